@@ -1,0 +1,30 @@
+#version 450
+// An early stage of global pooling: reduces each channel's `cells` to `parts` partial results.
+// Channels come out in packs of four, as float32, which a further stage reads with `inner` = 4.
+#include "common/grid.glsl"
+#include "common/reduce.glsl"
+#include "common/source.glsl"
+
+layout(binding = 2) writeonly buffer Partials { vec4 partials[]; };
+
+// `inner` channels are interleaved, so the cells of one lie `inner` apart.
+layout(push_constant) uniform Parameters { int channels; int cells; int inner; int parts; } p;
+
+float partial(int channel, int part) {
+    float total = identity(OP);
+    if (channel >= p.channels) return total;
+    int base = channel / p.inner * p.cells * p.inner + channel % p.inner;
+    for (int cell = part; cell < p.cells; cell += p.parts) {
+        total = combine(OP, total, load(base + cell * p.inner));
+    }
+    return total;
+}
+
+void main() {
+    int index = int(global_index());
+    int channel = index / p.parts * 4;
+    int part = index % p.parts;
+    if (channel >= p.channels) return;
+    partials[index] = vec4(
+        partial(channel, part), partial(channel + 1, part), partial(channel + 2, part), partial(channel + 3, part));
+}

@@ -1,0 +1,88 @@
+{# Buffers are read and written in runs of `n` cells. An `aligned` run starts at a multiple of `n`
+   and moves as one vector. Reads outside a buffer are harmless in WebGPU; kernels mask the cells. #}
+
+#macro words(n)
+{{ "u32" if n <= 1 else "vec%d<u32>" % n -}}
+#endmacro
+
+{# Defines `load_<name>(base, chunk)`: the run that starts at cell `base + chunk * n`. #}
+#macro source(name, binding, t, n=1, aligned=true)
+    #set size = n * t.size // 4
+@group(0) @binding({{ binding }}) var<storage, read> {{ name }}: array<{{ words(size) if aligned else t.wgsl }}>;
+
+fn load_{{ name }}(base: i32, chunk: i32) -> array<{{ t.wgsl }}, {{ n }}> {
+    #if aligned and size
+    let run = {{ name }}[(base >> {{ n.bit_length() - 1 }}u) + chunk];
+        #for w in range(size)
+    let w{{ w }} = run{{ "[%d]" % w if size > 1 }};
+        #endfor
+    #elif t.size < 4
+    let byte = (base + chunk * {{ 0 if size else n }}) * {{ t.size }};
+    let at = (byte >> 2u) + chunk * {{ size }};
+    let shift = u32(byte & 3) * 8u;
+        #for w in range(size or 1)
+    let w{{ w }} = ({{ name }}[at + {{ w }}] >> shift)
+        {{- " | (%s[at + %d] << 1u << (31u - shift))" % (name, w + 1) if n > 1 and not aligned }};
+        #endfor
+    #endif
+    return array(
+    #for i in range(n)
+        #if t.size < 4
+        w{{ i * t.size // 4 }} << {{ t.spare - i * t.size % 4 * 8 }}u,
+        #elif aligned
+        {{ t.wgsl }}({% for w in range(t.words) %}w{{ i * t.words + w }},{% endfor %}),
+        #else
+        {{ name }}[base + chunk * {{ n }} + {{ i }}],
+        #endif
+    #endfor
+    );
+}
+#endmacro
+
+{# Defines `store_<name>(at, cells, count)`, which writes the first `count` cells of a run. #}
+#macro sink(name, binding, t, n=1, aligned=true)
+    #set size = (n * t.size + 3) // 4
+    #set whole = aligned and n * t.size >= 4
+@group(0) @binding({{ binding }}) var<storage, read_write> {{ name }}: array<
+    {{- words(size) if whole else t.wgsl if t.size >= 4 else "atomic<u32>" }}>;
+
+    #if t.size < 4 and not whole
+// Writes bytes `low` to `high` of a word, whose other bytes may be another invocation's.
+fn store_bytes_{{ name }}(at: u32, word: u32, low: u32, high: i32) {
+    if high <= i32(low) { return; }
+    let mask = (0xffffffffu << (8u * low)) & (0xffffffffu >> (32u - 8u * min(u32(high), 4u)));
+    if mask == 0xffffffffu {
+        atomicStore(&{{ name }}[at], word);
+    } else {
+        atomicAnd(&{{ name }}[at], ~mask);
+        atomicOr(&{{ name }}[at], word & mask);
+    }
+}
+
+    #endif
+fn store_{{ name }}(at: u32, cells: array<{{ t.wgsl }}, {{ n }}>, count: u32) {
+    #if t.size < 4
+        #for w in range(size)
+    let w{{ w }} = 0u
+            {%- for i in range(n) if i * t.size // 4 == w %} | (cells[{{ i }}] >> {{ t.spare }}u << {{ i * t.size % 4 * 8 }}u){% endfor %};
+        #endfor
+    #endif
+    #if whole
+    {{ name }}[at / {{ n }}u] = {{ words(size) }}(
+        {%- for w in range(size if t.size < 4 else n) %}{{ ("w%d," if t.size < 4 else "cells[%d],") % w }}{% endfor %});
+    #elif t.size >= 4
+        #for i in range(n)
+    if {{ i }}u < count { {{ name }}[at + {{ i }}u] = cells[{{ i }}]; }
+        #endfor
+    #else
+    let first = at / {{ 4 // t.size }}u;
+    let low = at % {{ 4 // t.size }}u * {{ t.size }}u;
+    let high = i32(low + min(count, {{ n }}u) * {{ t.size }}u);
+    store_bytes_{{ name }}(first, w0 << (8u * low), low, high);
+        #for w in range(1, size + 1) if n > 1 and not aligned
+    store_bytes_{{ name }}(first + {{ w }}u, (w{{ w - 1 }} >> 1u >> (31u - 8u * low))
+            {{- " | (w%d << (8u * low))" % w if w < size }}, 0u, high - {{ 4 * w }});
+        #endfor
+    #endif
+}
+#endmacro

@@ -1,0 +1,111 @@
+{# All that the kernels for ranks, medians and modes build on. `rule` is that of a mean of two cells. #}
+#from "common/memory.wgsl" import source, sink
+#from "numbers/cast.wgsl" import cast, nan
+#include "numbers/wide.wgsl"
+#include "numbers/exact.wgsl"
+#include "common/grid.wgsl"
+#include "common/geometry.wgsl"
+#include "numbers/keys.wgsl"
+#if pick == "median"
+#include "rules/sum.wgsl"
+#endif
+#set floats = rule.source.kind == "f"
+
+// Sorts last. It may equal the key of the greatest integer, so integers are counted by geometry.
+const ABSENT = ~Key();
+
+var<private> base: i32;
+var<private> real_cells: u32;
+#for i in looped
+var<private> origin{{ i }}: i32;
+#endfor
+
+fn find_window(output: u32) {
+    var rest = output;
+    base = 0;
+    real_cells = {{ "p.extra.x" if footprint else "1u" }};
+#for i in range(axes | length) | reverse
+    let j{{ i }} = {{ "rest %% p.axes[%d].count" % i if i else "rest" }};
+    rest /= p.axes[{{ i }}].count;
+    #if i in looped
+    let w{{ i }} = window{{ i }}(j{{ i }});
+    origin{{ i }} = w{{ i }}.origin;
+        #if not footprint
+    real_cells *= u32(w{{ i }}.stop - w{{ i }}.first);
+        #endif
+    #else
+    base += i32(j{{ i }}) * p.axes[{{ i }}].stride;
+    #endif
+#endfor
+}
+
+#if reads
+{{ source("in0", 1, rule.source) }}
+// The key at these offsets from the window's corner. All NaNs have one key.
+fn key_at({% for i in looped %}offset{{ i }}: i32, {% endfor %}) -> Key {
+    var cell = load_in0(base{% for i in looped %} + cell{{ i }}(origin{{ i }} + offset{{ i }}) * p.axes[{{ i }}].stride{% endfor %}, 0)[0];
+    #for i in looped if axes[i].border == "constant"
+    cell = select(p.fill.{{ "xy"[:rule.source.words] }}, cell, is_inside{{ i }}(origin{{ i }} + offset{{ i }}));
+    #endfor
+    var key = {{ "canonical(to_key(cell))" if pick == "mode" else "to_key(cell) & key_sub(Key(), UNIT)" }};
+    #if floats
+    key = lesser(key, FIRST_NAN);
+    #endif
+    #for i in looped if axes[i].border == "skip"
+    key = select(ABSENT, key, is_inside{{ i }}(origin{{ i }} + offset{{ i }}));
+    #endfor
+    return key;
+}
+#endif
+
+#if reads == "tabled"
+@group(0) @binding(3) var<storage, read> offsets: array<i32>;
+
+fn tap(t: u32) -> Key {
+    return key_at({% for i in looped %}offsets[t * {{ loop.length }}u + {{ loop.index0 }}u], {% endfor %});
+}
+#elif reads == "counted"
+fn tap(t: u32) -> Key {
+    var rest = t;
+    #for i in looped | reverse
+    let extent{{ i }} = u32(p.axes[{{ i }}].reach.stop.base - p.axes[{{ i }}].reach.start.base);
+    let offset{{ i }} = i32(rest % extent{{ i }});
+    rest /= extent{{ i }};
+    #endfor
+    return key_at({% for i in looped %}offset{{ i }}, {% endfor %});
+}
+#endif
+
+// How many of the window's cells are numbers, given how many keys are below the NaNs'.
+fn numbers(below_nan: u32) -> u32 { return {{ "below_nan" if floats else "real_cells" }}; }
+
+// The two places in sorted order that the result comes from. They differ only for an even median.
+fn places(count: u32) -> vec2<u32> {
+    let last = max(count, 1u) - 1u;
+#if pick == "median"
+    return vec2(last / 2u, count / 2u);
+#elif pick == "middle"
+    return vec2(count / 2u);
+#else
+    let rank = i32(p.extra.y);
+    return vec2(u32(clamp(select(rank, i32(count) + rank, rank < 0), 0, i32(last))));
+#endif
+}
+
+#if writes
+{{ sink("out0", 2, rule.sink) }}
+{{ cast("picked", rule.source, rule.sink, pick == "median") }}
+fn store_result(output: u32, low: Key, high: Key, count: u32) {
+    var result = picked(from_key(low));
+    #if pick == "median"
+    if any(low != high) {
+        result = value_out(merge(value_in(from_key(low)), value_in(from_key(high))), as_divisor(U64(2u, 0u)));
+    }
+    #endif
+    #if floats
+    let missing = {{ nan(rule.sink) | trim if rule.sink.kind == "f" else rule.sink.wgsl ~ "()" }};
+    result = select(result, missing, count < {{ "p.min_count" if omit_nan else "max(p.min_count, real_cells)" }});
+    #endif
+    store_out0(output, array(result), 1u);
+}
+#endif

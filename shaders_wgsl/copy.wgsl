@@ -1,0 +1,46 @@
+// Copies a box of cells between any two strided layouts. With no source it writes zeros, and with
+// a `rule` it adds to what is there.
+#from "common/memory.wgsl" import source, sink
+#include "common/grid.wgsl"
+
+struct Axis { size: u32, from_stride: i32, to_stride: i32, gap: u32 }
+struct Params { cells: u32, from_start: i32, to_start: i32, gap: u32, axes: array<Axis, {{ rank }}> }
+@group(0) @binding(0) var<uniform> p: Params;
+
+#if reads
+{{ source("in0", 1, cell) }}
+#endif
+{{ sink("out0", 2 if reads else 1, cell, run, false) }}
+#if adds
+#include "numbers/wide.wgsl"
+#include "numbers/exact.wgsl"
+#include "numbers/float" ~ cell.size * 8 ~ ".wgsl"
+#endif
+
+// Where a cell is read and written.
+fn places(index: u32) -> vec2<i32> {
+    var rest = index;
+    var at = vec2(p.from_start, p.to_start);
+#for i in range(rank) | reverse
+    at += i32({{ "rest %% p.axes[%d].size" % i if i else "rest" }}) * vec2(p.axes[{{ i }}].from_stride, p.axes[{{ i }}].to_stride);
+    rest /= p.axes[{{ i }}].size;
+#endfor
+    return at;
+}
+
+fn value(index: u32) -> {{ cell.wgsl }} {
+#if adds
+    return add(out0[places(index).y], load_in0(places(index).x, 0)[0]);
+#elif reads
+    return load_in0(places(index).x, 0)[0];
+#else
+    return {{ cell.wgsl }}();
+#endif
+}
+
+@compute @workgroup_size(WORKGROUP)
+fn main(id: Invocation) {
+    let first = global_index(id) * {{ run }}u;
+    if first >= p.cells { return; }
+    store_out0(u32(places(first).y), array({% for e in range(run) %}value(first + {{ e }}u), {% endfor %}), p.cells - first);
+}

@@ -1,0 +1,67 @@
+{# A cell is the bits of one element. One narrower than a word sits in the word's high end, with
+   junk below it: that costs one shift to load, and its order and sign bit are the word's own. #}
+
+{# The cell `x` of type `t`, extended to 64 bits. #}
+#macro widened(t, x)
+    #if t.size >= 8
+        {{ x }}.xy
+    #elif t.kind == "i"
+        U64(u32(i32({{ x }}) >> {{ t.spare }}u), u32(i32({{ x }}) >> 31u))
+    #else
+        U64({{ x }} >> {{ t.spare }}u, 0u)
+    #endif
+#endmacro
+
+#macro is_nan(t, x)
+    #if t.kind != "f"
+        false
+    #elif t.size == 8
+        less64(U64(0u, 0x7ff00000u), {{ x }} & U64(0xffffffffu, 0x7fffffffu))
+    #else
+        (({{ x }} & 0x7fffffffu) > {{ "0x7f800000u" if t.size == 4 else "0x7c00ffffu" }})
+    #endif
+#endmacro
+
+#macro nan(t)
+    {{ "U64(0u, 0x7ff80000u)" if t.size == 8 else "0x7fc00000u" if t.size == 4 else "0x7e000000u" }}
+#endmacro
+
+{# Defines `name`, numpy's cast from cell type `a` to `b`. `to_even` rounds floats to integers. #}
+#macro cast(name, a, b, to_even=false)
+fn {{ name }}(x: {{ a.wgsl }}) -> {{ b.wgsl }} {
+    #if a == b
+    return x;
+    #elif a.code == "f2" and b.code == "f4"
+    return bitcast<u32>(unpack2x16float(x).y);
+    #elif a.code == "f4" and b.code == "f2"
+    return pack2x16float(vec2(0.0, bitcast<f32>(x)));
+    #else
+    let wide = {{ widened(a, "x") | trim }};
+        #if a.kind == "f"
+    let exact = unpack_float(wide, {{ a.mantissa }}u, {{ a.exponent }}u);
+        #else
+    let exact = unpack_integer(wide, {{ (a.kind == "i") | lower }});
+        #endif
+        #if b.kind == "b" and not (to_even and a.kind == "f")
+    let bits = U64(u32(!is_zero64(exact.digits)), 0u);
+        #elif b.kind == "b"
+    let bits = U64(u32(!is_zero64(pack_integer(exact, true))), 0u);
+        #elif b.code == "f4" and a.kind != "f" and a.size <= 2
+    let bits = U64(bitcast<u32>(f32(i32(wide.x))), 0u);
+        #elif b.kind == "f"
+    let bits = pack_float(exact, {{ b.mantissa }}u, {{ b.exponent }}u);
+        #elif a.kind == "f"
+    let bits = pack_integer(exact, {{ to_even | lower }});
+        #else
+    let bits = wide;
+        #endif
+        #if b.size == 16
+    return U128(bits, select(U64(), ~U64(), exact.negative));
+        #elif b.size == 8
+    return bits;
+        #else
+    return bits.x << {{ b.spare }}u;
+        #endif
+    #endif
+}
+#endmacro

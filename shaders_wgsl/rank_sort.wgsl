@@ -1,0 +1,69 @@
+// Ranks, medians and modes of large windows, by a bitonic sort in memory. `p.extra.z` is the length
+// of a window's row of keys, a power of two. The stages, a dispatch each:
+//   collect   fills the rows            exchange  is one step of the sort, between `p.extra.w` partners
+//   measure   finds the longest run     elect     finds the first run of that length
+//   choose    writes the results
+#set reads, writes = stage == "collect" and ("tabled" if footprint else "counted"), stage == "choose"
+#include "common/ranking.wgsl"
+
+@group(0) @binding(4) var<storage, read_write> keys: array<Key>;
+#if pick == "mode" and stage != "exchange"
+// For each window: its longest run, and how far before the end of the row that starts.
+@group(0) @binding(5) var<storage, read_write> votes: array<atomic<u32>>;
+#endif
+
+// How many of a row's keys are below `key`, or also equal to it.
+fn place_of(row: u32, key: Key, after: bool) -> u32 {
+    var place = 0u;
+    for (var step = p.extra.z; step > 0u; step /= 2u) {
+        let other = keys[row * p.extra.z + min(place + step, p.extra.z) - 1u];
+        let before = select(below(other, key), !below(key, other), after);
+        place += select(0u, step, before && place + step <= p.extra.z);
+    }
+    return place;
+}
+
+fn numbers_in(row: u32) -> u32 {
+    find_window(row);
+    return numbers({{ "place_of(row, FIRST_NAN, false)" if rule.source.kind == "f" else "0u" }});
+}
+
+@compute @workgroup_size(WORKGROUP)
+fn main(id: Invocation) {
+    let item = global_index(id);
+    if item >= p.items { return; }
+    let row = item / p.extra.z;
+    let place = item % p.extra.z;
+#if stage == "collect"
+    find_window(row);
+    keys[item] = select(ABSENT, tap(min(place, p.extra.x - 1u)), place < p.extra.x);
+    #if pick == "mode"
+    if place == 0u {
+        atomicStore(&votes[2u * row], 0u);
+        atomicStore(&votes[2u * row + 1u], 1u);
+    }
+    #endif
+#elif stage == "exchange"
+    // Partners differ in the bits of `p.extra.w`. The lower has a 0 at the highest of those.
+    let bit = 1u << firstLeadingBit(p.extra.w);
+    let lower = item + (item & ~(bit - 1u));
+    let a = keys[lower];
+    let b = keys[lower ^ p.extra.w];
+    keys[lower] = lesser(a, b);
+    keys[lower ^ p.extra.w] = greater(a, b);
+#elif stage == "choose"
+    let count = numbers_in(item);
+    let wanted = {{ "vec2(p.extra.z - atomicLoad(&votes[2u * item + 1u]))" if pick == "mode" else "places(count)" }};
+    store_result(item, keys[item * p.extra.z + wanted.x], keys[item * p.extra.z + wanted.y], count);
+#else
+    if place > 0u && all(keys[item] == keys[item - 1u]) { return; }
+    let count = numbers_in(row);
+    if place >= count { return; }
+    let run = min(place_of(row, keys[item], true), count) - place;
+    #if stage == "measure"
+    atomicMax(&votes[2u * row], run);
+    #else
+    if run == atomicLoad(&votes[2u * row]) { atomicMax(&votes[2u * row + 1u], p.extra.z - place); }
+    #endif
+#endif
+}

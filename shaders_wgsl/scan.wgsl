@@ -1,0 +1,127 @@
+// Long sliding windows along one axis, at a cost per cell that does not depend on their length.
+// A workgroup takes a segment of several lines, in blocks of BLOCK cells, one to an invocation.
+// A window is a suffix of one block, some whole blocks and a prefix of another. Nothing is
+// subtracted, so a NaN or a huge cell touches only the windows that hold it.
+#include "common/reduction.wgsl"
+#set a = "p.axes[%d]" % along
+
+const BLOCK = {{ block }}u;  // odd, so that neighbouring blocks start in different memory banks
+const LANES = {{ lanes }}u;
+const LINES = WORKGROUP / LANES;
+const RUN = {{ writes[0] }}u;
+
+var<workgroup> staged: array<Acc, WORKGROUP * BLOCK>;
+var<private> column: u32;
+
+// Neighbouring invocations work along a line if its cells are contiguous, else across lines.
+fn slot(position: u32) -> u32 {
+    return {{ "column * LANES * BLOCK + position" if contiguous else "position * LINES + column" }};
+}
+
+fn fetch(base: i32, first: i32, position: u32) -> Acc {
+    let at = first + i32(position){{ " * %s.reach.dilation" % a if axes[along].dilated }};
+    let found = gather(base + cell{{ along }}(at){{ " * %s.stride" % a if not contiguous }}, 0)[0];
+    let inside = {{ "is_inside%d(at)" % along if axes[along].border in ("skip", "constant") else "true" }};
+    return placed(select(outside(), found, inside), i32(position) * {{ a }}.reach.dilation, {{ a }}.weight, 0u);
+}
+
+@compute @workgroup_size(WORKGROUP)
+fn main(id: Invocation) {
+    let taps = p.extra.x;
+    let outputs = p.extra.y;  // of one segment
+    let segments = p.extra.z;
+    let bundles = (p.items + LINES - 1u) / LINES;
+    let group = group_index(id);
+    if group >= bundles * segments { return; }
+#if contiguous
+    column = id.local / LANES;
+    let lane = id.local % LANES;
+    let line = group / segments * LINES + column;
+    let first_output = group % segments * outputs;
+#else
+    column = id.local % LINES;
+    let lane = id.local / LINES;
+    let line = group % bundles * LINES + column;
+    let first_output = group / bundles * outputs;
+#endif
+    // A dilated axis is as many interleaved lines as its dilation, each with its own phase.
+    let inner = {{ "1u" if contiguous else "u32(%s.stride)" % a }};
+    let dilation = {{ "u32(%s.reach.dilation)" % a if axes[along].dilated else "1u" }};
+    let phase = line / inner % dilation;
+    let outer = min(line, p.items - 1u) / inner / dilation;
+    let base = i32(outer * u32({{ a }}.reach.size) * inner + line % inner);
+    let first = straight({{ a }}.reach.start, phase + first_output * dilation);
+    let own = lane * BLOCK;
+
+#if contiguous
+    #for i in range(block)
+    let loaded{{ i }} = fetch(base, first, lane + {{ i }}u * LANES);
+    #endfor
+    #for i in range(block)
+    staged[slot(lane + {{ i }}u * LANES)] = loaded{{ i }};
+    #endfor
+    workgroupBarrier();
+#endif
+#for i in range(block)
+    let x{{ i }} = {{ ("staged[slot(own + %du)]" if contiguous else "fetch(base, first, own + %du)") % i }};
+#endfor
+    var prefix = identity();
+#for i in range(block)
+    prefix = combine(prefix, x{{ i }});
+    staged[slot(own + {{ i }}u)] = prefix;
+#endfor
+    workgroupBarrier();
+
+    // The window of cell `i` ends `blocks` blocks on, or one more once `i + extra` reaches BLOCK.
+    let blocks = (taps - 1u) / BLOCK;
+    let extra = (taps - 1u) % BLOCK;
+    // Windows that run off the segment are not stored.
+    let limit = LANES * BLOCK - 1u;
+    var between = identity();
+    for (var b = 2u; b <= blocks; b++) {
+        between = combine(between, staged[slot(min(own + b * BLOCK - 1u, limit))]);
+    }
+    let longer = combine(between, staged[slot(min(own + (blocks + 1u) * BLOCK - 1u, limit))]);
+    var suffix = identity();
+#for i in range(block) | reverse
+    suffix = combine(x{{ i }}, suffix);
+    let y{{ i }} = combine(combine(suffix, select(between, longer, {{ i }}u + extra >= BLOCK)), staged[slot(min(own + {{ i }}u + taps - 1u, limit))]);
+#endfor
+
+    // The outputs of this line and segment: how many, where the first goes and how far apart.
+    let total = ({{ a }}.count + dilation - 1u - phase) / dilation;
+    let count = select(0u, min(outputs, total - first_output), line < p.items && first_output < total);
+    let start = (outer * {{ a }}.count + phase + first_output * dilation) * inner + line % inner;
+    let pitch = dilation * inner;
+#if restaged
+    workgroupBarrier();
+    #for i in range(block)
+    staged[slot(own + {{ i }}u)] = y{{ i }};
+    #endfor
+    workgroupBarrier();
+    let stride = u32({{ a }}.reach.start.step);
+    #set per_lane = writes[0] if contiguous else 1
+    #for i in range((block + per_lane - 1) // per_lane)
+    {
+        let j = (lane + {{ i }}u * LANES) * {{ per_lane }}u;
+        if j < count{{ " && column % RUN == 0u" if not contiguous }} {
+            scatter_at(start + j * pitch, array(
+        #for e in range(writes[0])
+            #set position = "(j + %du) * stride" % (e if contiguous else 0)
+                own_window(staged[slot({{ position }}){{ " + %du" % e if not contiguous }}], {{ position }}),
+        #endfor
+            ), {{ "count - j" if contiguous else "RUN" }});
+        }
+    }
+    #endfor
+#else
+    #for i in range(block)
+    if own + {{ i }}u < count { scatter_at(start + (own + {{ i }}u) * pitch, array(own_window(y{{ i }}, own + {{ i }}u)), 1u); }
+    #endfor
+#endif
+}
+
+// Offsets were counted from the start of the segment.
+fn own_window(a: Acc, position: u32) -> Acc {
+    return placed(a, -i32(position) * {{ a }}.reach.dilation, {{ a }}.weight, 0u);
+}

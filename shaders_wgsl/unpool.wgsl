@@ -1,0 +1,44 @@
+// Moves values to, or fetches them from, the cells that their indices name. One dispatch pairs a
+// range of values with a range of cells, and ignores indices outside it or outside their plane.
+//   claim  each cell records the last value that names it
+//   place  that value is written
+//   fetch  each value is read from its cell: the gradient
+#from "common/memory.wgsl" import source, sink
+#include "numbers/wide.wgsl"
+#include "common/grid.wgsl"
+
+// The range of values starts `skipped` values into a plane, and `start` is where that plane's
+// cells start, relative to the range of cells. The last three say where the ranges start in their bindings.
+struct Params {
+    values: u32, cells: u32, plane_values: u32, skipped: u32, plane_cells: U64, start: U64,
+    first_index: u32, first_value: u32, first_cell: u32, gap: u32,
+}
+@group(0) @binding(0) var<uniform> p: Params;
+@group(0) @binding(1) var<storage, read> indices: array<U64>;
+#if stage == "claim"
+@group(0) @binding(2) var<storage, read_write> claims: array<atomic<u32>>;
+#elif stage == "place"
+@group(0) @binding(2) var<storage, read> claims: array<u32>;
+{{ source("in0", 3, cell) }}
+{{ sink("out0", 4, cell) }}
+#else
+{{ source("in0", 2, cell) }}
+{{ sink("out0", 3, cell) }}
+#endif
+
+@compute @workgroup_size(WORKGROUP)
+fn main(id: Invocation) {
+    let item = global_index(id);
+    if item >= p.values { return; }
+    let index = indices[p.first_index + item];
+    let plane = (item + p.skipped) / p.plane_values;
+    let at = add64(add64(p.start, mul64(p.plane_cells, plane)), index);
+    if !less64(index, p.plane_cells) || !less64(at, U64(p.cells, 0u)) { return; }
+#if stage == "claim"
+    atomicMax(&claims[at.x], item + 1u);
+#elif stage == "place"
+    if claims[at.x] == item + 1u { store_out0(p.first_cell + at.x, load_in0(i32(p.first_value + item), 0), 1u); }
+#else
+    store_out0(p.first_value + item, load_in0(i32(p.first_cell + at.x), 0), 1u);
+#endif
+}

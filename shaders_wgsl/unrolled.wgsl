@@ -1,0 +1,95 @@
+// Small windows, with no loops. Each invocation computes a tile of outputs in registers, one axis
+// at a time from the innermost, so a cell is loaded once however many of the tile's windows hold it.
+#include "common/reduction.wgsl"
+#set rank = axes | length
+
+#for i in range(rank)
+var<private> corner{{ i }}: i32;  // the first cell that the tile reads
+#endfor
+
+{# Lane `e` of one window. Overlapping windows are split at the same cells and folded outward from
+   there, so the compiler finds their common prefixes and suffixes (van Herk, Gil and Werman). #}
+#macro fold(i, taps, e)
+    {%- for cell, tap in taps[1:] %}combine({% endfor %}
+    {%- for cell, tap in taps %}
+        {%- if rule.tag in ("offset", "route") %}placed(c{{ cell }}[{{ e }}], {{ tap }}, p.axes[{{ i }}].weight, p.axes[{{ i }}].field)
+        {%- else %}c{{ cell }}[{{ e }}]{% endif %}{{ ")" if not loop.first }}{{ ", " if not loop.last }}
+    {%- else %}identity(){% endfor -%}
+#endmacro
+
+#for i in range(rank) | reverse
+    #set tile = tiles[i]
+    #set inner = tiles[i + 1:] | map(attribute="outputs") | product
+    #set masked = axes[i].border in ("skip", "constant")
+fn reduce{{ i }}(base: i32, inside: bool) -> array<Acc, {{ tile.outputs * inner }}> {
+    #if loop.first and masked
+        #for chunk in tile.cells | map("floordiv", reads[0]) | unique
+    let run{{ chunk }} = gather(base + corner{{ i }}, {{ chunk }});
+        #endfor
+    #endif
+    #for c in tile.cells
+        #set at = "corner%d + %d" % (i, c)
+        #set cell = "cell%d(%s)" % (i, at) if c in tile.checked else at
+        #set within = "inside && is_inside%d(%s)" % (i, at) if masked and c in tile.checked else "inside"
+        #if i < rank - 1
+    let c{{ c }} = reduce{{ i + 1 }}(base + ({{ cell }}) * p.axes[{{ i }}].stride, {{ within }});
+        #elif masked
+    let c{{ c }} = array(select(outside(), run{{ c // reads[0] }}[{{ c % reads[0] }}], {{ within }}));
+        #else
+    let c{{ c }} = array(select(outside(), gather(base + {{ cell }}, 0)[0], inside));
+        #endif
+    #endfor
+    return array(
+    #for before, after in tile.windows
+        #for e in range(inner)
+            #if before and after
+        combine({{ fold(i, before, e) }}, {{ fold(i, after, e) }}),
+            #else
+        {{ fold(i, before or after, e) }},
+            #endif
+        #endfor
+    #endfor
+    );
+}
+
+#endfor
+#set last = rank - 1
+#set row = tiles[last].outputs
+// Writes one row of the tile, which starts at output `j` of the innermost axis.
+fn store_row(start: u32, j: u32, row: array<Acc, {{ row }}>, divisor: Divisor) {
+    let count = p.axes[{{ last }}].count;
+#for run in range(row) | batch(writes[0])
+    if {{ "true" if loop.first else "j + %du < count" % run[0] }} {
+        let divisors = array<Divisor, {{ writes[0] }}>({% for e in run %}{{ "times(divisor, tally%d(j + %du))" % (last, e) if axes[last].tally else "divisor" }}, {% endfor %});
+        scatter(start + j + {{ run[0] }}u, array({% for e in run %}row[{{ e }}], {% endfor %}), divisors, count - j - {{ run[0] }}u);
+    }
+#endfor
+}
+
+@compute @workgroup_size(WORKGROUP)
+fn main(id: Invocation) {
+    var rest = global_index(id);
+    if rest >= p.items { return; }
+#for i in range(rank) | reverse
+    let tile{{ i }} = {{ "rest %% p.axes[%d].items" % i if i else "rest" }};
+    rest /= p.axes[{{ i }}].items;
+    let j{{ i }} = tile{{ i }} * {{ tiles[i].outputs }}u;
+    corner{{ i }} = i32(tile{{ i }}) * {{ tiles[i].step }} + ({{ tiles[i].corner }});
+#endfor
+    let tile = reduce0(0, true);
+
+#for place in tiles[:last] | map(attribute="outputs") | box
+    #set first = loop.index0 * row
+    if true{% for d in place %}{{ " && j%d + %du < p.axes[%d].count" % (loop.index0, d, loop.index0) if d }}{% endfor %} {
+        var start = 0u;
+        var divisor = as_divisor(U64({{ divisor }}u, 0u));
+    #for d in place
+        start = (start + j{{ loop.index0 }} + {{ d }}u) * p.axes[{{ loop.index }}].count;
+        #if axes[loop.index0].tally
+        divisor = times(divisor, tally{{ loop.index0 }}(j{{ loop.index0 }} + {{ d }}u));
+        #endif
+    #endfor
+        store_row(start, j{{ last }}, array({% for e in range(row) %}tile[{{ first + e }}], {% endfor %}), divisor);
+    }
+#endfor
+}

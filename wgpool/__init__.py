@@ -1,0 +1,93 @@
+"""Pools and reduces windows of numpy arrays on any GPU. Importing this opens no device."""
+
+import importlib as _importlib
+import typing as _typing
+
+from ._array import Array, empty, to_device
+from ._errors import NoAdapterWarning, OutOfMemoryError, ShaderError, WgpoolError
+from ._front.blocks import downsample, pyramid
+from ._front.explain import explain
+from ._front.gradients import vjp
+from ._front.kernel import Kernel
+from ._front.padding import pad, tensor_shift
+from ._front.pooling import (
+    adaptive_avg_pool1d,
+    adaptive_avg_pool2d,
+    adaptive_avg_pool3d,
+    adaptive_max_pool1d,
+    adaptive_max_pool2d,
+    adaptive_max_pool3d,
+    avg_pool1d,
+    avg_pool2d,
+    avg_pool3d,
+    lp_pool1d,
+    lp_pool2d,
+    lp_pool3d,
+    max_pool1d,
+    max_pool2d,
+    max_pool3d,
+    max_unpool1d,
+    max_unpool2d,
+    max_unpool3d,
+)
+from ._front.windows import global_avg_pool, global_max_pool, reduce_window
+from ._gpu.adapters import adapters
+from ._gpu.device import Device, default_device
+from ._run.mode import use_kernels
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "Array",
+    "Device",
+    "Kernel",
+    "NoAdapterWarning",
+    "OutOfMemoryError",
+    "ShaderError",
+    "WgpoolError",
+    "adapters",
+    "adaptive_avg_pool1d",
+    "adaptive_avg_pool2d",
+    "adaptive_avg_pool3d",
+    "adaptive_max_pool1d",
+    "adaptive_max_pool2d",
+    "adaptive_max_pool3d",
+    "avg_pool1d",
+    "avg_pool2d",
+    "avg_pool3d",
+    "default_device",
+    "downsample",
+    "empty",
+    "explain",
+    "global_avg_pool",
+    "global_max_pool",
+    "lp_pool1d",
+    "lp_pool2d",
+    "lp_pool3d",
+    "max_pool1d",
+    "max_pool2d",
+    "max_pool3d",
+    "max_unpool1d",
+    "max_unpool2d",
+    "max_unpool3d",
+    "pad",
+    "pyramid",
+    "reduce_window",
+    "tensor_shift",
+    "to_device",
+    "use_kernels",
+    "vjp",
+]
+
+if _typing.TYPE_CHECKING:
+    from . import compat as compat
+    from . import ndimage as ndimage
+    from . import reference as reference
+    from . import testing as testing
+    from . import torch as torch
+else:
+
+    def __getattr__(name: str) -> object:
+        if name in ("compat", "ndimage", "reference", "testing", "torch"):
+            return _importlib.import_module(f"{__name__}.{name}")
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

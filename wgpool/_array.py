@@ -1,0 +1,249 @@
+"""Arrays that stay on a device."""
+
+import math
+import operator
+from collections.abc import Sequence
+from typing import Any, NoReturn, Self
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from ._errors import OutOfMemoryError, WgpoolError, renamed
+from ._form import DType, Form, NDArray, supported
+from ._gpu import adapters, transfer
+from ._gpu.buffers import Buffer, Storage
+from ._gpu.device import Device, resolve
+from ._gpu.runtime import STORAGE
+from ._program import round_up
+
+MAX_RANK = 32
+
+
+class Array:
+    """An array in a device's memory. Operations on it return at once, and give `Array`s.
+
+    Make one with `to_device`, `empty`, `Array.from_buffer` or `Array.from_texture`. Its memory goes
+    back to the device's pool when it is dropped.
+    """
+
+    __slots__ = ("__weakref__", "_device", "_form", "_storage")
+    _device: Device
+    _form: Form
+    _storage: Storage | None  # None for the results of calls that `explain` did not run
+
+    def __init__(self) -> None:
+        raise TypeError("make an Array with wgpool.to_device or wgpool.empty")
+
+    @classmethod
+    def _of(cls, device: Device, form: Form, storage: Storage | None) -> Self:
+        array = object.__new__(cls)
+        array._device, array._form, array._storage = device, form, storage
+        return array
+
+    @property
+    def _held(self) -> Storage:
+        if self._storage is None:
+            raise WgpoolError("this array has no contents, because explain() plans calls without running them")
+        return self._storage
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self._form.shape
+
+    @property
+    def dtype(self) -> DType:
+        return self._form.dtype
+
+    @property
+    def strides(self) -> tuple[int, ...]:
+        """In bytes, from offset 0. An array is always dense, but its axes may lie in any order."""
+        return tuple(stride * self.dtype.itemsize for stride in self._form.strides)
+
+    @property
+    def device(self) -> Device:
+        return self._device
+
+    @property
+    def ndim(self) -> int:
+        return self._form.ndim
+
+    @property
+    def size(self) -> int:
+        return self._form.size
+
+    @property
+    def nbytes(self) -> int:
+        return self._form.nbytes
+
+    def __len__(self) -> int:
+        if not self.shape:
+            raise TypeError("len() of an Array with no axes")
+        return self.shape[0]
+
+    def numpy(self) -> NDArray:
+        """Waits for the array and copies it to the host, in the same memory order."""
+        result = host_array(self._form)
+        self._read_into(result)
+        return result
+
+    def _read_into(self, sink: NDArray, threads: int = transfer.MAX_THREADS) -> None:
+        transfer.download(self._device._runtime, self._held, sink.transpose(self._form.order), threads)
+
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray:
+        if copy is False:
+            raise ValueError("an Array is on its device, so numpy cannot view it without a copy")
+        return self.numpy() if dtype is None else self.numpy().astype(dtype, copy=False)
+
+    def astype(self, dtype: DTypeLike) -> "Array":
+        """A copy in another dtype, cast on the device as numpy casts. NaN and infinities become the integer 0."""
+        from ._plan.spec import Spec
+        from ._run.resident import run_task
+
+        try:
+            return run_task(Spec.cast(self._form, supported(dtype)), [self])[0]
+        except Exception as error:
+            raise renamed(error, "Array.astype") from error.__cause__
+
+    def reshape(self, *shape: int | Sequence[int]) -> "Array":
+        """The same cells in C order under another shape. It shares this array's memory if that is in C order."""
+        try:
+            sizes = list(_shape(shape[0] if len(shape) == 1 else shape, least=-1))
+            if sizes.count(-1) == 1 and (known := -math.prod(sizes)):
+                sizes[sizes.index(-1)] = self.size // known
+            if math.prod(sizes) != self.size or -1 in sizes:
+                raise ValueError(f"shape {tuple(sizes)} does not hold the {self.size} cells of {self.shape}")
+        except (ValueError, TypeError) as error:
+            raise renamed(error, "Array.reshape") from None
+        return Array._of(self._device, Form.of(sizes, self.dtype), self._in_c_order()._storage)
+
+    def _in_c_order(self) -> "Array":
+        from ._plan.task import Rearrange
+        from ._run.resident import run_task
+
+        return self if self._form.in_c_order else run_task(Rearrange.to_order(self.shape), [self])[0]
+
+    @property
+    def buffer(self) -> Any:
+        """The `wgpu.GPUBuffer` that holds the array, in C order from offset 0. It may be longer than the array.
+
+        Reading this submits pending work and takes the buffer out of the pool for good. An array in
+        another memory order is rearranged first.
+        """
+        if len(self._held.buffers) > 1:
+            raise WgpoolError(f"Array.buffer: these {self.nbytes:,} bytes span several buffers")
+        ordered, runtime = self._in_c_order(), self._device._runtime
+        with runtime.lock, runtime:
+            self._form, self._storage = ordered._form, ordered._held
+            if self._storage.pool:
+                runtime.pool.disown(self._storage)
+            runtime.batch.submit()
+            return self._storage.buffers[0].raw
+
+    @classmethod
+    def from_buffer(cls, buffer: Any, shape: int | Sequence[int], dtype: DTypeLike, *, device: Device) -> Self:
+        """Views the start of your `wgpu.GPUBuffer`, in C order. It is never copied, pooled or destroyed.
+
+        The buffer needs the usage STORAGE, and `device` must be `Device.from_wgpu` of its device.
+        """
+        try:
+            form, runtime = Form.of(_shape(shape), supported(dtype)), resolve(device)._runtime
+            if not hasattr(buffer, "map_state"):
+                raise TypeError(f"buffer must be a wgpu.GPUBuffer, not {buffer!r}")
+            if not buffer.usage & STORAGE:
+                raise ValueError("buffer must have the usage STORAGE")
+            if buffer.size < (needed := round_up(form.nbytes or 1, 4)):
+                raise ValueError(f"buffer has {buffer.size} bytes, but {form.dtype} of shape {form.shape} needs {needed}")
+            storage = Storage(None, [Buffer(buffer, buffer.size // 4 * 4)], form.nbytes)
+            with runtime.lock, runtime:
+                runtime.check(storage)
+        except Exception as error:
+            raise renamed(error, "Array.from_buffer") from error.__cause__
+        return cls._of(resolve(device), form, storage)
+
+    @classmethod
+    def from_texture(cls, texture: Any, *, device: Device) -> "Array":
+        """A copy of your `wgpu.GPUTexture`, made on the device, of shape (depth, height, width, channels).
+
+        The texture needs the usage COPY_SRC. Normalized formats give their integers.
+        """
+        from ._run.textures import from_texture
+
+        try:
+            return from_texture(texture, resolve(device))
+        except Exception as error:
+            raise renamed(error, "Array.from_texture") from error.__cause__
+
+    def to_texture(self, texture: Any = None) -> Any:
+        """Copies a (depth, height, width, channels) array into `texture`, or into a new 3-D one, and returns that."""
+        from ._run.textures import to_texture
+
+        try:
+            return to_texture(self, texture)
+        except Exception as error:
+            raise renamed(error, "Array.to_texture") from error.__cause__
+
+    def __reduce__(self) -> NoReturn:
+        raise TypeError("an Array cannot be pickled or copied this way; use .numpy()")
+
+    def __repr__(self) -> str:
+        return f"<wgpool.Array {self.shape} {self.dtype} on {self._device.adapter.summary}>"
+
+
+def _shape(shape: Any, least: int = 0) -> tuple[int, ...]:
+    try:
+        sizes = tuple(map(operator.index, shape)) if np.iterable(shape) else (operator.index(shape),)
+    except TypeError:
+        raise TypeError(f"shape must be an integer or a sequence of integers, not {shape!r}") from None
+    if min(sizes, default=0) < least or len(sizes) > MAX_RANK:
+        raise ValueError(f"shape must have at most {MAX_RANK} sizes, none negative, but is {sizes}")
+    return sizes
+
+
+def as_host(x: Any) -> NDArray:
+    """Whatever numpy or DLPack can view or convert."""
+    if type(x) is np.ndarray:
+        return x
+    # Checked by name, so as not to import numpy.ma.
+    if any(kind.__name__ == "MaskedArray" for kind in type(x).__mro__):
+        raise TypeError("masked arrays are not supported; use x.filled(numpy.nan) or another fill value")
+    if hasattr(x, "__dlpack__") and not hasattr(x, "__array__"):
+        return np.from_dlpack(x)
+    try:
+        return np.asarray(x)
+    except RuntimeError as error:
+        raise TypeError(f"numpy cannot convert this {type(x).__name__}: {error}") from None
+
+
+def host_array(form: Form) -> NDArray:
+    try:
+        if form.nbytes < 1 << 30 or form.nbytes <= adapters.host_memory():
+            return form.empty()
+    except (MemoryError, ValueError):
+        pass
+    raise OutOfMemoryError(f"the host has no room for a result of shape {form.shape}; pass an out= that is on disk")
+
+
+def uploaded(x: NDArray, form: Form, device: Device, threads: int = transfer.MAX_THREADS) -> Array:
+    return Array._of(device, form, transfer.upload(device._runtime, x.transpose(form.order), threads))
+
+
+def to_device(x: Any, device: Device | None = None) -> Array:
+    """Copies an array to `device`, by default `default_device()`. An `Array` that is there already is returned."""
+    try:
+        if isinstance(x, Array) and device in (None, x._device):
+            return x
+        host = as_host(x)
+        return uploaded(host, Form.of_host(host), resolve(device))
+    except Exception as error:
+        raise renamed(error, "to_device") from error.__cause__
+
+
+def empty(shape: int | Sequence[int], dtype: DTypeLike = np.float32, device: Device | None = None) -> Array:
+    """An `Array` in C order that holds whatever was in its memory before."""
+    try:
+        form, device = Form.of(_shape(shape), supported(dtype)), resolve(device)
+        with device._runtime.lock, device._runtime:
+            device._runtime.reserve(form.nbytes)
+            return Array._of(device, form, device._runtime.pool.allocate(form.nbytes))
+    except Exception as error:
+        raise renamed(error, "empty") from error.__cause__

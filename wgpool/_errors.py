@@ -1,0 +1,37 @@
+"""The exceptions and warnings of wgpool."""
+
+import contextlib
+from collections.abc import Iterator
+
+
+class WgpoolError(Exception):
+    """A call that was well formed, but that the device could not carry out."""
+
+
+class OutOfMemoryError(WgpoolError, MemoryError):
+    """The device or the host cannot hold what a call needs."""
+
+
+class ShaderError(WgpoolError, ValueError):
+    """A shader that does not compile. The message starts with the file and line."""
+
+
+class NoAdapterWarning(UserWarning):
+    """No GPU driver was found, so numpy arrays are pooled by `wgpool.reference`."""
+
+
+def renamed(error: Exception, name: str) -> Exception:
+    """`error`, with the public function that was called at the front of its message."""
+    if type(error) in (ValueError, TypeError, WgpoolError, OutOfMemoryError) and not str(error).startswith(name):
+        error.args = (f"{name}: {error}",)
+    return error
+
+
+@contextlib.contextmanager
+def missing_extra(feature: str, extra: str) -> Iterator[None]:
+    """Around the import of an optional package."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        message = f"{feature} needs the package {error.name}; install wgpool with its {extra!r} extra, wgpool[{extra}]"
+        raise ModuleNotFoundError(message, name=error.name) from None

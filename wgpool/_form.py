@@ -1,0 +1,88 @@
+"""How an array lies in memory, on the host or on a device."""
+
+import math
+from collections.abc import Sequence
+from typing import Any, NamedTuple, TypeAlias, TypeVar
+
+import numpy as np
+
+T = TypeVar("T")
+NDArray: TypeAlias = np.ndarray[Any, np.dtype[Any]]
+DType: TypeAlias = np.dtype[Any]
+
+_DTYPES = {np.dtype(code): np.dtype(code) for code in "? u1 u2 u4 u8 i1 i2 i4 i8 f2 f4 f8".split()}
+_DTYPES |= {dtype.newbyteorder(): dtype for dtype in _DTYPES}
+
+
+def supported(dtype: Any) -> DType:
+    """`dtype` in native byte order."""
+    native = _DTYPES.get(dtype := np.dtype(dtype))
+    if native is None:
+        raise TypeError(f"dtype {dtype} is not supported; use bool, an integer type, float16, float32 or float64")
+    return native
+
+
+class Form(NamedTuple):
+    """A dense array whose axes lie in memory in `order`, outermost first."""
+
+    shape: tuple[int, ...]
+    dtype: DType
+    order: tuple[int, ...]
+
+    @staticmethod
+    def of(shape: Sequence[int], dtype: DType, order: Sequence[int] | None = None) -> "Form":
+        """C order, unless `order` is given and makes a difference."""
+        long = [axis for axis in order or () if shape[axis] != 1]
+        if order is None or long == sorted(long) or 0 in shape:
+            order = range(len(shape))
+        return Form(tuple(shape), dtype, tuple(order))
+
+    @staticmethod
+    def of_host(x: NDArray) -> "Form":
+        """The memory order of `x` is kept if it is dense in that order."""
+        if x.flags.c_contiguous:
+            return Form(x.shape, supported(x.dtype), tuple(range(x.ndim)))
+        order = sorted(range(x.ndim), key=lambda axis: -x.strides[axis])
+        return Form.of(x.shape, supported(x.dtype), order if x.transpose(order).flags.c_contiguous else None)
+
+    @property
+    def ndim(self) -> int:
+        return len(self.shape)
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
+
+    @property
+    def nbytes(self) -> int:
+        return math.prod(self.shape) * self.dtype.itemsize
+
+    @property
+    def in_c_order(self) -> bool:
+        return self.order == tuple(range(self.ndim))
+
+    @property
+    def strides(self) -> tuple[int, ...]:
+        """In cells."""
+        laid = dense_strides(self.laid_out(self.shape))
+        return tuple(laid[self.order.index(axis)] for axis in range(self.ndim))
+
+    def laid_out(self, per_axis: Sequence[T]) -> tuple[T, ...]:
+        """Something given for each axis, rearranged into memory order."""
+        return tuple(per_axis[axis] for axis in self.order)
+
+    def lies_like(self, other: "Form") -> bool:
+        """Whether an array of the same shape has its cells in the same places."""
+        return all(a == b or n == 1 for a, b, n in zip(self.strides, other.strides, self.shape, strict=True))
+
+    def empty(self) -> NDArray:
+        if self.in_c_order:
+            return np.empty(self.shape, self.dtype)
+        return np.empty(self.laid_out(self.shape), self.dtype).transpose(np.argsort(self.order))
+
+
+def dense_strides(shape: Sequence[int]) -> tuple[int, ...]:
+    strides = [1] * len(shape)
+    for axis in range(len(shape) - 1, 0, -1):
+        strides[axis - 1] = strides[axis] * shape[axis]
+    return tuple(strides)

@@ -1,0 +1,145 @@
+"""scipy.ndimage's conventions."""
+
+import contextlib
+import math
+import numbers
+import tempfile
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from .._array import Array, as_host
+from .._errors import renamed
+from .._form import DType, Form, supported
+from .._gpu.device import Device
+from .._plan.axis import Axis
+from .._plan.ranking import Ranking
+from .._plan.task import Task
+from .._run.call import Operation, streaming
+from .._run.operands import checked_outs, is_stored, operand, overlap
+from .._run.resident import copy_into
+from .._run.stream import LEAST_BYTES
+from .arguments import all_axes, axis_numbers, choice, fill_cell, integer, integers, omits_nan, per_axis, reduction
+
+BORDERS = {
+    "reflect": "symmetric",
+    "constant": "constant",
+    "nearest": "edge",
+    "mirror": "reflect",
+    "wrap": "wrap",
+    "grid-mirror": "symmetric",
+    "grid-constant": "constant",
+    "grid-wrap": "wrap",
+}
+
+
+def translate(
+    op: str,
+    x: Form,
+    *,
+    size: Any,
+    output: Any,
+    mode: Any,
+    cval: Any,
+    origin: Any,
+    nan_policy: Any,
+    min_count: Any,
+    footprint: Any = None,
+    axes: Any = None,
+    axis: Any = None,
+) -> Task:
+    chosen = axis_numbers("axis", integer("axis", axis), x.ndim) if axis is not None else None
+    chosen = chosen or (list(range(x.ndim)) if axes is None else axis_numbers("axes", axes, x.ndim))
+    n, cells = len(chosen), None
+    if footprint is not None:
+        cells = np.asarray(footprint, bool)
+        if cells.ndim != n or not cells.any():
+            raise ValueError(f"footprint must have {n} axes and a true cell, but has shape {cells.shape} and {cells.sum()}")
+        size, cells = cells.shape, None if cells.all() else cells
+    elif size is None:
+        raise ValueError("either size or footprint must be given")
+    sizes = integers("size", size, n, 1)
+    # scipy lays a footprint, and a median's box, over the axes in ascending order, however they were listed.
+    sizes_by_axis = dict(zip(sorted(chosen) if op == "median" or cells is not None else chosen, sizes, strict=True))
+    windowed = {}
+    for i, shift, name in zip(chosen, integers("origin", origin, n), per_axis("mode", mode, n), strict=True):
+        k, border = sizes_by_axis[i], BORDERS[choice("mode", name, BORDERS)]
+        if not -(k // 2) <= shift <= (k - 1) // 2:
+            raise ValueError(f"origin must be from {-(k // 2)} to {(k - 1) // 2} for size {k}, but is {shift}")
+        if k > 1:
+            border = "edge" if x.shape[i] == 1 and border != "constant" else border
+            windowed[i] = Axis.sliding(x.shape[i], x.shape[i], k, low=k // 2 + shift, border=border)
+
+    taps, min_count = math.prod(sizes) if cells is None else int(cells.sum()), integer("min_count", min_count, 1)
+    if min_count > taps and x.dtype.kind != "f":
+        raise ValueError(f"min_count is {min_count}, but a window has {taps} cells and {x.dtype} has no NaN")
+    fields: dict[str, Any] = {
+        "dtype": x.dtype if output is None else supported(output),
+        "omit_nan": omits_nan(nan_policy) or min_count > taps,
+        "min_count": min_count,
+    }
+    if any(axis.border == "constant" for axis in windowed.values()):
+        fields |= _constant(cval, x.dtype, op)
+    if op == "mean":
+        return reduction(x, op, windowed, divisor=taps, rounding="zero", **fields)
+    if op != "median" and cells is None:
+        return reduction(x, op, windowed, **fields)
+    ranking = Ranking(axes=all_axes(x, windowed), pick="middle" if op == "median" else op, **fields)
+    return ranking if cells is None else replace(ranking, footprint=cells.tobytes())
+
+
+def _constant(cval: Any, dtype: DType, op: str) -> dict[str, Any]:
+    if not isinstance(cval, numbers.Real | np.bool_):
+        raise TypeError(f"cval must be a real number, not {cval!r}")
+    value = cval.item() if isinstance(cval, np.generic) else cval
+    if dtype.kind == "f":
+        return {"fill": fill_cell(float(value), dtype)}
+    low, high = (0, 1) if dtype.kind == "b" else (int(np.iinfo(dtype).min), int(np.iinfo(dtype).max))
+    if op == "mean" and not (low <= float(value) <= high and value == int(float(value))):
+        # No integer of this dtype stands for it, so the mean is taken in float64, as scipy takes all.
+        wide = np.dtype(np.float64)
+        return {"fill": fill_cell(float(value), wide), "through": wide}
+    if value != value:
+        raise ValueError(f"cval is NaN, which {dtype} cannot hold")
+    return {"fill": np.array(int(min(max(value, low), high)), dtype).tobytes()}  # type: ignore[call-overload]
+
+
+def run(
+    operation: Operation, *, input: Any, output: Any, device: Device | None, memory_budget: Any, progress: Any, **options: Any
+) -> Any:
+    """`output` is a dtype or an array, which may be the input."""
+    is_array = isinstance(output, np.ndarray | Array) or is_stored(output)
+    options["output"] = output.dtype if is_array else output
+    try:
+        stream = streaming(memory_budget, progress)
+        if isinstance(options.get("footprint"), Array):
+            options["footprint"] = as_host(options["footprint"])
+        x, form = operand(input)
+        in_place = is_array and overlap(output, x)
+        if in_place:
+            checked_outs(output, operation.prepare((form,), (), options).results, [], several=False)
+    except (TypeError, ValueError) as error:
+        raise renamed(error, operation.name) from None
+    call: Callable[[Any], Any] = lambda out: operation([x], (), options, device, out, stream)  # noqa: E731
+    if not in_place:
+        return call(output if is_array else None)
+    if isinstance(output, Array):
+        return copy_into(call(None), output)
+    # The input is untouched until the whole result exists.
+    with _spare(output, on_disk=type(output) is not np.ndarray or stream is not None) as spare:
+        call(spare)
+        rows = max(1, LEAST_BYTES * len(spare) // max(spare.nbytes, 1)) if spare.ndim else 0
+        for box in [slice(row, row + rows) for row in range(0, len(spare), rows)] if rows else [...]:
+            output[box] = spare[box]
+    return output
+
+
+@contextlib.contextmanager
+def _spare(like: Any, on_disk: bool) -> Iterator[Any]:
+    if not on_disk or math.prod(like.shape) <= 1:
+        yield np.empty(like.shape, like.dtype)
+        return
+    with tempfile.TemporaryFile() as file:
+        yield np.memmap(file, like.dtype, "w+", shape=tuple(like.shape))

@@ -1,0 +1,126 @@
+"""Users' own shaders."""
+
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, Literal
+
+from .._array import Array
+from .._errors import ShaderError, WgpoolError, renamed
+from .._gpu.runtime import Runtime
+from .._program import PARAMS_BYTES, Binding, Dispatch, Program, Shader, Step, round_up
+from .._run.call import common_device
+from .._run.mode import mode
+from .._run.operands import overlap
+from .._shaders.loader import Source
+from .arguments import Ints, choice, integer, is_sequence
+
+
+class Kernel:
+    """Your own compute shader, run on `Array`s through wgpool's pools and caches.
+
+    Args:
+        source: The shader's text, or the path of its file. Both languages may use `#include`, `#define`
+            and `#if`.
+        language: "glsl" or "wgsl".
+        defines: Macros, by name.
+        constants: GLSL specialization constants or WGSL overrides, by name or by number.
+        include_dirs: Where `#include` looks, after the including file's own directory.
+    """
+
+    def __init__(
+        self,
+        source: str | os.PathLike[str],
+        *,
+        language: Literal["glsl", "wgsl"],
+        defines: Mapping[str, Any] | None = None,
+        constants: Mapping[Any, float] | None = None,
+        include_dirs: Sequence[str | os.PathLike[str]] = (),
+    ) -> None:
+        try:
+            choice("language", language, ("glsl", "wgsl"))
+            for name, value in ("defines", defines), ("constants", constants):
+                if value is not None and not isinstance(value, Mapping):
+                    raise TypeError(f"{name} must be a mapping, not {value!r}")
+            directories = [include_dirs] if isinstance(include_dirs, str | os.PathLike) else include_dirs
+            options = language, defines or {}, [Path(directory) for directory in directories]
+            if isinstance(source, os.PathLike) or (isinstance(source, str) and "{" not in source and os.path.isfile(source)):
+                self._source = Source.read(Path(source), *options)
+            elif isinstance(source, str):
+                self._source = Source(source, *options)
+            else:
+                raise TypeError(f"source must be text or a path, not {type(source).__name__}")
+            self._constants = dict(self._source.resolve(constants or {}))
+        except (TypeError, ValueError) as error:
+            raise renamed(error, "Kernel") from None
+        self._shaders: dict[int, Shader] = {}
+
+    def __call__(self, *arrays: Array, workgroups: Ints, params: Any = None) -> None:
+        """Queues one dispatch. The shader is compiled on its first call on each device.
+
+        Args:
+            arrays: One for each storage buffer, in the order of their binding numbers. The shader sees
+                each array's memory as it lies (see `Array.strides`), padded to whole 32-bit words.
+            workgroups: One, two or three counts.
+            params: The push constants, or the one uniform block: numbers in order, a mapping by member
+                name, or raw bytes or a numpy array.
+        """
+        try:
+            self._call(arrays, workgroups, params)
+        except Exception as error:
+            raise renamed(error, "Kernel") from error.__cause__
+
+    def _call(self, arrays: Sequence[Array], workgroups: Any, params: Any) -> None:
+        if not all(type(array) is Array for array in arrays):
+            raise TypeError("arrays must be wgpool.Arrays; use wgpool.to_device")
+        device = common_device(arrays, None)
+        if device is None:
+            raise ValueError("a kernel needs at least one array")
+        runtime = device._runtime
+        room = runtime.limits.immediate_bytes
+        shader = self._shaders.get(room) or self._shaders.setdefault(room, self._source.shader(self._constants, room))
+        counts = list(workgroups) if is_sequence(workgroups) else [workgroups]
+        if not 1 <= len(counts) <= 3:
+            raise ValueError(f"workgroups must be one, two or three counts, not {workgroups!r}")
+        x, y, z = (integer("workgroups", count, 0, runtime.limits.groups) for count in [*counts, 1, 1][:3])
+        if mode.get().planned is not None:
+            raise WgpoolError("explain() cannot plan a Kernel")
+        with runtime.lock, runtime:
+            self._compile(runtime, shader)
+            dispatch = Dispatch(shader, _bindings(arrays, shader, runtime), self._packed(params, shader), (x, y, z))
+            if x * y * z:
+                runtime.run(Program((Step((), dispatch, ()),)), [array._held for array in arrays])
+
+    def _compile(self, runtime: Runtime, shader: Shader) -> None:
+        if (shared := self._source.shared_bytes) > runtime.limits.shared_bytes:
+            raise ShaderError(f"{shader.name}: {shared} bytes of workgroup memory exceed {runtime.limits.shared_bytes}")
+        try:
+            runtime.pipelines.get(shader)
+        except Exception as error:
+            if not type(error).__module__.startswith("wgpu") or "is lost" in str(error):
+                raise
+            raise self._source.located(shader, str(error)) from None
+
+    def _packed(self, params: Any, shader: Shader) -> bytes:
+        block = self._source.block
+        if block is None:
+            if params is not None:
+                raise ValueError("params was given, but the shader has no push constants or uniform block")
+            return b""
+        if params is None:
+            raise ValueError("the shader has push constants or a uniform block, so it needs params")
+        data = block.pack(params)
+        if len(data) > (most := shader.immediate_bytes or PARAMS_BYTES):
+            raise ValueError(f"params has {len(data)} bytes, but there is room for {most}")
+        return data
+
+
+def _bindings(arrays: Sequence[Array], shader: Shader, runtime: Runtime) -> tuple[Binding, ...]:
+    if len(arrays) != len(shader.buffers):
+        raise ValueError(f"the shader has {len(shader.buffers)} storage buffers, but got {len(arrays)} arrays")
+    for i, (array, (_, written)) in enumerate(zip(arrays, shader.buffers, strict=True)):
+        if not 0 < array.nbytes <= runtime.limits.binding_bytes:
+            raise ValueError(f"array {i} has {array.nbytes:,} bytes; a binding takes 1 to {runtime.limits.binding_bytes:,}")
+        if any(overlap(array, other) and written != shader.buffers[j][1] for j, other in enumerate(arrays[:i])):
+            raise ValueError(f"array {i} is bound twice, once read-only and once writable, which wgpu does not allow")
+    return tuple(Binding(i, 0, round_up(array.nbytes, 4)) for i, array in enumerate(arrays))

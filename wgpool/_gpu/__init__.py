@@ -1,0 +1,1 @@
+"""The device manager. It runs programs and moves bytes, and knows nothing of pooling."""

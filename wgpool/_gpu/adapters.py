@@ -1,0 +1,138 @@
+"""Finding adapters, and choosing what to ask of one."""
+
+import functools
+import os
+import sys
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from .._errors import WgpoolError
+from .._program import Limits
+
+INSTALL_HINT = (
+    "Install your GPU's Vulkan driver, or Mesa's software one (Debian and Ubuntu: apt-get install mesa-vulkan-drivers)"
+)
+OPTIONAL_FEATURES = frozenset({"immediates", "shader-f16", "shader-f64", "shader-int64", "subgroup", "timestamp-query"})
+# wgpu does not tell the subgroup size. These vendors' is at least 32, and WebGPU promises 4.
+_WIDE_SUBGROUP_VENDORS = {0x10DE, 0x1002, 0x106B}
+_LEAST = {
+    "max-storage-buffer-binding-size": 512,
+    "max-buffer-size": 512,
+    "max-compute-workgroups-per-dimension": 1,
+    "max-compute-invocations-per-workgroup": 4,
+    "max-compute-workgroup-size-x": 4,
+    "max-compute-workgroup-storage-size": 512,
+    "max-storage-buffers-per-shader-stage": 4,
+    "max-uniform-buffer-binding-size": 8192,
+}
+
+forked = False  # whether this process was forked from one that had loaded a driver
+
+
+def _note_fork() -> None:
+    global forked
+    forked = True
+
+
+FORK_MESSAGE = (
+    "this process was forked after wgpool loaded a GPU driver, which does not survive a fork; "
+    'start workers with multiprocessing.get_context("spawn")'
+)
+
+
+@functools.cache
+def _enumerated() -> tuple[Any, ...]:
+    if sys.platform == "linux" and not os.environ.get("XDG_RUNTIME_DIR"):
+        # Mesa's device-select layer would complain on stderr, and we do our own selecting.
+        os.environ.setdefault("NODEVICE_SELECT", "1")
+    import wgpu
+
+    if hasattr(os, "register_at_fork"):
+        os.register_at_fork(after_in_child=_note_fork)
+
+    def rank(adapter: Any) -> tuple[bool, ...]:
+        kind, backend = adapter.info["adapter_type"], adapter.info["backend_type"]
+        return kind == "CPU", backend != "Vulkan", backend == "OpenGL", kind != "DiscreteGPU"
+
+    return tuple(sorted(wgpu.gpu.enumerate_adapters_sync(), key=rank))
+
+
+def adapters() -> list[Any]:
+    """The machine's `wgpu.GPUAdapter`s, best first: hardware before software, Vulkan before the rest."""
+    if forked:
+        raise WgpoolError(FORK_MESSAGE)
+    return list(_enumerated())
+
+
+def find(wanted: Any) -> Any:
+    """An adapter itself, the best whose summary holds the text `wanted`, or the default for None."""
+    available = adapters()
+    if hasattr(wanted, "request_device_sync"):
+        return wanted
+    if wanted is not None and not isinstance(wanted, str):
+        raise TypeError(f"adapter must be a wgpu.GPUAdapter or part of one's summary, not {wanted!r}")
+    if not available:
+        raise WgpoolError(f"no GPU adapter was found. {INSTALL_HINT}")
+    text = os.environ.get("WGPOOL_ADAPTER", "") if wanted is None else wanted
+    for adapter in available:
+        if text.lower() in adapter.summary.lower():
+            return adapter
+    origin = "WGPOOL_ADAPTER" if wanted is None else "adapter"
+    raise WgpoolError(f"{origin}={text!r} matches none of {[adapter.summary for adapter in available]}")
+
+
+def lowered_limits(adapter: Any, wanted: Mapping[str, int] | None) -> dict[str, int]:
+    limits = dict(adapter.limits)
+    if wanted is not None and not isinstance(wanted, Mapping):
+        raise TypeError(f"limits must map names to integers, not {wanted!r}")
+    for key, value in (wanted or {}).items():
+        name = str(key).replace("_", "-")
+        if name not in limits:
+            raise ValueError(f"limits has {key!r}, which is none of {sorted(limits)}")
+        if not hasattr(value, "__index__"):
+            raise TypeError(f"limits[{key!r}] must be an integer, not {value!r}")
+        # For an alignment, more is less.
+        low, high = (limits[name], 256) if name.startswith("min-") else (_LEAST.get(name, 0), limits[name])
+        if not low <= value <= high or (name.startswith("min-") and value & value - 1):
+            rule = "a power of two " * name.startswith("min-")
+            raise ValueError(f"limits[{key!r}] is {value}, but must be {rule}from {low} to {high} on this adapter")
+        limits[name] = int(value)
+    return limits
+
+
+def chosen_features(adapter: Any, wanted: Iterable[str] | None) -> set[str]:
+    if wanted is None:
+        return set(OPTIONAL_FEATURES.intersection(adapter.features))
+    if isinstance(wanted, str):
+        raise TypeError(f"features must be a collection of names, not the string {wanted!r}")
+    features = {"subgroup" if name == "subgroups" else str(name).replace("_", "-") for name in wanted}
+    if missing := features - set(adapter.features):
+        raise ValueError(f"features has {sorted(missing)}, which {adapter.summary} lacks")
+    return features
+
+
+def planning_limits(limits: Mapping[str, int], features: Iterable[str], vendor: int) -> Limits:
+    features = set(features)
+    invocations = min(256, limits["max-compute-invocations-per-workgroup"], limits["max-compute-workgroup-size-x"])
+    binding = min(limits["max-storage-buffer-binding-size"], largest_buffer(limits))
+    return Limits(
+        binding_bytes=binding - binding % 256,
+        alignment=max(16, limits["min-storage-buffer-offset-alignment"]),
+        groups=min(65535, limits["max-compute-workgroups-per-dimension"]),
+        workgroup=1 << invocations.bit_length() - 1,
+        shared_bytes=limits["max-compute-workgroup-storage-size"],
+        subgroup=1 if "subgroup" not in features else 32 if vendor in _WIDE_SUBGROUP_VENDORS else 4,
+        immediate_bytes=limits.get("max-immediate-size", 0) if "immediates" in features else 0,
+        native_f64={"shader-f64", "shader-int64"} <= features,
+    )
+
+
+def largest_buffer(limits: Mapping[str, int]) -> int:
+    return limits["max-buffer-size"] // 256 * 256
+
+
+def host_memory() -> int:
+    try:
+        return os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+    except (AttributeError, ValueError, OSError):
+        return 1 << 40

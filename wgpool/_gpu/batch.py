@@ -1,0 +1,148 @@
+"""Collects dispatches and copies, and submits them together.
+
+Commands wait as Python objects and are encoded at submission, so an exception or Ctrl-C in the
+middle of a call never leaves an encoder half written.
+"""
+
+import time
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from .._program import PARAMS_BYTES, round_up
+from .counters import Counters
+
+# A submit costs as much host time as five dispatches, and a large GPU needs a third of a
+# millisecond for MAX_BYTES, so batches of either size hide it.
+MAX_COMMANDS = 64
+MAX_BYTES = 1 << 30
+# A GPU that has been given nothing for this long is probably idle, and starts on smaller batches.
+IDLE_SECONDS = 1e-3
+IDLE_BYTES = 16 << 20
+# The host waits after so many submits, so that it cannot run ahead without bound.
+MAX_IN_FLIGHT = 256
+PARAMS_BUFFER_BYTES = 1 << 20
+PARAMS_ALIGNMENT = 256
+
+
+class Compute(NamedTuple):
+    pipeline: Any
+    group: Any
+    offsets: tuple[int, ...]  # of the parameters in their buffer, if they are there
+    immediates: bytes
+    grid: tuple[int, int, int]
+
+
+class Copy(NamedTuple):
+    source: Any
+    source_offset: int
+    sink: Any
+    sink_offset: int
+    size: int
+
+
+class Batch:
+    def __init__(self, gpu: Any, counters: Counters) -> None:
+        self._gpu, self._counters = gpu, counters
+        self._commands: list[Compute | Copy] = []
+        self._bytes = 0
+        self._in_flight = 0
+        self._submitted_at = 0.0
+        self._writes = 0
+        # Parameters stay in one uniform buffer, so a repeated call uploads nothing.
+        size = min(PARAMS_BUFFER_BYTES, gpu.limits["max-buffer-size"])
+        self.params_buffer = gpu.create_buffer(size=size, usage="UNIFORM|COPY_DST")
+        self._params: dict[bytes, tuple[int]] = {}
+        self._params_written = 0
+        self._params_unwritten = bytearray()
+
+    def params_offset(self, params: bytes) -> tuple[int]:
+        if known := self._params.get(params):
+            return known
+        offset = self._params_written + len(self._params_unwritten)
+        if offset + PARAMS_BYTES > self.params_buffer.size:
+            self.submit()
+            self._params, self._params_written, self._params_unwritten = {}, 0, bytearray()
+            offset = 0
+        self._params_unwritten += params.ljust(round_up(len(params) or 1, PARAMS_ALIGNMENT), b"\0")
+        self._params[params] = (offset,)
+        return (offset,)
+
+    def add(self, command: Compute | Copy, nbytes: int) -> None:
+        self._commands.append(command)
+        self._bytes += nbytes
+        if (
+            len(self._commands) >= MAX_COMMANDS
+            or self._bytes >= MAX_BYTES
+            or (self._bytes >= IDLE_BYTES and time.perf_counter() - self._submitted_at > IDLE_SECONDS)
+        ):
+            self.submit()
+
+    def write(self, raw: Any, offset: int, data: Any) -> None:
+        """A small upload, in order with the commands."""
+        # The queue puts a write ahead of the whole next submit, and keeps a copy of it until then.
+        if self._commands or self._writes >= MAX_COMMANDS:
+            self.submit()
+        self._gpu.queue.write_buffer(raw, offset, data)
+        self._writes += 1
+
+    def submit(self) -> None:
+        if not self._commands and not self._writes:
+            return
+        if unwritten := self._params_unwritten:
+            self._gpu.queue.write_buffer(self.params_buffer, self._params_written, unwritten)
+            self._params_written, self._params_unwritten = self._params_written + len(unwritten), bytearray()
+        encoder = self._gpu.create_command_encoder()
+        try:
+            self._encode(encoder)
+            encoded = encoder.finish()
+        except Exception:
+            # Commands that wgpu refuses would be refused again by every later submit.
+            self.discard()
+            raise
+        try:
+            self._gpu.queue.submit([encoded])
+        finally:
+            self.discard()
+        self._counters.submits += 1
+        self._submitted_at = time.perf_counter()
+        self._in_flight += 1
+        if self._in_flight >= MAX_IN_FLIGHT:
+            self.wait()
+
+    def submit_alone(self, encode: Callable[[Any], object]) -> None:
+        """After all that is pending, submits what `encode` records: work on a caller's objects, which may fail."""
+        self.submit()
+        encoder = self._gpu.create_command_encoder()
+        encode(encoder)
+        self._gpu.queue.submit([encoder.finish()])
+        self._counters.submits += 1
+
+    def _encode(self, encoder: Any) -> None:
+        compute = pipeline = bound = None
+        for command in self._commands:
+            if isinstance(command, Copy):
+                if compute:
+                    compute = compute.end()
+                encoder.copy_buffer_to_buffer(*command)
+                continue
+            if not compute:
+                compute, pipeline = encoder.begin_compute_pass(), None
+            if command.pipeline is not pipeline:
+                pipeline, bound = command.pipeline, None
+                compute.set_pipeline(pipeline)
+            if bound != (command.group, command.offsets):
+                bound = command.group, command.offsets
+                compute.set_bind_group(0, *bound)
+            if command.immediates:
+                compute.set_immediates(0, command.immediates, 0, len(command.immediates))
+            compute.dispatch_workgroups(*command.grid)
+        if compute:
+            compute.end()
+
+    def discard(self) -> None:
+        self._commands, self._bytes, self._writes = [], 0, 0
+
+    def wait(self, promise: Any = None) -> None:
+        """Blocks until `promise` is kept, or until all submitted work is done."""
+        (promise or self._gpu.queue.on_submitted_work_done_async()).sync_wait()
+        self._in_flight, self._submitted_at = 0, 0.0

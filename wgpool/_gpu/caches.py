@@ -1,0 +1,127 @@
+"""Pipelines and bind groups, each kept until it is the least recently used of too many."""
+
+from collections import OrderedDict
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from .._program import PARAMS_BYTES, Shader
+from .buffers import Buffer
+from .counters import Counters
+
+MAX_PIPELINES = 256
+MAX_BIND_GROUPS = 4096
+_COMPUTE = 4  # wgpu.ShaderStage.COMPUTE
+
+Bound = tuple[Buffer, int, int]  # with an offset and a size
+
+
+class Layout:
+    """Shared by all shaders with the same bindings, and so are its bind groups."""
+
+    def __init__(self, gpu: Any, shader: Shader) -> None:
+        self.bindings = [number for number, _ in shader.buffers]
+        self.uniform = shader.uniform
+        kinds = {number: {"type": "storage" if written else "read-only-storage"} for number, written in shader.buffers}
+        entries = [{"binding": number, "visibility": _COMPUTE, "buffer": kind} for number, kind in kinds.items()]
+        if shader.sink_format:
+            source = {"sample_type": "unfilterable-float", "view_dimension": "3d"}
+            sink = {"access": "write-only", "format": shader.sink_format, "view_dimension": "3d"}
+            entries.append({"binding": 1, "visibility": _COMPUTE, "texture": source})
+            entries.append({"binding": 2, "visibility": _COMPUTE, "storage_texture": sink})
+        if self.uniform is not None:
+            kind = {"type": "uniform", "has_dynamic_offset": True}
+            entries.append({"binding": self.uniform, "visibility": _COMPUTE, "buffer": kind})
+        self.raw = gpu.create_bind_group_layout(entries=entries)
+
+
+class Pipeline(NamedTuple):
+    raw: Any
+    layout: Layout
+
+
+class Pipelines:
+    def __init__(self, gpu: Any, counters: Counters) -> None:
+        self._gpu, self._counters = gpu, counters
+        self._pipelines: OrderedDict[Shader, Pipeline] = OrderedDict()
+        self._layouts: dict[tuple[Any, ...], Layout] = {}
+
+    def __len__(self) -> int:
+        return len(self._pipelines)
+
+    def get(self, shader: Shader) -> Pipeline:
+        if pipeline := self._pipelines.get(shader):
+            self._pipelines.move_to_end(shader)
+            return pipeline
+        key = shader.buffers, shader.uniform, shader.sink_format
+        if key not in self._layouts:
+            self._layouts[key] = Layout(self._gpu, shader)
+        layout = self._layouts[key]
+        pipeline = self._pipelines[shader] = Pipeline(self._compile(shader, layout.raw), layout)
+        if len(self._pipelines) > MAX_PIPELINES:
+            self._pipelines.popitem(last=False)
+        return pipeline
+
+    def _compile(self, shader: Shader, layout: Any) -> Any:
+        gpu = self._gpu
+        # wgpu reads the stage of GLSL from the label.
+        module = gpu.create_shader_module(label="compute", code=shader.code)
+        raw = gpu.create_compute_pipeline(
+            layout=gpu.create_pipeline_layout(bind_group_layouts=[layout], immediate_size=shader.immediate_bytes),
+            compute={"module": module, "entry_point": shader.entry_point, "constants": dict(shader.constants)},
+        )
+        self._counters.pipelines_created += 1
+        return raw
+
+    def clear(self) -> None:
+        self._pipelines.clear()
+
+
+class BindGroups:
+    """A bind group keeps its buffers alive, so it leaves the cache when any of them leaves the pool."""
+
+    def __init__(self, gpu: Any, counters: Counters, params_buffer: Any) -> None:
+        self._gpu, self._counters, self._params_buffer = gpu, counters, params_buffer
+        self._groups: OrderedDict[tuple[Layout, tuple[Bound, ...]], Any] = OrderedDict()
+
+    def __len__(self) -> int:
+        return len(self._groups)
+
+    def get(self, layout: Layout, bound: tuple[Bound, ...]) -> Any:
+        key = layout, bound
+        if group := self._groups.get(key):
+            self._groups.move_to_end(key)
+            self._counters.bind_groups_reused += 1
+            return group
+        group = self.create(layout, bound)
+        for buffer, _, _ in bound:
+            buffer.groups.add(key)
+        self._groups[key] = group
+        if len(self._groups) > MAX_BIND_GROUPS:
+            self._drop(next(iter(self._groups)))
+        return group
+
+    def create(self, layout: Layout, bound: tuple[Bound, ...], images: Sequence[Any] = ()) -> Any:
+        entries = [
+            {"binding": number, "resource": {"buffer": buffer.raw, "offset": offset, "size": size}}
+            for number, (buffer, offset, size) in zip(layout.bindings, bound, strict=True)
+        ]
+        entries += [{"binding": number, "resource": view} for number, view in enumerate(images, 1)]
+        if layout.uniform is not None:
+            params = {"buffer": self._params_buffer, "offset": 0, "size": PARAMS_BYTES}
+            entries.append({"binding": layout.uniform, "resource": params})
+        group = self._gpu.create_bind_group(layout=layout.raw, entries=entries)
+        self._counters.bind_groups_created += 1
+        return group
+
+    def forget(self, buffer: Buffer) -> None:
+        for key in list(buffer.groups):
+            self._drop(key)
+
+    def clear(self) -> None:
+        for key in list(self._groups):
+            self._drop(key)
+
+    def _drop(self, key: tuple[Layout, tuple[Bound, ...]]) -> None:
+        self._groups.pop(key, None)
+        for buffer, _, _ in key[1]:
+            buffer.groups.discard(key)

@@ -1,0 +1,130 @@
+"""Moves numpy arrays to and from a device, through staging buffers that are kept."""
+
+import contextlib
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from .. import _threads
+from .._form import NDArray
+from .._program import ceil_div, round_up
+from .batch import Copy
+from .buffers import Storage
+from .runtime import COPY_DST, COPY_SRC, MAP_READ, MAP_WRITE, Runtime
+
+# Up to this size, the queue's own staging is quicker than mapping ours.
+SMALL_BYTES = 256 << 10
+# A chunk takes a few times longer to copy than to wait for.
+CHUNK_BYTES = 16 << 20
+MAX_THREADS = 8
+UP, DOWN = MAP_WRITE | COPY_SRC, MAP_READ | COPY_DST
+
+
+def upload(runtime: Runtime, source: NDArray, threads: int = MAX_THREADS) -> Storage:
+    """The cells of `source`, which may have any strides and byte order, in C order."""
+    dtype = source.dtype if source.dtype.isnative else source.dtype.newbyteorder()
+    with runtime.lock, runtime:
+        runtime.reserve(source.nbytes)
+        storage = runtime.pool.allocate(source.nbytes)
+        runtime.counters.bytes_uploaded += source.nbytes
+        if source.nbytes <= SMALL_BYTES:
+            runtime.write(storage, source.astype(dtype, copy=False).tobytes())
+            return storage
+
+    def move(staging: Any, offset: int, size: int) -> None:
+        padded = round_up(size, 4)
+        with runtime.lock, runtime:
+            runtime.batch.wait(staging.map_async(MAP_WRITE, 0, padded))
+            # The public `write_mapped` holds the GIL and takes only contiguous data.
+            mapped = np.frombuffer(staging._experimental_get_mapped_range(0, padded), dtype, size // dtype.itemsize)
+        for part, flat in _paired(source, offset // dtype.itemsize, mapped):
+            np.copyto(flat, part)
+        with runtime.lock, runtime:
+            staging.unmap()
+            for buffer, there, here, length in storage.ranges(offset, padded):
+                runtime.batch.add(Copy(staging, here, buffer.raw, there, length), length)
+            runtime.batch.submit()
+
+    _in_chunks(runtime, UP, source.nbytes, move, threads)
+    return storage
+
+
+def download(runtime: Runtime, storage: Storage, sink: NDArray, threads: int = MAX_THREADS) -> None:
+    """Fills `sink`, which may have any strides and byte order, in C order."""
+    dtype = sink.dtype if sink.dtype.isnative else sink.dtype.newbyteorder()
+    with runtime.lock, runtime:
+        runtime.counters.bytes_downloaded += sink.nbytes
+        if not storage.pool:
+            # A snapshot, as the caller's buffer may not be copyable, or not stay usable.
+            runtime.check(storage)
+            theirs, storage = storage.buffers[0], runtime.pool.allocate(sink.nbytes)
+            for buffer, there, here, length in storage.ranges(0, round_up(sink.nbytes, 4)):
+                runtime.copy(theirs, here, buffer, there, length)
+            runtime.batch.submit()
+
+    def move(staging: Any, offset: int, size: int) -> None:
+        padded = round_up(size, 4)
+        with runtime.lock, runtime:
+            for buffer, there, here, length in storage.ranges(offset, padded):
+                runtime.batch.add(Copy(buffer.raw, there, staging, here, length), 0)
+            runtime.batch.submit()
+            # Plain READ makes one more submit, for writes that we have just submitted ourselves.
+            runtime.batch.wait(staging.map_async("READ_NOSYNC", 0, padded))
+            mapped = np.frombuffer(staging.read_mapped(0, padded, copy=False), dtype, size // dtype.itemsize)
+        for part, flat in _paired(sink, offset // dtype.itemsize, mapped):
+            np.copyto(part, flat)
+        with runtime.lock, runtime:
+            staging.unmap()
+
+    if sink.nbytes:
+        _in_chunks(runtime, DOWN, sink.nbytes, move, threads)
+
+
+def _in_chunks(runtime: Runtime, usage: int, nbytes: int, move: Any, threads: int) -> None:
+    chunk = min(CHUNK_BYTES, runtime.pool.largest, max(4096, 1 << (nbytes - 1).bit_length()))
+    threads = 1 if nbytes <= chunk else min(threads, _threads.cores(), ceil_div(nbytes, CHUNK_BYTES))
+    with _staging(runtime, usage, chunk, threads) as buffers:
+        unclaimed = list(buffers)
+
+        def work(offsets: Iterator[int]) -> None:
+            staging = unclaimed.pop()
+            for offset in offsets:
+                move(staging, offset, min(chunk, nbytes - offset))
+
+        _threads.share(range(0, nbytes, chunk), work, threads)
+
+
+@contextlib.contextmanager
+def _staging(runtime: Runtime, usage: int, size: int, count: int) -> Iterator[list[Any]]:
+    """Buffers for one call's use alone. After a failure they may be stuck mapped, so they are not kept."""
+    with runtime.lock, runtime:
+        idle = runtime.staging.get((usage, size), [])
+        buffers = [idle.pop() for _ in range(min(count, len(idle)))]
+        runtime.counters.buffers_reused += len(buffers)
+        runtime.counters.bytes_staging -= size * len(buffers)
+        buffers += [runtime.create_buffer(size, usage) for _ in range(count - len(buffers))]
+    yield buffers
+    with runtime.lock, runtime:
+        idle = runtime.staging.setdefault((usage, size), [])
+        kept = buffers[: MAX_THREADS - len(idle)]
+        idle += kept
+        runtime.counters.bytes_staging += size * len(kept)
+
+
+def _paired(array: NDArray, start: int, flat: NDArray) -> Iterator[tuple[NDArray, NDArray]]:
+    """Views of the cells of `array` from `start` on in C order, each with its part of `flat`."""
+    if array.flags.c_contiguous or array.ndim == 1:
+        yield array.reshape(-1)[start : start + flat.size], flat
+        return
+    inner = array.size // len(array)
+    while flat.size:
+        index, within = divmod(start, inner)
+        if within or flat.size < inner:
+            size = min(inner - within, flat.size)
+            yield from _paired(array[index], within, flat[:size])
+        else:
+            rows = array[index : index + flat.size // inner]
+            size = rows.size
+            yield rows, flat[:size].reshape(rows.shape)
+        start, flat = start + size, flat[size:]

@@ -1,0 +1,103 @@
+"""Collects the dispatches of one call into a `Program`."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from .._errors import WgpoolError
+from .._form import Form
+from .._program import VECTOR_BYTES, Binding, Dispatch, Limits, Program, Scratch, Shader, Step, ceil_div, round_up
+from .cells import Cell
+
+# Shaders address cells with i32, and need room for windows that reach beyond the array.
+MAX_CELLS = 1 << 30
+# Planning this many takes about a minute, which only absurd requests need.
+MAX_DISPATCHES = 1 << 18
+
+
+class View(NamedTuple):
+    """The cells of a slot from `offset` on."""
+
+    slot: int
+    cell: Cell
+    offset: int = 0
+
+    def skip(self, cells: int) -> "View":
+        return View(self.slot, self.cell, self.offset + cells)
+
+
+class Value(NamedTuple):
+    """An array in a slot."""
+
+    view: View
+    form: Form
+
+
+class Builder:
+    def __init__(self, limits: Limits, family: str, arrays: Sequence[Form]) -> None:
+        self.limits = limits
+        self.family = family
+        self.arrays = [Value(View(slot, Cell.of(form.dtype)), form) for slot, form in enumerate(arrays)]
+        self.dispatches: list[Dispatch] = []
+        self._scratch: dict[int, Scratch] = {}
+
+    @property
+    def max_groups(self) -> int:
+        return min(self.limits.groups**3, MAX_CELLS)
+
+    def capacity(self, *cells: Cell) -> int:
+        """The most cells that one dispatch may bind, in the widest of these types."""
+        return min(MAX_CELLS, self.limits.binding_bytes // max(cell.size for cell in cells))
+
+    def room(self, cell: Cell) -> int:
+        """The same, for a range that need not start where a binding can."""
+        return self.capacity(cell) - self.limits.alignment // cell.size
+
+    def is_aligned(self, view: View) -> bool:
+        return view.offset * view.cell.size % self.limits.alignment == 0
+
+    def aligned(self, view: View) -> tuple[View, int]:
+        """The nearest view before `view` that can be bound, and how many cells before it that is."""
+        excess = view.offset % (self.limits.alignment // view.cell.size)
+        return view.skip(-excess), excess
+
+    def scratch(self, cell: Cell, cells: int, contents: bytes | None = None) -> View:
+        slot = len(self.arrays) + len(self._scratch)
+        self._scratch[slot] = Scratch(slot, cells * cell.size, contents)
+        return View(slot, cell)
+
+    def value(self, form: Form) -> Value:
+        return Value(self.scratch(Cell.of(form.dtype), form.size), form)
+
+    def dispatch(self, shader: Shader, bound: Sequence[tuple[View, int]], params: bytes, groups: int) -> None:
+        """Runs at least `groups` workgroups, with so many cells of each view bound."""
+        self.expect(1)
+        bindings = tuple(
+            Binding(view.slot, view.offset * view.cell.size, round_up(max(1, cells) * view.cell.size, VECTOR_BYTES))
+            for view, cells in bound
+        )
+        z = ceil_div(groups, self.limits.groups**2)
+        y = ceil_div(groups, z * self.limits.groups)
+        self.dispatches.append(Dispatch(shader, bindings, params, (ceil_div(groups, y * z), y, z)))
+
+    def expect(self, dispatches: int) -> None:
+        if len(self.dispatches) + dispatches > MAX_DISPATCHES:
+            raise WgpoolError(f"this call needs more than {MAX_DISPATCHES:,} dispatches on this device")
+
+    def program(self) -> Program:
+        uses = defaultdict(list)
+        for i, dispatch in enumerate(self.dispatches):
+            for binding in dispatch.bindings:
+                if binding.slot in self._scratch:
+                    uses[binding.slot].append(i)
+        acquired, released = defaultdict(list), defaultdict(list)
+        for slot, steps in uses.items():
+            acquired[steps[0]].append(self._scratch[slot])
+            released[steps[-1]].append(slot)
+        held = peak = 0
+        for i in range(len(self.dispatches)):
+            held += sum(scratch.size for scratch in acquired[i])
+            peak = max(peak, held)
+            held -= sum(self._scratch[slot].size for slot in released[i])
+        program = (Step(tuple(acquired[i]), each, tuple(released[i])) for i, each in enumerate(self.dispatches))
+        return Program(tuple(program), len(self._scratch), peak)

@@ -1,0 +1,47 @@
+"""A kernel, fitted to one pass."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+from ..._program import Limits
+from ..._shaders.templates import wgsl
+from ..builder import Builder, View
+from ..passes import Pass
+
+Bound = Sequence[tuple[View, int]]
+
+
+class Launch(NamedTuple):
+    emit: Callable[[Builder, Bound], None]
+    groups: int
+    # The part of the pass that one dispatch may do, and still be far from tripping a GPU watchdog.
+    share: float = 1.0
+
+
+def reduction(
+    name: str, step: Pass, limits: Limits, params: bytes, groups: int, share: float = 1.0, **variant: Any
+) -> Launch:
+    """One dispatch of a template that includes common/reduction.wgsl."""
+
+    def emit(plan: Builder, bound: Bound) -> None:
+        shader = wgsl(name, rule=step.rule, native_f64=limits.native_f64, **variant)
+        plan.dispatch(shader, bound, params, groups)
+
+    return Launch(emit, groups, share)
+
+
+def power_of_two_below(n: int) -> int:
+    """The greatest power of two that is at most `n`, or 1."""
+    return 1 << max(n, 1).bit_length() - 1
+
+
+def power_of_two_above(n: int) -> int:
+    return 1 << max(n - 1, 0).bit_length()
+
+
+def vector_cells(cells: Sequence[Any], *lengths: int) -> int:
+    """The longest run of at most 16 bytes, in each of these cell types, that divides all `lengths`."""
+    run = 16 // max(cell.size for cell in cells)
+    while any(length % run for length in lengths):
+        run //= 2
+    return int(run)

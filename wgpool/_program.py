@@ -1,0 +1,75 @@
+"""What the planner hands to the device manager, and what it knows of the device in return."""
+
+from typing import NamedTuple
+
+# Buffers and bindings are padded to a whole vector, so a kernel may load the last one.
+VECTOR_BYTES = 16
+# The longest uniform block of any kernel.
+PARAMS_BYTES = 8192
+
+
+def ceil_div(a: int, b: int) -> int:
+    return -(-a // b)
+
+
+def round_up(n: int, multiple: int) -> int:
+    return ceil_div(n, multiple) * multiple
+
+
+class Limits(NamedTuple):
+    """The defaults are core WebGPU's."""
+
+    binding_bytes: int = 128 << 20
+    alignment: int = 256
+    groups: int = 65535  # workgroups along one dimension of a grid
+    workgroup: int = 256  # a power of two
+    shared_bytes: int = 16384
+    subgroup: int = 1  # lanes that are sure to share a subgroup
+    immediate_bytes: int = 0
+    native_f64: bool = False
+
+
+class Shader(NamedTuple):
+    name: str
+    code: str
+    buffers: tuple[tuple[int, bool], ...]  # each storage binding's number, and whether it is written
+    uniform: int | None = 0  # the binding of the parameters, unless they are immediates
+    immediate_bytes: int = 0
+    constants: tuple[tuple[int | str, float], ...] = ()
+    entry_point: str = "main"
+    sink_format: str = ""  # if given, bindings 1 and 2 are 3-D images: one read, and one of this format written
+
+
+class Binding(NamedTuple):
+    slot: int
+    offset: int
+    size: int
+
+
+class Dispatch(NamedTuple):
+    shader: Shader
+    bindings: tuple[Binding, ...]
+    params: bytes
+    grid: tuple[int, int, int]
+
+
+class Scratch(NamedTuple):
+    """A slot that lives from the first dispatch that binds it to the last."""
+
+    slot: int
+    size: int
+    contents: bytes | None = None
+
+
+class Step(NamedTuple):
+    acquire: tuple[Scratch, ...]
+    dispatch: Dispatch
+    release: tuple[int, ...]
+
+
+class Program(NamedTuple):
+    """Dispatches over numbered slots. The caller fills the first: its inputs, then its results."""
+
+    steps: tuple[Step, ...]
+    scratch_slots: int = 0
+    scratch_bytes: int = 0  # the most that is held at once

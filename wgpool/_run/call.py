@@ -1,0 +1,150 @@
+"""The one path that every public operation takes."""
+
+import functools
+import importlib
+import operator
+import pickle
+import warnings
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from .._array import Array
+from .._errors import NoAdapterWarning, renamed
+from .._form import Form
+from .._gpu import adapters
+from .._gpu.device import Device, resolve
+from .._plan.task import Task
+from .host import run_on_host
+from .mode import mode
+from .operands import checked_outs, is_dask, is_writable, operand
+from .resident import Prepared, run
+from .stream import Streaming
+
+MAX_PREPARED = 1024
+_prepared: dict[tuple[Any, ...], Prepared] = {}
+
+
+class Operation:
+    """A public function: `translate` takes the forms of its arrays and its other arguments, and gives a task."""
+
+    def __init__(self, name: str, translate: Callable[..., Task], listed: bool = False) -> None:
+        self.name = name  # under `wgpool`, and under `wgpool.reference`
+        self.translate = translate
+        self.listed = listed  # whether the results come as a list, however many they are
+
+    def prepare(self, forms: tuple[Form, ...], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Prepared:
+        try:
+            # Unlike a tuple of them, a pickle tells 2 from 2.0 and takes lists and arrays.
+            key = self, forms, pickle.dumps((args, kwargs))
+        except Exception:
+            return Prepared(self.translate(*forms, *args, **kwargs), forms)
+        if (prepared := _prepared.get(key)) is None:
+            if len(_prepared) >= MAX_PREPARED:
+                _prepared.clear()
+            prepared = _prepared[key] = Prepared(self.translate(*forms, *args, **kwargs), forms)
+        return prepared
+
+    def __call__(
+        self,
+        arrays: Sequence[Any],
+        args: tuple[Any, ...],
+        kwargs: dict[str, Any],
+        device: Device | None = None,
+        out: Any = None,
+        streaming: Streaming | None = None,
+    ) -> Any:
+        family, planned = mode.get()
+        try:
+            x = arrays[0]
+            if type(x) is Array and len(arrays) == 1 and device is out is planned is None:
+                prepared = self.prepare((x._form,), args, kwargs)
+                results = run(prepared, prepared.program(x._device, family), arrays)
+            else:
+                results = self._run(arrays, args, kwargs, device, out, streaming, family)
+        except Exception as error:
+            raise renamed(error, self.name) from error.__cause__
+        return results if self.listed else results[0] if len(results) == 1 else tuple(results)
+
+    def _run(
+        self,
+        arrays: Sequence[Any],
+        args: tuple[Any, ...],
+        kwargs: dict[str, Any],
+        device: Device | None,
+        out: Any,
+        streaming: Streaming | None,
+        family: str,
+    ) -> list[Any]:
+        inputs, forms = zip(*map(operand, arrays), strict=True)
+        prepared = self.prepare(forms, args, kwargs)
+        if any(map(is_dask, inputs)):
+            from .lazy import on_dask
+
+            if device is not None or out is not None:
+                raise TypeError("a Dask array takes neither device nor out: each worker opens its own device")
+            return [on_dask(prepared, inputs[0], family)]
+        several = self.listed or len(prepared.results) > 1
+        outs = [] if out is None else checked_outs(out, prepared.results, inputs, several)
+        if prepared.task.in_place:
+            _check_in_place(arrays[0], inputs[0])
+        prepared.task.check_host(*(x if isinstance(x, np.ndarray) else None for x in inputs))
+        device = common_device([*inputs, *outs], device)
+        if device is None and lacks_adapter():
+            results = self._on_reference(inputs, args, kwargs, outs, several)
+        else:
+            results = run_on_host(prepared, inputs, outs, device, family, streaming, self.name)
+        return [arrays[0]] if prepared.task.in_place else results
+
+    def twin(self) -> Any:
+        return operator.attrgetter(self.name)(importlib.import_module("wgpool.reference"))
+
+    def _on_reference(
+        self, inputs: Sequence[Any], args: tuple[Any, ...], kwargs: dict[str, Any], outs: list[Any], several: bool
+    ) -> list[Any]:
+        found = self.twin()(*map(np.asarray, inputs), *args, **kwargs)
+        results = list(found) if several else [found]
+        for out, result in zip(outs, results, strict=False):
+            out[...] = result
+        return outs or results
+
+
+def _check_in_place(given: Any, x: Any) -> None:
+    if type(x) is not Array and (not isinstance(x, np.ndarray) or (x is not given and x.flags.owndata)):
+        raise TypeError(f"x is changed in place, so it must be a numpy array or an Array, not {type(given).__name__}")
+    if not is_writable(x):
+        raise ValueError("x is changed in place, but is read-only or has cells that share memory")
+
+
+def common_device(arrays: Sequence[Any], device: Device | None) -> Device | None:
+    device = None if device is None else resolve(device)
+    for x in arrays:
+        if type(x) is Array:
+            if device is not None and device is not x._device:
+                raise ValueError(f"the call is on {device}, but an array is on another device; move it with to_device")
+            device = x._device
+    return device
+
+
+def lacks_adapter() -> bool:
+    if adapters.adapters():
+        return False
+    _warn_once()
+    return True
+
+
+@functools.cache
+def _warn_once() -> None:
+    message = f"no GPU adapter was found, so wgpool is using its slow numpy reference. {adapters.INSTALL_HINT}"
+    warnings.warn(message, NoAdapterWarning, stacklevel=6)
+
+
+def streaming(memory_budget: Any, progress: Any) -> Streaming | None:
+    if memory_budget is None:
+        return Streaming(None, True) if progress else None
+    if isinstance(memory_budget, bool) or not isinstance(memory_budget, int | float | np.number):
+        raise TypeError(f"memory_budget must be a number of bytes, not {memory_budget!r}")
+    if not 0 < memory_budget < float("inf"):
+        raise ValueError(f"memory_budget must be a positive number of bytes, not {memory_budget}")
+    return Streaming(int(memory_budget), bool(progress))

@@ -1,0 +1,48 @@
+"""Renders the shaders of shaders_wgsl/, which are Jinja templates with `#` line statements."""
+
+import functools
+import itertools
+import math
+import operator
+import re
+from pathlib import Path
+from typing import Any
+
+from .._program import Shader
+
+_STORAGE = re.compile(r"@binding\((\d+)\) var<storage, (read|read_write)>")
+
+
+def shader_directory(language: str) -> Path:
+    """Inside the package if that came from a wheel, else beside it in the checkout."""
+    package = Path(__file__).resolve().parents[1]
+    packaged = package / f"shaders_{language}"
+    return packaged if packaged.is_dir() else package.parent / f"shaders_{language}"
+
+
+@functools.cache
+def _environment() -> Any:
+    import jinja2
+
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(shader_directory("wgsl")),
+        undefined=jinja2.StrictUndefined,
+        line_statement_prefix="#",
+        keep_trailing_newline=True,
+        auto_reload=False,
+    )
+    environment.filters.update(
+        product=math.prod,
+        floordiv=operator.floordiv,
+        box=lambda sizes: itertools.product(*map(range, sizes)),
+    )
+    return environment
+
+
+@functools.lru_cache(maxsize=512)
+def wgsl(name: str, **variant: Any) -> Shader:
+    """One variant of a template. Its parameters are at binding 0, and its buffers follow."""
+    code = _environment().get_template(f"{name}.wgsl").render(variant)
+    code = re.sub(r"\n\s*\n", "\n\n", code).strip() + "\n"
+    buffers = tuple(sorted((int(number), access != "read") for number, access in _STORAGE.findall(code)))
+    return Shader(f"{name}.wgsl", code, buffers)

@@ -1,0 +1,182 @@
+"""Windows as explicit tables of cells, and the reductions over them."""
+
+import functools
+import inspect
+from collections.abc import Callable, Mapping
+from contextvars import ContextVar
+from typing import Any, NamedTuple, ParamSpec, TypeAlias, TypeVar
+
+import numpy as np
+
+NDArray: TypeAlias = np.ndarray[Any, np.dtype[Any]]
+P, R = ParamSpec("P"), TypeVar("R")
+
+
+class Windows(NamedTuple):
+    """Along one axis. Row j of `cells` lists the cells of window j, with -1 for a tap that is skipped."""
+
+    cells: NDArray
+    divisors: NDArray
+
+
+Table: TypeAlias = Mapping[int, Windows]
+# `vjp` listens here, and each reduction adds the function that gives its gradient.
+tape: ContextVar[list[Callable[[NDArray], NDArray]] | None] = ContextVar("tape", default=None)
+
+
+def record(backward: Callable[[NDArray], NDArray]) -> None:
+    if (steps := tape.get()) is not None:
+        steps.append(backward)
+
+
+def definition(function: Callable[P, R]) -> Callable[..., R]:
+    """Adds `out`, and lets the keywords that only concern a device pass."""
+
+    @functools.wraps(function)
+    def defined(*args: Any, out: Any = None, **kwargs: Any) -> Any:
+        for name in "device", "memory_budget", "progress":
+            kwargs.pop(name, None)
+        with np.errstate(all="ignore"):
+            result = function(*args, **kwargs)
+        if out is None:
+            return result
+        for sink, values in zip(out, result, strict=True) if isinstance(result, tuple | list) else [(out, result)]:
+            sink[...] = values
+        return out
+
+    defined.__dict__["__signature__"] = inspect.signature(function)
+    return defined
+
+
+def array(x: Any) -> NDArray:
+    x = np.asarray(x)
+    return x.astype(x.dtype.newbyteorder("="), copy=False)  # type: ignore[no-any-return]
+
+
+def each(value: Any, n: int) -> list[Any]:
+    values = list(value) if isinstance(value, list | tuple | range) or np.ndim(value) else [value]
+    return values * n if len(values) == 1 else values
+
+
+def sliding(size: int, count: int, window: int, stride: int, low: int, dilation: int = 1, counted: range | None = None) -> Windows:
+    """Each divisor is the number of taps whose position is in `counted`, by default the real cells."""
+    at = np.arange(count)[:, None] * stride - low + np.arange(window) * dilation
+    counted = range(size) if counted is None else counted
+    return Windows(np.where((at >= 0) & (at < size), at, -1), ((at >= counted.start) & (at < counted.stop)).sum(1))
+
+
+def bins(size: int, count: int) -> Windows:
+    starts = np.array([j * size // count for j in range(count)], int)
+    stops = np.array([-(-(j + 1) * size // count) for j in range(count)], int)
+    at = starts[:, None] + np.arange(max(stops - starts, default=1))
+    return Windows(np.where(at < stops[:, None], at, -1), stops - starts)
+
+
+def taken(x: NDArray, axis: int, cells: NDArray, outside: Any) -> NDArray:
+    """`x` at `cells` along `axis`, with `outside` for each -1."""
+    beyond = np.full((*x.shape[:axis], 1, *x.shape[axis + 1 :]), outside, x.dtype)
+    return np.take(np.concatenate([x, beyond], axis) if (cells < 0).any() else x, cells, axis)
+
+
+def fold(x: NDArray, table: Table, ufunc: np.ufunc, identity: Any) -> NDArray:
+    for axis, (cells, _) in table.items():
+        # A few taps at a time, so that overlapping windows do not multiply the memory.
+        step = max(1, x.shape[axis] // max(len(cells), 1))
+        total = np.full((*x.shape[:axis], len(cells), *x.shape[axis + 1 :]), identity, x.dtype)
+        for tap in range(0, cells.shape[1], step):
+            ufunc(total, ufunc.reduce(taken(x, axis, cells[:, tap : tap + step], identity), axis + 1), out=total)
+        x = total
+    return x
+
+
+def worst(dtype: np.dtype[Any], op: str) -> Any:
+    if dtype.kind == "b":
+        return op == "min"
+    low, high = (-np.inf, np.inf) if dtype.kind == "f" else (np.iinfo(dtype).min, np.iinfo(dtype).max)
+    return low if op == "max" else high
+
+
+def extreme(x: NDArray, table: Table, op: str) -> NDArray:
+    if tape.get() is not None:
+        record(lambda grad: routed(grad, locate(x, table, op), x.shape))
+    return fold(x.copy(), table, np.maximum if op == "max" else np.minimum, worst(x.dtype, op))
+
+
+def wide(x: NDArray, taps: int = 1 << 30) -> NDArray:
+    """`x` in a type whose sums are exact, or as good as."""
+    if x.dtype.kind == "f":
+        return x.astype(np.longdouble if x.itemsize == 8 else np.float64)
+    return x.astype(np.int64 if x.itemsize < 8 and taps <= 1 << 30 else object)
+
+
+def divisors(table: Table, ndim: int) -> NDArray:
+    shaped = (np.expand_dims(w.divisors, [i for i in range(ndim) if i != axis]) for axis, w in table.items())
+    return functools.reduce(np.multiply, shaped, np.ones((1,) * ndim, np.int64))
+
+
+def total(x: NDArray, table: Table) -> NDArray:
+    """The sums, in a wide type."""
+    record(lambda grad: spread(grad, table, x.shape))
+    return fold(wide(x), table, np.add, 0)
+
+
+def narrowed(values: Any, dtype: Any) -> NDArray:
+    """Integers wrap."""
+    values = np.asarray(values)
+    return np.asarray(values % (1 << 64), np.uint64).astype(dtype) if values.dtype == object else values.astype(dtype)
+
+
+def quotient(sums: NDArray, by: Any, dtype: Any, rounding: str = "even") -> NDArray:
+    if np.dtype(dtype).kind == "f":
+        return np.asarray(sums.astype(np.longdouble) / by).astype(dtype)
+    if sums.dtype.kind == "f":
+        return np.asarray((np.rint if rounding == "even" else np.trunc)(sums / by)).astype(dtype)
+    by = np.asarray(by).astype(sums.dtype)
+    whole, rest = np.abs(sums) // np.abs(by), np.abs(sums) % np.abs(by)
+    up = (2 * rest + whole % 2 > np.abs(by)) * (rounding == "even")
+    return narrowed(np.asarray((whole + up) * np.sign(sums) * np.sign(by), sums.dtype), dtype)
+
+
+def mean(x: NDArray, table: Table, divisor: int | None = None, dtype: Any = None) -> NDArray:
+    sums, by = total(x, table), divisors(table, x.ndim) if divisor is None else divisor
+    record(lambda grad: grad / by)
+    return quotient(sums, by, dtype or x.dtype)
+
+
+def gathered(x: NDArray, table: Table, outside: Any) -> NDArray:
+    """Each window's taps, in C order, along a new last axis."""
+    taps = 1
+    for done, axis in enumerate(sorted(table)):
+        x = np.moveaxis(taken(x, axis, table[axis].cells, outside), axis + 1, -1)
+        taps *= x.shape[-1]
+        x = x.reshape(*x.shape[:-2], taps) if done else x
+    return x if table else x[..., None]
+
+
+def locate(x: NDArray, table: Table, op: str) -> NDArray:
+    """The flat index in `x` of each window's last NaN, else of its first best cell, else -1."""
+    places = gathered(np.arange(x.size).reshape(x.shape), table, -1)
+    if not x.size or not places.size:
+        return np.full(places.shape[:-1], -1)
+    values = gathered(x, table, worst(x.dtype, op))
+    best = (values == getattr(values, op)(-1, keepdims=True)) & (places >= 0)
+    nans = values != values
+    tap = np.where(nans.any(-1), nans.shape[-1] - 1 - nans[..., ::-1].argmax(-1), best.argmax(-1))
+    return np.take_along_axis(places, tap[..., None], -1)[..., 0]
+
+
+def routed(grad: NDArray, places: NDArray, shape: tuple[int, ...]) -> NDArray:
+    """Adds each gradient at its flat index, unless that is -1."""
+    sums = np.zeros(int(np.prod(shape)) + 1, grad.dtype)
+    np.add.at(sums, places.ravel(), grad.ravel())
+    return sums[:-1].reshape(shape)
+
+
+def spread(grad: NDArray, table: Table, shape: tuple[int, ...]) -> NDArray:
+    """Adds each window's gradient to all of its cells."""
+    for axis, (cells, _) in table.items():
+        grad = np.moveaxis(grad, axis, 0)
+        sums = np.zeros((shape[axis] + 1, *grad.shape[1:]), grad.dtype)
+        np.add.at(sums, cells, grad[:, None])
+        grad = np.moveaxis(sums[:-1], 0, axis)
+    return grad
