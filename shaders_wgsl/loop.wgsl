@@ -32,30 +32,53 @@ fn placed{{ i }}(a: Acc, at: i32) -> Acc {
     #endif
 }
 
-// Each axis has an accumulator of its own, which keeps chains of float additions short.
+    #set unroll, repeats = loops[loop.index0]
+    #set vectors = loop.last and along
+// Each axis has an accumulator of its own, which keeps chains of float additions short. A trip
+// makes {{ unroll }} loads before it needs any; one past the window's end repeats the last and is dropped.
 fn reduce{{ i }}(base: i32, inside: bool) -> Run {
-    var total = splat(identity());
-    #if loop.last and along
+    #if vectors
     let first = base + w{{ i }}.first;
     let cells = max(w{{ i }}.stop - w{{ i }}.first, 0);
-    for (var at = (first & -{{ reads[0] }}) + i32(lane) * {{ reads[0] }}; at < first + cells; at += {{ lanes * reads[0] }}) {
-        let run = gather(at, 0);
-        var part = identity();
-        #for e in range(reads[0])
-        part = combine(part, select(identity(), placed{{ i }}(run[{{ e }}], at + {{ e }} - base), u32(at + {{ e }} - first) < u32(cells)));
-        #endfor
-        total[0] = combine(total[0], part);
-    }
+    let stop = first + cells;
+    let step = {{ lanes * reads[0] }};
+    var trip = (first & -{{ reads[0] }}) + i32(lane) * {{ reads[0] }};
     #else
-    let step = {{ a ~ ".reach.dilation" if axes[i].dilated else 1 }};
     let stop = w{{ i }}.stop;
-    for (var at = w{{ i }}.first{{ " + i32(lane) * step" if loop.last }}; at < stop; at += step{{ " * %d" % lanes if loop.last }}) {
-        let next = base + {{ "at" if axes[i].border == "skip" else "cell%d(at)" % i }} * {{ a }}.stride;
-        let within = inside{{ " && is_inside%d(at)" % i if axes[i].border == "constant" }};
-        let run = {{ "fetch" if loop.last else "reduce%d" % loop.nextitem }}(next, within);
-        total = combine_runs(total, Run({% for e in range(width) %}placed{{ i }}(run[{{ e }}], at), {% endfor %}));
-    }
+    let dilation = {{ a ~ ".reach.dilation" if axes[i].dilated else 1 }};
+    let step = dilation * {{ lanes if loop.last else 1 }};
+    var trip = w{{ i }}.first{{ " + i32(lane) * dilation" if loop.last }};
     #endif
+    #set deeper = "fetch" if loop.last else "reduce%d" % loop.nextitem
+    var total = splat(identity());
+    {{ "for (; trip < stop; trip += step * %d) " % unroll if repeats }}{
+    #for u in range(unroll)
+        let at{{ u }} = trip + {{ u }} * step;
+        #set at = "at0" if repeats and not u else "min(at%d, stop - 1)" % u
+        #if vectors
+        let run{{ u }} = gather({{ at }}, 0);
+        #else
+        let run{{ u }} = {{ deeper }}(base + {{ at if axes[i].border == "skip" else "cell%d(%s)" % (i, at) }} * {{ a }}.stride,
+            inside{{ " && is_inside%d(at%d)" % (i, u) if axes[i].border == "constant" }});
+        #endif
+    #endfor
+    #for u in range(unroll)
+        #if vectors
+        var part{{ u }} = identity();
+            #for e in range(reads[0])
+        part{{ u }} = {{ "combine(part%d, " % u if e else "(" }}select(identity(), placed{{ i }}(run{{ u }}[{{ e }}], at{{ u }} + {{ e }} - base),
+            {{ "at%d < stop" % u if along == "aligned" else "u32(at%d - first + %d) < u32(cells)" % (u, e) }}));
+            #endfor
+        total[0] = combine(total[0], part{{ u }});
+        #else
+        total = combine_runs(total, Run(
+            #for e in range(width)
+            select(identity(), placed{{ i }}(run{{ u }}[{{ e }}], at{{ u }}), {{ "true" if repeats and not u else "at%d < stop" % u }}),
+            #endfor
+        ));
+        #endif
+    #endfor
+    }
     return total;
 }
 
@@ -109,6 +132,12 @@ fn main(id: Invocation) {
 #for i in range(1, rank)
         at = at * p.axes[{{ i }}].count + j{{ i }};
 #endfor
-        scatter_at(at, total, p.axes[{{ rank - 1 }}].count - j{{ rank - 1 }});
+        var divisor = as_divisor(p.divisor);
+#for i in range(rank - 1) if axes[i].tally
+        divisor = times(divisor, tally{{ i }}(j{{ i }}));
+#endfor
+        let divisors = array<Divisor, {{ width }}>({% for e in range(width) %}
+            {{- "times(divisor, tally%d(j%d + %du))" % (rank - 1, rank - 1, e) if axes[-1].tally else "divisor" }}, {% endfor %});
+        scatter(at, total, divisors, p.axes[{{ rank - 1 }}].count - j{{ rank - 1 }});
     }
 }

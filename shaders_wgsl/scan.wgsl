@@ -75,17 +75,16 @@ fn main(id: Invocation) {
     // The window of cell `i` ends `blocks` blocks on, or one more once `i + extra` reaches BLOCK.
     let blocks = (taps - 1u) / BLOCK;
     let extra = (taps - 1u) % BLOCK;
-    // Windows that run off the segment are not stored.
-    let limit = LANES * BLOCK - 1u;
+    // Windows that run off the segment read junk, and are not stored.
     var between = identity();
     for (var b = 2u; b <= blocks; b++) {
-        between = combine(between, staged[slot(min(own + b * BLOCK - 1u, limit))]);
+        between = combine(between, staged[slot(own + b * BLOCK - 1u)]);
     }
-    let longer = combine(between, staged[slot(min(own + (blocks + 1u) * BLOCK - 1u, limit))]);
+    let longer = combine(between, staged[slot(own + (blocks + 1u) * BLOCK - 1u)]);
     var suffix = identity();
 #for i in range(block) | reverse
     suffix = combine(x{{ i }}, suffix);
-    let y{{ i }} = combine(combine(suffix, select(between, longer, {{ i }}u + extra >= BLOCK)), staged[slot(min(own + {{ i }}u + taps - 1u, limit))]);
+    let y{{ i }} = combine(combine(suffix, select(between, longer, {{ i }}u + extra >= BLOCK)), staged[slot(own + {{ i }}u + taps - 1u)]);
 #endfor
 
     // The outputs of this line and segment: how many, where the first goes and how far apart.
@@ -124,4 +123,22 @@ fn main(id: Invocation) {
 // Offsets were counted from the start of the segment.
 fn own_window(a: Acc, position: u32) -> Acc {
     return placed(a, -i32(position) * {{ a }}.reach.dilation, {{ a }}.weight, 0u);
+}
+
+fn divisor_at(output: u32) -> Divisor {
+    var divisor = as_divisor(p.divisor);
+#if axes | selectattr("tally") | list
+    var rest = output;
+    #for i in range(axes | length) | reverse
+        #if axes[i].tally
+    divisor = times(divisor, tally{{ i }}(rest % p.axes[{{ i }}].count));
+        #endif
+    rest /= p.axes[{{ i }}].count;
+    #endfor
+#endif
+    return divisor;
+}
+
+fn scatter_at(at: u32, run: array<Acc, {{ writes[0] }}>, count: u32) {
+    scatter(at, run, array<Divisor, {{ writes[0] }}>({% for i in range(writes[0]) %}divisor_at(at + {{ i }}u), {% endfor %}), count);
 }

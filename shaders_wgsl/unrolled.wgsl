@@ -22,7 +22,7 @@ var<private> corner{{ i }}: i32;  // the first cell that the tile reads
     #set inner = tiles[i + 1:] | map(attribute="outputs") | product
     #set masked = axes[i].border in ("skip", "constant")
 fn reduce{{ i }}(base: i32, inside: bool) -> array<Acc, {{ tile.outputs * inner }}> {
-    #if loop.first and masked
+    #if loop.first and (masked or tile.swaps)
         #for chunk in tile.cells | map("floordiv", reads[0]) | unique
     let run{{ chunk }} = gather(base + corner{{ i }}, {{ chunk }});
         #endfor
@@ -35,6 +35,12 @@ fn reduce{{ i }}(base: i32, inside: bool) -> array<Acc, {{ tile.outputs * inner 
     let c{{ c }} = reduce{{ i + 1 }}(base + ({{ cell }}) * p.axes[{{ i }}].stride, {{ within }});
         #elif masked
     let c{{ c }} = array(select(outside(), run{{ c // reads[0] }}[{{ c % reads[0] }}], {{ within }}));
+        #elif tile.swaps
+    var x{{ c }} = run{{ c // reads[0] }}[{{ c % reads[0] }}];
+            #for cell, other, at_end, corner in tile.swaps if cell == c
+    x{{ c }} = select(x{{ c }}, run{{ other // reads[0] }}[{{ other % reads[0] }}], corner{{ i }} == {{ corner }}{{ " + p.axes[%d].reach.size" % i if at_end }});
+            #endfor
+    let c{{ c }} = array(select(outside(), x{{ c }}, inside));
         #else
     let c{{ c }} = array(select(outside(), gather(base + {{ cell }}, 0)[0], inside));
         #endif

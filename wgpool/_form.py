@@ -73,7 +73,7 @@ class Form(NamedTuple):
 
     def lies_like(self, other: "Form") -> bool:
         """Whether an array of the same shape has its cells in the same places."""
-        return all(a == b or n == 1 for a, b, n in zip(self.strides, other.strides, self.shape, strict=True))
+        return self.order == other.order or all(a == b or n == 1 for a, b, n in zip(self.strides, other.strides, self.shape, strict=True))
 
     def empty(self) -> NDArray:
         if self.in_c_order:

@@ -27,6 +27,7 @@ class Limits(NamedTuple):
     subgroup: int = 1  # lanes that are sure to share a subgroup
     immediate_bytes: int = 0
     native_f64: bool = False
+    native_f16: bool = False
 
 
 class Shader(NamedTuple):

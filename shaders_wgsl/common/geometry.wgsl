@@ -1,7 +1,7 @@
 // Where windows lie. The layout of `Params` is written by wgpool/_plan/kernels/params.py.
 
 // floor((j * numerator + offset) / den), split by the host so that nothing overflows.
-struct Edge { step: i32, base: i32, rest: u32, phase: u32, ratio: u32, den: u32, gap0: u32, gap1: u32 }
+struct Edge { step: i32, base: i32, rest: u32, phase: u32, ratio: u32, den: u32, short_rest: u32, short_phase: u32 }
 struct Reach { start: Edge, stop: Edge, size: i32, dilation: i32, gap0: u32, gap1: u32 }
 struct Axis {
     reach: Reach,   // the cells that a window reads
@@ -20,6 +20,9 @@ struct Params {
 @group(0) @binding(0) var<uniform> p: Params;
 
 fn straight(e: Edge, j: u32) -> i32 { return i32(j) * e.step + e.base; }
+
+// In 16-bit fixed point, which is exact while j * den is small.
+fn short(e: Edge, j: u32) -> i32 { return straight(e, j) + i32((j * e.short_rest + e.short_phase) >> 16u); }
 
 fn sloped(e: Edge, j: u32) -> i32 {
     let guess = mul_high(j, e.ratio);
@@ -44,7 +47,7 @@ fn modulo(a: i32, n: i32) -> i32 {
 #for axis in axes
     #set i = loop.index0
     #set a = "p.axes[%d]" % i
-    #set edge = "sloped" if axis.sloped else "straight"
+    #set edge = axis.edge
 fn window{{ i }}(output: u32) -> Window {
     let j = output{{ " / %s.parts" % a if axis.parted }};
     var start = {{ edge }}({{ a }}.reach.start, j);
@@ -82,7 +85,10 @@ fn cell{{ i }}(at: i32) -> i32 {
     #if axis.tally
 fn tally{{ i }}(j: u32) -> u32 {
     let tally = {{ a }}.tally;
-        #if axis.tally == "plain"
+        #if axis.tally == "own"
+    let window = window{{ i }}(j);
+    return u32(max(window.stop - window.first, 0));
+        #elif axis.tally == "plain"
     return u32(max(min(straight(tally.stop, j), tally.size) - max(straight(tally.start, j), 0), 0));
         #else
     let cells = min(sloped(tally.stop, j), tally.size) - first_inside(sloped(tally.start, j), tally.dilation);

@@ -1,5 +1,5 @@
 {# Buffers are read and written in runs of `n` cells. An `aligned` run starts at a multiple of `n`
-   and moves as one vector. Reads outside a buffer are harmless in WebGPU; kernels mask the cells. #}
+   and moves as whole vectors. Reads outside a buffer are harmless in WebGPU; kernels mask the cells. #}
 
 #macro words(n)
 {{ "u32" if n <= 1 else "vec%d<u32>" % n -}}
@@ -39,12 +39,23 @@ fn load_{{ name }}(base: i32, chunk: i32) -> array<{{ t.wgsl }}, {{ n }}> {
 }
 #endmacro
 
+{# The same as `sink`, for float16 on an adapter that can store one of them alone. #}
+#macro half_sink(name, binding, t, n, aligned)
+@group(0) @binding({{ binding }}) var<storage, read_write> {{ name }}: array<f16>;
+
+fn store_{{ name }}(at: u32, cells: array<u32, {{ n }}>, count: u32) {
+    #for i in range(n)
+    if {{ i }}u < count { {{ name }}[at + {{ i }}u] = f16(unpack2x16float(cells[{{ i }}]).y); }
+    #endfor
+}
+#endmacro
+
 {# Defines `store_<name>(at, cells, count)`, which writes the first `count` cells of a run. #}
 #macro sink(name, binding, t, n=1, aligned=true)
     #set size = (n * t.size + 3) // 4
     #set whole = aligned and n * t.size >= 4
 @group(0) @binding({{ binding }}) var<storage, read_write> {{ name }}: array<
-    {{- words(size) if whole else t.wgsl if t.size >= 4 else "atomic<u32>" }}>;
+    {{- words([size, 4] | min) if whole else t.wgsl if t.size >= 4 else "atomic<u32>" }}>;
 
     #if t.size < 4 and not whole
 // Writes bytes `low` to `high` of a word, whose other bytes may be another invocation's.
@@ -68,8 +79,10 @@ fn store_{{ name }}(at: u32, cells: array<{{ t.wgsl }}, {{ n }}>, count: u32) {
         #endfor
     #endif
     #if whole
-    {{ name }}[at / {{ n }}u] = {{ words(size) }}(
-        {%- for w in range(size if t.size < 4 else n) %}{{ ("w%d," if t.size < 4 else "cells[%d],") % w }}{% endfor %});
+        #for vector in range(size if t.size < 4 else n) | batch(4 // t.words)
+    {{ name }}[at / {{ n // loop.length }}u + {{ loop.index0 }}u] = {{ words([size, 4] | min) }}(
+        {%- for w in vector %}{{ ("w%d," if t.size < 4 else "cells[%d],") % w }}{% endfor %});
+        #endfor
     #elif t.size >= 4
         #for i in range(n)
     if {{ i }}u < count { {{ name }}[at + {{ i }}u] = cells[{{ i }}]; }

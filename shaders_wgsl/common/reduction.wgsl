@@ -1,5 +1,9 @@
 {# All that a reducing kernel builds on. It sets `reads` and `writes`: (run length, aligned). #}
-#from "common/memory.wgsl" import source, sink
+#from "common/memory.wgsl" import source, sink, half_sink
+#set halves = single_halves and not (writes[1] and writes[0] > 1)
+#if halves
+enable f16;
+#endif
 #include "numbers/wide.wgsl"
 #include "numbers/exact.wgsl"
 #include "common/grid.wgsl"
@@ -10,7 +14,7 @@
 {{ source("in%d" % loop.index0, loop.index, t, *reads) }}
 #endfor
 #for t in rule.sinks
-{{ sink("out%d" % loop.index0, rule.sources | length + loop.index, t, *writes) }}
+{{ (half_sink if halves and loop.first else sink)("out%d" % loop.index0, rule.sources | length + loop.index, t, *writes) }}
 #endfor
 // The run of cells from `base + chunk * {{ reads[0] }}`, as accumulators.
 fn gather(base: i32, chunk: i32) -> array<Acc, {{ reads[0] }}> {
@@ -34,22 +38,4 @@ fn scatter(at: u32, run: array<Acc, {{ writes[0] }}>, divisors: array<Divisor, {
     #endfor
     ), count);
 #endfor
-}
-
-fn divisor_at(output: u32) -> Divisor {
-    var divisor = as_divisor(p.divisor);
-#if axes | selectattr("tally") | list
-    var rest = output;
-    #for i in range(axes | length) | reverse
-        #if axes[i].tally
-    divisor = times(divisor, tally{{ i }}(rest % p.axes[{{ i }}].count));
-        #endif
-    rest /= p.axes[{{ i }}].count;
-    #endfor
-#endif
-    return divisor;
-}
-
-fn scatter_at(at: u32, run: array<Acc, {{ writes[0] }}>, count: u32) {
-    scatter(at, run, array({% for i in range(writes[0]) %}divisor_at(at + {{ i }}u), {% endfor %}), count);
 }

@@ -21,7 +21,8 @@ const NOWHERE = 0xffffffffu;
 
 fn value_of(a: Acc) -> Value { return a.{{ "xy"[:rule.words - 1] }}; }
 fn tag_of(a: Acc) -> u32 { return a[{{ rule.words - 1 }}]; }
-fn identity() -> Acc { return Acc(Value(), {{ "0u" if rule.tag == "count" else "NOWHERE" }}); }
+// Spelled out word by word: naga miscompiles a constant vector built from `Value()`.
+fn identity() -> Acc { return Acc({{ "0u, " * rule.work.words }}{{ "0u" if rule.tag == "count" else "NOWHERE" }}); }
     #if rule.tag_source
 fn read_offset(tag: u32) -> u32 {
     let offset = tag >> {{ rule.tag_source.spare }}u;

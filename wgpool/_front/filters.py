@@ -62,7 +62,8 @@ def translate(
         raise ValueError("either size or footprint must be given")
     sizes = integers("size", size, n, 1)
     # scipy lays a footprint, and a median's box, over the axes in ascending order, however they were listed.
-    sizes_by_axis = dict(zip(sorted(chosen) if op == "median" or cells is not None else chosen, sizes, strict=True))
+    ascending = sorted(chosen) if op == "median" or cells is not None else chosen
+    sizes_by_axis, chosen = dict(zip(ascending, sizes, strict=True)), ascending if n == x.ndim else chosen
     windowed = {}
     for i, shift, name in zip(chosen, integers("origin", origin, n), per_axis("mode", mode, n), strict=True):
         k, border = sizes_by_axis[i], BORDERS[choice("mode", name, BORDERS)]

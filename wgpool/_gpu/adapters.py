@@ -15,6 +15,8 @@ INSTALL_HINT = (
 OPTIONAL_FEATURES = frozenset({"immediates", "shader-f16", "shader-f64", "shader-int64", "subgroup", "timestamp-query"})
 # wgpu does not tell the subgroup size. These vendors' is at least 32, and WebGPU promises 4.
 _WIDE_SUBGROUP_VENDORS = {0x10DE, 0x1002, 0x106B}
+# A store of one f16 goes through a conversion, which may flush subnormals. NVIDIA and Mesa keep them.
+_EXACT_F16_VENDORS = {0x10DE, 0x10005}
 _LEAST = {
     "max-storage-buffer-binding-size": 512,
     "max-buffer-size": 512,
@@ -124,6 +126,7 @@ def planning_limits(limits: Mapping[str, int], features: Iterable[str], vendor: 
         subgroup=1 if "subgroup" not in features else 32 if vendor in _WIDE_SUBGROUP_VENDORS else 4,
         immediate_bytes=limits.get("max-immediate-size", 0) if "immediates" in features else 0,
         native_f64={"shader-f64", "shader-int64"} <= features,
+        native_f16="shader-f16" in features and vendor in _EXACT_F16_VENDORS,
     )
 
 

@@ -11,13 +11,14 @@ from typing import Any, NamedTuple
 from .._program import PARAMS_BYTES, round_up
 from .counters import Counters
 
-# A submit costs as much host time as five dispatches, and a large GPU needs a third of a
-# millisecond for MAX_BYTES, so batches of either size hide it.
+# A submit costs the host as much as five dispatches, and the GPU about 10 microseconds. A batch of
+# either size hides both.
 MAX_COMMANDS = 64
-MAX_BYTES = 1 << 30
-# A GPU that has been given nothing for this long is probably idle, and starts on smaller batches.
-IDLE_SECONDS = 1e-3
-IDLE_BYTES = 16 << 20
+MAX_BYTES = 4 << 30
+# An idle GPU is started on a small batch, and each batch may be twice the one that it is busy with.
+FIRST_BYTES = 16 << 20
+# A GPU that has been given nothing for this long is taken to be idle.
+IDLE_SECONDS = 5e-3
 # The host waits after so many submits, so that it cannot run ahead without bound.
 MAX_IN_FLIGHT = 256
 PARAMS_BUFFER_BYTES = 1 << 20
@@ -45,6 +46,7 @@ class Batch:
         self._gpu, self._counters = gpu, counters
         self._commands: list[Compute | Copy] = []
         self._bytes = 0
+        self._enough_bytes = 0
         self._in_flight = 0
         self._submitted_at = 0.0
         self._writes = 0
@@ -70,10 +72,9 @@ class Batch:
     def add(self, command: Compute | Copy, nbytes: int) -> None:
         self._commands.append(command)
         self._bytes += nbytes
-        if (
-            len(self._commands) >= MAX_COMMANDS
-            or self._bytes >= MAX_BYTES
-            or (self._bytes >= IDLE_BYTES and time.perf_counter() - self._submitted_at > IDLE_SECONDS)
+        if len(self._commands) >= MAX_COMMANDS or (
+            self._bytes >= FIRST_BYTES
+            and (self._bytes >= self._enough_bytes or time.perf_counter() - self._submitted_at > IDLE_SECONDS)
         ):
             self.submit()
 
@@ -91,6 +92,7 @@ class Batch:
         if unwritten := self._params_unwritten:
             self._gpu.queue.write_buffer(self.params_buffer, self._params_written, unwritten)
             self._params_written, self._params_unwritten = self._params_written + len(unwritten), bytearray()
+        self._enough_bytes = min(2 * self._bytes, MAX_BYTES)
         encoder = self._gpu.create_command_encoder()
         try:
             self._encode(encoder)

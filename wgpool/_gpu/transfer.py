@@ -1,6 +1,5 @@
 """Moves numpy arrays to and from a device, through staging buffers that are kept."""
 
-import contextlib
 from collections.abc import Iterator
 from typing import Any
 
@@ -84,7 +83,10 @@ def download(runtime: Runtime, storage: Storage, sink: NDArray, threads: int = M
 def _in_chunks(runtime: Runtime, usage: int, nbytes: int, move: Any, threads: int) -> None:
     chunk = min(CHUNK_BYTES, runtime.pool.largest, max(4096, 1 << (nbytes - 1).bit_length()))
     threads = 1 if nbytes <= chunk else min(threads, _threads.cores(), ceil_div(nbytes, CHUNK_BYTES))
-    with _staging(runtime, usage, chunk, threads) as buffers:
+    buffers = _borrow(runtime, usage, chunk, threads)
+    if nbytes <= chunk:
+        move(buffers[0], 0, nbytes)
+    else:
         unclaimed = list(buffers)
 
         def work(offsets: Iterator[int]) -> None:
@@ -93,18 +95,21 @@ def _in_chunks(runtime: Runtime, usage: int, nbytes: int, move: Any, threads: in
                 move(staging, offset, min(chunk, nbytes - offset))
 
         _threads.share(range(0, nbytes, chunk), work, threads)
+    # After a failure they may be stuck mapped, so they are kept only after success.
+    _keep(runtime, usage, chunk, buffers)
 
 
-@contextlib.contextmanager
-def _staging(runtime: Runtime, usage: int, size: int, count: int) -> Iterator[list[Any]]:
-    """Buffers for one call's use alone. After a failure they may be stuck mapped, so they are not kept."""
+def _borrow(runtime: Runtime, usage: int, size: int, count: int) -> list[Any]:
+    """Staging buffers for one call's use alone."""
     with runtime.lock, runtime:
         idle = runtime.staging.get((usage, size), [])
         buffers = [idle.pop() for _ in range(min(count, len(idle)))]
         runtime.counters.buffers_reused += len(buffers)
         runtime.counters.bytes_staging -= size * len(buffers)
-        buffers += [runtime.create_buffer(size, usage) for _ in range(count - len(buffers))]
-    yield buffers
+        return buffers + [runtime.create_buffer(size, usage) for _ in range(count - len(buffers))]
+
+
+def _keep(runtime: Runtime, usage: int, size: int, buffers: list[Any]) -> None:
     with runtime.lock, runtime:
         idle = runtime.staging.setdefault((usage, size), [])
         kept = buffers[: MAX_THREADS - len(idle)]

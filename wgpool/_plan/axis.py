@@ -178,6 +178,10 @@ class Axis:
             tally=self.tally and self.tally.cropped(outputs)[0],
         ), runs
 
+    def cell_at(self, position: int) -> int:
+        """The cell that a border reads at `position`."""
+        return self._cells_under(position, position + 1)[1][0][0]
+
     def _cells_under(self, start: int, stop: int) -> tuple[int, list[range]]:
         """The cells that positions `start` to `stop` read, and the position of the first of them."""
         size = self.size

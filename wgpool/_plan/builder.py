@@ -38,6 +38,7 @@ class Builder:
         self.limits = limits
         self.family = family
         self.arrays = [Value(View(slot, Cell.of(form.dtype)), form) for slot, form in enumerate(arrays)]
+        self.largest = max(form.size for form in arrays)
         self.dispatches: list[Dispatch] = []
         self._scratch: dict[int, Scratch] = {}
 

@@ -13,9 +13,9 @@ from .kernels.launch import Launch
 from .passes import Pass
 from .tiles import hull
 
-# Below this many taps in all, a call takes no longer than its dispatch, so it is not worth a
-# shader of its own.
-SMALL_WORK = 1 << 20
+# Below this many cells and taps, a call takes little longer than its dispatch, so it is not worth
+# a shader of its own.
+SMALL_WORK = 1 << 22
 # Looping over each window beats further passes until cells are read this many times over.
 MAX_REREADS = 5
 # Windows too long for the scan kernel are built from blocks of this many taps.
@@ -33,7 +33,7 @@ def choose(plan: Builder, step: Pass) -> Launch | None:
     if plan.family == "scan" and len(step.windowed) > 1:
         return None
     work = step.outputs * step.taps
-    if work < SMALL_WORK or not step.cells:
+    if max(work, plan.largest) < SMALL_WORK or not step.cells:
         return loop.design(step, limits, general=True)
     if plan.family != "loop" and (launch := unrolled.design(step, limits)):
         return launch
@@ -76,7 +76,7 @@ def _split(plan: Builder, step: Pass, sources: Sequence[View], sinks: Sequence[V
         _slide_by_blocks(plan, step, i, taps, sources, sinks)
         return
     else:
-        taps = glsl.PART_TAPS if plan.family == "glsl" else loop.part_taps(step, plan.limits)
+        taps = glsl.PART_TAPS if plan.family == "glsl" else loop.part_taps(step.head(i, axis), plan.limits)
         taps = min(taps, ceil_div(axis.taps, 2), ceil_div(plan.capacity(*step.rule.sources), axis.dilation))
         head, tail = step.split_windows(i, max(taps, 1))
     partials = [plan.scratch(cell, head.outputs) for cell in head.rule.sinks]

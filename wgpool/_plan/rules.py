@@ -17,6 +17,7 @@ class Rule:
     absolute: bool = False
     powered: bool = False  # cells are raised to a power,
     rooted: bool = False  # and the result to its inverse
+    squares: bool = False  # that power is 2 in float32, which needs no special cases
     # A second array that travels with the values: "offset", "route", "count" or "weight".
     tag: str = ""
     tag_source: Cell | None = None

@@ -15,9 +15,9 @@ from .kernels.params import words
 from .task import Task
 
 # Vectors that an invocation holds across the barrier.
-UNROLL = 2
+UNROLL = 4
 # One workgroup moves a whole row, so rows longer than this many rounds go through scratch instead.
-MAX_ROUNDS = 256
+MAX_ROUNDS = 128
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from .._errors import WgpoolError
 from .._form import DType, Form
 from .axis import Axis
 from .builder import Builder, Value
-from .cells import Cell, accumulator
+from .cells import F32, Cell, accumulator
 from .kernels.indices import offsets_to_indices
 from .passes import Pass
 from .reduce import reduce
@@ -123,7 +123,7 @@ class Spec(Windowed):
             taps = math.prod(axis.taps for axis in self.axes)
             work = accumulator(source, sink, max(taps, abs(self.divisor or 1)), self.divisor is not None)
             norm = self.power is not None
-            rule = replace(rule, work=work, powered=norm, rooted=norm)
+            rule = replace(rule, work=work, powered=norm, rooted=norm, squares=self.power == 2 and work == F32)
         if self.divisor is not None:
             rounding = "even" if sink.kind == "f" else self.rounding
             rule = replace(rule, rounding=rounding, negated=self.divisor < 0)

@@ -40,6 +40,7 @@ def _filter(
     box = footprint is None or np.all(footprint)
     sizes = _w.each(size, len(axes)) if footprint is None else np.shape(footprint)
     size_of = dict(zip(axes if box and op != "middle" else sorted(axes), sizes, strict=True))
+    axes = list(size_of) if len(axes) == x.ndim else axes
     modes = [_MODES.get(name, name.removeprefix("grid-")) for name in _w.each(mode, len(axes))]
     if x.dtype.kind != "f" and "constant" in modes:
         least, most = int(_w.worst(x.dtype, "max")), int(_w.worst(x.dtype, "min"))

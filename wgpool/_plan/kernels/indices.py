@@ -33,6 +33,6 @@ def offsets_to_indices(plan: Builder, step: Pass, strides: Sequence[int], base: 
         items = math.prod(axis.count for axis in axes)
         anchors = [(0, 0, stride, stride >> 32, 0, 0, 0, 0) for _, stride in joined]
         params = pack(replace(step, axes=tuple(axes)), items, extra=(first, first >> 32), anchors=anchors)
-        variants = tuple(AxisVariant(sloped=axis.den > 1) for axis in axes)
+        variants = tuple(AxisVariant(edge="sloped" if axis.den > 1 else "straight") for axis in axes)
         shader = wgsl("indices", axes=variants, cell=offsets.cell, workgroup=workgroup)
         plan.dispatch(shader, [(source, items), (sink, items)], params, ceil_div(items, workgroup))

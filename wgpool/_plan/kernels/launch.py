@@ -23,11 +23,18 @@ def reduction(
 ) -> Launch:
     """One dispatch of a template that includes common/reduction.wgsl."""
 
+    halves = stores_halves(step, limits)
+
     def emit(plan: Builder, bound: Bound) -> None:
-        shader = wgsl(name, rule=step.rule, native_f64=limits.native_f64, **variant)
+        shader = wgsl(name, rule=step.rule, native_f64=limits.native_f64, single_halves=halves, **variant)
         plan.dispatch(shader, bound, params, groups)
 
     return Launch(emit, groups, share)
+
+
+def stores_halves(step: Pass, limits: Limits) -> bool:
+    """Whether results that share a word can be stored without atomics. A move must keep a NaN's bits."""
+    return limits.native_f16 and step.rule.sink.code == "f2" and step.rule.op != "move"
 
 
 def power_of_two_below(n: int) -> int:

@@ -14,8 +14,12 @@ MAX_TOTAL_TRIPS = 4096
 # Invocations that fill a large GPU, and the trips up to which fewer are better than another pass.
 ENOUGH_INVOCATIONS = 1 << 17
 FEW_TRIPS = 16
-# Vectors that pay for an invocation's setting up, its shuffles and its store.
-VECTORS_PER_LANE = 4
+# Loads that pay for an invocation's setting up, its shuffles and its store.
+LOADS_PER_LANE = 8
+# Lanes that read side by side use whole cache lines. With fewer, lines are evicted half read.
+LEAST_LANES = 8
+# Loads that an invocation has in flight at once.
+UNROLL = 4
 # Trips of one dispatch.
 MAX_WORK = 1 << 32
 
@@ -24,7 +28,7 @@ def _loads_along(step: Pass) -> bool:
     """Whether a window's cells are contiguous enough for vector loads."""
     axis = step.axes[-1]
     contiguous = not axis.is_plain and axis.dilation == 1 and axis.border == "skip"
-    return contiguous and axis.taps > vector_cells(step.rule.sources)
+    return contiguous and axis.taps >= min(vector_cells(step.rule.sources), 8)
 
 
 def _max_workgroup(step: Pass, limits: Limits, run: int) -> int:
@@ -42,11 +46,11 @@ def part_taps(step: Pass, limits: Limits) -> int:
 
 def _run_across(step: Pass) -> tuple[int, bool]:
     """The outputs of one invocation along a plain innermost axis, and whether they are aligned."""
-    axis, cells = step.axes[-1], step.rule.sources + step.rule.sinks
+    axis, rule = step.axes[-1], step.rule
     if not axis.is_plain:
         return 1, True
-    run, word = vector_cells(cells, axis.size), 4 // min(cell.size for cell in cells)
-    return (run, True) if run >= min(word, vector_cells(cells)) else (word, False)
+    run, word = vector_cells(rule.sources, axis.size), 4 // min(cell.size for cell in rule.sources)
+    return (run, True) if run >= word else (word, False)
 
 
 def _teams_across(step: Pass, run: int) -> int:
@@ -55,9 +59,19 @@ def _teams_across(step: Pass, run: int) -> int:
     return max(1, ceil_div(runs, ceil_div(max(runs, 1), 32)))
 
 
+def _loops(trips: list[int], general: bool) -> tuple[tuple[int, bool], ...]:
+    """For each axis, the loads of one trip and whether more trips may follow."""
+    loops, room = [], 1 if general else UNROLL
+    for count in reversed(trips):
+        unroll = max(1, ceil_div(count, max(1, ceil_div(count, room))))
+        loops.append((unroll, general or count > unroll))
+        room = 1 if count > unroll else room // unroll
+    return tuple(reversed(loops))
+
+
 def design(step: Pass, limits: Limits, general: bool = False) -> Launch | None:
     """A `general` design serves most shapes with one shader."""
-    looped = step.windowed
+    looped, inner = step.windowed, step.axes[-1]
     taps = [step.axes[i].taps for i in looped] or [1]
     outer = math.prod(taps[:-1])
     along = _loads_along(step) and (not general or taps[-1] > FEW_TRIPS)
@@ -68,22 +82,27 @@ def design(step: Pass, limits: Limits, general: bool = False) -> Launch | None:
     items = math.prod(per_axis)
     workgroup = _max_workgroup(step, limits, writes[0])
 
-    # A window that does not start on a vector ends in one more.
-    loads = ceil_div(taps[-1] + reads[0] - 1, reads[0]) if along else taps[-1]
+    # A window that does not start on a vector may end in one more.
+    edges = inner.size, inner.first, inner.last, inner.num * (inner.count > 1), inner.span
+    aligned = along and not general and inner.den == 1 and vector_cells(step.rule.sources, *edges) == reads[0]
+    loads = ceil_div(taps[-1] + (0 if aligned else reads[0] - 1), reads[0]) if along else taps[-1]
+    # With few outputs, more lanes are worth having even if each loads little.
+    wanted = max(loads * (outer if along else 1) // LOADS_PER_LANE, min(loads, ENOUGH_INVOCATIONS // max(items, 1)))
     if general:
         lanes = min(workgroup, 1 if loads <= FEW_TRIPS else 16 if loads <= FEW_TRIPS**2 else 256)
     elif along:
-        lanes = min(workgroup, power_of_two_above(loads), power_of_two_below(loads * outer // VECTORS_PER_LANE))
+        lanes = max(LEAST_LANES, power_of_two_below(wanted))
+        lanes = min(lanes, workgroup, power_of_two_above(loads))
     elif loads > MAX_TRIPS or (loads > FEW_TRIPS and items < 4 * ENOUGH_INVOCATIONS):
         teams = min(workgroup, _teams_across(step, writes[0]))
-        lanes = min(workgroup // teams, power_of_two_below(loads // VECTORS_PER_LANE))
+        lanes = min(workgroup // teams, power_of_two_below(wanted))
         workgroup = workgroup // (teams * lanes) * teams * lanes
     else:
         lanes = 1
-    trips = ceil_div(loads, lanes)
-    if max([trips, *taps[:-1]]) > MAX_TRIPS or trips * outer > MAX_TOTAL_TRIPS:
+    trips = [*taps[:-1], ceil_div(loads, lanes)]
+    if max(trips) > MAX_TRIPS or math.prod(trips) > MAX_TOTAL_TRIPS:
         return None
-    starved = items * lanes < ENOUGH_INVOCATIONS and trips * outer > 2 * FEW_TRIPS
+    starved = items * lanes < ENOUGH_INVOCATIONS and math.prod(trips) > 2 * FEW_TRIPS
     if starved and not general and not any(axis.span for axis in step.axes):
         return None
     return reduction(
@@ -95,7 +114,8 @@ def design(step: Pass, limits: Limits, general: bool = False) -> Launch | None:
         MAX_WORK / max(1, items * loads * outer * step.rule.words**2),
         axes=tuple(AxisVariant.of(axis, general) for axis in step.axes),
         looped=tuple(looped),
-        along=along,
+        loops=_loops(trips, general),
+        along="aligned" if aligned else along,
         lanes=lanes,
         shuffled=min(lanes, limits.subgroup) if along else 1,
         reads=reads,

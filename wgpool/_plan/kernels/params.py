@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from ..._form import dense_strides
+from ..._program import ceil_div
 from ..axis import PERIODIC, Axis
 from ..passes import Pass
 
@@ -14,7 +15,7 @@ class AxisVariant(NamedTuple):
 
     border: str = "skip"
     far: bool = False
-    sloped: bool = False
+    edge: str = "straight"  # the function that finds its windows
     dilated: bool = False
     parted: bool = False
     backward: bool = False
@@ -23,15 +24,23 @@ class AxisVariant(NamedTuple):
     @staticmethod
     def of(axis: Axis, general: bool = False) -> "AxisVariant":
         """A `general` variant serves many more axes, a little more slowly."""
-        tally = axis.tally
+        edge = "straight" if axis.den == 1 else "short" if (axis.count + 1) * axis.den <= 1 << 16 else "sloped"
+        if not (tally := axis.tally):
+            counted = ""
+        elif general or tally.dilation > 1:
+            counted = "general"
+        elif axis.border == "skip" and _reach(tally) == _reach(axis):
+            counted = "own"
+        else:
+            counted = "general" if tally.den > 1 else "plain"
         return AxisVariant(
             axis.border,
             axis.border in PERIODIC and (general or max(axis.overhang) >= axis.size),
-            general or axis.den > 1,
+            "sloped" if general else edge,
             general or axis.dilation > 1,
             axis.span > 0,
             axis.anchor is not None,
-            "" if not tally else "general" if general or tally.den > 1 or tally.dilation > 1 else "plain",
+            counted,
         )
 
 
@@ -43,7 +52,7 @@ def words(*values: int) -> bytes:
 def _edge(num: int, offset: int, den: int) -> tuple[int, ...]:
     step, rest = divmod(num, den)
     base, phase = divmod(offset, den)
-    return step, base, rest, phase, (rest << 32) // den, den, 0, 0
+    return step, base, rest, phase, (rest << 32) // den, den, ceil_div(rest << 16, den), ceil_div(phase << 16, den)
 
 
 def _reach(axis: Axis) -> tuple[int, ...]:

@@ -1,6 +1,7 @@
 """scan.wgsl: long overlapping windows along one axis."""
 
 import math
+from collections.abc import Iterator
 
 from ..._program import Limits, ceil_div
 from ..passes import Pass
@@ -9,19 +10,22 @@ from .params import AxisVariant, pack
 
 # Whole blocks in one window. They are added in a chain, and each costs a read.
 MAX_BLOCKS = 32
-# Bytes that a workgroup reads side by side when it scans an outer axis: one memory sector.
-ROW_BYTES = 32
+# Odd, so that neighbouring blocks start in different banks of workgroup memory.
+BLOCKS = 23, 15, 13, 11, 7, 3
+# Lines that a workgroup reads side by side when it scans an outer axis. Fewer waste most of a cache line.
+LEAST_LINES = 8
+# Small workgroups spend less time at barriers.
+WORKGROUPS = 128, 256
 
 
-def layout(step: Pass, limits: Limits, taps: int, length: int, contiguous: bool) -> tuple[int, int, int] | None:
+def _layouts(step: Pass, limits: Limits, taps: int, contiguous: bool) -> Iterator[tuple[int, int, int]]:
     """The cells of a block, the blocks of a segment and the invocations of a workgroup."""
     slot = 4 * power_of_two_above(step.rule.words)
-    blocks = [n for n in (15, 7, 3) if n < taps and limits.workgroup * n * slot <= limits.shared_bytes]
-    if not blocks:
-        return None
-    lines = 1 if contiguous else max(ROW_BYTES // max(step.rule.source.size, 4), 1)
-    lanes = min(max(1, limits.workgroup // lines), power_of_two_above(ceil_div(length, blocks[0])))
-    return blocks[0], lanes, limits.workgroup
+    for workgroup in sorted({min(size, limits.workgroup) for size in WORKGROUPS}):
+        most = workgroup if contiguous else max(1, workgroup // LEAST_LINES)
+        for block in BLOCKS:
+            if block < taps <= MAX_BLOCKS * block and workgroup * block * slot <= limits.shared_bytes:
+                yield from ((block, 1 << bit, workgroup) for bit in range(most.bit_length()) if block << bit >= taps)
 
 
 def design(step: Pass, limits: Limits) -> Launch | None:
@@ -35,13 +39,20 @@ def design(step: Pass, limits: Limits) -> Launch | None:
     inner = math.prod(other.size for other in step.axes[i + 1 :])
     contiguous = inner == dilation == 1
     count = ceil_div(axis.count, dilation)
-    length = (count - 1) * stride + taps
-    chosen = layout(step, limits, taps, length, contiguous)
+
+    def cost(layout: tuple[int, int, int]) -> float:
+        """The cells that a line stages, each dearer in a short block or on a narrow front."""
+        block, lanes, workgroup = layout
+        segments = ceil_div(count, (block * lanes - taps) // stride + 1)
+        narrow = lanes < 16 if contiguous else workgroup // lanes < 2 * LEAST_LINES
+        return segments * lanes * (block + 2 + taps / block / 4) * (1.25 if narrow else 1) * (1 + workgroup * max(block, 15) / 40_000)
+
+    chosen = min(_layouts(step, limits, taps, contiguous), key=cost, default=None)
     if chosen is None:
         return None
     block, lanes, workgroup = chosen
     segment = block * lanes
-    if taps > MAX_BLOCKS * block or (segment < length and segment < 2 * taps):
+    if segment < min(2 * taps, (count - 1) * stride + taps):
         return None
     # Offsets are counted from the start of a segment, and must not overflow on the way.
     if rule.tag == "offset" and segment * dilation * axis.weight >> 30:

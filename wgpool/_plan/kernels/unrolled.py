@@ -7,7 +7,7 @@ from typing import NamedTuple
 from ..._program import Limits, ceil_div
 from ..axis import Axis
 from ..passes import Pass
-from .launch import Launch, reduction, vector_cells
+from .launch import Launch, reduction, stores_halves, vector_cells
 from .params import AxisVariant, pack
 
 MAX_AXIS_TAPS = 15
@@ -16,6 +16,12 @@ MAX_AXES = 5
 MAX_PERIOD = 8
 # Cells that one invocation loads. Compile time grows with them.
 MAX_TILE_CELLS = 640
+# Accumulators of one invocation. With more, too few invocations fit on a multiprocessor.
+MAX_TILE_OUTPUTS = 32
+# Bytes from one invocation's cells to its neighbour's. At twice this, cache lines are evicted half read.
+MAX_PITCH = 32
+# Bytes that an invocation should load, to pay for working out where it is.
+LEAST_BYTES = 32
 
 Taps = tuple[tuple[int, int], ...]  # each tap's cell in the tile, and its place in the window
 
@@ -27,6 +33,9 @@ class TileAxis(NamedTuple):
     cells: tuple[int, ...]
     checked: tuple[int, ...]  # those that may lie outside the array
     windows: tuple[tuple[Taps, Taps], ...]  # each in two parts, in the order of their folding
+    # A border's cell, the tile's own cell that it mirrors, and the corner of the tile in which it
+    # does: whether that is counted from the end of the axis, and where it is.
+    swaps: tuple[tuple[int, int, bool, int], ...] = ()
 
 
 def _tile_axis(axis: Axis, outputs: int, vector: int = 1) -> TileAxis:
@@ -50,24 +59,67 @@ def _tile_axis(axis: Axis, outputs: int, vector: int = 1) -> TileAxis:
     return TileAxis(outputs, outputs * axis.num // axis.den, corner, tuple(cells), checked, tuple(windows))
 
 
-def tile_shape(step: Pass) -> tuple[list[int], int]:
-    """The outputs of one invocation along each axis, and the cells of one load."""
+def _with_swaps(axis: Axis, tile: TileAxis, run: int) -> TileAxis | None:
+    """Borders from cells that the tile has loaded anyway, if it has all that they need."""
+    if axis.border in ("skip", "constant"):
+        return tile
+    if axis.border == "wrap" or sum(axis.overhang) > min(axis.size - 1, 2 * MAX_AXIS_TAPS):
+        return None
+    swaps, loaded, last = [], {cell // run for cell in tile.cells}, ceil_div(axis.count, tile.outputs) - 1
+    near = min(last, sum(axis.overhang))
+    for number in sorted({*range(near + 1), *range(last - near, last + 1)}):
+        corner = tile.corner + number * tile.step
+        for cell in tile.cells:
+            if not 0 <= (at := corner + cell) < axis.size and at < axis.stop(axis.count - 1):
+                mirrored = axis.cell_at(at) - corner
+                if mirrored // run not in loaded:
+                    return None
+                swaps.append((cell, mirrored, at > 0, corner - axis.size * (at > 0)))
+    return tile._replace(swaps=tuple(swaps))
+
+
+def _row(step: Pass, limits: Limits) -> tuple[int, int]:
+    """The outputs of one invocation along the innermost axis, and the cells of one load.
+
+    The widest load wins for which neighbouring invocations still read and write side by side.
+    """
     rule, inner = step.rule, step.axes[-1]
-    word = 4 // min(cell.size for cell in rule.sources)
-    vector = vector_cells(rule.sources, inner.size) if inner.border in ("skip", "constant") else 1
-    row = inner.den
-    while (row * inner.num // inner.den) % vector or row * min(cell.size for cell in rule.sinks) < 4:
-        row *= 2
-    if vector < word:
-        row *= 2
+    size, word = max(cell.size for cell in rule.sources), max(1, 4 // min(cell.size for cell in rule.sinks))
+    stored = vector_cells(rule.sinks, inner.count)
+    # Rows of narrow cells that do not end on words share words, so longer runs need fewer atomics.
+    least, most = (2 * word, 4 * word) if stored < word else (word, stored * (2 if inner.num > inner.den else 1))
+    if stored < word and stores_halves(step, limits) and not rule.tag_sink:
+        least = most = word = 1 if inner.num > 2 * inner.den else 2
+    vector = vector_cells(rule.sources, inner.size) if inner.border != "wrap" else 1
+    while True:
+        row = inner.den
+        while (row * inner.num // inner.den) % vector or row < (least if inner.num <= 2 * inner.den else word):
+            row *= 2
+        if vector * size <= max(size, 4) or (row <= max(most, inner.den) and row * inner.num // inner.den * size <= MAX_PITCH):
+            return row, vector
+        vector //= 2
+
+
+def _rows(axis: Axis, most: int) -> int:
+    """The number of overlapping windows, up to `most`, with which tiles load the fewest cells in all."""
+    if axis.count > 8 * most:
+        return most
+    return min(range(1, most + 1), key=lambda n: ceil_div(axis.count, n) * (axis.hull(n) + 1))
+
+
+def tile_shape(step: Pass, limits: Limits) -> tuple[list[int], int]:
+    """The outputs of one invocation along each axis, and the cells of one load."""
+    row, vector = _row(step, limits)
     shape = [axis.den for axis in step.axes[:-1]] + [row]
     for i in reversed(range(len(shape) - 1)):
-        axis = step.axes[i]
-        cells = math.prod(each.hull(n) for each, n in zip(step.axes, shape, strict=True))
-        if axis.last - axis.first > axis.num and axis.dilation == 1:
-            shape[i] *= 4 if math.prod(shape) <= 8 else 2 if math.prod(shape) <= 16 else 1
-        elif cells * rule.source.size < 32:
-            shape[i] *= 2 if cells * rule.source.size >= 16 else 4
+        axis, outputs = step.axes[i], math.prod(shape)
+        loaded = math.prod(n * min(each.num, each.extent * each.den) / each.den for each, n in zip(step.axes, shape, strict=True))
+        loaded *= max(step.rule.source.size, step.rule.sink.size)
+        if axis.den == axis.dilation == 1 and axis.extent > 2 * axis.num:
+            registers = max(1, MAX_TILE_OUTPUTS // (outputs * step.rule.words))
+            shape[i] = _rows(axis, min(registers, 2 * axis.extent if outputs < 4 else axis.extent - 1))
+        elif loaded < LEAST_BYTES and outputs < 8:
+            shape[i] *= 2 if 2 * loaded >= LEAST_BYTES else 4
     return shape, vector
 
 
@@ -78,14 +130,18 @@ def design(step: Pass, limits: Limits) -> Launch | None:
     for axis in step.axes:
         if axis.span or axis.den > MAX_PERIOD or ceil_div(axis.extent, axis.dilation) > MAX_AXIS_TAPS:
             return None
-    shape, vector = tile_shape(step)
+    shape, vector = tile_shape(step, limits)
     inner = step.axes[-1]
     word = 4 // min(cell.size for cell in rule.sources)
-    reads = (vector, True) if vector >= word or inner.border not in ("skip", "constant") else (word, False)
+    reads = (vector, True) if vector >= word else (word, False)
     run = vector_cells(rule.sinks, shape[-1], inner.count)
     writes = (run, True) if run * min(cell.size for cell in rule.sinks) >= 4 else (shape[-1], False)
+    if inner.num // inner.den * rule.source.size > MAX_PITCH and inner.taps >= 8:
+        return None
     tiles = [_tile_axis(axis, outputs) for axis, outputs in zip(step.axes[:-1], shape, strict=False)]
-    tiles.append(_tile_axis(inner, shape[-1], vector))
+    if not (row := _with_swaps(inner, _tile_axis(inner, shape[-1], vector), reads[0])):
+        row, reads = _tile_axis(inner, shape[-1]), (1, True)
+    tiles.append(row)
     if math.prod(len(tile.cells) for tile in tiles) * rule.words > MAX_TILE_CELLS:
         return None
 

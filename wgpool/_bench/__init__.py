@@ -1,0 +1,1 @@
+"""The benchmarks behind `python -m wgpool bench`. docs/performance.md gives the method."""

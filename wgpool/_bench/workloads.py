@@ -1,0 +1,91 @@
+"""The fixed workloads. Each shape stands for a regime."""
+
+import functools
+import math
+import operator
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from .._form import NDArray
+
+
+@dataclass(frozen=True)
+class Workload:
+    name: str
+    shape: tuple[int, ...]
+    dtype: str
+    function: str
+    args: tuple[Any, ...] = ()
+    kwargs: dict[str, Any] = field(default_factory=dict)
+    channels_last: bool = False  # in memory; the shape stays (N, C, ...)
+    backward: bool = False
+
+    @property
+    def nbytes(self) -> int:
+        return math.prod(self.shape) * np.dtype(self.dtype).itemsize
+
+    def bound(self, module: Any) -> Callable[[Any], Any]:
+        function, args, kwargs = operator.attrgetter(self.function)(module), self.args, self.kwargs
+        return lambda x: function(x, *args, **kwargs)
+
+    def cut_to(self, nbytes: int) -> "Workload":
+        """With its outer axes halved until it fits."""
+        shape = list(self.shape)
+        for axis in range(max(len(shape) - 2, 2)):
+            while math.prod(shape) * np.dtype(self.dtype).itemsize > nbytes and shape[axis] > (1 if len(shape) > 3 else 16):
+                shape[axis] //= 2
+        return replace(self, shape=tuple(shape))
+
+    def input(self) -> NDArray:
+        if not self.channels_last:
+            return random(self.shape, self.dtype)
+        return np.moveaxis(random((self.shape[0], *self.shape[2:], self.shape[1]), self.dtype), -1, 1)
+
+    def __str__(self) -> str:
+        parts = [f"{'x'.join(map(str, self.shape))} {self.dtype}{' channels last' * self.channels_last}"]
+        parts += [*map(repr, self.args), *(f"{name}={value!r}" for name, value in self.kwargs.items())]
+        return f"{'gradient of ' * self.backward}{self.function}({', '.join(parts)})"
+
+
+@functools.cache
+def _noise(dtype: str) -> NDArray:
+    rng, cells = np.random.default_rng(0), 4_000_037
+    if np.dtype(dtype).kind == "f":
+        return rng.standard_normal(cells, np.float32).astype(dtype)
+    return rng.integers(0, np.iinfo(dtype).max, cells, dtype)  # type: ignore[no-any-return, call-overload, unused-ignore]
+
+
+def random(shape: tuple[int, ...], dtype: str) -> NDArray:
+    """Noise that repeats after a prime number of cells, which is much quicker to make than fresh noise."""
+    return np.resize(_noise(dtype), shape)
+
+
+_STEM = Workload("stem", (128, 64, 112, 112), "float32", "max_pool2d", (3, 2, 1))
+_INCEPTION = Workload("inception", (256, 288, 35, 35), "float32", "avg_pool2d", (3, 1, 1))
+POOLING = (
+    _STEM,
+    Workload("stem-half", (256, 64, 112, 112), "float16", "max_pool2d", (3, 2, 1), channels_last=True),
+    Workload("vgg", (32, 64, 224, 224), "float32", "max_pool2d", (2,)),
+    _INCEPTION,
+    Workload("spp", (256, 512, 20, 20), "float32", "max_pool2d", (13, 1, 6)),
+    Workload("global", (1024, 2048, 7, 7), "float32", "global_avg_pool"),
+    Workload("global-half", (128, 96, 112, 112), "float16", "global_avg_pool", channels_last=True),
+    Workload("psp", (16, 2048, 65, 65), "float32", "adaptive_avg_pool2d", (6,)),
+    Workload("unet3d", (2, 32, 128, 128, 128), "float32", "max_pool3d", (2,)),
+    Workload("audio", (64, 1024, 1500), "float32", "avg_pool1d", (2,)),
+    Workload("pad", (128, 64, 112, 112), "float32", "pad", (((0, 0), (0, 0), (0, 0), (3, 0)),)),
+    Workload("shift", (128, 64, 112, 115), "float32", "tensor_shift", (3,)),
+    replace(_STEM, name="stem-backward", backward=True),
+    replace(_INCEPTION, name="inception-backward", backward=True),
+)
+FILTERS = (
+    *(
+        Workload(f"{name}-{size}", (8192, 8192), "float32", f"ndimage.{function}_filter", (size,))
+        for name, function in (("max", "maximum"), ("mean", "uniform"))
+        for size in (31, 101)
+    ),
+    Workload("volume", (512, 512, 1024), "uint16", "downsample", (2, "max")),
+)

@@ -1,0 +1,44 @@
+"""The command line."""
+
+import argparse
+import importlib
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from .. import __version__
+from .._errors import WgpoolError
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog="wgpool", description="Pools windows of numpy arrays on any GPU.")
+    parser.add_argument("--version", action="version", version=f"wgpool {__version__}")
+    commands = parser.add_subparsers(dest="command", required=True)
+
+    commands.add_parser("info", help="list the adapters, and the default one's features and limits")
+
+    demo = commands.add_parser("demo", help="pool a photograph, check the results and save a picture of them")
+    demo.add_argument("image", nargs="?", type=Path, metavar="IMAGE", help="by default one from scikit-image")
+    demo.add_argument("--output", "-o", type=Path, default=Path("wgpool-demo.png"), help="default: %(default)s")
+
+    bench = commands.add_parser("bench", help="time the workloads beside the memory floor and the installed peers")
+    bench.add_argument("names", nargs="*", metavar="NAME", help="workloads to run; by default all")
+    bench.add_argument("--json", type=Path, metavar="PATH", help="also write the results here")
+    bench.add_argument("--sweep", nargs="?", type=int, const=120, metavar="N", help="time N random calls instead (120)")
+    bench.add_argument("--seed", type=int, default=0, help="of the sweep")
+    bench.add_argument("--no-peers", action="store_true", help="time wgpool alone")
+
+    for command in demo, bench:
+        command.add_argument("--adapter", help='part of an adapter\'s summary, such as "NVIDIA" or "OpenGL"')
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    options = _parser().parse_args(argv)
+    try:
+        return int(importlib.import_module(f"{__package__}.{options.command}").main(options))
+    except (WgpoolError, ModuleNotFoundError, OSError, ValueError) as error:
+        print(f"wgpool {options.command}: {error}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        return 130
