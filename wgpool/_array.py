@@ -152,7 +152,9 @@ class Array:
             if not buffer.usage & STORAGE:
                 raise ValueError("buffer must have the usage STORAGE")
             if buffer.size < (needed := round_up(form.nbytes or 1, 4)):
-                raise ValueError(f"buffer has {buffer.size} bytes, but {form.dtype} of shape {form.shape} needs {needed}")
+                raise ValueError(
+                    f"buffer has {buffer.size} bytes, but {form.dtype} of shape {form.shape} needs {needed}"
+                )
             storage = Storage(None, [Buffer(buffer, buffer.size // 4 * 4)], form.nbytes)
             with runtime.lock, runtime:
                 runtime.check(storage)

@@ -10,7 +10,7 @@ T = TypeVar("T")
 NDArray: TypeAlias = np.ndarray[Any, np.dtype[Any]]
 DType: TypeAlias = np.dtype[Any]
 
-_DTYPES = {np.dtype(code): np.dtype(code) for code in "? u1 u2 u4 u8 i1 i2 i4 i8 f2 f4 f8".split()}
+_DTYPES = {np.dtype(code): np.dtype(code) for code in "?BHILQbhilqefd"}
 _DTYPES |= {dtype.newbyteorder(): dtype for dtype in _DTYPES}
 
 
@@ -73,7 +73,9 @@ class Form(NamedTuple):
 
     def lies_like(self, other: "Form") -> bool:
         """Whether an array of the same shape has its cells in the same places."""
-        return self.order == other.order or all(a == b or n == 1 for a, b, n in zip(self.strides, other.strides, self.shape, strict=True))
+        return self.order == other.order or all(
+            a == b or n == 1 for a, b, n in zip(self.strides, other.strides, self.shape, strict=True)
+        )
 
     def empty(self) -> NDArray:
         if self.in_c_order:

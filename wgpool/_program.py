@@ -19,6 +19,7 @@ def round_up(n: int, multiple: int) -> int:
 class Limits(NamedTuple):
     """The defaults are core WebGPU's."""
 
+    memory_bytes: int = 1 << 40  # more than this cannot fit; wgpu does not say how much can
     binding_bytes: int = 128 << 20
     alignment: int = 256
     groups: int = 65535  # workgroups along one dimension of a grid

@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -59,11 +60,13 @@ def _cpu_peers(workload: Workload, x: NDArray) -> Calls:
 
 def _round_trip(bench: Bench, workload: Workload) -> tuple[float, dict[str, float]]:
     workload = workload.cut_to(bench.most_bytes // 8) if bench.most_bytes else workload
-    x, ours = workload.input(), Workload(**vars(workload) | {"kwargs": workload.kwargs | {"device": bench.device}})
+    x, ours = workload.input(), replace(workload, kwargs=workload.kwargs | {"device": bench.device})
     call = functools.partial(ours.bound(wgpool), x)
     check(workload, call(), lambda part: workload.bound(wgpool.reference)(x[part]))
     others = _cpu_peers(workload, x) if bench.with_peers else ()
-    return bench.seconds(call), {name: seconds_per_call(other, warm=bench.warm * (name == "torch")) for name, other in others}
+    return bench.seconds(call), {
+        name: seconds_per_call(other, warm=bench.warm * (name == "torch")) for name, other in others
+    }
 
 
 def _bare_round_trip(gpu: Any, x: NDArray) -> Callable[[], Any]:
@@ -73,7 +76,9 @@ def _bare_round_trip(gpu: Any, x: NDArray) -> Callable[[], Any]:
     pipeline = gpu.create_compute_pipeline(layout="auto", compute={"module": gpu.create_shader_module(code=code)})
     buffer = gpu.create_buffer(size=x.nbytes, usage="STORAGE|COPY_SRC|COPY_DST")
     staging = gpu.create_buffer(size=x.nbytes // 4, usage="MAP_READ|COPY_DST")
-    group = gpu.create_bind_group(layout=pipeline.get_bind_group_layout(0), entries=[{"binding": 0, "resource": buffer}])
+    group = gpu.create_bind_group(
+        layout=pipeline.get_bind_group_layout(0), entries=[{"binding": 0, "resource": buffer}]
+    )
 
     def trip() -> Any:
         gpu.queue.write_buffer(buffer, 0, x)
@@ -109,5 +114,11 @@ def _small(bench: Bench, resident: bool) -> tuple[float, dict[str, float]]:
 
 def rows(bench: Bench, names: Sequence[str]) -> Iterator[dict[str, Any]]:
     for name in filter(names.__contains__, NAMES):
-        seconds, others = _round_trip(bench, ROUND_TRIPS[name]) if name in ROUND_TRIPS else _small(bench, "resident" in name)
-        yield {"name": name, "wgpool_us": seconds * 1e6, "peers_us": {peer: each * 1e6 for peer, each in others.items()}}
+        seconds, others = (
+            _round_trip(bench, ROUND_TRIPS[name]) if name in ROUND_TRIPS else _small(bench, "resident" in name)
+        )
+        yield {
+            "name": name,
+            "wgpool_us": seconds * 1e6,
+            "peers_us": {peer: each * 1e6 for peer, each in others.items()},
+        }

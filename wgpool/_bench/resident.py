@@ -33,7 +33,9 @@ class Bench:
 
     def _copy_rate(self) -> float:
         """Bytes read and written per second by the faster of a WGSL copy and PyTorch's."""
-        rows = min(self.most_bytes or COPY_BYTES, self.device.limits["max-storage-buffer-binding-size"]) // _COPY_ROW_BYTES
+        rows = (
+            min(self.most_bytes or COPY_BYTES, self.device.limits["max-storage-buffer-binding-size"]) // _COPY_ROW_BYTES
+        )
         x = random((rows * _COPY_ROW_BYTES // 4,), "float32")
         source, sink = wgpool.to_device(x, self.device), wgpool.empty(x.shape, device=self.device)
         kernel = wgpool.Kernel(_COPY, language="wgsl")
@@ -71,7 +73,11 @@ class Bench:
         y, backward = wgpool.vjp(fn, array, *workload.args)
         grad = random(y.shape, workload.dtype)
         there = wgpool.to_device(grad, self.device)
-        check(workload, backward(there).numpy(), lambda part: wgpool.reference.vjp(fn, x[part], *workload.args)[1](grad[part]))
+        check(
+            workload,
+            backward(there).numpy(),
+            lambda part: wgpool.reference.vjp(fn, x[part], *workload.args)[1](grad[part]),
+        )
         return lambda: backward(there), x.nbytes + y.nbytes + y.size * ("max" in workload.function)
 
 

@@ -10,7 +10,9 @@ ROUND_SECONDS = 0.05
 ROUNDS = 5
 
 
-def seconds_per_call(call: Callable[[], object], wait: Callable[[], object] = lambda: None, warm: float = WARM_SECONDS) -> float:
+def seconds_per_call(
+    call: Callable[[], object], wait: Callable[[], object] = lambda: None, warm: float = WARM_SECONDS
+) -> float:
     """The median of several rounds, each of many calls and one wait. A call of seconds is timed once."""
 
     def timed(calls: int) -> float:

@@ -35,7 +35,9 @@ class Workload:
         """With its outer axes halved until it fits."""
         shape = list(self.shape)
         for axis in range(max(len(shape) - 2, 2)):
-            while math.prod(shape) * np.dtype(self.dtype).itemsize > nbytes and shape[axis] > (1 if len(shape) > 3 else 16):
+            while math.prod(shape) * np.dtype(self.dtype).itemsize > nbytes and shape[axis] > (
+                1 if len(shape) > 3 else 16
+            ):
                 shape[axis] //= 2
         return replace(self, shape=tuple(shape))
 

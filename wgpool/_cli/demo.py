@@ -30,7 +30,9 @@ def _photograph(path: Path | None) -> NDArray:
             upright = ImageOps.exif_transpose(image)
             # Converting would clip deep images to white.
             deep = upright.mode.startswith(("I", "F"))
-            pixels = np.asarray(upright, np.float32)[..., None].repeat(3, -1) if deep else np.asarray(upright.convert("RGB"))
+            pixels = (
+                np.asarray(upright, np.float32)[..., None].repeat(3, -1) if deep else np.asarray(upright.convert("RGB"))
+            )
     top = 255 if pixels.dtype == np.uint8 else max(float(pixels.max()), 1e-30)
     return np.ascontiguousarray(pixels.transpose(2, 0, 1)[None] / top, np.float32)
 

@@ -28,7 +28,11 @@ def _parser() -> argparse.ArgumentParser:
     bench.add_argument("--seed", type=int, default=0, help="of the sweep")
     bench.add_argument("--no-peers", action="store_true", help="time wgpool alone")
 
-    for command in demo, bench:
+    fuzz = commands.add_parser("fuzz", help="test this GPU and driver against the reference, with random calls")
+    fuzz.add_argument("--seconds", type=float, default=60, help="default: %(default)s")
+    fuzz.add_argument("--seed", type=int, help="by default a random one, which is printed")
+
+    for command in demo, bench, fuzz:
         command.add_argument("--adapter", help='part of an adapter\'s summary, such as "NVIDIA" or "OpenGL"')
     return parser
 

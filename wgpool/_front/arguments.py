@@ -88,7 +88,9 @@ def extent_of(window: int, dilation: int) -> int:
     return extent
 
 
-def window_count(x: Form, i: int, window: int, stride: int, low: int, high: int, dilation: int = 1, ceil: bool = False) -> int:
+def window_count(
+    x: Form, i: int, window: int, stride: int, low: int, high: int, dilation: int = 1, ceil: bool = False
+) -> int:
     """With `ceil`, a last window may overhang, as long as it starts before the high padding."""
     size, extent = x.shape[i], extent_of(window, dilation)
     count = (size + low + high - extent + (stride - 1) * ceil) // stride + 1
@@ -111,7 +113,9 @@ def same_padding(size: int, window: int, stride: int, dilation: int = 1) -> int:
 def counting(axis: Axis, low: int = 0, high: int = 0) -> Axis:
     """`axis`, for a mean that divides by the real cells and by so many padded ones at each end."""
     shift = low * axis.den
-    return replace(axis, tally=replace(axis, size=axis.size + low + high, first=axis.first + shift, last=axis.last + shift))
+    return replace(
+        axis, tally=replace(axis, size=axis.size + low + high, first=axis.first + shift, last=axis.last + shift)
+    )
 
 
 def all_axes(x: Form, windowed: Mapping[int, Axis]) -> tuple[Axis, ...]:
@@ -132,7 +136,9 @@ def reduction(x: Form, op: str, windowed: Mapping[int, Axis], **fields: Any) -> 
             if divisor < 0 and x.dtype.kind in "ub":
                 raise ValueError(f"a mean of {x.dtype} cannot be divided by {divisor}")
             if any(axis.tally and axis.tally.has_empty_window for axis in axes):
-                raise ValueError(f"a window holds no cell of shape {x.shape}, and {fields['dtype']} has no NaN for its mean")
+                raise ValueError(
+                    f"a window holds no cell of shape {x.shape}, and {fields['dtype']} has no NaN for its mean"
+                )
     return Spec(axes=axes, op=op, **fields)
 
 

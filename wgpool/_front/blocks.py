@@ -57,7 +57,7 @@ class _Blocks:
         ]
         fields: dict[str, Any] = {"omit_nan": self.omit_nan} | ({} if self.dtype is None else {"dtype": self.dtype})
         if self.op in ("median", "mode", "rank"):
-            return Ranking(axes=tuple(axes), pick=self.op, rank=self.rank, **{"dtype": x.dtype} | fields)
+            return Ranking(axes=tuple(axes), pick=self.op, rank=self.rank, dtype=fields.pop("dtype", x.dtype), **fields)
         windowed = dict(enumerate(map(counting, axes) if self.op == "mean" else axes))
         return reduction(x, self.op, windowed, min_count=int(self.op != "sum"), **fields)
 
@@ -122,7 +122,9 @@ class _Pyramid(Windowed):
             task.build(plan, [source], [result])
 
 
-def _pyramid(x: Form, factors: Any, levels: int, op: Any, *, edge: Any, nan_policy: Any, rank: Any, dtype: Any) -> _Pyramid:
+def _pyramid(
+    x: Form, factors: Any, levels: int, op: Any, *, edge: Any, nan_policy: Any, rank: Any, dtype: Any
+) -> _Pyramid:
     blocks, axes = _Blocks.parse(x, factors, op, edge, nan_policy, rank, dtype), []
     for size, factor in zip(x.shape, blocks.factors, strict=True):
         block = min(factor**levels, max(size, 1))
@@ -175,7 +177,9 @@ def pyramid(  # type: ignore[misc]
             continue
         while done > 1 and not _fits(source, (factors, done, op), options, stream):
             done -= 1
-        results += _PYRAMID([source], (factors, done, op), options, device, outs and outs[len(results) :][:done], stream)
+        results += _PYRAMID(
+            [source], (factors, done, op), options, device, outs and outs[len(results) :][:done], stream
+        )
     return results
 
 

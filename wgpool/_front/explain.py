@@ -60,9 +60,10 @@ def _describe(call: Planned) -> Iterator[str]:
         passes = list(group)
         moved = sum(binding.size for each in passes for binding in each.bindings) * (1 + prepared.task.in_place)
         groups = sum(math.prod(each.grid) for each in passes)
-        total += moved
-        yield f"  {number}. kernel {name}: {len(passes):,} passes or tiles, {groups:,} workgroups, {format_bytes(moved)}"
+        total, work = total + moved, f"{groups:,} workgroups, {format_bytes(moved)}"
+        yield f"  {number}. kernel {name}: {len(passes):,} passes or tiles, {work}"
     yield (
-        f"  bytes moved: {format_bytes(total)} in {len(dispatches):,} dispatches, {total / max(read + written, 1):.2f} x "
-        f"the input and output; scratch: {format_bytes(call.program.scratch_bytes)}"
+        f"  bytes moved: {format_bytes(total)} in {len(dispatches):,} dispatches, "
+        f"{total / max(read + written, 1):.2f} x the input and output; "
+        f"scratch: {format_bytes(call.program.scratch_bytes)}"
     )

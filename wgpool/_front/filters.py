@@ -56,7 +56,9 @@ def translate(
     if footprint is not None:
         cells = np.asarray(footprint, bool)
         if cells.ndim != n or not cells.any():
-            raise ValueError(f"footprint must have {n} axes and a true cell, but has shape {cells.shape} and {cells.sum()}")
+            raise ValueError(
+                f"footprint must have {n} axes and a true cell, but has shape {cells.shape} and {cells.sum()}"
+            )
         size, cells = cells.shape, None if cells.all() else cells
     elif size is None:
         raise ValueError("either size or footprint must be given")
@@ -94,7 +96,7 @@ def translate(
 def _constant(cval: Any, dtype: DType, op: str) -> dict[str, Any]:
     if not isinstance(cval, numbers.Real | np.bool_):
         raise TypeError(f"cval must be a real number, not {cval!r}")
-    value = cval.item() if isinstance(cval, np.generic) else cval
+    value: Any = cval.item() if isinstance(cval, np.generic) else cval
     if dtype.kind == "f":
         return {"fill": fill_cell(float(value), dtype)}
     low, high = (0, 1) if dtype.kind == "b" else (int(np.iinfo(dtype).min), int(np.iinfo(dtype).max))
@@ -104,11 +106,18 @@ def _constant(cval: Any, dtype: DType, op: str) -> dict[str, Any]:
         return {"fill": fill_cell(float(value), wide), "through": wide}
     if value != value:
         raise ValueError(f"cval is NaN, which {dtype} cannot hold")
-    return {"fill": np.array(int(min(max(value, low), high)), dtype).tobytes()}  # type: ignore[call-overload]
+    return {"fill": np.array(int(min(max(value, low), high)), dtype).tobytes()}
 
 
 def run(
-    operation: Operation, *, input: Any, output: Any, device: Device | None, memory_budget: Any, progress: Any, **options: Any
+    operation: Operation,
+    *,
+    input: Any,
+    output: Any,
+    device: Device | None,
+    memory_budget: Any,
+    progress: Any,
+    **options: Any,
 ) -> Any:
     """`output` is a dtype or an array, which may be the input."""
     is_array = isinstance(output, np.ndarray | Array) or is_stored(output)

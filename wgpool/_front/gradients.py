@@ -39,7 +39,9 @@ def vjp(fn: Callable[..., Any], x: Any, *args: Any, **kwargs: Any) -> tuple[Any,
         raise renamed(error, f"vjp of {operation.name}") from error.__cause__
 
 
-def _vjp(operation: Operation, x: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[Any, Callable[[Any], Any]]:
+def _vjp(
+    operation: Operation, x: Any, args: tuple[Any, ...], kwargs: dict[str, Any]
+) -> tuple[Any, Callable[[Any], Any]]:
     device, out, arrays = kwargs.pop("device", None), kwargs.pop("out", None), [x]
     if "unpool" in operation.name:
         if not args and "indices" not in kwargs:
@@ -58,8 +60,8 @@ def _vjp(operation: Operation, x: Any, args: tuple[Any, ...], kwargs: dict[str, 
     if device is None and lacks_adapter():
         from .. import reference
 
-        y, backward = reference.vjp(operation.twin(), *map(np.asarray, inputs), *args, **kwargs)
-        return _delivered(list(y) if len(results) > 1 else [y], outs, False), backward
+        y, defined = reference.vjp(operation.twin(), *map(np.asarray, inputs), *args, **kwargs)
+        return _delivered(list(y) if len(results) > 1 else [y], outs, False), defined
 
     if isinstance(task, Spec) and task.op in ("max", "min"):
         task = replace(task, keep_offsets=True)

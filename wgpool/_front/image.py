@@ -35,7 +35,7 @@ def global_pool_image(texture: Any, pooling_type: int = 1, size: int | None = No
         raise renamed(error, "compat.ncnn.global_pool_image") from error.__cause__
 
 
-def _pool(texture: Any, op: str, size: int | None, device: Device) -> Any:
+def _pool(texture: Any, op: Any, size: int | None, device: Device) -> Any:
     usages = textures.TEXTURE_BINDING | textures.COPY_SRC
     (packs, height, width, _), dtype = textures.layout(texture, usages, "TEXTURE_BINDING or COPY_SRC")
     if texture.dimension != "3d" or texture.format not in ("rgba32float", "rgba16float"):
@@ -46,7 +46,7 @@ def _pool(texture: Any, op: str, size: int | None, device: Device) -> Any:
         with changed(family="auto"):
             planes = textures.from_texture(texture, device).astype(np.float32).reshape(packs, 1, width * height, 4)
             window = ceil_div(width * height, glsl.LAST_PARTIALS)
-            partials = reduce_window(planes, op, window, padding=[(0, window - 1)], axes=2)  # type: ignore[arg-type]
+            partials = reduce_window(planes, op, window, padding=[(0, window - 1)], axes=2)
             texture, width = partials.to_texture(), partials.shape[2]
 
     runtime = device._runtime
@@ -61,5 +61,7 @@ def _pool(texture: Any, op: str, size: int | None, device: Device) -> Any:
     with runtime.lock, runtime:
         textures.check_alive(device, texture)
         views = texture.create_view(), result.create_view()
-        runtime.run_on_images(shader._replace(sink_format=result.format), views, params, ceil_div(packs, limits.workgroup))
+        runtime.run_on_images(
+            shader._replace(sink_format=result.format), views, params, ceil_div(packs, limits.workgroup)
+        )
     return result

@@ -44,7 +44,9 @@ class Kernel:
                     raise TypeError(f"{name} must be a mapping, not {value!r}")
             directories = [include_dirs] if isinstance(include_dirs, str | os.PathLike) else include_dirs
             options = language, defines or {}, [Path(directory) for directory in directories]
-            if isinstance(source, os.PathLike) or (isinstance(source, str) and "{" not in source and os.path.isfile(source)):
+            if isinstance(source, os.PathLike) or (
+                isinstance(source, str) and "{" not in source and os.path.isfile(source)
+            ):
                 self._source = Source.read(Path(source), *options)
             elif isinstance(source, str):
                 self._source = Source(source, *options)
@@ -120,7 +122,9 @@ def _bindings(arrays: Sequence[Array], shader: Shader, runtime: Runtime) -> tupl
         raise ValueError(f"the shader has {len(shader.buffers)} storage buffers, but got {len(arrays)} arrays")
     for i, (array, (_, written)) in enumerate(zip(arrays, shader.buffers, strict=True)):
         if not 0 < array.nbytes <= runtime.limits.binding_bytes:
-            raise ValueError(f"array {i} has {array.nbytes:,} bytes; a binding takes 1 to {runtime.limits.binding_bytes:,}")
+            raise ValueError(
+                f"array {i} has {array.nbytes:,} bytes; a binding takes 1 to {runtime.limits.binding_bytes:,}"
+            )
         if any(overlap(array, other) and written != shader.buffers[j][1] for j, other in enumerate(arrays[:i])):
             raise ValueError(f"array {i} is bound twice, once read-only and once writable, which wgpu does not allow")
     return tuple(Binding(i, 0, round_up(array.nbytes, 4)) for i, array in enumerate(arrays))

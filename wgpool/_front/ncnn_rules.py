@@ -17,7 +17,7 @@ KEEP_SIZE = -233
 
 
 def _with_defaults(letters: str, given: Mapping[str, Any]) -> dict[str, int]:
-    defaults: dict[str, int | str] = dict.fromkeys(_FLAGS, 0) | {"elempack": 1}
+    defaults: dict[str, int | str] = {**dict.fromkeys(_FLAGS, 0), "elempack": 1}
     for letter in reversed(letters):
         low, high = _SIDES[letter]
         for name, first in ("kernel", 0), ("stride", 1), ("out", 0):

@@ -35,7 +35,9 @@ ATTRIBUTES = {
 }
 
 
-def node(x: Form, indices: Form | None = None, *, node: tuple[str, int, Mapping[str, Any]], shape: Sequence[Any]) -> Task:
+def node(
+    x: Form, indices: Form | None = None, *, node: tuple[str, int, Mapping[str, Any]], shape: Sequence[Any]
+) -> Task:
     op_type, outputs, attributes = node
     if unknown := set(attributes) - set(ATTRIBUTES[choice("op_type", op_type, ATTRIBUTES)]):
         raise TypeError(f"{op_type} has the attributes {list(ATTRIBUTES[op_type])}, not {sorted(unknown)}")
@@ -91,6 +93,9 @@ def _sliding(x: Form, attributes: Mapping[str, Any], averages: bool) -> dict[int
 
 def _unpool(x: Form, indices: Form, attributes: Mapping[str, Any], given: Sequence[Any]) -> Task:
     check_indices(x, indices)
-    shape = [*x.shape[:2], *((x.shape[i] - 1) * s + k - low - high for i, k, s, _, low, high in _geometry(x, attributes))]
+    shape = [
+        *x.shape[:2],
+        *((x.shape[i] - 1) * s + k - low - high for i, k, s, _, low, high in _geometry(x, attributes)),
+    ]
     shape = integers("output_shape", given[0] if given else shape, x.ndim, 0, None)
     return Unpool(tuple(shape), tuple(range(x.ndim)))

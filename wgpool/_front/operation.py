@@ -45,9 +45,7 @@ class MaxFunction(Protocol):
     @overload
     def __call__(self, input: A, *args: Ints | None, return_indices: Literal[True], **kwargs: Any) -> tuple[A, A]: ...
     @overload
-    def __call__(
-        self, input: A, *args: Ints | None, return_indices: Literal[False] = False, **kwargs: Any
-    ) -> A: ...
+    def __call__(self, input: A, *args: Ints | None, return_indices: Literal[False] = False, **kwargs: Any) -> A: ...
     @overload
     def __call__(self, input: object, *args: Any, **kwargs: Any) -> Any: ...
 
@@ -90,7 +88,7 @@ def operation(translate: Callable[Concatenate[Form, P], Task]) -> Function[P]:
 
 def typed(function: Callable[Concatenate[Any, P], Any]) -> Function[P]:
     """For a public function that runs its operation by itself."""
-    return function  # type: ignore[return-value]
+    return function
 
 
 def max_operation(translate: Callable[..., Task]) -> MaxFunction:
@@ -101,5 +99,7 @@ def operation_in(module: str) -> Callable[[Callable[Concatenate[Form, P], Task]]
     return lambda translate: public(translate, module)
 
 
-def binary_operation(module: str = "") -> Callable[[Callable[Concatenate[Form, Form, P], Task]], Function[Concatenate[Any, P]]]:
+def binary_operation(
+    module: str = "",
+) -> Callable[[Callable[Concatenate[Form, Form, P], Task]], Function[Concatenate[Any, P]]]:
     return lambda translate: public(translate, module, arrays=2)

@@ -114,7 +114,9 @@ def avg_pool2d(
     `count_include_pad` counts padding in the divisor, though never the overhang of `ceil_mode`, and
     `divisor_override` replaces the divisor. The other arguments are those of `max_pool2d`.
     """
-    return rules.avg_pool(input, 2, channels_last, kernel_size, stride, padding, ceil_mode, count_include_pad, divisor_override)
+    return rules.avg_pool(
+        input, 2, channels_last, kernel_size, stride, padding, ceil_mode, count_include_pad, divisor_override
+    )
 
 
 @operation
@@ -132,7 +134,9 @@ def avg_pool3d(
     out: Any = None,
 ) -> Task:
     """The mean of each window of a (N, C, D, H, W) or (C, D, H, W) array. See `avg_pool2d`."""
-    return rules.avg_pool(input, 3, channels_last, kernel_size, stride, padding, ceil_mode, count_include_pad, divisor_override)
+    return rules.avg_pool(
+        input, 3, channels_last, kernel_size, stride, padding, ceil_mode, count_include_pad, divisor_override
+    )
 
 
 @operation

@@ -22,12 +22,16 @@ from .arguments import (
 )
 
 
-def spatial_axes(x: Form, n: int, channels_last: bool, may_lack_channels: bool = False) -> range:
+def spatial_axes(x: Form, n: int, channels_last: bool, adaptive: str = "") -> range:
     if x.ndim not in (n + 1, n + 2):
         raise ValueError(f"input must have {n + 1} axes, or {n + 2} with a batch, but has shape {x.shape}")
     first = x.ndim - n - flag("channels_last", channels_last)
     spatial = range(first, first + n)
-    if not all(x.shape[i] for i in (spatial if may_lack_channels else range(x.ndim - n - 1, x.ndim))):
+    # PyTorch's adaptive pools let the first axis be empty even without a batch, and some let any channels be.
+    filled = {"": range(x.ndim - n - 1, x.ndim), "mean": range(1, x.ndim) if n == 3 else ()}.get(
+        adaptive, range(1, x.ndim)
+    )
+    if not all(x.shape[i] for i in (*spatial, *filled)):
         raise ValueError(f"input has shape {x.shape}, but only its batch may be empty")
     return spatial
 
@@ -46,7 +50,9 @@ def _sliding(
     x: Form, spatial: range, kernel_size: Any, stride: Any, padding: Any, dilation: Any, ceil_mode: Any
 ) -> dict[int, Axis]:
     axes, ceil, n = {}, flag("ceil_mode", ceil_mode), len(spatial)
-    for i, k, s, p, d in zip(spatial, *_window(n, kernel_size, stride, padding), _sizes("dilation", dilation, n, 1), strict=True):
+    for i, k, s, p, d in zip(
+        spatial, *_window(n, kernel_size, stride, padding), _sizes("dilation", dilation, n, 1), strict=True
+    ):
         if p > k // 2:
             raise ValueError(f"padding must be at most half of kernel_size {k}, but is {p}")
         if (count := window_count(x, i, k, s, p, p, d, ceil)) < 1:
@@ -61,14 +67,24 @@ def _plane_strides(x: Form, spatial: range, wanted: Any) -> tuple[int, ...] | No
 
 
 def max_pool(
-    x: Form, n: int, channels_last: bool, kernel_size: Any, stride: Any, padding: Any, dilation: Any, ceil_mode: Any, indices: Any
+    x: Form,
+    n: int,
+    channels_last: bool,
+    kernel_size: Any,
+    stride: Any,
+    padding: Any,
+    dilation: Any,
+    ceil_mode: Any,
+    indices: Any,
 ) -> Spec:
     spatial = spatial_axes(x, n, channels_last)
     axes = _sliding(x, spatial, kernel_size, stride, padding, dilation, ceil_mode)
     return reduction(x, "max", axes, index_strides=_plane_strides(x, spatial, indices))
 
 
-def _averaged(x: Form, n: int, channels_last: bool, kernel_size: Any, stride: Any, padding: Any, ceil_mode: Any) -> dict[int, Axis]:
+def _averaged(
+    x: Form, n: int, channels_last: bool, kernel_size: Any, stride: Any, padding: Any, ceil_mode: Any
+) -> dict[int, Axis]:
     axes = _sliding(x, spatial_axes(x, n, channels_last), kernel_size, stride, padding, 1, ceil_mode)
     for i, axis in axes.items():
         if n == 3 and axis.size < axis.extent:  # PyTorch refuses this in three dimensions only
@@ -96,7 +112,9 @@ def avg_pool(
     return reduction(x, "mean", axes, divisor=divisor)
 
 
-def lp_pool(x: Form, n: int, channels_last: bool, norm_type: Any, kernel_size: Any, stride: Any, ceil_mode: Any) -> Spec:
+def lp_pool(
+    x: Form, n: int, channels_last: bool, norm_type: Any, kernel_size: Any, stride: Any, ceil_mode: Any
+) -> Spec:
     require_float(x)
     if not isinstance(norm_type, numbers.Real):
         raise TypeError(f"norm_type must be a number, not {norm_type!r}")
@@ -112,7 +130,7 @@ def lp_pool(x: Form, n: int, channels_last: bool, norm_type: Any, kernel_size: A
 
 
 def adaptive_pool(x: Form, n: int, channels_last: bool, op: str, output_size: Any, indices: Any = False) -> Spec:
-    spatial = spatial_axes(x, n, channels_last, may_lack_channels=op == "mean")
+    spatial = spatial_axes(x, n, channels_last, adaptive=op)
     axes = {}
     for i, size in zip(spatial, per_axis("output_size", output_size, n), strict=True):
         axis = Axis.adaptive(x.shape[i], x.shape[i] if size is None else integer("output_size", size, 0))
@@ -139,5 +157,7 @@ def max_unpool(
         usual = (x.shape[i] - 1) * s + k - 2 * p
         shape[i] = integer("output_size", usual if size is None else size, 0, None)
         if abs(shape[i] - usual) >= s:
-            raise ValueError(f"output_size has {size} for axis {i}, but must be from {usual - s + 1} to {usual + s - 1}")
+            raise ValueError(
+                f"output_size has {size} for axis {i}, but must be from {usual - s + 1} to {usual + s - 1}"
+            )
     return Unpool(tuple(shape), tuple(spatial))

@@ -130,6 +130,9 @@ class BufferPool:
             self._counters.bytes_pooled -= buffer.size
             self._forget(buffer)
 
+    def idle_buffers(self) -> list[Buffer]:
+        return list(self._by_age)
+
     def disown(self, storage: Storage) -> None:
         """Makes a storage's buffer a caller's."""
         storage.pool = storage.only = None

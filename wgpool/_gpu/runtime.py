@@ -5,6 +5,7 @@ import os
 import struct
 import threading
 import weakref
+from collections import Counter
 from collections.abc import Mapping
 from types import TracebackType
 from typing import Any
@@ -20,8 +21,6 @@ from .counters import Counters
 
 # wgpu.BufferUsage, which is not worth importing wgpu for.
 MAP_READ, MAP_WRITE, COPY_SRC, COPY_DST, STORAGE = 1, 2, 4, 8, 128
-# No GPU has this much memory. wgpu does not say how much one has.
-MAX_DEVICE_BYTES = 1 << 40
 
 _runtimes: "weakref.WeakSet[Runtime]" = weakref.WeakSet()
 
@@ -40,8 +39,10 @@ class Runtime:
         self.lock = threading.RLock()
         self.ended = ""  # why the device cannot be used, if it cannot
         self.limits = adapters.planning_limits(limits, gpu.features, info["vendor_id"])
-        self.max_bytes = MAX_DEVICE_BYTES if discrete else adapters.host_memory()
+        if not discrete:
+            self.limits = self.limits._replace(memory_bytes=adapters.host_memory())
         self.counters = Counters()
+        self.kernels: Counter[str] = Counter()  # dispatches by shader
         self.batch = Batch(gpu, self.counters)
         self.pipelines = Pipelines(gpu, self.counters)
         self.groups = BindGroups(gpu, self.counters, self.batch.params_buffer)
@@ -99,9 +100,9 @@ class Runtime:
 
     def reserve(self, nbytes: int) -> None:
         """Refuses, before anything is allocated, what cannot possibly fit."""
-        if nbytes + self.counters.bytes_in_use > self.max_bytes:
+        if nbytes + self.counters.bytes_in_use > self.limits.memory_bytes:
             self.pool.collect()
-            if nbytes + self.counters.bytes_in_use > self.max_bytes:
+            if nbytes + self.counters.bytes_in_use > self.limits.memory_bytes:
                 raise OutOfMemoryError(f"{nbytes:,} bytes are more than the device can hold")
 
     def synchronize(self) -> None:
@@ -152,6 +153,7 @@ class Runtime:
         self.batch.submit()
         self.batch.add(Compute(pipeline, group, self.batch.params_offset(params), b"", (groups, 1, 1)), 0)
         self.counters.dispatches += 1
+        self.kernels[shader.name] += 1
         self.batch.submit()
 
     def check(self, storage: Storage) -> None:
@@ -186,7 +188,13 @@ class Runtime:
         self._record(shader, tuple(bound), params, grid, nbytes, cached=True)
 
     def _record(
-        self, shader: Shader, bound: tuple[Bound, ...], params: bytes, grid: tuple[int, int, int], nbytes: int, cached: bool
+        self,
+        shader: Shader,
+        bound: tuple[Bound, ...],
+        params: bytes,
+        grid: tuple[int, int, int],
+        nbytes: int,
+        cached: bool,
     ) -> None:
         pipeline, layout = self.pipelines.get(shader)
         group = self.groups.get(layout, bound) if cached else self.groups.create(layout, bound)
@@ -195,6 +203,7 @@ class Runtime:
         else:
             command = Compute(pipeline, group, self.batch.params_offset(params), b"", grid)
         self.counters.dispatches += 1
+        self.kernels[shader.name] += 1
         self.batch.add(command, nbytes)
 
     def _dispatch_unusual(self, dispatch: Dispatch, slots: list[Storage]) -> None:

@@ -115,7 +115,9 @@ class Axis:
         if self.last - self.first < self.den or not (self.cells_in(0) and self.cells_in(self.count - 1)):
             return True
         # Only taps further apart than the axis is long can step over it. They repeat with the dilation.
-        straddling = min(self.count, self.dilation) if self.dilation > self.size else 0
+        straddling = (
+            min(self.count, self.dilation // math.gcd(self.dilation, self.num)) if self.dilation > self.size else 0
+        )
         return any(not self.cells_in(j) for j in range(straddling))
 
     def normalized(self) -> "Axis":

@@ -22,7 +22,9 @@ def bound_tiles(
 
     def fits(steps: list[int]) -> bool:
         tallies = (axis.tally.hull(step) for axis, step in zip(axes, steps, strict=True) if axis.tally)
-        return math.prod(steps) <= max_outputs and hull(axes, steps) <= max_cells and max(tallies, default=0) <= MAX_CELLS
+        return (
+            math.prod(steps) <= max_outputs and hull(axes, steps) <= max_cells and max(tallies, default=0) <= MAX_CELLS
+        )
 
     in_shape, out_shape = [axis.size for axis in axes], [axis.outputs for axis in axes]
     unit = plan.limits.alignment // min(view.cell.size for view in (*sources, *sinks))

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from .._errors import WgpoolError
+from .._errors import OutOfMemoryError, WgpoolError
 from .._form import Form
 from .._program import VECTOR_BYTES, Binding, Dispatch, Limits, Program, Scratch, Shader, Step, ceil_div, round_up
 from .cells import Cell
@@ -36,6 +36,7 @@ class Value(NamedTuple):
 class Builder:
     def __init__(self, limits: Limits, family: str, arrays: Sequence[Form]) -> None:
         self.limits = limits
+        self._require(sum(form.nbytes for form in arrays))
         self.family = family
         self.arrays = [Value(View(slot, Cell.of(form.dtype)), form) for slot, form in enumerate(arrays)]
         self.largest = max(form.size for form in arrays)
@@ -63,9 +64,14 @@ class Builder:
         return view.skip(-excess), excess
 
     def scratch(self, cell: Cell, cells: int, contents: bytes | None = None) -> View:
+        self._require(cells * cell.size)
         slot = len(self.arrays) + len(self._scratch)
         self._scratch[slot] = Scratch(slot, cells * cell.size, contents)
         return View(slot, cell)
+
+    def _require(self, nbytes: int) -> None:
+        if nbytes > self.limits.memory_bytes:
+            raise OutOfMemoryError(f"{nbytes:,} bytes are more than the device can hold")
 
     def value(self, form: Form) -> Value:
         return Value(self.scratch(Cell.of(form.dtype), form.size), form)

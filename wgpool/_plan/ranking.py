@@ -88,7 +88,10 @@ class Ranking(Windowed):
             if kernel == "sort":
                 _sort(plan, part, variant, bound, key, (taps, rank, row))
             else:
-                params, groups = pack(part, part.outputs, extra=(taps, rank)), ceil_div(part.outputs, plan.limits.workgroup)
+                params, groups = (
+                    pack(part, part.outputs, extra=(taps, rank)),
+                    ceil_div(part.outputs, plan.limits.workgroup),
+                )
                 plan.dispatch(wgsl(f"rank_{kernel}", **variant), bound, params, groups)
 
     def _sweeps(self, taps: int, source: Cell) -> int:
@@ -103,7 +106,12 @@ class Ranking(Windowed):
 
 
 def _sort(
-    plan: Builder, step: Pass, variant: dict[str, Any], bound: list[tuple[View, int]], key: Cell, extra: tuple[int, int, int]
+    plan: Builder,
+    step: Pass,
+    variant: dict[str, Any],
+    bound: list[tuple[View, int]],
+    key: Cell,
+    extra: tuple[int, int, int],
 ) -> None:
     row, (source, sink, *table) = extra[2], bound
     cells = step.outputs * row

@@ -65,7 +65,11 @@ def reduce(plan: Builder, step: Pass, sources: Sequence[View], sinks: Sequence[V
 
 
 def _split(plan: Builder, step: Pass, sources: Sequence[View], sinks: Sequence[View]) -> None:
-    if not step.windowed or any(axis.span for axis in step.axes) or (plan.family == "glsl" and not glsl.knows(step.rule)):
+    if (
+        not step.windowed
+        or any(axis.span for axis in step.axes)
+        or (plan.family == "glsl" and not glsl.knows(step.rule))
+    ):
         raise WgpoolError(f"the {plan.family!r} kernels cannot serve this call")
     # The axis that shrinks the array most goes first, and the innermost among equals.
     i = min(reversed(step.windowed), key=lambda i: step.axes[i].outputs / max(step.axes[i].size, 1))

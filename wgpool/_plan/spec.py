@@ -24,6 +24,9 @@ MAX_WINDOWED_AXES = 12
 MAX_OFFSET_BITS = 31
 # The longest adaptive axis, and the longest window that is not its axis's only one.
 MAX_REACH = 1 << 29
+# A border is read cell by cell, so a window may be only this much longer than its axis.
+MAX_EXCESS = 1 << 20
+MAX_TAPS = 1 << 62
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -45,6 +48,12 @@ class Windowed(Task):
             longest = max(axis.extent if axis.count > 1 else 0, axis.num if axis.den > 1 else 0, axis.den)
             if longest > MAX_REACH:
                 raise ValueError(f"a window or adaptive axis of {longest:,} cells is above the limit of {MAX_REACH:,}")
+            if axis.border != "skip" and axis.extent > axis.size + MAX_EXCESS:
+                raise ValueError(
+                    f"a window of {axis.extent:,} exceeds its axis by more than the limit of {MAX_EXCESS:,}"
+                )
+        if (taps := math.prod(axis.taps for axis in windowed)) > MAX_TAPS:
+            raise ValueError(f"a window of {taps:,} cells is above the limit of 2^62")
 
     def results(self, *inputs: Form) -> tuple[Form, ...]:
         kept = [i for i in range(len(self.axes)) if i not in self.drop]
@@ -79,6 +88,11 @@ class Spec(Windowed):
     # Then, for the gradient, another: each maximum's offset in its window.
     keep_offsets: bool = False
     through: DType | None = None  # the input is cast to this first
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if abs(self.divisor or 1) * math.prod(axis.tally.taps for axis in self.axes if axis.tally) > MAX_TAPS:
+            raise ValueError("the divisor of a mean is above the limit of 2^62")
 
     @staticmethod
     def cast(form: Form, dtype: DType) -> "Spec":

@@ -37,7 +37,9 @@ class Unpool(Task):
         if indices is not None and indices.size and not self.backward:
             for index in indices.min(), indices.max():
                 if not 0 <= int(index) < cells:
-                    raise ValueError(f"indices holds {index}, outside the {cells} cells it counts in shape {self.shape}")
+                    raise ValueError(
+                        f"indices holds {index}, outside the {cells} cells it counts in shape {self.shape}"
+                    )
 
     def build(self, plan: Builder, inputs: Sequence[Value], results: Sequence[Value]) -> None:
         (result,) = results

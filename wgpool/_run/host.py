@@ -25,22 +25,21 @@ def run_on_host(
     """The results are `outs` if given, else `Array`s if any input is one, else numpy arrays."""
     device, planned = resolve(device), mode.get().planned
     resident = any(type(x) is Array for x in inputs)
+    if not outs and not resident and planned is None:
+        outs = inputs[:1] if prepared.task.in_place else [host_array(form) for form in prepared.results]
     if not resident and _streams(prepared, inputs[0], outs, streaming):
         budget, progress = streaming or Streaming()
         stream = Stream(prepared, inputs[0], outs, budget)
-        _, first = next(iter(stream))
         if planned is not None:
+            _, first = next(iter(stream))
             call = Planned(name, first, first.program(device, family), device, True, stream.count)
             return pretend(planned, call, prepared.results)
-        outs = outs or [host_array(form) for form in prepared.results]
         stream.run(outs, device, family, progress)
         return list(outs)
 
     program = prepared.program(device, family)
     if planned is not None:
         return pretend(planned, Planned(name, prepared, program, device, not resident), prepared.results)
-    if not outs and not resident:
-        outs = inputs[:1] if prepared.task.in_place else [host_array(form) for form in prepared.results]
     arrays = [
         x if type(x) is Array else uploaded(np.asarray(x), form, device)
         for x, form in zip(inputs, prepared.inputs, strict=True)

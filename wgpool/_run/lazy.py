@@ -30,19 +30,23 @@ def on_dask(prepared: Prepared, x: Any, family: str) -> Any:
     # Each chunk becomes the cells under one tile, halo and all.
     for i, along in enumerate(cuts):
         sizes, runs = tuple(axis.size for axis, _, _ in along), [run for _, _, runs in along for run in runs]
-        if [run.start for run in runs] + [runs[-1].stop] != [0, *itertools.accumulate(sizes)] or sum(sizes) != x.shape[i]:
+        if [run.start for run in runs] + [runs[-1].stop] != [0, *itertools.accumulate(sizes)] or sum(sizes) != x.shape[
+            i
+        ]:
             before = (slice(None),) * i
             parts = [x[(*before, forward(run))][(*before, slice(None, None, run.step))] for run in runs]
             x = da.concatenate(parts, axis=i)
         x = x.rechunk({i: sizes})
     chunks = [tuple(len(outputs) for _, outputs, _ in along) for i, along in enumerate(cuts) if i not in task.drop]
     meta = np.empty((0,) * result.ndim, result.dtype)
-    return x.map_blocks(_Tiles(task, cuts, family), chunks=chunks, drop_axis=task.drop or None, meta=meta, dtype=result.dtype)
+    return x.map_blocks(
+        _Tiles(task, cuts, family), chunks=chunks, drop_axis=task.drop or None, meta=meta, dtype=result.dtype
+    )
 
 
 def _cuts(axis: Axis, chunks: tuple[int, ...]) -> list[Cut]:
-    """An output goes with the chunk that holds the middle of its window."""
-    middle = (axis.first + axis.last - axis.den) // 2
+    """An output goes with the chunk that holds the middle of its window, and a filter keeps the chunks."""
+    middle = 0 if axis.count == axis.size else (axis.first + axis.last - axis.den) // 2
     ends = (ceil_div(end * axis.den - middle, max(axis.num, 1)) for end in itertools.accumulate(chunks[:-1]))
     edges = sorted({0, axis.count, *(min(max(end, 0), axis.count) for end in ends)})
     spans = [range(*pair) for pair in itertools.pairwise(edges)]
@@ -64,5 +68,5 @@ class _Tiles:
         return _run(self.task.tile(tile), np.asarray(block), self.family)
 
 
-def _run(task: Windowed, block: NDArray, family: str) -> Any:
-    return run_on_host(prepare(task, (Form.of_host(block),)), [block], family=family)[0]
+def _run(task: Windowed, block: NDArray, family: str) -> NDArray:
+    return np.asarray(run_on_host(prepare(task, (Form.of_host(block),)), [block], family=family)[0])

@@ -43,7 +43,9 @@ def checked_outs(out: Any, results: Sequence[Form], inputs: Sequence[Any], sever
         if isinstance(each, np.ndarray):
             as_host(each)
         if tuple(each.shape) != form.shape or np.dtype(each.dtype).newbyteorder("=") != form.dtype:
-            raise ValueError(f"out is {each.dtype} of shape {each.shape}, but the result is {form.dtype} of {form.shape}")
+            raise ValueError(
+                f"out is {each.dtype} of shape {each.shape}, but the result is {form.dtype} of {form.shape}"
+            )
         if not is_writable(each):
             raise ValueError("out is read-only, or has cells that share memory")
         if any(overlap(each, x) for x in inputs):

@@ -25,8 +25,6 @@ class Prepared:
     def program(self, device: Device, family: str) -> Program:
         key = device._runtime.limits, family
         if (program := self.programs.get(key)) is None:
-            with device._runtime.lock, device._runtime:
-                device._runtime.reserve(self.nbytes)
             program = self.programs[key] = self.task.program(self.inputs, *key)
         return program
 
@@ -47,7 +45,9 @@ def prepare(task: Task, inputs: tuple[Form, ...]) -> Prepared:
     return Prepared(task, inputs)
 
 
-def run(prepared: Prepared, program: Program, inputs: Sequence[Array], outs: Sequence[Array | None] = ()) -> list[Array]:
+def run(
+    prepared: Prepared, program: Program, inputs: Sequence[Array], outs: Sequence[Array | None] = ()
+) -> list[Array]:
     """Queues a program. The results go into `outs`, where those are given."""
     device = inputs[0]._device
     runtime = device._runtime
@@ -71,7 +71,9 @@ def run(prepared: Prepared, program: Program, inputs: Sequence[Array], outs: Seq
     return results
 
 
-def run_task(task: Task, inputs: Sequence[Array], outs: Sequence[Array | None] = (), family: str = "auto") -> list[Array]:
+def run_task(
+    task: Task, inputs: Sequence[Array], outs: Sequence[Array | None] = (), family: str = "auto"
+) -> list[Array]:
     prepared, device = prepare(task, tuple(array._form for array in inputs)), inputs[0]._device
     program = prepared.program(device, family)
     if (planned := mode.get().planned) is not None:

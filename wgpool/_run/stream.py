@@ -10,7 +10,7 @@ import numpy as np
 
 from .. import _threads
 from .._array import uploaded
-from .._errors import missing_extra
+from .._errors import WgpoolError, missing_extra
 from .._form import Form, NDArray
 from .._gpu import transfer
 from .._gpu.device import Device
@@ -21,6 +21,7 @@ from .resident import Prepared, prepare, run
 # Smaller arrays in memory go whole.
 LEAST_BYTES = 2 * transfer.CHUNK_BYTES
 DEFAULT_BUDGET = 1 << 30
+MAX_TILES = 1 << 22
 # A tile's cells are on the host, in a staging buffer and on the device; and passes leave partial results.
 COPIES = 3
 SCRATCH_PER_CELL = 8
@@ -62,7 +63,13 @@ class Stream:
         allowed = min(total, max(usual, cost(whole)))
         self.steps = tile_steps(axes, lambda steps: cost(steps) <= allowed, grains)
         self.count = tile_count(axes, self.steps)
-        self.threads = max(1, min(_threads.cores(), transfer.MAX_THREADS, self.count, total // max(1, cost(self.steps))))
+        if self.count > MAX_TILES:
+            raise WgpoolError(
+                f"{self.count:,} tiles are above the limit of {MAX_TILES:,}; raise memory_budget or use Dask"
+            )
+        self.threads = max(
+            1, min(_threads.cores(), transfer.MAX_THREADS, self.count, total // max(1, cost(self.steps)))
+        )
 
     def _grains(self, outs: Sequence[Any]) -> list[int]:
         """Along each axis, the outputs that make up whole chunks of the stores that are read and written."""
@@ -78,7 +85,7 @@ class Stream:
     def __iter__(self) -> Iterator[tuple[Tile, Prepared]]:
         logical = np.argsort(self.form.order)
         for laid in tiles(self.axes, self.steps):
-            tile = Tile(*(tuple(field[i] for i in logical) for field in laid))  # type: ignore[arg-type]
+            tile = Tile(*(tuple(field[i] for i in logical) for field in laid))
             form = Form.of([axis.size for axis in tile.axes], self.form.dtype, self.form.order)
             yield tile, prepare(self.task.tile(tile), (form,))
 
@@ -93,7 +100,7 @@ class Stream:
                 places = self.task.places(tile)
                 for i, (result, out) in enumerate(zip(results, outs, strict=True)):
                     corner = places[min(i, len(places) - 1)]
-                    box = (*(slice(at, at + n) for at, n in zip(corner, result.shape, strict=True)), ...)
+                    box: Any = (*(slice(at, at + n) for at, n in zip(corner, result.shape, strict=True)), ...)
                     if isinstance(out, np.ndarray):
                         result._read_into(out[box], threads=1)
                     elif result.size:
@@ -122,8 +129,8 @@ def forward(run: range) -> slice:
 
 def read_box(source: Any, runs: Sequence[range]) -> NDArray:
     """Stores cannot step backward, so mirrored runs are read forward and turned."""
-    box = np.asarray(source[(*map(forward, runs), ...)])
-    return box[(*(slice(None, None, run.step) for run in runs), ...)]
+    turned: Any = (*(slice(None, None, run.step) for run in runs), ...)
+    return np.asarray(np.asarray(source[(*map(forward, runs), ...)])[turned])
 
 
 @contextlib.contextmanager

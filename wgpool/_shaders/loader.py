@@ -17,7 +17,9 @@ from .preprocess import Line, Preprocessor, evaluate
 _QUALIFIERS = r"((?:\b(?:layout\s*\([^)]*\)|(?:readonly|writeonly|restrict|coherent|volatile)\b)\s*)+)"
 _GLSL_BLOCK = re.compile(_QUALIFIERS + r"(buffer|uniform)\s+(\w+)\s*\{([^}]*)\}(\s*)(\w*)")
 _GLSL_CONSTANT = re.compile(r"constant_id\s*=([^)]*)\)\s*const\s+\w+\s+(\w+)")
-_WGSL_VARIABLE = re.compile(r"((?:@\w+\s*\([^)]*\)\s*)*)var\s*<\s*(storage|uniform|immediate)\b([^>]*)>\s*(\w+)\s*:([^;]*);")
+_WGSL_VARIABLE = re.compile(
+    r"((?:@\w+\s*\([^)]*\)\s*)*)var\s*<\s*(storage|uniform|immediate)\b([^>]*)>\s*(\w+)\s*:([^;]*);"
+)
 _WGSL_CONSTANT = re.compile(r"(?:@id\s*\(([^)]*)\)\s*)?override\s+(\w+)")
 
 
@@ -140,7 +142,10 @@ class Source:
             return self.lines[shader.code.encode().count(b"\n", 0, int(span[2])) - header].error(span[1])
         message = message.split("label = ", 1)[-1].partition("\n")[2].strip() or message
         if self.language == "wgsl" and (place := re.search(r"┌─ \S*:(\d+):\d+", message)):
-            notes = [re.sub(r"^Shader .*?error: ", "", message.splitlines()[0]), *re.findall(r"= (.*)", message[place.end() :])]
+            notes = [
+                re.sub(r"^Shader .*?error: ", "", message.splitlines()[0]),
+                *re.findall(r"= (.*)", message[place.end() :]),
+            ]
             return self.lines[min(int(place[1]), len(self.lines)) - 1].error("; ".join(notes[:1] + notes[2:]))
         # naga keeps no position for what it finds after parsing GLSL, but it names the function.
         name = re.search(r"Function \[\d+\] '(\w+)'", message)
@@ -179,7 +184,7 @@ def _shared_bytes(code: str) -> int:
         code = re.sub(rf"\b{name}\b", f"({value})".replace("\\", ""), code)
     total = 0
     for glsl, wgsl in re.findall(r"\bshared\s([^;]*);|var\s*<\s*workgroup\s*>[^:;]*:([^;]*);", code):
-        lengths = re.findall(r"\[([^\]]*)\]", glsl.split(",")[0]) or re.findall(r",([^,<>]+)>", wgsl)
+        lengths = re.findall(r"\[([^\]]*)\]", glsl.split(",")[0]) or re.findall(r",([^,]+?)>\s*(?=,|$)", wgsl)
         vector = re.search(r"vec([234])", glsl or wgsl)
         scalar = 2 if "16" in re.sub(r"\[.*|,.*", "", glsl or wgsl) else 4
         with contextlib.suppress(ValueError):

@@ -25,7 +25,12 @@ _BINARY: list[dict[str, Callable[[int, int], int]]] = [  # by precedence, looses
     {"+": operator.add, "-": operator.sub},
     {"*": operator.mul, "/": lambda a, b: int(a / b), "%": lambda a, b: a - b * int(a / b)},
 ]
-_UNARY: dict[str, Callable[[int], int]] = {"!": operator.not_, "-": operator.neg, "+": operator.pos, "~": lambda a: -1 - a}
+_UNARY: dict[str, Callable[[int], int]] = {
+    "!": operator.not_,
+    "-": operator.neg,
+    "+": operator.pos,
+    "~": lambda a: -1 - a,
+}
 
 
 class Line(NamedTuple):

@@ -20,7 +20,7 @@ __all__ = ["global_pool_image", "pack4", "pooling", "pooling1d", "pooling3d", "u
 
 
 @_operation.operation_in("compat.ncnn")
-def pooling(x: Form, *, device: Device | None = None, out: Any = None, **params: int) -> Task:
+def pooling(x: Form, /, *, device: Device | None = None, out: Any = None, **params: int) -> Task:
     """The Pooling layer, on (C, H, W).
 
     Parameters: `pooling_type` (0 max, 1 average); `kernel_w`, `kernel_h`; `stride_w`, `stride_h` (1);
@@ -32,13 +32,13 @@ def pooling(x: Form, *, device: Device | None = None, out: Any = None, **params:
 
 
 @_operation.operation_in("compat.ncnn")
-def pooling1d(x: Form, *, device: Device | None = None, out: Any = None, **params: int) -> Task:
+def pooling1d(x: Form, /, *, device: Device | None = None, out: Any = None, **params: int) -> Task:
     """The Pooling1D layer, on (C, W). Its parameters are those of `pooling` for the width."""
     return _rules.layer(x, "w", params)
 
 
 @_operation.operation_in("compat.ncnn")
-def pooling3d(x: Form, *, device: Device | None = None, out: Any = None, **params: int) -> Task:
+def pooling3d(x: Form, /, *, device: Device | None = None, out: Any = None, **params: int) -> Task:
     """The Pooling3D layer, on (C, D, H, W). It adds `kernel_d`, `stride_d`, `pad_front`, `pad_behind` and `out_d`."""
     return _rules.layer(x, "dhw", params)
 

@@ -16,7 +16,9 @@ def cast(values: NDArray, dtype: Any) -> NDArray:
     return values.astype(dtype)
 
 
-def separable(x: NDArray, table: Table, op: str, dtype: Any, omit: bool, min_count: int, rounding: str = "even") -> NDArray:
+def separable(
+    x: NDArray, table: Table, op: str, dtype: Any, omit: bool, min_count: int, rounding: str = "even"
+) -> NDArray:
     nan = (x != x) & omit
     counts = w.fold((~nan).astype(np.int64), table, np.add, 0)
     if op in ("max", "min"):
@@ -74,7 +76,9 @@ def downsample(
     if dtype is None:
         dtype = np.zeros(1, x.dtype).sum().dtype if op == "sum" else x.dtype
     if op in ("median", "mode", "rank"):
-        return ranked(w.gathered(x, table, 0), w.gathered(np.ones(x.shape, bool), table, False), op, rank or 0, dtype, omit, 1)
+        return ranked(
+            w.gathered(x, table, 0), w.gathered(np.ones(x.shape, bool), table, False), op, rank or 0, dtype, omit, 1
+        )
     return separable(x, table, op, dtype, omit, op != "sum")
 
 

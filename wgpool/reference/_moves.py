@@ -18,7 +18,7 @@ def pad(x: Any, pad_width: Any, mode: Any = "constant", constant_values: Any = 0
         if not x.ndim:
             return cells.copy()
         options = {"constant_values": constant} if mode == "constant" else {}
-        return np.pad(cells[kept], np.maximum(widths, 0), mode, **options)  # type: ignore[no-any-return]
+        return np.pad(cells[kept], np.maximum(widths, 0), mode, **options)
 
     w.record(lambda grad: w.routed(grad, padded(np.arange(x.size).reshape(x.shape), -1), x.shape))
     return padded(x, constant_values)

@@ -15,11 +15,20 @@ def _spatial(x: NDArray, n: int, channels_last: bool) -> range:
 
 
 def _table(
-    x: NDArray, axes: range, window: Any, stride: Any, padding: Any, dilation: Any, ceil_mode: bool, count_padding: bool = False
+    x: NDArray,
+    axes: range,
+    window: Any,
+    stride: Any,
+    padding: Any,
+    dilation: Any,
+    ceil_mode: bool,
+    count_padding: bool = False,
 ) -> Table:
     table = {}
     stride = window if stride is None or not np.size(stride) else stride
-    for axis, k, s, p, d in zip(axes, *(each(value, len(axes)) for value in (window, stride, padding, dilation)), strict=True):
+    for axis, k, s, p, d in zip(
+        axes, *(each(value, len(axes)) for value in (window, stride, padding, dilation)), strict=True
+    ):
         size = x.shape[axis]
         room = size + 2 * p - d * (k - 1) - 1
         count = (-(-room // s) if ceil_mode else room // s) + 1
@@ -93,7 +102,13 @@ def _family(n: int) -> list[Callable[..., Any]]:
         return w.mean(x, table, divisor_override)
 
     def lp_pool(
-        input: Any, norm_type: float, kernel_size: Any, stride: Any = None, ceil_mode: bool = False, *, channels_last: bool = False
+        input: Any,
+        norm_type: float,
+        kernel_size: Any,
+        stride: Any = None,
+        ceil_mode: bool = False,
+        *,
+        channels_last: bool = False,
     ) -> NDArray:
         x = w.array(input)
         table = _table(x, _spatial(x, n, channels_last), kernel_size, stride, 0, 1, ceil_mode)
@@ -102,7 +117,9 @@ def _family(n: int) -> list[Callable[..., Any]]:
             return w.extreme(np.abs(x), table, "max" if norm_type > 0 else "min")
         return norm(x, table, norm_type, math.prod(each(kernel_size, n)) / w.divisors(table, x.ndim))
 
-    def adaptive_max_pool(input: Any, output_size: Any, return_indices: bool = False, *, channels_last: bool = False) -> Any:
+    def adaptive_max_pool(
+        input: Any, output_size: Any, return_indices: bool = False, *, channels_last: bool = False
+    ) -> Any:
         x = w.array(input)
         return _max(x, _bins(x, _spatial(x, n, channels_last), output_size), return_indices)
 
@@ -122,7 +139,13 @@ def _family(n: int) -> list[Callable[..., Any]]:
     ) -> NDArray:
         x = w.array(input)
         axes = _spatial(x, n, channels_last)
-        geometry = zip(axes, each(kernel_size, n), each(kernel_size if stride is None else stride, n), each(padding, n), strict=True)
+        geometry = zip(
+            axes,
+            each(kernel_size, n),
+            each(kernel_size if stride is None else stride, n),
+            each(padding, n),
+            strict=True,
+        )
         sizes = [(x.shape[axis] - 1) * s + k - 2 * p for axis, k, s, p in geometry]
         if output_size is not None:
             sizes = each(output_size, n)

@@ -4,12 +4,12 @@ import functools
 import inspect
 from collections.abc import Callable, Mapping
 from contextvars import ContextVar
-from typing import Any, NamedTuple, ParamSpec, TypeAlias, TypeVar
+from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
 
 NDArray: TypeAlias = np.ndarray[Any, np.dtype[Any]]
-P, R = ParamSpec("P"), TypeVar("R")
+R = TypeVar("R")
 
 
 class Windows(NamedTuple):
@@ -29,7 +29,7 @@ def record(backward: Callable[[NDArray], NDArray]) -> None:
         steps.append(backward)
 
 
-def definition(function: Callable[P, R]) -> Callable[..., R]:
+def definition(function: Callable[..., R]) -> Callable[..., R]:
     """Adds `out`, and lets the keywords that only concern a device pass."""
 
     @functools.wraps(function)
@@ -58,7 +58,9 @@ def each(value: Any, n: int) -> list[Any]:
     return values * n if len(values) == 1 else values
 
 
-def sliding(size: int, count: int, window: int, stride: int, low: int, dilation: int = 1, counted: range | None = None) -> Windows:
+def sliding(
+    size: int, count: int, window: int, stride: int, low: int, dilation: int = 1, counted: range | None = None
+) -> Windows:
     """Each divisor is the number of taps whose position is in `counted`, by default the real cells."""
     at = np.arange(count)[:, None] * stride - low + np.arange(window) * dilation
     counted = range(size) if counted is None else counted

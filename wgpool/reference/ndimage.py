@@ -53,7 +53,11 @@ def _filter(
     for axis, shift, name in zip(axes, _w.each(origin, len(axes)), modes, strict=True):
         k, n = size_of[axis], x.shape[axis]
         widths = k // 2 + shift, (k - 1) // 2 - shift
-        cells = np.pad(np.arange(n), widths, constant_values=-1) if name == "constant" or not n else np.pad(np.arange(n), widths, name)
+        cells = (
+            np.pad(np.arange(n), widths, constant_values=-1)
+            if name == "constant" or not n
+            else np.pad(np.arange(n), widths, name)
+        )
         padded = _w.taken(padded, axis, cells, cval if name == "constant" else 0)
         table[axis] = _w.sliding(n + k - 1, n, k, 1, 0)
     if box and op != "middle":
@@ -87,7 +91,14 @@ def _with_footprint(op: str) -> Callable[..., Any]:
 
 def _along_one_axis(op: str) -> Callable[..., Any]:
     def filter1d(
-        input: Any, size: int, axis: int = -1, output: Any = None, mode: str = "reflect", cval: float = 0.0, origin: int = 0, **nans: Any
+        input: Any,
+        size: int,
+        axis: int = -1,
+        output: Any = None,
+        mode: str = "reflect",
+        cval: float = 0.0,
+        origin: int = 0,
+        **nans: Any,
     ) -> Any:
         return _filter(op, input, size, None, output, mode, cval, origin, [axis], **nans)
 
@@ -96,7 +107,15 @@ def _along_one_axis(op: str) -> Callable[..., Any]:
 
 @_w.definition
 def uniform_filter(
-    input: Any, size: Any = 3, output: Any = None, mode: Any = "reflect", cval: float = 0.0, origin: Any = 0, *, axes: Any = None, **nans: Any
+    input: Any,
+    size: Any = 3,
+    output: Any = None,
+    mode: Any = "reflect",
+    cval: float = 0.0,
+    origin: Any = 0,
+    *,
+    axes: Any = None,
+    **nans: Any,
 ) -> Any:
     return _filter("mean", input, size, None, output, mode, cval, origin, axes, **nans)
 

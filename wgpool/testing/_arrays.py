@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from .._form import DType, NDArray
 
-ALL_DTYPES = tuple(map(np.dtype, "f4 f2 f8 u1 i1 u2 i2 u4 i4 u8 i8 ?".split()))
+ALL_DTYPES = tuple(map(np.dtype, ["f4", "f2", "f8", "u1", "i1", "u2", "i2", "u4", "i4", "u8", "i8", "?"]))
 # Around the sizes of vectors, subgroups, workgroups and scanned segments.
 EDGE_SIZES = (15, 16, 17, 31, 32, 33, 63, 64, 65, 127, 128, 129, 255, 256, 257, 479, 481, 513, 1025)
 
@@ -89,7 +89,14 @@ class Maker:
             return [0, 1, info.max, info.min, info.max - 1, info.min + 1]
         limits = np.finfo(dtype)
         wild = [float(each) for each in (limits.max, limits.min, limits.smallest_subnormal, -limits.tiny / 2, 0.1)]
-        return [0.0, 1.0, -1.0, -0.0, *[-np.inf, np.nan, np.inf, -np.nan] * (not self.options.finite), *wild * (not tame)]
+        return [
+            0.0,
+            1.0,
+            -1.0,
+            -0.0,
+            *[-np.inf, np.nan, np.inf, -np.nan] * (not self.options.finite),
+            *wild * (not tame),
+        ]
 
     def array(self, shape: Sequence[int], dtype: DType | None = None, tame: bool = False) -> NDArray:
         x = self.values(shape, dtype or self.dtype(), tame)

@@ -91,7 +91,9 @@ def assert_close(got: Any, want: NDArray, magnitudes: Any, tolerance: float, one
         if want.itemsize == 2:
             allowed += np.spacing(np.minimum(np.abs(want), np.float16(60000)))
             # Rounding may end on either side of the overflow threshold.
-            found, wanted = (np.where(magnitudes > 65500, np.clip(each, -65536, 65536), each) for each in (found, wanted))
+            found, wanted = (
+                np.where(magnitudes > 65500, np.clip(each, -65536, 65536), each) for each in (found, wanted)
+            )
         right = (got == want) | (np.isnan(got) & np.isnan(want))
         right |= np.isfinite(wanted) & np.isfinite(found) & (np.abs(found - wanted) <= allowed)
         right |= ~np.isfinite(got) & (magnitudes * cells > work.max)
@@ -99,7 +101,7 @@ def assert_close(got: Any, want: NDArray, magnitudes: Any, tolerance: float, one
 
 
 def finite_magnitudes(x: NDArray) -> NDArray:
-    return np.abs(np.nan_to_num(x, nan=0, posinf=0, neginf=0))
+    return np.where(np.isfinite(x), np.abs(x), 0)
 
 
 def _comparable(got: Any, want: NDArray) -> NDArray:

@@ -13,7 +13,9 @@ from ._call import Call
 from ._strategies import calls
 
 
-def search(strategy: st.SearchStrategy[Any], test: Callable[[Any], None], examples: int, seed: int) -> tuple[Any, Exception] | None:
+def search(
+    strategy: st.SearchStrategy[Any], test: Callable[[Any], None], examples: int, seed: int
+) -> tuple[Any, Exception] | None:
     """The simplest example that makes `test` raise, with what it raised."""
     failures: list[tuple[Any, Exception]] = []
 
@@ -76,7 +78,9 @@ def check(
         call.verify(result)
 
     def narrowed(call: Call) -> Call | None:
-        fewer = replace(call, kwargs={key: value for key, value in call.kwargs.items() if takes_all or key in parameters})
+        fewer = replace(
+            call, kwargs={key: value for key, value in call.kwargs.items() if takes_all or key in parameters}
+        )
         return fewer if len(fewer.kwargs) == len(call.kwargs) or _is_valid(fewer) else None
 
     strategy = calls(like, dtypes=dtypes, layouts=False, finite=finite).map(narrowed).filter(bool)

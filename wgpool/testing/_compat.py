@@ -59,7 +59,9 @@ def _unpack4(m: Maker) -> Arguments:
 
 
 def _onnx(m: Maker) -> Arguments:
-    op = m.pick(*["MaxPool", "AveragePool", "LpPool"] * 3, "MaxUnpool", "GlobalMaxPool", "GlobalAveragePool", "GlobalLpPool")
+    op = m.pick(
+        *["MaxPool", "AveragePool", "LpPool"] * 3, "MaxUnpool", "GlobalMaxPool", "GlobalAveragePool", "GlobalLpPool"
+    )
     shape = m.shape(m.pick(2, 1, 3), 2)
     x = m.array(shape, m.dtype(ALL_DTYPES[:5] if op == "MaxPool" else FLOATS), tame="Lp" in op)
     attributes: dict[str, Any] = given(p=(m.pick(2, 1, 3) if "Lp" in op else 2, 2))
@@ -67,15 +69,21 @@ def _onnx(m: Maker) -> Arguments:
         return (op, [x]), attributes
     if op == "MaxUnpool":
         k, s = ([m.integer(1, 3) for _ in shape[2:]] for _ in range(2))
-        out = [*shape[:2], *((size - 1) * stride + window for size, window, stride in zip(shape[2:], k, s, strict=True))]
+        out = [
+            *shape[:2],
+            *((size - 1) * stride + window for size, window, stride in zip(shape[2:], k, s, strict=True)),
+        ]
         indices = np.random.default_rng(m.integer(0, 99)).integers(0, math.prod(out), shape)
-        return (op, [x, indices, *[np.array([*out[:-1], out[-1] + 1])] * m.sometimes()]), {"kernel_shape": k, "strides": s}
+        return (op, [x, indices, *[np.array([*out[:-1], out[-1] + 1])] * m.sometimes()]), {
+            "kernel_shape": k,
+            "strides": s,
+        }
     auto_pad, rows = m.pick(*["NOTSET"] * 4, "SAME_UPPER", "SAME_LOWER", "VALID"), []
     for size in shape[2:]:
-        k = m.window(size)
-        low, high = (m.integer(0, min(k - 1, 6)) if auto_pad == "NOTSET" else 0 for _ in range(2))
-        d = m.integer(1, min(3, (size + low + high - 1) // max(k - 1, 1))) if m.sometimes(3) else 1
-        rows.append((k, m.stride(k), d, low, high))
+        window = m.window(size)
+        low, high = (m.integer(0, min(window - 1, 6)) if auto_pad == "NOTSET" else 0 for _ in range(2))
+        d = m.integer(1, min(3, (size + low + high - 1) // max(window - 1, 1))) if m.sometimes(3) else 1
+        rows.append((window, m.stride(window), d, low, high))
     k, s, dilations, lows, highs = (list(column) for column in zip(*rows, strict=True))
     attributes |= {"kernel_shape": k, "strides": s, "dilations": dilations, "ceil_mode": m.pick(0, 1)}
     attributes |= {"pads": lows + highs} if auto_pad == "NOTSET" else {"auto_pad": auto_pad}

@@ -40,7 +40,9 @@ def _borders(m: Maker, x: NDArray, sizes: list[int], one_mode: bool) -> dict[str
     modes = [m.pick(*MODES) for _ in sizes] if not one_mode and m.sometimes(4) else [m.pick(*MODES)]
     origins = [m.integer(-(k // 2), (k - 1) // 2) if m.sometimes(3) else 0 for k in sizes]
     cval = m.pick(0, 1, *[-2.5, 100] * (x.dtype.kind == "f")) if "constant" in modes else 0
-    options = given(mode=(modes[0] if len(modes) == 1 else tuple(modes), "reflect"), origin=(origins, 0), cval=(cval, 0))
+    options = given(
+        mode=(modes[0] if len(modes) == 1 else tuple(modes), "reflect"), origin=(origins, 0), cval=(cval, 0)
+    )
     options |= _nan_policy(m)
     if "nan_policy" in options and x.dtype.kind == "f" and m.sometimes():
         options["min_count"] = m.integer(1, 4)

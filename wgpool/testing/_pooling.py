@@ -72,7 +72,9 @@ def _lp_pool(n: int, m: Maker) -> Arguments:
 
 def _adaptive(n: int, locates: bool, m: Maker) -> Arguments:
     shape, sizes, layout = _blob(m, n)
-    counts = [None if n > 1 and m.sometimes(8) else m.pick(1, m.integer(1, 7), m.integer(1, size + 3)) for size in sizes]
+    counts = [
+        None if n > 1 and m.sometimes(8) else m.pick(1, m.integer(1, 7), m.integer(1, size + 3)) for size in sizes
+    ]
     return (m.array(shape), short(counts)), given(return_indices=(locates and m.sometimes(3), False)) | layout
 
 
@@ -107,10 +109,10 @@ def _reduce_window(m: Maker) -> Arguments:
         low = m.integer(0, most) if m.sometimes() else 0
         high = max(m.integer(0, most) if m.sometimes() else 0, extent - size - low)
         rows.append((k, m.stride(k), (low, high), d))
-    k, s, padding, dilation = (list(column) for column in zip(*rows, strict=True))
+    windows, s, padding, dilation = (list(column) for column in zip(*rows, strict=True))
     pads = "same" if m.sometimes(6) else tuple(padding) if any(map(any, padding)) else 0
-    options = given(stride=(s, short(k)), padding=(pads, 0), dilation=(dilation, 1))
-    return (x, op, tuple(k)), options | given(axes=(tuple(axes), tuple(range(x.ndim - len(axes), x.ndim))))
+    options = given(stride=(s, short(windows)), padding=(pads, 0), dilation=(dilation, 1))
+    return (x, op, tuple(windows)), options | given(axes=(tuple(axes), tuple(range(x.ndim - len(axes), x.ndim))))
 
 
 def _pad(m: Maker) -> Arguments:

@@ -49,7 +49,9 @@ def calls(
         finite: Leave out NaN and infinities.
     """
     name = name_of(fn)
-    options = Options(ALL_DTYPES if dtypes is None else tuple(map(supported, dtypes)), max(max_cells, 1), layouts, finite)
+    options = Options(
+        ALL_DTYPES if dtypes is None else tuple(map(supported, dtypes)), max(max_cells, 1), layouts, finite
+    )
 
     @st.composite
     def call(draw: st.DrawFn) -> Call:

@@ -81,7 +81,9 @@ def copy_box(plan: Builder, shape: Sequence[int], source: Strided | None, sink: 
 def rearrange(plan: Builder, source: Value, sink: Value) -> None:
     """Copies an array into one of the same shape and another memory order."""
     shape = sink.form.laid_out(sink.form.shape)
-    copy_box(plan, shape, Strided(source.view, sink.form.laid_out(source.form.strides)), Strided.dense(sink.view, shape))
+    copy_box(
+        plan, shape, Strided(source.view, sink.form.laid_out(source.form.strides)), Strided.dense(sink.view, shape)
+    )
 
 
 def zero(plan: Builder, view: View, cells: int) -> None:

@@ -70,7 +70,9 @@ def _pool2d(step: Pass, limits: Limits, window: list[Axis], inner: int) -> Launc
         params += words(axis.size, axis.count, axis.extent, axis.num, -axis.first, axis.dilation)
         params += words(tally.size, tally.extent, tally.num, -tally.first)
     groups = ceil_div(step.outputs * rule.sink.size, 4 * limits.workgroup)
-    return Launch(lambda plan, bound: plan.dispatch(shader("pool2d.comp", limits, **_types(rule)), bound, params, groups), groups)
+    return Launch(
+        lambda plan, bound: plan.dispatch(shader("pool2d.comp", limits, **_types(rule)), bound, params, groups), groups
+    )
 
 
 def _global(step: Pass, limits: Limits, cells: int, inner: int) -> Launch:

@@ -45,7 +45,13 @@ def design(step: Pass, limits: Limits) -> Launch | None:
         block, lanes, workgroup = layout
         segments = ceil_div(count, (block * lanes - taps) // stride + 1)
         narrow = lanes < 16 if contiguous else workgroup // lanes < 2 * LEAST_LINES
-        return segments * lanes * (block + 2 + taps / block / 4) * (1.25 if narrow else 1) * (1 + workgroup * max(block, 15) / 40_000)
+        return (
+            segments
+            * lanes
+            * (block + 2 + taps / block / 4)
+            * (1.25 if narrow else 1)
+            * (1 + workgroup * max(block, 15) / 40_000)
+        )
 
     chosen = min(_layouts(step, limits, taps, contiguous), key=cost, default=None)
     if chosen is None:

@@ -20,6 +20,8 @@ MAX_TILE_CELLS = 640
 MAX_TILE_OUTPUTS = 32
 # Bytes from one invocation's cells to its neighbour's. At twice this, cache lines are evicted half read.
 MAX_PITCH = 32
+# Times that a cell is loaded, by tiles on different rows. Beyond this a pass for each axis is faster.
+MAX_REREADS = 6.5
 # Bytes that an invocation should load, to pay for working out where it is.
 LEAST_BYTES = 32
 
@@ -95,9 +97,16 @@ def _row(step: Pass, limits: Limits) -> tuple[int, int]:
         row = inner.den
         while (row * inner.num // inner.den) % vector or row < (least if inner.num <= 2 * inner.den else word):
             row *= 2
-        if vector * size <= max(size, 4) or (row <= max(most, inner.den) and row * inner.num // inner.den * size <= MAX_PITCH):
+        if vector * size <= max(size, 4) or (
+            row <= max(most, inner.den) and row * inner.num // inner.den * size <= MAX_PITCH
+        ):
             return row, vector
         vector //= 2
+
+
+def _overlaps(axis: Axis) -> bool:
+    """Whether windows share enough cells for a tile of several to save loads."""
+    return axis.den == axis.dilation == 1 and axis.extent > 2 * axis.num
 
 
 def _rows(axis: Axis, most: int) -> int:
@@ -113,12 +122,16 @@ def tile_shape(step: Pass, limits: Limits) -> tuple[list[int], int]:
     shape = [axis.den for axis in step.axes[:-1]] + [row]
     for i in reversed(range(len(shape) - 1)):
         axis, outputs = step.axes[i], math.prod(shape)
-        loaded = math.prod(n * min(each.num, each.extent * each.den) / each.den for each, n in zip(step.axes, shape, strict=True))
+        loaded = math.prod(
+            n * min(each.num, each.extent * each.den) / each.den for each, n in zip(step.axes, shape, strict=True)
+        )
         loaded *= max(step.rule.source.size, step.rule.sink.size)
-        if axis.den == axis.dilation == 1 and axis.extent > 2 * axis.num:
+        if _overlaps(axis):
+            # The axes that are left share the accumulators that are left.
             registers = max(1, MAX_TILE_OUTPUTS // (outputs * step.rule.words))
+            registers = round(registers ** (1 / sum(map(_overlaps, step.axes[: i + 1]))) + 0.2)
             shape[i] = _rows(axis, min(registers, 2 * axis.extent if outputs < 4 else axis.extent - 1))
-        elif loaded < LEAST_BYTES and outputs < 8:
+        elif loaded < LEAST_BYTES and outputs < 8 and not any(map(_overlaps, step.axes[i:-1])):
             shape[i] *= 2 if 2 * loaded >= LEAST_BYTES else 4
     return shape, vector
 
@@ -143,6 +156,10 @@ def design(step: Pass, limits: Limits) -> Launch | None:
         row, reads = _tile_axis(inner, shape[-1]), (1, True)
     tiles.append(row)
     if math.prod(len(tile.cells) for tile in tiles) * rule.words > MAX_TILE_CELLS:
+        return None
+
+    rereads = math.prod(len(tile.cells) / max(tile.step, tile.outputs) for tile in tiles[:-1])
+    if rereads > MAX_REREADS and len(step.windowed) > 1:
         return None
 
     axes = list(step.axes)

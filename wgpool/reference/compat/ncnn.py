@@ -71,4 +71,4 @@ def pack4(x: Any, use_padding: bool = False) -> _w.NDArray:
 @_w.definition
 def unpack4(x: Any) -> _w.NDArray:
     x = _w.array(x)
-    return np.moveaxis(x, -1, 1).reshape(4 * len(x), *x.shape[1:-1]).copy()
+    return np.array(np.moveaxis(x, -1, 1).reshape(4 * len(x), *x.shape[1:-1]))

@@ -25,7 +25,9 @@ def _table(x: _w.NDArray, a: dict[str, Any]) -> _w.Table:
         count = (math.ceil if a.get("ceil_mode") else math.floor)((size + low + high - extent) / s) + 1
         if a.get("ceil_mode") and (count - 1) * s >= size + low:
             count -= 1
-        table[axis] = _w.sliding(size, count, k, s, low, d, range(-low, size + high) if a.get("count_include_pad") else None)
+        table[axis] = _w.sliding(
+            size, count, k, s, low, d, range(-low, size + high) if a.get("count_include_pad") else None
+        )
     return table
 
 
@@ -33,7 +35,7 @@ def _table(x: _w.NDArray, a: dict[str, Any]) -> _w.Table:
 def run(op_type: str, inputs: Sequence[Any], *, outputs: int = 1, **attributes: Any) -> list[_w.NDArray]:
     x, n = _w.array(inputs[0]), np.ndim(inputs[0]) - 2
     if op_type == "MaxUnpool":
-        k, s, pads = (np.array(attributes.get(*key)) for key in [("kernel_shape",), ("strides", 1), ("pads", [0] * 2 * n)])
+        k, s, pads = attributes["kernel_shape"], attributes.get("strides", 1), attributes.get("pads", [0] * 2 * n)
         shape = (*x.shape[:2], *((np.array(x.shape[2:]) - 1) * s + k - pads[:n] - pads[n:]))
         given = len(inputs) > 2 and inputs[2] is not None
         return [_pooling.unpooled(x, np.asarray(inputs[1]), tuple(inputs[2]) if given else shape)]

@@ -1,0 +1,30 @@
+import os
+
+import hypothesis
+import pytest
+
+import wgpool
+
+# WGPOOL_TEST_EFFORT scales the number of examples; WGPOOL_ADAPTER picks the adapter under test.
+hypothesis.settings.register_profile(
+    "wgpool",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    report_multiple_bugs=False,
+    suppress_health_check=list(hypothesis.HealthCheck),
+)
+hypothesis.settings.load_profile("wgpool")
+# Mesa's cache of compiled shaders would hide what a new machine pays, and fill the home directory.
+os.environ.setdefault("MESA_SHADER_CACHE_DISABLE", "true")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def an_adapter_is_required():
+    assert wgpool.adapters(), "no GPU adapter: run scripts/test, which installs a software one"
+
+
+@pytest.fixture
+def device():
+    with wgpool.Device() as fresh:
+        yield fresh

@@ -1,0 +1,69 @@
+"""What the tests share."""
+
+import functools
+import importlib
+import os
+import subprocess
+import sys
+import textwrap
+from pathlib import Path
+
+import hypothesis
+import numpy as np
+import pytest
+
+import wgpool
+from wgpool.testing._fuzz import TINY_LIMITS, spoil_pool
+from wgpool.testing._strategies import function
+
+ROOT = Path(__file__).resolve().parents[1]
+EFFORT = float(os.environ.get("WGPOOL_TEST_EFFORT", 1))
+
+
+def examples(count):
+    return hypothesis.settings(max_examples=max(2, round(count * EFFORT)))
+
+
+@functools.cache
+def shared_device(kind):
+    """ "full" has all that the adapter offers; "tiny" has tiny limits and no optional feature."""
+    return wgpool.Device() if kind == "full" else wgpool.Device(limits=TINY_LIMITS, features=[])
+
+
+def run(call, device=None, family="auto"):
+    """The result of a `Call` on a device whose idle buffers hold junk. It must have come from a shader."""
+    device = device or shared_device("full")
+    spoil_pool(device)
+    before = device.stats()["dispatches"]
+    with wgpool.use_kernels(family):
+        result = call(functools.partial(function(call.name), device=device))
+    first = result[0] if isinstance(result, tuple | list) else result
+    nothing_to_do = not first.size or (call.name == "tensor_shift" and not call.args[1])
+    assert nothing_to_do or device.stats()["dispatches"] > before
+    return result
+
+
+def needs(module):
+    """An optional package. In CI its absence is a failure, so that no skip can hide it."""
+    return importlib.import_module(module) if os.environ.get("CI") else pytest.importorskip(module)
+
+
+def noise(shape, dtype=np.float32, seed=0):
+    rng = np.random.default_rng(seed)
+    if np.dtype(dtype).kind == "f":
+        return rng.standard_normal(shape, np.float32).astype(dtype, copy=False)
+    return rng.integers(0, 2 if dtype is bool else 100, shape).astype(dtype)
+
+
+def python(code, timeout=240, **env):
+    """Runs `code` in a new process, which must exit cleanly."""
+    path = os.pathsep.join([str(ROOT), os.environ.get("PYTHONPATH", "")])
+    done = subprocess.run(
+        [sys.executable, "-c", textwrap.dedent(code)],
+        capture_output=True,
+        text=True,
+        timeout=timeout,
+        env=os.environ | {"PYTHONPATH": path} | env,
+    )
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done

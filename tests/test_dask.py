@@ -1,0 +1,78 @@
+"""Dask arrays, in this process and on a cluster of two worker processes."""
+
+import os
+import signal
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import wgpool
+from wgpool import ndimage, reference
+from wgpool.testing import calls
+from wgpool.testing._strategies import function
+
+from .support import examples, needs, noise
+from .test_streaming import STREAMED
+
+da = needs("dask.array")
+
+
+@examples(60)
+@given(
+    st.one_of([calls(name, max_cells=800, layouts=False) for name in [*STREAMED, "global_max_pool", "avg_pool2d"]]),
+    st.data(),
+)
+def test_any_chunking_gives_the_same_result(call, data):
+    x = call.args[0]
+    cuts = [sorted(data.draw(st.lists(st.integers(0, size), max_size=2))) for size in x.shape]
+    chunks = tuple(tuple(np.diff([0, *cut, size]).tolist()) for cut, size in zip(cuts, x.shape, strict=True))
+    before = wgpool.default_device().stats()["dispatches"]
+    lazy = function(call.name)(da.from_array(x, chunks=chunks), *call.args[1:], **call.kwargs)
+    assert wgpool.default_device().stats()["dispatches"] == before
+    parts = lazy if isinstance(lazy, list) else [lazy]
+    results = [part.compute() for part in parts]
+    assert [(part.shape, part.dtype) for part in parts] == [(each.shape, each.dtype) for each in results]
+    call.verify(results if isinstance(lazy, list) else results[0])
+
+
+def test_a_filter_keeps_the_chunks_and_different_calls_keep_apart():
+    x = noise((20, 30))
+    lazy = da.from_array(x, chunks=(7, 11))
+    low, high = ndimage.minimum_filter(lazy, 4), ndimage.maximum_filter(lazy, 4)
+    assert low.chunks == lazy.chunks
+    np.testing.assert_array_equal(
+        high - low, reference.ndimage.maximum_filter(x, 4) - reference.ndimage.minimum_filter(x, 4)
+    )
+
+
+def test_what_dask_cannot_do_is_a_type_error():
+    lazy = da.zeros((1, 4, 4))
+    for call in (
+        lambda: wgpool.tensor_shift(lazy, 1),
+        lambda: wgpool.max_pool2d(lazy, 2, return_indices=True),
+        lambda: wgpool.downsample(lazy, 2, device=wgpool.default_device()),
+        lambda: wgpool.vjp(wgpool.max_pool2d, lazy, 2),
+    ):
+        with pytest.raises(TypeError, match="Dask"):
+            call()
+
+
+def test_a_cluster_survives_a_worker_that_is_killed_part_way(tmp_path):
+    distributed = needs("distributed")
+    x, marker = noise((64, 60), np.uint16), str(tmp_path / "killed")
+
+    def die_once(block, block_id=None):
+        if block_id == (2, 1) and not os.path.exists(marker):
+            open(marker, "w").close()
+            os.kill(os.getpid(), signal.SIGKILL)
+        return block
+
+    smooth = ndimage.median_filter(da.from_array(x, chunks=(13, 25)), 3, mode="wrap")
+    lazy = wgpool.pyramid(smooth.map_blocks(die_once, meta=smooth._meta), 2, 2)[-1]
+    options = {"n_workers": 2, "threads_per_worker": 2, "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+    with distributed.LocalCluster(**options) as cluster, distributed.Client(cluster):
+        got = lazy.compute()
+    assert os.path.exists(marker)
+    np.testing.assert_array_equal(got, reference.pyramid(reference.ndimage.median_filter(x, 3, mode="wrap"), 2, 2)[-1])

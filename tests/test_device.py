@@ -1,0 +1,234 @@
+"""The device manager: pools, caches, batching and threads."""
+
+import gc
+import threading
+
+import numpy as np
+import pytest
+from hypothesis import settings
+from hypothesis import strategies as st
+from hypothesis.stateful import Bundle, RuleBasedStateMachine, consumes, invariant, rule
+
+import wgpool
+from wgpool import reference
+from wgpool._gpu import batch, caches
+
+from .support import EFFORT, noise
+
+CREATED = "buffers_created", "bind_groups_created", "pipelines_created"
+
+
+def chain(x):
+    return wgpool.global_avg_pool(wgpool.avg_pool2d(wgpool.max_pool2d(x, 3, 2, 1), 2))
+
+
+@pytest.mark.parametrize("resident", [True, False])
+def test_a_warm_chain_creates_nothing(device, resident):
+    x = noise((2, 3, 32, 32))
+    array = wgpool.to_device(x, device)
+
+    def repeat(times):
+        for _ in range(times):
+            result = chain(array) if resident else chain(wgpool.to_device(x, device)).numpy()
+        return np.asarray(result)
+
+    repeat(5)
+    before = device.stats()
+    result = repeat(1000)
+    after = device.stats()
+    assert [after[name] for name in CREATED] == [before[name] for name in CREATED]
+    assert after["dispatches"] - before["dispatches"] == 3000
+    assert not resident or after["submits"] - before["submits"] < 60
+    expected = reference.global_avg_pool(reference.avg_pool2d(reference.max_pool2d(x, 3, 2, 1), 2))
+    np.testing.assert_allclose(result, expected, rtol=1e-5)
+
+
+def test_large_work_is_submitted_without_a_wait(device):
+    x = wgpool.empty((1, 5, 1024, 1024), device=device)
+    wgpool.max_pool2d(x, 2)
+    assert device.stats()["submits"] == 1
+
+
+@pytest.mark.parametrize(
+    "call", [(wgpool.max_pool2d, 3, 2, 1), (wgpool.adaptive_avg_pool2d, 5), (wgpool.global_avg_pool,)]
+)
+def test_changing_shapes_need_few_pipelines(device, call):
+    rng = np.random.default_rng(0)
+    shapes = {(*rng.integers(1, 5, 2), *rng.integers(3, 200, 2)) for _ in range(210)}
+    for shape in list(shapes)[:200]:
+        call[0](wgpool.empty(shape, device=device), *call[1:])
+    assert device.stats()["pipelines_created"] <= 20
+
+
+def test_dropped_arrays_return_to_the_pool_and_trim_empties_it(device):
+    x = wgpool.to_device(noise((1, 4, 64, 64)), device)
+    y = wgpool.max_pool2d(x, 2)
+    held = device.stats()
+    assert held["bytes_in_use"] >= x.nbytes + y.nbytes and held["bind_groups_cached"] == 1
+    del y
+    assert device.stats()["bytes_pooled"] == held["bytes_in_use"] - device.stats()["bytes_in_use"] > 0
+    device.trim()
+    after = device.stats()
+    assert after["bytes_pooled"] == after["bytes_staging"] == after["bind_groups_cached"] == 0
+    assert after["peak_bytes"] == held["bytes_in_use"]
+
+
+def test_an_array_in_a_garbage_cycle_leaves_its_buffer_usable(device):
+    cycle = [wgpool.to_device(noise((1, 8, 8)), device)]
+    cycle.append(cycle)
+    del cycle
+    gc.collect()
+    x = noise((1, 8, 8), seed=1)
+    np.testing.assert_array_equal(wgpool.max_pool2d(x, 2, device=device), reference.max_pool2d(x, 2))
+    assert device.stats()["buffers_reused"] > 0
+
+
+def test_an_upload_does_not_overtake_pending_work_on_its_recycled_buffer(device):
+    inputs = [noise((1, 16, 16), seed=seed) for seed in range(8)]
+    results = [wgpool.max_pool2d(wgpool.to_device(x, device), 2) for x in inputs]
+    for x, result in zip(inputs, results, strict=True):
+        np.testing.assert_array_equal(result.numpy(), reference.max_pool2d(x, 2))
+
+
+def test_caches_are_bounded_and_evicted_entries_stay_usable(monkeypatch):
+    monkeypatch.setattr(caches, "MAX_PIPELINES", 2)
+    monkeypatch.setattr(caches, "MAX_BIND_GROUPS", 3)
+    monkeypatch.setattr(batch, "PARAMS_BUFFER_BYTES", 16384)
+    with wgpool.Device() as device:
+        inputs = [noise((1, 9 + i, 9), ["f4", "u1", "i2"][i // 10]) for i in range(30)]
+        results = [wgpool.max_pool2d(x, 2) for x in [wgpool.to_device(x, device) for x in inputs]]
+        assert (device.stats()["pipelines_cached"], device.stats()["bind_groups_cached"]) == (2, 3)
+        for x, result in zip(inputs, results, strict=True):
+            np.testing.assert_array_equal(result.numpy(), reference.max_pool2d(x, 2))
+
+
+@pytest.mark.driver
+def test_eight_threads_share_a_device(device):
+    wrong = []
+
+    def work(seed):
+        try:
+            for i in range(25):
+                x = noise((2, 8 + seed, 20 + 300 * (i % 5 == 0), 64), seed=seed * 100 + i)
+                y = (
+                    wgpool.max_pool2d(wgpool.to_device(x, device), 2)
+                    if i % 2
+                    else wgpool.max_pool2d(x, 2, device=device)
+                )
+                np.testing.assert_array_equal(np.asarray(y), reference.max_pool2d(x, 2))
+                if i % 10 == seed:
+                    device.trim()
+        except BaseException as error:
+            wrong.append(error)
+
+    threads = [threading.Thread(target=work, args=(seed,)) for seed in range(8)]
+    for thread in threads:
+        thread.start()
+    for thread in threads:
+        thread.join()
+    assert not wrong and device.stats()["bytes_in_use"] == 0
+
+
+def test_use_kernels_holds_in_its_own_thread_only():
+    x, seen = noise((1, 8, 8)), []
+    with wgpool.use_kernels("glsl"):
+        thread = threading.Thread(target=lambda: seen.append(wgpool.explain(wgpool.max_pool2d, x, 2)))
+        thread.start()
+        thread.join()
+        assert "pool2d.comp" in wgpool.explain(wgpool.max_pool2d, x, 2)
+        with pytest.raises(wgpool.WgpoolError, match=r"max_pool2d.*'glsl' kernels cannot serve"):
+            wgpool.max_pool2d(x.astype(np.int32), 2)
+    assert "pool2d.comp" not in seen[0]
+
+
+def test_explain_runs_nothing(device):
+    text = wgpool.explain(wgpool.global_avg_pool, np.broadcast_to(np.float32(1), (1, 1, 2048, 2048)), device=device)
+    assert all(word in text for word in ("global_avg_pool", "loop.wgsl", "2 dispatches", "16.78 MB", "@compute"))
+    assert device.stats()["dispatches"] == device.stats()["buffers_created"] == 0
+    assert wgpool.explain(chain, noise((1, 2, 16, 16))).count("bytes moved") == 3
+
+
+def test_adapters_are_chosen_by_name(monkeypatch):
+    best = wgpool.adapters()[0]
+    assert best.info["backend_type"] == "Vulkan" or all(a.info["backend_type"] != "Vulkan" for a in wgpool.adapters())
+    assert wgpool.Device(best.summary.upper()).adapter is best
+    monkeypatch.setenv("WGPOOL_ADAPTER", "no such card")
+    with pytest.raises(wgpool.WgpoolError, match="WGPOOL_ADAPTER='no such card' matches none"):
+        wgpool.Device()
+
+
+class Manager(RuleBasedStateMachine):
+    """Each array is paired with what it should hold."""
+
+    arrays = Bundle("arrays")
+
+    def __init__(self):
+        super().__init__()
+        self.live, self.cap = [], 20_000
+        self.device = wgpool.Device(limits={"max-buffer-size": 8192}, pool_bytes=self.cap)
+
+    def keep(self, array, expected):
+        self.live.append([array, expected])
+        return self.live[-1]
+
+    @rule(target=arrays, planes=st.integers(1, 9), side=st.sampled_from([4, 9, 20]), seed=st.integers(0, 9))
+    def allocate(self, planes, side, seed):
+        x = noise((planes, side, side), seed=seed)
+        return self.keep(wgpool.to_device(x, self.device), x)
+
+    @rule(target=arrays, source=arrays)
+    def run(self, source):
+        return self.keep(wgpool.max_pool2d(source[0], 3, 1, 1), reference.max_pool2d(source[1], 3, 1, 1))
+
+    @rule(source=arrays, sink=arrays)
+    def run_into(self, source, sink):
+        if source is sink or source[1].shape != sink[1].shape:
+            with pytest.raises(ValueError, match="out"):
+                wgpool.max_pool2d(source[0], 3, 1, 1, out=sink[0])
+        else:
+            assert wgpool.max_pool2d(source[0], 3, 1, 1, out=sink[0]) is sink[0]
+            sink[1] = reference.max_pool2d(source[1], 3, 1, 1)
+
+    @rule(pair=arrays)
+    def shift(self, pair):
+        wgpool.tensor_shift(pair[0], 1)
+        reference.tensor_shift(pair[1], 1)
+
+    @rule(pair=arrays)
+    def read(self, pair):
+        np.testing.assert_array_equal(pair[0].numpy(), pair[1])
+
+    @rule(pair=consumes(arrays))
+    def drop(self, pair):
+        self.live = [other for other in self.live if other is not pair]
+        pair.clear()
+
+    @rule()
+    def trim(self):
+        self.device.trim()
+        assert self.device.stats()["bytes_pooled"] == 0
+
+    @rule(cap=st.sampled_from([0, 1000, 20_000]))
+    def shrink_the_pool(self, cap):
+        self.cap = self.device._runtime.pool.cap = cap
+
+    @invariant()
+    def bytes_add_up(self):
+        gc.collect(1)
+        stats = self.device.stats()
+        assert stats["bytes_in_use"] == sum(buffer.size for array, _ in self.live for buffer in array._storage.buffers)
+        assert stats["bytes_pooled"] <= self.cap
+        assert stats["peak_bytes"] >= stats["bytes_in_use"] + stats["bytes_pooled"]
+
+    def teardown(self):
+        for pair in self.live:
+            self.read(pair)
+        self.device.close()
+        for array, _ in self.live:
+            with pytest.raises(wgpool.WgpoolError, match="closed"):
+                array.numpy()
+        assert self.device.stats()["bytes_pooled"] == 0
+
+
+TestManager = Manager.TestCase
+TestManager.settings = settings(max_examples=max(2, round(15 * EFFORT)), stateful_step_count=40)

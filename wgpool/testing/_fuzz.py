@@ -1,0 +1,172 @@
+"""Fuzzes a GPU and its driver: every operation, every kernel family, with full and with tiny limits."""
+
+import functools
+import re
+import time
+from collections import Counter
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+from hypothesis import strategies as st
+
+import wgpool
+
+from .._plan.task import FAMILIES
+from .._shaders.templates import shader_directory
+from ._call import TOLERANCES, Call, assert_close, assert_same, finite_magnitudes
+from ._check import describe, reproducer, search
+from ._strategies import ARGUMENTS, calls, function
+
+TINY_LIMITS = {
+    "max-storage-buffer-binding-size": 4096,
+    "max-buffer-size": 16384,
+    "max-compute-workgroups-per-dimension": 5,
+    "max-compute-invocations-per-workgroup": 32,
+    "max-compute-workgroup-storage-size": 2048,
+    "min-storage-buffer-offset-alignment": 256,
+}
+_RANKING = "network", "search", "sort"
+_FOUNDING = "max_pool2d", "avg_pool2d", "global_avg_pool", "global_max_pool", "tensor_shift", "compat.ggml.pool_2d"
+# Refusals that the documentation promises.
+_DECLINED = re.compile("cannot serve this call|needs the features|too large to rank")
+EXAMPLES_PER_TURN = 6
+
+
+def families(name: str) -> list[str]:
+    """Those that can serve at least some calls of the function."""
+    ranks = name in ("downsample", "pyramid") or bool(re.fullmatch(r"ndimage\.m\w+_filter", name))
+    reduces = not re.search("shift|unpool|pack4|median", name)
+    able = {
+        "auto": True,
+        "wgsl": False,
+        "glsl": name in _FOUNDING,
+        "scan": reduces and not re.search("pad|adaptive|global", name),
+    }
+    return [family for family in FAMILIES if able.get(family, ranks if family in _RANKING else reduces)]
+
+
+def is_declined(error: Exception) -> bool:
+    return isinstance(error, wgpool.WgpoolError) and bool(_DECLINED.search(str(error)))
+
+
+def has_gradient(call: Call) -> bool:
+    return bool(re.fullmatch(r"\w*pool\w*|reduce_window|pad", call.name)) and call.args[0].dtype.kind == "f"
+
+
+def spoil_pool(device: wgpool.Device) -> None:
+    """Fills the idle buffers with junk, so that a kernel that counts on zeros is found out."""
+    runtime = device._runtime
+    with runtime.lock, runtime:
+        runtime.pool.collect()
+        runtime.pool.shrink(1 << 20)
+        for buffer in runtime.pool.idle_buffers():
+            runtime.batch.write(buffer.raw, 0, b"\xff\xff\xfe\x7f" * (buffer.size // 4))
+
+
+def verify_gradient(call: Call, device: wgpool.Device | None = None) -> None:
+    """Raises AssertionError unless `wgpool.vjp` gives the reference's result and gradient, twice alike."""
+    fn = function(call.name)
+    y, backward = call(functools.partial(wgpool.vjp, fn, device=device))
+    call.verify(y)
+    y = y[0] if isinstance(y, tuple) else y
+    grad = np.random.default_rng(0).integers(-8, 9, y.shape).astype(y.dtype) / 4
+    got, expected = backward(grad), call(functools.partial(wgpool.reference.vjp, fn))[1]
+    assert backward(grad).tobytes() == got.tobytes(), "the gradient does not repeat"
+    want = expected(grad)
+    if "unpool" in call.name:
+        assert_same(got, want)
+    elif "lp" not in call.name:
+        assert_close(got, want, finite_magnitudes(expected(np.abs(grad))), TOLERANCES[want.itemsize])
+    elif np.isfinite(call.args[0]).all():
+        # Norms of either sign share a cell, so the scale is that of the whole gradient.
+        scale = finite_magnitudes(expected(np.abs(grad)).astype(np.float64)).max(initial=0) + np.abs(grad).max(
+            initial=0
+        )
+        assert_close(got, want, scale + finite_magnitudes(want), 10 * TOLERANCES[want.itemsize])
+
+
+class Trial(NamedTuple):
+    call: Call
+    family: str
+    tiny: bool
+    gradient: bool
+
+
+class Fuzzer:
+    def __init__(self, adapter: Any, seed: int) -> None:
+        self.devices = wgpool.Device(adapter), wgpool.Device(adapter, limits=TINY_LIMITS, features=[])
+        self.seed, self.calls, self.turns = seed, 0, 0
+        # Each function with each of its families, in an order that meets each early.
+        pairs = [(name, family) for name in ARGUMENTS for family in families(name)]
+        shuffled = [pairs[i] for i in np.random.default_rng(seed).permutation(len(pairs))]
+        seen: Counter[str] = Counter()
+        turns = {}
+        for name, family in shuffled:
+            turns[name, family] = min(seen[family], seen[name])
+            seen.update([name, family])
+        self._schedule = sorted(shuffled, key=turns.__getitem__)
+
+    def kernels(self) -> dict[str, int]:
+        """How often each kernel was dispatched."""
+        names = [path.name for language in ("wgsl", "glsl") for path in shader_directory(language).glob("*.*")]
+        return {name: sum(device._runtime.kernels[name] for device in self.devices) for name in sorted(names)}
+
+    def run(self, seconds: float, report: Callable[[float], None]) -> str | None:
+        """A reproducer for the first failure, if there is one."""
+        start = time.monotonic()
+        try:
+            for device in self.devices:
+                _interop(device, self.seed)
+        except (AssertionError, wgpool.WgpoolError) as error:
+            return f"buffers or textures of another wgpu program: {describe(error)}"
+        while (elapsed := time.monotonic() - start) < seconds or not self.turns:
+            report(elapsed)
+            name, family = self._schedule[self.turns % len(self._schedule)]
+            self.turns += 1
+            dtypes = ("float32", "float16") if family == "glsl" else None
+            trials = st.builds(Trial, calls(name, dtypes=dtypes), st.just(family), st.booleans(), st.booleans())
+            if failure := search(trials, self._attempt, EXAMPLES_PER_TURN, self.seed * 1_000_003 + self.turns):
+                return self._reproducer(*failure)
+        return None
+
+    def _attempt(self, trial: Trial) -> None:
+        call, device = trial.call, self.devices[trial.tiny]
+        spoil_pool(device)
+        try:
+            with wgpool.use_kernels(trial.family):
+                call.verify(call(functools.partial(function(call.name), device=device)))
+                self.calls += 1
+                if trial.gradient and has_gradient(call):
+                    verify_gradient(call, device)
+        except wgpool.WgpoolError as error:
+            if not is_declined(error):
+                raise
+
+    def _reproducer(self, trial: Trial, error: Exception) -> str:
+        call, tiny = trial.call, f", limits={TINY_LIMITS}, features=[]" if trial.tiny else ""
+        lines = reproducer(call, f"call(lambda *a, **k: wgpool.{call.name}(*a, **k, device=device))").splitlines()
+        checks = [
+            lines.pop(),
+            *["wgpool.testing.verify_gradient(call, device)"] * (trial.gradient and has_gradient(call)),
+        ]
+        lines += [
+            f"device = wgpool.Device({self.devices[0].adapter.summary!r}{tiny})",
+            f"with wgpool.use_kernels({trial.family!r}):",
+            *(f"    {check}" for check in checks),
+        ]
+        return "\n".join([f"{call.name}: {describe(error)}", "", *lines])
+
+
+def _interop(device: wgpool.Device, seed: int) -> None:
+    """The kernels that only a caller's buffers and textures reach."""
+    rng = np.random.default_rng(seed)
+    for family in "wgsl", "glsl":
+        x = rng.standard_normal((rng.integers(1, 4), 1, rng.integers(1, 32), 4), np.float32)
+        buffer = device.wgpu_device.create_buffer_with_data(data=x, usage="STORAGE")
+        array = wgpool.Array.from_buffer(buffer, x.shape, x.dtype, device=device)
+        assert_same(array.numpy(), x)
+        texture = array.to_texture()
+        with wgpool.use_kernels(family):
+            pooled = wgpool.compat.ncnn.global_pool_image(texture, 0, device=device)
+        assert_same(wgpool.Array.from_texture(pooled, device=device).numpy()[0, 0], x.max((1, 2)))

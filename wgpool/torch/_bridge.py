@@ -1,0 +1,78 @@
+"""Makes functions on tensors, and modules, out of wgpool's functions."""
+
+import inspect
+from collections.abc import Callable
+from typing import Any
+
+import wgpool
+
+from .._errors import missing_extra
+
+with missing_extra("wgpool.torch", "torch"):
+    import torch
+
+
+def _to_numpy(value: Any) -> Any:
+    if not isinstance(value, torch.Tensor):
+        return value
+    return (value.float() if value.dtype == torch.bfloat16 else value).numpy(force=True)
+
+
+def _to_tensors(result: Any, like: torch.Tensor) -> Any:
+    if isinstance(result, tuple):
+        return tuple(_to_tensors(each, like) for each in result)
+    tensor = torch.from_numpy(result)
+    return tensor.to(like.device, like.dtype if tensor.is_floating_point() else tensor.dtype)
+
+
+class _Pool(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, input: torch.Tensor, function: Any, args: list[Any], kwargs: dict[str, Any]) -> Any:
+        result, ctx.backward_pass = wgpool.vjp(function, _to_numpy(input), *args, **kwargs)
+        ctx.like = input.new_empty(0)
+        tensors = _to_tensors(result, input)
+        if isinstance(tensors, tuple):
+            ctx.mark_non_differentiable(tensors[1])
+        return tensors
+
+    @staticmethod
+    @torch.autograd.function.once_differentiable
+    def backward(ctx: Any, grad: torch.Tensor, *_: Any) -> Any:
+        return _to_tensors(ctx.backward_pass(_to_numpy(grad)), ctx.like), None, None, None
+
+
+def on_tensors(function: Any) -> Callable[..., Any]:
+    def pool(input: torch.Tensor, *args: Any, **kwargs: Any) -> Any:
+        if not isinstance(input, torch.Tensor):
+            raise TypeError(f"torch.{function.__name__}: input must be a tensor, not {type(input).__name__}")
+        if "out" in kwargs:
+            raise TypeError(f"torch.{function.__name__}: out is not supported on tensors")
+        values, named = list(map(_to_numpy, args)), {name: _to_numpy(value) for name, value in kwargs.items()}
+        if input.requires_grad and torch.is_grad_enabled():
+            return _Pool.apply(input, function, values, named)  # type: ignore[no-untyped-call, unused-ignore]
+        return _to_tensors(function(_to_numpy(input), *values, **named), input)
+
+    first, *rest = inspect.signature(function).parameters.values()
+    shown = [first.replace(name="input", annotation=torch.Tensor), *(each for each in rest if each.name != "out")]
+    pool.__dict__["__signature__"] = inspect.Signature(shown)
+    pool.__name__ = pool.__qualname__ = function.__name__
+    pool.__module__ = "wgpool.torch"
+    pool.__doc__ = f"`wgpool.{function.__name__}` on tensors."
+    return pool
+
+
+def module(name: str, pool: Callable[..., Any]) -> Any:
+    """PyTorch's own module, so that it is built, printed and recognized alike, with our `forward`."""
+    parent = getattr(torch.nn, name)
+    unpools = "Unpool" in name
+    positional = [each for each in inspect.signature(pool).parameters.values() if each.kind != each.KEYWORD_ONLY]
+    settings = [each.name for each in positional[2:-1]] if unpools else [each.name for each in positional[1:]]
+
+    def forward(self: Any, input: torch.Tensor) -> Any:
+        return pool(input, *(getattr(self, setting) for setting in settings))
+
+    def unpool(self: Any, input: torch.Tensor, indices: torch.Tensor, output_size: Any = None) -> Any:
+        return pool(input, indices, *(getattr(self, setting) for setting in settings), output_size)
+
+    members = {"__module__": "wgpool.torch.nn", "__doc__": f"`torch.nn.{name}`, computed by wgpool."}
+    return type(name, (parent,), members | {"forward": unpool if unpools else forward})
