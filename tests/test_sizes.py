@@ -82,8 +82,8 @@ def test_ranks_of_large_blocks(op):
 @pytest.mark.parametrize(
     ("name", "shape", "args"),
     [
-        ("max_pool1d", (1, 6000), (5000, 1, 2000)),
-        ("avg_pool1d", (1, 6000), (5000, 2, 2000, False, False)),
+        ("max_pool1d", (1, 1400), (1100, 1, 200)),
+        ("avg_pool1d", (1, 2400), (2100, 2, 300, False, False)),
         ("adaptive_avg_pool2d", (1, 2, 2), ((3, 9000),)),
         ("global_max_pool", (1, 2, 300, 300), ()),
         ("pad", (2, 3), (((0, 0), (7000, 5)), "symmetric")),

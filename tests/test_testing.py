@@ -61,7 +61,7 @@ def test_a_planted_fault_is_found_and_shrunk(candidate, like):
     with pytest.raises(AssertionError) as caught:
         check(candidate, like=like)
     lines = str(caught.value).split("\n\n", 1)[1]
-    assert len(lines) < 450, lines
+    assert lines.count("\n") == 4 and lines.count(",") < 100, lines
     with pytest.raises(AssertionError, match="expected"):
         exec(lines, {candidate.__name__: candidate})
     exec(lines, {candidate.__name__: like})

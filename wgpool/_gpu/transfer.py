@@ -51,70 +51,86 @@ def upload(runtime: Runtime, source: NDArray, threads: int = MAX_THREADS) -> Sto
 
 def download(runtime: Runtime, storage: Storage, sink: NDArray, threads: int = MAX_THREADS) -> None:
     """Fills `sink`, which may have any strides and byte order, in C order."""
-    dtype = sink.dtype if sink.dtype.isnative else sink.dtype.newbyteorder()
+    dtype, nbytes = sink.dtype if sink.dtype.isnative else sink.dtype.newbyteorder(), sink.nbytes
     with runtime.lock, runtime:
-        runtime.counters.bytes_downloaded += sink.nbytes
+        runtime.counters.bytes_downloaded += nbytes
         if not storage.pool:
             # A snapshot, as the caller's buffer may not be copyable, or not stay usable.
             runtime.check(storage)
-            theirs, storage = storage.buffers[0], runtime.pool.allocate(sink.nbytes)
-            for buffer, there, here, length in storage.ranges(0, round_up(sink.nbytes, 4)):
+            theirs, storage = storage.buffers[0], runtime.pool.allocate(nbytes)
+            for buffer, there, here, length in storage.ranges(0, round_up(nbytes, 4)):
                 runtime.copy(theirs, here, buffer, there, length)
             runtime.batch.submit()
+        if not nbytes:
+            return
+        if nbytes <= SMALL_BYTES and storage.only:
+            (staging,) = _borrow(runtime, DOWN, _chunk_bytes(runtime, nbytes), 1)
+            sink[...] = np.ndarray(sink.shape, dtype, _mapped_copy(runtime, storage, staging, 0, nbytes))
+            staging.unmap()
+            _keep(runtime, DOWN, [staging])
+            return
 
     def move(staging: Any, offset: int, size: int) -> None:
-        padded = round_up(size, 4)
         with runtime.lock, runtime:
-            for buffer, there, here, length in storage.ranges(offset, padded):
-                runtime.batch.add(Copy(buffer.raw, there, staging, here, length), 0)
-            runtime.batch.submit()
-            # Plain READ makes one more submit, for writes that we have just submitted ourselves.
-            runtime.batch.wait(staging.map_async("READ_NOSYNC", 0, padded))
-            mapped = np.frombuffer(staging.read_mapped(0, padded, copy=False), dtype, size // dtype.itemsize)
+            mapped = np.frombuffer(_mapped_copy(runtime, storage, staging, offset, size), dtype, size // dtype.itemsize)
         for part, flat in _paired(sink, offset // dtype.itemsize, mapped):
             np.copyto(part, flat)
         with runtime.lock, runtime:
             staging.unmap()
 
-    if sink.nbytes:
-        _in_chunks(runtime, DOWN, sink.nbytes, move, threads)
+    _in_chunks(runtime, DOWN, nbytes, move, threads)
+
+
+def _mapped_copy(runtime: Runtime, storage: Storage, staging: Any, offset: int, size: int) -> Any:
+    """Memory that holds a range of `storage`. Touching it after `staging` is unmapped would crash."""
+    size = round_up(size, 4)
+    for buffer, there, here, length in storage.ranges(offset, size):
+        runtime.batch.add(Copy(buffer.raw, there, staging, here, length), 0)
+    runtime.batch.submit()
+    # Plain READ makes one more submit, for writes that we have just submitted ourselves.
+    runtime.batch.wait(staging.map_async("READ_NOSYNC", 0, size))
+    return staging.read_mapped(0, size, copy=False)
+
+
+def _chunk_bytes(runtime: Runtime, nbytes: int) -> int:
+    return min(CHUNK_BYTES, runtime.pool.largest, max(4096, 1 << (nbytes - 1).bit_length()))
 
 
 def _in_chunks(runtime: Runtime, usage: int, nbytes: int, move: Any, threads: int) -> None:
-    chunk = min(CHUNK_BYTES, runtime.pool.largest, max(4096, 1 << (nbytes - 1).bit_length()))
-    threads = 1 if nbytes <= chunk else min(threads, _threads.cores(), ceil_div(nbytes, CHUNK_BYTES))
-    buffers = _borrow(runtime, usage, chunk, threads)
-    if nbytes <= chunk:
-        move(buffers[0], 0, nbytes)
-    else:
-        unclaimed = list(buffers)
+    chunk = _chunk_bytes(runtime, nbytes)
+    threads = min(threads, _threads.cores(), ceil_div(nbytes, CHUNK_BYTES))
+    with runtime.lock, runtime:
+        buffers = _borrow(runtime, usage, chunk, threads)
+    unclaimed = list(buffers)
 
-        def work(offsets: Iterator[int]) -> None:
-            staging = unclaimed.pop()
-            for offset in offsets:
-                move(staging, offset, min(chunk, nbytes - offset))
+    def work(offsets: Iterator[int]) -> None:
+        staging = unclaimed.pop()
+        for offset in offsets:
+            move(staging, offset, min(chunk, nbytes - offset))
 
-        _threads.share(range(0, nbytes, chunk), work, threads)
-    # After a failure they may be stuck mapped, so they are kept only after success.
-    _keep(runtime, usage, chunk, buffers)
+    _threads.share(range(0, nbytes, chunk), work, threads)
+    with runtime.lock, runtime:
+        _keep(runtime, usage, buffers)
 
 
 def _borrow(runtime: Runtime, usage: int, size: int, count: int) -> list[Any]:
     """Staging buffers for one call's use alone."""
-    with runtime.lock, runtime:
-        idle = runtime.staging.get((usage, size), [])
-        buffers = [idle.pop() for _ in range(min(count, len(idle)))]
-        runtime.counters.buffers_reused += len(buffers)
-        runtime.counters.bytes_staging -= size * len(buffers)
-        return buffers + [runtime.create_buffer(size, usage) for _ in range(count - len(buffers))]
+    idle, buffers = runtime.staging.get((usage, size)), []
+    for _ in range(count):
+        if idle:
+            runtime.counters.buffers_reused += 1
+            runtime.counters.bytes_staging -= size
+        buffers.append(idle.pop() if idle else runtime.create_buffer(size, usage))
+    return buffers
 
 
-def _keep(runtime: Runtime, usage: int, size: int, buffers: list[Any]) -> None:
-    with runtime.lock, runtime:
-        idle = runtime.staging.setdefault((usage, size), [])
-        kept = buffers[: MAX_THREADS - len(idle)]
-        idle += kept
-        runtime.counters.bytes_staging += size * len(kept)
+def _keep(runtime: Runtime, usage: int, buffers: list[Any]) -> None:
+    """Only after success: a failure may leave a buffer stuck mapped, and using it then aborts the process."""
+    for buffer in buffers:
+        idle = runtime.staging.setdefault((usage, buffer.size), [])
+        if len(idle) < MAX_THREADS:
+            idle.append(buffer)
+            runtime.counters.bytes_staging += buffer.size
 
 
 def _paired(array: NDArray, start: int, flat: NDArray) -> Iterator[tuple[NDArray, NDArray]]:

@@ -8,7 +8,7 @@ from .._program import ceil_div
 from .axis import Axis
 from .binding import bound_tiles, fits_whole
 from .builder import Builder, View
-from .kernels import glsl, loop, scan, unrolled
+from .kernels import glsl, loop, pad, scan, unrolled
 from .kernels.launch import Launch
 from .passes import Pass
 from .tiles import hull
@@ -27,7 +27,7 @@ def choose(plan: Builder, step: Pass) -> Launch | None:
     limits = plan.limits
     if plan.family == "glsl":
         return glsl.design(step, limits)
-    forced = {"loop": loop.design, "unrolled": unrolled.design, "scan": scan.design}.get(plan.family)
+    forced = {"loop": loop.design, "unrolled": unrolled.design, "scan": scan.design, "pad": pad.design}.get(plan.family)
     if forced and (launch := forced(step, limits)):
         return launch
     if plan.family == "scan" and len(step.windowed) > 1:
@@ -35,7 +35,7 @@ def choose(plan: Builder, step: Pass) -> Launch | None:
     work = step.outputs * step.taps
     if max(work, plan.largest) < SMALL_WORK or not step.cells:
         return loop.design(step, limits, general=True)
-    if plan.family != "loop" and (launch := unrolled.design(step, limits)):
+    if plan.family != "loop" and (launch := pad.design(step, limits) or unrolled.design(step, limits)):
         return launch
     if work > MAX_REREADS * max(step.cells, step.outputs):
         if len(step.windowed) > 1:
@@ -51,8 +51,10 @@ def reduce(plan: Builder, step: Pass, sources: Sequence[View], sinks: Sequence[V
     step = step.simplified()
     if not step.outputs:
         return
-    capacity = plan.capacity(*step.rule.sources)
-    launch = choose(plan, step) if hull(step.axes, [1] * len(step.axes)) <= capacity else None
+    # A binding must hold a window and, where windows overlap, enough more for a tile not to be all halo.
+    window = hull(step.axes, [1] * len(step.axes))
+    needed = min(2 * window, step.cells) if step.outputs * step.taps > MAX_REREADS * step.cells else window
+    launch = choose(plan, step) if needed <= plan.capacity(*step.rule.sources) else None
     if launch is None:
         _split(plan, step, sources, sinks)
         return

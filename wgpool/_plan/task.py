@@ -18,6 +18,7 @@ FAMILIES = {
     "loop": "loop",
     "unrolled": "unrolled",
     "scan": "scan",
+    "pad": "pad",
     "network": "rank_network",
     "search": "rank_search",
     "sort": "rank_sort",

@@ -4,17 +4,21 @@ import functools
 import importlib
 import operator
 import pickle
+import sys
 import warnings
 from collections.abc import Callable, Sequence
+from itertools import takewhile
+from traceback import walk_stack
 from typing import Any
 
 import numpy as np
 
-from .._array import Array
+from .._array import Array, uploaded
 from .._errors import NoAdapterWarning, renamed
-from .._form import Form
+from .._form import Form, NDArray
 from .._gpu import adapters
 from .._gpu.device import Device, resolve
+from .._gpu.transfer import SMALL_BYTES
 from .._plan.task import Task
 from .host import run_on_host
 from .mode import mode
@@ -61,11 +65,29 @@ class Operation:
             if type(x) is Array and len(arrays) == 1 and device is out is planned is None:
                 prepared = self.prepare((x._form,), args, kwargs)
                 results = run(prepared, prepared.program(x._device, family), arrays)
+            elif (
+                type(x) is np.ndarray
+                and x.nbytes <= SMALL_BYTES
+                and len(arrays) == 1
+                and out is planned is streaming is None
+            ):
+                results = self._run_small(x, args, kwargs, device, family)
             else:
                 results = self._run(arrays, args, kwargs, device, out, streaming, family)
         except Exception as error:
             raise renamed(error, self.name) from error.__cause__
         return results if self.listed else results[0] if len(results) == 1 else tuple(results)
+
+    def _run_small(
+        self, x: NDArray, args: tuple[Any, ...], kwargs: dict[str, Any], device: Device | None, family: str
+    ) -> list[Any]:
+        """What `_run` does for one small numpy array, without the questions that it need not ask."""
+        form = Form.of_host(x)
+        prepared = self.prepare((form,), args, kwargs)
+        if prepared.task.in_place or prepared.nbytes > SMALL_BYTES or (device is None and not adapters.adapters()):
+            return self._run([x], args, kwargs, device, None, None, family)
+        device = resolve(device)
+        return [each.numpy() for each in run(prepared, prepared.program(device, family), [uploaded(x, form, device)])]
 
     def _run(
         self,
@@ -137,7 +159,10 @@ def lacks_adapter() -> bool:
 @functools.cache
 def _warn_once() -> None:
     message = f"no GPU adapter was found, so wgpool is using its slow numpy reference. {adapters.INSTALL_HINT}"
-    warnings.warn(message, NoAdapterWarning, stacklevel=6)
+    inside = takewhile(
+        lambda frame: frame[0].f_globals.get("__name__", "").startswith("wgpool."), walk_stack(sys._getframe())
+    )
+    warnings.warn(message, NoAdapterWarning, stacklevel=len(list(inside)) + 1)
 
 
 def streaming(memory_budget: Any, progress: Any) -> Streaming | None:

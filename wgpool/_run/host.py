@@ -27,7 +27,7 @@ def run_on_host(
     resident = any(type(x) is Array for x in inputs)
     if not outs and not resident and planned is None:
         outs = inputs[:1] if prepared.task.in_place else [host_array(form) for form in prepared.results]
-    if not resident and _streams(prepared, inputs[0], outs, streaming):
+    if not resident and _streams(prepared, outs, streaming):
         budget, progress = streaming or Streaming()
         stream = Stream(prepared, inputs[0], outs, budget)
         if planned is not None:
@@ -53,7 +53,9 @@ def run_on_host(
     return list(outs or results)
 
 
-def _streams(prepared: Prepared, x: Any, outs: Sequence[Any], streaming: Streaming | None) -> bool:
+def _streams(prepared: Prepared, outs: Sequence[Any], streaming: Streaming | None) -> bool:
     if not isinstance(prepared.task, Windowed) or not prepared.nbytes or any(type(out) is Array for out in outs):
         return False
-    return bool(x.size) and (streaming is not None or prepared.inputs[0].nbytes + prepared.nbytes > LEAST_BYTES)
+    return bool(prepared.inputs[0].size) and (
+        streaming is not None or prepared.inputs[0].nbytes + prepared.nbytes > LEAST_BYTES
+    )

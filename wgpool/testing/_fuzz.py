@@ -40,6 +40,7 @@ def families(name: str) -> list[str]:
     able = {
         "auto": True,
         "wgsl": False,
+        "pad": name == "pad",
         "glsl": name in _FOUNDING,
         "scan": reduces and not re.search("pad|adaptive|global", name),
     }

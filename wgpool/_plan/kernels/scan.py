@@ -38,16 +38,16 @@ def design(step: Pass, limits: Limits) -> Launch | None:
         return None
     inner = math.prod(other.size for other in step.axes[i + 1 :])
     contiguous = inner == dilation == 1
-    count = ceil_div(axis.count, dilation)
+    count, lines = ceil_div(axis.count, dilation), step.cells // axis.size * dilation
 
     def cost(layout: tuple[int, int, int]) -> float:
-        """The cells that a line stages, each dearer in a short block or on a narrow front."""
+        """The cells that are staged, each dearer in a short block or on a narrow front."""
         block, lanes, workgroup = layout
         segments = ceil_div(count, (block * lanes - taps) // stride + 1)
         narrow = lanes < 16 if contiguous else workgroup // lanes < 2 * LEAST_LINES
+        invocations = segments * ceil_div(lines, workgroup // lanes) * workgroup
         return (
-            segments
-            * lanes
+            invocations
             * (block + 2 + taps / block / 4)
             * (1.25 if narrow else 1)
             * (1 + workgroup * max(block, 15) / 40_000)
@@ -72,7 +72,6 @@ def design(step: Pass, limits: Limits) -> Launch | None:
     else:
         writes = (word if vector_cells(rule.sinks, inner, workgroup // lanes) >= word else 1, True)
     segments = ceil_div(count, outputs)
-    lines = step.cells // axis.size * dilation
     variants = [AxisVariant.of(other) for other in step.axes]
     return reduction(
         "scan",
