@@ -232,3 +232,13 @@ class Manager(RuleBasedStateMachine):
 
 TestManager = Manager.TestCase
 TestManager.settings = settings(max_examples=max(2, round(15 * EFFORT)), stateful_step_count=40)
+
+
+def test_memory_levels_off_over_many_calls_of_mixed_shapes():
+    rng, cap = np.random.default_rng(0), 1 << 20
+    with wgpool.Device(pool_bytes=cap) as device:
+        for _ in range(3000):
+            wgpool.max_pool2d(wgpool.empty((2, *rng.integers(2, 120, 2)), device=device), 2)
+        stats = device.stats()
+    assert stats["bytes_in_use"] == 0 and stats["bytes_pooled"] <= cap and stats["peak_bytes"] < 2 * cap
+    assert len(wgpool._run.call._prepared) <= wgpool._run.call.MAX_PREPARED

@@ -66,7 +66,9 @@ def test_long_windows(case, kind):
     if "nan_policy" in kwargs:
         x[::7] = np.nan
     call = Call(name, (x, *args), kwargs)
-    call.verify(run(call, shared_device(kind)))
+    # A sliding window that no binding holds takes thousands of dispatches, so only one case does that.
+    roomy = kind == "tiny" and "slide" in case and "NaN" not in case
+    call.verify(run(call, wgpool.Device(limits={BINDING: 32768}, features=[]) if roomy else shared_device(kind)))
 
 
 @pytest.mark.driver

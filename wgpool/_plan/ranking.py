@@ -15,7 +15,7 @@ from .._shaders.templates import wgsl
 from .binding import bound_tiles
 from .builder import Builder, Value, View
 from .cells import U32, Cell, accumulator
-from .kernels.launch import power_of_two_above
+from .kernels.launch import MAX_WORK, power_of_two_above
 from .kernels.params import AxisVariant, pack
 from .passes import Pass
 from .rules import Rule
@@ -26,8 +26,7 @@ from .tiles import hull
 MAX_NETWORK_WORDS = 64
 # Taps that one invocation may read in loops. Old Mesa drivers silently stop looping after 65,535.
 MAX_SEARCH_TRIPS = 48_000
-# Taps of one dispatch, and keys that are sorted at once.
-MAX_WORK = 1 << 33
+# Keys that are sorted at once.
 MAX_SORTED = 1 << 26
 
 
@@ -79,7 +78,10 @@ class Ranking(Windowed):
         if kernel == "sort":
             most = min(plan.capacity(key), MAX_SORTED, invocations) // max(row, 2)
         else:
-            most = min(invocations, MAX_WORK // (taps * (self._sweeps(taps, source) if kernel == "search" else 4)))
+            most = min(
+                invocations,
+                MAX_WORK // (taps * (self._sweeps(taps, source) if kernel == "search" else 2) * source.words),
+            )
         rank = {"min": 0, "max": -1}.get(self.pick, self.rank)
         for tile, (tile_source,), (tile_sink,) in bound_tiles(plan, step.axes, [x.view], [result.view], most):
             part = replace(step, axes=tile.axes)

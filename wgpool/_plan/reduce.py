@@ -83,7 +83,7 @@ def _split(plan: Builder, step: Pass, sources: Sequence[View], sinks: Sequence[V
         return
     else:
         taps = glsl.PART_TAPS if plan.family == "glsl" else loop.part_taps(step.head(i, axis), plan.limits)
-        taps = min(taps, ceil_div(axis.taps, 2), ceil_div(plan.capacity(*step.rule.sources), axis.dilation))
+        taps = min(taps, ceil_div(axis.taps, 2), ceil_div(plan.capacity(*step.rule.sources) // 4, axis.dilation))
         head, tail = step.split_windows(i, max(taps, 1))
     partials = [plan.scratch(cell, head.outputs) for cell in head.rule.sinks]
     reduce(plan, head, sources, partials)

@@ -38,6 +38,12 @@ class Rule:
         return self.work.words + (self.tag not in ("", "weight"))
 
     @property
+    def cost(self) -> int:
+        """Roughly how much arithmetic a cell takes, where a float32 sum takes 1."""
+        powers = (self.powered or self.rooted or self.tag == "weight") and not self.squares
+        return self.words**2 * (1 + 3 * (self.op == "sum" and self.work.size > 4)) * (1 + 3 * powers)
+
+    @property
     def is_idempotent(self) -> bool:
         """Whether reading a cell twice changes nothing."""
         return self.op in ("max", "min") and not self.tag

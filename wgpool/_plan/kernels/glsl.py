@@ -13,7 +13,7 @@ from ..builder import Builder, View
 from ..cells import F32
 from ..passes import Pass
 from ..rules import Rule
-from .launch import Bound, Launch
+from .launch import Bound, Launch, share_of
 from .loop import MAX_TOTAL_TRIPS, MAX_TRIPS
 from .params import words
 
@@ -70,9 +70,11 @@ def _pool2d(step: Pass, limits: Limits, window: list[Axis], inner: int) -> Launc
         params += words(axis.size, axis.count, axis.extent, axis.num, -axis.first, axis.dilation)
         params += words(tally.size, tally.extent, tally.num, -tally.first)
     groups = ceil_div(step.outputs * rule.sink.size, 4 * limits.workgroup)
-    return Launch(
-        lambda plan, bound: plan.dispatch(shader("pool2d.comp", limits, **_types(rule)), bound, params, groups), groups
-    )
+
+    def emit(plan: Builder, bound: Bound) -> None:
+        plan.dispatch(shader("pool2d.comp", limits, **_types(rule)), bound, params, groups)
+
+    return Launch(emit, groups, share_of(2 * step.outputs * step.taps))
 
 
 def _global(step: Pass, limits: Limits, cells: int, inner: int) -> Launch:

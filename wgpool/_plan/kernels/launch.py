@@ -8,6 +8,9 @@ from ..._shaders.templates import wgsl
 from ..builder import Builder, View
 from ..passes import Pass
 
+# The cells that one dispatch may load, at the cost of a float32 sum each.
+MAX_WORK = 1 << 32
+
 Bound = Sequence[tuple[View, int]]
 
 
@@ -18,10 +21,12 @@ class Launch(NamedTuple):
     share: float = 1.0
 
 
-def reduction(
-    name: str, step: Pass, limits: Limits, params: bytes, groups: int, share: float = 1.0, **variant: Any
-) -> Launch:
-    """One dispatch of a template that includes common/reduction.wgsl."""
+def share_of(work: int) -> float:
+    return MAX_WORK / max(work, 1)
+
+
+def reduction(name: str, step: Pass, limits: Limits, params: bytes, groups: int, loads: int, **variant: Any) -> Launch:
+    """One dispatch of a template that includes common/reduction.wgsl, and loads so many cells in all."""
 
     halves = stores_halves(step, limits)
 
@@ -29,7 +34,7 @@ def reduction(
         shader = wgsl(name, rule=step.rule, native_f64=limits.native_f64, single_halves=halves, **variant)
         plan.dispatch(shader, bound, params, groups)
 
-    return Launch(emit, groups, share)
+    return Launch(emit, groups, share_of(loads * step.rule.cost))
 
 
 def stores_halves(step: Pass, limits: Limits) -> bool:

@@ -20,8 +20,6 @@ LOADS_PER_LANE = 8
 LEAST_LANES = 8
 # Loads that an invocation has in flight at once.
 UNROLL = 4
-# Trips of one dispatch.
-MAX_WORK = 1 << 32
 
 
 def _loads_along(step: Pass) -> bool:
@@ -111,7 +109,7 @@ def design(step: Pass, limits: Limits, general: bool = False) -> Launch | None:
         limits,
         pack(step, items, per_axis),
         ceil_div(items, workgroup // lanes),
-        MAX_WORK / max(1, items * loads * outer * step.rule.words**2),
+        step.outputs * (step.taps + 1),
         axes=tuple(AxisVariant.of(axis, general) for axis in step.axes),
         looped=tuple(looped),
         loops=_loops(trips, general),

@@ -25,6 +25,7 @@ def design(step: Pass, limits: Limits) -> Launch | None:
         limits,
         pack(step, items),
         ceil_div(items, limits.workgroup),
+        step.outputs,
         axes=tuple(map(AxisVariant.of, step.axes)),
         reads=(1, True),
         writes=(run, True),

@@ -79,6 +79,7 @@ def design(step: Pass, limits: Limits) -> Launch | None:
         limits,
         pack(step, lines, extra=(taps, outputs, segments)),
         ceil_div(lines, workgroup // lanes) * segments,
+        2 * lines * segments * segment,
         axes=tuple(variants),
         along=i,
         contiguous=contiguous,

@@ -175,6 +175,7 @@ def design(step: Pass, limits: Limits) -> Launch | None:
         limits,
         pack(step, items, per_axis),
         ceil_div(items, limits.workgroup),
+        items * math.prod(len(tile.cells) for tile in tiles),
         axes=tuple(AxisVariant.of(axis) for axis in axes),
         tiles=tuple(tiles),
         divisor=step.divisor,

@@ -1,0 +1,110 @@
+"""Checks that need minutes or a large machine. docs/performance.md and docs/limits.md quote them.
+
+python scripts/soak.py memory       100,000 calls of mixed shapes: memory should level off
+python scripts/soak.py dispatches   the longest single dispatch of the heaviest calls
+python scripts/soak.py pyramid DIR  a 4 GB memory map, and a tenth of it, to Zarr pyramids in DIR
+"""
+
+import sys
+import tempfile
+import threading
+import time
+from pathlib import Path
+
+import numpy as np
+
+import wgpool
+from wgpool._run.mode import changed
+
+
+def anonymous_megabytes() -> float:
+    fields = dict(line.split(":") for line in Path("/proc/self/status").read_text().splitlines())
+    return sum(int(fields[name].split()[0]) for name in ("RssAnon", "RssShmem")) / 1000
+
+
+def memory() -> None:
+    rng, device = np.random.default_rng(0), wgpool.Device(pool_bytes=64 << 20)
+    for call in range(1, 100_001):
+        x = np.ones((rng.integers(1, 5), *rng.integers(4, 200, 2)), ("f4", "f2", "u1")[call % 3])
+        pool = (wgpool.max_pool2d, wgpool.avg_pool2d)[call % 2]
+        pool(x if call % 10 == 0 else wgpool.to_device(x, device), 3, 2, 1, device=device)
+        if call % 10_000 == 0:
+            stats = {name: value for name, value in device.stats().items() if "cached" in name or "bytes_" in name}
+            held = sum(stats[f"bytes_{name}"] for name in ("in_use", "pooled", "staging")) / 1e6
+            print(f"{call:7,} calls: host {anonymous_megabytes():.0f} MB, device {held:.0f} MB", flush=True)
+
+
+def dispatches() -> None:
+    ndimage, disk = wgpool.ndimage, np.hypot(*np.mgrid[-15:16, -15:16]) <= 15
+    cases = [
+        ("u1", 1 << 30, "auto", ndimage.uniform_filter, (7,)),
+        ("f4", 1 << 26, "auto", ndimage.median_filter, (8,)),
+        ("f8", 1 << 22, "auto", ndimage.median_filter, (21,)),
+        ("f4", 1 << 26, "auto", ndimage.maximum_filter, (None, disk)),
+        ("i8", 1 << 27, "auto", ndimage.uniform_filter, (301,)),
+        ("u2", 1 << 28, "auto", wgpool.downsample, (14, "mode")),
+        ("f8", 1 << 27, "auto", wgpool.lp_pool2d, (1.5, 3, 1)),
+        ("f4", 1 << 28, "auto", wgpool.max_pool2d, (9, 1, 4, 2, False, True)),
+        ("f4", 1 << 26, "loop", wgpool.avg_pool2d, (4, 1)),
+        ("f4", 1 << 24, "glsl", wgpool.max_pool2d, (60, 1)),
+    ]
+    for features in None, []:
+        device = wgpool.Device(features=features)
+        runtime = device._runtime
+        for dtype, cells, family, fn, args in cases if features is None else [("f8", 1 << 27, *cases[8][2:])]:
+            shape = (1,) * ("pool" in fn.__name__) + (cells >> 12, 4096)
+            x = wgpool.to_device(
+                np.resize(np.random.default_rng(0).integers(1, 250, 99_991).astype(dtype), shape), device
+            )
+            times, record = [], runtime._record
+
+            def timed(*details, record=record, runtime=runtime, times=times, **more):
+                runtime.synchronize()
+                start = time.perf_counter()
+                record(*details, **more)
+                runtime.synchronize()
+                times.append(time.perf_counter() - start)
+
+            with changed(family=family):
+                fn(x, *args)
+                runtime._record = timed
+                fn(x, *args)
+                del runtime._record
+            print(
+                f"{fn.__name__} {dtype} {family}: longest of {len(times)} dispatches {max(times) * 1e3:.1f} ms",
+                flush=True,
+            )
+
+
+def pyramid(folder: str) -> None:
+    import zarr
+
+    wgpool.pyramid(np.zeros((64, 512, 512), np.uint16), 2, 4)
+    for planes in 48, 480:
+        with tempfile.TemporaryDirectory(dir=folder) as scratch:
+            x = np.memmap(Path(scratch, "volume"), np.uint16, "w+", shape=(planes, 2048, 2048))
+            for plane in range(planes):
+                x[plane] = np.random.default_rng(plane).integers(0, 4096, x.shape[1:], np.uint16)
+            x.flush()
+            shapes = [[size >> level for size in x.shape] for level in range(1, 5)]
+            outs = [
+                zarr.create_array(Path(scratch, str(i)), shape=shape, dtype=x.dtype, chunks=(8, 256, 256))
+                for i, shape in enumerate(shapes)
+            ]
+            worker = threading.Thread(target=wgpool.pyramid, args=(x, 2, 4), kwargs={"out": outs})
+            start, peak = time.perf_counter(), 0.0
+            worker.start()
+            while worker.is_alive():
+                peak = max(peak, anonymous_megabytes())
+                worker.join(0.02)
+            seconds = time.perf_counter() - start
+            assert np.array_equal(outs[-1][-1], wgpool.reference.pyramid(x[-16:], 2, 4)[-1][0])
+            print(
+                f"{x.nbytes / 1e9:.1f} GB in {seconds:.1f} s, with at most {peak:.0f} MB of anonymous memory",
+                flush=True,
+            )
+
+
+if __name__ == "__main__":
+    checks = {check.__name__: check for check in (memory, dispatches, pyramid)}
+    checks[sys.argv[1]](*sys.argv[2:]) if sys.argv[1:2] and sys.argv[1] in checks else sys.exit(__doc__)
