@@ -30,6 +30,7 @@ from ._front.pooling import (
     max_unpool2d,
     max_unpool3d,
 )
+from ._front.profile import profile
 from ._front.windows import global_avg_pool, global_max_pool, reduce_window
 from ._gpu.adapters import adapters
 from ._gpu.device import Device, default_device
@@ -71,6 +72,7 @@ __all__ = [
     "max_unpool2d",
     "max_unpool3d",
     "pad",
+    "profile",
     "pyramid",
     "reduce_window",
     "tensor_shift",
@@ -82,12 +84,13 @@ __all__ = [
 if _typing.TYPE_CHECKING:
     from . import compat as compat
     from . import ndimage as ndimage
+    from . import plot as plot
     from . import reference as reference
     from . import testing as testing
     from . import torch as torch
 else:
 
     def __getattr__(name: str) -> object:
-        if name in ("compat", "ndimage", "reference", "testing", "torch"):
+        if name in ("compat", "ndimage", "plot", "reference", "testing", "torch"):
             return _importlib.import_module(f"{__name__}.{name}")
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

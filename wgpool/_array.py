@@ -190,6 +190,11 @@ class Array:
     def __repr__(self) -> str:
         return f"<wgpool.Array {self.shape} {self.dtype} on {self._device.adapter.summary}>"
 
+    def _repr_html_(self) -> str:
+        from ._display.array import html
+
+        return html(self)
+
 
 def _shape(shape: Any, least: int = 0) -> tuple[int, ...]:
     try:

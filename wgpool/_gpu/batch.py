@@ -6,7 +6,7 @@ middle of a call never leaves an encoder half written.
 
 import time
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 from .._program import PARAMS_BYTES, round_up
 from .counters import Counters
@@ -40,11 +40,20 @@ class Copy(NamedTuple):
     sink_offset: int
     size: int
 
+    def encode(self, encoder: Any) -> None:
+        encoder.copy_buffer_to_buffer(*self)
+
+
+class Standalone(Protocol):
+    """A command that lies outside the compute pass that dispatches share."""
+
+    def encode(self, encoder: Any) -> None: ...
+
 
 class Batch:
     def __init__(self, gpu: Any, counters: Counters) -> None:
         self._gpu, self._counters = gpu, counters
-        self._commands: list[Compute | Copy] = []
+        self._commands: list[Compute | Standalone] = []
         self._bytes = 0
         self._enough_bytes = 0
         self._in_flight = 0
@@ -69,7 +78,7 @@ class Batch:
         self._params[params] = (offset,)
         return (offset,)
 
-    def add(self, command: Compute | Copy, nbytes: int) -> None:
+    def add(self, command: Compute | Standalone, nbytes: int) -> None:
         self._commands.append(command)
         self._bytes += nbytes
         if len(self._commands) >= MAX_COMMANDS or (
@@ -122,10 +131,10 @@ class Batch:
     def _encode(self, encoder: Any) -> None:
         compute = pipeline = bound = None
         for command in self._commands:
-            if isinstance(command, Copy):
+            if not isinstance(command, Compute):
                 if compute:
                     compute = compute.end()
-                encoder.copy_buffer_to_buffer(*command)
+                command.encode(encoder)
                 continue
             if not compute:
                 compute, pipeline = encoder.begin_compute_pass(), None

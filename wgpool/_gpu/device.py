@@ -12,6 +12,17 @@ from .batch import PARAMS_BUFFER_BYTES
 from .runtime import Runtime
 
 
+class Stats(dict[str, int]):
+    """A dict that a notebook shows as a table."""
+
+    __slots__ = ()
+
+    def _repr_html_(self) -> str:
+        from .._display.device import stats_html
+
+        return stats_html(self)
+
+
 class Device:
     """One GPU, with its pools and caches. It may be used from several threads at once.
 
@@ -90,7 +101,7 @@ class Device:
         with runtime.lock:
             runtime.collect()
             held = {"pipelines_cached": len(runtime.pipelines), "bind_groups_cached": len(runtime.groups)}
-            return dataclasses.asdict(runtime.counters) | held
+            return Stats(dataclasses.asdict(runtime.counters) | held)
 
     def trim(self) -> None:
         """Frees all idle memory: the pool and the staging buffers."""
@@ -104,6 +115,8 @@ class Device:
             if not runtime.ended:
                 with runtime:
                     runtime.batch.submit()
+                    if runtime.recorder:
+                        runtime.recorder.read()
                     runtime.end("the device is closed")
                     runtime.batch.wait()
 
@@ -118,6 +131,11 @@ class Device:
 
     def __repr__(self) -> str:
         return f"<wgpool.Device {self.adapter.summary}{', ended' if self._runtime.ended else ''}>"
+
+    def _repr_html_(self) -> str:
+        from .._display.device import html
+
+        return html(self)
 
 
 def _check_pool_bytes(pool_bytes: int | None) -> None:

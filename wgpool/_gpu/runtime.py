@@ -8,7 +8,7 @@ import weakref
 from collections import Counter
 from collections.abc import Mapping
 from types import TracebackType
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from .._errors import OutOfMemoryError, WgpoolError
 from .._program import Dispatch, Program, Shader, ceil_div, round_up
@@ -18,6 +18,9 @@ from .batch import Batch, Compute, Copy
 from .buffers import Buffer, BufferPool, Storage
 from .caches import BindGroups, Bound, Layout, Pipelines
 from .counters import Counters
+
+if TYPE_CHECKING:
+    from .recorder import Recorder
 
 # wgpu.BufferUsage, which is not worth importing wgpu for.
 MAP_READ, MAP_WRITE, COPY_SRC, COPY_DST, STORAGE = 1, 2, 4, 8, 128
@@ -50,6 +53,7 @@ class Runtime:
         largest = adapters.largest_buffer(limits)
         self.pool = BufferPool(self.create_buffer, self.groups.forget, self.collect, self.counters, cap, largest)
         self.staging: dict[tuple[int, int], list[Any]] = {}  # idle buffers, by usage and size
+        self.recorder: Recorder | None = None  # while a profile is open
         self._depth = 0
         self._probe_layout: Layout | None = None
         _runtimes.add(self)
@@ -151,7 +155,11 @@ class Runtime:
         pipeline, layout = self.pipelines.get(shader)
         group = self.groups.create(layout, (), views)
         self.batch.submit()
-        self.batch.add(Compute(pipeline, group, self.batch.params_offset(params), b"", (groups, 1, 1)), 0)
+        command = Compute(pipeline, group, self.batch.params_offset(params), b"", (groups, 1, 1))
+        if self.recorder:
+            self.recorder.dispatch(shader.name, command, 0)
+        else:
+            self.batch.add(command, 0)
         self.counters.dispatches += 1
         self.kernels[shader.name] += 1
         self.batch.submit()
@@ -204,7 +212,10 @@ class Runtime:
             command = Compute(pipeline, group, self.batch.params_offset(params), b"", grid)
         self.counters.dispatches += 1
         self.kernels[shader.name] += 1
-        self.batch.add(command, nbytes)
+        if self.recorder:
+            self.recorder.dispatch(shader.name, command, nbytes)
+        else:
+            self.batch.add(command, nbytes)
 
     def _dispatch_unusual(self, dispatch: Dispatch, slots: list[Storage]) -> None:
         """A range that is not all in one buffer, such as the padding of a caller's, is bound as a copy."""

@@ -20,8 +20,11 @@ MAX_THREADS = 8
 UP, DOWN = MAP_WRITE | COPY_SRC, MAP_READ | COPY_DST
 
 
-def upload(runtime: Runtime, source: NDArray, threads: int = MAX_THREADS) -> Storage:
+def upload(runtime: Runtime, source: NDArray, threads: int = MAX_THREADS, record: bool = True) -> Storage:
     """The cells of `source`, which may have any strides and byte order, in C order."""
+    if (recorder := runtime.recorder) and record:
+        with recorder.transfer("upload", source.nbytes):
+            return upload(runtime, source, threads, record=False)
     dtype = source.dtype if source.dtype.isnative else source.dtype.newbyteorder()
     with runtime.lock, runtime:
         runtime.reserve(source.nbytes)
@@ -49,8 +52,13 @@ def upload(runtime: Runtime, source: NDArray, threads: int = MAX_THREADS) -> Sto
     return storage
 
 
-def download(runtime: Runtime, storage: Storage, sink: NDArray, threads: int = MAX_THREADS) -> None:
+def download(
+    runtime: Runtime, storage: Storage, sink: NDArray, threads: int = MAX_THREADS, record: bool = True
+) -> None:
     """Fills `sink`, which may have any strides and byte order, in C order."""
+    if (recorder := runtime.recorder) and record:
+        with recorder.transfer("download", sink.nbytes):
+            return download(runtime, storage, sink, threads, record=False)
     dtype, nbytes = sink.dtype if sink.dtype.isnative else sink.dtype.newbyteorder(), sink.nbytes
     with runtime.lock, runtime:
         runtime.counters.bytes_downloaded += nbytes
