@@ -61,16 +61,11 @@ class Operation:
     ) -> Any:
         family, planned = mode.get()
         try:
-            x = arrays[0]
-            if type(x) is Array and len(arrays) == 1 and device is out is planned is None:
+            x, simple = arrays[0], len(arrays) == 1 and out is None and planned is None
+            if simple and type(x) is Array and device is None:
                 prepared = self.prepare((x._form,), args, kwargs)
                 results = run(prepared, prepared.program(x._device, family), arrays)
-            elif (
-                type(x) is np.ndarray
-                and x.nbytes <= SMALL_BYTES
-                and len(arrays) == 1
-                and out is planned is streaming is None
-            ):
+            elif simple and type(x) is np.ndarray and x.nbytes <= SMALL_BYTES and streaming is None:
                 results = self._run_small(x, args, kwargs, device, family)
             else:
                 results = self._run(arrays, args, kwargs, device, out, streaming, family)
