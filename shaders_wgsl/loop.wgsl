@@ -66,7 +66,7 @@ fn reduce{{ i }}(base: i32, inside: bool) -> Run {
         #if vectors
         var part{{ u }} = identity();
             #for e in range(reads[0])
-        part{{ u }} = {{ "combine(part%d, " % u if e else "(" }}select(identity(), placed{{ i }}(run{{ u }}[{{ e }}], at{{ u }} + {{ e }} - base),
+        part{{ u }} = {{ "combine(part%d, " % u if e else "(" }}select(identity(), placed{{ i }}(select(outside(), run{{ u }}[{{ e }}], inside), at{{ u }} + {{ e }} - base),
             {{ "at%d < stop" % u if along == "aligned" else "u32(at%d - first + %d) < u32(cells)" % (u, e) }}));
             #endfor
         total[0] = combine(total[0], part{{ u }});

@@ -129,7 +129,8 @@ def test_a_lost_device_and_exit_with_work_in_flight():
 
 @pytest.mark.driver
 def test_use_after_fork_raises_and_the_child_can_exit():
-    python("""
+    python(
+        """
         import os, sys, numpy as np, pytest, wgpool
         x = np.ones((1, 4, 4), np.float32)
         array = wgpool.max_pool2d(wgpool.to_device(x), 2)
@@ -142,7 +143,9 @@ def test_use_after_fork_raises_and_the_child_can_exit():
             sys.exit(7)
         assert os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]) == 7
         assert array.numpy().all()
-    """)
+    """,
+        timeout=60,
+    )
 
 
 def test_with_no_adapter_numpy_calls_use_the_reference_after_one_warning():

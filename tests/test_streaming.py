@@ -73,6 +73,8 @@ def test_a_pyramid_uploads_its_input_once(store, device, budget):
 def test_large_arrays_stream_by_themselves_with_their_indices(monkeypatch):
     monkeypatch.setattr("wgpool._run.host.LEAST_BYTES", 1000)
     monkeypatch.setattr("wgpool._gpu.transfer.CHUNK_BYTES", 4096)
+    monkeypatch.setattr("wgpool._gpu.transfer.SMALL_BYTES", 4096)
+    monkeypatch.setattr("wgpool._run.call.SMALL_BYTES", 4096)
     x = np.asfortranarray(noise((2, 3, 70, 50)))
     assert "tiles, of which" in wgpool.explain(wgpool.max_pool2d, x, 3)
     for call in (

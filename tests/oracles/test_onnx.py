@@ -1,6 +1,7 @@
 """Against onnxruntime, and ONNX's own node tests."""
 
 import importlib
+import os
 
 import numpy as np
 import pytest
@@ -12,6 +13,8 @@ from wgpool.testing import calls
 from ..support import examples, needs, run
 
 onnx, ort = needs("onnx"), needs("onnxruntime")
+if not os.environ.get("CI"):
+    pytest.importorskip("onnx", "1.24")
 ort.set_default_logger_severity(4)
 # It counts the overhang of ceil_mode in its divisor, unlike onnxruntime and PyTorch.
 DISPUTED = "test_averagepool_3d_dilations_large_count_include_pad_is_1_ceil_mode_is_True"

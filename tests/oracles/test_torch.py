@@ -33,6 +33,8 @@ def test_values_indices_and_gradients(name):
         x = call.args[0]
         # PyTorch sums in another order, so the two overflow in different windows.
         assume(name.startswith(("max", "adaptive_max")) or not (np.abs(x[np.isfinite(x)]) > 1e30).any())
+        # Upstream bug, which the release that CI pins has mended: infinite norms come out as 1.
+        assume(not ("lp" in name and np.isinf(call.args[1]) and torch.__version__ < "2.13"))
         if "unpool" in name:
             # PyTorch's threads race on duplicate indices, and it wants the batch in output_size or neither.
             torch.set_num_threads(1)

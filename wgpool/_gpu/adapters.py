@@ -1,5 +1,6 @@
 """Finding adapters, and choosing what to ask of one."""
 
+import ctypes
 import functools
 import os
 import sys
@@ -29,11 +30,20 @@ _LEAST = {
 }
 
 forked = False  # whether this process was forked from one that had loaded a driver
+_loaded: list[Any] = []
 
 
 def _note_fork() -> None:
     global forked
+    if forked:
+        return
     forked = True
+    # Releasing a driver's objects, or running its exit handlers, waits for threads that the child does
+    # not have. So the objects are leaked, and once Python has finished, the child skips the handlers.
+    ctypes.pythonapi.Py_IncRef(ctypes.py_object(_loaded))
+    libc = ctypes.CDLL(None)
+    if hasattr(libc, "on_exit"):
+        libc.on_exit(libc._exit, None)
 
 
 FORK_MESSAGE = (
@@ -56,7 +66,8 @@ def _enumerated() -> tuple[Any, ...]:
         kind, backend = adapter.info["adapter_type"], adapter.info["backend_type"]
         return kind == "CPU", backend != "Vulkan", backend == "OpenGL", kind != "DiscreteGPU"
 
-    return tuple(sorted(wgpu.gpu.enumerate_adapters_sync(), key=rank))
+    _loaded.extend(found := sorted(wgpu.gpu.enumerate_adapters_sync(), key=rank))
+    return tuple(found)
 
 
 def adapters() -> list[Any]:

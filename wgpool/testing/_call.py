@@ -46,6 +46,8 @@ class Call:
             else:
                 magnitudes, ones = (self._on(values, i) for values in (finite_magnitudes, np.ones_like))
                 cells = max(x.size for x in _arrays(self.args))
+                if "uniform" in self.name:  # its window may be larger than the array
+                    cells = max(cells, int(np.max(self.args[1:2] or self.kwargs.get("size", 3))) ** self.args[0].ndim)
                 assert_close(got, want, magnitudes, TOLERANCES[want.itemsize], ones, cells)
 
     def _what(self) -> str:

@@ -1,0 +1,29 @@
+"""Faults that fuzzing has found."""
+
+import numpy as np
+import pytest
+
+import wgpool
+from wgpool.testing import Call
+
+from .support import noise, run, shared_device
+
+pytestmark = pytest.mark.driver
+
+
+@pytest.mark.parametrize("name", ["uniform", "maximum"])
+def test_a_constant_border_on_an_outer_axis_of_a_tile_with_no_inner_border(name):
+    call = Call(f"ndimage.{name}_filter", (noise((1, 2000)), (2, 17)), {"mode": "constant", "cval": 1.5})
+    call.verify(run(call, shared_device("tiny"), "loop"))
+
+
+def test_a_window_larger_than_its_array_may_overflow():
+    call = Call("ndimage.uniform_filter1d", (np.full(2, np.finfo(np.float32).min), 4), {"mode": "constant"})
+    call.verify(run(call, family="scan"))
+    with pytest.raises(AssertionError):
+        call.verify(np.zeros(2, np.float32))
+
+
+def test_indices_of_64_bit_cells():
+    x = np.uint64([[3, 2**64 - 1, 2**63, 2**64 - 1]])
+    assert [each.tolist() for each in wgpool.max_pool1d(x, 4, return_indices=True)] == [[[2**64 - 1]], [[1]]]
