@@ -123,7 +123,8 @@ def _grid(panel: Axes, values: NDArray, plane: NDArray, name: str) -> None:
     if (side := max(values.shape)) <= MAX_LABELLED_SIDE:
         for (i, j), value in np.ndenumerate(values):
             colour, label = "white" if shares[i, j] > 0.6 else "black", f"{value:.{3 if abs(value) < 1e3 else 0}g}"
-            panel.text(j, i, label, ha="center", va="center", color=colour, fontsize=min(10, 52 / side))
+            points = min(10, 220 / side / max(len(label), 4))
+            panel.text(j, i, label, ha="center", va="center", color=colour, fontsize=points)
 
 
 def _refusal(panel: Axes, name: str, reason: str) -> None:

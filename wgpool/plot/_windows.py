@@ -84,13 +84,14 @@ def _draw(rows: Axis, columns: Axis) -> Figure:
     kinds = np.maximum.outer(_kinds(rows), _kinds(columns))
     edges = (np.arange(span.start, span.stop + 1) - 0.5 for span in (xs, ys))
     colours = ListedColormap(list(_KINDS.values()))
-    panel.pcolormesh(*edges, kinds, cmap=colours, vmin=0, vmax=len(_KINDS) - 1, edgecolors="#999999", linewidth=0.3)
+    panel.pcolormesh(*edges, kinds, cmap=colours, vmin=0, vmax=len(_KINDS) - 1, edgecolors="#e8e8e8", linewidth=0.3)
+    overlap = any(axis.extent > axis.num for axis in (rows, columns))
     for i, j in itertools.product(range(rows.count), range(columns.count)):
         # Neighbours are inset by different amounts, so that overlapping outlines stay apart.
-        inset = 0.08 + 0.07 * (i % 2) + 0.14 * (j % 2)
+        inset = 0.1 + overlap * (0.07 * (i % 2) + 0.14 * (j % 2))
         corner = columns.start(j) - 0.5 + inset, rows.start(i) - 0.5 + inset
         width, height = columns.extent - 2 * inset, rows.extent - 2 * inset
-        panel.add_patch(Rectangle(corner, width, height, fill=False, edgecolor=BLUE, linewidth=0.9, alpha=0.7))
+        panel.add_patch(Rectangle(corner, width, height, fill=False, edgecolor=BLUE, linewidth=1.1, alpha=0.8))
     legend = [
         Patch(facecolor=colour, edgecolor="#999999", label=name)
         for kind, (name, colour) in enumerate(_KINDS.items())
@@ -105,6 +106,6 @@ def _draw(rows: Axis, columns: Axis) -> Figure:
     panel.set(aspect="equal", xticks=range(0, columns.size, 1 + len(xs) // 20))
     panel.set(yticks=range(0, rows.size, 1 + len(ys) // 20), ylim=(ys.stop - 0.5, ys.start - 0.5))
     panel.tick_params(length=0, labelsize=8)
-    panel.set_title(f"{rows.size} x {columns.size} cells, {rows.count} x {columns.count} windows", fontsize=11)
+    panel.set_title(f"{rows.size} x {columns.size} input, {rows.count} x {columns.count} output", fontsize=11)
     figure.legend(handles=legend, loc="outside right center", frameon=False, fontsize=9)
     return figure
