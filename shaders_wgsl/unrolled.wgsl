@@ -88,7 +88,7 @@ fn main(id: Invocation) {
     #set first = loop.index0 * row
     if true{% for d in place %}{{ " && j%d + %du < p.axes[%d].count" % (loop.index0, d, loop.index0) if d }}{% endfor %} {
         var start = 0u;
-        var divisor = as_divisor(U64({{ divisor }}u, 0u));
+        var divisor = as_divisor({{ "U64(%du, 0u)" % divisor if divisor else "p.divisor" }});
     #for d in place
         start = (start + j{{ loop.index0 }} + {{ d }}u) * p.axes[{{ loop.index }}].count;
         #if axes[loop.index0].tally

@@ -35,7 +35,9 @@ def choose(plan: Builder, step: Pass) -> Launch | None:
     work = step.outputs * step.taps
     if max(work, plan.largest) < SMALL_WORK or not step.cells:
         return loop.design(step, limits, general=True)
-    if plan.family != "loop" and (launch := pad.design(step, limits) or unrolled.design(step, limits)):
+    # The last pass of a large call may be small, and its window changes with the shape.
+    worth_unrolling = plan.family != "loop" and work >= SMALL_WORK
+    if worth_unrolling and (launch := pad.design(step, limits) or unrolled.design(step, limits)):
         return launch
     if work > MAX_REREADS * max(step.cells, step.outputs):
         if len(step.windowed) > 1:

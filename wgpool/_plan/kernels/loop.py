@@ -59,12 +59,14 @@ def _teams_across(step: Pass, run: int) -> int:
 
 def _loops(trips: list[int], general: bool) -> tuple[tuple[int, bool], ...]:
     """For each axis, the loads of one trip and whether more trips may follow."""
-    loops, room = [], 1 if general else UNROLL
-    for count in reversed(trips):
-        unroll = max(1, ceil_div(count, max(1, ceil_div(count, room))))
-        loops.append((unroll, general or count > unroll))
-        room = 1 if count > unroll else room // unroll
-    return tuple(reversed(loops))
+    if general:
+        return ((1, True),) * len(trips)
+    unroll = max(1, ceil_div(trips[-1], max(1, ceil_div(trips[-1], UNROLL))))
+    loops = [(1, True)] * (len(trips) - 1) + [(unroll, trips[-1] > unroll)]
+    # Short rows are taken two at a time. A finer choice gains nothing, and multiplies the shaders.
+    if len(trips) > 1 and 2 * trips[-1] <= UNROLL:
+        loops[-2] = 2, True
+    return tuple(loops)
 
 
 def design(step: Pass, limits: Limits, general: bool = False) -> Launch | None:

@@ -14,6 +14,8 @@ MAX_AXIS_TAPS = 15
 MAX_AXES = 5
 # Adaptive windows repeat with a period, and a tile holds whole periods.
 MAX_PERIOD = 8
+# Each ratio of sizes is a shader of its own, which only the smallest such windows repay.
+MAX_PERIODIC_TAPS = 8
 # Cells that one invocation loads. Compile time grows with them.
 MAX_TILE_CELLS = 640
 # Accumulators of one invocation. With more, too few invocations fit on a multiprocessor.
@@ -138,10 +140,12 @@ def tile_shape(step: Pass, limits: Limits) -> tuple[list[int], int]:
 
 def design(step: Pass, limits: Limits) -> Launch | None:
     rule = step.rule
-    if len(step.axes) > MAX_AXES or not step.cells or step.divisor >> 32:
+    if len(step.axes) > MAX_AXES or not step.cells:
         return None
     for axis in step.axes:
         if axis.span or axis.den > MAX_PERIOD or ceil_div(axis.extent, axis.dilation) > MAX_AXIS_TAPS:
+            return None
+        if axis.den > 1 and axis.extent > MAX_PERIODIC_TAPS:
             return None
     shape, vector = tile_shape(step, limits)
     inner = step.axes[-1]
@@ -178,7 +182,7 @@ def design(step: Pass, limits: Limits) -> Launch | None:
         items * math.prod(len(tile.cells) for tile in tiles),
         axes=tuple(AxisVariant.of(axis) for axis in axes),
         tiles=tuple(tiles),
-        divisor=step.divisor,
+        divisor=step.divisor if step.divisor == math.prod(axis.taps for axis in axes) else 0,
         reads=reads,
         writes=writes,
         workgroup=limits.workgroup,
