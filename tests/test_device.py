@@ -60,6 +60,15 @@ def test_changing_shapes_need_few_pipelines(device, call):
     assert device.stats()["pipelines_created"] <= 20
 
 
+@pytest.mark.parametrize("call", [(wgpool.max_pool2d, 3, 2, 1), (wgpool.global_avg_pool,)])
+def test_changing_large_shapes_need_few_shaders(call):
+    rng, shaders = np.random.default_rng(0), set()
+    for _ in range(100):
+        x = np.broadcast_to(np.float32(0), (1, 100, *rng.integers(200, 250, 2)))
+        shaders.update(wgpool.explain(call[0], x, *call[1:]).split("\n\n-----")[1:])
+    assert len(shaders) <= 20
+
+
 def test_dropped_arrays_return_to_the_pool_and_trim_empties_it(device):
     x = wgpool.to_device(noise((1, 4, 64, 64)), device)
     y = wgpool.max_pool2d(x, 2)

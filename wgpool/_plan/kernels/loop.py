@@ -54,14 +54,14 @@ def _run_across(step: Pass) -> tuple[int, bool]:
 def _teams_across(step: Pass, run: int) -> int:
     """Teams of one workgroup: enough to read whole rows of the innermost axis, or 32 runs of it."""
     runs = ceil_div(step.axes[-1].size, run) if step.axes[-1].is_plain else 1
-    return max(1, ceil_div(runs, ceil_div(max(runs, 1), 32)))
+    return max(1, min(runs, 32))
 
 
 def _loops(trips: list[int], general: bool) -> tuple[tuple[int, bool], ...]:
     """For each axis, the loads of one trip and whether more trips may follow."""
     if general:
         return ((1, True),) * len(trips)
-    unroll = max(1, ceil_div(trips[-1], max(1, ceil_div(trips[-1], UNROLL))))
+    unroll = 2 if trips[-1] in (UNROLL + 1, UNROLL + 2) else max(1, min(trips[-1], UNROLL))
     loops = [(1, True)] * (len(trips) - 1) + [(unroll, trips[-1] > unroll)]
     # Short rows are taken two at a time. A finer choice gains nothing, and multiplies the shaders.
     if len(trips) > 1 and 2 * trips[-1] <= UNROLL:
