@@ -44,7 +44,7 @@ def explore(image: Any, *, device: Device | None = None) -> ipywidgets.Widget:
     height, width = (f"{max(SHOWN_SIDE * size // max(sizes), 16)}px" for size in sizes)
     picture = ipywidgets.Image(format="png", layout={"width": width, "height": height}).add_class("wgpool-pixels")
     style = ipywidgets.HTML("<style>.wgpool-pixels { image-rendering: pixelated }</style>")
-    caption = ipywidgets.HTML(layout={"max_width": "320px"})
+    caption = ipywidgets.HTML(layout={"margin": "8px 16px"})
 
     def redraw(change: object = None) -> None:
         # More padding could leave a window with no real cell.
