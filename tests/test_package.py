@@ -1,0 +1,81 @@
+"""The package as users install it: in a clean environment, outside the checkout."""
+
+import os
+import re
+import subprocess
+import sys
+import tomllib
+
+import pytest
+
+from .support import ROOT, needs
+
+pytestmark = pytest.mark.install
+
+PROGRAM = """
+import sys, numpy as np, wgpool
+assert sys.prefix in wgpool.__file__
+x = np.arange(32, dtype=np.float32).reshape(1, 2, 4, 4)
+for family in "wgsl", "glsl":
+    with wgpool.use_kernels(family):
+        assert np.array_equal(wgpool.max_pool2d(x, 2), x[..., 1::2, 1::2])
+        assert wgpool.global_avg_pool(x).tolist() == [[7.5, 23.5]]
+        assert np.array_equal(wgpool.tensor_shift(x.copy(), 1)[..., 1:], x[..., :3])
+assert wgpool.default_device().stats()["dispatches"] >= 6
+for extra in "torch", "testing", "plot":
+    try:
+        getattr(wgpool, extra)
+        sys.exit(f"{extra} needs nothing")
+    except ImportError as error:
+        assert f"wgpool[{extra}]" in str(error)
+"""
+TYPED = """
+from typing import Any, assert_type
+import numpy as np, wgpool
+Host = np.ndarray[Any, np.dtype[Any]]
+def use(host: Host, array: wgpool.Array) -> None:
+    assert_type(wgpool.avg_pool2d(array, 2, ceil_mode=True), wgpool.Array)
+    assert_type(wgpool.max_pool2d(array, 2, return_indices=True), tuple[wgpool.Array, wgpool.Array])
+    assert_type(wgpool.ndimage.median_filter(array, 3), wgpool.Array)
+    assert_type(wgpool.pyramid(array, 2, 3), list[wgpool.Array])
+    assert_type(wgpool.downsample(np.zeros((4, 4), np.uint8), 2), Host)
+    wgpool.avg_pool2d(host, 2, ceil_mode=True).flags
+    wgpool.avg_pool2d(array, "2")  # type: ignore[arg-type]
+"""
+
+
+def run(*command, cwd):
+    clean = {
+        name: value
+        for name, value in os.environ.items()
+        if name not in ("PYTHONPATH", "XDG_RUNTIME_DIR", "NODEVICE_SELECT")
+    }
+    done = subprocess.run(command, cwd=cwd, env=clean, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done
+
+
+def check_installed(folder, *requirements):
+    run(sys.executable, "-m", "venv", "--without-pip", "env", cwd=folder)
+    python = folder / "env" / "bin" / "python"
+    run(sys.executable, "-m", "pip", "--python", python, "install", "--no-compile", *requirements, cwd=folder)
+    assert run(python, "-c", PROGRAM, cwd=folder).stderr == ""
+    assert run(python.with_name("wgpool"), "--version", cwd=folder).stdout.startswith("wgpool ")
+
+
+def test_a_wheel_from_the_sdist_with_the_oldest_dependencies(tmp_path):
+    needs("build")
+    run(sys.executable, "-m", "build", "--outdir", tmp_path, ROOT, cwd=tmp_path)
+    required = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
+    check_installed(tmp_path, *tmp_path.glob("*.whl"), *(re.sub(r">=([\d.]+).*", r"==\1", each) for each in required))
+
+
+@pytest.mark.skipif(not (ROOT / ".git").exists() and not os.environ.get("CI"), reason="not a git checkout")
+def test_a_git_url(tmp_path):
+    check_installed(tmp_path, f"git+{ROOT.as_uri()}")
+
+
+def test_types_follow_the_kind_of_array(tmp_path):
+    needs("mypy")
+    (tmp_path / "program.py").write_text(TYPED)
+    assert "Success" in run(sys.executable, "-m", "mypy", tmp_path / "program.py", cwd=ROOT).stdout
