@@ -30,7 +30,9 @@ def layer(kind, x, params):
             extractor.input("x", ncnn.Mat(x).clone())
             status, y = extractor.extract("y")
             assert status == 0
-            return np.array(y)
+            result = np.array(y)
+            del y  # before the net, whose allocator owns it
+    return result
 
 
 @pytest.mark.parametrize("name", LAYERS)
@@ -41,6 +43,11 @@ def test_ncnn_agrees(name):
         params, (x,) = dict(call.kwargs), call.args
         # The two sum in different orders, and so overflow in different windows.
         assume(not params["pooling_type"] or np.abs(x).max() < 1e30)
+        if params.get("pad_mode", 0) >= 2:
+            # Upstream bug: cropping one axis while padding another writes out of bounds.
+            sizes = zip("dhw"[-int((name + "2")[7]) :], x.shape[1:], strict=False)
+            needed = [params[f"kernel_{letter}"] - 1 - (n - 1) % params[f"stride_{letter}"] for letter, n in sizes]
+            assume(min(needed) >= 0 or max(needed) <= 0)
         ours = run(call)
         if params.pop("elempack", 1) == 4:
             x, ours = unpack4(x), unpack4(ours)
@@ -63,3 +70,16 @@ def test_defaults_follow_one_another(params):
         np.testing.assert_array_equal(
             unpack4(fn(pack4(x), elempack=4, **params)), layer(LAYERS[fn.__name__], x, params)
         )
+
+
+@pytest.mark.parametrize("pad_mode", [2, 3])
+@pytest.mark.parametrize(("axis", "sampled"), [(0, [1, 4]), (1, [0, 3]), (2, [1, 4])])
+def test_negative_same_padding_crops_as_ncnn_does(axis, sampled, pad_mode):
+    from wgpool import compat, reference
+
+    # These are ncnn's results, recorded because it overruns its own buffers on the way to them.
+    x = np.moveaxis(np.broadcast_to(np.arange(6, dtype=np.float32), (3, 3, 6)), -1, axis)[None]
+    params = {f"{name}_{letter}": 1 for name in ("kernel", "stride") for letter in "dhw"}
+    params |= {f"stride_{'dhw'[axis]}": 3, f"kernel_{'dhw'[axis - 1]}": 2, "pad_mode": pad_mode}
+    for module in compat, reference.compat:
+        assert (np.moveaxis(module.ncnn.pooling3d(x, **params)[0], axis, -1) == sampled).all()

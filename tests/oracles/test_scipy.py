@@ -28,6 +28,8 @@ def test_scipy_agrees_on_finite_data(name):
             # Upstream bug: its kernels that are not separable misplace borders longer than the axis.
             sizes = options["footprint"].shape if "footprint" in options else call.args[1]
             assume(np.all(np.less_equal(sizes, [x.shape[axis] for axis in options.get("axes", range(x.ndim))])))
+        # Upstream bug: on 1-D input its median ignores the holes of a footprint.
+        assume(not ("median" in name and x.ndim == 1 and "footprint" in options))
         ours, theirs = run(call), call(getattr(ndimage, name))
         # scipy's integer mean can fall just short of a whole number, and is then one too small.
         tolerance = 0 if "uniform" not in name else 1e-5 * (scale + 100) if x.dtype.kind == "f" else 1

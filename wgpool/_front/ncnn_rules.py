@@ -72,6 +72,8 @@ def _sliding(x: Form, op: str, spatial: Mapping[int, str], params: Mapping[str, 
             # Negative padding crops, but only if some other axis is padded.
             total = totals[i] if max(totals.values()) > 0 else 0
             low = int(total / 2) if pad_mode == 2 or spatial[i] == "d" else total - int(total / 2)
+            # Rows are only ever cropped from the bottom.
+            low = max(low, 0) if spatial[i] == "h" else low
             high = total - low
         if size + low + high + tail < k:
             raise too_small(x, i, k, low, high + tail)

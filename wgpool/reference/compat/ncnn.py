@@ -35,6 +35,7 @@ def _layer(x: _w.NDArray, n: int, p: dict[str, int]) -> _w.NDArray:
             needed = same[i] if max(same.values()) > 0 else 0
             low, high = math.trunc(needed / 2), needed - math.trunc(needed / 2)
             low, high = (high, low) if mode == 3 and first != "front" else (low, high)
+            low, high = (0, needed) if needed < 0 and first == "top" else (low, high)
         count = (size + low + high + tail - k) // s + 1
         table[i] = _w.sliding(size, count, k, s, low)
         if op == "mean" and not p.get("avgpool_count_include_pad"):
