@@ -95,6 +95,12 @@ def test_output_may_be_the_input(store, kind):
     np.testing.assert_array_equal(np.asarray(given), reference.ndimage.minimum_filter(x, 5))
 
 
+def test_explaining_a_filter_in_place_changes_nothing():
+    x = noise((30, 31))
+    wgpool.explain(ndimage.minimum_filter, x, 5, output=x)
+    np.testing.assert_array_equal(x, noise((30, 31)))
+
+
 class Failing:
     """A store whose fourth read fails."""
 

@@ -19,7 +19,6 @@ const INFINITE = U64(0u, 0x7ff00000u);
 const LN2 = 0.6931471805599453lf;
 
 fn number(bits: U64) -> f64 { return real(bits); }
-fn two_to(n: i32) -> f64 { return real(U64(0u, u32(n + 1023) << 20u)); }
 
 // Vulkan has no float64 `log` or `exp`, and drivers compile them to garbage, so these are series.
 fn positive_power(x: f64, e: f64) -> f64 {

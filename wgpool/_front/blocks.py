@@ -22,7 +22,8 @@ from .._program import ceil_div
 from .._run.call import Operation, streaming
 from .._run.operands import checked_outs, is_dask, operand
 from .._run.stream import LEAST_BYTES, Streaming, tile_bytes
-from .arguments import Ints, choice, counting, integer, integers, omits_nan, reduction
+from .arguments import Ints, choice, integer, integers, omits_nan
+from .geometry import counting, reduction
 from .operation import operation
 
 MAX_LEVELS = 64

@@ -12,7 +12,7 @@ from .._plan.axis import Axis
 from .._plan.gradient import Backward
 from .._plan.spec import MAX_REACH, Spec
 from .._plan.task import Task
-from . import arguments, operation
+from . import arguments, geometry, operation
 
 _FLOAT32 = np.dtype(np.float32)
 
@@ -37,8 +37,8 @@ def _axes(x: Form, op: str, *windows: tuple[Any, Any, Any]) -> dict[int, Axis]:
             raise ValueError(f"p{suffix} must be from 0 to {MAX_REACH:,}, but is {pad}")
         low = int(float(pad))
         high = math.floor(2 * float(pad)) - low
-        if (count := arguments.window_count(x, i, k, s, low, high)) < 1:
-            raise arguments.too_small(x, i, k, low, high)
+        if (count := geometry.window_count(x, i, k, s, low, high)) < 1:
+            raise geometry.too_small(x, i, k, low, high)
         axes[i] = Axis.sliding(x.shape[i], count, k, s, low)
     return axes
 
@@ -46,8 +46,8 @@ def _axes(x: Form, op: str, *windows: tuple[Any, Any, Any]) -> dict[int, Axis]:
 def _pool_2d(x: Form, op: str, k0: int, k1: int, s0: int, s1: int, p0: float, p1: float) -> Spec:
     axes = _axes(x, op, (k0, s0, p0), (k1, s1, p1))
     if op == "max":
-        return arguments.lowest_where_empty(x, axes, dtype=_FLOAT32)
-    return arguments.reduction(x, "mean", axes, divisor=int(k0) * int(k1), dtype=_FLOAT32)
+        return geometry.lowest_where_empty(x, axes, dtype=_FLOAT32)
+    return geometry.reduction(x, "mean", axes, divisor=int(k0) * int(k1), dtype=_FLOAT32)
 
 
 @operation.operation_in("compat.ggml")
@@ -78,9 +78,9 @@ def pool_1d(
     """`ggml_pool_1d` over the last axis. An average divides by the real cells, and is 0 if there are none."""
     axes = _axes(x, op, (k0, s0, arguments.integer("p0", p0)))
     if op == "max":
-        return arguments.lowest_where_empty(x, axes, dtype=_FLOAT32)
-    counted = {i: arguments.counting(axis) for i, axis in axes.items()}
-    return arguments.reduction(x, "mean", counted, dtype=_FLOAT32, floored=True)
+        return geometry.lowest_where_empty(x, axes, dtype=_FLOAT32)
+    counted = {i: geometry.counting(axis) for i, axis in axes.items()}
+    return geometry.reduction(x, "mean", counted, dtype=_FLOAT32, floored=True)
 
 
 @operation.binary_operation("compat.ggml")

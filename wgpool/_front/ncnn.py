@@ -7,7 +7,7 @@ from .._gpu.device import Device
 from .._plan.axis import Axis
 from .._plan.spec import Spec
 from .._plan.task import Chain, Rearrange, Task
-from . import arguments, operation
+from . import arguments, geometry, operation
 from . import ncnn_rules as rules
 
 
@@ -47,7 +47,7 @@ def pack4(x: Form, use_padding: bool = False, *, device: Device | None = None, o
     pack = Rearrange((packs, 4, *rest), (0, *range(2, x.ndim + 1), 1), (packs, *rest, 4))
     if not x.shape[0] % 4:
         return pack
-    return Chain((Spec(axes=arguments.all_axes(x, {0: Axis(x.shape[0], 4 * packs)}), op="move", dtype=x.dtype), pack))
+    return Chain((Spec(axes=geometry.all_axes(x, {0: Axis(x.shape[0], 4 * packs)}), op="move", dtype=x.dtype), pack))
 
 
 @operation.operation_in("compat.ncnn")

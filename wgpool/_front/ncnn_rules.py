@@ -8,7 +8,8 @@ from .._form import Form
 from .._plan.axis import Axis
 from .._plan.spec import Spec
 from .._plan.task import Chain, Task
-from .arguments import all_axes, choice, counting, integer, lowest_where_empty, reduction, same_padding, too_small
+from .arguments import choice, integer
+from .geometry import all_axes, counting, lowest_where_empty, reduction, same_padding, too_small
 from .windows import whole_axes
 
 _SIDES = {"w": ("pad_left", "pad_right"), "h": ("pad_top", "pad_bottom"), "d": ("pad_front", "pad_behind")}

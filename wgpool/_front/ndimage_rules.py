@@ -18,10 +18,12 @@ from .._plan.axis import Axis
 from .._plan.ranking import Ranking
 from .._plan.task import Task
 from .._run.call import Operation, streaming
+from .._run.mode import mode as _mode
 from .._run.operands import checked_outs, is_stored, operand, overlap
 from .._run.resident import copy_into
 from .._run.stream import LEAST_BYTES
-from .arguments import all_axes, axis_numbers, choice, fill_cell, integer, integers, omits_nan, per_axis, reduction
+from .arguments import axis_numbers, choice, fill_cell, integer, integers, omits_nan, per_axis
+from .geometry import all_axes, reduction
 
 BORDERS = {
     "reflect": "symmetric",
@@ -133,8 +135,8 @@ def run(
     except (TypeError, ValueError) as error:
         raise renamed(error, operation.name) from None
     call: Callable[[Any], Any] = lambda out: operation([x], (), options, device, out, stream)  # noqa: E731
-    if not in_place:
-        return call(output if is_array else None)
+    if not in_place or _mode.get().planned is not None:
+        return call(output if is_array and not in_place else None)
     if isinstance(output, Array):
         return copy_into(call(None), output)
     # The input is untouched until the whole result exists.

@@ -7,19 +7,8 @@ from .._form import Form, dense_strides
 from .._plan.axis import Axis
 from .._plan.task import Task
 from .._plan.unpool import Unpool
-from .arguments import (
-    choice,
-    counting,
-    flag,
-    integer,
-    integers,
-    lowest_where_empty,
-    reduction,
-    require_float,
-    same_padding,
-    too_small,
-    window_count,
-)
+from .arguments import choice, flag, integer, integers, require_float
+from .geometry import counting, lowest_where_empty, reduction, same_padding, too_small, window_count
 from .torch_rules import check_indices
 from .windows import whole_axes
 

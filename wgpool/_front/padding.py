@@ -11,7 +11,8 @@ from .._plan.axis import Axis
 from .._plan.shift import Shift
 from .._plan.spec import Spec
 from .._plan.task import Chain, Task
-from .arguments import all_axes, choice, integer
+from .arguments import choice, integer
+from .geometry import all_axes
 from .operation import operation
 
 

@@ -8,18 +8,8 @@ from .._form import Form, dense_strides
 from .._plan.axis import Axis
 from .._plan.spec import Spec
 from .._plan.unpool import Unpool
-from .arguments import (
-    counting,
-    flag,
-    integer,
-    integers,
-    is_sequence,
-    per_axis,
-    reduction,
-    require_float,
-    too_small,
-    window_count,
-)
+from .arguments import flag, integer, integers, is_sequence, per_axis, require_float
+from .geometry import counting, reduction, too_small, window_count
 
 
 def spatial_axes(x: Form, n: int, channels_last: bool, adaptive: str = "") -> range:

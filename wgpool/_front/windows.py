@@ -8,21 +8,8 @@ from .._gpu.device import Device
 from .._plan.axis import Axis
 from .._plan.spec import MAX_REACH, Spec
 from .._plan.task import Task
-from .arguments import (
-    Ints,
-    axis_numbers,
-    choice,
-    counting,
-    flag,
-    integer,
-    integers,
-    is_sequence,
-    per_axis,
-    reduction,
-    same_padding,
-    too_small,
-    window_count,
-)
+from .arguments import Ints, axis_numbers, choice, flag, integer, integers, is_sequence, per_axis
+from .geometry import counting, reduction, same_padding, too_small, window_count
 from .operation import operation
 
 

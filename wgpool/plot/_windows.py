@@ -9,7 +9,8 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch, Rectangle
 
 from .._form import Form
-from .._front.arguments import Ints, flag, integers, too_small, window_count
+from .._front.arguments import Ints, flag, integers
+from .._front.geometry import too_small, window_count
 from .._plan.axis import Axis
 from ._figure import BLUE, GREEN, RED, named, new_figure
 
