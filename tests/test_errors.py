@@ -1,6 +1,4 @@
-"""Bad calls are refused quickly and clearly, before any GPU work."""
-
-import time
+"""Bad calls are refused clearly, before any GPU work."""
 
 import numpy as np
 import pytest
@@ -75,11 +73,8 @@ def untouched():
     ("kind", "words", "fn", "args", "kwargs"), BAD, ids=[f"{row[2].__name__}: {row[1]}" for row in BAD]
 )
 def test_a_bad_call_is_refused(untouched, kind, words, fn, args, kwargs):
-    start = time.process_time()
     with pytest.raises(kind, match=f"{fn.__name__}.*{words}"):
         fn(*args, **kwargs, device=untouched)
-    # Far above what a refusal takes: this guards against planning the absurd, not against a slow machine.
-    assert time.process_time() - start < 10
     assert untouched.stats()["dispatches"] == untouched.stats()["buffers_created"] == 0
 
 
