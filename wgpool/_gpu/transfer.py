@@ -20,11 +20,15 @@ MAX_THREADS = 8
 UP, DOWN = MAP_WRITE | COPY_SRC, MAP_READ | COPY_DST
 
 
-def upload(runtime: Runtime, source: NDArray, threads: int = MAX_THREADS, record: bool = True) -> Storage:
+def upload(runtime: Runtime, source: NDArray, threads: int = MAX_THREADS) -> Storage:
     """The cells of `source`, which may have any strides and byte order, in C order."""
-    if (recorder := runtime.recorder) and record:
-        with recorder.transfer("upload", source.nbytes):
-            return upload(runtime, source, threads, record=False)
+    if not (recorder := runtime.recorder):
+        return _upload(runtime, source, threads)
+    with recorder.transfer("upload", source.nbytes):
+        return _upload(runtime, source, threads)
+
+
+def _upload(runtime: Runtime, source: NDArray, threads: int) -> Storage:
     dtype = source.dtype if source.dtype.isnative else source.dtype.newbyteorder()
     with runtime.lock, runtime:
         runtime.reserve(source.nbytes)
@@ -52,13 +56,15 @@ def upload(runtime: Runtime, source: NDArray, threads: int = MAX_THREADS, record
     return storage
 
 
-def download(
-    runtime: Runtime, storage: Storage, sink: NDArray, threads: int = MAX_THREADS, record: bool = True
-) -> None:
+def download(runtime: Runtime, storage: Storage, sink: NDArray, threads: int = MAX_THREADS) -> None:
     """Fills `sink`, which may have any strides and byte order, in C order."""
-    if (recorder := runtime.recorder) and record:
-        with recorder.transfer("download", sink.nbytes):
-            return download(runtime, storage, sink, threads, record=False)
+    if not (recorder := runtime.recorder):
+        return _download(runtime, storage, sink, threads)
+    with recorder.transfer("download", sink.nbytes):
+        return _download(runtime, storage, sink, threads)
+
+
+def _download(runtime: Runtime, storage: Storage, sink: NDArray, threads: int) -> None:
     dtype, nbytes = sink.dtype if sink.dtype.isnative else sink.dtype.newbyteorder(), sink.nbytes
     with runtime.lock, runtime:
         runtime.counters.bytes_downloaded += nbytes
