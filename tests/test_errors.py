@@ -38,6 +38,7 @@ BAD = [
     (ValueError, "levels", wgpool.pyramid, (X, 2, 10**9), {}),
     (ValueError, "size or footprint", ndimage.median_filter, (X,), {}),
     (ValueError, "origin must be from -1 to 1", ndimage.uniform_filter, (X, 3), {"origin": 2}),
+    (TypeError, "axis must be an integer, not None", ndimage.maximum_filter1d, (X, 3, None), {}),
     (ValueError, "mode must be one of", ndimage.maximum_filter, (X, 3), {"mode": "edge"}),
     (TypeError, "float32 or float16", compat.ggml.pool_1d, (X.astype(float), "max", 2, 2, 0), {}),
     (TypeError, "unknown parameters", compat.ncnn.pooling, (X[0],), {"kernel": 2}),

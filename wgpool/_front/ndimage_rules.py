@@ -50,10 +50,12 @@ def translate(
     min_count: Any,
     footprint: Any = None,
     axes: Any = None,
-    axis: Any = None,
+    axis: Any = ...,  # given by the 1-D filters alone
 ) -> Task:
-    chosen = axis_numbers("axis", integer("axis", axis), x.ndim) if axis is not None else None
-    chosen = chosen or (list(range(x.ndim)) if axes is None else axis_numbers("axes", axes, x.ndim))
+    if axis is not ...:
+        chosen = axis_numbers("axis", integer("axis", axis), x.ndim)
+    else:
+        chosen = list(range(x.ndim)) if axes is None else axis_numbers("axes", axes, x.ndim)
     n, cells = len(chosen), None
     if footprint is not None:
         cells = np.asarray(footprint, bool)
