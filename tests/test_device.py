@@ -11,7 +11,7 @@ from hypothesis.stateful import Bundle, RuleBasedStateMachine, consumes, invaria
 
 import wgpool
 from wgpool import reference
-from wgpool._gpu import batch, caches
+from wgpool._gpu import batch, caches, native
 
 from .support import EFFORT, noise
 
@@ -47,6 +47,18 @@ def test_large_work_is_submitted_without_a_wait(device):
     x = wgpool.empty((1, 5, 1024, 1024), device=device)
     wgpool.max_pool2d(x, 2)
     assert device.stats()["submits"] == 1
+
+
+def test_a_poll_tells_unfinished_work_from_finished(device, monkeypatch):
+    monkeypatch.setattr(native, "SPIN_SECONDS", 0)
+    x, finished = wgpool.to_device(noise((1, 4, 1024, 1024)), device), []
+    for _ in range(3):
+        device.synchronize()
+        assert native.finishes_soon(device.wgpu_device)
+        wgpool.ndimage.median_filter(x, (1, 1, 5, 5))
+        finished.append(native.finishes_soon(device.wgpu_device))
+    # Mesa's OpenGL driver runs a dispatch before its submit returns.
+    assert not all(finished) or device.adapter.info["backend_type"] == "OpenGL"
 
 
 @pytest.mark.parametrize(

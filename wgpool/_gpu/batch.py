@@ -9,6 +9,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple, Protocol
 
 from .._program import PARAMS_BYTES, round_up
+from . import native
 from .counters import Counters
 
 # A submit costs the host as much as five dispatches, and the GPU about 10 microseconds. A batch of
@@ -155,5 +156,6 @@ class Batch:
 
     def wait(self, promise: Any = None) -> None:
         """Blocks until `promise` is kept, or until all submitted work is done."""
-        (promise or self._gpu.queue.on_submitted_work_done_async()).sync_wait()
+        if promise or not native.finishes_soon(self._gpu):
+            (promise or self._gpu.queue.on_submitted_work_done_async()).sync_wait()
         self._in_flight, self._submitted_at = 0, 0.0

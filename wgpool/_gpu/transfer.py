@@ -8,6 +8,7 @@ import numpy as np
 from .. import _threads
 from .._form import NDArray
 from .._program import ceil_div, round_up
+from . import native
 from .batch import Copy
 from .buffers import Storage
 from .runtime import COPY_DST, COPY_SRC, MAP_READ, MAP_WRITE, Runtime
@@ -79,8 +80,10 @@ def _download(runtime: Runtime, storage: Storage, sink: NDArray, threads: int) -
             return
         if nbytes <= SMALL_BYTES and storage.only:
             (staging,) = _borrow(runtime, DOWN, _chunk_bytes(runtime, nbytes), 1)
-            sink[...] = np.ndarray(sink.shape, dtype, _mapped_copy(runtime, storage, staging, 0, nbytes))
-            staging.unmap()
+            size = round_up(nbytes, 4)
+            runtime.batch.add(Copy(storage.only.raw, 0, staging, 0, size), 0)
+            runtime.synchronize()
+            sink[...] = np.ndarray(sink.shape, dtype, native.read(runtime.gpu, staging, size))
             _keep(runtime, DOWN, [staging])
             return
 
