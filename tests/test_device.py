@@ -49,14 +49,13 @@ def test_large_work_is_submitted_without_a_wait(device):
     assert device.stats()["submits"] == 1
 
 
-def test_a_poll_tells_unfinished_work_from_finished(device, monkeypatch):
-    monkeypatch.setattr(native, "SPIN_SECONDS", 0)
+def test_a_poll_tells_unfinished_work_from_finished(device):
     x, finished = wgpool.to_device(noise((1, 4, 1024, 1024)), device), []
     for _ in range(3):
         device.synchronize()
-        assert native.finishes_soon(device.wgpu_device)
+        assert native.finishes_within(device.wgpu_device, 0)
         wgpool.ndimage.median_filter(x, (1, 1, 5, 5))
-        finished.append(native.finishes_soon(device.wgpu_device))
+        finished.append(native.finishes_within(device.wgpu_device, 0))
     # Mesa's OpenGL driver runs a dispatch before its submit returns.
     assert not all(finished) or device.adapter.info["backend_type"] == "OpenGL"
 

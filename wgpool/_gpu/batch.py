@@ -4,13 +4,15 @@ Commands wait as Python objects and are encoded at submission, so an exception o
 middle of a call never leaves an encoder half written.
 """
 
+import itertools
 import time
-from collections.abc import Callable
-from typing import Any, NamedTuple, Protocol
+from collections.abc import Callable, Iterable
+from typing import Any, NamedTuple, Protocol, cast
 
 from .._program import PARAMS_BYTES, round_up
 from . import native
 from .counters import Counters
+from .native import Compute
 
 # A submit costs the host as much as five dispatches, and the GPU about 10 microseconds. A batch of
 # either size hides both.
@@ -22,16 +24,10 @@ FIRST_BYTES = 16 << 20
 IDLE_SECONDS = 5e-3
 # The host waits after so many submits, so that it cannot run ahead without bound.
 MAX_IN_FLIGHT = 256
+# Waking from sleep takes up to half a millisecond, so a wait polls at first. A software adapter needs the core itself.
+SPIN_SECONDS, SOFTWARE_SPIN_SECONDS = 0.1, 3e-4
 PARAMS_BUFFER_BYTES = 1 << 20
 PARAMS_ALIGNMENT = 256
-
-
-class Compute(NamedTuple):
-    pipeline: Any
-    group: Any
-    offsets: tuple[int, ...]  # of the parameters in their buffer, if they are there
-    immediates: bytes
-    grid: tuple[int, int, int]
 
 
 class Copy(NamedTuple):
@@ -60,6 +56,7 @@ class Batch:
         self._in_flight = 0
         self._submitted_at = 0.0
         self._writes = 0
+        self._spin_seconds = SOFTWARE_SPIN_SECONDS if gpu.adapter.info["adapter_type"] == "CPU" else SPIN_SECONDS
         # Parameters stay in one uniform buffer, so a repeated call uploads nothing.
         size = min(PARAMS_BUFFER_BYTES, gpu.limits["max-buffer-size"])
         self.params_buffer = gpu.create_buffer(size=size, usage="UNIFORM|COPY_DST")
@@ -130,32 +127,18 @@ class Batch:
         self._counters.submits += 1
 
     def _encode(self, encoder: Any) -> None:
-        compute = pipeline = bound = None
-        for command in self._commands:
-            if not isinstance(command, Compute):
-                if compute:
-                    compute = compute.end()
-                command.encode(encoder)
-                continue
-            if not compute:
-                compute, pipeline = encoder.begin_compute_pass(), None
-            if command.pipeline is not pipeline:
-                pipeline, bound = command.pipeline, None
-                compute.set_pipeline(pipeline)
-            if bound != (command.group, command.offsets):
-                bound = command.group, command.offsets
-                compute.set_bind_group(0, *bound)
-            if command.immediates:
-                compute.set_immediates(0, command.immediates, 0, len(command.immediates))
-            compute.dispatch_workgroups(*command.grid)
-        if compute:
-            compute.end()
+        for kind, commands in itertools.groupby(self._commands, type):
+            if kind is Compute:
+                native.encode_pass(encoder, cast(Iterable[Compute], commands))
+            else:
+                for command in cast(Iterable[Standalone], commands):
+                    command.encode(encoder)
 
     def discard(self) -> None:
         self._commands, self._bytes, self._writes = [], 0, 0
 
     def wait(self, promise: Any = None) -> None:
         """Blocks until `promise` is kept, or until all submitted work is done."""
-        if promise or not native.finishes_soon(self._gpu):
+        if promise or not native.finishes_within(self._gpu, self._spin_seconds):
             (promise or self._gpu.queue.on_submitted_work_done_async()).sync_wait()
         self._in_flight, self._submitted_at = 0, 0.0

@@ -4,6 +4,7 @@ No buffer is ever destroyed, only let go of: wgpu frees it once no recorded work
 submitting work on a destroyed one aborts the process.
 """
 
+import functools
 import itertools
 from collections import deque
 from collections.abc import Callable, Iterator
@@ -15,6 +16,12 @@ from .counters import Counters
 SMALLEST_BUCKET = 256
 # Each doubling of size has this many buckets, so at most an eighth of a buffer is waste.
 BUCKETS_PER_OCTAVE = 8
+
+
+@functools.lru_cache(maxsize=1024)
+def _bucket(nbytes: int, largest: int) -> int:
+    step = max(SMALLEST_BUCKET, (1 << nbytes.bit_length()) // (2 * BUCKETS_PER_OCTAVE))
+    return min(round_up(nbytes or 1, step), largest)
 
 
 class Buffer:
@@ -85,9 +92,7 @@ class BufferPool:
         return storage
 
     def _take(self, nbytes: int) -> Buffer:
-        step = max(SMALLEST_BUCKET, (1 << nbytes.bit_length()) // (2 * BUCKETS_PER_OCTAVE))
-        size = min(round_up(nbytes or 1, step), self.largest)
-        counters = self._counters
+        size, counters = _bucket(nbytes, self.largest), self._counters
         if idle := self._idle.get(size):
             # Always the oldest, so that a repeated call meets the same buffers and bind groups.
             buffer = idle.pop(min(idle))

@@ -1,17 +1,14 @@
-"""Short waits and small reads, made directly on wgpu-native.
+"""The few calls that go to wgpu-native directly, because wgpu-py's wrappers take longer than the work.
 
-wgpu-py waits by waking a polling thread and sleeping until that wakes the caller in turn, which
-takes longer than a small call's work does. Here the caller polls.
+wgpu-py waits by waking a polling thread and sleeping until that wakes the caller. Here the caller polls.
 """
 
 import functools
 import time
-from typing import Any
+from collections.abc import Iterable
+from typing import Any, NamedTuple
 
 from .._errors import WgpoolError
-
-# Work that takes longer than this is worth sleeping for.
-SPIN_SECONDS = 3e-4
 
 # Each is a list that a map's status is put in, and the callback that does so.
 _idle: list[tuple[list[int], Any]] = []
@@ -26,9 +23,38 @@ def _api() -> Any:
     return _api
 
 
-def finishes_soon(gpu: Any) -> bool:
-    """Polls for a moment, and says whether all submitted work is done."""
-    api, deadline = _api(), time.perf_counter() + SPIN_SECONDS
+class Compute(NamedTuple):
+    pipeline: Any
+    group: Any
+    offsets: tuple[int, ...]  # of the parameters in their buffer, if they are there
+    immediates: bytes
+    grid: tuple[int, int, int]
+
+
+def encode_pass(encoder: Any, commands: Iterable[Compute]) -> None:
+    """One compute pass. wgpu reports any fault in it when the encoder is finished."""
+    api = _api()
+    lib, last_pipeline, last_group, last_offsets = api.lib, None, None, None
+    compute = api.libf.wgpuCommandEncoderBeginComputePass(encoder._internal, api.ffi.NULL)
+    try:
+        for pipeline, group, offsets, immediates, grid in commands:
+            if pipeline is not last_pipeline:
+                last_pipeline, last_group = pipeline, None
+                lib.wgpuComputePassEncoderSetPipeline(compute, pipeline._internal)
+            if group is not last_group or offsets != last_offsets:
+                last_group, last_offsets = group, offsets
+                lib.wgpuComputePassEncoderSetBindGroup(compute, 0, group._internal, len(offsets), offsets)
+            if immediates:
+                lib.wgpuComputePassEncoderSetImmediates(compute, 0, immediates, len(immediates))
+            lib.wgpuComputePassEncoderDispatchWorkgroups(compute, *grid)
+        api.libf.wgpuComputePassEncoderEnd(compute)
+    finally:
+        lib.wgpuComputePassEncoderRelease(compute)
+
+
+def finishes_within(gpu: Any, seconds: float) -> bool:
+    """Polls until all submitted work is done or the time is up, and says whether it is done."""
+    api, deadline = _api(), time.perf_counter() + seconds
     # The library returns a bool of one byte where its header declares four, so the other three are junk.
     while not api.libf.wgpuDevicePoll(gpu._internal, False, api.ffi.NULL) & 0xFF:
         if time.perf_counter() > deadline:

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
-from .batch import Compute
+from .native import Compute
 
 if TYPE_CHECKING:
     from .runtime import Runtime

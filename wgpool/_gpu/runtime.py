@@ -14,10 +14,11 @@ from .._errors import OutOfMemoryError, WgpoolError
 from .._program import Dispatch, Program, Shader, ceil_div, round_up
 from .._shaders.templates import wgsl
 from . import adapters
-from .batch import Batch, Compute, Copy
+from .batch import Batch, Copy
 from .buffers import Buffer, BufferPool, Storage
 from .caches import BindGroups, Bound, Layout, Pipelines
 from .counters import Counters
+from .native import Compute
 
 if TYPE_CHECKING:
     from .recorder import Recorder
