@@ -88,7 +88,7 @@ def check(workload: Workload, result: NDArray, expected: Callable[[Any], NDArray
         factor = int(np.ravel(workload.args[0])[0])
         parts = [(np.s_[:factor], np.s_[:1], ...), (np.s_[(len(result) - 1) * factor :], np.s_[-1:], ...)]
     elif name.startswith("ndimage"):
-        rows = workload.args[0] if workload.args else len(workload.kwargs["footprint"])
+        rows = int(np.ravel(workload.args[0])[0]) if workload.args else len(workload.kwargs["footprint"])
         parts = [(np.s_[:rows], np.s_[:1], np.s_[:1]), (np.s_[-rows:], np.s_[-1:], np.s_[-1:])]  # type: ignore[list-item]
     else:
         parts = [(part, part, ...) for part in (np.s_[:1, :2], np.s_[-1:, -2:])]  # type: ignore[misc]

@@ -51,6 +51,14 @@ def _network(rng: random.Random, nbytes: int) -> Workload:
     return replace(call, shape=(math.ceil(nbytes / (cells * channels)), channels, *sides))
 
 
+def _with_channels(rng: random.Random, call: Workload) -> Workload:
+    """The same call on an RGB or RGBA image of about as many bytes."""
+    (height, width), channels, window = call.shape, rng.choice((3, 3, 4)), call.args[0]
+    return replace(
+        call, shape=(math.ceil(height / channels), width, channels), args=((window, window, 1), *call.args[1:])
+    )
+
+
 def _image(rng: random.Random, nbytes: int) -> Workload:
     n, dtype = rng.choice((2, 2, 3)), rng.choice(("uint8", "uint16", "uint16", "float32", "float32", "float64"))
     inner = [rng.choice((4096, 5000, 6001, 8192) if n == 2 else (300, 512, 601, 1024)) for _ in range(n - 1)]
@@ -64,7 +72,8 @@ def _image(rng: random.Random, nbytes: int) -> Workload:
 
 
 def sweep(seed: int, count: int) -> Iterator[Workload]:
-    rng = random.Random(seed)
+    rng, colours = random.Random(seed), random.Random(f"colours {seed}")
     for i in range(count):
         make = _network if rng.random() < 0.8 else _image
-        yield replace(make(rng, rng.choice(MEGABYTES) << 20), name=f"#{i}")
+        call = replace(make(rng, rng.choice(MEGABYTES) << 20), name=f"#{i}")
+        yield _with_channels(colours, call) if len(call.shape) == 2 and colours.random() < 0.25 else call
