@@ -1,9 +1,10 @@
-// Any window, in loops. `lanes` invocations share each output and split its last windowed axis.
-// They load vectors either `along` that axis, or across an innermost axis that has no window, in
+// Any window, in loops. `lanes` invocations share each output, and `splits` has how many of them split
+// each windowed axis. They load vectors either `along` the last, or across an innermost axis that has no window, in
 // which case each handles a run of outputs.
 #include "common/reduction.wgsl"
 #set rank = axes | length
 #set width = writes[0]
+#set lanes = splits | product
 #set windowed = range(rank) | select("in", looped) | list
 
 const LANES = {{ lanes }}u;
@@ -34,6 +35,8 @@ fn placed{{ i }}(a: Acc, at: i32) -> Acc {
 
     #set unroll, repeats = loops[loop.index0]
     #set vectors = loop.last and along
+    #set split = splits[loop.index0]
+    #set own = "i32(lane / %du %% %du)" % (splits[loop.index:] | product, split)
 // Each axis has an accumulator of its own, which keeps chains of float additions short. A trip
 // makes {{ unroll }} loads before it needs any; one past the window's end repeats the last and is dropped.
 fn reduce{{ i }}(base: i32, inside: bool) -> Run {
@@ -41,13 +44,13 @@ fn reduce{{ i }}(base: i32, inside: bool) -> Run {
     let first = base + w{{ i }}.first;
     let cells = max(w{{ i }}.stop - w{{ i }}.first, 0);
     let stop = first + cells;
-    let step = {{ lanes * reads[0] }};
-    var trip = (first & -{{ reads[0] }}) + i32(lane) * {{ reads[0] }};
+    let step = {{ split * reads[0] }};
+    var trip = (first & -{{ reads[0] }}) + {{ own }} * {{ reads[0] }};
     #else
     let stop = w{{ i }}.stop;
     let dilation = {{ a ~ ".reach.dilation" if axes[i].dilated else 1 }};
-    let step = dilation * {{ lanes if loop.last else 1 }};
-    var trip = w{{ i }}.first{{ " + i32(lane) * dilation" if loop.last }};
+    let step = dilation * {{ split }};
+    var trip = w{{ i }}.first + {{ own }} * dilation;
     #endif
     #set deeper = "fetch" if loop.last else "reduce%d" % loop.nextitem
     var total = splat(identity());
@@ -67,7 +70,7 @@ fn reduce{{ i }}(base: i32, inside: bool) -> Run {
         var part{{ u }} = identity();
             #for e in range(reads[0])
         part{{ u }} = {{ "combine(part%d, " % u if e else "(" }}select(identity(), placed{{ i }}(select(outside(), run{{ u }}[{{ e }}], inside), at{{ u }} + {{ e }} - base),
-            {{ "at%d < stop" % u if along == "aligned" else "u32(at%d - first + %d) < u32(cells)" % (u, e) }}));
+            {{ "at%d < stop" % u if exact else "u32(at%d - first + %d) < u32(cells)" % (u, e) }}));
             #endfor
         total[0] = combine(total[0], part{{ u }});
         #else
@@ -91,7 +94,10 @@ fn fetch(at: i32, inside: bool) -> Run {
 #endif
 
 #if lanes > shuffled
-var<workgroup> partials: array<Run, WORKGROUP>;
+// Each accumulator of a run has a row, so that neighbouring invocations use different memory banks.
+var<workgroup> partials: array<array<Acc, WORKGROUP>, {{ width }}>;
+
+fn partial(at: u32) -> Run { return Run({% for e in range(width) %}partials[{{ e }}][at], {% endfor %}); }
 #endif
 
 @compute @workgroup_size(WORKGROUP)
@@ -116,16 +122,22 @@ fn main(id: Invocation) {
 #for n in range(shuffled.bit_length() - 1)
     total[0] = combine(total[0], subgroupShuffleXor(total[0], {{ 2 ** n }}u));
 #endfor
-#if lanes > shuffled
-    partials[id.local] = total;
-    #for n in range(shuffled.bit_length() - 1, (lanes - 1).bit_length()) | reverse
-    workgroupBarrier();
-    if lane < {{ 2 ** n }}u && lane + {{ 2 ** n }}u < LANES {
-        total = combine_runs(total, partials[id.local + {{ 2 ** n }}u{{ " * TEAMS" if not along }}]);
-        partials[id.local] = total;
-    }
+#for bits in range((lanes // shuffled).bit_length() - 1, 0, -2)
+    #set fan = 2 ** ([bits, 2] | min)
+    #set kept = shuffled * 2 ** bits // fan
+    // Each of the first {{ kept }} lanes takes over from {{ fan - 1 }} others.
+    if lane >= {{ kept }}u && lane < {{ kept * fan }}u {
+    #for e in range(width)
+        partials[{{ e }}][id.local] = total[{{ e }}];
     #endfor
-#endif
+    }
+    workgroupBarrier();
+    if lane < {{ kept }}u {
+    #for other in range(1, fan)
+        total = combine_runs(total, partial(id.local + {{ other * kept }}u{{ " * TEAMS" if not along }}));
+    #endfor
+    }
+#endfor
 
     if lane == 0u && item < p.items {
         var at = j0;

@@ -1,13 +1,19 @@
-// Windows of one cell, where the output's rows do not end on vectors. An invocation fills one
-// aligned vector of the flat output, which holds the end of one row and the start of the next.
+// Windows of one cell: padding, and the gradients that spread a cell over its block. An invocation fills
+// one aligned vector of the flat output, which may hold the end of one row and the start of the next.
 #include "common/reduction.wgsl"
 #set last = axes | length - 1
 
 {# Where output `j` of axis `i` reads, as `at<i>`, and whether that is a real cell, as `real<i>`. #}
 #macro locate(i, j)
+    #if rule.op == "sum"
+    let found{{ i }} = window{{ i }}({{ j }});
+    let at{{ i }} = found{{ i }}.first;
+    let real{{ i }} = found{{ i }}.first < found{{ i }}.stop;
+    #else
     let position{{ i }} = straight(p.axes[{{ i }}].reach.start, {{ j }});
     let at{{ i }} = {{ "position%d" % i if axes[i].border in ("skip", "constant") else "cell%d(position%d)" % (i, i) }};
     let real{{ i }} = {{ "is_inside%d(position%d)" % (i, i) if axes[i].border in ("skip", "constant") else "true" }};
+    #endif
 #endmacro
 
 struct Row { base: i32, inside: bool }
@@ -40,5 +46,5 @@ fn main(id: Invocation) {
     let here = find_row(number);
     let next = find_row(number + 1u);
     let run = array({% for e in range(writes[0]) %}fetch(here, next, column + {{ e }}u), {% endfor %});
-    scatter(first, run, array<Divisor, {{ writes[0] }}>(), {{ writes[0] }}u);
+    scatter(first, run, array<Divisor, {{ writes[0] }}>({{ "as_divisor(p.divisor), " * writes[0] }}), {{ writes[0] }}u);
 }

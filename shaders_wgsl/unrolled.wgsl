@@ -1,21 +1,12 @@
 // Small windows, with no loops. Each invocation computes a tile of outputs in registers, one axis
 // at a time from the innermost, so a cell is loaded once however many of the tile's windows hold it.
 #include "common/reduction.wgsl"
+#from "common/fold.wgsl" import window with context
 #set rank = axes | length
 
 #for i in range(rank)
 var<private> corner{{ i }}: i32;  // the first cell that the tile reads
 #endfor
-
-{# Lane `e` of one window. Overlapping windows are split at the same cells and folded outward from
-   there, so the compiler finds their common prefixes and suffixes (van Herk, Gil and Werman). #}
-#macro fold(i, taps, e)
-    {%- for cell, tap in taps[1:] %}combine({% endfor %}
-    {%- for cell, tap in taps %}
-        {%- if rule.tag in ("offset", "route") %}placed(c{{ cell }}[{{ e }}], {{ tap }}, p.axes[{{ i }}].weight, p.axes[{{ i }}].field)
-        {%- else %}c{{ cell }}[{{ e }}]{% endif %}{{ ")" if not loop.first }}{{ ", " if not loop.last }}
-    {%- else %}identity(){% endfor -%}
-#endmacro
 
 #for i in range(rank) | reverse
     #set tile = tiles[i]
@@ -46,13 +37,9 @@ fn reduce{{ i }}(base: i32, inside: bool) -> array<Acc, {{ tile.outputs * inner 
         #endif
     #endfor
     return array(
-    #for before, after in tile.windows
+    #for parts in tile.windows
         #for e in range(inner)
-            #if before and after
-        combine({{ fold(i, before, e) }}, {{ fold(i, after, e) }}),
-            #else
-        {{ fold(i, before or after, e) }},
-            #endif
+        {{ window(parts, i, e) }},
         #endfor
     #endfor
     );
@@ -66,7 +53,7 @@ fn store_row(start: u32, j: u32, row: array<Acc, {{ row }}>, divisor: Divisor) {
     let count = p.axes[{{ last }}].count;
 #for run in range(row) | batch(writes[0])
     if {{ "true" if loop.first else "j + %du < count" % run[0] }} {
-        let divisors = array<Divisor, {{ writes[0] }}>({% for e in run %}{{ "times(divisor, tally%d(j + %du))" % (last, e) if axes[last].tally else "divisor" }}, {% endfor %});
+        let divisors = array<Divisor, {{ writes[0] }}>({% for e in run %}{{ "times(divisor, tally%d((j + %du) / %du))" % (last, e, tiles[last].channels) if axes[last].tally else "divisor" }}, {% endfor %});
         scatter(start + j + {{ run[0] }}u, array({% for e in run %}row[{{ e }}], {% endfor %}), divisors, count - j - {{ run[0] }}u);
     }
 #endfor

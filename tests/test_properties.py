@@ -46,7 +46,8 @@ def test_each_function_agrees_with_the_reference(name, kind):
 def test_each_family_agrees_with_the_reference(family, kind):
     dtypes = ("float32", "float16") if family == "glsl" else None
 
-    @examples({"unrolled": 100, "loop": 70, "scan": 50, "glsl": 80}.get(family, 25))
+    # An example takes hundreds of dispatches with tiny limits.
+    @examples({"unrolled": 100 if kind == "full" else 60, "loop": 70, "scan": 40, "glsl": 80}.get(family, 25))
     @given(st.one_of([calls(name, dtypes=dtypes) for name in ARGUMENTS if family in families(name)]))
     def agrees(call):
         unless_declined(lambda: call.verify(run(call, shared_device(kind), family)))

@@ -120,7 +120,7 @@ def test_a_box_costs_no_more_per_cell_as_it_grows():
     array = wgpool.empty(x.shape)
     for size in 31, 301, 3001, 30_001:
         text = wgpool.explain(wgpool.ndimage.uniform_filter1d, array, size)
-        assert "kernel scan" in text
+        assert "kernel scan" in text or "kernel slide" in text
         moved[size] = float(text.split(" x the input")[0].split()[-1])
     assert max(moved.values()) < 9, moved
 

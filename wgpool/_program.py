@@ -24,6 +24,7 @@ class Limits(NamedTuple):
     alignment: int = 256
     groups: int = 65535  # workgroups along one dimension of a grid
     workgroup: int = 256  # a power of two
+    widest: int = 256  # the largest workgroup that any shader may have; a power of two too
     shared_bytes: int = 16384
     subgroup: int = 1  # lanes that are sure to share a subgroup
     immediate_bytes: int = 0

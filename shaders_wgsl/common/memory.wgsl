@@ -89,6 +89,12 @@ fn store_{{ name }}(at: u32, cells: array<{{ t.wgsl }}, {{ n }}>, count: u32) {
         #endfor
     #else
     let first = at / {{ 4 // t.size }}u;
+        #if n * t.size == 4
+    if at % {{ n }}u == 0u && count >= {{ n }}u {
+        atomicStore(&{{ name }}[first], w0);
+        return;
+    }
+        #endif
     let low = at % {{ 4 // t.size }}u * {{ t.size }}u;
     let high = i32(low + min(count, {{ n }}u) * {{ t.size }}u);
     store_bytes_{{ name }}(first, w0 << (8u * low), low, high);

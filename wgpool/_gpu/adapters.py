@@ -18,6 +18,8 @@ OPTIONAL_FEATURES = frozenset({"immediates", "shader-f16", "shader-f64", "shader
 _WIDE_SUBGROUP_VENDORS = {0x10DE, 0x1002, 0x106B}
 # A store of one f16 goes through a conversion, which may flush subnormals. NVIDIA and Mesa keep them.
 _EXACT_F16_VENDORS = {0x10DE, 0x10005}
+# Metal lowers the limit on a workgroup's size for each shader, and wgpu does not tell. NVIDIA and Mesa keep it.
+_WIDE_WORKGROUP_VENDORS = {0x10DE, 0x10005}
 _LEAST = {
     "max-storage-buffer-binding-size": 512,
     "max-buffer-size": 512,
@@ -126,13 +128,15 @@ def chosen_features(adapter: Any, wanted: Iterable[str] | None) -> set[str]:
 
 def planning_limits(limits: Mapping[str, int], features: Iterable[str], vendor: int) -> Limits:
     features = set(features)
-    invocations = min(256, limits["max-compute-invocations-per-workgroup"], limits["max-compute-workgroup-size-x"])
+    invocations = min(limits["max-compute-invocations-per-workgroup"], limits["max-compute-workgroup-size-x"])
+    widest = min(1 << invocations.bit_length() - 1, 1024 if vendor in _WIDE_WORKGROUP_VENDORS else 256)
     binding = min(limits["max-storage-buffer-binding-size"], largest_buffer(limits))
     return Limits(
         binding_bytes=binding - binding % 256,
         alignment=max(16, limits["min-storage-buffer-offset-alignment"]),
         groups=min(65535, limits["max-compute-workgroups-per-dimension"]),
-        workgroup=1 << invocations.bit_length() - 1,
+        workgroup=min(widest, 256),
+        widest=widest,
         shared_bytes=limits["max-compute-workgroup-storage-size"],
         subgroup=1 if "subgroup" not in features else 32 if vendor in _WIDE_SUBGROUP_VENDORS else 4,
         immediate_bytes=limits.get("max-immediate-size", 0) if "immediates" in features else 0,

@@ -98,6 +98,11 @@ class Axis:
         return same and self.is_regular and (self.num == 1 or self.count == 1)
 
     @property
+    def is_broadcast(self) -> bool:
+        """Whether several long windows each hold just the one cell that there is."""
+        return self.size == 1 and self.count > 1 and self.extent > 1 and self.border == "skip"
+
+    @property
     def is_partition(self) -> bool:
         """Whether the windows cover the axis exactly once."""
         abutting = self.first == 0 and (self.count == 1 or self.last == self.num)
@@ -130,6 +135,11 @@ class Axis:
         first = axis.first if axis.first >= 0 else axis.first % axis.dilation
         last = first + max(0, (axis.cells_in(0) - 1) * axis.dilation + 1)
         return replace(axis, num=1, first=first, last=last, dilation=axis.dilation if last > first + 1 else 1)
+
+    def unmasked(self) -> "Axis":
+        """For a maximum, which does not mind reading the edge again. That is cheaper than masking."""
+        repeats = self.border == "skip" and self.dilation == 1 and not self.has_empty_window
+        return replace(self, border="edge") if repeats else self
 
     def transposed(self, tracked: bool) -> "Axis":
         """For each cell, the windows that hold it. A `tracked` axis knows which tap the cell is."""

@@ -7,6 +7,8 @@ from .._program import ceil_div
 from .axis import Axis
 from .rules import Rule
 
+MAX_CHANNELS = 4
+
 
 @dataclass(frozen=True, slots=True)
 class Pass:
@@ -34,6 +36,18 @@ class Pass:
     @property
     def windowed(self) -> list[int]:
         return [i for i, axis in enumerate(self.axes) if not axis.is_plain]
+
+    @property
+    def constant_divisor(self) -> int:
+        """The divisor if the window alone decides it, so that it can be compiled in, else 0."""
+        return self.divisor if self.divisor == self.taps else 0
+
+    def as_pixels(self) -> tuple["Pass", int]:
+        """The pass without an innermost axis of a few channels, and their number; or else the pass and 1."""
+        *axes, inner = self.axes
+        if axes and axes[-1].is_regular and inner.is_plain and not inner.tally and inner.size <= MAX_CHANNELS:
+            return replace(self, axes=tuple(axes)), inner.size
+        return self, 1
 
     def simplified(self) -> "Pass":
         """The same pass over as few axes as possible, with constant tallies moved into the divisor."""

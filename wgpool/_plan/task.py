@@ -18,6 +18,8 @@ FAMILIES = {
     "loop": "loop",
     "unrolled": "unrolled",
     "scan": "scan",
+    "slide": "slide",
+    "plane": "plane",
     "pad": "pad",
     "network": "rank_network",
     "search": "rank_search",

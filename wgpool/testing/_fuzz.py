@@ -42,6 +42,8 @@ def families(name: str) -> list[str]:
         "wgsl": False,
         "pad": name == "pad",
         "glsl": name in _FOUNDING,
+        "plane": bool(re.search("pool2d|pool_2d|reduce_window|ncnn.pooling$", name)) and reduces,
+        "slide": reduces and not re.search("pad|adaptive|global|downsample|pyramid", name),
         "scan": reduces and not re.search("pad|adaptive|global", name),
     }
     return [family for family in FAMILIES if able.get(family, ranks if family in _RANKING else reduces)]

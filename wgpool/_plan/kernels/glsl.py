@@ -14,8 +14,8 @@ from ..cells import F32
 from ..passes import Pass
 from ..rules import Rule
 from .launch import Bound, Launch, share_of
-from .loop import MAX_TOTAL_TRIPS, MAX_TRIPS
 from .params import words
+from .teams import MAX_TOTAL_TRIPS, MAX_TRIPS
 
 PART_TAPS = MAX_TRIPS
 # The last stage of a global reduction adds at most this many partial results.

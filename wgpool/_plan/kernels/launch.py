@@ -19,6 +19,8 @@ class Launch(NamedTuple):
     groups: int
     # The part of the pass that one dispatch may do, and still be far from tripping a GPU watchdog.
     share: float = 1.0
+    # Of sliding windows: the time for an output, where slide.wgsl at its best takes 1.
+    cost: float = 0.0
 
 
 def share_of(work: int) -> float:
@@ -40,6 +42,11 @@ def reduction(name: str, step: Pass, limits: Limits, params: bytes, groups: int,
 def stores_halves(step: Pass, limits: Limits) -> bool:
     """Whether results that share a word can be stored without atomics. A move must keep a NaN's bits."""
     return limits.native_f16 and step.rule.sink.code == "f2" and step.rule.op != "move"
+
+
+def is_ragged(step: Pass, limits: Limits) -> bool:
+    """Whether rows of results share words, which only atomics can store."""
+    return step.axes[-1].count * step.rule.sink.size % 4 != 0 and not stores_halves(step, limits)
 
 
 def power_of_two_below(n: int) -> int:

@@ -18,6 +18,14 @@ LEAST_LINES = 8
 WORKGROUPS = 128, 256
 
 
+def cost(step: Pass) -> float:
+    """Of one pass, in the unit of `Launch.cost`. Narrow cells take as long as words, and pixels are read in pieces."""
+    size, channels = step.rule.source.size, step.as_pixels()[1]
+    if channels == 3 or (channels > 1 and channels * size < 4):
+        return 40 if size < 4 else 5
+    return 2.7 if size < 4 or channels > 1 else 1.5
+
+
 def _layouts(step: Pass, limits: Limits, taps: int, contiguous: bool) -> Iterator[tuple[int, int, int]]:
     """The cells of a block, the blocks of a segment and the invocations of a workgroup."""
     slot = 4 * power_of_two_above(step.rule.words)
@@ -40,7 +48,7 @@ def design(step: Pass, limits: Limits) -> Launch | None:
     contiguous = inner == dilation == 1
     count, lines = ceil_div(axis.count, dilation), step.cells // axis.size * dilation
 
-    def cost(layout: tuple[int, int, int]) -> float:
+    def staged(layout: tuple[int, int, int]) -> float:
         """The cells that are staged, each dearer in a short block or on a narrow front."""
         block, lanes, workgroup = layout
         segments = ceil_div(count, (block * lanes - taps) // stride + 1)
@@ -53,7 +61,7 @@ def design(step: Pass, limits: Limits) -> Launch | None:
             * (1 + workgroup * max(block, 15) / 40_000)
         )
 
-    chosen = min(_layouts(step, limits, taps, contiguous), key=cost, default=None)
+    chosen = min(_layouts(step, limits, taps, contiguous), key=staged, default=None)
     if chosen is None:
         return None
     block, lanes, workgroup = chosen
