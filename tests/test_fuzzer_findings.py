@@ -27,3 +27,14 @@ def test_a_window_larger_than_its_array_may_overflow():
 def test_indices_of_64_bit_cells():
     x = np.uint64([[3, 2**64 - 1, 2**63, 2**64 - 1]])
     assert [each.tolist() for each in wgpool.max_pool1d(x, 4, return_indices=True)] == [[[2**64 - 1]], [[1]]]
+
+
+@pytest.mark.parametrize("family", ["slide", "plane", "unrolled", "scan", "loop"])
+@pytest.mark.parametrize("axis", [0, 1])
+def test_an_axis_whose_only_window_is_empty(family, axis):
+    shape, window, padding = (np.roll(pair, axis).tolist() for pair in ([1, 5], [2, 2], [1, 0]))
+    call = Call("max_pool2d", (noise((3, *shape)), window, 1, padding, np.roll([2, 1], axis).tolist()))
+    try:
+        assert (run(call, family=family) == -np.inf).all()
+    except wgpool.WgpoolError as error:
+        assert family in ("slide", "scan") and "cannot serve" in str(error)

@@ -16,7 +16,7 @@ MAX_TRIPS = 16
 
 
 def _serves(step: Pass) -> bool:
-    moving = all(axis.is_regular and axis.num == axis.dilation == 1 for axis in step.axes[-2:])
+    moving = all(axis.is_regular and axis.num == axis.dilation == 1 <= axis.extent for axis in step.axes[-2:])
     outer = all(axis.is_plain for axis in step.axes[:-2])
     return moving and outer and len(step.axes) > 1 and step.rule.op != "move" and step.rule.tag in ("", "count")
 
