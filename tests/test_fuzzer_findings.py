@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import wgpool
-from wgpool.testing import Call
+from wgpool.testing import Call, verify_gradient
 
 from .support import noise, run, shared_device
 
@@ -38,3 +38,11 @@ def test_an_axis_whose_only_window_is_empty(family, axis):
         assert (run(call, family=family) == -np.inf).all()
     except wgpool.WgpoolError as error:
         assert family in ("slide", "scan") and "cannot serve" in str(error)
+
+
+def test_windows_that_span_their_axis_are_not_tiled_a_cell_at_a_time():
+    call = Call("pad", (noise((2, 513, 2, 2), np.float16), ((0, 2), (2, 2), (2, 0), (0, 3)), "reflect"))
+    device = shared_device("tiny")
+    before = device.stats()["dispatches"]
+    verify_gradient(call, device)
+    assert device.stats()["dispatches"] - before < 20_000

@@ -32,15 +32,21 @@ def tile_steps(axes: Sequence[Axis], fits: Callable[[list[int]], bool], grains: 
     """
     steps = [axis.outputs for axis in axes]
     halos = [4 * max(0, ceil_div(axis.last - axis.first, max(axis.num, 1)) - 1) * axis.parts for axis in axes]
+
+    def longest(i: int, least: int, most: int) -> None:
+        while least < most:
+            steps[i] = (least + most + 1) // 2
+            least, most = (steps[i], most) if fits(steps) else (least, steps[i] - 1)
+        steps[i] = least - least % grains[i] if grains[i] <= least < axes[i].outputs else least
+
     for floors in (map(max, halos, grains), grains, [1] * len(axes)):
         for i, floor in enumerate(floors):
-            if fits(steps):
-                return steps
-            low, high = max(1, min(floor, steps[i])), steps[i]
-            while low < high:
-                steps[i] = (low + high + 1) // 2
-                low, high = (steps[i], high) if fits(steps) else (low, steps[i] - 1)
-            steps[i] = low - low % grains[i] if grains[i] <= low < axes[i].outputs else low
+            if not fits(steps):
+                longest(i, max(1, min(floor, steps[i])), steps[i])
+    # An axis that is nearly all halo may have given way for nothing, before another made the room.
+    for i, halo in enumerate(halos):
+        if steps[i] < min(halo, axes[i].outputs) and fits(steps):
+            longest(i, steps[i], axes[i].outputs)
     return steps
 
 
