@@ -1,6 +1,6 @@
 // Any window, in loops. `lanes` invocations share each output, and `splits` has how many of them split
-// each windowed axis. They load vectors either `along` the last, or across an innermost axis that has no window, in
-// which case each handles a run of outputs.
+// each windowed axis. They load vectors either `along` the last, or across an innermost axis that has
+// no window, in which case each handles a run of outputs.
 #include "common/reduction.wgsl"
 #set rank = axes | length
 #set width = writes[0]
