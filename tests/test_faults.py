@@ -10,7 +10,6 @@ import wgpu
 
 import wgpool
 from wgpool import reference
-from wgpool._gpu.batch import Batch
 
 from .support import noise, python, shared_device
 
@@ -25,17 +24,20 @@ def assert_usable(device):
 @pytest.mark.driver
 @pytest.mark.parametrize("waits_before", [0, 1])
 def test_ctrl_c_in_a_wait(device, monkeypatch, waits_before):
-    wait, waits = Batch.wait, []
+    """The interrupt comes while wgpu wakes its polling thread, which it must be allowed to finish."""
+    poller, handler, finished = device.wgpu_device._poller, signal.getsignal(signal.SIGINT), []
+    get_token = poller.get_token
 
-    def interrupted(self, promise=None):
-        waits.append(promise)
-        if len(waits) > waits_before:
+    def interrupted():
+        if len(finished) == waits_before:
             signal.raise_signal(signal.SIGINT)
-        wait(self, promise)
+        finished.append(True)
+        return get_token()
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(Batch, "wait", interrupted)
+        patch.setattr(poller, "get_token", interrupted)
         wgpool.max_pool2d(noise((2, 400, 400)), 2, device=device)
+    assert len(finished) == waits_before + 1 and signal.getsignal(signal.SIGINT) is handler
     assert_usable(device)
 
 

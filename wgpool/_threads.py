@@ -5,6 +5,8 @@ import threading
 from collections.abc import Callable, Iterable, Iterator
 from typing import TypeVar
 
+from ._interrupts import interrupt_deferred
+
 T = TypeVar("T")
 
 
@@ -40,8 +42,9 @@ def share(jobs: Iterable[T], work: Callable[[Iterator[T]], None], threads: int) 
 
     helpers = [threading.Thread(target=guarded, name="wgpool", daemon=True) for _ in range(threads - 1)]
     try:
-        for helper in helpers:
-            helper.start()
+        with interrupt_deferred():
+            for helper in helpers:
+                helper.start()
         work(drawn())
         for helper in helpers:
             helper.join()

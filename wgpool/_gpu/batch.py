@@ -9,6 +9,7 @@ import time
 from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple, Protocol, cast
 
+from .._interrupts import wait_for
 from .._program import PARAMS_BYTES, round_up
 from . import native
 from .counters import Counters
@@ -137,8 +138,8 @@ class Batch:
     def discard(self) -> None:
         self._commands, self._bytes, self._writes = [], 0, 0
 
-    def wait(self, promise: Any = None) -> None:
-        """Blocks until `promise` is kept, or until all submitted work is done."""
-        if promise or not native.finishes_within(self._gpu, self._spin_seconds):
-            (promise or self._gpu.queue.on_submitted_work_done_async()).sync_wait()
+    def wait(self, begin: Callable[[], Any] | None = None) -> None:
+        """Blocks until the promise that `begin` makes is kept, or until all submitted work is done."""
+        if begin or not native.finishes_within(self._gpu, self._spin_seconds):
+            wait_for(begin or self._gpu.queue.on_submitted_work_done_async)
         self._in_flight, self._submitted_at = 0, 0.0

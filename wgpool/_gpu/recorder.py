@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
+from .._interrupts import interrupt_deferred
 from .native import Compute
 
 if TYPE_CHECKING:
@@ -105,8 +106,9 @@ class Recorder:
         """Waits for the dispatches so far, and fills in their times."""
         events, self._unread = self._unread, []
         if events:
-            self._runtime.batch.submit()
-            data = self._runtime.gpu.queue.read_buffer(self._ticks, 0, len(events) * RESOLVE_ALIGNMENT)
+            self._runtime.synchronize()
+            with interrupt_deferred():
+                data = self._runtime.gpu.queue.read_buffer(self._ticks, 0, len(events) * RESOLVE_ALIGNMENT)
             for place, event in enumerate(events):
                 start, end = struct.unpack_from("<2Q", data, place * RESOLVE_ALIGNMENT)
                 event.seconds = max(end - start, 0) * self.tick_seconds

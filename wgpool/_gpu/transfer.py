@@ -42,7 +42,7 @@ def _upload(runtime: Runtime, source: NDArray, threads: int) -> Storage:
     def move(staging: Any, offset: int, size: int) -> None:
         padded = round_up(size, 4)
         with runtime.lock, runtime:
-            runtime.batch.wait(staging.map_async(MAP_WRITE, 0, padded))
+            runtime.batch.wait(lambda: staging.map_async(MAP_WRITE, 0, padded))
             # The public `write_mapped` holds the GIL and takes only contiguous data.
             mapped = np.frombuffer(staging._experimental_get_mapped_range(0, padded), dtype, size // dtype.itemsize)
         for part, flat in _paired(source, offset // dtype.itemsize, mapped):
@@ -105,7 +105,7 @@ def _mapped_copy(runtime: Runtime, storage: Storage, staging: Any, offset: int, 
         runtime.batch.add(Copy(buffer.raw, there, staging, here, length), 0)
     runtime.batch.submit()
     # Plain READ makes one more submit, for writes that we have just submitted ourselves.
-    runtime.batch.wait(staging.map_async("READ_NOSYNC", 0, size))
+    runtime.batch.wait(lambda: staging.map_async("READ_NOSYNC", 0, size))
     return staging.read_mapped(0, size, copy=False)
 
 
