@@ -16,6 +16,14 @@ from .support import noise, python, shared_device
 X = noise((2, 8, 8))
 
 
+@pytest.fixture(autouse=True)
+def ctrl_c_interrupts():
+    """A shell's background jobs ignore the signal."""
+    handler = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, handler)
+
+
 def assert_usable(device):
     for x in X, noise((2, 400, 400)):
         np.testing.assert_array_equal(wgpool.max_pool2d(x, 2, device=device), reference.max_pool2d(x, 2))
