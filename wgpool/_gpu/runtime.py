@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 from .._errors import OutOfMemoryError, WgpoolError
 from .._program import Dispatch, Program, Shader, ceil_div, round_up
 from .._shaders.templates import wgsl
-from . import adapters
+from . import adapters, native
 from .batch import Batch, Copy
 from .buffers import Buffer, BufferPool, Storage
 from .caches import BindGroups, Bound, Layout, Pipelines
@@ -152,6 +152,26 @@ class Runtime:
             if foreign:
                 self.batch.submit()
 
+    def rehearse(self, program: Program, storages: list[Storage]) -> None:
+        """Raises if wgpu would refuse a program that needs no scratch. Nothing is queued."""
+        for _, (shader, bindings, params, grid), _ in program.steps:
+            bound, stand_ins = [], []
+            for slot, offset, size in bindings:
+                storage = storages[slot]
+                if offset + size > storage.buffers[0].size:
+                    stand_ins.append(storage := self.pool.allocate(offset + size))
+                bound.append((storage.buffers[0], offset, size))
+            pipeline, layout = self.pipelines.get(shader)
+            command = self._command(shader, pipeline, self.groups.create(layout, tuple(bound)), params, grid)
+            encoder = self.gpu.create_command_encoder()
+            native.encode_pass(encoder, [command])
+            try:
+                encoder.finish()
+            except Exception as error:
+                if "is lost" in str(error):
+                    raise
+                raise WgpoolError(" ".join(str(error).split())) from error
+
     def run_on_images(self, shader: Shader, views: tuple[Any, Any], params: bytes, groups: int) -> None:
         pipeline, layout = self.pipelines.get(shader)
         group = self.groups.create(layout, (), views)
@@ -207,16 +227,18 @@ class Runtime:
     ) -> None:
         pipeline, layout = self.pipelines.get(shader)
         group = self.groups.get(layout, bound) if cached else self.groups.create(layout, bound)
-        if shader.uniform is None:
-            command = Compute(pipeline, group, (), params.ljust(shader.immediate_bytes, b"\0"), grid)
-        else:
-            command = Compute(pipeline, group, self.batch.params_offset(params), b"", grid)
+        command = self._command(shader, pipeline, group, params, grid)
         self.counters.dispatches += 1
         self.kernels[shader.name] += 1
         if self.recorder:
             self.recorder.dispatch(shader.name, command, nbytes)
         else:
             self.batch.add(command, nbytes)
+
+    def _command(self, shader: Shader, pipeline: Any, group: Any, params: bytes, grid: tuple[int, int, int]) -> Compute:
+        if shader.uniform is None:
+            return Compute(pipeline, group, (), params.ljust(shader.immediate_bytes, b"\0"), grid)
+        return Compute(pipeline, group, self.batch.params_offset(params), b"", grid)
 
     def _dispatch_unusual(self, dispatch: Dispatch, slots: list[Storage]) -> None:
         """A range that is not all in one buffer, such as the padding of a caller's, is bound as a copy."""
