@@ -8,6 +8,7 @@ import pytest
 from hypothesis import assume, given
 
 from wgpool.compat.onnx import run as run_node
+from wgpool.reference.compat.onnx import run as reference_run
 from wgpool.testing import calls
 
 from ..support import examples, needs, run
@@ -87,3 +88,10 @@ def test_onnxruntime_agrees(call):
     for got, want in zip(ours, theirs, strict=True):
         assert (got.shape, got.dtype) == (want.shape, want.dtype)
         np.testing.assert_allclose(got[filled], want[filled], tolerance, tolerance * float(np.abs(x).max()) + 1e-30)
+
+
+@pytest.mark.parametrize("runner", [run_node, reference_run])
+@pytest.mark.parametrize(("op_type", "count"), [("Conv", 2), ("Relu", 1), ("maxpool", 1), ("Constant", 0), (None, 1)])
+def test_an_unknown_operator_is_called_unsupported(runner, op_type, count):
+    with pytest.raises(ValueError, match=f"{op_type!r} is unsupported.*GlobalLpPool"):
+        runner(op_type, [np.ones((1, 1, 4), np.float32)] * count)

@@ -36,6 +36,10 @@ def run(
         out: Arrays to fill, one for each output.
         attributes: The node's attributes. Strings may be bytes, as onnx gives them.
     """
+    if not isinstance(op_type, str) or op_type not in rules.ATTRIBUTES:
+        raise ValueError(
+            f"{_NODE.name}: op_type {op_type!r} is unsupported; it must be one of {list(rules.ATTRIBUTES)}"
+        )
     counts = (2, 3) if op_type == "MaxUnpool" else (1,)
     if not isinstance(inputs, list | tuple):
         raise TypeError(f"{_NODE.name}: inputs must be a list of arrays, not {type(inputs).__name__}")

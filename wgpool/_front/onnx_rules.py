@@ -28,7 +28,7 @@ def node(
     x: Form, indices: Form | None = None, *, node: tuple[str, int, Mapping[str, Any]], shape: Sequence[Any]
 ) -> Task:
     op_type, outputs, attributes = node
-    if unknown := set(attributes) - set(ATTRIBUTES[choice("op_type", op_type, ATTRIBUTES)]):
+    if unknown := set(attributes) - set(ATTRIBUTES[op_type]):
         raise TypeError(f"{op_type} has the attributes {list(ATTRIBUTES[op_type])}, not {sorted(unknown)}")
     choice("outputs", outputs, (1, 2) if op_type == "MaxPool" else (1,))
     if x.ndim < 3:

@@ -11,6 +11,8 @@ from .. import _windows as _w
 
 __all__ = ["run"]
 
+_OPERATORS = ["MaxPool", "AveragePool", "LpPool", "GlobalMaxPool", "GlobalAveragePool", "GlobalLpPool", "MaxUnpool"]
+
 
 def _table(x: _w.NDArray, a: dict[str, Any]) -> _w.Table:
     n, table = x.ndim - 2, {}
@@ -33,6 +35,8 @@ def _table(x: _w.NDArray, a: dict[str, Any]) -> _w.Table:
 
 @_w.definition
 def run(op_type: str, inputs: Sequence[Any], *, outputs: int = 1, **attributes: Any) -> list[_w.NDArray]:
+    if op_type not in _OPERATORS:
+        raise ValueError(f"op_type {op_type!r} is unsupported; it must be one of {_OPERATORS}")
     x, n = _w.array(inputs[0]), np.ndim(inputs[0]) - 2
     if op_type == "MaxUnpool":
         k, s, pads = attributes["kernel_shape"], attributes.get("strides", 1), attributes.get("pads", [0] * 2 * n)
