@@ -1,7 +1,8 @@
 """The pooling functions of `torch.nn.functional` and their modules, computed by wgpool, with autograd.
 
 Tensors travel through host memory, and results return to the input's device. bfloat16 is computed
-in float32. Gradients are first-order only.
+in float32. Gradients are first-order only: second derivatives, forward mode, tracing and export raise
+`NotImplementedError`.
 """
 
 from . import _functions, nn
