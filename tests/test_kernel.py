@@ -1,7 +1,15 @@
 """Users' own GLSL and WGSL."""
 
+import itertools
+import os
+import pickle
+import signal
+import sys
+import warnings
+
 import numpy as np
 import pytest
+import wgpu
 
 import wgpool
 from wgpool import Kernel
@@ -144,3 +152,132 @@ def test_bad_calls_leave_the_device_usable(device):
         Kernel("const N = 1 << 16; var<workgroup> big: array<f32, N>;" + WGSL, **options)(x, y, **good)
     kernel(x, y, **good)
     np.testing.assert_array_equal(y.numpy(), X)
+
+
+def in_place(declared, statement="x[0] = x[0];", before=""):
+    return Kernel(
+        f"{before} @group(0) @binding(0) var<storage, read_write> x: {declared};"
+        f"@compute @workgroup_size(1) fn main() {{ {statement} }}",
+        language="wgsl",
+    )
+
+
+def test_an_array_that_is_not_in_c_order_draws_a_warning(device):
+    kernel, host = in_place("array<f32>", "x[1] = -1.0;"), np.zeros((2, 3), np.float32, order="F")
+    x = wgpool.to_device(host, device)
+    ordered = x.reshape(x.shape)
+    with pytest.warns(UserWarning, match="array 0 is not in C order") as caught:
+        kernel(x, workgroups=1)
+    assert caught[0].filename == __file__ and x.numpy()[1, 0] == -1
+    with warnings.catch_warnings(action="error"):
+        kernel(ordered, workgroups=1)
+    assert ordered.numpy()[0, 1] == -1
+
+
+@pytest.mark.parametrize(
+    ("declared", "statement", "dtype", "name"),
+    [
+        ("array<f32>", "x[0] += 1.0;", "float64", "float32"),
+        ("array<vec4f>", "x[0] += 1.0;", "int32", "float32"),
+        ("array<f32, 2>", "x[0] += 1.0;", "float16", "float32"),
+        ("array<i32>", "x[0] >>= 1u;", "int64", "int32"),
+        ("array<u32>", "x[0] = x[1] >> 1u;", "float32", "uint32"),
+        ("array<u32>", "x[0] += 1u;", "uint8", "uint32"),
+        ("array<atomic<u32>>", "atomicMax(&x[0], 1u);", "int32", "uint32"),
+        ("Outer", "x.cells[0].value += 1.0;", "float64", "float32"),
+    ],
+)
+def test_an_array_of_another_dtype_draws_a_warning_before_anything_runs(declared, statement, dtype, name):
+    kernel = in_place(declared, statement, "struct Outer { cells: array<Inner> } struct Inner { value: f32 }")
+    x = wgpool.to_device(np.full(8, 4, dtype), shared_device("full"))
+    with warnings.catch_warnings(action="error"), pytest.raises(UserWarning, match=f"{dtype}, .* declares {name} "):
+        kernel(x, workgroups=1)
+    assert (x.numpy() == 4).all()
+
+
+def test_glsl_buffers_have_dtypes_too(tmp_path, device):
+    (tmp_path / "scale.glsl").write_text("float scale(float v) { return v; }")
+    kernel = Kernel(GLSL, language="glsl", defines={"OUTPUT": 2}, include_dirs=[tmp_path])
+    with pytest.warns(UserWarning, match="array 1 has dtype int32, but the shader declares float32"):
+        kernel(wgpool.to_device(X, device), wgpool.empty(7, np.int32, device), workgroups=2, params=bytes(16))
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(
+    ("declared", "statement", "dtype", "first"),
+    [
+        ("array<u32>", "x[0] = x[0] >> 8u;", "uint8", 2),
+        ("array<u32>", "x[0] += 0x01010101u;", "uint8", 2),
+        ("array<u32>", "x[0] = extractBits(x[0], 16u, 16u);", "int16", 2),
+        ("array<u32>", "x[0] = pack2x16float(unpack2x16float(x[0]) * 3.0);", "float16", 3),
+        ("array<i32>", "x[0] = bitcast<i32>(5.0f);", "float32", 5),
+        ("array<vec4<u32>>", "x[0] = x[1];", "float64", 3),
+    ],
+)
+def test_cells_packed_into_words_on_purpose_draw_no_warning(declared, statement, dtype, first):
+    x = wgpool.to_device(np.arange(1, 9).astype(dtype), shared_device("full"))
+    in_place(declared, statement)(x, workgroups=1)
+    assert x.numpy()[0] == first
+
+
+@pytest.mark.parametrize("kind", ["full", "tiny"])
+@pytest.mark.parametrize(("declared", "cells"), [("array<f32, 100>", 100), ("array<vec4f>", 4)])
+def test_an_array_that_is_too_short_is_refused_and_queued_work_survives(kind, declared, cells):
+    device, kernel = shared_device(kind), in_place(declared)
+    kernel(wgpool.empty(cells, device=device), workgroups=1)
+    x, short = wgpool.to_device(np.float32([1, 2, 3, 4]), device), wgpool.empty(3, device=device)
+    queued = wgpool.downsample(x, 2, "max")
+    for _ in range(2):
+        with pytest.raises(wgpool.WgpoolError, match="Kernel: the shader cannot run on arrays of 12 bytes"):
+            kernel(short, workgroups=1)
+    assert queued.numpy().tolist() == [2, 4]
+
+
+def test_a_destroyed_buffer_is_refused_in_a_first_call_and_in_a_later_one():
+    gpu = wgpu.gpu.request_adapter_sync().request_device_sync()
+    device, buffer = wgpool.Device.from_wgpu(gpu), gpu.create_buffer(size=16, usage="STORAGE")
+    x, used = wgpool.Array.from_buffer(buffer, 4, np.float32, device=device), in_place("array<f32>")
+    used(x, workgroups=1)
+    buffer.destroy()
+    for kernel in used, in_place("array<f32>"):
+        with pytest.raises(wgpool.WgpoolError, match="destroyed"):
+            kernel(x, workgroups=1)
+
+
+def test_a_kernel_that_has_run_can_be_pickled(device):
+    kernel, x = in_place("array<f32>", "x[0] += 1.0;"), wgpool.to_device(X, device)
+    kernel(x, workgroups=1)
+    pickle.loads(pickle.dumps(kernel))(x, workgroups=1)
+    assert x.numpy()[0] == 2
+
+
+@pytest.mark.parametrize("first_call", [False, True])
+def test_ctrl_c_at_any_line_leaves_a_kernel_applied_once_or_not_at_all(device, first_call):
+    def make():
+        return in_place("array<f32>", "x[0] += 1.0; x[6] += 1.0;")
+
+    def interrupt(frame, event, _):
+        if os.path.dirname(wgpool.__file__) not in frame.f_code.co_filename:
+            return None
+        if event == "line" and next(lines) == moment:
+            signal.raise_signal(signal.SIGINT)
+        return interrupt
+
+    kernel, outcomes = make(), set()
+    usual, tracer = signal.signal(signal.SIGINT, signal.default_int_handler), sys.gettrace()
+    try:
+        for moment in itertools.count(0, 3 if first_call else 1):  # noqa: B007
+            kernel = make() if first_call else kernel
+            x, lines = wgpool.to_device(X, device), itertools.count()
+            sys.settrace(interrupt)
+            try:
+                kernel(x, workgroups=1)
+                break
+            except KeyboardInterrupt:
+                pass
+            finally:
+                sys.settrace(tracer)
+            outcomes.add(tuple(x.numpy() - X))
+    finally:
+        signal.signal(signal.SIGINT, usual)
+    assert outcomes == {(0,) * 7, (1, 0, 0, 0, 0, 0, 1)}

@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._program import round_up
-from .preprocess import evaluate
+from .integers import evaluate
+from .limits import MAX_BLOCK_NUMBERS
 
 _SCALARS = {"int": "i", "uint": "I", "float": "f", "bool": "I", "i32": "i", "u32": "I", "f32": "f"}
 _LETTERS = {"i": "i", "u": "I", "f": "f", "": "f", "b": "I"}
@@ -27,6 +28,7 @@ class Block(NamedTuple):
 
     @staticmethod
     def parse(body: str, language: str, padded_arrays: bool) -> "Block":
+        """Raises OverflowError if the block is too large to lay out."""
         try:
             return Block(_lay_out(_glsl_members(body) if language == "glsl" else _wgsl_members(body), padded_arrays))
         except (ValueError, KeyError):
@@ -83,17 +85,18 @@ def _glsl_members(body: str) -> list[Declared]:
         code, width = (_LETTERS[vector[1]], int(vector[2])) if vector else (_SCALARS[kind], 1)
         for name in names.split(","):
             name, _, length = name.strip().partition("[")
-            members.append((name.strip(), code, width, evaluate(length.rstrip("]")) if length else None))
+            members.append((name.strip(), code, width, evaluate(length.rstrip().rstrip("]")) if length else None))
     return members
 
 
 def _wgsl_members(body: str) -> list[Declared]:
     pattern = re.compile(r"(\w+):(?:array<([^,]+),([^>]+)>|([^,]+))(?:,|$)")
     body = re.sub(r"\s", "", body)
-    if pattern.sub("", body):
-        raise ValueError(body)
-    members = []
-    for name, element, length, kind in pattern.findall(body):
+    members, position = [], 0
+    while position < len(body):
+        if not (match := pattern.match(body, position)):
+            raise ValueError(body)
+        (name, element, length, kind), position = match.groups(), match.end()
         vector = re.fullmatch(r"vec([234])<?([iuf])(?:32>)?", element or kind)
         code, width = (_LETTERS[vector[2]], int(vector[1])) if vector else (_SCALARS[element or kind], 1)
         members.append((name, code, width, evaluate(length) if length else None))
@@ -101,6 +104,10 @@ def _wgsl_members(body: str) -> list[Declared]:
 
 
 def _lay_out(declared: list[Declared], padded_arrays: bool) -> tuple[Member, ...]:
+    if any(length is not None and length < 1 for *_, length in declared):
+        raise ValueError("an array has no elements")
+    if sum(width * (length or 1) for _, _, width, length in declared) > MAX_BLOCK_NUMBERS:
+        raise OverflowError(f"the block has more than the limit of {MAX_BLOCK_NUMBERS:,} numbers; use a storage buffer")
     members, end = [], 0
     for name, code, width, length in declared:
         alignment = 16 if width > 2 or (length and padded_arrays) else 4 * width

@@ -1,106 +1,64 @@
-"""Includes, defines and conditionals, which wgpu has no way to pass to naga."""
+"""Comments, includes, defines and conditionals, which wgpu has no way to pass to naga."""
 
-import operator
+import os
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections import Counter
+from collections.abc import Sequence
 from pathlib import Path
-from typing import NamedTuple
 
-from .._errors import ShaderError
+from . import limits
+from .integers import evaluate
+from .lines import TOKEN, Line
+from .macros import Macros
 
-_COMMENT = re.compile(r"//[^\n]*|/\*.*?\*/", re.DOTALL)
-_DIRECTIVE = re.compile(r"\s*#\s*(\w+)\s*(.*?)\s*$")
-_NAME = re.compile(r"\b[A-Za-z_]\w*")
-MAX_INCLUDE_DEPTH = 32
-
-_BINARY: list[dict[str, Callable[[int, int], int]]] = [  # by precedence, loosest first
-    {"||": lambda a, b: bool(a or b)},
-    {"&&": lambda a, b: bool(a and b)},
-    {"|": operator.or_},
-    {"^": operator.xor},
-    {"&": operator.and_},
-    {"==": operator.eq, "!=": operator.ne},
-    {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge},
-    {"<<": lambda a, b: a << min(b, 64), ">>": operator.rshift},
-    {"+": operator.add, "-": operator.sub},
-    {"*": operator.mul, "/": lambda a, b: int(a / b), "%": lambda a, b: a - b * int(a / b)},
-]
-_UNARY: dict[str, Callable[[int], int]] = {
-    "!": operator.not_,
-    "-": operator.neg,
-    "+": operator.pos,
-    "~": lambda a: -1 - a,
+_COMMENT_START = {
+    "glsl": re.compile(r"//[^\n]*|/\*"),
+    "wgsl": re.compile(r"//[^\n\v\f\x85\u2028\u2029]*|/\*"),
 }
+# Block comments nest in WGSL, but not in GLSL.
+_WITHIN_COMMENT = {"glsl": re.compile(r"\*/"), "wgsl": re.compile(r"\*/|/\*")}
+_DIRECTIVE = re.compile(r"\s*+#\s*+(\w+|$)(.*)")
+_DEFINED = re.compile(r"\bdefined\s*+(?:\(\s*+(\w+)\s*+\)|(\w+))")
+_NAME = re.compile(r"\b[A-Za-z_]\w*")
+# These mean nothing to naga.
+_IGNORED = "", "version", "line", "pragma", "extension"
 
 
-class Line(NamedTuple):
-    text: str
-    file: str
-    number: int
-
-    def error(self, message: str) -> ShaderError:
-        return ShaderError(f"{self.file}:{self.number}: {message}\n    {self.text.strip()}")
-
-
-def evaluate(expression: str) -> int:
-    """A C integer expression. Raises ValueError if it is not one."""
-    tokens = re.findall(r"\w+|\|\||&&|[=!<>]=|<<|>>|\S", expression)[::-1]
-
-    def operand(level: int) -> int:
-        if level < len(_BINARY):
-            value = operand(level + 1)
-            while tokens and tokens[-1] in _BINARY[level]:
-                value = _BINARY[level][tokens.pop()](value, operand(level + 1))
-            return value
-        token = tokens.pop()
-        if token in _UNARY:
-            return _UNARY[token](operand(level))
-        if token != "(":
-            return int(token.rstrip("uUi"), 0)
-        value = operand(0)
-        if tokens.pop() != ")":
-            raise ValueError(expression)
-        return value
-
-    try:
-        value = operand(0)
-    except (IndexError, ZeroDivisionError):
-        raise ValueError(expression) from None
-    if tokens:
-        raise ValueError(expression)
-    return int(value)
+def read_source(path: Path) -> str:
+    """A file's text, or enough of it to show that it is too long."""
+    with path.open(encoding="utf-8", errors="replace") as file:
+        return file.read(limits.MAX_CHARACTERS + 1)
 
 
 class Preprocessor:
-    """Keeps the lines that are in force, without comments, and where each came from."""
+    """Keeps the lines that are in force, without comments and directives, and where each came from."""
 
-    def __init__(self, include_dirs: Sequence[Path], predefined: Mapping[str, str]) -> None:
-        self.include_dirs = include_dirs
-        self.macros: dict[str, str | None] = dict(predefined)  # None for those with arguments
+    def __init__(self, language: str, include_dirs: Sequence[Path]) -> None:
+        self.language, self.include_dirs = language, include_dirs
         self.lines: list[Line] = []
-        self.expanded: list[str] = []  # the same lines with plain macros replaced, and directives blank
+        self._expanded: list[str] = []  # the first of those lines, with their macros replaced
+        self._macros = Macros(" " if language == "glsl" else "")
         self._once: set[Path] = set()
+        self._totals: Counter[str] = Counter()
+        if language == "glsl":
+            self._macros.define("__VERSION__ 450")
+            self._macros.define("VULKAN 100")
 
-    def expand(self, text: str, hidden: frozenset[str] = frozenset()) -> str:
-        def replacement(match: re.Match[str]) -> str:
-            body = None if match[0] in hidden else self.macros.get(match[0])
-            return match[0] if body is None else self.expand(body, hidden | {match[0]})
-
-        return _NAME.sub(replacement, text)
+    def text(self) -> str:
+        """What the compiler is to read. It has one line for each of `lines`."""
+        self._expand_so_far()
+        return "\n".join(self._expanded)
 
     def feed(self, text: str, name: str, path: Path | None = None, depth: int = 0) -> None:
-        text = _COMMENT.sub(lambda match: " " + "\n" * match[0].count("\n"), text.lstrip("\ufeff"))
         branches: list[tuple[bool, bool, Line]] = []  # in force, some branch was, and the opening line
-        pending = ""
-        for number, raw in enumerate(re.split(r"\r\n?|\n", text), 1):
-            if raw.endswith("\\"):
-                pending += raw[:-1]
-                continue
-            line, pending = Line(pending + raw, name, number), ""
+        for line in self._split(text, name):
             match = _DIRECTIVE.match(line.text)
-            word, rest = match.groups() if match else ("", "")
+            word, rest = (match[1], match[2].strip()) if match else ("", "")
+            in_force = not branches or branches[-1][0]
             if word in ("if", "ifdef", "ifndef"):
-                branches.append((False, not all(branch[0] for branch in branches), line))
+                branches.append((False, not in_force, line))
+                if len(branches) > limits.MAX_NESTING:
+                    raise line.error(f"#if nests deeper than the limit of {limits.MAX_NESTING}")
             if word in ("if", "ifdef", "ifndef", "elif", "else", "endif"):
                 if not branches:
                     raise line.error(f"#{word} without #if")
@@ -108,45 +66,92 @@ class Preprocessor:
                 if word != "endif":
                     holds = not taken and self._holds(word, rest, line)
                     branches.append((holds, taken or holds, opening))
-            elif all(branch[0] for branch in branches):
-                self._take(line, word, rest, path, depth)
+            elif in_force and match:
+                self._obey(line, word, rest, path, depth)
+            elif in_force:
+                self.lines.append(line)
         if branches:
             raise branches[-1][2].error("#if without #endif")
 
+    def _count(self, what: str, amount: int, limit: int, line: Line) -> None:
+        self._totals[what] += amount
+        if self._totals[what] > limit:
+            raise line.error(f"the source has more than the limit of {limit:,} {what}")
+
+    def _split(self, text: str, name: str) -> list[Line]:
+        """A file's lines without their comments. One that ends in a backslash is joined to the next."""
+        top = Line("", name, 1)
+        self._count("characters", len(text), limits.MAX_CHARACTERS, top)
+        text = text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+        self._count("lines", text.count("\n"), limits.MAX_LINES, top)
+        text = _without_comments(text, self.language, name)
+        self._count("tokens", len(TOKEN.findall(text)), limits.MAX_TOKENS, top)
+        lines, parts, rows = [], [], text.split("\n")
+        for number, row in enumerate(rows, 1):
+            parts.append(row.removesuffix("\\"))
+            if not row.endswith("\\") or number == len(rows):
+                lines.append(Line("".join(parts), name, number))
+                parts.clear()
+        return lines
+
+    def _expand_so_far(self) -> None:
+        """Lines are expanded together, and as late as can be, because a macro's arguments may span several."""
+        if lines := self.lines[len(self._expanded) :]:
+            self._expanded += self._macros.expand("\n".join(line.text for line in lines), lines).split("\n")
+
     def _holds(self, word: str, rest: str, line: Line) -> bool:
         if word not in ("if", "elif"):
-            return word == "else" or (rest in self.macros) == (word == "ifdef")
-        rest = re.sub(r"\bdefined\s*(?:\(\s*(\w+)\s*\)|(\w+))", lambda m: str(int((m[1] or m[2]) in self.macros)), rest)
+            return word == "else" or (rest in self._macros) == (word == "ifdef")
+        rest = _DEFINED.sub(lambda match: str(int((match[1] or match[2]) in self._macros)), rest)
+        rest = self._macros.expand(rest, [line])
+        self._count("tokens in conditions", len(TOKEN.findall(rest)), limits.MAX_TOKENS, line)
         try:
-            return bool(evaluate(_NAME.sub(lambda name: str(int(name[0] == "true")), self.expand(rest))))
-        except ValueError:
-            raise line.error("the condition is not an integer expression of plain macros") from None
+            return bool(evaluate(_NAME.sub(lambda name: str(int(name[0] == "true")), rest)))
+        except ValueError as error:
+            raise line.error(f"the condition is not an integer expression: {error}") from None
 
-    def _take(self, line: Line, word: str, rest: str, path: Path | None, depth: int) -> None:
+    def _obey(self, line: Line, word: str, rest: str, path: Path | None, depth: int) -> None:
         if word == "include":
             self._include(line, rest, path, depth)
         elif word == "error":
             raise line.error(rest)
         elif (word, rest) == ("pragma", "once"):
             self._once.update([path] if path else [])
-        elif word not in ("version", "line"):
-            if word == "define" and (macro := re.match(r"(\w+)(\()?(.*)", rest)):
-                self.macros[macro[1]] = None if macro[2] else macro[3].strip()
-            elif word == "undef":
-                self.macros.pop(rest, None)
-            self.lines.append(line)
-            self.expanded.append("" if word else self.expand(line.text))
+        elif word == "define":
+            self._expand_so_far()
+            self._macros.define(rest)
+        elif word == "undef":
+            self._expand_so_far()
+            self._macros.undefine(rest)
+        elif word not in _IGNORED and self.language == "glsl":
+            raise line.error(f"#{word} is not a directive")
 
     def _include(self, line: Line, rest: str, path: Path | None, depth: int) -> None:
         if not (name := re.fullmatch(r'"(.+)"|<(.+)>', rest)):
             raise line.error('expected #include "file"')
-        if depth >= MAX_INCLUDE_DEPTH:
-            raise line.error("files include each other without end")
+        if depth >= limits.MAX_INCLUDE_DEPTH:
+            raise line.error(f"files include each other deeper than the limit of {limits.MAX_INCLUDE_DEPTH}")
+        self._count("includes", 1, limits.MAX_INCLUDES, line)
         directories = [*([path.parent] if path else []), *self.include_dirs]
         for directory in directories:
-            if (found := (directory / (name[1] or name[2])).resolve()).is_file():
-                if found not in self._once:
-                    self.feed(found.read_text("utf-8", "replace"), str(found), found, depth + 1)
+            if os.path.isfile(found := directory / (name[1] or name[2])):
+                if (found := found.resolve()) not in self._once:
+                    self.feed(read_source(found), str(found), found, depth + 1)
                 return
         searched = ", ".join(map(str, directories)) or "no directory; pass include_dirs"
         raise line.error(f"cannot find {rest} (searched {searched})")
+
+
+def _without_comments(text: str, language: str, name: str) -> str:
+    """Each comment becomes a space, and the line ends that it held."""
+    kept, position = [], 0
+    while comment := _COMMENT_START[language].search(text, position):
+        end, depth = comment.end(), int(comment[0] == "/*")
+        while depth:
+            if not (mark := _WITHIN_COMMENT[language].search(text, end)):
+                line = Line(text[comment.start() :].partition("\n")[0], name, text.count("\n", 0, comment.start()) + 1)
+                raise line.error("the comment is never closed" + " (comments nest in WGSL)" * (language == "wgsl"))
+            end, depth = mark.end(), depth + (1 if mark[0] == "/*" else -1)
+        kept.append(text[position : comment.start()] + " " + "\n" * text.count("\n", comment.start(), end))
+        position = end
+    return "".join(kept) + text[position:]
