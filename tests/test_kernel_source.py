@@ -66,6 +66,7 @@ def test_comments_end_where_their_language_says(language, body, expected):
     [
         ("#define SUB(a, b) ((a) - (b))", "SUB(SUB(9.0, 2.0),\n max(1.0, 3.0))", 4),
         ("#define TWO() 2.0\n#define CALL TWO", "CALL\n()", 2),
+        ("#define FIRST(a, b) a", "FIRST(2.0, FIRST(unused))", 2),
         ("#define x x\n#define SAME(a) a", "SAME(SAME(x[1]))", 1),
         ("#define APPLY(f, a) f(a)\n#define TWICE(a) (2.0 * a)", "APPLY(TWICE, TWICE(3.0))", 12),
         ("#define SAME(a) a", "SAME(\n#if SAME(0)\n2.0\n#else\n3.0\n#endif\n)", 3),
@@ -172,10 +173,12 @@ def test_repetitive_source_is_read_within_a_second(language, before):
 def test_deep_source_within_the_limits_runs_from_a_thread_with_a_small_stack():
     python("""
         import concurrent.futures, threading
-        from tests.test_kernel_source import LANGUAGES, limits, result
+        from tests.test_kernel_source import LANGUAGES, limits, result, shared_device
 
         def deep():
-            terms = limits.MAX_OPERATORS - 10
+            # OpenGL's driver parses the shader again, and raises at a lower limit of its own.
+            opengl = "OpenGL" in shared_device("full").adapter.summary
+            terms = 3000 if opengl else limits.MAX_OPERATORS - 10
             for language in LANGUAGES:
                 assert result(language, "x[0] = x[1]" + " + 1.0" * terms + ";") == [terms + 1, 1]
                 assert result(language, "x[0] = " + "abs(" * 100 + "-x[1]" + ")" * 100 + ";") == [1, 1]

@@ -168,7 +168,8 @@ class Source:
         return Shader(self.name, code, buffers, uniform, immediate_bytes, self.resolve(constants), entry_point)
 
     def _with_mended_blocks(self, uniform: int | None) -> str:
-        parts, position = [], 0
+        parts: list[str] = []
+        position = 0
         for declaration in self._declarations:
             if match := _GLSL_BLOCK.match(declaration.text):
                 parts += self.expanded[position : declaration.start], _glsl_block(match, uniform)

@@ -95,8 +95,8 @@ class Macros:
             arguments = self._take_arguments(name, pending)
             if len(arguments) != len(parameters) and (parameters or arguments != [[]]):
                 raise ValueError(f"the macro {name} takes {len(parameters)} arguments, not {len(arguments)}")
-            for place, argument in enumerate(arguments):
-                arguments[place] = self._expand(argument, depth + 1)
+            for used in dict.fromkeys(filter(parameters.__contains__, body)):
+                arguments[parameters[used]] = self._expand(arguments[parameters[used]], depth + 1)
             template, body = body, []
             for piece in template:
                 if piece in parameters:
@@ -128,7 +128,7 @@ class Macros:
                 line_ends += piece == "\n"
                 depth += (piece == "(") - (piece == ")")
                 if depth and (arguments[-1] or not piece.isspace()):
-                    arguments[-1].append(" " if piece == "\n" else piece)
+                    arguments[-1].append(" " if piece == "\n" else _Final(piece) if piece in self._active else piece)
         raise ValueError(f"the arguments of the macro {name} have no closing parenthesis")
 
     def _count(self, pieces: list[str]) -> None:

@@ -22,7 +22,7 @@ def _refuse_what_numpy_would_hide(function: Any, tensor: torch.Tensor) -> None:
     recorder = torch._C._get_dispatch_mode(torch._C._TorchDispatchModeKey.PROXY)  # This is the one of `make_fx`.
     if torch.jit.is_tracing() or recorder is not None or isinstance(tensor, FakeTensor):  # type: ignore[attr-defined, no-untyped-call, unused-ignore]
         raise _unsupported(function, "tracing or export (torch.jit.trace, torch.export, ONNX)")
-    if torch.autograd.forward_ad.unpack_dual(tensor).tangent is not None:
+    if torch.autograd.forward_ad.unpack_dual(tensor).tangent is not None:  # type: ignore[no-untyped-call, unused-ignore]
         raise _unsupported(function, "forward-mode derivatives")
 
 
