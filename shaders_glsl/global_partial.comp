@@ -1,6 +1,7 @@
 #version 450
 // An early stage of global pooling: reduces each channel's `cells` to `parts` partial results.
 // Channels come out in packs of four, as float32, which a further stage reads with `inner` = 4.
+#include "common/float16.glsl"
 #include "common/grid.glsl"
 #include "common/reduce.glsl"
 #include "common/source.glsl"
@@ -8,7 +9,7 @@
 layout(binding = 2) writeonly buffer Partials { vec4 partials[]; };
 
 // `inner` channels are interleaved, so the cells of one lie `inner` apart.
-layout(push_constant) uniform Parameters { int channels; int cells; int inner; int parts; } p;
+layout(push_constant) uniform Parameters { uint first_group; int channels; int cells; int inner; int parts; } p;
 
 float partial(int channel, int part) {
     float total = identity(OP);
@@ -21,7 +22,7 @@ float partial(int channel, int part) {
 }
 
 void main() {
-    int index = int(global_index());
+    int index = int(global_index(p.first_group));
     int channel = index / p.parts * 4;
     int part = index % p.parts;
     if (channel >= p.channels) return;

@@ -2,6 +2,7 @@
 // The last stage of global pooling: for each of `c` packs of four channels, which lie `cstep` apart,
 // combines `w` partial results and divides a sum by the size of the plane.
 // With IMAGE, the partials are texels (i, 0, pack) and the result is texel (pack, 0, 0).
+#include "common/float16.glsl"
 #include "common/grid.glsl"
 #include "common/reduce.glsl"
 
@@ -9,7 +10,7 @@
 layout(constant_id = 0) const int w = 0;
 layout(constant_id = 1) const int c = 0;
 layout(constant_id = 2) const int cstep = 0;
-layout(push_constant) uniform Parameters { int w; int c; int cstep; int channels; float size; } p;
+layout(push_constant) uniform Parameters { uint first_group; int w; int c; int cstep; int channels; float size; } p;
 #define SIZE(name) (name != 0 ? name : p.name)
 
 #if IMAGE
@@ -20,8 +21,22 @@ layout(binding = 1) readonly buffer Partials { vec4 partials[]; };
 #include "common/sink.glsl"
 #endif
 
+// Components are named, because Direct3D indexes a vector by multiplying, which turns infinities into NaN.
+vec4 combine4(vec4 a, vec4 b) {
+    return vec4(combine(OP, a.x, b.x), combine(OP, a.y, b.y), combine(OP, a.z, b.z), combine(OP, a.w, b.w));
+}
+
+float result(float total) {
+#if IMAGE && OUT_HALF
+    // An image's store may round either way, so it is left nothing to round.
+    return widen_half(narrow_to_half(finish(OP, total, p.size)));
+#else
+    return finish(OP, total, p.size);
+#endif
+}
+
 void main() {
-    int pack = int(global_index());
+    int pack = int(global_index(p.first_group));
     if (pack >= SIZE(c)) return;
     vec4 total = vec4(identity(OP));
     for (int i = 0; i < SIZE(w); i++) {
@@ -30,12 +45,15 @@ void main() {
 #else
         vec4 part = partials[pack * SIZE(cstep) + i];
 #endif
-        for (int lane = 0; lane < 4; lane++) total[lane] = combine(OP, total[lane], part[lane]);
+        total = combine4(total, part);
     }
-    for (int lane = 0; lane < 4; lane++) total[lane] = finish(OP, total[lane], p.size);
 #if IMAGE
-    imageStore(sink, ivec3(pack, 0, 0), total);
+    imageStore(sink, ivec3(pack, 0, 0), vec4(result(total.x), result(total.y), result(total.z), result(total.w)));
 #else
-    for (int lane = 0; lane < min(4, p.channels - 4 * pack); lane++) store(4 * pack + lane, total[lane]);
+    int first = 4 * pack;
+    store(first, result(total.x));
+    if (first + 1 < p.channels) store(first + 1, result(total.y));
+    if (first + 2 < p.channels) store(first + 2, result(total.z));
+    if (first + 3 < p.channels) store(first + 3, result(total.w));
 #endif
 }

@@ -1,6 +1,7 @@
 #version 450
 // Maximum, minimum or average over the windows of planes, whose cells lie `inner` apart.
 // One invocation computes one word of the output. Padding is skipped.
+#include "common/float16.glsl"
 #include "common/grid.glsl"
 #include "common/reduce.glsl"
 #include "common/source.glsl"
@@ -9,7 +10,7 @@
 // An average divides by `divisor` and, along each axis, by the cells of a second, "counted" window.
 // If `floored`, a window with no cell gives 0 or the lowest finite float.
 layout(push_constant) uniform Parameters {
-    int outputs; int inner; int op; int floored; float divisor;
+    uint first_group; int outputs; int inner; int op; int floored; float divisor;
     int height; int rows; int extent_y; int stride_y; int pad_y; int dilation_y;
     int counted_height; int counted_extent_y; int counted_stride_y; int counted_pad_y;
     int width; int columns; int extent_x; int stride_x; int pad_x; int dilation_x;
@@ -58,7 +59,7 @@ float pool(int index) {
 }
 
 void main() {
-    int first = int(global_index()) * (1 + OUT_HALF);
+    int first = int(global_index(p.first_group)) * (1 + OUT_HALF);
     for (int index = first; index < min(first + 1 + OUT_HALF, p.outputs); index++) {
         store(index, pool(index));
     }

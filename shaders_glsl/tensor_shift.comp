@@ -10,7 +10,9 @@
 layout(binding = 1) buffer Data { uint data[]; };
 
 // A dispatch does words `first` to `stop` of each batch; long rows take several, right to left.
-layout(push_constant) uniform Parameters { int cells; int row; int pad; int width; int batch; int first; int stop; } p;
+layout(push_constant) uniform Parameters {
+    uint first_group; int cells; int row; int pad; int width; int batch; int first; int stop;
+} p;
 
 uint cell(int at) { return (data[at / PER_WORD] >> uint(at % PER_WORD * BITS)) & MASK; }
 
@@ -22,8 +24,8 @@ uint shifted(int at) {
 
 void main() {
     int words = (p.cells + PER_WORD - 1) / PER_WORD;
-    if (global_index() > uint((words - 1) / p.batch)) return;
-    int start = int(global_index()) * p.batch;
+    if (global_index(p.first_group) > uint((words - 1) / p.batch)) return;
+    int start = int(global_index(p.first_group)) * p.batch;
     for (int word = min(start + p.stop, words) - 1; word >= start + p.first; word--) {
         uint bits = 0u;
         for (int i = 0; i < PER_WORD; i++) bits |= shifted(word * PER_WORD + i) << uint(i * BITS);

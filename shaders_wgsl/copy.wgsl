@@ -1,10 +1,10 @@
 // Copies a box of cells between any two strided layouts. With no source it writes zeros, and with
 // a `rule` it adds to what is there.
-#from "common/memory.wgsl" import source, sink
+#from "common/memory.wgsl" import source, sink with context
 #include "common/grid.wgsl"
 
 struct Axis { size: u32, from_stride: i32, to_stride: i32, gap: u32 }
-struct Params { cells: u32, from_start: i32, to_start: i32, gap: u32, axes: array<Axis, {{ rank }}> }
+struct Params { first_group: u32, cells: u32, from_start: i32, to_start: i32, axes: array<Axis, {{ rank }}> }
 @group(0) @binding(0) var<uniform> p: Params;
 
 #if reads
@@ -38,9 +38,8 @@ fn value(index: u32) -> {{ cell.wgsl }} {
 #endif
 }
 
-@compute @workgroup_size(WORKGROUP)
-fn main(id: Invocation) {
-    let first = global_index(id) * {{ run }}u;
+fn invoke(group: u32, member: u32) {
+    let first = (group * WORKGROUP + member) * {{ run }}u;
     if first >= p.cells { return; }
     store_out0(u32(places(first).y), array({% for e in range(run) %}value(first + {{ e }}u), {% endfor %}), p.cells - first);
 }

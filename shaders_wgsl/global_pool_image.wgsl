@@ -2,23 +2,27 @@
 // into texel (pack, 0, 0), and divides a sum by the size of the plane.
 #include "numbers/wide.wgsl"
 #include "numbers/exact.wgsl"
+#include "numbers/float16.wgsl"
 #include "common/grid.wgsl"
 #include "rules/" ~ ("sum" if rule.op == "sum" else "extreme") ~ ".wgsl"
 
 @group(0) @binding(0) var<uniform> p: Params;
 @group(0) @binding(1) var partials: texture_3d<f32>;
 @group(0) @binding(2) var sink: texture_storage_3d<{{ format }}, write>;
-struct Params { w: u32, c: u32, cstep: u32, channels: u32, size: f32 }
+struct Params { first_group: u32, w: u32, c: u32, cstep: u32, channels: u32, size: f32 }
 
-@compute @workgroup_size(WORKGROUP)
-fn main(id: Invocation) {
-    let pack = global_index(id);
+fn invoke(group: u32, member: u32) {
+    let pack = group * WORKGROUP + member;
     if pack >= p.c { return; }
     var total = vec4<u32>();
     for (var i = 0u; i < p.w; i++) {
         let part = bitcast<vec4<u32>>(textureLoad(partials, vec3(i, 0u, pack), 0));
         total = vec4({% for lane in range(4) %}merge(total[{{ lane }}], value_in(part[{{ lane }}])), {% endfor %});
     }
-    let result = vec4({% for lane in range(4) %}value_out(total[{{ lane }}], Divisor(p.size)), {% endfor %});
+    var result = vec4({% for lane in range(4) %}value_out(total[{{ lane }}], Divisor(p.size)), {% endfor %});
+#if format == "rgba16float"
+    // A store may round either way, so it is left nothing to round.
+    result = vec4({% for lane in range(4) %}widen_half(narrow_to_half(result[{{ lane }}])), {% endfor %});
+#endif
     textureStore(sink, vec3(pack, 0u, 0u), bitcast<vec4<f32>>(result));
 }

@@ -1,6 +1,6 @@
 // Turns the offsets that a maximum leaves into int64 indices, or -1 for a window with no cell.
 // An axis's `anchor.rest` and `anchor.phase` hold its 64-bit stride; `extra` holds the first index.
-#from "common/memory.wgsl" import source
+#from "common/memory.wgsl" import source with context
 #include "numbers/wide.wgsl"
 #include "common/grid.wgsl"
 #include "common/geometry.wgsl"
@@ -8,9 +8,8 @@
 {{ source("offsets", 1, cell) }}
 @group(0) @binding(2) var<storage, read_write> indices: array<U64>;
 
-@compute @workgroup_size(WORKGROUP)
-fn main(id: Invocation) {
-    let item = global_index(id);
+fn invoke(group: u32, member: u32) {
+    let item = group * WORKGROUP + member;
     if item >= p.items { return; }
     let offset = load_offsets(i32(item), 0)[0] >> {{ cell.spare }}u;
     var index = p.extra.xy;

@@ -100,11 +100,10 @@ var<workgroup> partials: array<array<Acc, WORKGROUP>, {{ width }}>;
 fn partial(at: u32) -> Run { return Run({% for e in range(width) %}partials[{{ e }}][at], {% endfor %}); }
 #endif
 
-@compute @workgroup_size(WORKGROUP)
-fn main(id: Invocation) {
+fn invoke(group: u32, member: u32) {
     // Neighbouring invocations read neighbouring cells.
-    lane = id.local {{ "% LANES" if along else "/ TEAMS" }};
-    let item = group_index(id) * TEAMS + id.local {{ "/ LANES" if along else "% TEAMS" }};
+    lane = member {{ "% LANES" if along else "/ TEAMS" }};
+    let item = group * TEAMS + member {{ "/ LANES" if along else "% TEAMS" }};
     // Surplus teams repeat the last item, as they must still reach the barriers.
     var rest = min(item, p.items - 1u);
     var base = 0;
@@ -128,13 +127,13 @@ fn main(id: Invocation) {
     // Each of the first {{ kept }} lanes takes over from {{ fan - 1 }} others.
     if lane >= {{ kept }}u && lane < {{ kept * fan }}u {
     #for e in range(width)
-        partials[{{ e }}][id.local] = total[{{ e }}];
+        partials[{{ e }}][member] = total[{{ e }}];
     #endfor
     }
     workgroupBarrier();
     if lane < {{ kept }}u {
     #for other in range(1, fan)
-        total = combine_runs(total, partial(id.local + {{ other * kept }}u{{ " * TEAMS" if not along }}));
+        total = combine_runs(total, partial(member + {{ other * kept }}u{{ " * TEAMS" if not along }}));
     #endfor
     }
 #endfor

@@ -36,9 +36,8 @@ fn fetch(here: Row, next: Row, column: u32) -> Acc {
     return select(outside(), found, select(here.inside, next.inside, wraps) && real{{ last }});
 }
 
-@compute @workgroup_size(WORKGROUP)
-fn main(id: Invocation) {
-    let item = global_index(id);
+fn invoke(group: u32, member: u32) {
+    let item = group * WORKGROUP + member;
     if item >= p.items { return; }
     let first = item * {{ writes[0] }}u;
     let number = first / p.axes[{{ last }}].count;

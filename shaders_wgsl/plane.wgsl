@@ -39,21 +39,20 @@ fn reduce_row(row: u32) {
 #endfor
 }
 
-@compute @workgroup_size(WORKGROUP)
-fn main(id: Invocation) {
-    let first = group_index(id) * PLANES;
+fn invoke(group: u32, member: u32) {
+    let first = group * PLANES;
     let planes = min(PLANES, p.items - min(first, p.items));
-    let plane = id.local / (WIDTH / {{ run }}u);
-    let column = id.local % (WIDTH / {{ run }}u) * {{ run }}u;
+    let plane = member / (WIDTH / {{ run }}u);
+    let column = member % (WIDTH / {{ run }}u) * {{ run }}u;
     if plane < planes { reduce_columns(i32((first + plane) * HEIGHT * WIDTH + column), plane * ROWS, column); }
     workgroupBarrier();
-    if id.local < planes * ROWS { reduce_row(id.local); }
+    if member < planes * ROWS { reduce_row(member); }
     workgroupBarrier();
 
     let outputs = planes * ROWS * COLUMNS;
 #for i in range(0, planes * down.outputs * across.outputs, workgroup * writes[0])
     {
-        let at = id.local * RUN + {{ i }}u;
+        let at = member * RUN + {{ i }}u;
         if at < outputs {
             store_out0(first * ROWS * COLUMNS + at, array<{{ rule.sink.wgsl }}, {{ writes[0] }}>(
     #for e in range(writes[0])

@@ -3,9 +3,8 @@
 #include "common/ranking.wgsl"
 #set n = offsets | length
 
-@compute @workgroup_size(WORKGROUP)
-fn main(id: Invocation) {
-    let output = global_index(id);
+fn invoke(group: u32, member: u32) {
+    let output = group * WORKGROUP + member;
     if output >= p.items { return; }
     find_window(output);
 #for offset in offsets

@@ -16,9 +16,8 @@ fn sweep(key: Key) -> Sweep {
     return found;
 }
 
-@compute @workgroup_size(WORKGROUP)
-fn main(id: Invocation) {
-    let output = global_index(id);
+fn invoke(group: u32, member: u32) {
+    let output = group * WORKGROUP + member;
     if output >= p.items { return; }
     find_window(output);
     var below_nan = 0u;

@@ -28,9 +28,8 @@ fn numbers_in(row: u32) -> u32 {
     return numbers({{ "place_of(row, FIRST_NAN, false)" if rule.source.kind == "f" else "0u" }});
 }
 
-@compute @workgroup_size(WORKGROUP)
-fn main(id: Invocation) {
-    let item = global_index(id);
+fn invoke(group: u32, member: u32) {
+    let item = group * WORKGROUP + member;
     if item >= p.items { return; }
     let row = item / p.extra.z;
     let place = item % p.extra.z;

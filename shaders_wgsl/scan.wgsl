@@ -18,6 +18,11 @@ fn slot(position: u32) -> u32 {
     return {{ "column * LANES * BLOCK + position" if contiguous else "position * LINES + column" }};
 }
 
+// Windows that run off the segment read junk, and are not stored.
+fn staged_at(position: u32, columns_on: u32) -> Acc {
+    return staged[min(slot(position) + columns_on, WORKGROUP * BLOCK - 1u)];
+}
+
 fn fetch(base: i32, first: i32, position: u32) -> Acc {
     let at = first + i32(position){{ " * %s.reach.dilation" % a if axes[along].dilated }};
     let found = gather(base + cell{{ along }}(at){{ " * %s.stride" % a if not contiguous }}, 0)[0];
@@ -25,22 +30,20 @@ fn fetch(base: i32, first: i32, position: u32) -> Acc {
     return placed(select(outside(), found, inside), i32(position) * {{ a }}.reach.dilation, {{ a }}.weight, 0u);
 }
 
-@compute @workgroup_size(WORKGROUP)
-fn main(id: Invocation) {
+fn invoke(group: u32, member: u32) {
     let taps = p.extra.x;
     let outputs = p.extra.y;  // of one segment
     let segments = p.extra.z;
     let bundles = (p.items + LINES - 1u) / LINES;
-    let group = group_index(id);
     if group >= bundles * segments { return; }
 #if contiguous
-    column = id.local / LANES;
-    let lane = id.local % LANES;
+    column = member / LANES;
+    let lane = member % LANES;
     let line = group / segments * LINES + column;
     let first_output = group % segments * outputs;
 #else
-    column = id.local % LINES;
-    let lane = id.local / LINES;
+    column = member % LINES;
+    let lane = member / LINES;
     let line = group % bundles * LINES + column;
     let first_output = group / bundles * outputs;
 #endif
@@ -75,16 +78,15 @@ fn main(id: Invocation) {
     // The window of cell `i` ends `blocks` blocks on, or one more once `i + extra` reaches BLOCK.
     let blocks = (taps - 1u) / BLOCK;
     let extra = (taps - 1u) % BLOCK;
-    // Windows that run off the segment read junk, and are not stored.
     var between = identity();
     for (var b = 2u; b <= blocks; b++) {
-        between = combine(between, staged[slot(own + b * BLOCK - 1u)]);
+        between = combine(between, staged_at(own + b * BLOCK - 1u, 0u));
     }
-    let longer = combine(between, staged[slot(own + (blocks + 1u) * BLOCK - 1u)]);
+    let longer = combine(between, staged_at(own + (blocks + 1u) * BLOCK - 1u, 0u));
     var suffix = identity();
 #for i in range(block) | reverse
     suffix = combine(x{{ i }}, suffix);
-    let y{{ i }} = combine(combine(suffix, select(between, longer, {{ i }}u + extra >= BLOCK)), staged[slot(own + {{ i }}u + taps - 1u)]);
+    let y{{ i }} = combine(combine(suffix, select(between, longer, {{ i }}u + extra >= BLOCK)), staged_at(own + {{ i }}u + taps - 1u, 0u));
 #endfor
 
     // The outputs of this line and segment: how many, where the first goes and how far apart.
@@ -107,7 +109,7 @@ fn main(id: Invocation) {
             scatter_at(start + j * pitch, array(
         #for e in range(writes[0])
             #set position = "(j + %du) * stride" % (e if contiguous else 0)
-                own_window(staged[slot({{ position }}){{ " + %du" % e if not contiguous }}], {{ position }}),
+                own_window(staged_at({{ position }}, {{ 0 if contiguous else e }}u), {{ position }}),
         #endfor
             ), {{ "count - j" if contiguous else "RUN" }});
         }

@@ -59,10 +59,10 @@ fn {{ name }}(base: i32, top: i32, inside: bool) -> array<Acc, {{ n }}> {
 
 #endfor
 // Writes output rows `top` to `stop` of a run of columns. RUN rows apart, runs lie alike in their words.
-fn store(local: u32, origin: u32, top: u32, stop: u32) {
+fn store(member: u32, origin: u32, top: u32, stop: u32) {
     let width = p.axes[{{ x }}].count * CHANNELS;
-    let slot = local % SLOTS * RUN;
-    let phase = local / SLOTS % RUN;
+    let slot = member % SLOTS * RUN;
+    let phase = member / SLOTS % RUN;
     let plane = (origin + slot) / p.extra.x;
     let column = (origin + slot) % p.extra.x;
     let start = (plane * p.axes[{{ y }}].count + top + phase) * width;
@@ -99,24 +99,23 @@ fn store(local: u32, origin: u32, top: u32, stop: u32) {
 #endfor
 }
 
-@compute @workgroup_size(WORKGROUP)
-fn main(id: Invocation) {
+fn invoke(group: u32, member: u32) {
     let pitch = p.extra.x;    // columns from one plane to the next
     let outputs = p.extra.y;  // columns of one strip
     let strips = p.extra.z;
     let rows = p.extra.w;     // of one strip
-    let origin = group_index(id) % strips * outputs;
-    let first_row = group_index(id) / strips * rows;
+    let origin = group % strips * outputs;
+    let first_row = group / strips * rows;
     let stop_row = min(first_row + rows, p.axes[{{ y }}].count);
 
-    let own = max(origin + id.local, LEAD) - LEAD;
+    let own = max(origin + member, LEAD) - LEAD;
     let at = straight(p.axes[{{ x }}].reach.start, own % pitch / CHANNELS);
     let top_row = i32(min(own / pitch, p.items - 1u)) * p.axes[{{ y }}].reach.size;
     let base = (top_row * p.axes[{{ y }}].stride + cell{{ x }}(at)) * i32(CHANNELS) + i32(own % pitch % CHANNELS);
     let inside = {{ "is_inside%d(at)" % x if axes[x].border in masked else "true" }};
     let first = p.axes[{{ y }}].reach.start.base;
-    let row = id.local / BLOCKS;
-    let block = id.local % BLOCKS;
+    let row = member / BLOCKS;
+    let block = member % BLOCKS;
 
 #if tall > 1
     var carried = fetch_first(base, first + i32(first_row), inside);
@@ -129,9 +128,9 @@ fn main(id: Invocation) {
 #endif
         let columns = down(column);
         workgroupBarrier();
-        if id.local < BLOCKS * BLOCK {
+        if member < BLOCKS * BLOCK {
 #for i in range(block)
-            staged[{{ i }}][id.local / BLOCK][id.local % BLOCK] = columns[{{ i }}];
+            staged[{{ i }}][member / BLOCK][member % BLOCK] = columns[{{ i }}];
 #endfor
         }
         workgroupBarrier();
@@ -146,6 +145,6 @@ fn main(id: Invocation) {
         if row < BLOCK { staged[row][block] = windows; }
         workgroupBarrier();
 #endif
-        store(id.local, origin, top, min(top + BLOCK, stop_row));
+        store(member, origin, top, min(top + BLOCK, stop_row));
     }
 }

@@ -4,7 +4,7 @@
 #include "common/grid.wgsl"
 
 // `batch` and `vectors` count 16-byte vectors, `back` the whole ones in the shift; the rest, cells.
-struct Params { cells: u32, row: u32, pad: u32, width: u32, batch: u32, vectors: u32, back: u32, gap: u32 }
+struct Params { first_group: u32, cells: u32, row: u32, pad: u32, width: u32, batch: u32, vectors: u32, back: u32 }
 @group(0) @binding(0) var<uniform> p: Params;
 @group(0) @binding(1) var<storage, read_write> data: array<vec4<u32>>;
 
@@ -24,7 +24,7 @@ fn shifted(start: u32, v: u32) -> vec4<u32> {
 #for e in range(per_vector)
     #set byte = 16 + e * size - skew
     {
-        let moved = words[{{ byte // 4 }}] >> {{ byte % 4 * 8 }}u << {{ e % per_word * size * 8 }}u;
+        let moved = (words[{{ byte // 4 }}] >> {{ byte % 4 * 8 }}u) << {{ e % per_word * size * 8 }}u;
         let mask = select(0u, {{ (2 ** (size * 8) - 1) * 2 ** (e % per_word * size * 8) }}u, column < p.pad + p.width && {{ e }}u < cells);
         result[{{ e // per_word }}] = (result[{{ e // per_word }}] & ~mask) | (select(moved, 0u, column < p.pad) & mask);
         column = select(column + 1u, 0u, column + 1u == p.row);
@@ -33,13 +33,12 @@ fn shifted(start: u32, v: u32) -> vec4<u32> {
     return result;
 }
 
-@compute @workgroup_size(WORKGROUP)
-fn main(id: Invocation) {
-    let start = group_index(id) * p.batch;
+fn invoke(group: u32, member: u32) {
+    let start = group * p.batch;
     if start >= p.vectors { return; }
     let vectors = min(p.batch, p.vectors - start);
     for (var round = (vectors + ROUND - 1u) / ROUND; round > 0u; round--) {
-        let first = (round - 1u) * ROUND + id.local;
+        let first = (round - 1u) * ROUND + member;
 #for i in range(unroll)
         let new{{ i }} = shifted(start, min(first + {{ i }}u * WORKGROUP, vectors - 1u));
 #endfor

@@ -3,15 +3,15 @@
 //   claim  each cell records the last value that names it
 //   place  that value is written
 //   fetch  each value is read from its cell: the gradient
-#from "common/memory.wgsl" import source, sink
+#from "common/memory.wgsl" import source, sink with context
 #include "numbers/wide.wgsl"
 #include "common/grid.wgsl"
 
 // The range of values starts `skipped` values into a plane, and `start` is where that plane's
 // cells start, relative to the range of cells. The last three say where the ranges start in their bindings.
 struct Params {
-    values: u32, cells: u32, plane_values: u32, skipped: u32, plane_cells: U64, start: U64,
-    first_index: u32, first_value: u32, first_cell: u32, gap: u32,
+    first_group: u32, values: u32, cells: u32, plane_values: u32, plane_cells: U64, start: U64,
+    skipped: u32, first_index: u32, first_value: u32, first_cell: u32,
 }
 @group(0) @binding(0) var<uniform> p: Params;
 @group(0) @binding(1) var<storage, read> indices: array<U64>;
@@ -26,9 +26,8 @@ struct Params {
 {{ sink("out0", 3, cell) }}
 #endif
 
-@compute @workgroup_size(WORKGROUP)
-fn main(id: Invocation) {
-    let item = global_index(id);
+fn invoke(group: u32, member: u32) {
+    let item = group * WORKGROUP + member;
     if item >= p.values { return; }
     let index = indices[p.first_index + item];
     let plane = (item + p.skipped) / p.plane_values;

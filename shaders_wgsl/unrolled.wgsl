@@ -59,9 +59,8 @@ fn store_row(start: u32, j: u32, row: array<Acc, {{ row }}>, divisor: Divisor) {
 #endfor
 }
 
-@compute @workgroup_size(WORKGROUP)
-fn main(id: Invocation) {
-    var rest = global_index(id);
+fn invoke(group: u32, member: u32) {
+    var rest = group * WORKGROUP + member;
     if rest >= p.items { return; }
 #for i in range(rank) | reverse
     let tile{{ i }} = {{ "rest %% p.axes[%d].items" % i if i else "rest" }};

@@ -94,7 +94,7 @@ def test_each_regime(every_call_is_large, device, case):
     kernel, name, shape, dtype, args = CASES[case]
     call = Call(name, (array(shape, dtype), *args))
     call.verify(run(call, device))
-    assert f"{kernel}.wgsl" in device._runtime.kernels
+    assert f"{kernel}.wgsl" in device._runtime.dispatcher.kernels
 
 
 @pytest.mark.driver
@@ -110,7 +110,7 @@ def test_each_regime(every_call_is_large, device, case):
 )
 def test_the_regimes_of_gradients(every_call_is_large, device, kernel, name, shape, dtype, args, options):
     verify_gradient(Call(name, (noise(shape, dtype), *args), options), device)
-    assert f"{kernel}.wgsl" in device._runtime.kernels
+    assert f"{kernel}.wgsl" in device._runtime.dispatcher.kernels
 
 
 @pytest.mark.parametrize(

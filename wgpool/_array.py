@@ -134,9 +134,10 @@ class Array:
         ordered, runtime = self._in_c_order(), self._device._runtime
         with runtime.lock, runtime:
             self._form, self._storage = ordered._form, ordered._held
+            runtime.batch.submit()
+            self._storage.writer.check()
             if self._storage.pool:
                 runtime.pool.disown(self._storage)
-            runtime.batch.submit()
             return self._storage.buffers[0].raw
 
     @classmethod
@@ -157,7 +158,7 @@ class Array:
                 )
             storage = Storage(None, [Buffer(buffer, buffer.size // 4 * 4)], form.nbytes)
             with runtime.lock, runtime:
-                runtime.check(storage)
+                runtime.dispatcher.check(storage)
         except Exception as error:
             raise renamed(error, "Array.from_buffer") from error.__cause__
         return cls._of(resolve(device), form, storage)

@@ -1,41 +1,27 @@
-"""Keeps Ctrl-C out of `threading.Event`s, which it can leave locked.
+"""Holds Ctrl-C back while something must not be left half done."""
 
-wgpu-py's promises rest on them, so the device's polling thread and every later wait would hang.
-"""
-
-import contextlib
-import signal
+# `signal` wraps these in conversions to enums, which take several times as long as a small dispatch.
+import _signal  # type: ignore[import-not-found]
 import threading
-from collections.abc import Callable, Iterator
 from typing import Any
 
-# The longest that a wait keeps Ctrl-C waiting.
-SLICE_SECONDS = 0.05
 
+class interrupt_deferred:
+    """Ctrl-C within the block takes effect at its end. Python interrupts only the main thread."""
 
-@contextlib.contextmanager
-def interrupt_deferred() -> Iterator[None]:
-    """Ctrl-C within the block takes effect at its end."""
-    handler = signal.getsignal(signal.SIGINT)
-    if not callable(handler) or threading.current_thread() is not threading.main_thread():
-        yield
-        return
-    caught: list[Any] = []
-    signal.signal(signal.SIGINT, lambda _, frame: caught.append(frame))
-    try:
-        yield
-    finally:
-        signal.signal(signal.SIGINT, handler)
-        if caught:
-            handler(signal.SIGINT, caught[0])
+    __slots__ = ("_caught", "_handler")
 
+    def __enter__(self) -> None:
+        self._caught: dict[int, Any] = {}
+        self._handler = None
+        if threading.current_thread() is threading.main_thread():
+            handler = _signal.getsignal(_signal.SIGINT)
+            if callable(handler):
+                self._handler = handler
+                _signal.signal(_signal.SIGINT, self._caught.__setitem__)
 
-def wait_for(begin: Callable[[], Any]) -> None:
-    """Blocks until the promise that `begin` makes is kept."""
-    with interrupt_deferred():
-        promise = begin()
-        kept = promise._thread_event.wait(SLICE_SECONDS)
-    while not kept:
-        with interrupt_deferred():
-            kept = promise._thread_event.wait(SLICE_SECONDS)
-    promise.sync_wait()
+    def __exit__(self, *exception: object) -> None:
+        if self._handler:
+            _signal.signal(_signal.SIGINT, self._handler)
+            if self._caught:
+                self._handler(*self._caught.popitem())

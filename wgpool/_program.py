@@ -29,7 +29,11 @@ class Limits(NamedTuple):
     subgroup: int = 1  # lanes that are sure to share a subgroup
     immediate_bytes: int = 0
     native_f64: bool = False
-    native_f16: bool = False
+    native_f16: bool = False  # a float16 can be stored alone, exactly
+    packs_halves: bool = False  # pack2x16float rounds as numpy does
+    unpacks_halves: bool = False  # unpack2x16float keeps subnormals
+    reads_before_start: bool = False  # a read before the start of a buffer spoils no other read
+    registers: int = 64  # the words that an invocation can hold without spilling or running alone
 
 
 class Shader(NamedTuple):
@@ -54,6 +58,9 @@ class Dispatch(NamedTuple):
     bindings: tuple[Binding, ...]
     params: bytes
     grid: tuple[int, int, int]
+    # How long it takes, in cells added to a float32 sum. Unless this is 0, the parameters start with the number
+    # of the first workgroup, so the grid can run in slices.
+    work: int = 0
 
 
 class Scratch(NamedTuple):
@@ -74,5 +81,6 @@ class Program(NamedTuple):
     """Dispatches over numbered slots. The caller fills the first: its inputs, then its results."""
 
     steps: tuple[Step, ...]
+    results: int = 0  # the slots that it fills entirely; with none, it changes its inputs in place
     scratch_slots: int = 0
     scratch_bytes: int = 0  # the most that is held at once

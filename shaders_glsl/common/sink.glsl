@@ -4,7 +4,7 @@ layout(binding = 2) writeonly buffer Sink { uint sink[]; };
 void store(int at, float value) {
 #if OUT_HALF
     uint shift = uint(16 * (at & 1));
-    sink[at >> 1] = (sink[at >> 1] & (0xffff0000u >> shift)) | (packHalf2x16(vec2(value, 0.0)) << shift);
+    sink[at >> 1] = (sink[at >> 1] & (0xffff0000u >> shift)) | (narrow_to_half(value) << shift);
 #else
     sink[at] = floatBitsToUint(value);
 #endif

@@ -3,7 +3,7 @@ layout(binding = 1) readonly buffer Source { uint source[]; };
 
 float load(int at) {
 #if IN_HALF
-    return unpackHalf2x16(source[at >> 1] >> uint(16 * (at & 1))).x;
+    return widen_half(source[at >> 1] >> uint(16 * (at & 1)));
 #else
     return uintBitsToFloat(source[at]);
 #endif

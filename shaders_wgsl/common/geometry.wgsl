@@ -11,9 +11,9 @@ struct Axis {
     span: i32, weight: u32, field: u32, sieve: i32,
 }
 struct Params {
-    items: u32, min_count: u32, divisor: U64,
+    first_group: u32, items: u32, min_count: u32, fill_count: u32,
+    divisor: U64, gain: U64,
     fill: vec4<u32>, power: vec4<u32>, root: vec4<u32>,
-    gain: U64, fill_count: u32, gap: u32,
     extra: vec4<u32>,
     axes: array<Axis, {{ axes | length }}>,
 }

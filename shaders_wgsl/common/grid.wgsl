@@ -1,14 +1,14 @@
+// The entry point of every kernel. A kernel defines `invoke(group, member)`, which is called for each member of each
+// workgroup, and its parameters `p` start with `first_group`.
 const WORKGROUP = {{ workgroup }}u;
 
-struct Invocation {
-    @builtin(workgroup_id) group: vec3<u32>,
-    @builtin(num_workgroups) groups: vec3<u32>,
-    @builtin(local_invocation_index) local: u32,
+// A grid is folded into up to three dimensions, and may end with surplus workgroups. A long one runs in slices.
+// The builtins are separate parameters: in a struct, Direct3D 12 confuses the first two.
+@compute @workgroup_size(WORKGROUP)
+fn main(
+    @builtin(workgroup_id) place: vec3<u32>,
+    @builtin(num_workgroups) grid: vec3<u32>,
+    @builtin(local_invocation_index) member: u32,
+) {
+    invoke(p.first_group + place.x + grid.x * (place.y + grid.y * place.z), member);
 }
-
-// A grid is folded into up to three dimensions, and may end with surplus workgroups.
-fn group_index(id: Invocation) -> u32 {
-    return id.group.x + id.groups.x * (id.group.y + id.groups.y * id.group.z);
-}
-
-fn global_index(id: Invocation) -> u32 { return group_index(id) * WORKGROUP + id.local; }

@@ -1,5 +1,5 @@
 {# Buffers are read and written in runs of `n` cells. An `aligned` run starts at a multiple of `n`
-   and moves as whole vectors. Reads outside a buffer are harmless in WebGPU; kernels mask the cells. #}
+   and moves as whole vectors. A read outside a buffer gives junk, which kernels mask. #}
 
 #macro words(n)
 {{ "u32" if n <= 1 else "vec%d<u32>" % n -}}
@@ -10,9 +10,18 @@
     #set size = n * t.size // 4
 @group(0) @binding({{ binding }}) var<storage, read> {{ name }}: array<{{ words(size) if aligned else t.wgsl }}>;
 
+fn read_{{ name }}(at: i32) -> {{ words(size) if aligned else t.wgsl }} {
+    #if device.reads_before_start
+    return {{ name }}[at];
+    #else
+    // Direct3D merges neighbouring reads into one, all of which is zero if it starts before the buffer.
+    return {{ name }}[max(at, 0)];
+    #endif
+}
+
 fn load_{{ name }}(base: i32, chunk: i32) -> array<{{ t.wgsl }}, {{ n }}> {
     #if aligned and size
-    let run = {{ name }}[(base >> {{ n.bit_length() - 1 }}u) + chunk];
+    let run = read_{{ name }}((base >> {{ n.bit_length() - 1 }}u) + chunk);
         #for w in range(size)
     let w{{ w }} = run{{ "[%d]" % w if size > 1 }};
         #endfor
@@ -21,18 +30,20 @@ fn load_{{ name }}(base: i32, chunk: i32) -> array<{{ t.wgsl }}, {{ n }}> {
     let at = (byte >> 2u) + chunk * {{ size }};
     let shift = u32(byte & 3) * 8u;
         #for w in range(size or 1)
-    let w{{ w }} = ({{ name }}[at + {{ w }}] >> shift)
-        {{- " | (%s[at + %d] << 1u << (31u - shift))" % (name, w + 1) if n > 1 and not aligned }};
+    let w{{ w }} = (read_{{ name }}(at + {{ w }}) >> shift)
+        {{- " | ((read_%s(at + %d) << 1u) << (31u - shift))" % (name, w + 1) if n > 1 and not aligned }};
         #endfor
     #endif
     return array(
     #for i in range(n)
-        #if t.size < 4
+        #if t.kind == "b"
+        ones_and_zeros(w{{ i // 4 }}) << {{ 24 - i % 4 * 8 }}u,
+        #elif t.size < 4
         w{{ i * t.size // 4 }} << {{ t.spare - i * t.size % 4 * 8 }}u,
         #elif aligned
         {{ t.wgsl }}({% for w in range(t.words) %}w{{ i * t.words + w }},{% endfor %}),
         #else
-        {{ name }}[base + chunk * {{ n }} + {{ i }}],
+        read_{{ name }}(base + chunk * {{ n }} + {{ i }}),
         #endif
     #endfor
     );
@@ -45,7 +56,7 @@ fn load_{{ name }}(base: i32, chunk: i32) -> array<{{ t.wgsl }}, {{ n }}> {
 
 fn store_{{ name }}(at: u32, cells: array<u32, {{ n }}>, count: u32) {
     #for i in range(n)
-    if {{ i }}u < count { {{ name }}[at + {{ i }}u] = f16(unpack2x16float(cells[{{ i }}]).y); }
+    if {{ i }}u < count { {{ name }}[at + {{ i }}u] = f16(bitcast<f32>(widen_half(cells[{{ i }}]))); }
     #endfor
 }
 #endmacro
@@ -75,7 +86,7 @@ fn store_{{ name }}(at: u32, cells: array<{{ t.wgsl }}, {{ n }}>, count: u32) {
     #if t.size < 4
         #for w in range(size)
     let w{{ w }} = 0u
-            {%- for i in range(n) if i * t.size // 4 == w %} | (cells[{{ i }}] >> {{ t.spare }}u << {{ i * t.size % 4 * 8 }}u){% endfor %};
+            {%- for i in range(n) if i * t.size // 4 == w %} | ((cells[{{ i }}] >> {{ t.spare }}u) << {{ i * t.size % 4 * 8 }}u){% endfor %};
         #endfor
     #endif
     #if whole
@@ -99,7 +110,7 @@ fn store_{{ name }}(at: u32, cells: array<{{ t.wgsl }}, {{ n }}>, count: u32) {
     let high = i32(low + min(count, {{ n }}u) * {{ t.size }}u);
     store_bytes_{{ name }}(first, w0 << (8u * low), low, high);
         #for w in range(1, size + 1) if n > 1 and not aligned
-    store_bytes_{{ name }}(first + {{ w }}u, (w{{ w - 1 }} >> 1u >> (31u - 8u * low))
+    store_bytes_{{ name }}(first + {{ w }}u, ((w{{ w - 1 }} >> 1u) >> (31u - 8u * low))
             {{- " | (w%d << (8u * low))" % w if w < size }}, 0u, high - {{ 4 * w }});
         #endfor
     #endif

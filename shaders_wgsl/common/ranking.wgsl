@@ -1,8 +1,9 @@
 {# All that the kernels for ranks, medians and modes build on. `rule` is that of a mean of two cells. #}
-#from "common/memory.wgsl" import source, sink
+#from "common/memory.wgsl" import source, sink with context
 #from "numbers/cast.wgsl" import cast, nan
 #include "numbers/wide.wgsl"
 #include "numbers/exact.wgsl"
+#include "numbers/float16.wgsl"
 #include "common/grid.wgsl"
 #include "common/geometry.wgsl"
 #include "numbers/keys.wgsl"

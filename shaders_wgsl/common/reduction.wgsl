@@ -1,11 +1,12 @@
 {# All that a reducing kernel builds on. It sets `reads` and `writes`: (run length, aligned). #}
-#from "common/memory.wgsl" import source, sink, half_sink
+#from "common/memory.wgsl" import source, sink, half_sink with context
 #set halves = single_halves and not (writes[1] and writes[0] > 1)
 #if halves
 enable f16;
 #endif
 #include "numbers/wide.wgsl"
 #include "numbers/exact.wgsl"
+#include "numbers/float16.wgsl"
 #include "common/grid.wgsl"
 #include "common/geometry.wgsl"
 #include "rules/rule.wgsl"

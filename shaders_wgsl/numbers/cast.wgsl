@@ -32,9 +32,9 @@ fn {{ name }}(x: {{ a.wgsl }}) -> {{ b.wgsl }} {
     #if a == b
     return x;
     #elif a.code == "f2" and b.code == "f4"
-    return bitcast<u32>(unpack2x16float(x).y);
+    return widen_half(x);
     #elif a.code == "f4" and b.code == "f2"
-    return pack2x16float(vec2(0.0, bitcast<f32>(x)));
+    return narrow_to_half(x);
     #else
     let wide = {{ widened(a, "x") | trim }};
         #if a.kind == "f"

@@ -5,7 +5,7 @@ fn negated(a: U64) -> U64 { return a ^ U64(0u, 0x80000000u); }
 fn as_divisor(n: U64) -> U64 { return n; }
 fn times(d: U64, n: u32) -> U64 { return mul64(d, n); }
 
-#if native_f64
+#if device.native_f64
 alias Real = f64;
 
 fn real(a: U64) -> f64 { return bitcast<f64>(u64(a.x) | (u64(a.y) << 32u)); }

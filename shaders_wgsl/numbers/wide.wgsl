@@ -20,15 +20,18 @@ fn leading_zeros64(a: U64) -> u32 {
 // Shifts by 64 or more give zero.
 fn shl64(a: U64, n: u32) -> U64 {
     let k = n & 31u;
-    let near = U64(a.x << k, (a.y << k) | (a.x >> 1u >> (31u - k)));
+    let near = U64(a.x << k, (a.y << k) | ((a.x >> 1u) >> (31u - k)));
     return select(select(near, U64(0u, near.x), n >= 32u), U64(), n >= 64u);
 }
 
 fn shr64(a: U64, n: u32) -> U64 {
     let k = n & 31u;
-    let near = U64((a.x >> k) | (a.y << 1u << (31u - k)), a.y >> k);
+    let near = U64((a.x >> k) | ((a.y << 1u) << (31u - k)), a.y >> k);
     return select(select(near, U64(near.y, 0u), n >= 32u), U64(), n >= 64u);
 }
+
+// A bool is true whatever its byte, unless that is zero. This makes each of four bytes 1 or 0.
+fn ones_and_zeros(bytes: u32) -> u32 { return ((((bytes & 0x7f7f7f7fu) + 0x7f7f7f7fu) | bytes) >> 7u) & 0x01010101u; }
 
 // The high word of a product.
 fn mul_high(a: u32, b: u32) -> u32 {

@@ -4,7 +4,7 @@ import argparse
 import importlib.metadata
 
 from .. import __version__
-from .._gpu.adapters import adapters
+from .._gpu.adapters import adapters, passed_over, why_unable
 from .._gpu.device import default_device
 
 _LIMITS = (
@@ -25,7 +25,18 @@ def main(options: argparse.Namespace) -> int:
     print("adapters (* is the default; set WGPOOL_ADAPTER to choose):")
     for adapter in adapters():
         print(f"  {'*' if adapter is device.adapter else ' '} {adapter.summary}: {adapter.info['description']}")
+        if reason := passed_over.get(adapter) or why_unable(adapter):
+            print(f"      passed over: {reason}")
     print(f"features in use: {', '.join(sorted(device.features)) or 'none'}")
+    limits = device._runtime.limits
+    shortcuts = {
+        "float16 rounding": limits.packs_halves,
+        "float16 widening": limits.unpacks_halves,
+        "single float16 stores": limits.native_f16,
+        f"shuffles of {limits.subgroup} lanes": limits.subgroup > 1,
+        f"workgroups of {limits.widest}": limits.widest > 256,
+    }
+    print(f"trusted beyond WGSL's promises: {', '.join(name for name in shortcuts if shortcuts[name]) or 'nothing'}")
     for name in _LIMITS:
         print(f"{name}: {device.limits[name]:,}")
     return 0

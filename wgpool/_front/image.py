@@ -53,15 +53,15 @@ def _pool(texture: Any, op: Any, size: int | None, device: Device) -> Any:
     limits = runtime.limits._replace(immediate_bytes=0)
     if mode.get().family == "glsl":
         defines = {"IMAGE": 1, "FORMAT": f"rgba{8 * dtype.itemsize}f", "OP": glsl.OPS[op]}
-        shader = glsl.shader("global_pool.comp", limits, (("w", width),), **defines)
+        shader = glsl.shader("global_pool.comp", limits, (("w", width),), OUT_HALF=dtype.itemsize == 2, **defines)
     else:
         rule = Rule(op, F32, F32, F32, rounding="even")
-        shader = wgsl("global_pool_image", rule=rule, format=result.format, workgroup=limits.workgroup)
-    params = struct.pack("<4If", width, packs, 0, 4 * packs, cells)
+        shader = wgsl("global_pool_image", limits, rule=rule, format=result.format)
+    params = struct.pack("<5If", 0, width, packs, 0, 4 * packs, cells)
     with runtime.lock, runtime:
         textures.check_alive(device, texture)
         views = texture.create_view(), result.create_view()
-        runtime.run_on_images(
+        runtime.dispatcher.run_on_images(
             shader._replace(sink_format=result.format), views, params, ceil_div(packs, limits.workgroup)
         )
     return result

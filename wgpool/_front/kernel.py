@@ -91,13 +91,13 @@ class Kernel:
             self._compile(runtime, shader)
             dispatch = Dispatch(shader, _bindings(arrays, shader, runtime), self._packed(params, shader), (x, y, z))
             if x * y * z:
-                runtime.run(Program((Step((), dispatch, ()),)), [array._held for array in arrays])
+                runtime.dispatcher.run(Program((Step((), dispatch, ()),)), [array._held for array in arrays])
 
     def _compile(self, runtime: Runtime, shader: Shader) -> None:
         if (shared := self._source.shared_bytes) > runtime.limits.shared_bytes:
             raise ShaderError(f"{shader.name}: {shared} bytes of workgroup memory exceed {runtime.limits.shared_bytes}")
         try:
-            runtime.pipelines.get(shader)
+            runtime.dispatcher.pipelines.get(shader)
         except Exception as error:
             if not type(error).__module__.startswith("wgpu") or "is lost" in str(error):
                 raise

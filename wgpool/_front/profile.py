@@ -55,7 +55,7 @@ def profile(device: Device | None = None) -> Iterator[Profile]:
         device = resolve(device)
         runtime = device._runtime
         with runtime.lock, runtime:
-            recorder = runtime.recorder = runtime.recorder or Recorder(runtime)
+            runtime.record(recorder := runtime.recorder or Recorder(runtime.calls, runtime.batch))
             recorder.profiles += 1
             first = len(recorder.events)
     except Exception as error:
@@ -67,7 +67,7 @@ def profile(device: Device | None = None) -> Iterator[Profile]:
         with runtime.lock:
             recorder.profiles -= 1
             if not recorder.profiles:
-                runtime.recorder = None
+                runtime.record(None)
             if not runtime.ended:
                 with runtime:
                     recorder.read()

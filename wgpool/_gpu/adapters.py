@@ -8,18 +8,12 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from .._errors import WgpoolError
-from .._program import Limits
 
 INSTALL_HINT = (
     "Install your GPU's Vulkan driver, or Mesa's software one (Debian and Ubuntu: apt-get install mesa-vulkan-drivers)"
 )
 OPTIONAL_FEATURES = frozenset({"immediates", "shader-f16", "shader-f64", "shader-int64", "subgroup", "timestamp-query"})
-# wgpu does not tell the subgroup size. These vendors' is at least 32, and WebGPU promises 4.
-_WIDE_SUBGROUP_VENDORS = {0x10DE, 0x1002, 0x106B}
-# A store of one f16 goes through a conversion, which may flush subnormals. NVIDIA and Mesa keep them.
-_EXACT_F16_VENDORS = {0x10DE, 0x10005}
-# Metal lowers the limit on a workgroup's size for each shader, and wgpu does not tell. NVIDIA and Mesa keep it.
-_WIDE_WORKGROUP_VENDORS = {0x10DE, 0x10005}
+# With less than these, the kernels cannot run.
 _LEAST = {
     "max-storage-buffer-binding-size": 512,
     "max-buffer-size": 512,
@@ -33,6 +27,8 @@ _LEAST = {
 
 forked = False  # whether this process was forked from one that had loaded a driver
 _loaded: list[Any] = []
+# The adapters that could not be used, and why.
+passed_over: dict[Any, str] = {}
 
 
 def _note_fork() -> None:
@@ -79,21 +75,28 @@ def adapters() -> list[Any]:
     return list(_enumerated())
 
 
-def find(wanted: Any) -> Any:
-    """An adapter itself, the best whose summary holds the text `wanted`, or the default for None."""
+def candidates(wanted: Any) -> list[Any]:
+    """An adapter itself, those whose summary holds the text `wanted`, or the default ones for None."""
     available = adapters()
     if hasattr(wanted, "request_device_sync"):
-        return wanted
+        return [wanted]
     if wanted is not None and not isinstance(wanted, str):
         raise TypeError(f"adapter must be a wgpu.GPUAdapter or part of one's summary, not {wanted!r}")
     if not available:
         raise WgpoolError(f"no GPU adapter was found. {INSTALL_HINT}")
     text = os.environ.get("WGPOOL_ADAPTER", "") if wanted is None else wanted
-    for adapter in available:
-        if text.lower() in adapter.summary.lower():
-            return adapter
+    if matching := [adapter for adapter in available if text.lower() in adapter.summary.lower()]:
+        return matching
     origin = "WGPOOL_ADAPTER" if wanted is None else "adapter"
     raise WgpoolError(f"{origin}={text!r} matches none of {[adapter.summary for adapter in available]}")
+
+
+def why_unable(adapter: Any) -> str:
+    """Why an adapter cannot run the kernels, if its limits show that it cannot."""
+    for name, least in _LEAST.items():
+        if (value := adapter.limits.get(name, 0)) < least:
+            return f"it cannot compute: its {name} is {value}"
+    return ""
 
 
 def lowered_limits(adapter: Any, wanted: Mapping[str, int] | None) -> dict[str, int]:
@@ -126,31 +129,15 @@ def chosen_features(adapter: Any, wanted: Iterable[str] | None) -> set[str]:
     return features
 
 
-def planning_limits(limits: Mapping[str, int], features: Iterable[str], vendor: int) -> Limits:
-    features = set(features)
-    invocations = min(limits["max-compute-invocations-per-workgroup"], limits["max-compute-workgroup-size-x"])
-    widest = min(1 << invocations.bit_length() - 1, 1024 if vendor in _WIDE_WORKGROUP_VENDORS else 256)
-    binding = min(limits["max-storage-buffer-binding-size"], largest_buffer(limits))
-    return Limits(
-        binding_bytes=binding - binding % 256,
-        alignment=max(16, limits["min-storage-buffer-offset-alignment"]),
-        groups=min(65535, limits["max-compute-workgroups-per-dimension"]),
-        workgroup=min(widest, 256),
-        widest=widest,
-        shared_bytes=limits["max-compute-workgroup-storage-size"],
-        subgroup=1 if "subgroup" not in features else 32 if vendor in _WIDE_SUBGROUP_VENDORS else 4,
-        immediate_bytes=limits.get("max-immediate-size", 0) if "immediates" in features else 0,
-        native_f64={"shader-f64", "shader-int64"} <= features,
-        native_f16="shader-f16" in features and vendor in _EXACT_F16_VENDORS,
-    )
-
-
 def largest_buffer(limits: Mapping[str, int]) -> int:
     return limits["max-buffer-size"] // 256 * 256
 
 
+@functools.cache
 def host_memory() -> int:
-    try:
-        return os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
-    except (AttributeError, ValueError, OSError):
-        return 1 << 40
+    if sys.platform == "win32":
+        # MEMORYSTATUSEX is eight 64-bit words: its own size, then the physical memory.
+        status = (ctypes.c_uint64 * 8)(64)
+        ctypes.windll.kernel32.GlobalMemoryStatusEx(status)
+        return int(status[1])
+    return os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")

@@ -1,7 +1,7 @@
 """Collects dispatches and copies, and submits them together.
 
-Commands wait as Python objects and are encoded at submission, so an exception or Ctrl-C in the
-middle of a call never leaves an encoder half written.
+Commands wait as Python objects and are encoded at submission, which Ctrl-C cannot enter. So no call's
+failure takes another's commands with it.
 """
 
 import itertools
@@ -9,11 +9,11 @@ import time
 from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple, Protocol, cast
 
-from .._interrupts import wait_for
+from .._interrupts import interrupt_deferred
 from .._program import PARAMS_BYTES, round_up
-from . import native
+from .calls import Compute, PublicCalls
 from .counters import Counters
-from .native import Compute
+from .jobs import Job
 
 # A submit costs the host as much as five dispatches, and the GPU about 10 microseconds. A batch of
 # either size hides both.
@@ -25,10 +25,28 @@ FIRST_BYTES = 16 << 20
 IDLE_SECONDS = 5e-3
 # The host waits after so many submits, so that it cannot run ahead without bound.
 MAX_IN_FLIGHT = 256
-# Waking from sleep takes up to half a millisecond, so a wait polls at first. A software adapter needs the core itself.
-SPIN_SECONDS, SOFTWARE_SPIN_SECONDS = 0.1, 3e-4
 PARAMS_BUFFER_BYTES = 1 << 20
 PARAMS_ALIGNMENT = 256
+
+
+class Pace(NamedTuple):
+    """How work is fed to one kind of adapter. Work is counted as `Dispatch.work` is."""
+
+    # A submit cannot be interrupted, and a watchdog ends one that takes about two seconds.
+    # This much takes the slowest adapters of the kind a few tenths of a second.
+    submit_work: int
+    # The host waits once so much is submitted, since whatever follows a Ctrl-C must wait for it all.
+    flight_work: int
+    # Waking from sleep takes up to half a millisecond, so a wait polls at first.
+    spin_seconds: float
+
+
+INTEGRATED = Pace(1 << 28, 1 << 31, 0.1)
+PACES = {
+    "DiscreteGPU": Pace(1 << 31, 1 << 34, 0.1),
+    # A software adapter needs the core that would poll.
+    "CPU": Pace(1 << 26, 1 << 26, 3e-4),
+}
 
 
 class Copy(NamedTuple):
@@ -48,19 +66,30 @@ class Standalone(Protocol):
     def encode(self, encoder: Any) -> None: ...
 
 
+Entry = tuple[Compute | Standalone, Job]
+
+
+def is_loss(error: BaseException) -> bool:
+    """Whether wgpu says that the device is gone."""
+    return "is lost" in str(error) or "device lost" in str(error).lower()
+
+
+def one_line(error: BaseException) -> str:
+    return " ".join(str(error).split())
+
+
 class Batch:
-    def __init__(self, gpu: Any, counters: Counters) -> None:
-        self._gpu, self._counters = gpu, counters
-        self._commands: list[Compute | Standalone] = []
-        self._bytes = 0
+    def __init__(self, calls: PublicCalls, counters: Counters) -> None:
+        self._gpu, self._calls, self._counters = calls.gpu, calls, counters
+        self.pace = PACES.get(self._gpu.adapter.info["adapter_type"], INTEGRATED)
+        self._entries: list[Entry] = []
+        self._bytes = self._work = self._writes = 0  # of what is not submitted
         self._enough_bytes = 0
-        self._in_flight = 0
+        self._submits_in_flight = self._work_in_flight = 0
         self._submitted_at = 0.0
-        self._writes = 0
-        self._spin_seconds = SOFTWARE_SPIN_SECONDS if gpu.adapter.info["adapter_type"] == "CPU" else SPIN_SECONDS
         # Parameters stay in one uniform buffer, so a repeated call uploads nothing.
-        size = min(PARAMS_BUFFER_BYTES, gpu.limits["max-buffer-size"])
-        self.params_buffer = gpu.create_buffer(size=size, usage="UNIFORM|COPY_DST")
+        size = min(PARAMS_BUFFER_BYTES, self._gpu.limits["max-buffer-size"])
+        self.params_buffer = self._gpu.create_buffer(size=size, usage="UNIFORM|COPY_DST")
         self._params: dict[bytes, tuple[int]] = {}
         self._params_written = 0
         self._params_unwritten = bytearray()
@@ -77,10 +106,13 @@ class Batch:
         self._params[params] = (offset,)
         return (offset,)
 
-    def add(self, command: Compute | Standalone, nbytes: int) -> None:
-        self._commands.append(command)
+    def add(self, command: Compute | Standalone, job: Job, nbytes: int, work: int = 0) -> None:
+        if self._work + work > self.pace.submit_work:
+            self.submit()
+        self._entries.append((command, job))
         self._bytes += nbytes
-        if len(self._commands) >= MAX_COMMANDS or (
+        self._work += work
+        if len(self._entries) >= MAX_COMMANDS or (
             self._bytes >= FIRST_BYTES
             and (self._bytes >= self._enough_bytes or time.perf_counter() - self._submitted_at > IDLE_SECONDS)
         ):
@@ -89,57 +121,69 @@ class Batch:
     def write(self, raw: Any, offset: int, data: Any) -> None:
         """A small upload, in order with the commands."""
         # The queue puts a write ahead of the whole next submit, and keeps a copy of it until then.
-        if self._commands or self._writes >= MAX_COMMANDS:
+        if self._entries or self._writes >= MAX_COMMANDS:
             self.submit()
-        self._gpu.queue.write_buffer(raw, offset, data)
         self._writes += 1
+        self._gpu.queue.write_buffer(raw, offset, data)
 
     def submit(self) -> None:
-        if not self._commands and not self._writes:
+        """Raises only if the device is lost. Any other failure becomes the fault of the jobs that it touches."""
+        if not self._entries and not self._writes:
             return
-        if unwritten := self._params_unwritten:
-            self._gpu.queue.write_buffer(self.params_buffer, self._params_written, unwritten)
-            self._params_written, self._params_unwritten = self._params_written + len(unwritten), bytearray()
-        self._enough_bytes = min(2 * self._bytes, MAX_BYTES)
-        encoder = self._gpu.create_command_encoder()
-        try:
-            self._encode(encoder)
-            encoded = encoder.finish()
-        except Exception:
-            # Commands that wgpu refuses would be refused again by every later submit.
-            self.discard()
-            raise
-        try:
-            self._gpu.queue.submit([encoded])
-        finally:
-            self.discard()
-        self._counters.submits += 1
-        self._submitted_at = time.perf_counter()
-        self._in_flight += 1
-        if self._in_flight >= MAX_IN_FLIGHT:
+        if self._submits_in_flight >= MAX_IN_FLIGHT or self._work_in_flight >= self.pace.flight_work:
             self.wait()
+        with interrupt_deferred():
+            if unwritten := self._params_unwritten:
+                self._gpu.queue.write_buffer(self.params_buffer, self._params_written, unwritten)
+                self._params_written, self._params_unwritten = self._params_written + len(unwritten), bytearray()
+            entries = self._entries
+            self._enough_bytes = min(2 * self._bytes, MAX_BYTES)
+            self._work_in_flight += self._work
+            self.discard()
+            if self._try_to_submit(entries):
+                self._submit_each_job(entries)
+            for _, job in entries:
+                job.needs.clear()
+            self._submitted_at = time.perf_counter()
 
-    def submit_alone(self, encode: Callable[[Any], object]) -> None:
-        """After all that is pending, submits what `encode` records: work on a caller's objects, which may fail."""
-        self.submit()
-        encoder = self._gpu.create_command_encoder()
-        encode(encoder)
-        self._gpu.queue.submit([encoder.finish()])
+    def _try_to_submit(self, entries: list[Entry]) -> str:
+        """Why nothing was submitted, if nothing was."""
+        try:
+            encoder = self._gpu.create_command_encoder()
+            for kind, commands in itertools.groupby([command for command, _ in entries], type):
+                if kind is Compute:
+                    self._calls.encode_pass(encoder, cast(Iterable[Compute], commands))
+                else:
+                    for command in cast(Iterable[Standalone], commands):
+                        command.encode(encoder)
+            self._gpu.queue.submit([encoder.finish()])
+        except BaseException as error:
+            fault = f"wgpu refused the work that was to write it ({one_line(error) or type(error).__name__})"
+            if isinstance(error, Exception) and not is_loss(error):
+                return fault
+            for _, job in entries:
+                job.fault = fault
+            raise
         self._counters.submits += 1
+        self._submits_in_flight += 1
+        return ""
 
-    def _encode(self, encoder: Any) -> None:
-        for kind, commands in itertools.groupby(self._commands, type):
-            if kind is Compute:
-                native.encode_pass(encoder, cast(Iterable[Compute], commands))
-            else:
-                for command in cast(Iterable[Standalone], commands):
-                    command.encode(encoder)
+    def _submit_each_job(self, entries: list[Entry]) -> None:
+        """Saves all of a refused batch but the jobs at fault, and those that read their results."""
+        for job, own in itertools.groupby(entries, lambda entry: entry[1]):
+            inherited = next((needed.fault for needed in job.needs if needed.fault), "")
+            if fault := inherited or self._try_to_submit(list(own)):
+                job.fault = fault
+
+    def synchronize(self) -> None:
+        self.submit()
+        self.wait()
 
     def discard(self) -> None:
-        self._commands, self._bytes, self._writes = [], 0, 0
+        self._entries, self._bytes, self._work, self._writes = [], 0, 0, 0
 
     def wait(self, begin: Callable[[], Any] | None = None) -> None:
         """Blocks until the promise that `begin` makes is kept, or until all submitted work is done."""
-        if begin or not native.finishes_within(self._gpu, self._spin_seconds):
-            wait_for(begin or self._gpu.queue.on_submitted_work_done_async)
-        self._in_flight, self._submitted_at = 0, 0.0
+        if begin or not self._calls.finishes_within(self.pace.spin_seconds):
+            self._calls.wait_for(begin or self._gpu.queue.on_submitted_work_done_async)
+        self._submits_in_flight, self._work_in_flight, self._submitted_at = 0, 0, 0.0

@@ -6,16 +6,20 @@ submitting work on a destroyed one aborts the process.
 
 import functools
 import itertools
+import weakref
 from collections import deque
 from collections.abc import Callable, Iterator
 from typing import Any
 
 from .._program import round_up
 from .counters import Counters
+from .jobs import NOBODY
 
 SMALLEST_BUCKET = 256
 # Each doubling of size has this many buckets, so at most an eighth of a buffer is waste.
 BUCKETS_PER_OCTAVE = 8
+# A storage of this size may be freed as soon as it is dropped. Smaller ones wait for the next call.
+PROMPT_BYTES = 1 << 20
 
 
 @functools.lru_cache(maxsize=1024)
@@ -38,17 +42,14 @@ class Buffer:
 class Storage:
     """The memory of one array: one buffer, or several end to end if it is larger than any may be."""
 
-    __slots__ = ("buffers", "nbytes", "only", "pool")
+    __slots__ = ("__weakref__", "buffers", "nbytes", "only", "pool", "writer")
 
     def __init__(self, pool: "BufferPool | None", buffers: list[Buffer], nbytes: int) -> None:
         self.pool = pool  # None if the buffer is a caller's
         self.buffers = buffers
         self.nbytes = nbytes
-        self.only = buffers[0] if pool and len(buffers) == 1 else None
-
-    def __del__(self) -> None:
-        if self.pool:
-            self.pool.give_back(self.buffers)
+        self.only: Buffer | None = None  # the buffer, if there is just one and it is the pool's
+        self.writer = NOBODY
 
     def ranges(self, offset: int, size: int) -> Iterator[tuple[Buffer, int, int, int]]:
         """The parts of a range that exist: each one's buffer, offset there, offset in the range and size."""
@@ -60,39 +61,62 @@ class Storage:
             start += buffer.size
 
 
+class _Lease(weakref.ref[Storage]):
+    """Outlives a storage, and keeps its buffers for the pool.
+
+    Unlike `__del__`, a weak reference can report a death to a builtin, which Ctrl-C cannot interrupt.
+    """
+
+    __slots__ = ("alarm", "buffers")
+    alarm: "weakref.ref[Storage]"
+    buffers: list[Buffer]
+
+
 class BufferPool:
-    """Idle buffers by size, up to `cap` bytes. All but `give_back` is called under the device's lock."""
+    """Idle buffers by size, up to `cap` bytes. Every method is called under the device's lock.
+
+    Ctrl-C can end a method half way. It leaves `changing` set, and the next method then rebuilds the rest from
+    the leases.
+    """
 
     def __init__(
         self,
         create: Callable[[int], Any],
-        forget: Callable[[Buffer], None],
-        overflow: Callable[[], None],
+        forget: Callable[[Buffer | None], None],
+        dropped: Callable[[object], None],
         counters: Counters,
         cap: int,
         largest: int,
     ) -> None:
+        """`forget` is told of a buffer that leaves the pool, or of None if any may have; `dropped` of a large death."""
         self.cap = cap
         self.largest = largest
-        self._create, self._forget, self._overflow, self._counters = create, forget, overflow, counters
+        self.changing = False
+        self._create, self._forget, self._dropped, self._counters = create, forget, dropped, counters
         self._idle: dict[int, dict[int, Buffer]] = {}  # by size, then by number
         self._by_age: dict[Buffer, None] = {}
-        # Held here too: in a cycle of garbage, wgpu would release a buffer as its storage gave it back.
-        self._lent: set[Buffer] = set()
-        self._returned: deque[list[Buffer]] = deque()
+        self._leases: set[_Lease] = set()
+        self._returned: deque[_Lease] = deque()
 
     def allocate(self, nbytes: int) -> Storage:
-        if self._returned:
+        if self._returned or self.changing:
             self.collect()
-        if nbytes <= self.largest:
-            return Storage(self, [self._take(nbytes)], nbytes)
         storage = Storage(self, [], nbytes)
-        for start in range(0, nbytes, self.largest):
-            storage.buffers.append(self._take(min(self.largest, nbytes - start)))
+        lease = _Lease(storage, self._returned.append)
+        lease.buffers = storage.buffers
+        if nbytes >= PROMPT_BYTES:
+            lease.alarm = weakref.ref(storage, self._dropped)
+        self._leases.add(lease)
+        if nbytes <= self.largest:
+            storage.only = self._lend(storage, nbytes)
+        else:
+            for start in range(0, nbytes, self.largest):
+                self._lend(storage, min(self.largest, nbytes - start))
         return storage
 
-    def _take(self, nbytes: int) -> Buffer:
+    def _lend(self, storage: Storage, nbytes: int) -> Buffer:
         size, counters = _bucket(nbytes, self.largest), self._counters
+        self.changing = True
         if idle := self._idle.get(size):
             # Always the oldest, so that a repeated call meets the same buffers and bind groups.
             buffer = idle.pop(min(idle))
@@ -100,48 +124,69 @@ class BufferPool:
             counters.buffers_reused += 1
             counters.bytes_pooled -= size
         else:
+            # Creating a buffer may empty the pool to make room.
+            self.changing = False
             buffer = Buffer(self._create(size), size)
-        self._lent.add(buffer)
+            self.changing = True
+        storage.buffers.append(buffer)
         counters.bytes_in_use += size
         counters.peak_bytes = max(counters.peak_bytes, counters.bytes_in_use + counters.bytes_pooled)
+        self.changing = False
         return buffer
 
-    def give_back(self, buffers: list[Buffer]) -> None:
-        """The garbage collector may call this from any thread, even in the middle of another method."""
-        self._returned.append(buffers)
-        if self._counters.bytes_in_use + self._counters.bytes_pooled > self.cap:
-            self._overflow()
+    def collect(self, keep: int | None = None, audit: bool = False) -> None:
+        """Takes back the buffers of dead storages. Then lets go of those idle longest, down to `keep` bytes or the cap.
 
-    def collect(self) -> None:
+        An `audit` also finds deaths that have not been reported yet.
+        """
         counters = self._counters
+        if self.changing:
+            self._rebuild()
+        self.changing = True
+        if audit:
+            self._returned.extend([lease for lease in self._leases if lease() is None])
         while self._returned:
-            for buffer in self._returned.popleft():
-                self._lent.discard(buffer)
-                counters.bytes_in_use -= buffer.size
-                if buffer.size > self.cap:
-                    self._forget(buffer)
-                    continue
-                self._idle.setdefault(buffer.size, {})[buffer.number] = buffer
-                self._by_age[buffer] = None
-                counters.bytes_pooled += buffer.size
-        if counters.bytes_pooled > self.cap:
-            self.shrink(self.cap)
-
-    def shrink(self, nbytes: int) -> None:
-        """Lets go of the buffers that have been idle longest, until at most `nbytes` are."""
-        while self._by_age and self._counters.bytes_pooled > nbytes:
+            lease = self._returned.popleft()
+            if lease in self._leases:
+                self._leases.remove(lease)
+                for buffer in lease.buffers:
+                    self._take_back(buffer)
+        while counters.bytes_pooled > (self.cap if keep is None else keep):
             buffer = next(iter(self._by_age))
             del self._by_age[buffer], self._idle[buffer.size][buffer.number]
-            self._counters.bytes_pooled -= buffer.size
+            counters.bytes_pooled -= buffer.size
             self._forget(buffer)
+        self.changing = False
+
+    def _take_back(self, buffer: Buffer) -> None:
+        self._counters.bytes_in_use -= buffer.size
+        if buffer.size > self.cap:
+            self._forget(buffer)
+            return
+        self._idle.setdefault(buffer.size, {})[buffer.number] = buffer
+        self._by_age[buffer] = None
+        self._counters.bytes_pooled += buffer.size
+
+    def _rebuild(self) -> None:
+        """Lets go of every buffer that no living storage holds, and counts again."""
+        counters = self._counters
+        self._idle, self._by_age = {}, {}
+        self._forget(None)
+        self._leases = {lease for lease in self._leases if (storage := lease()) and storage.pool}
+        counters.bytes_in_use = sum(buffer.size for lease in self._leases for buffer in lease.buffers)
+        counters.bytes_pooled = 0
+        counters.peak_bytes = max(counters.peak_bytes, counters.bytes_in_use)
 
     def idle_buffers(self) -> list[Buffer]:
         return list(self._by_age)
 
     def disown(self, storage: Storage) -> None:
         """Makes a storage's buffer a caller's."""
+        self.collect()
+        self.changing = True
         storage.pool = storage.only = None
+        self._leases.discard(_Lease(storage))
         for buffer in storage.buffers:
-            self._lent.discard(buffer)
             self._counters.bytes_in_use -= buffer.size
             self._forget(buffer)
+        self.changing = False

@@ -57,7 +57,7 @@ class Pipelines:
             self._layouts[key] = Layout(self._gpu, shader)
         layout = self._layouts[key]
         pipeline = self._pipelines[shader] = Pipeline(self._compile(shader, layout.raw), layout)
-        if len(self._pipelines) > MAX_PIPELINES:
+        while len(self._pipelines) > MAX_PIPELINES:
             self._pipelines.popitem(last=False)
         return pipeline
 
@@ -96,7 +96,7 @@ class BindGroups:
         for buffer, _, _ in bound:
             buffer.groups.add(key)
         self._groups[key] = group
-        if len(self._groups) > MAX_BIND_GROUPS:
+        while len(self._groups) > MAX_BIND_GROUPS:
             self._drop(next(iter(self._groups)))
         return group
 
@@ -113,12 +113,9 @@ class BindGroups:
         self._counters.bind_groups_created += 1
         return group
 
-    def forget(self, buffer: Buffer) -> None:
-        for key in list(buffer.groups):
-            self._drop(key)
-
-    def clear(self) -> None:
-        for key in list(self._groups):
+    def forget(self, buffer: Buffer | None) -> None:
+        """Drops the groups that hold a buffer, or all for None."""
+        for key in list(buffer.groups if buffer else self._groups):
             self._drop(key)
 
     def _drop(self, key: tuple[Layout, tuple[Bound, ...]]) -> None:

@@ -14,7 +14,7 @@ class Counters:
     submits: int = 0
     bytes_in_use: int = 0
     bytes_pooled: int = 0
-    bytes_staging: int = 0
+    bytes_staging: int = 0  # counted when asked for
     peak_bytes: int = 0
     bytes_uploaded: int = 0
     bytes_downloaded: int = 0

@@ -7,8 +7,8 @@ from collections.abc import Iterable, Mapping
 from typing import Any, NoReturn, Self
 
 from .._errors import WgpoolError, renamed
-from . import adapters
-from .batch import PARAMS_BUFFER_BYTES
+from . import adapters, traits
+from .batch import PARAMS_BUFFER_BYTES, one_line
 from .runtime import Runtime
 
 
@@ -28,9 +28,10 @@ class Device:
 
     Args:
         adapter: One of `adapters()`, or part of one's summary such as "NVIDIA" or "OpenGL".
-            By default `WGPOOL_ADAPTER` decides, or else the first of `adapters()`.
+            By default `WGPOOL_ADAPTER` decides, or else the first of `adapters()` that can compute.
         limits: wgpu limits to lower, such as `{"max-storage-buffer-binding-size": 1 << 20}`.
-        features: The wgpu features to use, in place of all the helpful ones. `[]` is core WebGPU.
+        features: The wgpu features to use, in place of all the helpful ones. `[]` is core WebGPU,
+            and relies on nothing that it leaves open.
         pool_bytes: The most idle memory to keep for reuse: by default 4 GiB on a discrete GPU, else 1 GiB.
     """
 
@@ -44,21 +45,38 @@ class Device:
     ) -> None:
         try:
             _check_pool_bytes(pool_bytes)
-            adapter = adapters.find(adapter)
-            lowered, wanted = adapters.lowered_limits(adapter, limits), adapters.chosen_features(adapter, features)
+            if features is not None and not isinstance(features, str):
+                features = list(features)
+            candidates = adapters.candidates(adapter)
+            for candidate in candidates:
+                if not (
+                    reason := adapters.why_unable(candidate) or self._open(candidate, limits, features, pool_bytes)
+                ):
+                    adapters.passed_over.pop(candidate, None)
+                    return
+                adapters.passed_over[candidate] = reason
         except (ValueError, TypeError) as error:
             raise renamed(error, "Device") from None
+        reasons = "; ".join(f"{candidate.summary}: {adapters.passed_over[candidate]}" for candidate in candidates)
+        raise WgpoolError(f"Device: cannot open {reasons}")
+
+    def _open(
+        self, adapter: Any, limits: Mapping[str, int] | None, features: Iterable[str] | None, pool_bytes: int | None
+    ) -> str:
+        """Why the adapter could not be opened, if it could not."""
+        lowered, wanted = adapters.lowered_limits(adapter, limits), adapters.chosen_features(adapter, features)
         # The pool keeps to a smaller buffer limit by itself, which leaves room for our parameters.
         asked = lowered | {"max-buffer-size": max(lowered["max-buffer-size"], PARAMS_BUFFER_BYTES)}
         try:
             gpu = adapter.request_device_sync(required_features=sorted(wanted), required_limits=asked)
-        except RuntimeError as error:
-            raise WgpoolError(f"Device: cannot open {adapter.summary}: {error}") from error
-        self._start(gpu, lowered, pool_bytes)
+            self._start(gpu, lowered, pool_bytes, core_only=features is not None and not wanted)
+        except Exception as error:
+            return one_line(error) or type(error).__name__
+        return ""
 
-    def _start(self, gpu: Any, limits: Mapping[str, int], pool_bytes: int | None) -> None:
+    def _start(self, gpu: Any, limits: Mapping[str, int], pool_bytes: int | None, core_only: bool = False) -> None:
         self._limits = dict(limits)
-        self._runtime = Runtime(gpu, limits, pool_bytes)
+        self._runtime = Runtime(gpu, limits, traits.planning_limits(gpu, limits, core_only), pool_bytes)
 
     @classmethod
     def from_wgpu(cls, gpu_device: Any, *, pool_bytes: int | None = None) -> Self:
@@ -93,15 +111,15 @@ class Device:
     def synchronize(self) -> None:
         """Submits pending work and waits until all is done."""
         with self._runtime.lock, self._runtime:
-            self._runtime.synchronize()
+            self._runtime.batch.synchronize()
 
     def stats(self) -> dict[str, int]:
         """Counts since the device was opened, and the bytes that it holds now."""
         runtime = self._runtime
         with runtime.lock:
-            runtime.collect()
-            held = {"pipelines_cached": len(runtime.pipelines), "bind_groups_cached": len(runtime.groups)}
-            return Stats(dataclasses.asdict(runtime.counters) | held)
+            counters = dataclasses.asdict(runtime.count())
+            held = {"pipelines_cached": len(runtime.dispatcher.pipelines), "bind_groups_cached": len(runtime.groups)}
+            return Stats(counters | held)
 
     def trim(self) -> None:
         """Frees all idle memory: the pool and the staging buffers."""
@@ -160,6 +178,20 @@ def default_device() -> Device:
         if _default is None or _default._runtime.ended:
             _default = Device()
         return _default
+
+
+def has_usable_adapter() -> bool:
+    """False if there is no adapter, or if none of them can be opened."""
+    if _default and not _default._runtime.ended:
+        return True
+    available = adapters.adapters()
+    if any(adapter not in adapters.passed_over for adapter in available):
+        try:
+            return bool(default_device())
+        except WgpoolError:
+            if any(adapter not in adapters.passed_over for adapter in available):
+                raise
+    return False
 
 
 def resolve(device: Device | None) -> Device:

@@ -1,17 +1,22 @@
 """Moves numpy arrays to and from a device, through staging buffers that are kept."""
 
+import contextlib
+import time
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
 from .. import _threads
 from .._form import NDArray
+from .._interrupts import interrupt_deferred
 from .._program import ceil_div, round_up
-from . import native
 from .batch import Copy
 from .buffers import Storage
-from .runtime import COPY_DST, COPY_SRC, MAP_READ, MAP_WRITE, Runtime
+from .calls import COPY_DST, COPY_SRC, MAP_READ, MAP_WRITE
+from .jobs import Job
+from .recorder import Recorder, TransferEvent
+from .runtime import Runtime
 
 # Up to this size, the queue's own staging is quicker than mapping ours.
 SMALL_BYTES = 256 << 10
@@ -25,8 +30,23 @@ def upload(runtime: Runtime, source: NDArray, threads: int = MAX_THREADS) -> Sto
     """The cells of `source`, which may have any strides and byte order, in C order."""
     if not (recorder := runtime.recorder):
         return _upload(runtime, source, threads)
-    with recorder.transfer("upload", source.nbytes):
+    with _timed(runtime, recorder, "upload", source.nbytes):
         return _upload(runtime, source, threads)
+
+
+@contextlib.contextmanager
+def _timed(
+    runtime: Runtime, recorder: Recorder, direction: Literal["upload", "download"], nbytes: int
+) -> Iterator[None]:
+    """Earlier work is waited for first, so that a download is not charged for the kernels before it."""
+    with runtime.lock, runtime:
+        runtime.batch.synchronize()
+    start = time.perf_counter()
+    yield
+    with runtime.lock, runtime:
+        if direction == "upload":
+            runtime.batch.synchronize()
+        recorder.events.append(TransferEvent(direction=direction, nbytes=nbytes, seconds=time.perf_counter() - start))
 
 
 def _upload(runtime: Runtime, source: NDArray, threads: int) -> Storage:
@@ -36,22 +56,23 @@ def _upload(runtime: Runtime, source: NDArray, threads: int) -> Storage:
         storage = runtime.pool.allocate(source.nbytes)
         runtime.counters.bytes_uploaded += source.nbytes
         if source.nbytes <= SMALL_BYTES:
-            runtime.write(storage, source.astype(dtype, copy=False).tobytes())
+            runtime.dispatcher.write(storage, source.astype(dtype, copy=False).tobytes())
             return storage
 
     def move(staging: Any, offset: int, size: int) -> None:
         padded = round_up(size, 4)
         with runtime.lock, runtime:
             runtime.batch.wait(lambda: staging.map_async(MAP_WRITE, 0, padded))
-            # The public `write_mapped` holds the GIL and takes only contiguous data.
-            mapped = np.frombuffer(staging._experimental_get_mapped_range(0, padded), dtype, size // dtype.itemsize)
+            memory = runtime.calls.memory_to_fill(staging, padded)
+        mapped = np.frombuffer(memory, dtype, size // dtype.itemsize)
         for part, flat in _paired(source, offset // dtype.itemsize, mapped):
             np.copyto(flat, part)
         with runtime.lock, runtime:
-            staging.unmap()
+            runtime.calls.unmap_filled(staging, memory)
+            job = Job()
             for buffer, there, here, length in storage.ranges(offset, padded):
-                runtime.batch.add(Copy(staging, here, buffer.raw, there, length), length)
-            runtime.batch.submit()
+                runtime.batch.add(Copy(staging, here, buffer.raw, there, length), job, length)
+            runtime.dispatcher.submit_now(job)
 
     _in_chunks(runtime, UP, source.nbytes, move, threads)
     return storage
@@ -61,7 +82,7 @@ def download(runtime: Runtime, storage: Storage, sink: NDArray, threads: int = M
     """Fills `sink`, which may have any strides and byte order, in C order."""
     if not (recorder := runtime.recorder):
         return _download(runtime, storage, sink, threads)
-    with recorder.transfer("download", sink.nbytes):
+    with _timed(runtime, recorder, "download", sink.nbytes):
         return _download(runtime, storage, sink, threads)
 
 
@@ -70,20 +91,16 @@ def _download(runtime: Runtime, storage: Storage, sink: NDArray, threads: int) -
     with runtime.lock, runtime:
         runtime.counters.bytes_downloaded += nbytes
         if not storage.pool:
-            # A snapshot, as the caller's buffer may not be copyable, or not stay usable.
-            runtime.check(storage)
-            theirs, storage = storage.buffers[0], runtime.pool.allocate(nbytes)
-            for buffer, there, here, length in storage.ranges(0, round_up(nbytes, 4)):
-                runtime.copy(theirs, here, buffer, there, length)
-            runtime.batch.submit()
+            storage = _snapshot(runtime, storage, nbytes)
         if not nbytes:
             return
         if nbytes <= SMALL_BYTES and storage.only:
             (staging,) = _borrow(runtime, DOWN, _chunk_bytes(runtime, nbytes), 1)
-            size = round_up(nbytes, 4)
-            runtime.batch.add(Copy(storage.only.raw, 0, staging, 0, size), 0)
-            runtime.synchronize()
-            sink[...] = np.ndarray(sink.shape, dtype, native.read(runtime.gpu, staging, size))
+            size, job = round_up(nbytes, 4), runtime.dispatcher.start_job([storage])
+            runtime.batch.add(Copy(storage.only.raw, 0, staging, 0, size), job, 0)
+            runtime.dispatcher.submit_now(job)
+            runtime.batch.wait()
+            sink[...] = np.ndarray(sink.shape, dtype, runtime.calls.read(staging, size))
             _keep(runtime, DOWN, [staging])
             return
 
@@ -98,14 +115,25 @@ def _download(runtime: Runtime, storage: Storage, sink: NDArray, threads: int) -
     _in_chunks(runtime, DOWN, nbytes, move, threads)
 
 
+def _snapshot(runtime: Runtime, theirs: Storage, nbytes: int) -> Storage:
+    """A copy of a caller's buffer, which may not be copyable by the queue, or not stay usable."""
+    dispatcher = runtime.dispatcher
+    dispatcher.check(theirs)
+    job, ours = dispatcher.start_job([theirs]), runtime.pool.allocate(nbytes)
+    with interrupt_deferred():
+        for buffer, there, here, length in ours.ranges(0, round_up(nbytes, 4)):
+            dispatcher.copy(theirs.buffers[0], here, buffer, there, length, job)
+        dispatcher.submit_now(job)
+    return ours
+
+
 def _mapped_copy(runtime: Runtime, storage: Storage, staging: Any, offset: int, size: int) -> Any:
     """Memory that holds a range of `storage`. Touching it after `staging` is unmapped would crash."""
-    size = round_up(size, 4)
+    size, job = round_up(size, 4), runtime.dispatcher.start_job([storage])
     for buffer, there, here, length in storage.ranges(offset, size):
-        runtime.batch.add(Copy(buffer.raw, there, staging, here, length), 0)
-    runtime.batch.submit()
-    # Plain READ makes one more submit, for writes that we have just submitted ourselves.
-    runtime.batch.wait(lambda: staging.map_async("READ_NOSYNC", 0, size))
+        runtime.batch.add(Copy(buffer.raw, there, staging, here, length), job, 0)
+    runtime.dispatcher.submit_now(job)
+    runtime.batch.wait(lambda: runtime.calls.map_for_reading(staging, size))
     return staging.read_mapped(0, size, copy=False)
 
 
@@ -136,7 +164,6 @@ def _borrow(runtime: Runtime, usage: int, size: int, count: int) -> list[Any]:
     for _ in range(count):
         if idle:
             runtime.counters.buffers_reused += 1
-            runtime.counters.bytes_staging -= size
         buffers.append(idle.pop() if idle else runtime.create_buffer(size, usage))
     return buffers
 
@@ -147,7 +174,6 @@ def _keep(runtime: Runtime, usage: int, buffers: list[Any]) -> None:
         idle = runtime.staging.setdefault((usage, buffer.size), [])
         if len(idle) < MAX_THREADS:
             idle.append(buffer)
-            runtime.counters.bytes_staging += buffer.size
 
 
 def _paired(array: NDArray, start: int, flat: NDArray) -> Iterator[tuple[NDArray, NDArray]]:

@@ -76,8 +76,13 @@ class Builder:
     def value(self, form: Form) -> Value:
         return Value(self.scratch(Cell.of(form.dtype), form.size), form)
 
-    def dispatch(self, shader: Shader, bound: Sequence[tuple[View, int]], params: bytes, groups: int) -> None:
-        """Runs at least `groups` workgroups, with so many cells of each view bound."""
+    def dispatch(
+        self, shader: Shader, bound: Sequence[tuple[View, int]], params: bytes, groups: int, work: int = 0
+    ) -> None:
+        """Runs at least `groups` workgroups, with so many cells of each view bound.
+
+        `params` are those after `first_group`. `work` is needed if it is more than touching each cell once.
+        """
         self.expect(1)
         bindings = tuple(
             Binding(view.slot, view.offset * view.cell.size, round_up(max(1, cells) * view.cell.size, VECTOR_BYTES))
@@ -85,13 +90,14 @@ class Builder:
         )
         z = ceil_div(groups, self.limits.groups**2)
         y = ceil_div(groups, z * self.limits.groups)
-        self.dispatches.append(Dispatch(shader, bindings, params, (ceil_div(groups, y * z), y, z)))
+        work = max(work, 1, sum(cells for _, cells in bound))
+        self.dispatches.append(Dispatch(shader, bindings, bytes(4) + params, (ceil_div(groups, y * z), y, z), work))
 
     def expect(self, dispatches: int) -> None:
         if len(self.dispatches) + dispatches > MAX_DISPATCHES:
             raise WgpoolError(f"this call needs more than {MAX_DISPATCHES:,} dispatches on this device")
 
-    def program(self) -> Program:
+    def program(self, results: int) -> Program:
         uses = defaultdict(list)
         for i, dispatch in enumerate(self.dispatches):
             for binding in dispatch.bindings:
@@ -107,4 +113,4 @@ class Builder:
             peak = max(peak, held)
             held -= sum(self._scratch[slot].size for slot in released[i])
         program = (Step(tuple(acquired[i]), each, tuple(released[i])) for i, each in enumerate(self.dispatches))
-        return Program(tuple(program), len(self._scratch), peak)
+        return Program(tuple(program), results, len(self._scratch), peak)

@@ -15,7 +15,7 @@ from .._shaders.templates import wgsl
 from .binding import bound_tiles
 from .builder import Builder, Value, View
 from .cells import U32, Cell, accumulator
-from .kernels.launch import MAX_WORK, power_of_two_above
+from .kernels.launch import power_of_two_above
 from .kernels.params import AxisVariant, pack
 from .passes import Pass
 from .rules import Rule
@@ -64,8 +64,6 @@ class Ranking(Windowed):
             "omit_nan": self.omit_nan,
             "footprint": offsets is not None,
             "looped": tuple(looped),
-            "native_f64": plan.limits.native_f64,
-            "workgroup": plan.limits.workgroup,
         }
         table = []
         if kernel == "network":
@@ -74,14 +72,9 @@ class Ranking(Windowed):
             variant["exchanges"] = _sorting_network(taps)
         elif offsets is not None:
             table = [(plan.scratch(U32, offsets.size, offsets.tobytes()), offsets.size)]
-        invocations = plan.max_groups * plan.limits.workgroup
+        most = plan.max_groups * plan.limits.workgroup
         if kernel == "sort":
-            most = min(plan.capacity(key), MAX_SORTED, invocations) // max(row, 2)
-        else:
-            most = min(
-                invocations,
-                MAX_WORK // (taps * (self._sweeps(taps, source) if kernel == "search" else 2) * source.words),
-            )
+            most = min(plan.capacity(key), MAX_SORTED, most) // max(row, 2)
         rank = {"min": 0, "max": -1}.get(self.pick, self.rank)
         for tile, (tile_source,), (tile_sink,) in bound_tiles(plan, step.axes, [x.view], [result.view], most):
             part = replace(step, axes=tile.axes)
@@ -90,11 +83,10 @@ class Ranking(Windowed):
             if kernel == "sort":
                 _sort(plan, part, variant, bound, key, (taps, rank, row))
             else:
-                params, groups = (
-                    pack(part, part.outputs, extra=(taps, rank)),
-                    ceil_div(part.outputs, plan.limits.workgroup),
-                )
-                plan.dispatch(wgsl(f"rank_{kernel}", **variant), bound, params, groups)
+                shader = wgsl(f"rank_{kernel}", plan.limits, **variant)
+                groups = ceil_div(part.outputs, plan.limits.workgroup)
+                work = part.outputs * taps * source.words * (self._sweeps(taps, source) if kernel == "search" else 4)
+                plan.dispatch(shader, bound, pack(part, part.outputs, extra=(taps, rank)), groups, work)
 
     def _sweeps(self, taps: int, source: Cell) -> int:
         return 1 if self.pick in ("min", "max") else taps + 1 if self.pick == "mode" else 8 * source.size + 2
@@ -122,7 +114,8 @@ def _sort(
 
     def run(stage: str, items: int, views: list[tuple[View, int]], partners: int = 0) -> None:
         params = pack(step, items, extra=(*extra, partners))
-        plan.dispatch(wgsl("rank_sort", stage=stage, **variant), views, params, ceil_div(items, plan.limits.workgroup))
+        shader = wgsl("rank_sort", plan.limits, stage=stage, **variant)
+        plan.dispatch(shader, views, params, ceil_div(items, plan.limits.workgroup))
 
     run("collect", cells, [source, *table, keys, *votes])
     for level in range(1, row.bit_length()):

@@ -83,7 +83,7 @@ def reduce(plan: Builder, step: Pass, sources: Sequence[View], sinks: Sequence[V
     if launch is None:
         _split(plan, step, sources, sinks)
         return
-    share = min(plan.max_groups / launch.groups, launch.share)
+    share = plan.max_groups / launch.groups
     if (share >= 1 or step.outputs == 1) and fits_whole(plan, step.axes, sources, sinks):
         launch.emit(plan, [(view, step.cells) for view in sources] + [(view, step.outputs) for view in sinks])
         return

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 
+from .._program import Limits
 from .cells import U32, Cell
 
 
@@ -37,11 +38,12 @@ class Rule:
         """The size of an accumulator."""
         return self.work.words + (self.tag not in ("", "weight"))
 
-    @property
-    def cost(self) -> int:
+    def cost(self, limits: Limits) -> int:
         """Roughly how much arithmetic a cell takes, where a float32 sum takes 1."""
         powers = (self.powered or self.rooted or self.tag == "weight") and not self.squares
-        return self.words**2 * (1 + 3 * (self.op == "sum" and self.work.size > 4)) * (1 + 3 * powers)
+        wide = self.op == "sum" and self.work.size > 4
+        emulated = wide and self.work.kind == "f" and not limits.native_f64
+        return self.words**2 * (1 + 3 * wide) * (1 + 3 * powers) * (1 + 3 * emulated)
 
     @property
     def is_idempotent(self) -> bool:

@@ -57,8 +57,8 @@ class Shift(Task):
                 continue
             back, skew = divmod(pad * size, VECTOR_BYTES)
             vectors, per_group = ceil_div(cells * size, VECTOR_BYTES), batch * row * size // VECTOR_BYTES
-            shader = wgsl("tensor_shift", size=size, skew=skew, unroll=UNROLL, workgroup=plan.limits.workgroup)
-            params = words(cells, row, pad, width, per_group, vectors, back, 0)
+            shader = wgsl("tensor_shift", plan.limits, size=size, skew=skew, unroll=UNROLL)
+            params = words(cells, row, pad, width, per_group, vectors, back)
             plan.dispatch(shader, [(view.skip(first * row), cells)], params, ceil_div(vectors, per_group))
 
 

@@ -53,7 +53,7 @@ class Task(ABC):
         self.build(plan, plan.arrays[: len(inputs)], plan.arrays[len(inputs) :])
         if plan.dispatches and not any(FAMILIES[family] in each.shader.name for each in plan.dispatches):
             raise WgpoolError(f"the {family!r} kernels cannot serve this call")
-        return plan.program()
+        return plan.program(len(results))
 
 
 @dataclass(frozen=True)

@@ -75,12 +75,12 @@ class Unpool(Task):
                 ranges = (indices, first, count), (values, first, count), (cells, low, size)
                 views, excesses = zip(*(plan.aligned(value.view.skip(at)) for value, at, _ in ranges), strict=True)
                 named, here, there = ((views[i], excesses[i] + ranges[i][2]) for i in range(3))
-                params = words(count, size, length, skipped, plane, plane >> 32, start, start >> 32, *excesses, 0)
+                params = words(count, size, length, plane, plane >> 32, start, start >> 32, skipped, *excesses)
                 if self.backward:
                     stages = {"fetch": [named, there, here]}
                 else:
                     zero(plan, claims, size)
                     stages = {"claim": [named, (claims, size)], "place": [named, (claims, size), here, there]}
                 for stage, bound in stages.items():
-                    shader = wgsl("unpool", stage=stage, cell=cell, workgroup=workgroup)
+                    shader = wgsl("unpool", plan.limits, stage=stage, cell=cell)
                     plan.dispatch(shader, bound, params, ceil_div(count, workgroup))

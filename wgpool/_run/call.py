@@ -17,7 +17,7 @@ from .._array import Array, uploaded
 from .._errors import NoAdapterWarning, renamed
 from .._form import Form, NDArray
 from .._gpu import adapters
-from .._gpu.device import Device, resolve
+from .._gpu.device import Device, has_usable_adapter, resolve
 from .._gpu.transfer import SMALL_BYTES
 from .._plan.task import Task
 from .host import run_on_host
@@ -79,7 +79,7 @@ class Operation:
         """What `_run` does for one small numpy array, without the questions that it need not ask."""
         form = Form.of_host(x)
         prepared = self.prepare((form,), args, kwargs)
-        if prepared.task.in_place or prepared.nbytes > SMALL_BYTES or (device is None and not adapters.adapters()):
+        if prepared.task.in_place or prepared.nbytes > SMALL_BYTES or (device is None and not has_usable_adapter()):
             return self._run([x], args, kwargs, device, None, None, family)
         device = resolve(device)
         return [each.numpy() for each in run(prepared, prepared.program(device, family), [uploaded(x, form, device)])]
@@ -145,7 +145,7 @@ def common_device(arrays: Sequence[Any], device: Device | None) -> Device | None
 
 
 def lacks_adapter() -> bool:
-    if adapters.adapters():
+    if has_usable_adapter():
         return False
     _warn_once()
     return True
@@ -153,7 +153,7 @@ def lacks_adapter() -> bool:
 
 @functools.cache
 def _warn_once() -> None:
-    message = f"no GPU adapter was found, so wgpool is using its slow numpy reference. {adapters.INSTALL_HINT}"
+    message = f"no GPU adapter that works was found, so wgpool is using slow numpy code. {adapters.INSTALL_HINT}"
     inside = takewhile(
         lambda frame: frame[0].f_globals.get("__name__", "").startswith("wgpool."), walk_stack(sys._getframe())
     )

@@ -56,7 +56,7 @@ def run(
         runtime.reserve(prepared.nbytes + program.scratch_bytes)
         storages = [array._held for array in inputs]
         if prepared.task.in_place:
-            runtime.run(program, storages)
+            runtime.dispatcher.run(program, storages)
             return [inputs[0]]
         for i, form in enumerate(prepared.results):
             out = outs[i] if outs else None
@@ -64,7 +64,7 @@ def run(
                 out = Array._of(device, form, runtime.pool.allocate(form.nbytes))
             storages.append(out._held)
             results.append(out)
-        runtime.run(program, storages)
+        runtime.dispatcher.run(program, storages)
     for i, out in enumerate(outs):
         if out is not None and out is not results[i]:
             results[i] = copy_into(results[i], out)

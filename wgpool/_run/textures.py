@@ -1,7 +1,7 @@
 """Copies between arrays and a caller's textures, on the device. Rows of texels are padded on the way."""
 
 import re
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -80,13 +80,25 @@ def _with_width(array: Array, width: int) -> Array:
 
 def check_alive(device: Device, texture: Any) -> None:
     """Submitting work on a destroyed texture aborts the process, whereas asking for a view of one raises."""
-    if texture._device is not device.wgpu_device:
+    if device._runtime.calls.is_foreign(texture):
         raise WgpoolError("texture belongs to another wgpu device")
     try:
         texture.create_view()
     except Exception as error:
         if "destroyed" in str(error):
             raise WgpoolError("texture was destroyed") from None
+
+
+class _TextureCopy(NamedTuple):
+    rows: dict[str, Any]
+    texels: dict[str, Any]
+    upward: bool
+
+    def encode(self, encoder: Any) -> None:
+        if self.upward:
+            encoder.copy_buffer_to_texture(self.rows, self.texels, self.texels["texture"].size)
+        else:
+            encoder.copy_texture_to_buffer(self.texels, self.rows, self.texels["texture"].size)
 
 
 def _copy(padded: Array, texture: Any, upward: bool) -> None:
@@ -98,7 +110,4 @@ def _copy(padded: Array, texture: Any, upward: bool) -> None:
     runtime = padded.device._runtime
     with runtime.lock, runtime:
         check_alive(padded.device, texture)
-        if upward:
-            runtime.batch.submit_alone(lambda encoder: encoder.copy_buffer_to_texture(rows, texels, texture.size))
-        else:
-            runtime.batch.submit_alone(lambda encoder: encoder.copy_texture_to_buffer(texels, rows, texture.size))
+        runtime.dispatcher.run_on_texture(_TextureCopy(rows, texels, upward), padded._held, written=not upward)

@@ -8,9 +8,10 @@ import re
 from pathlib import Path
 from typing import Any
 
-from .._program import Shader
+from .._program import Limits, Shader
 
 _STORAGE = re.compile(r"@binding\((\d+)\) var<storage, (read|read_write)>")
+_ALIAS = re.compile(r"^alias (\w+) = (.+);\n", re.MULTILINE)
 
 
 def shader_directory(language: str) -> Path:
@@ -40,9 +41,19 @@ def _environment() -> Any:
 
 
 @functools.lru_cache(maxsize=512)
-def wgsl(name: str, **variant: Any) -> Shader:
+def wgsl(name: str, device: Limits, **variant: Any) -> Shader:
     """One variant of a template. Its parameters are at binding 0, and its buffers follow."""
-    code = _environment().get_template(f"{name}.wgsl").render(variant)
-    code = re.sub(r"\n\s*\n", "\n\n", code).strip() + "\n"
+    code = (
+        _environment().get_template(f"{name}.wgsl").render({"device": device, "workgroup": device.workgroup} | variant)
+    )
+    code = re.sub(r"\n\s*\n", "\n\n", _without_aliases(code)).strip() + "\n"
     buffers = tuple(sorted((int(number), access != "read") for number, access in _STORAGE.findall(code)))
     return Shader(f"{name}.wgsl", code, buffers)
+
+
+def _without_aliases(code: str) -> str:
+    """naga takes an alias for a second type, and then writes invalid HLSL, Metal and SPIR-V."""
+    while alias := _ALIAS.search(code):
+        rest = code[: alias.start()] + code[alias.end() :]
+        code = re.sub(rf"\b{alias[1]}\b", alias[2], rest)
+    return code

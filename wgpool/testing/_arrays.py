@@ -79,6 +79,9 @@ class Maker:
             cells = (rng.standard_normal(size) if background == "noise" else rng.uniform(2e4, 6e4, size)).astype(dtype)
         for _ in range(self.integer(0, 3) if size else 0):
             cells[self.integer(0, size - 1)] = self.pick(*extremes)
+        if dtype.kind == "b" and self.sometimes():
+            # A bool is true whatever its byte. Pillow's masks hold 255.
+            cells = (cells.view(np.uint8) * rng.choice(np.uint8([2, 128, 255]), size)).view(bool)
         return cells.reshape(shape)
 
     def _extremes(self, dtype: DType, tame: bool) -> list[Any]:

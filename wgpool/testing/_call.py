@@ -144,6 +144,8 @@ def _literal(value: Any) -> str:
         return f"[{', '.join(map(_literal, value))}]"
     if not isinstance(value, np.ndarray):
         return re.sub(r"\b(nan|inf)\b", r"np.\1", repr(value))
+    if value.dtype.kind == "b" and value.view(np.uint8).max(initial=0) > 1:
+        return f"{_literal(value.view(np.uint8))}.view(bool)"
     order = sorted(range(value.ndim), key=lambda axis: -abs(value.strides[axis]))
     if value.flags.c_contiguous or not value.transpose(order).flags.c_contiguous:
         order = list(range(value.ndim))

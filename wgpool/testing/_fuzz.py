@@ -61,8 +61,7 @@ def spoil_pool(device: wgpool.Device) -> None:
     """Fills the idle buffers with junk, so that a kernel that counts on zeros is found out."""
     runtime = device._runtime
     with runtime.lock, runtime:
-        runtime.pool.collect()
-        runtime.pool.shrink(1 << 20)
+        runtime.pool.collect(keep=min(runtime.pool.cap, 1 << 20))
         for buffer in runtime.pool.idle_buffers():
             runtime.batch.write(buffer.raw, 0, b"\xff\xff\xfe\x7f" * (buffer.size // 4))
 
@@ -113,7 +112,9 @@ class Fuzzer:
     def kernels(self) -> dict[str, int]:
         """How often each kernel was dispatched."""
         names = [path.name for language in ("wgsl", "glsl") for path in shader_directory(language).glob("*.*")]
-        return {name: sum(device._runtime.kernels[name] for device in self.devices) for name in sorted(names)}
+        return {
+            name: sum(device._runtime.dispatcher.kernels[name] for device in self.devices) for name in sorted(names)
+        }
 
     def run(self, seconds: float, report: Callable[[float], None]) -> str | None:
         """A reproducer for the first failure, if there is one."""

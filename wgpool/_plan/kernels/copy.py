@@ -62,18 +62,11 @@ def copy_box(plan: Builder, shape: Sequence[int], source: Strided | None, sink: 
             starts.append(excess + before)
         run = max(1, 4 // cell.size) if boxes[1].is_dense(sizes) else 1
         cells = math.prod(sizes)
-        params = words(cells, *starts, 0) + b"".join(
+        params = words(cells, *starts) + b"".join(
             words(*axis, 0) for axis in zip(sizes, boxes[0].strides, boxes[1].strides, strict=True)
         )
         shader = wgsl(
-            "copy",
-            cell=Cell("u", cell.size),
-            rank=len(sizes),
-            run=run,
-            reads=source is not None,
-            adds=adds,
-            native_f64=plan.limits.native_f64,
-            workgroup=plan.limits.workgroup,
+            "copy", plan.limits, cell=Cell("u", cell.size), rank=len(sizes), run=run, reads=bool(source), adds=adds
         )
         plan.dispatch(shader, bound if source else bound[1:], params, ceil_div(cells, run * plan.limits.workgroup))
 

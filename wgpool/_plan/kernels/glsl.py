@@ -13,7 +13,7 @@ from ..builder import Builder, View
 from ..cells import F32
 from ..passes import Pass
 from ..rules import Rule
-from .launch import Bound, Launch, share_of
+from .launch import Bound, Launch
 from .params import words
 from .teams import MAX_TOTAL_TRIPS, MAX_TRIPS
 
@@ -72,9 +72,11 @@ def _pool2d(step: Pass, limits: Limits, window: list[Axis], inner: int) -> Launc
     groups = ceil_div(step.outputs * rule.sink.size, 4 * limits.workgroup)
 
     def emit(plan: Builder, bound: Bound) -> None:
-        plan.dispatch(shader("pool2d.comp", limits, **_types(rule)), bound, params, groups)
+        plan.dispatch(
+            shader("pool2d.comp", limits, **_types(rule)), bound, params, groups, 2 * step.outputs * step.taps
+        )
 
-    return Launch(emit, groups, share_of(2 * step.outputs * step.taps))
+    return Launch(emit, groups)
 
 
 def _global(step: Pass, limits: Limits, cells: int, inner: int) -> Launch:

@@ -34,5 +34,5 @@ def offsets_to_indices(plan: Builder, step: Pass, strides: Sequence[int], base: 
         anchors = [(0, 0, stride, stride >> 32, 0, 0, 0, 0) for _, stride in joined]
         params = pack(replace(step, axes=tuple(axes)), items, extra=(first, first >> 32), anchors=anchors)
         variants = tuple(AxisVariant(edge="sloped" if axis.den > 1 else "straight") for axis in axes)
-        shader = wgsl("indices", axes=variants, cell=offsets.cell, workgroup=workgroup)
+        shader = wgsl("indices", plan.limits, axes=variants, cell=offsets.cell)
         plan.dispatch(shader, [(source, items), (sink, items)], params, ceil_div(items, workgroup))

@@ -8,23 +8,14 @@ from ..._shaders.templates import wgsl
 from ..builder import Builder, View
 from ..passes import Pass
 
-# The cells that one dispatch may load, at the cost of a float32 sum each.
-MAX_WORK = 1 << 32
-
 Bound = Sequence[tuple[View, int]]
 
 
 class Launch(NamedTuple):
     emit: Callable[[Builder, Bound], None]
     groups: int
-    # The part of the pass that one dispatch may do, and still be far from tripping a GPU watchdog.
-    share: float = 1.0
     # Of sliding windows: the time for an output, where slide.wgsl at its best takes 1.
     cost: float = 0.0
-
-
-def share_of(work: int) -> float:
-    return MAX_WORK / max(work, 1)
 
 
 def reduction(name: str, step: Pass, limits: Limits, params: bytes, groups: int, loads: int, **variant: Any) -> Launch:
@@ -33,10 +24,10 @@ def reduction(name: str, step: Pass, limits: Limits, params: bytes, groups: int,
     halves = stores_halves(step, limits)
 
     def emit(plan: Builder, bound: Bound) -> None:
-        shader = wgsl(name, rule=step.rule, native_f64=limits.native_f64, single_halves=halves, **variant)
-        plan.dispatch(shader, bound, params, groups)
+        shader = wgsl(name, limits, rule=step.rule, single_halves=halves, **variant)
+        plan.dispatch(shader, bound, params, groups, loads * step.rule.cost(limits))
 
-    return Launch(emit, groups, share_of(loads * step.rule.cost))
+    return Launch(emit, groups)
 
 
 def stores_halves(step: Pass, limits: Limits) -> bool:

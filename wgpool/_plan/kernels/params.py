@@ -79,11 +79,11 @@ def pack(
     """`items` units of work in all, and `per_axis` of them along each axis."""
     rule = step.rule
     block = [
-        words(items, min(step.min_count, 0xFFFFFFFF), step.divisor, step.divisor >> 32),
+        words(items, min(step.min_count, 0xFFFFFFFF), step.fill_count, step.divisor, step.divisor >> 32),
+        rule.work.encode(step.gain)[:8],
         rule.source.encode(step.fill),
         _exponent(step, step.power),
         _exponent(step, 1 / step.power if rule.rooted else 1),
-        rule.work.encode(step.gain)[:8] + words(step.fill_count, 0),
         words(*extra).ljust(16, b"\0"),
     ]
     strides = dense_strides([axis.size for axis in step.axes])

@@ -1,0 +1,240 @@
+"""Turns programs into the commands of a batch."""
+
+import math
+import struct
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import Any, Protocol
+
+from .._errors import WgpoolError
+from .._interrupts import interrupt_deferred
+from .._program import Dispatch, Limits, Program, Shader, ceil_div, round_up
+from .._shaders.templates import wgsl
+from .batch import Batch, Copy, Standalone, is_loss, one_line
+from .buffers import Buffer, BufferPool, Storage
+from .caches import BindGroups, Bound, Layout, Pipelines
+from .calls import COPY_DST, COPY_SRC, Compute, PublicCalls
+from .counters import Counters
+from .jobs import Job
+
+Grid = tuple[int, int, int]
+
+
+class Timer(Protocol):
+    """What queues the dispatches while a profile is open."""
+
+    def dispatch(self, kernel: str, command: Compute, job: Job, nbytes: int, work: int) -> None: ...
+
+
+def slices(grid: Grid, share: float, longest: int) -> Iterator[tuple[int, Grid]]:
+    """Grids that hold at most that share of the workgroups, and each just once, with the number of their first."""
+    total, first = math.prod(grid), 0
+    most = max(1, int(total * share))
+    while first < total:
+        groups = min(most, total - first)
+        x = min(groups, longest)
+        y = min(groups // x, longest)
+        yield first, (x, y, 1)
+        first += x * y
+
+
+class Dispatcher:
+    """Queues the work of one device. Like the runtime's, its methods are called under the device's lock."""
+
+    def __init__(
+        self, calls: PublicCalls, limits: Limits, counters: Counters, batch: Batch, groups: BindGroups, pool: BufferPool
+    ) -> None:
+        self.calls, self.limits, self.counters = calls, limits, counters
+        self.batch, self.groups, self.pool = batch, groups, pool
+        self.pipelines = Pipelines(calls.gpu, counters)
+        self.kernels: Counter[str] = Counter()  # dispatches by shader
+        self.timer: Timer | None = None
+        self._checking_layout: Layout | None = None
+
+    def start_job(self, reads: Sequence[Storage]) -> Job:
+        """Raises if any of the storages has lost its contents."""
+        job = Job()
+        for storage in reads:
+            storage.writer.check()
+            job.needs.append(storage.writer)
+        return job
+
+    def run(self, program: Program, storages: list[Storage]) -> None:
+        foreign = [storage for storage in storages if not storage.pool]
+        for storage in foreign:
+            self.check(storage)
+        try:
+            if program.results:
+                self._run(program, storages)
+            else:
+                # Inputs that were half changed could not be computed again.
+                with interrupt_deferred():
+                    self._run(program, storages)
+            # The caller may destroy or map its buffer as soon as we return.
+            if foreign:
+                self.batch.submit()
+        except BaseException:
+            if foreign:
+                with interrupt_deferred():
+                    self.batch.submit()
+            raise
+
+    def _run(self, program: Program, storages: list[Storage]) -> None:
+        job = self.start_job(storages[: len(storages) - program.results])
+        slots: list[Any] = storages + [None] * program.scratch_slots
+        for acquire, dispatch, release in program.steps:
+            for slot, size, contents in acquire:
+                slots[slot] = self.pool.allocate(size)
+                if contents:
+                    self.write(slots[slot], contents)
+            self._dispatch(dispatch, slots, job)
+            for slot in release:
+                slots[slot] = None
+        job.finish()
+
+    def _dispatch(self, dispatch: Dispatch, slots: list[Storage], job: Job) -> None:
+        # Compiling may fail or take long, so it comes before any storage is marked as being written.
+        pipeline, layout = self.pipelines.get(dispatch.shader)
+        bound, nbytes = [], 0
+        for (slot, offset, size), (_, written) in zip(dispatch.bindings, dispatch.shader.buffers):  # noqa: B905
+            storage = slots[slot]
+            if written:
+                storage.writer = job
+            if storage.only:
+                bound.append((storage.only, offset, size))
+            nbytes += size
+        if len(bound) == len(dispatch.bindings):
+            self._record(dispatch, pipeline, self.groups.get(layout, tuple(bound)), job, nbytes)
+            return
+        ranges, copies = self._bind_through_copies(dispatch, slots, job)
+        cached = all(slots[binding.slot].pool for binding in dispatch.bindings)
+        self._record(
+            dispatch, pipeline, (self.groups.get if cached else self.groups.create)(layout, ranges), job, nbytes
+        )
+        for copy, parts in copies:
+            for buffer, there, here, length in parts:
+                self.copy(copy.buffers[0], here, buffer, there, length, job)
+
+    def _bind_through_copies(
+        self, dispatch: Dispatch, slots: list[Storage], job: Job
+    ) -> tuple[tuple[Bound, ...], list[tuple[Storage, list[tuple[Buffer, int, int, int]]]]]:
+        """A range that is not all in one buffer, such as the padding of a caller's, is bound as a copy.
+
+        Returns what to bind, and each copy with the parts that must be copied back.
+        """
+        bound, copies = [], []
+        for (slot, offset, size), (_, written) in zip(dispatch.bindings, dispatch.shader.buffers, strict=True):
+            parts = list(slots[slot].ranges(offset, size))
+            if parts[0][3] == size:
+                bound.append((parts[0][0], parts[0][1], size))
+                continue
+            copy = self.pool.allocate(size)
+            copies.append((copy, parts if written else []))
+            bound.append((copy.buffers[0], 0, size))
+            for buffer, there, here, length in parts:
+                self.copy(buffer, there, copy.buffers[0], here, length, job)
+        return tuple(bound), copies
+
+    def _record(self, dispatch: Dispatch, pipeline: Any, group: Any, job: Job, nbytes: int) -> None:
+        most = self.batch.pace.submit_work
+        if dispatch.work <= most:
+            self._record_whole(dispatch, pipeline, group, job, nbytes)
+            return
+        for first, grid in slices(dispatch.grid, most / dispatch.work, self.limits.groups):
+            share = math.prod(grid) / math.prod(dispatch.grid)
+            params = struct.pack("<I", first) + dispatch.params[4:]
+            part = dispatch._replace(params=params, grid=grid, work=int(dispatch.work * share))
+            self._record_whole(part, pipeline, group, job, int(nbytes * share))
+
+    def _record_whole(self, dispatch: Dispatch, pipeline: Any, group: Any, job: Job, nbytes: int) -> None:
+        shader, _, _, _, work = dispatch
+        command = self._command(dispatch, pipeline, group)
+        self.counters.dispatches += 1
+        self.kernels[shader.name] += 1
+        if self.timer:
+            self.timer.dispatch(shader.name, command, job, nbytes, work)
+        else:
+            self.batch.add(command, job, nbytes, work)
+
+    def _command(self, dispatch: Dispatch, pipeline: Any, group: Any) -> Compute:
+        shader, _, params, grid, _ = dispatch
+        if shader.uniform is None:
+            return Compute(pipeline, group, (), params.ljust(shader.immediate_bytes, b"\0"), grid)
+        return Compute(pipeline, group, self.batch.params_offset(params), b"", grid)
+
+    def rehearse(self, program: Program, storages: list[Storage]) -> None:
+        """Raises if wgpu would refuse a program that needs no scratch. Nothing is queued."""
+        for step in program.steps:
+            bound, stand_ins = [], []
+            for slot, offset, size in step.dispatch.bindings:
+                storage = storages[slot]
+                if offset + size > storage.buffers[0].size:
+                    stand_ins.append(storage := self.pool.allocate(offset + size))
+                bound.append((storage.buffers[0], offset, size))
+            pipeline, layout = self.pipelines.get(step.dispatch.shader)
+            command = self._command(step.dispatch, pipeline, self.groups.create(layout, tuple(bound)))
+            encoder = self.calls.gpu.create_command_encoder()
+            self.calls.encode_pass(encoder, [command])
+            try:
+                encoder.finish()
+            except Exception as error:
+                if is_loss(error):
+                    raise
+                raise WgpoolError(one_line(error)) from error
+
+    def run_on_images(self, shader: Shader, views: tuple[Any, Any], params: bytes, groups: int) -> None:
+        pipeline, layout = self.pipelines.get(shader)
+        job, group = Job(), self.groups.create(layout, (), views)
+        with interrupt_deferred():
+            self._record(Dispatch(shader, (), params, (groups, 1, 1)), pipeline, group, job, 0)
+            self.submit_now(job)
+
+    def run_on_texture(self, command: Standalone, storage: Storage, written: bool) -> None:
+        """A copy between a storage and a caller's texture, which the caller may destroy as soon as we return."""
+        job = self.start_job([storage])
+        with interrupt_deferred():
+            if written:
+                storage.writer = job
+            self.batch.add(command, job, 0)
+            self.submit_now(job)
+
+    def submit_now(self, job: Job) -> None:
+        """Submits a job whose commands are all queued, and raises if it failed."""
+        job.finish()
+        self.batch.submit()
+        job.check()
+
+    def check(self, storage: Storage) -> None:
+        """Raises if a caller's buffer is in a state that would abort the process at submission."""
+        (buffer,) = storage.buffers
+        if buffer.raw.map_state != "unmapped":
+            raise WgpoolError("the array's buffer is mapped; unmap it first")
+        self._checking_layout = self._checking_layout or Layout(self.calls.gpu, Shader("", "", ((0, False),), None))
+        try:
+            self.groups.create(self._checking_layout, ((buffer, 0, 4),))
+        except Exception as error:
+            if is_loss(error):
+                raise
+            raise WgpoolError("the array's buffer was destroyed, or belongs to another wgpu device") from error
+
+    def write(self, storage: Storage, data: bytes | memoryview) -> None:
+        """A small upload."""
+        if len(data) % 4:
+            data = bytes(data).ljust(round_up(len(data), 4), b"\0")
+        for buffer, offset, start, size in storage.ranges(0, len(data)):
+            self.batch.write(buffer.raw, offset, data[start : start + size])
+
+    def copy(self, source: Buffer, source_offset: int, sink: Buffer, sink_offset: int, size: int, job: Job) -> None:
+        if source.raw.usage & COPY_SRC and sink.raw.usage & COPY_DST:
+            self.batch.add(Copy(source.raw, source_offset, sink.raw, sink_offset, size), job, size)
+            return
+        limits, shader = self.limits, wgsl("words", self.limits)
+        pipeline, layout = self.pipelines.get(shader)
+        step = min(limits.binding_bytes - limits.alignment, 4 * limits.workgroup * limits.groups)
+        for start in range(0, size, step):
+            length, ends = min(step, size - start), ((source, source_offset + start), (sink, sink_offset + start))
+            skipped = [offset % limits.alignment for _, offset in ends]
+            bound = tuple((buffer, at - skip, skip + length) for (buffer, at), skip in zip(ends, skipped, strict=True))
+            params = struct.pack("<4I", 0, length // 4, skipped[0] // 4, skipped[1] // 4)
+            dispatch = Dispatch(shader, (), params, (ceil_div(length, 4 * limits.workgroup), 1, 1), length // 2)
+            self._record(dispatch, pipeline, self.groups.create(layout, bound), job, length)
