@@ -74,7 +74,8 @@ def downsample(
         count = size // factor if edge == "trim" else len(range(0, size, factor))
         table[axis] = w.sliding(size, count, min(factor, max(size, 1)), factor, 0)
     if dtype is None:
-        dtype = np.zeros(1, x.dtype).sum().dtype if op == "sum" else x.dtype
+        dtype = w.sum_dtype(x.dtype) if op == "sum" else x.dtype
+    dtype = w.ordinary(dtype)
     if op in ("median", "mode", "rank"):
         return ranked(
             w.gathered(x, table, 0), w.gathered(np.ones(x.shape, bool), table, False), op, rank or 0, dtype, omit, 1

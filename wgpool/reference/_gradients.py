@@ -22,7 +22,7 @@ def vjp(fn: Callable[..., Any], x: Any, *args: Any, **kwargs: Any) -> tuple[Any,
         w.tape.reset(token)
 
     def backward(grad_y: Any) -> NDArray:
-        grad = np.asarray(grad_y, np.longdouble)
+        grad = w.array(grad_y).astype(np.longdouble)
         with np.errstate(all="ignore"):
             for step in reversed(steps):
                 grad = np.asarray(step(grad))

@@ -153,7 +153,7 @@ def _family(n: int) -> list[Callable[..., Any]]:
         shape = (*x.shape[: axes.start], *sizes, *x.shape[axes.stop :])
         corner = (*[slice(None)] * axes.start, *[slice(1)] * n)
         first = np.arange(math.prod(shape)).reshape(shape)[corner]
-        return unpooled(x, first + np.asarray(indices, np.int64) * math.prod(shape[axes.stop :]), shape)
+        return unpooled(x, first + w.array(indices).astype(np.int64) * math.prod(shape[axes.stop :]), shape)
 
     functions: list[Any] = [max_pool, avg_pool, lp_pool, adaptive_max_pool, adaptive_avg_pool, max_unpool]
     for function in functions:
@@ -168,7 +168,7 @@ max_pool3d, avg_pool3d, lp_pool3d, adaptive_max_pool3d, adaptive_avg_pool3d, max
 
 def reduced(x: NDArray, table: Table, op: str) -> NDArray:
     if op == "sum":
-        return w.narrowed(w.total(x, table), x.dtype if x.dtype.kind == "f" else np.zeros(1, x.dtype).sum().dtype)
+        return w.narrowed(w.total(x, table), w.sum_dtype(x.dtype))
     return w.mean(x, table) if op == "mean" else w.extreme(x, table, op)
 
 

@@ -49,8 +49,33 @@ def definition(function: Callable[..., R]) -> Callable[..., R]:
 
 
 def array(x: Any) -> NDArray:
-    x = np.asarray(x)
-    return x.astype(x.dtype.newbyteorder("="), copy=False)  # type: ignore[no-any-return]
+    """`x` with an ordinary dtype, and with 1 in the byte of each true bool."""
+    cells = np.asarray(_without_mask(x))
+    if cells.dtype.kind == "b":
+        return np.asarray(cells.view(np.uint8) != 0)
+    dtype = ordinary(cells.dtype)
+    # The view is needed because `astype` does nothing between two names for one type.
+    return cells.astype(dtype, copy=False).view(dtype)
+
+
+def _without_mask(x: Any) -> Any:
+    if isinstance(x, list | tuple):
+        return [item if isinstance(item, int | float) else _without_mask(item) for item in x]
+    cells = np.asanyarray(x)
+    if np.any(getattr(cells, "mask", False)):
+        raise TypeError("masked arrays are not supported; fill the masked cells first")
+    return cells
+
+
+def ordinary(dtype: Any) -> np.dtype[Any]:
+    """`dtype` in native byte order, and as `int64` and not, say, as C's `longlong`."""
+    dtype = np.dtype(dtype).newbyteorder("=")
+    return np.dtype(dtype.name) if dtype.kind in "iu" else dtype  # type: ignore[no-any-return]
+
+
+def sum_dtype(dtype: np.dtype[Any]) -> np.dtype[Any]:
+    """Integer sums have 64 bits, also where numpy's own have 32."""
+    return dtype if dtype.kind == "f" else np.dtype(np.uint64 if dtype.kind == "u" else np.int64)
 
 
 def each(value: Any, n: int) -> list[Any]:
@@ -62,14 +87,14 @@ def sliding(
     size: int, count: int, window: int, stride: int, low: int, dilation: int = 1, counted: range | None = None
 ) -> Windows:
     """Each divisor is the number of taps whose position is in `counted`, by default the real cells."""
-    at = np.arange(count)[:, None] * stride - low + np.arange(window) * dilation
+    at = np.arange(count, dtype=np.int64)[:, None] * stride - low + np.arange(window, dtype=np.int64) * dilation
     counted = range(size) if counted is None else counted
     return Windows(np.where((at >= 0) & (at < size), at, -1), ((at >= counted.start) & (at < counted.stop)).sum(1))
 
 
 def bins(size: int, count: int) -> Windows:
-    starts = np.array([j * size // count for j in range(count)], int)
-    stops = np.array([-(-(j + 1) * size // count) for j in range(count)], int)
+    starts = np.array([j * size // count for j in range(count)], np.int64)
+    stops = np.array([-(-(j + 1) * size // count) for j in range(count)], np.int64)
     at = starts[:, None] + np.arange(max(stops - starts, default=1))
     return Windows(np.where(at < stops[:, None], at, -1), stops - starts)
 
@@ -157,9 +182,9 @@ def gathered(x: NDArray, table: Table, outside: Any) -> NDArray:
 
 def locate(x: NDArray, table: Table, op: str) -> NDArray:
     """The flat index in `x` of each window's last NaN, else of its first best cell, else -1."""
-    places = gathered(np.arange(x.size).reshape(x.shape), table, -1)
+    places = gathered(np.arange(x.size, dtype=np.int64).reshape(x.shape), table, -1)
     if not x.size or not places.size:
-        return np.full(places.shape[:-1], -1)
+        return np.full(places.shape[:-1], -1, np.int64)
     values = gathered(x, table, worst(x.dtype, op))
     best = (values == getattr(values, op)(-1, keepdims=True)) & (places >= 0)
     nans = values != values

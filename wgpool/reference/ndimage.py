@@ -35,7 +35,8 @@ def _filter(
     min_count: int = 1,
 ) -> Any:
     x, filled = _w.array(x), hasattr(output, "__setitem__") and not isinstance(output, type)
-    dtype = output.dtype if filled else x.dtype if output is None else output
+    dtype = _w.ordinary(output.dtype if filled else x.dtype if output is None else output)
+    footprint = None if footprint is None else _w.array(footprint)
     axes = range(x.ndim) if axes is None else [axis % x.ndim for axis in _w.each(axes, 1)]
     box = footprint is None or np.all(footprint)
     sizes = _w.each(size, len(axes)) if footprint is None else np.shape(footprint)
