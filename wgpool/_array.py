@@ -1,6 +1,7 @@
 """Arrays that stay on a device."""
 
 import math
+import numbers
 import operator
 from collections.abc import Sequence
 from typing import Any, NoReturn, Self
@@ -14,6 +15,7 @@ from ._gpu import adapters, transfer
 from ._gpu.buffers import Buffer, Storage
 from ._gpu.device import Device, resolve
 from ._gpu.runtime import STORAGE
+from ._host import as_host as as_host
 from ._program import round_up
 
 MAX_RANK = 32
@@ -79,6 +81,47 @@ class Array:
         if not self.shape:
             raise TypeError("len() of an Array with no axes")
         return self.shape[0]
+
+    def __bool__(self) -> NoReturn:
+        raise TypeError("an Array has no truth value; write x.numpy().any(), x.numpy().all() or `x is not None`")
+
+    def __contains__(self, value: object) -> NoReturn:
+        raise TypeError("an Array does not support `in`; write `value in x.numpy()`")
+
+    def __eq__(self, other: object) -> Any:
+        return self._compare("==", other, "__eq__")
+
+    def __ne__(self, other: object) -> Any:
+        return self._compare("!=", other, "__ne__")
+
+    def __lt__(self, other: object) -> Any:
+        return self._compare("<", other, "__gt__")
+
+    def __le__(self, other: object) -> Any:
+        return self._compare("<=", other, "__ge__")
+
+    def __gt__(self, other: object) -> Any:
+        return self._compare(">", other, "__lt__")
+
+    def __ge__(self, other: object) -> Any:
+        return self._compare(">=", other, "__le__")
+
+    __hash__ = object.__hash__
+
+    def _compare(self, symbol: str, other: object, mirrored: str) -> Any:
+        """Lets a numpy array or its like compare the cells. Left alone, Python would compare identities."""
+        if not isinstance(other, Array) and hasattr(type(other), "__array__"):
+            result = getattr(other, mirrored)(self)
+            # A plain bool is not about the cells: it comes from a class that compares whole objects.
+            if result is not NotImplemented and not isinstance(result, bool):
+                return result
+        elif not isinstance(other, Array | numbers.Number | list | tuple | range):
+            return NotImplemented  # None or a string, say, which no array equals
+        right = "y.numpy()" if isinstance(other, Array) else "y"
+        raise TypeError(
+            f"an Array does not support `x {symbol} y`; write `x.numpy() {symbol} {right}` to compare cells, "
+            "or `x is y` to ask whether they are one object"
+        )
 
     def numpy(self) -> NDArray:
         """Waits for the array and copies it to the host, in the same memory order."""
@@ -205,21 +248,6 @@ def _shape(shape: Any, least: int = 0) -> tuple[int, ...]:
     if min(sizes, default=0) < least or len(sizes) > MAX_RANK:
         raise ValueError(f"shape must have at most {MAX_RANK} sizes, none negative, but is {sizes}")
     return sizes
-
-
-def as_host(x: Any) -> NDArray:
-    """Whatever numpy or DLPack can view or convert."""
-    if type(x) is np.ndarray:
-        return x
-    # Checked by name, so as not to import numpy.ma.
-    if any(kind.__name__ == "MaskedArray" for kind in type(x).__mro__):
-        raise TypeError("masked arrays are not supported; use x.filled(numpy.nan) or another fill value")
-    if hasattr(x, "__dlpack__") and not hasattr(x, "__array__"):
-        return np.from_dlpack(x)
-    try:
-        return np.asarray(x)
-    except RuntimeError as error:
-        raise TypeError(f"numpy cannot convert this {type(x).__name__}: {error}") from None
 
 
 def host_array(form: Form) -> NDArray:

@@ -10,12 +10,15 @@ T = TypeVar("T")
 NDArray: TypeAlias = np.ndarray[Any, np.dtype[Any]]
 DType: TypeAlias = np.dtype[Any]
 
-_DTYPES = {np.dtype(code): np.dtype(code) for code in "?BHILQbhilqefd"}
+# C has several integer types of one size. numpy's dtypes for them are equal, so each finds the one that is named
+# here. Zarr and PyTorch refuse the others, such as `longlong` on Linux.
+_NAMES = "bool", "uint8", "uint16", "uint32", "uint64", "int8", "int16", "int32", "int64"
+_DTYPES = {np.dtype(name): np.dtype(name) for name in (*_NAMES, "float16", "float32", "float64")}
 _DTYPES |= {dtype.newbyteorder(): dtype for dtype in _DTYPES}
 
 
 def supported(dtype: Any) -> DType:
-    """`dtype` in native byte order."""
+    """`dtype` in native byte order, with numpy's ordinary scalar type."""
     native = _DTYPES.get(dtype := np.dtype(dtype))
     if native is None:
         raise TypeError(f"dtype {dtype} is not supported; use bool, an integer type, float16, float32 or float64")

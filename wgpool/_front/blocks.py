@@ -12,6 +12,7 @@ from .._array import Array
 from .._errors import renamed
 from .._form import DType, Form, NDArray, supported
 from .._gpu.device import Device
+from .._host import is_dask
 from .._plan.axis import Axis
 from .._plan.builder import Builder, Value
 from .._plan.ranking import Ranking
@@ -20,7 +21,8 @@ from .._plan.task import Task
 from .._plan.tiles import Tile
 from .._program import ceil_div
 from .._run.call import Operation, streaming
-from .._run.operands import checked_outs, is_dask, operand
+from .._run.operands import checked_outs, operand
+from .._run.overwrite import fill_safely
 from .._run.stream import LEAST_BYTES, Streaming, tile_bytes
 from .arguments import Ints, choice, integer, integers, omits_nan
 from .geometry import counting, reduction
@@ -165,23 +167,27 @@ def pyramid(  # type: ignore[misc]
     options = {"edge": edge, "nan_policy": nan_policy, "rank": rank, "dtype": dtype}
     try:
         levels, stream = integer("levels", levels, 0, MAX_LEVELS), streaming(memory_budget, progress)
-        x, form = operand(x)
+        first, form = operand(x)
         forms = _PYRAMID.prepare((form,), (factors, levels, op), options).results
-        outs = None if out is None else checked_outs(out, forms, [x], several=True)
+        outs = [] if out is None else checked_outs(out, forms, [first], several=True)
     except (TypeError, ValueError) as error:
         raise renamed(error, "pyramid") from None
-    results: list[Any] = []
-    while done := levels - len(results):
-        source = results[-1] if results else x
-        if is_dask(source):
-            results.append(downsample(source, factors, op, device=device, out=outs, **options))  # type: ignore[call-overload]
-            continue
-        while done > 1 and not _fits(source, (factors, done, op), options, stream):
-            done -= 1
-        results += _PYRAMID(
-            [source], (factors, done, op), options, device, outs and outs[len(results) :][:done], stream
-        )
-    return results
+
+    def fill(outs: list[Any]) -> list[Any]:
+        results: list[Any] = []
+        while done := levels - len(results):
+            source = results[-1] if results else first
+            if is_dask(source):
+                results.append(downsample(source, factors, op, device=device, out=outs or None, **options))  # type: ignore[call-overload]
+                continue
+            while done > 1 and not _fits(source, (factors, done, op), options, stream):
+                done -= 1
+            results += _PYRAMID(
+                [source], (factors, done, op), options, device, outs[len(results) :][:done] or None, stream
+            )
+        return results
+
+    return fill_safely(fill, [x], [first], outs, stream)
 
 
 def _fits(x: Any, args: tuple[Any, ...], options: dict[str, Any], stream: Streaming | None) -> bool:

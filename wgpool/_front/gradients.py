@@ -1,21 +1,23 @@
 """Gradients of the pooling functions, `reduce_window` and `pad`."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from .._array import Array, as_host, to_device
+from .._array import Array, to_device
 from .._errors import renamed
 from .._form import Form
+from .._host import as_host, is_dask
 from .._plan.gradient import Gradient
 from .._plan.spec import Spec
 from .._plan.task import Chain, Task
 from .._plan.unpool import Unpool
 from .._run.call import Operation, common_device, lacks_adapter
 from .._run.mode import mode
-from .._run.operands import checked_outs, is_dask, operand
+from .._run.operands import checked_outs, operand
+from .._run.overwrite import fill_safely
 from .._run.resident import run_task
 from .arguments import require_float
 
@@ -57,11 +59,23 @@ def _vjp(
     outs = [] if out is None else checked_outs(out, results, inputs, len(results) > 1)
     task.check_host(*(each if isinstance(each, np.ndarray) else None for each in inputs))
     device = common_device([*inputs, *outs], device)
+
+    def delivered(results: list[Any], download: bool) -> Any:
+        def fill(outs: list[Any]) -> list[Any]:
+            for out, result in zip(outs, results, strict=False):
+                if out is not result:
+                    out[...] = np.asarray(result)
+            return outs or [result.numpy() if download else result for result in results]
+
+        filled = fill_safely(fill, arrays, inputs, outs)
+        return filled[0] if len(filled) == 1 else tuple(filled)
+
     if device is None and lacks_adapter():
         from .. import reference
 
-        y, defined = reference.vjp(operation.twin(), *map(np.asarray, inputs), *args, **kwargs)
-        return _delivered(list(y) if len(results) > 1 else [y], outs, False), defined
+        # The inputs are copied, because they may change before `backward` is called.
+        y, defined = reference.vjp(operation.twin(), *(as_host(each).copy() for each in inputs), *args, **kwargs)
+        return delivered(list(y) if len(results) > 1 else [y], False), lambda grad_y: defined(as_host(grad_y))
 
     if isinstance(task, Spec) and task.op in ("max", "min"):
         task = replace(task, keep_offsets=True)
@@ -90,7 +104,7 @@ def _vjp(
             raise renamed(error, f"backward of {operation.name}") from error.__cause__
 
     resident = any(type(each) is Array for each in inputs) or mode.get().planned is not None
-    return _delivered(found[: len(results)], outs, not resident), backward
+    return delivered(found[: len(results)], not resident), backward
 
 
 def _gradient(task: Task, x: Form) -> Task:
@@ -105,11 +119,3 @@ def _gradient(task: Task, x: Form) -> Task:
     if not isinstance(task, Spec):
         raise TypeError("this function has no gradient")
     return Gradient(task, x)
-
-
-def _delivered(results: list[Any], outs: Sequence[Any], download: bool) -> Any:
-    for out, result in zip(outs, results, strict=False):
-        if out is not result:
-            out[...] = np.asarray(result)
-    results = list(outs) or [result.numpy() if download else result for result in results]
-    return results[0] if len(results) == 1 else tuple(results)

@@ -13,7 +13,7 @@ from .operation import typed
 
 @functools.cache
 def _operation(name: str, op: str) -> Operation:
-    return Operation(f"ndimage.{name}", functools.partial(rules.translate, op))
+    return Operation(f"ndimage.{name}", functools.partial(rules.translate, op), overwrites=True)
 
 
 @typed

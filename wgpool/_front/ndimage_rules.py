@@ -1,27 +1,21 @@
 """scipy.ndimage's conventions."""
 
-import contextlib
 import math
 import numbers
-import tempfile
-from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from .._array import Array, as_host
+from .._array import Array
 from .._errors import renamed
 from .._form import DType, Form, supported
 from .._gpu.device import Device
+from .._host import unmasked
 from .._plan.axis import Axis
 from .._plan.ranking import Ranking
 from .._plan.task import Task
 from .._run.call import Operation, streaming
-from .._run.mode import mode as _mode
-from .._run.operands import checked_outs, is_stored, operand, overlap
-from .._run.resident import copy_into
-from .._run.stream import LEAST_BYTES
 from .arguments import axis_numbers, choice, fill_cell, integer, integers, omits_nan, per_axis
 from .geometry import all_axes, reduction
 
@@ -58,7 +52,8 @@ def translate(
         chosen = list(range(x.ndim)) if axes is None else axis_numbers("axes", axes, x.ndim)
     n, cells = len(chosen), None
     if footprint is not None:
-        cells = np.asarray(footprint, bool)
+        # A bool may hold any byte, as in Pillow's masks, but the planner reads 0 or 1.
+        cells = np.asarray(unmasked(footprint), bool).view(np.uint8) != 0
         if cells.ndim != n or not cells.any():
             raise ValueError(
                 f"footprint must have {n} axes and a true cell, but has shape {cells.shape} and {cells.sum()}"
@@ -124,36 +119,12 @@ def run(
     **options: Any,
 ) -> Any:
     """`output` is a dtype or an array, which may be the input."""
-    is_array = isinstance(output, np.ndarray | Array) or is_stored(output)
+    is_array = isinstance(output, Array) or (
+        hasattr(output, "__setitem__") and hasattr(output, "dtype") and not isinstance(output, type)
+    )
     options["output"] = output.dtype if is_array else output
     try:
         stream = streaming(memory_budget, progress)
-        if isinstance(options.get("footprint"), Array):
-            options["footprint"] = as_host(options["footprint"])
-        x, form = operand(input)
-        in_place = is_array and overlap(output, x)
-        if in_place:
-            checked_outs(output, operation.prepare((form,), (), options).results, [], several=False)
     except (TypeError, ValueError) as error:
         raise renamed(error, operation.name) from None
-    call: Callable[[Any], Any] = lambda out: operation([x], (), options, device, out, stream)  # noqa: E731
-    if not in_place or _mode.get().planned is not None:
-        return call(output if is_array and not in_place else None)
-    if isinstance(output, Array):
-        return copy_into(call(None), output)
-    # The input is untouched until the whole result exists.
-    with _spare(output, on_disk=type(output) is not np.ndarray or stream is not None) as spare:
-        call(spare)
-        rows = max(1, LEAST_BYTES * len(spare) // max(spare.nbytes, 1)) if spare.ndim else 0
-        for box in [slice(row, row + rows) for row in range(0, len(spare), rows)] if rows else [...]:
-            output[box] = spare[box]
-    return output
-
-
-@contextlib.contextmanager
-def _spare(like: Any, on_disk: bool) -> Iterator[Any]:
-    if not on_disk or math.prod(like.shape) <= 1:
-        yield np.empty(like.shape, like.dtype)
-        return
-    with tempfile.TemporaryFile() as file:
-        yield np.memmap(file, like.dtype, "w+", shape=tuple(like.shape))
+    return operation([input], (), options, device, output if is_array else None, stream)

@@ -7,6 +7,7 @@ import numpy as np
 
 from .._form import Form
 from .._gpu.device import Device
+from .._host import unmasked
 from .._plan.axis import Axis
 from .._plan.shift import Shift
 from .._plan.spec import Spec
@@ -37,6 +38,8 @@ def tensor_shift(x: Form, pad_x: int, width: int | None = None, *, device: Devic
 
 def _pairs(name: str, value: Any, ndim: int) -> list[list[Any]]:
     """A (low, high) pair for each axis, from any of the shapes that `numpy.pad` takes."""
+    if isinstance(value, np.ndarray):
+        value = unmasked(value)
     try:
         return np.broadcast_to(np.array(value, object), (ndim, 2)).tolist()  # type: ignore[no-any-return]
     except ValueError:

@@ -19,36 +19,46 @@ from .._form import Form, NDArray
 from .._gpu import adapters
 from .._gpu.device import Device, has_usable_adapter, resolve
 from .._gpu.transfer import SMALL_BYTES
+from .._host import is_dask, unmasked
 from .._plan.task import Task
 from .host import run_on_host
 from .mode import mode
-from .operands import checked_outs, is_dask, is_writable, operand
-from .resident import Prepared, run
+from .operands import check_in_place, checked_outs, operand
+from .overwrite import fill_safely
+from .plans import PlanCache, Prepared, clock, is_plain, prepare
+from .resident import run
 from .stream import Streaming
 
 MAX_PREPARED = 1024
-_prepared: dict[tuple[Any, ...], Prepared] = {}
+_prepared = PlanCache(MAX_PREPARED)
 
 
 class Operation:
     """A public function: `translate` takes the forms of its arrays and its other arguments, and gives a task."""
 
-    def __init__(self, name: str, translate: Callable[..., Task], listed: bool = False) -> None:
+    def __init__(
+        self, name: str, translate: Callable[..., Task], listed: bool = False, overwrites: bool = False
+    ) -> None:
         self.name = name  # under `wgpool`, and under `wgpool.reference`
         self.translate = translate
         self.listed = listed  # whether the results come as a list, however many they are
+        self.overwrites = overwrites  # whether `out` may be the input
 
     def prepare(self, forms: tuple[Form, ...], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Prepared:
         try:
-            # Unlike a tuple of them, a pickle tells 2 from 2.0 and takes lists and arrays.
+            # Unlike a tuple of them, a pickle tells 2 from 2.0 and takes lists and arrays. It is also quicker
+            # to make than any key that Python code builds from the arguments and their types.
             key = self, forms, pickle.dumps((args, kwargs))
         except Exception:
-            return Prepared(self.translate(*forms, *args, **kwargs), forms)
-        if (prepared := _prepared.get(key)) is None:
-            if len(_prepared) >= MAX_PREPARED:
-                _prepared.clear()
-            prepared = _prepared[key] = Prepared(self.translate(*forms, *args, **kwargs), forms)
-        return prepared
+            return prepare(self.translate(*forms, *args, **kwargs), forms)
+        if (prepared := _prepared.entries.get(key)) is not None:
+            prepared.last_used = next(clock)
+            return prepared
+        task = self.translate(*forms, *args, **kwargs)
+        if not is_plain((args, kwargs)):
+            # Such an argument can change while its pickle does not, so it is read again at each call.
+            return prepare(task, forms)
+        return _prepared.keep(key, Prepared(task, forms), len(key[2]))
 
     def __call__(
         self,
@@ -103,35 +113,41 @@ class Operation:
                 raise TypeError("a Dask array takes neither device nor out: each worker opens its own device")
             return [on_dask(prepared, inputs[0], family)]
         several = self.listed or len(prepared.results) > 1
-        outs = [] if out is None else checked_outs(out, prepared.results, inputs, several)
+        outs = [] if out is None else checked_outs(out, prepared.results, [] if self.overwrites else inputs, several)
         if prepared.task.in_place:
-            _check_in_place(arrays[0], inputs[0])
+            check_in_place(arrays[0], inputs[0])
+            outs = [] if type(inputs[0]) is Array else [inputs[0]]
         prepared.task.check_host(*(x if isinstance(x, np.ndarray) else None for x in inputs))
         device = common_device([*inputs, *outs], device)
-        if device is None and lacks_adapter():
-            results = self._on_reference(inputs, args, kwargs, outs, several)
-        else:
-            results = run_on_host(prepared, inputs, outs, device, family, streaming, self.name)
+
+        def fill(outs: list[Any]) -> list[Any]:
+            if device is None and lacks_adapter():
+                return self._on_reference(prepared, inputs, args, kwargs, outs, several)
+            return run_on_host(prepared, inputs, outs, device, family, streaming, self.name)
+
+        results = fill_safely(fill, arrays, inputs, outs, streaming)
         return [arrays[0]] if prepared.task.in_place else results
 
     def twin(self) -> Any:
         return operator.attrgetter(self.name)(importlib.import_module("wgpool.reference"))
 
     def _on_reference(
-        self, inputs: Sequence[Any], args: tuple[Any, ...], kwargs: dict[str, Any], outs: list[Any], several: bool
+        self,
+        prepared: Prepared,
+        inputs: Sequence[Any],
+        args: tuple[Any, ...],
+        kwargs: dict[str, Any],
+        outs: list[Any],
+        several: bool,
     ) -> list[Any]:
-        found = self.twin()(*map(np.asarray, inputs), *args, **kwargs)
+        arrays = [unmasked(x).copy() if prepared.task.in_place else unmasked(x) for x in inputs]
+        found = self.twin()(*arrays, *args, **kwargs)
         results = list(found) if several else [found]
-        for out, result in zip(outs, results, strict=False):
+        if not outs or mode.get().planned is not None:
+            return results
+        for out, result in zip(outs, results, strict=True):
             out[...] = result
-        return outs or results
-
-
-def _check_in_place(given: Any, x: Any) -> None:
-    if type(x) is not Array and (not isinstance(x, np.ndarray) or (x is not given and x.flags.owndata)):
-        raise TypeError(f"x is changed in place, so it must be a numpy array or an Array, not {type(given).__name__}")
-    if not is_writable(x):
-        raise ValueError("x is changed in place, but is read-only or has cells that share memory")
+        return outs
 
 
 def common_device(arrays: Sequence[Any], device: Device | None) -> Device | None:

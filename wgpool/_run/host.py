@@ -7,9 +7,11 @@ import numpy as np
 
 from .._array import Array, host_array, uploaded
 from .._gpu.device import Device, resolve
+from .._host import unmasked
 from .._plan.spec import Windowed
 from .mode import mode
-from .resident import Planned, Prepared, pretend, run
+from .plans import Prepared
+from .resident import Planned, pretend, run
 from .stream import LEAST_BYTES, Stream, Streaming
 
 
@@ -26,7 +28,9 @@ def run_on_host(
     device, planned = resolve(device), mode.get().planned
     resident = any(type(x) is Array for x in inputs)
     if not outs and not resident and planned is None:
-        outs = inputs[:1] if prepared.task.in_place else [host_array(form) for form in prepared.results]
+        outs = [host_array(form) for form in prepared.results]
+    if isinstance(prepared.task, Windowed) and not prepared.nbytes and outs and planned is None:
+        return list(outs)  # they are empty, so the input need not be read
     if not resident and _streams(prepared, outs, streaming):
         budget, progress = streaming or Streaming()
         stream = Stream(prepared, inputs[0], outs, budget)
@@ -41,7 +45,7 @@ def run_on_host(
     if planned is not None:
         return pretend(planned, Planned(name, prepared, program, device, not resident), prepared.results)
     arrays = [
-        x if type(x) is Array else uploaded(np.asarray(x), form, device)
+        x if type(x) is Array else uploaded(unmasked(x), form, device)
         for x, form in zip(inputs, prepared.inputs, strict=True)
     ]
     results = run(prepared, program, arrays, [out if type(out) is Array else None for out in outs])

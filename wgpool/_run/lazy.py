@@ -6,12 +6,13 @@ from typing import Any
 import numpy as np
 
 from .._form import Form, NDArray
+from .._host import unmasked_chunks
 from .._plan.axis import Axis
 from .._plan.spec import Windowed
 from .._plan.tiles import Tile
 from .._program import ceil_div
 from .host import run_on_host
-from .resident import Prepared, prepare
+from .plans import Prepared, prepare
 from .stream import forward
 
 Cut = tuple[Axis, range, list[range]]
@@ -24,19 +25,11 @@ def on_dask(prepared: Prepared, x: Any, family: str) -> Any:
     if not isinstance(task, Windowed) or len(prepared.results) > 1:
         raise TypeError("this call does not take a Dask array; compute it first")
     (result,) = prepared.results
-    if not result.size or not x.size:
-        return da.from_array(_run(task, np.empty(x.shape, x.dtype), family))
+    if not result.size:
+        return da.empty(result.shape, dtype=result.dtype, chunks=-1)
     cuts = [_cuts(axis, chunks) for axis, chunks in zip(task.axes, x.chunks, strict=True)]
-    # Each chunk becomes the cells under one tile, halo and all.
-    for i, along in enumerate(cuts):
-        sizes, runs = tuple(axis.size for axis, _, _ in along), [run for _, _, runs in along for run in runs]
-        if [run.start for run in runs] + [runs[-1].stop] != [0, *itertools.accumulate(sizes)] or sum(sizes) != x.shape[
-            i
-        ]:
-            before = (slice(None),) * i
-            parts = [x[(*before, forward(run))][(*before, slice(None, None, run.step))] for run in runs]
-            x = da.concatenate(parts, axis=i)
-        x = x.rechunk({i: sizes})
+    sizes = [tuple(axis.size for axis, _, _ in along) for along in cuts]
+    x = _with_halos(x, cuts, sizes)
     chunks = [tuple(len(outputs) for _, outputs, _ in along) for i, along in enumerate(cuts) if i not in task.drop]
     meta = np.empty((0,) * result.ndim, result.dtype)
     return x.map_blocks(
@@ -44,8 +37,28 @@ def on_dask(prepared: Prepared, x: Any, family: str) -> Any:
     )
 
 
+def _with_halos(x: Any, cuts: list[list[Cut]], sizes: list[tuple[int, ...]]) -> Any:
+    """`x` with one chunk for each tile, which holds the cells under it, halo and all."""
+    import dask.array as da
+
+    if not x.size:
+        return da.empty(tuple(map(sum, sizes)), dtype=x.dtype, chunks=tuple(sizes))
+    x = unmasked_chunks(x)
+    for i, along in enumerate(cuts):
+        runs = [run for _, _, runs in along for run in runs]
+        edges = [0, *itertools.accumulate(sizes[i])]
+        if [run.start for run in runs] + [runs[-1].stop] != edges or edges[-1] != x.shape[i]:
+            before = (slice(None),) * i
+            parts = [x[(*before, forward(run))][(*before, slice(None, None, run.step))] for run in runs]
+            x = da.concatenate(parts, axis=i)
+        x = x.rechunk({i: sizes[i]})
+    return x
+
+
 def _cuts(axis: Axis, chunks: tuple[int, ...]) -> list[Cut]:
     """An output goes with the chunk that holds the middle of its window, and a filter keeps the chunks."""
+    if not axis.size:
+        return [(axis, range(axis.count), [range(0)])]
     middle = 0 if axis.count == axis.size else (axis.first + axis.last - axis.den) // 2
     ends = (ceil_div(end * axis.den - middle, max(axis.num, 1)) for end in itertools.accumulate(chunks[:-1]))
     edges = sorted({0, axis.count, *(min(max(end, 0), axis.count) for end in ends)})

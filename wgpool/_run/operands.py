@@ -1,24 +1,15 @@
 """The kinds of array that a call takes and fills, and the checks on `out=`."""
 
 import itertools
-import os
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from .._array import Array, as_host
-from .._form import Form, supported
-
-
-def is_dask(x: Any) -> bool:
-    return hasattr(x, "__dask_graph__") and hasattr(x, "map_blocks") and hasattr(x, "numblocks")
-
-
-def is_stored(x: Any) -> bool:
-    """Whether `x` is like a Zarr array or an HDF5 dataset, which is best read a box at a time."""
-    names = "shape", "dtype", "chunks", "__getitem__", "__setitem__"
-    return all(hasattr(x, name) for name in names) and not hasattr(x, "__dask_graph__")
+from .._array import Array
+from .._form import Form, NDArray, supported
+from .._host import as_host, is_dask, is_stored
+from .sharing import overlap as overlap
 
 
 def operand(x: Any) -> tuple[Any, Form]:
@@ -62,42 +53,17 @@ def is_writable(x: Any) -> bool:
     return not getattr(x, "read_only", False) and getattr(getattr(x, "file", None), "mode", "r+") != "r"
 
 
-def overlap(a: Any, b: Any) -> bool:
-    if isinstance(a, Array) and isinstance(b, Array):
-        return bool(a._storage and b._storage) and a._held.buffers[0].raw is b._held.buffers[0].raw
-    if isinstance(a, np.ndarray) and isinstance(b, np.ndarray):
-        (path_a, low_a, high_a), (path_b, low_b, high_b) = _file_range(a), _file_range(b)
-        if path_a and path_a == path_b and low_a - _address(a) != low_b - _address(b):
-            return low_a < high_b and low_b < high_a
-        try:
-            return bool(np.shares_memory(a, b, max_work=100_000))  # type: ignore[arg-type, unused-ignore]
-        except np.exceptions.TooHardError:
-            return True
-    if type(a) is not type(b):
-        return False
-    if hasattr(a, "store_path"):  # Zarr
-        return str(a.store_path) == str(b.store_path) or _folder(a) == _folder(b)
-    return a is b or (hasattr(a, "id") and bool(a.id == b.id))  # HDF5
+def check_in_place(given: Any, x: Any) -> None:
+    """Refuses an input unless writing to `x`, which it was converted to, changes the input itself."""
+    if type(x) is not Array and not (isinstance(x, np.ndarray) and _is_view(x, given)):
+        raise TypeError(
+            "x is changed in place, so it must be a numpy array, an Array or something that numpy can view, "
+            f"but this {type(given).__name__} can only be copied"
+        )
+    if not is_writable(x):
+        raise ValueError("x is changed in place, but is read-only or has cells that share memory")
 
 
-def _folder(x: Any) -> object:
-    root = getattr(x.store, "root", None)
-    return os.path.realpath(os.path.join(root, x.path)) if root else object()
-
-
-def _address(x: Any) -> int:
-    """Of the lowest byte."""
-    back = sum((n - 1) * stride for n, stride in zip(x.shape, x.strides, strict=True) if stride < 0)
-    return int(x.__array_interface__["data"][0] + back)
-
-
-def _file_range(x: Any) -> tuple[object, int, int]:
-    """The file that `x` maps, if any, and the bytes of it that `x` spans. Two maps of a file share no address."""
-    root = x
-    while isinstance(root.base, np.ndarray):
-        root = root.base
-    if not isinstance(root, np.memmap) or not root.filename or not x.size:
-        return None, 0, 0
-    low = root.offset + _address(x) - _address(root)
-    span = x.itemsize + sum((n - 1) * abs(stride) for n, stride in zip(x.shape, x.strides, strict=True))
-    return os.path.realpath(root.filename), low, low + span
+def _is_view(x: NDArray, given: Any) -> bool:
+    """Converting twice gives one address for a view, and two for a copy."""
+    return isinstance(given, np.ndarray) or as_host(given).ctypes.data == x.ctypes.data

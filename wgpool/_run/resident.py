@@ -1,6 +1,5 @@
-"""Plans tasks, keeps the plans, and runs them on arrays that are on a device."""
+"""Runs tasks on arrays that are on a device."""
 
-import functools
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -8,25 +7,9 @@ from .._array import Array
 from .._form import Form
 from .._gpu.device import Device
 from .._plan.task import Rearrange, Task
-from .._program import Limits, Program
+from .._program import Program
 from .mode import mode
-
-
-class Prepared:
-    """A task with the forms of its arrays, and its program for each device that has run it."""
-
-    __slots__ = ("inputs", "nbytes", "programs", "results", "task")
-
-    def __init__(self, task: Task, inputs: tuple[Form, ...]) -> None:
-        self.task, self.inputs, self.results = task, inputs, task.results(*inputs)
-        self.nbytes = 0 if task.in_place else sum(form.nbytes for form in self.results)
-        self.programs: dict[tuple[Limits, str], Program] = {}
-
-    def program(self, device: Device, family: str) -> Program:
-        key = device._runtime.limits, family
-        if (program := self.programs.get(key)) is None:
-            program = self.programs[key] = self.task.program(self.inputs, *key)
-        return program
+from .plans import Prepared, prepare
 
 
 class Planned(NamedTuple):
@@ -38,11 +21,6 @@ class Planned(NamedTuple):
     device: Device
     on_host: bool = False
     tiles: int = 1  # that stream through the device; `prepared` is then the first of them
-
-
-@functools.lru_cache(maxsize=512)
-def prepare(task: Task, inputs: tuple[Form, ...]) -> Prepared:
-    return Prepared(task, inputs)
 
 
 def run(

@@ -14,9 +14,11 @@ from .._errors import WgpoolError, missing_extra
 from .._form import Form, NDArray
 from .._gpu import transfer
 from .._gpu.device import Device
+from .._host import unmasked
 from .._plan.spec import Windowed
 from .._plan.tiles import Tile, hull, tile_count, tile_steps, tiles
-from .resident import Prepared, prepare, run
+from .plans import Prepared, prepare
+from .resident import run
 
 # Smaller arrays in memory go whole.
 LEAST_BYTES = 2 * transfer.CHUNK_BYTES
@@ -130,7 +132,7 @@ def forward(run: range) -> slice:
 def read_box(source: Any, runs: Sequence[range]) -> NDArray:
     """Stores cannot step backward, so mirrored runs are read forward and turned."""
     turned: Any = (*(slice(None, None, run.step) for run in runs), ...)
-    return np.asarray(np.asarray(source[(*map(forward, runs), ...)])[turned])
+    return np.asarray(unmasked(source[(*map(forward, runs), ...)])[turned])
 
 
 @contextlib.contextmanager

@@ -1,0 +1,98 @@
+"""A temporary .npy file that holds a result until it is safe to write the output."""
+
+import contextlib
+import math
+import os
+import tempfile
+import threading
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from .._form import DType, NDArray, dense_strides
+
+# The most of the file that is read or written at once.
+MAX_SPAN_BYTES = 1 << 20
+# Moving this many bytes takes about as long as asking for them, so shorter gaps are moved along with the cells.
+CHEAP_BYTES = 32 << 10
+
+
+class SpareFile:
+    """An array that is read and written in boxes, as a Zarr array is.
+
+    The file is never mapped into memory. A full disk would kill a process that writes to a map, and
+    Windows cannot delete a file that is mapped.
+    """
+
+    chunks = None
+
+    def __init__(self, shape: Sequence[int], dtype: DType) -> None:
+        self.shape, self.dtype = tuple(map(int, shape)), dtype
+        self._strides = tuple(stride * dtype.itemsize for stride in dense_strides(self.shape))
+        self._lock = threading.Lock()
+        descriptor, self.path = tempfile.mkstemp(".npy", "wgpool-")
+        self._file = os.fdopen(descriptor, "r+b")
+        # The header stays in the file object's buffer for now, so a full disk cannot raise here.
+        np.lib.format.write_array_header_1_0(  # type: ignore[no-untyped-call, unused-ignore]
+            self._file, {"descr": dtype.str, "fortran_order": False, "shape": self.shape}
+        )
+        self._start = self._file.tell()
+
+    def __getitem__(self, box: Any) -> NDArray:
+        offset, shape = self._located(box)
+        cells = np.empty(shape, self.dtype)
+        with self._lock:
+            for at, span, part in self._pieces(offset, cells):
+                self._file.seek(at)
+                if len(data := self._file.read(span)) < span:
+                    raise OSError(f"the temporary file {self.path} was cut short")
+                part[...] = np.ndarray(part.shape, self.dtype, data, strides=self._strides)
+        return cells
+
+    def __setitem__(self, box: Any, cells: NDArray) -> None:
+        try:
+            with self._lock:
+                for at, span, part in self._pieces(self._located(box)[0], np.asarray(cells)):
+                    data = bytearray(span)
+                    if span > part.nbytes:  # the gaps may hold the cells of other boxes
+                        self._file.seek(at)
+                        self._file.readinto(data)
+                    np.ndarray(part.shape, self.dtype, data, strides=self._strides)[...] = part
+                    self._file.seek(at)
+                    self._file.write(data)
+                self._file.flush()
+        except OSError as error:
+            error.add_note(
+                f"The output may share cells with the input, so wgpool first writes the result, of "
+                f"{math.prod(self.shape) * self.dtype.itemsize:,} bytes, in {os.path.dirname(self.path)}. "
+                "The input is unchanged. Make room there, or set TMPDIR to another folder."
+            )
+            raise
+
+    def _located(self, box: Any) -> tuple[int, list[int]]:
+        """The place in the file and the shape of a box, which is `...` or a slice for each axis and then `...`."""
+        slices = [slice(None)] * len(self.shape) if box is ... else box[:-1]
+        runs = [range(size)[each] for size, each in zip(self.shape, slices, strict=True)]
+        offset = sum(run.start * stride for run, stride in zip(runs, self._strides, strict=True))
+        return self._start + offset, [len(run) for run in runs]
+
+    def _pieces(self, offset: int, cells: NDArray) -> Iterator[tuple[int, int, NDArray]]:
+        """Halves a box until each part lies compactly in the file. Gives each one's place, span and cells."""
+        if not cells.size:
+            return
+        span = self.dtype.itemsize + sum((n - 1) * step for n, step in zip(cells.shape, self._strides, strict=True))
+        if span <= min(MAX_SPAN_BYTES, max(CHEAP_BYTES, 8 * cells.nbytes)):
+            yield offset, span, cells
+            return
+        axis = next(i for i, n in enumerate(cells.shape) if n > 1)
+        before, half = (slice(None),) * axis, cells.shape[axis] // 2
+        yield from self._pieces(offset, cells[(*before, slice(half))])
+        yield from self._pieces(offset + half * self._strides[axis], cells[(*before, slice(half, None))])
+
+    def close(self, keep: bool) -> None:
+        # Every successful write was flushed, so closing can only repeat a failure that was already raised.
+        with contextlib.suppress(OSError):
+            self._file.close()
+        if not keep:
+            os.remove(self.path)
