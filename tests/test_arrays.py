@@ -1,6 +1,7 @@
 """What goes in and what comes out: layouts, kinds of array, `out=` and `Array` itself."""
 
 import itertools
+import operator
 import pickle
 
 import numpy as np
@@ -148,3 +149,32 @@ def test_packed_blobs_may_have_gaps_between_channels():
         with wgpool.use_kernels(family):
             got = wgpool.compat.ncnn.pooling(x, pooling_type=1, global_pooling=1, elempack=4)
         np.testing.assert_allclose(got, x.mean((1, 2), dtype=np.float64), atol=1e-3)
+
+
+COMPARISONS = operator.eq, operator.ne, operator.lt, operator.le, operator.gt, operator.ge
+
+
+@pytest.mark.parametrize("compare", COMPARISONS)
+def test_a_comparison_that_would_ignore_the_cells_raises(compare):
+    array = wgpool.to_device(np.float32([1, 2]))
+    for other in array, wgpool.to_device(np.float32([1, 2])), 1, 2.0, True, [1, 2], (1, 2):
+        for pair in (array, other), (other, array):
+            with pytest.raises(TypeError, match=r"x\.numpy\(\)"):
+                compare(*pair)
+
+
+@pytest.mark.parametrize("compare", COMPARISONS)
+def test_a_comparison_with_numpy_compares_the_cells(compare):
+    x = np.float32([1, 2, 3])
+    for other in np.float32([3, 2, 1]), np.array(2), np.float32(2), np.float64(2):
+        np.testing.assert_array_equal(compare(wgpool.to_device(x), other), compare(x, other), strict=True)
+        np.testing.assert_array_equal(compare(other, wgpool.to_device(x)), compare(other, x), strict=True)
+
+
+def test_an_array_has_no_truth_value_and_hashes_by_identity():
+    first, second = wgpool.to_device(np.zeros(1)), wgpool.to_device(np.zeros(1))
+    for question in bool, lambda array: 0 in array:
+        with pytest.raises(TypeError, match=r"x\.numpy\(\)"):
+            question(first)
+    assert {first: 1, second: 2}[first] == 1 and second not in {first}
+    assert first not in (None, "auto")

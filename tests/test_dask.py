@@ -2,6 +2,7 @@
 
 import os
 import signal
+import tracemalloc
 
 import numpy as np
 import pytest
@@ -45,6 +46,29 @@ def test_a_filter_keeps_the_chunks_and_different_calls_keep_apart():
     np.testing.assert_array_equal(
         high - low, reference.ndimage.maximum_filter(x, 4) - reference.ndimage.minimum_filter(x, 4)
     )
+
+
+def test_an_empty_result_allocates_and_reads_nothing():
+    def unreadable(block):
+        raise AssertionError("a chunk was read")
+
+    huge = da.zeros((1, 10**6, 10**6), chunks=(1, 10**5, 10**5)).map_blocks(unreadable, meta=np.empty((0, 0, 0)))
+    tracemalloc.start()
+    try:
+        result = wgpool.downsample(huge, 2, edge="trim").compute()
+        _, peak = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+    assert result.shape == (0, 500_000, 500_000) and peak < 20 << 20
+
+
+def test_an_empty_input_stays_lazy():
+    before = wgpool.default_device().stats()["dispatches"]
+    padded = wgpool.pad(da.zeros((0, 5), chunks=2), 1, constant_values=7)
+    means = wgpool.global_avg_pool(da.zeros((2, 3, 0), chunks=2))
+    assert wgpool.default_device().stats()["dispatches"] == before
+    np.testing.assert_array_equal(padded.compute(), np.full((2, 7), 7.0), strict=True)
+    np.testing.assert_array_equal(means.compute(), np.full((2, 3), np.nan), strict=True)
 
 
 def test_what_dask_cannot_do_is_a_type_error():
