@@ -11,7 +11,6 @@ from typing import Any, Literal
 from .._array import Array
 from .._errors import ShaderError, WgpoolError, renamed
 from .._gpu.runtime import Runtime
-from .._interrupts import interrupt_deferred
 from .._program import PARAMS_BYTES, Binding, Dispatch, Program, Shader, Step, round_up
 from .._run.call import common_device
 from .._run.mode import mode
@@ -126,9 +125,8 @@ class Kernel:
                     known.rehearsed.clear()
                 known.rehearsed.add(dispatch.bindings)
             self._warn_of_misreading(arrays)
-            # A dispatch may be several commands, and those of a kernel that writes in place must all be queued.
-            with interrupt_deferred():
-                runtime.run(program, storages)
+            # The program has no results, so the dispatcher holds Ctrl-C back until all of it is queued.
+            runtime.dispatcher.run(program, storages)
 
     def _compile(self, runtime: Runtime, known: _OnDevice) -> None:
         """Makes sure that the pipeline is in the device's cache, which drops one only to make room for another."""
@@ -138,7 +136,7 @@ class Kernel:
         if (shared := self._source.shared_bytes) > runtime.limits.shared_bytes:
             raise ShaderError(f"{shader.name}: {shared} bytes of workgroup memory exceed {runtime.limits.shared_bytes}")
         try:
-            call_on_deep_stack(lambda: runtime.pipelines.get(shader))
+            call_on_deep_stack(lambda: runtime.dispatcher.pipelines.get(shader))
         except Exception as error:
             if not type(error).__module__.startswith("wgpu") or "is lost" in str(error):
                 raise
@@ -185,9 +183,9 @@ def _rehearse(runtime: Runtime, program: Program, arrays: Sequence[Array]) -> No
     storages = [array._held for array in arrays]
     for storage in storages:
         if not storage.pool:
-            runtime.check(storage)
+            runtime.dispatcher.check(storage)
     try:
-        runtime.rehearse(program, storages)
+        runtime.dispatcher.rehearse(program, storages)
     except WgpoolError as error:
         sizes = ", ".join(f"{array.nbytes:,}" for array in arrays)
         raise type(error)(f"the shader cannot run on arrays of {sizes} bytes: {error}") from error.__cause__

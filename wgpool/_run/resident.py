@@ -1,6 +1,5 @@
-"""Plans tasks, keeps the plans, and runs them on arrays that are on a device."""
+"""Runs tasks on arrays that are on a device."""
 
-import functools
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -8,25 +7,9 @@ from .._array import Array
 from .._form import Form
 from .._gpu.device import Device
 from .._plan.task import Rearrange, Task
-from .._program import Limits, Program
+from .._program import Program
 from .mode import mode
-
-
-class Prepared:
-    """A task with the forms of its arrays, and its program for each device that has run it."""
-
-    __slots__ = ("inputs", "nbytes", "programs", "results", "task")
-
-    def __init__(self, task: Task, inputs: tuple[Form, ...]) -> None:
-        self.task, self.inputs, self.results = task, inputs, task.results(*inputs)
-        self.nbytes = 0 if task.in_place else sum(form.nbytes for form in self.results)
-        self.programs: dict[tuple[Limits, str], Program] = {}
-
-    def program(self, device: Device, family: str) -> Program:
-        key = device._runtime.limits, family
-        if (program := self.programs.get(key)) is None:
-            program = self.programs[key] = self.task.program(self.inputs, *key)
-        return program
+from .plans import Prepared, prepare
 
 
 class Planned(NamedTuple):
@@ -40,11 +23,6 @@ class Planned(NamedTuple):
     tiles: int = 1  # that stream through the device; `prepared` is then the first of them
 
 
-@functools.lru_cache(maxsize=512)
-def prepare(task: Task, inputs: tuple[Form, ...]) -> Prepared:
-    return Prepared(task, inputs)
-
-
 def run(
     prepared: Prepared, program: Program, inputs: Sequence[Array], outs: Sequence[Array | None] = ()
 ) -> list[Array]:
@@ -56,7 +34,7 @@ def run(
         runtime.reserve(prepared.nbytes + program.scratch_bytes)
         storages = [array._held for array in inputs]
         if prepared.task.in_place:
-            runtime.run(program, storages)
+            runtime.dispatcher.run(program, storages)
             return [inputs[0]]
         for i, form in enumerate(prepared.results):
             out = outs[i] if outs else None
@@ -64,7 +42,7 @@ def run(
                 out = Array._of(device, form, runtime.pool.allocate(form.nbytes))
             storages.append(out._held)
             results.append(out)
-        runtime.run(program, storages)
+        runtime.dispatcher.run(program, storages)
     for i, out in enumerate(outs):
         if out is not None and out is not results[i]:
             results[i] = copy_into(results[i], out)
