@@ -2,9 +2,11 @@
 
 python scripts/soak.py memory       100,000 calls of mixed shapes: memory should level off
 python scripts/soak.py dispatches   the longest single dispatch of the heaviest calls
+python scripts/soak.py interrupt    how soon Ctrl-C ends a large median, and how soon the next call is done
 python scripts/soak.py pyramid DIR  a 4 GB memory map, and a tenth of it, to Zarr pyramids in DIR
 """
 
+import signal
 import sys
 import tempfile
 import threading
@@ -56,23 +58,41 @@ def dispatches() -> None:
             x = wgpool.to_device(
                 np.resize(np.random.default_rng(0).integers(1, 250, 99_991).astype(dtype), shape), device
             )
-            times, record = [], runtime._record
+            times, record = [], runtime.dispatcher._record_whole
 
             def timed(*details, record=record, runtime=runtime, times=times, **more):
-                runtime.synchronize()
+                runtime.batch.synchronize()
                 start = time.perf_counter()
                 record(*details, **more)
-                runtime.synchronize()
+                runtime.batch.synchronize()
                 times.append(time.perf_counter() - start)
 
             with changed(family=family):
                 fn(x, *args)
-                runtime._record = timed
+                runtime.dispatcher._record_whole = timed
                 fn(x, *args)
-                del runtime._record
+                del runtime.dispatcher._record_whole
             print(
                 f"{fn.__name__} {dtype} {family}: longest of {len(times)} dispatches {max(times) * 1e3:.1f} ms",
                 flush=True,
+            )
+
+
+def interrupt() -> None:
+    x = np.random.default_rng(0).random((3000, 3000), np.float32)
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    for source in x, wgpool.to_device(x):
+        for delay in 2, 3, 5:
+            threading.Timer(delay, signal.raise_signal, [signal.SIGINT]).start()
+            pressed = time.perf_counter() + delay
+            try:
+                while True:
+                    np.asarray(wgpool.ndimage.median_filter(source, 11))
+            except KeyboardInterrupt:
+                heard = time.perf_counter() - pressed
+            wgpool.downsample(x[:4], 2)
+            print(
+                f"{type(source).__name__}: heard after {heard:.2f} s, usable after {time.perf_counter() - pressed:.2f} s"
             )
 
 
@@ -106,5 +126,5 @@ def pyramid(folder: str) -> None:
 
 
 if __name__ == "__main__":
-    checks = {check.__name__: check for check in (memory, dispatches, pyramid)}
+    checks = {check.__name__: check for check in (memory, dispatches, interrupt, pyramid)}
     checks[sys.argv[1]](*sys.argv[2:]) if sys.argv[1:2] and sys.argv[1] in checks else sys.exit(__doc__)

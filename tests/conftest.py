@@ -1,4 +1,5 @@
 import os
+import signal
 
 import hypothesis
 import pytest
@@ -28,3 +29,11 @@ def an_adapter_is_required():
 def device():
     with wgpool.Device() as fresh:
         yield fresh
+
+
+@pytest.fixture
+def ctrl_c_interrupts():
+    """A shell's background jobs ignore the signal."""
+    handler = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, handler)

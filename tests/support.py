@@ -1,8 +1,11 @@
 """What the tests share."""
 
+import contextlib
+import dis
 import functools
 import importlib
 import os
+import signal
 import subprocess
 import sys
 import textwrap
@@ -18,6 +21,8 @@ from wgpool.testing._strategies import function
 
 ROOT = Path(__file__).resolve().parents[1]
 EFFORT = float(os.environ.get("WGPOOL_TEST_EFFORT", 1))
+
+posix_only = pytest.mark.skipif(sys.platform == "win32", reason="Windows has no fork, timer signals or pthread_kill")
 
 
 def examples(count):
@@ -67,3 +72,36 @@ def python(code, timeout=240, **env):
     )
     assert done.returncode == 0, done.stdout + done.stderr
     return done
+
+
+@contextlib.contextmanager
+def ctrl_c_at_line(number):
+    """Presses Ctrl-C once wgpool has run so many lines. What it gives becomes true if the block was interrupted."""
+    interrupted, lines = [], iter(range(10**9))
+
+    def trace(frame, event, argument):
+        if not frame.f_globals.get("__name__", "").startswith("wgpool"):
+            return None
+        if event == "line" and not _is_leaving_a_block(frame) and next(lines) == number:
+            signal.raise_signal(signal.SIGINT)
+        return trace
+
+    before = sys.gettrace()
+    sys.settrace(None if number is None else trace)
+    try:
+        yield interrupted
+    except KeyboardInterrupt:
+        interrupted.append(True)
+    finally:
+        sys.settrace(before)
+
+
+def _is_leaving_a_block(frame):
+    """A trace sees the line of a `with` again just before `__exit__`, where Python lets no signal in."""
+    return frame.f_lasti > _with_entries(frame.f_code).get(frame.f_lineno, float("inf"))
+
+
+@functools.cache
+def _with_entries(code):
+    entries = [each for each in dis.get_instructions(code) if each.opname == "BEFORE_WITH"]
+    return {each.positions.lineno: each.offset for each in entries}

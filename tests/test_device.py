@@ -5,15 +5,12 @@ import threading
 
 import numpy as np
 import pytest
-from hypothesis import settings
-from hypothesis import strategies as st
-from hypothesis.stateful import Bundle, RuleBasedStateMachine, consumes, invariant, rule
 
 import wgpool
 from wgpool import reference
-from wgpool._gpu import batch, caches, native
+from wgpool._gpu import batch, caches
 
-from .support import EFFORT, noise
+from .support import noise
 
 CREATED = "buffers_created", "bind_groups_created", "pipelines_created"
 
@@ -53,9 +50,9 @@ def test_a_poll_tells_unfinished_work_from_finished(device):
     x, finished = wgpool.to_device(noise((1, 4, 1024, 1024)), device), []
     for _ in range(3):
         device.synchronize()
-        assert native.finishes_within(device.wgpu_device, 0)
-        wgpool.ndimage.median_filter(x, (1, 1, 5, 5))
-        finished.append(native.finishes_within(device.wgpu_device, 0))
+        assert device._runtime.calls.finishes_within(0)
+        wgpool.ndimage.median_filter(x, (1, 1, 3, 3))
+        finished.append(device._runtime.calls.finishes_within(0))
     # Mesa's OpenGL driver runs a dispatch before its submit returns.
     assert not all(finished) or device.adapter.info["backend_type"] == "OpenGL"
 
@@ -175,83 +172,6 @@ def test_adapters_are_chosen_by_name(monkeypatch):
     monkeypatch.setenv("WGPOOL_ADAPTER", "no such card")
     with pytest.raises(wgpool.WgpoolError, match="WGPOOL_ADAPTER='no such card' matches none"):
         wgpool.Device()
-
-
-class Manager(RuleBasedStateMachine):
-    """Each array is paired with what it should hold."""
-
-    arrays = Bundle("arrays")
-
-    def __init__(self):
-        super().__init__()
-        self.live, self.cap = [], 20_000
-        self.device = wgpool.Device(limits={"max-buffer-size": 8192}, pool_bytes=self.cap)
-
-    def keep(self, array, expected):
-        self.live.append([array, expected])
-        return self.live[-1]
-
-    @rule(target=arrays, planes=st.integers(1, 9), side=st.sampled_from([4, 9, 20]), seed=st.integers(0, 9))
-    def allocate(self, planes, side, seed):
-        x = noise((planes, side, side), seed=seed)
-        return self.keep(wgpool.to_device(x, self.device), x)
-
-    @rule(target=arrays, source=arrays)
-    def run(self, source):
-        return self.keep(wgpool.max_pool2d(source[0], 3, 1, 1), reference.max_pool2d(source[1], 3, 1, 1))
-
-    @rule(source=arrays, sink=arrays)
-    def run_into(self, source, sink):
-        if source is sink or source[1].shape != sink[1].shape:
-            with pytest.raises(ValueError, match="out"):
-                wgpool.max_pool2d(source[0], 3, 1, 1, out=sink[0])
-        else:
-            assert wgpool.max_pool2d(source[0], 3, 1, 1, out=sink[0]) is sink[0]
-            sink[1] = reference.max_pool2d(source[1], 3, 1, 1)
-
-    @rule(pair=arrays)
-    def shift(self, pair):
-        wgpool.tensor_shift(pair[0], 1)
-        reference.tensor_shift(pair[1], 1)
-
-    @rule(pair=arrays)
-    def read(self, pair):
-        np.testing.assert_array_equal(pair[0].numpy(), pair[1])
-
-    @rule(pair=consumes(arrays))
-    def drop(self, pair):
-        self.live = [other for other in self.live if other is not pair]
-        pair.clear()
-
-    @rule()
-    def trim(self):
-        self.device.trim()
-        assert self.device.stats()["bytes_pooled"] == 0
-
-    @rule(cap=st.sampled_from([0, 1000, 20_000]))
-    def shrink_the_pool(self, cap):
-        self.cap = self.device._runtime.pool.cap = cap
-
-    @invariant()
-    def bytes_add_up(self):
-        gc.collect(1)
-        stats = self.device.stats()
-        assert stats["bytes_in_use"] == sum(buffer.size for array, _ in self.live for buffer in array._storage.buffers)
-        assert stats["bytes_pooled"] <= self.cap
-        assert stats["peak_bytes"] >= stats["bytes_in_use"] + stats["bytes_pooled"]
-
-    def teardown(self):
-        for pair in self.live:
-            self.read(pair)
-        self.device.close()
-        for array, _ in self.live:
-            with pytest.raises(wgpool.WgpoolError, match="closed"):
-                array.numpy()
-        assert self.device.stats()["bytes_pooled"] == 0
-
-
-TestManager = Manager.TestCase
-TestManager.settings = settings(max_examples=max(2, round(15 * EFFORT)), stateful_step_count=40)
 
 
 def test_memory_levels_off_over_many_calls_of_mixed_shapes():

@@ -11,17 +11,10 @@ import wgpu
 import wgpool
 from wgpool import reference
 
-from .support import noise, python, shared_device
+from .support import noise, posix_only, python, shared_device
 
 X = noise((2, 8, 8))
-
-
-@pytest.fixture(autouse=True)
-def ctrl_c_interrupts():
-    """A shell's background jobs ignore the signal."""
-    handler = signal.signal(signal.SIGINT, signal.default_int_handler)
-    yield
-    signal.signal(signal.SIGINT, handler)
+pytestmark = pytest.mark.usefixtures("ctrl_c_interrupts")
 
 
 def assert_usable(device):
@@ -49,6 +42,7 @@ def test_ctrl_c_in_a_wait(device, monkeypatch, waits_before):
     assert_usable(device)
 
 
+@posix_only
 def test_ctrl_c_at_any_moment_of_a_stream(device):
     x = noise((40, 300, 300))
     wgpool.downsample(x, 2, "max", device=device, memory_budget=4 << 20)
@@ -138,6 +132,7 @@ def test_a_lost_device_and_exit_with_work_in_flight():
 
 
 @pytest.mark.driver
+@posix_only
 def test_use_after_fork_raises_and_the_child_can_exit():
     python(
         """

@@ -161,7 +161,7 @@ def test_ctrl_c_does_not_shift_half_of_an_array(monkeypatch, shape):
     with wgpool.Device(limits=TINY_LIMITS, features=[]) as device:
         array = wgpool.to_device(x, device)
         with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-            after_each_call(patch, type(device._runtime), "_record", press_ctrl_c)
+            after_each_call(patch, type(device._runtime.dispatcher), "_record", press_ctrl_c)
             wgpool.tensor_shift(array, 3)
         assert device.stats()["dispatches"] > 1
         np.testing.assert_array_equal(array.numpy(), reference.tensor_shift(x, 3))

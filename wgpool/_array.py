@@ -13,9 +13,9 @@ from ._errors import OutOfMemoryError, WgpoolError, renamed
 from ._form import DType, Form, NDArray, supported
 from ._gpu import adapters, transfer
 from ._gpu.buffers import Buffer, Storage
+from ._gpu.calls import STORAGE
 from ._gpu.device import Device, resolve
-from ._gpu.runtime import STORAGE
-from ._host import as_host as as_host
+from ._host import as_host
 from ._program import round_up
 
 MAX_RANK = 32

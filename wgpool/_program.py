@@ -33,7 +33,8 @@ class Limits(NamedTuple):
     packs_halves: bool = False  # pack2x16float rounds as numpy does
     unpacks_halves: bool = False  # unpack2x16float keeps subnormals
     reads_before_start: bool = False  # a read before the start of a buffer spoils no other read
-    registers: int = 64  # the words that an invocation can hold without spilling or running alone
+    registers: int = 128  # the words that an invocation can hold without spilling
+    compile_budget: int = 0  # if the compiler is slow, the most `compile_effort` that a shader may take
 
 
 class Shader(NamedTuple):

@@ -4,7 +4,7 @@ import argparse
 import importlib.metadata
 
 from .. import __version__
-from .._gpu.adapters import adapters, passed_over, why_unable
+from .._gpu import adapters
 from .._gpu.device import default_device
 
 _LIMITS = (
@@ -23,9 +23,9 @@ def main(options: argparse.Namespace) -> int:
     )
     device = default_device()
     print("adapters (* is the default; set WGPOOL_ADAPTER to choose):")
-    for adapter in adapters():
+    for adapter in adapters.adapters():
         print(f"  {'*' if adapter is device.adapter else ' '} {adapter.summary}: {adapter.info['description']}")
-        if reason := passed_over.get(adapter) or why_unable(adapter):
+        if reason := adapters.passed_over.get(adapter) or adapters.why_unable(adapter):
             print(f"      passed over: {reason}")
     print(f"features in use: {', '.join(sorted(device.features)) or 'none'}")
     limits = device._runtime.limits

@@ -14,7 +14,7 @@ from .._gpu.runtime import Runtime
 from .._program import PARAMS_BYTES, Binding, Dispatch, Program, Shader, Step, round_up
 from .._run.call import common_device
 from .._run.mode import mode
-from .._run.operands import overlap
+from .._run.sharing import overlap
 from .._shaders.deep_stack import call_on_deep_stack
 from .._shaders.loader import Source
 from .arguments import Ints, choice, integer, is_sequence

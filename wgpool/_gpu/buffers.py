@@ -68,6 +68,7 @@ class _Lease(weakref.ref[Storage]):
     """
 
     __slots__ = ("alarm", "buffers")
+    __hash__ = object.__hash__  # that of a weak reference needs its object to be alive
     alarm: "weakref.ref[Storage]"
     buffers: list[Buffer]
 
@@ -185,7 +186,7 @@ class BufferPool:
         self.collect()
         self.changing = True
         storage.pool = storage.only = None
-        self._leases.discard(_Lease(storage))
+        self._leases.difference_update(weakref.getweakrefs(storage))
         for buffer in storage.buffers:
             self._counters.bytes_in_use -= buffer.size
             self._forget(buffer)

@@ -1,7 +1,7 @@
 """Pipelines and bind groups, each kept until it is the least recently used of too many."""
 
 from collections import OrderedDict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from .._program import PARAMS_BYTES, Shader
@@ -47,6 +47,9 @@ class Pipelines:
 
     def __len__(self) -> int:
         return len(self._pipelines)
+
+    def __iter__(self) -> Iterator[Shader]:
+        return iter(self._pipelines)
 
     def get(self, shader: Shader) -> Pipeline:
         if pipeline := self._pipelines.get(shader):

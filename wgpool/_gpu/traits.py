@@ -21,7 +21,10 @@ WIDE_SUBGROUPS = {NVIDIA, AMD, APPLE}
 EXACT_F16_STORES = {NVIDIA, MESA}
 # Workgroups above 256 leave others too few registers, and Metal refuses them for some shaders without telling wgpu.
 WIDE_WORKGROUPS = {NVIDIA, MESA}
-REGISTERS = {NVIDIA: 255, MESA: 255}
+# Intel's GPUs have 128, and AMD's run few invocations at once with more.
+REGISTERS = {NVIDIA: 256, MESA: 256}
+# Direct3D's compiler FXC takes a few seconds over this much, and minutes over five times as much.
+FXC_BUDGET = 14_000
 
 # Ties, overflow, subnormals and all that is not a finite number.
 _HARD_TO_ROUND = (
@@ -49,6 +52,7 @@ def planning_limits(gpu: Any, limits: Mapping[str, int], core_only: bool = False
         shared_bytes=limits["max-compute-workgroup-storage-size"],
         immediate_bytes=limits.get("max-immediate-size", 0) if "immediates" in features else 0,
         native_f64={"shader-f64", "shader-int64"} <= features,
+        compile_budget=FXC_BUDGET if info["backend_type"] == "D3D12" else 0,
     )
     if info["adapter_type"] != "DiscreteGPU":
         promised = promised._replace(memory_bytes=host_memory())

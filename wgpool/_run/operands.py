@@ -9,7 +9,7 @@ import numpy as np
 from .._array import Array
 from .._form import Form, NDArray, supported
 from .._host import as_host, is_dask, is_stored
-from .sharing import overlap as overlap
+from .sharing import overlap
 
 
 def operand(x: Any) -> tuple[Any, Form]:

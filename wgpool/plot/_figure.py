@@ -7,9 +7,10 @@ from typing import Any
 
 from matplotlib.figure import Figure
 
-from .._array import Array, as_host
+from .._array import Array
 from .._errors import renamed
 from .._form import NDArray, supported
+from .._host import as_host
 
 # From Okabe and Ito's palette, which colour-blind readers can tell apart.
 BLUE, ORANGE, GREEN, RED = "#0072b2", "#e69f00", "#009e73", "#d55e00"

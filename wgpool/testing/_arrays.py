@@ -81,7 +81,7 @@ class Maker:
             cells[self.integer(0, size - 1)] = self.pick(*extremes)
         if dtype.kind == "b" and self.sometimes():
             # A bool is true whatever its byte. Pillow's masks hold 255.
-            cells = (cells.view(np.uint8) * rng.choice(np.uint8([2, 128, 255]), size)).view(bool)
+            cells = (cells.view(np.uint8) * rng.choice(np.array([2, 128, 255], np.uint8), size)).view(bool)
         return cells.reshape(shape)
 
     def _extremes(self, dtype: DType, tame: bool) -> list[Any]:

@@ -121,7 +121,7 @@ class Fuzzer:
         start = time.monotonic()
         try:
             for device in self.devices:
-                _interop(device, self.seed)
+                use_callers_objects(device, self.seed)
         except (AssertionError, wgpool.WgpoolError) as error:
             return f"buffers or textures of another wgpu program: {describe(error)}"
         while (elapsed := time.monotonic() - start) < seconds or not self.turns:
@@ -162,7 +162,7 @@ class Fuzzer:
         return "\n".join([f"{call.name}: {describe(error)}", "", *lines])
 
 
-def _interop(device: wgpool.Device, seed: int) -> None:
+def use_callers_objects(device: wgpool.Device, seed: int) -> None:
     """The kernels that only a caller's buffers and textures reach."""
     rng = np.random.default_rng(seed)
     for family in "wgsl", "glsl":

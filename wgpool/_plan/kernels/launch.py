@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from ..._program import Limits
+from ..._shaders.size import compile_effort
 from ..._shaders.templates import wgsl
 from ..builder import Builder, View
 from ..passes import Pass
@@ -18,16 +19,21 @@ class Launch(NamedTuple):
     cost: float = 0.0
 
 
-def reduction(name: str, step: Pass, limits: Limits, params: bytes, groups: int, loads: int, **variant: Any) -> Launch:
-    """One dispatch of a template that includes common/reduction.wgsl, and loads so many cells in all."""
+def reduction(
+    name: str, step: Pass, limits: Limits, params: bytes, groups: int, loads: int, cost: float = 0.0, **variant: Any
+) -> Launch | None:
+    """One dispatch of a template that includes common/reduction.wgsl, and loads so many cells in all.
 
-    halves = stores_halves(step, limits)
+    None if the device's compiler would take too long over it.
+    """
+    variant |= {"rule": step.rule, "single_halves": stores_halves(step, limits)}
+    if limits.compile_budget and compile_effort(wgsl(name, limits, **variant).code) > limits.compile_budget:
+        return None
 
     def emit(plan: Builder, bound: Bound) -> None:
-        shader = wgsl(name, limits, rule=step.rule, single_halves=halves, **variant)
-        plan.dispatch(shader, bound, params, groups, loads * step.rule.cost(limits))
+        plan.dispatch(wgsl(name, limits, **variant), bound, params, groups, loads * step.rule.cost(limits))
 
-    return Launch(emit, groups)
+    return Launch(emit, groups, cost)
 
 
 def stores_halves(step: Pass, limits: Limits) -> bool:

@@ -42,10 +42,11 @@ def design(step: Pass, limits: Limits, general: bool = False) -> Launch | None:
     per_axis = [axis.outputs for axis in step.axes]
     per_axis[-1] = ceil_div(per_axis[-1], team.writes[0])
     items = math.prod(per_axis)
-    return reduction(
+    launch = reduction(
         "loop",
         step,
-        limits,
+        # The general design is the last resort, however long it takes to compile.
+        limits._replace(compile_budget=0) if general else limits,
         pack(step, items, per_axis),
         ceil_div(items, team.workgroup // team.lanes),
         step.outputs * (step.taps + 1),
@@ -60,3 +61,4 @@ def design(step: Pass, limits: Limits, general: bool = False) -> Launch | None:
         writes=team.writes,
         workgroup=team.workgroup,
     )
+    return launch or design(step, limits, general=True)

@@ -31,7 +31,7 @@ def _layouts(step: Pass, limits: Limits, taps: int, contiguous: bool) -> Iterato
     slot = 4 * power_of_two_above(step.rule.words)
     for workgroup in sorted({min(size, limits.workgroup) for size in WORKGROUPS}):
         most = workgroup if contiguous else max(1, workgroup // LEAST_LINES)
-        for block in BLOCKS:
+        for block in BLOCKS[-2:] if limits.compile_budget else BLOCKS:
             if block < taps <= MAX_BLOCKS * block and workgroup * block * slot <= limits.shared_bytes:
                 yield from ((block, 1 << bit, workgroup) for bit in range(most.bit_length()) if block << bit >= taps)
 

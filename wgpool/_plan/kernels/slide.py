@@ -8,8 +8,8 @@ from ..passes import Pass
 from .launch import Launch, power_of_two_above, reduction, vector_cells
 from .params import AxisVariant, pack
 
-# The words of a window's column, which an invocation carries in registers.
-MAX_CARRIED = 104
+# The share of an invocation's registers that may carry a window's column.
+CARRIED_SHARE = 13 / 32
 # Workgroups that fill a large GPU. A strip is made longer only while there are these.
 ENOUGH_GROUPS = 1536
 MAX_TRIPS = 16
@@ -28,7 +28,9 @@ def _layout(step: Pass, limits: Limits, y: Axis, halo: int) -> tuple[int, int]:
     All are odd, so that neighbours start in different banks of workgroup memory.
     """
     rule, reach, workgroup = step.rule, max(y.extent - 1, halo), limits.workgroup
-    if rule.words > 1:
+    if limits.compile_budget:
+        block = 7
+    elif rule.words > 1:
         block, workgroup = (7, workgroup) if reach <= 16 else (15, workgroup // 2)
     elif reach <= 12:
         block = min((11, 7), key=lambda rows: round_up(y.count, rows) * (1 + 1 / rows))
@@ -55,7 +57,9 @@ def design(step: Pass, limits: Limits) -> Launch | None:
     lead = run if width % run else 0
     columns = (workgroup // block * block - halo - lead) // run * run
     planes, pitch = math.prod(axis.size for axis in outer), round_up(width + max(halo, lead - 1), run)
-    if y.extent * rule.words > MAX_CARRIED or columns < max(workgroup // 4, 1) or planes * pitch >> 31:
+    if y.extent * rule.words > CARRIED_SHARE * limits.registers:
+        return None
+    if columns < max(workgroup // 4, 1) or planes * pitch >> 31:
         return None
     if workgroup * block * 4 * power_of_two_above(rule.words) > limits.shared_bytes:
         return None
@@ -73,6 +77,7 @@ def design(step: Pass, limits: Limits) -> Launch | None:
         pack(pixels, planes, extra=(pitch, columns, strips, rows)),
         strips * ceil_div(y.count, rows),
         int(3 * cost * step.outputs),
+        cost,
         axes=tuple(AxisVariant.of(axis.unmasked() if rule.is_idempotent else axis) for axis in pixels.axes),
         taps=(y.extent, x.extent),
         channels=channels,
@@ -81,4 +86,4 @@ def design(step: Pass, limits: Limits) -> Launch | None:
         reads=(1, True),
         writes=(run, not lead),
         workgroup=workgroup,
-    )._replace(cost=cost)
+    )

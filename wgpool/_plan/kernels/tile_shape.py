@@ -87,7 +87,7 @@ def tile_shape(step: Pass, limits: Limits, channels: int = 1) -> tuple[list[int]
         )
         loaded *= channels * max(step.rule.source.size, step.rule.sink.size)
         if overlaps(axis):
-            most = max(1, _accumulators(step) // (outputs * step.rule.words))
+            most = max(1, min(_accumulators(step), limits.registers // 4) // (outputs * step.rule.words))
             # The axes that are left share the accumulators. Outer ones get more: their rereads miss the nearest cache.
             if (left := sum(map(overlaps, step.axes[: i + 1]))) > 1:
                 most = min(round(0.85 * most ** (1 / left)), 4 if overlapping == 2 else 2)

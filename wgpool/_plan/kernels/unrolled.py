@@ -17,8 +17,8 @@ MAX_AXES = 5
 MAX_PERIOD = 8
 # Each ratio of sizes is a shader of its own, which only the smallest such windows repay.
 MAX_PERIODIC_TAPS = 8
-# Cells that one invocation loads. Compile time grows with them.
-MAX_TILE_CELLS = 640
+# The words that one invocation may load, by the registers that it has. Compilers load most before using any.
+MAX_TILE_WORDS = {256: 640, 128: 160}
 # By the size of a cell: the bytes loaded for an output at which this kernel is as slow as slide.wgsl at its best.
 FREE_BYTES = {1: 7.5, 2: 16, 4: 18, 8: 30, 16: 60}
 # Times that a cell is loaded, by tiles on different rows. Beyond this a pass for each axis is faster.
@@ -60,7 +60,9 @@ def _design(step: Pass, limits: Limits, channels: int) -> Launch | None:
     tiles.append(row)
     cells = math.prod(len(tile.cells) for tile in tiles)
     rereads = math.prod(len(tile.cells) / max(tile.step, tile.outputs) for tile in tiles[:-1])
-    if cells * rule.words > MAX_TILE_CELLS or (rereads > MAX_REREADS and len(step.windowed) > 1):
+    if cells * rule.words > MAX_TILE_WORDS[limits.registers]:
+        return None
+    if rereads > MAX_REREADS and len(step.windowed) > 1:
         return None
 
     flat = Axis(inner.size * channels, inner.count * channels, border=inner.border, tally=inner.tally)
@@ -80,10 +82,11 @@ def _design(step: Pass, limits: Limits, channels: int) -> Launch | None:
         pack(replace(step, axes=axes), items, per_axis),
         ceil_div(items, workgroup),
         items * cells,
+        loaded / FREE_BYTES[rule.source.size] + scattered,
         axes=tuple(map(AxisVariant.of, (*outer, axes[-1]))),
         tiles=tuple(tiles),
         divisor=step.constant_divisor,
         reads=reads,
         writes=writes,
         workgroup=workgroup,
-    )._replace(cost=loaded / FREE_BYTES[rule.source.size] + scattered)
+    )

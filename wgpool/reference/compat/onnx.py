@@ -51,7 +51,7 @@ def run(op_type: str, inputs: Sequence[Any], *, outputs: int = 1, **attributes: 
     values = _pooling.floored_max(x, table) if op_type == "MaxPool" else _w.extreme(x, table, "max")
     if outputs == 1:
         return [values]
-    numbers = np.arange(x.size).reshape(x.shape)
+    numbers = np.arange(x.size, dtype=np.int64).reshape(x.shape)
     if attributes.get("storage_order"):
         numbers = numbers.reshape(*x.shape[:2], *x.shape[:1:-1]).transpose(0, 1, *range(x.ndim - 1, 1, -1))
     return [values, np.append(numbers.ravel(), -1)[_w.locate(x, table, "max")]]

@@ -1,0 +1,92 @@
+"""Writes a broad set of wgpool's WGSL shaders into a folder, for compilers that cannot run them here.
+
+python scripts/platforms/render.py FOLDER [EFFORT]
+
+It plans random calls with every kernel family, and the large calls of the benchmark, for four kinds of device.
+"""
+
+import contextlib
+import functools
+import hashlib
+import sys
+from pathlib import Path
+
+import numpy as np
+
+import wgpool
+from wgpool._bench.sweep import sweep
+from wgpool._bench.workloads import FILTERS, POOLING
+from wgpool._form import Form
+from wgpool._gpu.traits import FXC_BUDGET
+from wgpool._program import Limits
+from wgpool.testing._check import search
+from wgpool.testing._fuzz import families, has_gradient, is_declined, use_callers_objects
+from wgpool.testing._strategies import ARGUMENTS, calls, function
+
+CORE = Limits(binding_bytes=1 << 30)
+PROBED = CORE._replace(subgroup=32, shared_bytes=32768, unpacks_halves=True)
+TUNED = PROBED._replace(
+    widest=1024,
+    shared_bytes=49152,
+    native_f64=True,
+    native_f16=True,
+    packs_halves=True,
+    reads_before_start=True,
+    registers=256,
+)
+DIRECT3D = PROBED._replace(subgroup=1, compile_budget=FXC_BUDGET)
+KINDS = {"core": CORE, "probed": PROBED, "tuned": TUNED, "direct3d": DIRECT3D}
+
+
+def with_gradient(fn, x, *args, **kwargs):
+    y, backward = wgpool.vjp(fn, x, *args, **kwargs)
+    backward(y[0] if isinstance(y, tuple) else y)
+
+
+def planned(fn, *args, **kwargs):
+    try:
+        return wgpool.explain(fn, *args, **kwargs).shaders
+    except wgpool.WgpoolError as error:
+        if not is_declined(error):
+            raise
+        return []
+
+
+def small_calls(device, seed, share):
+    pairs = [(name, family) for name in ARGUMENTS for family in families(name) if family != "glsl"]
+    for turn in np.random.default_rng(seed).permutation(len(pairs))[: round(share * len(pairs))]:
+        (name, family), drawn = pairs[turn], []
+        search(calls(name), drawn.append, 4, seed + int(turn))
+        call = drawn[-1]
+        fn = functools.partial(with_gradient, function(name)) if has_gradient(call) else function(name)
+        with wgpool.use_kernels(family):
+            yield from call(functools.partial(planned, fn, device=device))
+
+
+def large_calls(device, seed, count):
+    for each in *POOLING, *FILTERS, *sweep(seed, count):
+        order = (0, *range(2, len(each.shape)), 1) if each.channels_last else None
+        x = wgpool.Array._of(device, Form.of(each.shape, np.dtype(each.dtype), order), None)
+        fn = function(each.function)
+        yield from planned(functools.partial(with_gradient, fn) if each.backward else fn, x, *each.args, **each.kwargs)
+
+
+def main(folder, effort="1"):
+    Path(folder).mkdir(parents=True, exist_ok=True)
+    for seed, (kind, limits) in enumerate(KINDS.items()):
+        device = wgpool.Device(features=[] if kind == "core" else None)
+        with contextlib.closing(device):
+            use_callers_objects(device, seed)
+            shaders = [(shader.name, shader.code) for shader in device._runtime.dispatcher.pipelines]
+            device._runtime.limits = limits
+            shaders += small_calls(device, seed, min(1.0, float(effort)))
+            shaders += large_calls(device, seed, round(60 * float(effort)))
+        for name, code in shaders:
+            if name.endswith(".wgsl"):
+                digest = hashlib.sha256(code.encode()).hexdigest()[:8]
+                Path(folder, f"{kind}-{Path(name).stem}-{digest}.wgsl").write_text(code)
+    print(f"{len(list(Path(folder).glob('*.wgsl')))} shaders in {folder}")
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:]) if len(sys.argv) > 1 else sys.exit(__doc__)
