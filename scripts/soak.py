@@ -91,9 +91,8 @@ def interrupt() -> None:
             except KeyboardInterrupt:
                 heard = time.perf_counter() - pressed
             wgpool.downsample(x[:4], 2)
-            print(
-                f"{type(source).__name__}: heard after {heard:.2f} s, usable after {time.perf_counter() - pressed:.2f} s"
-            )
+            usable = time.perf_counter() - pressed
+            print(f"{type(source).__name__}: heard after {heard:.2f} s, usable after {usable:.2f} s")
 
 
 def pyramid(folder: str) -> None:

@@ -219,8 +219,9 @@ def test_twenty_thousand_random_interrupts(device, monkeypatch):
                 try:
                     armed.append(True)
                     signal.setitimer(signal.ITIMER_REAL, rng.uniform(1e-6, rng.choice([5e-5, 4e-4])))
-                    assert wgpool.downsample(earlier, 2, "max").numpy() == value
-                    assert wgpool.downsample(np.ones(2, "f4"), 2, device=device) == 1
+                    # Outside the assert, which would keep the Array of an interrupted call in a hidden variable.
+                    found = wgpool.downsample(earlier, 2, "max").numpy()
+                    assert found == value and wgpool.downsample(np.ones(2, "f4"), 2, device=device) == 1
                     if caught % 16 == 0:
                         device.trim()
                 finally:

@@ -3,6 +3,9 @@
 import functools
 import math
 import re
+import signal
+import threading
+import time
 
 import numpy as np
 import pytest
@@ -11,7 +14,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import wgpool
-from wgpool import ndimage, reference
+from wgpool import _threads, ndimage, reference
 from wgpool._cli.main import main
 from wgpool._gpu import adapters, calls, native, traits
 from wgpool._gpu.dispatcher import slices
@@ -134,6 +137,26 @@ def test_a_submit_holds_bounded_work_so_ctrl_c_is_soon_heard(device, monkeypatch
     ndimage.median_filter(x, 11)
     batch.discard()
     assert sum(submitted) > x.size * 121 and max(submitted) <= batch.pace.submit_work
+
+
+def test_ctrl_c_also_ends_the_threads_that_stream(device, monkeypatch, ctrl_c_interrupts):
+    """Each thread's tile is thousands of submits here. The interrupt comes at the first."""
+    monkeypatch.setattr(_threads, "cores", lambda: 2)
+    x, batch = noise((2100, 2100)), device._runtime.batch
+    batch.pace = batch.pace._replace(submit_work=1, flight_work=1)
+    wait, pressed = batch.wait, []
+
+    def slow_wait(begin=None):
+        if not begin:
+            pressed.append(len(pressed) or signal.raise_signal(signal.SIGINT))
+            time.sleep(0.01)
+        wait(begin)
+
+    monkeypatch.setattr(batch, "wait", slow_wait)
+    with pytest.raises(KeyboardInterrupt):
+        ndimage.median_filter(x, 3, device=device, memory_budget=1 << 30)
+    assert 0 < len(pressed) < 100
+    assert not [thread for thread in threading.enumerate() if thread.name == "wgpool"]
 
 
 def test_inlined_size_counts_a_function_at_each_call():

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple, Protocol, cast
 
 from .._interrupts import interrupt_deferred
 from .._program import PARAMS_BYTES, round_up
+from .._threads import stop_if_abandoned
 from .calls import Compute, PublicCalls
 from .counters import Counters
 from .jobs import Job
@@ -43,7 +44,7 @@ class Pace(NamedTuple):
 
 INTEGRATED = Pace(1 << 28, 1 << 31, 0.1)
 PACES = {
-    "DiscreteGPU": Pace(1 << 31, 1 << 34, 0.1),
+    "DiscreteGPU": Pace(1 << 32, 1 << 36, 0.1),
     # A software adapter needs the core that would poll.
     "CPU": Pace(1 << 26, 1 << 26, 3e-4),
 }
@@ -131,6 +132,7 @@ class Batch:
         if not self._entries and not self._writes:
             return
         if self._submits_in_flight >= MAX_IN_FLIGHT or self._work_in_flight >= self.pace.flight_work:
+            stop_if_abandoned()
             self.wait()
         with interrupt_deferred():
             if unwritten := self._params_unwritten:
@@ -151,7 +153,7 @@ class Batch:
         try:
             encoder = self._gpu.create_command_encoder()
             for kind, commands in itertools.groupby([command for command, _ in entries], type):
-                if kind is Compute:
+                if kind is tuple:
                     self._calls.encode_pass(encoder, cast(Iterable[Compute], commands))
                 else:
                     for command in cast(Iterable[Standalone], commands):
@@ -186,4 +188,13 @@ class Batch:
         """Blocks until the promise that `begin` makes is kept, or until all submitted work is done."""
         if begin or not self._calls.finishes_within(self.pace.spin_seconds):
             self._calls.wait_for(begin or self._gpu.queue.on_submitted_work_done_async)
+        self._note_idle()
+
+    def read(self, staging: Any, size: int) -> bytes:
+        """The start of a buffer that the last submit filled."""
+        data = self._calls.read(staging, size, self.pace.spin_seconds)
+        self._note_idle()
+        return data
+
+    def _note_idle(self) -> None:
         self._submits_in_flight, self._work_in_flight, self._submitted_at = 0, 0, 0.0

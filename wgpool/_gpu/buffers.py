@@ -100,13 +100,16 @@ class BufferPool:
         self._returned: deque[_Lease] = deque()
 
     def allocate(self, nbytes: int) -> Storage:
-        if self._returned or self.changing:
-            self.collect()
-        storage = Storage(self, [], nbytes)
+        storage, size = Storage(self, [], nbytes), _bucket(nbytes, self.largest)
         lease = _Lease(storage, self._returned.append)
         lease.buffers = storage.buffers
         if nbytes >= PROMPT_BYTES:
             lease.alarm = weakref.ref(storage, self._dropped)
+        if len(self._returned) == 1 and size >= nbytes and self._hand_on(self._returned[0], lease, size):
+            storage.only = storage.buffers[0]
+            return storage
+        if self._returned or self.changing:
+            self.collect()
         self._leases.add(lease)
         if nbytes <= self.largest:
             storage.only = self._lend(storage, nbytes)
@@ -114,6 +117,21 @@ class BufferPool:
             for start in range(0, nbytes, self.largest):
                 self._lend(storage, min(self.largest, nbytes - start))
         return storage
+
+    def _hand_on(self, old: _Lease, new: _Lease, size: int) -> bool:
+        """A shortcut for loops: the buffer that was just dropped is the one that the pool would lend next."""
+        counters = self._counters
+        if self.changing or self._idle.get(size) or counters.bytes_pooled + size > self.cap:
+            return False
+        if old not in self._leases or len(old.buffers) != 1 or old.buffers[0].size != size:
+            return False
+        self.changing = True
+        self._leases.remove(self._returned.popleft())
+        new.buffers.append(old.buffers[0])
+        self._leases.add(new)
+        counters.buffers_reused += 1
+        self.changing = False
+        return True
 
     def _lend(self, storage: Storage, nbytes: int) -> Buffer:
         size, counters = _bucket(nbytes, self.largest), self._counters

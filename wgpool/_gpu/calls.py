@@ -1,7 +1,7 @@
 """The calls to wgpu that have a quicker form in native.py. These use its public interface alone."""
 
 from collections.abc import Callable, Iterable
-from typing import Any, NamedTuple
+from typing import Any
 
 from .._interrupts import interrupt_deferred
 
@@ -9,22 +9,19 @@ from .._interrupts import interrupt_deferred
 MAP_READ, MAP_WRITE, COPY_SRC, COPY_DST, STORAGE = 1, 2, 4, 8, 128
 
 
-class Compute(NamedTuple):
-    pipeline: Any
-    group: Any
-    offsets: tuple[int, ...]  # of the parameters in their buffer, if they are there
-    immediates: bytes
-    grid: tuple[int, int, int]
+# A dispatch: its pipeline, its bind group, the offset of its parameters if they are in their buffer, its immediates
+# and its grid. It is a plain tuple because a named one takes a twentieth of a small call to make.
+Compute = tuple[Any, Any, tuple[int, ...], bytes, tuple[int, int, int]]
 
 
 def record_pass(encoder: Any, commands: Iterable[Compute], timestamp_writes: Any = None) -> None:
     compute = encoder.begin_compute_pass(timestamp_writes=timestamp_writes)
-    for command in commands:
-        compute.set_pipeline(command.pipeline)
-        compute.set_bind_group(0, command.group, command.offsets)
-        if command.immediates:
-            compute.set_immediates(0, command.immediates, 0, len(command.immediates))
-        compute.dispatch_workgroups(*command.grid)
+    for pipeline, group, offsets, immediates, grid in commands:
+        compute.set_pipeline(pipeline)
+        compute.set_bind_group(0, group, offsets)
+        if immediates:
+            compute.set_immediates(0, immediates, 0, len(immediates))
+        compute.dispatch_workgroups(*grid)
     compute.end()
 
 
@@ -52,8 +49,8 @@ class PublicCalls:
         """A promise to map a buffer whose writes have all been submitted."""
         return staging.map_async(MAP_READ, 0, size)
 
-    def read(self, staging: Any, size: int) -> bytes:
-        """The start of a mappable buffer whose work is done. If this raises, the buffer must not be used again."""
+    def read(self, staging: Any, size: int, spin_seconds: float) -> bytes:
+        """The start of a mappable buffer, once all submitted work is done. If this raises, never use it again."""
         self.wait_for(lambda: self.map_for_reading(staging, size))
         data = bytes(staging.read_mapped(0, size))
         staging.unmap()

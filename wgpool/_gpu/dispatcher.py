@@ -1,9 +1,10 @@
 """Turns programs into the commands of a batch."""
 
+import contextlib
 import math
 import struct
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterator
 from typing import Any, Protocol
 
 from .._errors import WgpoolError
@@ -47,40 +48,39 @@ class Dispatcher:
         self.calls, self.limits, self.counters = calls, limits, counters
         self.batch, self.groups, self.pool = batch, groups, pool
         self.pipelines = Pipelines(calls.gpu, counters)
-        self.kernels: Counter[str] = Counter()  # dispatches by shader
+        self.kernels: defaultdict[str, int] = defaultdict(int)  # dispatches by shader
         self.timer: Timer | None = None
         self._checking_layout: Layout | None = None
 
-    def start_job(self, reads: Sequence[Storage]) -> Job:
-        """Raises if any of the storages has lost its contents."""
-        job = Job()
-        for storage in reads:
-            storage.writer.check()
-            job.needs.append(storage.writer)
-        return job
-
     def run(self, program: Program, storages: list[Storage]) -> None:
-        foreign = [storage for storage in storages if not storage.pool]
-        for storage in foreign:
-            self.check(storage)
-        try:
-            if program.results:
+        """The storages are the program's inputs, then its results."""
+        for storage in storages:
+            if not storage.pool:
+                self._run_on_callers_buffers(program, storages)
+                return
+        if program.results:
+            self._run(program, storages)
+        else:
+            # Inputs that were half changed could not be computed again.
+            with interrupt_deferred():
                 self._run(program, storages)
-            else:
-                # Inputs that were half changed could not be computed again.
-                with interrupt_deferred():
-                    self._run(program, storages)
+
+    def _run_on_callers_buffers(self, program: Program, storages: list[Storage]) -> None:
+        for storage in storages:
+            if not storage.pool:
+                self.check(storage)
+        try:
+            with contextlib.nullcontext() if program.results else interrupt_deferred():
+                self._run(program, storages)
             # The caller may destroy or map its buffer as soon as we return.
-            if foreign:
-                self.batch.submit()
+            self.batch.submit()
         except BaseException:
-            if foreign:
-                with interrupt_deferred():
-                    self.batch.submit()
+            with interrupt_deferred():
+                self.batch.submit()
             raise
 
     def _run(self, program: Program, storages: list[Storage]) -> None:
-        job = self.start_job(storages[: len(storages) - program.results])
+        job = Job(storages[: len(storages) - program.results])
         slots: list[Any] = storages + [None] * program.scratch_slots
         for acquire, dispatch, release in program.steps:
             for slot, size, contents in acquire:
@@ -136,19 +136,11 @@ class Dispatcher:
         return tuple(bound), copies
 
     def _record(self, dispatch: Dispatch, pipeline: Any, group: Any, job: Job, nbytes: int) -> None:
-        most = self.batch.pace.submit_work
-        if dispatch.work <= most:
-            self._record_whole(dispatch, pipeline, group, job, nbytes)
+        shader, _, params, grid, work = dispatch
+        if work > self.batch.pace.submit_work:
+            self._record_slices(dispatch, pipeline, group, job, nbytes)
             return
-        for first, grid in slices(dispatch.grid, most / dispatch.work, self.limits.groups):
-            share = math.prod(grid) / math.prod(dispatch.grid)
-            params = struct.pack("<I", first) + dispatch.params[4:]
-            part = dispatch._replace(params=params, grid=grid, work=int(dispatch.work * share))
-            self._record_whole(part, pipeline, group, job, int(nbytes * share))
-
-    def _record_whole(self, dispatch: Dispatch, pipeline: Any, group: Any, job: Job, nbytes: int) -> None:
-        shader, _, _, _, work = dispatch
-        command = self._command(dispatch, pipeline, group)
+        command = self._command(shader, params, grid, pipeline, group)
         self.counters.dispatches += 1
         self.kernels[shader.name] += 1
         if self.timer:
@@ -156,11 +148,18 @@ class Dispatcher:
         else:
             self.batch.add(command, job, nbytes, work)
 
-    def _command(self, dispatch: Dispatch, pipeline: Any, group: Any) -> Compute:
-        shader, _, params, grid, _ = dispatch
+    def _record_slices(self, dispatch: Dispatch, pipeline: Any, group: Any, job: Job, nbytes: int) -> None:
+        most = self.batch.pace.submit_work
+        for first, grid in slices(dispatch.grid, most / dispatch.work, self.limits.groups):
+            share = math.prod(grid) / math.prod(dispatch.grid)
+            params = struct.pack("<I", first) + dispatch.params[4:]
+            part = dispatch._replace(params=params, grid=grid, work=min(most, int(dispatch.work * share)))
+            self._record(part, pipeline, group, job, int(nbytes * share))
+
+    def _command(self, shader: Shader, params: bytes, grid: Grid, pipeline: Any, group: Any) -> Compute:
         if shader.uniform is None:
-            return Compute(pipeline, group, (), params.ljust(shader.immediate_bytes, b"\0"), grid)
-        return Compute(pipeline, group, self.batch.params_offset(params), b"", grid)
+            return pipeline, group, (), params.ljust(shader.immediate_bytes, b"\0"), grid
+        return pipeline, group, self.batch.params_offset(params), b"", grid
 
     def rehearse(self, program: Program, storages: list[Storage]) -> None:
         """Raises if wgpu would refuse a program that needs no scratch. Nothing is queued."""
@@ -171,8 +170,9 @@ class Dispatcher:
                 if offset + size > storage.buffers[0].size:
                     stand_ins.append(storage := self.pool.allocate(offset + size))
                 bound.append((storage.buffers[0], offset, size))
-            pipeline, layout = self.pipelines.get(step.dispatch.shader)
-            command = self._command(step.dispatch, pipeline, self.groups.create(layout, tuple(bound)))
+            shader, _, params, grid, _ = step.dispatch
+            pipeline, layout = self.pipelines.get(shader)
+            command = self._command(shader, params, grid, pipeline, self.groups.create(layout, tuple(bound)))
             encoder = self.calls.gpu.create_command_encoder()
             self.calls.encode_pass(encoder, [command])
             try:
@@ -191,7 +191,7 @@ class Dispatcher:
 
     def run_on_texture(self, command: Standalone, storage: Storage, written: bool) -> None:
         """A copy between a storage and a caller's texture, which the caller may destroy as soon as we return."""
-        job = self.start_job([storage])
+        job = Job([storage])
         with interrupt_deferred():
             if written:
                 storage.writer = job

@@ -1,8 +1,15 @@
 """Which arrays can be trusted. Each storage remembers the job that wrote it last."""
 
+from collections.abc import Iterable
+from typing import Protocol
+
 from .._errors import WgpoolError
 
 UNFINISHED = "the call that was writing it did not finish"
+
+
+class Written(Protocol):
+    writer: "Job"
 
 
 class Job:
@@ -10,11 +17,16 @@ class Job:
 
     __slots__ = ("fault", "needs")
 
-    def __init__(self) -> None:
+    def __init__(self, reads: Iterable["Written"] = ()) -> None:
+        """Raises if any of the storages that it reads has lost its contents."""
         # Why its results cannot be trusted. This is cleared last, so an interrupt at any point leaves it true.
         self.fault = UNFINISHED
         # The jobs whose results it reads, until it has been submitted.
         self.needs: list[Job] = []
+        for storage in reads:
+            if storage.writer.fault:
+                storage.writer.check()
+            self.needs.append(storage.writer)
 
     def finish(self) -> None:
         """All of its commands are queued."""

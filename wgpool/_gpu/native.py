@@ -97,15 +97,18 @@ class NativeCalls(PublicCalls):
         """The public mode makes one more submit, for writes that we have just submitted ourselves."""
         return staging.map_async("READ_NOSYNC", 0, size)
 
-    def read(self, staging: Any, size: int) -> bytes:
+    def read(self, staging: Any, size: int, spin_seconds: float) -> bytes:
         lib, libf, buffer = self._lib, self._libf, staging._internal
         try:
             statuses, info = _idle_listeners.pop()
         except IndexError:
             statuses, info = self._new_listener()
         libf.wgpuBufferMapAsync(buffer, lib.WGPUMapMode_Read, 0, size, info[0])
+        deadline = time.perf_counter() + spin_seconds
         while not statuses:
             self._poll()
+            if not statuses and time.perf_counter() > deadline:
+                self.wait_for(self.gpu.queue.on_submitted_work_done_async)
         status = statuses.pop()
         _idle_listeners.append((statuses, info))
         if status != lib.WGPUMapAsyncStatus_Success:

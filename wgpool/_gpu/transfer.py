@@ -96,11 +96,10 @@ def _download(runtime: Runtime, storage: Storage, sink: NDArray, threads: int) -
             return
         if nbytes <= SMALL_BYTES and storage.only:
             (staging,) = _borrow(runtime, DOWN, _chunk_bytes(runtime, nbytes), 1)
-            size, job = round_up(nbytes, 4), runtime.dispatcher.start_job([storage])
+            size, job = round_up(nbytes, 4), Job([storage])
             runtime.batch.add(Copy(storage.only.raw, 0, staging, 0, size), job, 0)
             runtime.dispatcher.submit_now(job)
-            runtime.batch.wait()
-            sink[...] = np.ndarray(sink.shape, dtype, runtime.calls.read(staging, size))
+            sink[...] = np.ndarray(sink.shape, dtype, runtime.batch.read(staging, size))
             _keep(runtime, DOWN, [staging])
             return
 
@@ -119,7 +118,7 @@ def _snapshot(runtime: Runtime, theirs: Storage, nbytes: int) -> Storage:
     """A copy of a caller's buffer, which may not be copyable by the queue, or not stay usable."""
     dispatcher = runtime.dispatcher
     dispatcher.check(theirs)
-    job, ours = dispatcher.start_job([theirs]), runtime.pool.allocate(nbytes)
+    job, ours = Job([theirs]), runtime.pool.allocate(nbytes)
     with interrupt_deferred():
         for buffer, there, here, length in ours.ranges(0, round_up(nbytes, 4)):
             dispatcher.copy(theirs.buffers[0], here, buffer, there, length, job)
@@ -129,7 +128,7 @@ def _snapshot(runtime: Runtime, theirs: Storage, nbytes: int) -> Storage:
 
 def _mapped_copy(runtime: Runtime, storage: Storage, staging: Any, offset: int, size: int) -> Any:
     """Memory that holds a range of `storage`. Touching it after `staging` is unmapped would crash."""
-    size, job = round_up(size, 4), runtime.dispatcher.start_job([storage])
+    size, job = round_up(size, 4), Job([storage])
     for buffer, there, here, length in storage.ranges(offset, size):
         runtime.batch.add(Copy(buffer.raw, there, staging, here, length), job, 0)
     runtime.dispatcher.submit_now(job)
