@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 import wgpool
 from wgpool import Kernel, ShaderError
+from wgpool._program import Limits
 from wgpool._shaders import limits
 from wgpool._shaders.integers import evaluate
 from wgpool._shaders.loader import Source
@@ -165,7 +166,7 @@ def test_includes_past_a_limit_are_refused_within_a_second(tmp_path):
 def test_repetitive_source_is_read_within_a_second(language, before):
     start = time.process_time()
     with contextlib.suppress(ShaderError):
-        Source(shader(language, "", before), language, {}).shader({}, 128)
+        Source(shader(language, "", before), language, {}).shader({}, Limits(immediate_bytes=128))
     assert time.process_time() - start < 1
 
 
@@ -256,7 +257,7 @@ def test_damaged_source_is_read_or_refused_with_its_line(language, edits):
         words[place : place + removed] = added
     try:
         source = Source(shader(language, "", " ".join(words)), language, {})
-        code = source.shader({}, 128).code
+        code = source.shader({}, Limits(immediate_bytes=128)).code
     except ShaderError as error:
         assert str(error).startswith("<source>:")
     else:

@@ -28,6 +28,7 @@ class Limits(NamedTuple):
     shared_bytes: int = 16384
     subgroup: int = 1  # lanes that are sure to share a subgroup
     immediate_bytes: int = 0
+    immediates_with_constants: bool = True  # a shader may have both immediates and specialization constants
     native_f64: bool = False
     native_f16: bool = False  # a float16 can be stored alone, exactly
     packs_halves: bool = False  # pack2x16float rounds as numpy does

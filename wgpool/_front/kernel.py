@@ -103,7 +103,7 @@ class Kernel:
             raise ValueError("a kernel needs at least one array")
         runtime = device._runtime
         if (known := self._devices.get(runtime)) is None:
-            shader = self._source.shader(self._constants, runtime.limits.immediate_bytes)
+            shader = self._source.shader(self._constants, runtime.limits)
             known = self._devices.setdefault(runtime, _OnDevice(shader))
         shader = known.shader
         counts = list(workgroups) if is_sequence(workgroups) else [workgroups]

@@ -51,6 +51,8 @@ def planning_limits(gpu: Any, limits: Mapping[str, int], core_only: bool = False
         widest=widest,
         shared_bytes=limits["max-compute-workgroup-storage-size"],
         immediate_bytes=limits.get("max-immediate-size", 0) if "immediates" in features else 0,
+        # With both, wgpu's OpenGL back end mistakes the types of some immediates, and those arrive as zero.
+        immediates_with_constants=info["backend_type"] != "OpenGL",
         native_f64={"shader-f64", "shader-int64"} <= features,
         compile_budget=FXC_BUDGET if info["backend_type"] == "D3D12" else 0,
     )

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from .._errors import ShaderError
-from .._program import Shader, round_up
+from .._program import Limits, Shader, round_up
 from .blocks import Block
 from .cell_types import CellTypes, cell_types
 from .integers import evaluate
@@ -144,9 +144,10 @@ class Source:
             resolved[self.constant_keys[name]] = value
         return tuple(resolved.items())
 
-    def shader(self, constants: Mapping[Any, Any], max_immediate_bytes: int) -> Shader:
+    def shader(self, constants: Mapping[Any, Any], limits: Limits) -> Shader:
         """Push constants become a uniform block where the device has too little room for them."""
         uniform, immediate_bytes = self.uniform, 0
+        max_immediate_bytes = limits.immediate_bytes * (limits.immediates_with_constants or not self.constant_keys)
         if self.block and uniform is None:
             immediate_bytes = round_up(self.block.size, 16) or max_immediate_bytes
             if not 0 < immediate_bytes <= max_immediate_bytes:

@@ -26,7 +26,7 @@ OPS = {"max": 0, "sum": 1, "min": 2}
 @functools.lru_cache(maxsize=128)
 def shader(name: str, limits: Limits, constants: tuple[tuple[str, int], ...] = (), **defines: object) -> Shader:
     source = Source.read(shader_directory("glsl") / name, "glsl", {"WORKGROUP": limits.workgroup, **defines})
-    return source.shader(dict(constants), limits.immediate_bytes)
+    return source.shader(dict(constants), limits)
 
 
 def knows(rule: Rule) -> bool:
