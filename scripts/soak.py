@@ -16,7 +16,7 @@ from pathlib import Path
 import numpy as np
 
 import wgpool
-from wgpool._run.mode import changed
+from wgpool._execute.mode import changed
 
 
 def anonymous_megabytes() -> float:

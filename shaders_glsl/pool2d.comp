@@ -8,9 +8,9 @@
 #include "common/sink.glsl"
 
 // An average divides by `divisor` and, along each axis, by the cells of a second, "counted" window.
-// If `floored`, a window with no cell gives 0 or the lowest finite float.
+// If `finite_if_empty`, a window with no cell gives 0 or the lowest finite float.
 layout(push_constant) uniform Parameters {
-    uint first_group; int outputs; int inner; int op; int floored; float divisor;
+    uint first_group; int outputs; int inner; int op; int finite_if_empty; float divisor;
     int height; int rows; int extent_y; int stride_y; int pad_y; int dilation_y;
     int counted_height; int counted_extent_y; int counted_stride_y; int counted_pad_y;
     int width; int columns; int extent_x; int stride_x; int pad_x; int dilation_x;
@@ -52,7 +52,7 @@ float pool(int index) {
     float divisor = p.divisor
         * counted(row * p.counted_stride_y - p.counted_pad_y, p.counted_extent_y, p.counted_height)
         * counted(column * p.counted_stride_x - p.counted_pad_x, p.counted_extent_x, p.counted_width);
-    if (p.floored != 0 && divisor == 0.0) {
+    if (p.finite_if_empty != 0 && divisor == 0.0) {
         return p.op == OP_SUM ? 0.0 : OUT_HALF != 0 ? -65504.0 : uintBitsToFloat(0xff7fffffu);
     }
     return finish(p.op, combine(p.op, total, part), divisor);

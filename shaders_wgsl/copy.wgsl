@@ -1,9 +1,15 @@
-// Copies a box of cells between any two strided layouts. With no source it writes zeros, and with
-// a `rule` it adds to what is there.
+// Copies a box of cells between any two strided layouts.
+{# Inputs:
+   cell   their type
+   rank   the axes of the box
+   run    the cells of one invocation
+   reads  whether there is a source; without one it writes zeros
+   adds   whether it adds floats to those that are there
+#}
 #from "common/memory.wgsl" import source, sink with context
 #include "common/grid.wgsl"
 
-struct Axis { size: u32, from_stride: i32, to_stride: i32, gap: u32 }
+struct Axis { @align(16) size: u32, from_stride: i32, to_stride: i32 }
 struct Params { first_group: u32, cells: u32, from_start: i32, to_start: i32, axes: array<Axis, {{ rank }}> }
 @group(0) @binding(0) var<uniform> p: Params;
 

@@ -1,11 +1,20 @@
-// Any window, in loops. `lanes` invocations share each output, and `splits` has how many of them split
-// each windowed axis. They load vectors either `along` the last, or across an innermost axis that has
-// no window, in which case each handles a run of outputs.
+// Any window, in loops. A team of invocations, its lanes, shares each output.
+{# Inputs:
+   looped                        the numbers of the axes that have windows
+   splits                        for each of those, how many lanes share it
+   loops                         for each of those, the loads of one trip and whether more trips may follow
+   along                         whether a load is a run of one window's cells; if not, it is a cell of each of a run of windows
+   exact                         whether no load holds cells from outside its window
+   shuffled                      the lanes that can be combined within a subgroup
+   wrapped, axes, reads, writes  as in common/reduction.wgsl, which takes more
+#}
 #include "common/reduction.wgsl"
 #set rank = axes | length
 #set width = writes[0]
 #set lanes = splits | product
 #set windowed = range(rank) | select("in", looped) | list
+
+struct KernelParams { items: u32 }  // runs of outputs
 
 const LANES = {{ lanes }}u;
 const TEAMS = WORKGROUP / LANES;
@@ -26,57 +35,76 @@ fn combine_runs(a: Run, b: Run) -> Run {
     #set a = "p.axes[%d]" % i
 fn placed{{ i }}(a: Acc, at: i32) -> Acc {
     #if axes[i].backward
-    let tap = w{{ i }}.origin - sloped({{ a }}.anchor, u32(at));
-    return select(identity(), placed(a, tap, {{ a }}.weight, {{ a }}.field), u32(tap) % u32({{ a }}.sieve) == 0u);
+    let tap = w{{ i }}.origin - sloped({{ a }}.forward_first, u32(at));
+    return select_acc(identity(), placed(a, tap, {{ a }}.offset_unit, {{ a }}.offset_mask), u32(tap) % u32({{ a }}.forward_dilation) == 0u);
     #else
-    return placed(a, at - w{{ i }}.origin, {{ a }}.weight, {{ a }}.field);
+    return placed(a, at - w{{ i }}.origin, {{ a }}.offset_unit, {{ a }}.offset_mask);
     #endif
 }
 
     #set unroll, repeats = loops[loop.index0]
     #set vectors = loop.last and along
     #set split = splits[loop.index0]
-    #set own = "i32(lane / %du %% %du)" % (splits[loop.index:] | product, split)
 // Each axis has an accumulator of its own, which keeps chains of float additions short. A trip
 // makes {{ unroll }} loads before it needs any; one past the window's end repeats the last and is dropped.
 fn reduce{{ i }}(base: i32, inside: bool) -> Run {
+    let own = i32(lane / {{ splits[loop.index:] | product }}u % {{ split }}u);
     #if vectors
     let first = base + w{{ i }}.first;
     let cells = max(w{{ i }}.stop - w{{ i }}.first, 0);
     let stop = first + cells;
     let step = {{ split * reads[0] }};
-    var trip = (first & -{{ reads[0] }}) + {{ own }} * {{ reads[0] }};
+    var trip = (first & -{{ reads[0] }}) + own * {{ reads[0] }};
     #else
     let stop = w{{ i }}.stop;
     let dilation = {{ a ~ ".reach.dilation" if axes[i].dilated else 1 }};
     let step = dilation * {{ split }};
-    var trip = w{{ i }}.first + {{ own }} * dilation;
+    var trip = w{{ i }}.first + own * dilation;
     #endif
-    #set deeper = "fetch" if loop.last else "reduce%d" % loop.nextitem
+    #set deeper = "fetch" if loop.last else "reduce" ~ loop.nextitem
     var total = splat(identity());
-    {{ "for (; trip < stop; trip += step * %d) " % unroll if repeats }}{
+    {% if repeats %}for (; trip < stop; trip += step * {{ unroll }}) {% endif %}{
     #for u in range(unroll)
         let at{{ u }} = trip + {{ u }} * step;
-        #set at = "at0" if repeats and not u else "min(at%d, stop - 1)" % u
-        #if vectors
-        let run{{ u }} = gather({{ at }}, 0);
+        #if repeats and not u
+        let read0 = at0;
+        let wanted0 = true;
         #else
-        let run{{ u }} = {{ deeper }}(base + {{ at if axes[i].border == "skip" else "cell%d(%s)" % (i, at) }} * {{ a }}.stride,
-            inside{{ " && is_inside%d(at%d)" % (i, u) if axes[i].border == "constant" }});
+        let read{{ u }} = min(at{{ u }}, stop - 1);
+        let wanted{{ u }} = at{{ u }} < stop;
+        #endif
+        #if vectors
+        let run{{ u }} = gather(read{{ u }}, 0);
+        #elif axes[i].border == "skip"
+        let run{{ u }} = {{ deeper }}(base + read{{ u }} * {{ a }}.stride, inside);
+        #elif axes[i].border == "constant"
+        let run{{ u }} = {{ deeper }}(base + cell{{ i }}(read{{ u }}) * {{ a }}.stride, inside && is_inside{{ i }}(at{{ u }}));
+        #else
+        let run{{ u }} = {{ deeper }}(base + cell{{ i }}(read{{ u }}) * {{ a }}.stride, inside);
         #endif
     #endfor
     #for u in range(unroll)
         #if vectors
-        var part{{ u }} = identity();
             #for e in range(reads[0])
-        part{{ u }} = {{ "combine(part%d, " % u if e else "(" }}select(identity(), placed{{ i }}(select(outside(), run{{ u }}[{{ e }}], inside), at{{ u }} + {{ e }} - base),
-            {{ "at%d < stop" % u if exact else "u32(at%d - first + %d) < u32(cells)" % (u, e) }}));
+        let tap{{ u }}_{{ e }} = select_acc(
+            identity(),
+            placed{{ i }}(select_acc(outside(), run{{ u }}[{{ e }}], inside), at{{ u }} + {{ e }} - base),
+                #if exact
+            at{{ u }} < stop,
+                #else
+            u32(at{{ u }} - first + {{ e }}) < u32(cells),
+                #endif
+        );
+            #endfor
+        var part{{ u }} = tap{{ u }}_0;
+            #for e in range(1, reads[0])
+        part{{ u }} = combine(part{{ u }}, tap{{ u }}_{{ e }});
             #endfor
         total[0] = combine(total[0], part{{ u }});
         #else
         total = combine_runs(total, Run(
             #for e in range(width)
-            select(identity(), placed{{ i }}(run{{ u }}[{{ e }}], at{{ u }}), {{ "true" if repeats and not u else "at%d < stop" % u }}),
+            select_acc(identity(), placed{{ i }}(run{{ u }}[{{ e }}], at{{ u }}), wanted{{ u }}),
             #endfor
         ));
         #endif
@@ -89,7 +117,25 @@ fn reduce{{ i }}(base: i32, inside: bool) -> Run {
 #if not along
 fn fetch(at: i32, inside: bool) -> Run {
     let run = gather(at, 0);
-    return Run({% for e in range(width) %}select(outside(), run[{{ e }}], inside), {% endfor %});
+    return Run({% for e in range(width) %}select_acc(outside(), run[{{ e }}], inside), {% endfor %});
+}
+#endif
+
+#if shuffled > 1
+    #set fields = wrapped.reducer.fields
+    #set value = "a.value" if wrapped.tag else "a"
+// The accumulator of the lane whose number differs from this one's in these bits.
+fn shuffled(a: Acc, bits: u32) -> Acc {
+    #if fields | length == 1
+    let value = subgroupShuffleXor({{ value }}, bits);
+    #else
+    let value = Value({% for name in fields %}subgroupShuffleXor({{ value }}.{{ name }}, bits), {% endfor %});
+    #endif
+    #if wrapped.tag
+    return Acc(value, subgroupShuffleXor(a.tag, bits));
+    #else
+    return value;
+    #endif
 }
 #endif
 
@@ -97,7 +143,7 @@ fn fetch(at: i32, inside: bool) -> Run {
 // Each accumulator of a run has a row, so that neighbouring invocations use different memory banks.
 var<workgroup> partials: array<array<Acc, WORKGROUP>, {{ width }}>;
 
-fn partial(at: u32) -> Run { return Run({% for e in range(width) %}partials[{{ e }}][at], {% endfor %}); }
+fn of_member(at: u32) -> Run { return Run({% for e in range(width) %}partials[{{ e }}][at], {% endfor %}); }
 #endif
 
 fn invoke(group: u32, member: u32) {
@@ -105,10 +151,10 @@ fn invoke(group: u32, member: u32) {
     lane = member {{ "% LANES" if along else "/ TEAMS" }};
     let item = group * TEAMS + member {{ "/ LANES" if along else "% TEAMS" }};
     // Surplus teams repeat the last item, as they must still reach the barriers.
-    var rest = min(item, p.items - 1u);
+    var rest = min(item, p.kernel.items - 1u);
     var base = 0;
 #for i in range(rank) | reverse
-    let j{{ i }} = {{ "rest %% p.axes[%d].items" % i if i else "rest" }}{{ " * %du" % width if loop.first }};
+    let j{{ i }} = rest{% if i %} % p.axes[{{ i }}].items{% endif %}{{ " * %du" % width if loop.first }};
     rest /= p.axes[{{ i }}].items;
     #if i in looped
     w{{ i }} = window{{ i }}(j{{ i }});
@@ -119,7 +165,7 @@ fn invoke(group: u32, member: u32) {
     var total = {{ "reduce%d" % windowed[0] if windowed else "fetch" }}(base, true);
 
 #for n in range(shuffled.bit_length() - 1)
-    total[0] = combine(total[0], subgroupShuffleXor(total[0], {{ 2 ** n }}u));
+    total[0] = combine(total[0], shuffled(total[0], {{ 2 ** n }}u));
 #endfor
 #for bits in range((lanes // shuffled).bit_length() - 1, 0, -2)
     #set fan = 2 ** ([bits, 2] | min)
@@ -133,22 +179,29 @@ fn invoke(group: u32, member: u32) {
     workgroupBarrier();
     if lane < {{ kept }}u {
     #for other in range(1, fan)
-        total = combine_runs(total, partial(member + {{ other * kept }}u{{ " * TEAMS" if not along }}));
+        total = combine_runs(total, of_member(member + {{ other * kept }}u{{ " * TEAMS" if not along }}));
     #endfor
     }
 #endfor
 
-    if lane == 0u && item < p.items {
+    if lane == 0u && item < p.kernel.items {
         var at = j0;
 #for i in range(1, rank)
         at = at * p.axes[{{ i }}].count + j{{ i }};
 #endfor
         var divisor = as_divisor(p.divisor);
-#for i in range(rank - 1) if axes[i].tally
-        divisor = times(divisor, tally{{ i }}(j{{ i }}));
+#for i in range(rank - 1) if axes[i].counted
+        divisor = times(divisor, count_cells{{ i }}(j{{ i }}));
 #endfor
-        let divisors = array<Divisor, {{ width }}>({% for e in range(width) %}
-            {{- "times(divisor, tally%d(j%d + %du))" % (rank - 1, rank - 1, e) if axes[-1].tally else "divisor" }}, {% endfor %});
+        let divisors = array<Divisor, {{ width }}>(
+#for e in range(width)
+    #if axes[-1].counted
+            times(divisor, count_cells{{ rank - 1 }}(j{{ rank - 1 }} + {{ e }}u)),
+    #else
+            divisor,
+    #endif
+#endfor
+        );
         scatter(at, total, divisors, p.axes[{{ rank - 1 }}].count - j{{ rank - 1 }});
     }
 }

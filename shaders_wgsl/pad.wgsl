@@ -1,11 +1,15 @@
 // Windows of one cell: padding, and the gradients that spread a cell over its block. An invocation fills
 // one aligned vector of the flat output, which may hold the end of one row and the start of the next.
+{# Inputs:
+   spreads       whether a window may be longer than the one cell that it holds
+   axes, writes  as in common/reduction.wgsl, which takes more
+#}
 #include "common/reduction.wgsl"
 #set last = axes | length - 1
 
 {# Where output `j` of axis `i` reads, as `at<i>`, and whether that is a real cell, as `real<i>`. #}
 #macro locate(i, j)
-    #if rule.op == "sum"
+    #if spreads
     let found{{ i }} = window{{ i }}({{ j }});
     let at{{ i }} = found{{ i }}.first;
     let real{{ i }} = found{{ i }}.first < found{{ i }}.stop;
@@ -16,6 +20,7 @@
     #endif
 #endmacro
 
+struct KernelParams { items: u32 }  // vectors of the output
 struct Row { base: i32, inside: bool }
 
 fn find_row(number: u32) -> Row {
@@ -33,12 +38,12 @@ fn fetch(here: Row, next: Row, column: u32) -> Acc {
     let wraps = column >= p.axes[{{ last }}].count;
 {{ locate(last, "select(column, column - p.axes[%d].count, wraps)" % last) }}
     let found = gather(select(here.base, next.base, wraps) + at{{ last }}, 0)[0];
-    return select(outside(), found, select(here.inside, next.inside, wraps) && real{{ last }});
+    return select_acc(outside(), found, select(here.inside, next.inside, wraps) && real{{ last }});
 }
 
 fn invoke(group: u32, member: u32) {
     let item = group * WORKGROUP + member;
-    if item >= p.items { return; }
+    if item >= p.kernel.items { return; }
     let first = item * {{ writes[0] }}u;
     let number = first / p.axes[{{ last }}].count;
     let column = first - number * p.axes[{{ last }}].count;

@@ -1,4 +1,9 @@
 // Ranks, medians and modes of small windows: each invocation sorts one window in registers.
+{# Inputs:
+   offsets    of each tap from the window's corner
+   exchanges  the pairs of a sorting network
+   pick       as in common/ranking.wgsl, which takes more
+#}
 #set reads, writes = "direct", true
 #include "common/ranking.wgsl"
 #set n = offsets | length

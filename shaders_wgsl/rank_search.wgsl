@@ -1,5 +1,8 @@
 // Ranks, medians and modes of middling windows, and the extremes under a footprint. Each invocation
 // sweeps its window again and again, from the cache, and stores none of it.
+{# Inputs:
+   reducer, pick, footprint  as in common/ranking.wgsl, which takes more
+#}
 #set reads, writes = "tabled" if footprint else "counted", true
 #include "common/ranking.wgsl"
 
@@ -8,7 +11,7 @@ struct Sweep { not_above: u32, next: Key }
 
 fn sweep(key: Key) -> Sweep {
     var found = Sweep(0u, ABSENT);
-    for (var t = 0u; t < p.extra.x; t++) {
+    for (var t = 0u; t < p.taps; t++) {
         let other = tap(t);
         found.not_above += u32(!below(key, other));
         found.next = select(found.next, lesser(found.next, other), below(key, other));
@@ -23,7 +26,7 @@ fn invoke(group: u32, member: u32) {
     var below_nan = 0u;
     var least = ABSENT;
     var most = Key();
-    for (var t = 0u; t < p.extra.x; t++) {
+    for (var t = 0u; t < p.taps; t++) {
         let key = tap(t);
         below_nan += u32(!is_nan_key(key));
         least = lesser(least, key);
@@ -51,9 +54,9 @@ fn invoke(group: u32, member: u32) {
     let wanted = places(count);
     var low = Key();
     var bit = TOP;
-    for (var step = 0; step < {{ rule.source.size * 8 }}; step++) {
+    for (var step = 0; step < {{ reducer.source.size * 8 }}; step++) {
         low = select(low | bit, low, sweep(key_sub(low | bit, UNIT)).not_above > wanted.x);
-        bit = {{ "shr64(bit, 1u)" if rule.source.size == 8 else "bit >> 1u" }};
+        bit = {{ "shr64(bit, 1u)" if reducer.source.size == 8 else "bit >> 1u" }};
     }
 #endif
 #if pick == "median"

@@ -1,8 +1,11 @@
-// Ranks, medians and modes of large windows, by a bitonic sort in memory. `p.extra.z` is the length
-// of a window's row of keys, a power of two. The stages, a dispatch each:
-//   collect   fills the rows            exchange  is one step of the sort, between `p.extra.w` partners
+// Ranks, medians and modes of large windows, by a bitonic sort of a row of keys for each. The stages, a dispatch each:
+//   collect   fills the rows            exchange  is one step of the sort
 //   measure   finds the longest run     elect     finds the first run of that length
 //   choose    writes the results
+{# Inputs:
+   stage                     one of those
+   reducer, pick, footprint  as in common/ranking.wgsl, which takes more
+#}
 #set reads, writes = stage == "collect" and ("tabled" if footprint else "counted"), stage == "choose"
 #include "common/ranking.wgsl"
 
@@ -15,27 +18,27 @@
 // How many of a row's keys are below `key`, or also equal to it.
 fn place_of(row: u32, key: Key, after: bool) -> u32 {
     var place = 0u;
-    for (var step = p.extra.z; step > 0u; step /= 2u) {
-        let other = keys[row * p.extra.z + min(place + step, p.extra.z) - 1u];
+    for (var step = p.row; step > 0u; step /= 2u) {
+        let other = keys[row * p.row + min(place + step, p.row) - 1u];
         let before = select(below(other, key), !below(key, other), after);
-        place += select(0u, step, before && place + step <= p.extra.z);
+        place += select(0u, step, before && place + step <= p.row);
     }
     return place;
 }
 
 fn numbers_in(row: u32) -> u32 {
     find_window(row);
-    return numbers({{ "place_of(row, FIRST_NAN, false)" if rule.source.kind == "f" else "0u" }});
+    return numbers({{ "place_of(row, FIRST_NAN, false)" if reducer.source.kind == "f" else "0u" }});
 }
 
 fn invoke(group: u32, member: u32) {
     let item = group * WORKGROUP + member;
     if item >= p.items { return; }
-    let row = item / p.extra.z;
-    let place = item % p.extra.z;
+    let row = item / p.row;
+    let place = item % p.row;
 #if stage == "collect"
     find_window(row);
-    keys[item] = select(ABSENT, tap(min(place, p.extra.x - 1u)), place < p.extra.x);
+    keys[item] = select(ABSENT, tap(min(place, p.taps - 1u)), place < p.taps);
     #if pick == "mode"
     if place == 0u {
         atomicStore(&votes[2u * row], 0u);
@@ -43,17 +46,17 @@ fn invoke(group: u32, member: u32) {
     }
     #endif
 #elif stage == "exchange"
-    // Partners differ in the bits of `p.extra.w`. The lower has a 0 at the highest of those.
-    let bit = 1u << firstLeadingBit(p.extra.w);
+    // Partners differ in the bits of `p.partners`. The lower has a 0 at the highest of those.
+    let bit = 1u << firstLeadingBit(p.partners);
     let lower = item + (item & ~(bit - 1u));
     let a = keys[lower];
-    let b = keys[lower ^ p.extra.w];
+    let b = keys[lower ^ p.partners];
     keys[lower] = lesser(a, b);
-    keys[lower ^ p.extra.w] = greater(a, b);
+    keys[lower ^ p.partners] = greater(a, b);
 #elif stage == "choose"
     let count = numbers_in(item);
-    let wanted = {{ "vec2(p.extra.z - atomicLoad(&votes[2u * item + 1u]))" if pick == "mode" else "places(count)" }};
-    store_result(item, keys[item * p.extra.z + wanted.x], keys[item * p.extra.z + wanted.y], count);
+    let wanted = {{ "vec2(p.row - atomicLoad(&votes[2u * item + 1u]))" if pick == "mode" else "places(count)" }};
+    store_result(item, keys[item * p.row + wanted.x], keys[item * p.row + wanted.y], count);
 #else
     if place > 0u && all(keys[item] == keys[item - 1u]) { return; }
     let count = numbers_in(row);
@@ -62,7 +65,7 @@ fn invoke(group: u32, member: u32) {
     #if stage == "measure"
     atomicMax(&votes[2u * row], run);
     #else
-    if run == atomicLoad(&votes[2u * row]) { atomicMax(&votes[2u * row + 1u], p.extra.z - place); }
+    if run == atomicLoad(&votes[2u * row]) { atomicMax(&votes[2u * row + 1u], p.row - place); }
     #endif
 #endif
 }

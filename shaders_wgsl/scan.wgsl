@@ -2,8 +2,23 @@
 // A workgroup takes a segment of several lines, in blocks of BLOCK cells, one to an invocation.
 // A window is a suffix of one block, some whole blocks and a prefix of another. Nothing is
 // subtracted, so a NaN or a huge cell touches only the windows that hold it.
+{# Inputs:
+   along         the number of the axis that has windows
+   contiguous    whether a line's cells lie side by side
+   block         the cells of a block
+   lanes         the blocks of a segment
+   restaged      whether results go through workgroup memory again, to be stored side by side
+   axes, writes  as in common/reduction.wgsl, which takes more
+#}
 #include "common/reduction.wgsl"
 #set a = "p.axes[%d]" % along
+
+struct KernelParams {
+    lines: u32,     // in all
+    taps: u32,      // of a window
+    outputs: u32,   // of one segment
+    segments: u32,  // of one line
+}
 
 const BLOCK = {{ block }}u;  // odd, so that neighbouring blocks start in different memory banks
 const LANES = {{ lanes }}u;
@@ -27,14 +42,14 @@ fn fetch(base: i32, first: i32, position: u32) -> Acc {
     let at = first + i32(position){{ " * %s.reach.dilation" % a if axes[along].dilated }};
     let found = gather(base + cell{{ along }}(at){{ " * %s.stride" % a if not contiguous }}, 0)[0];
     let inside = {{ "is_inside%d(at)" % along if axes[along].border in ("skip", "constant") else "true" }};
-    return placed(select(outside(), found, inside), i32(position) * {{ a }}.reach.dilation, {{ a }}.weight, 0u);
+    return placed(select_acc(outside(), found, inside), i32(position) * {{ a }}.reach.dilation, {{ a }}.offset_unit, 0u);
 }
 
 fn invoke(group: u32, member: u32) {
-    let taps = p.extra.x;
-    let outputs = p.extra.y;  // of one segment
-    let segments = p.extra.z;
-    let bundles = (p.items + LINES - 1u) / LINES;
+    let taps = p.kernel.taps;
+    let outputs = p.kernel.outputs;
+    let segments = p.kernel.segments;
+    let bundles = (p.kernel.lines + LINES - 1u) / LINES;
     if group >= bundles * segments { return; }
 #if contiguous
     column = member / LANES;
@@ -51,7 +66,7 @@ fn invoke(group: u32, member: u32) {
     let inner = {{ "1u" if contiguous else "u32(%s.stride)" % a }};
     let dilation = {{ "u32(%s.reach.dilation)" % a if axes[along].dilated else "1u" }};
     let phase = line / inner % dilation;
-    let outer = min(line, p.items - 1u) / inner / dilation;
+    let outer = min(line, p.kernel.lines - 1u) / inner / dilation;
     let base = i32(outer * u32({{ a }}.reach.size) * inner + line % inner);
     let first = straight({{ a }}.reach.start, phase + first_output * dilation);
     let own = lane * BLOCK;
@@ -86,12 +101,12 @@ fn invoke(group: u32, member: u32) {
     var suffix = identity();
 #for i in range(block) | reverse
     suffix = combine(x{{ i }}, suffix);
-    let y{{ i }} = combine(combine(suffix, select(between, longer, {{ i }}u + extra >= BLOCK)), staged_at(own + {{ i }}u + taps - 1u, 0u));
+    let y{{ i }} = combine(combine(suffix, select_acc(between, longer, {{ i }}u + extra >= BLOCK)), staged_at(own + {{ i }}u + taps - 1u, 0u));
 #endfor
 
     // The outputs of this line and segment: how many, where the first goes and how far apart.
     let total = ({{ a }}.count + dilation - 1u - phase) / dilation;
-    let count = select(0u, min(outputs, total - first_output), line < p.items && first_output < total);
+    let count = select(0u, min(outputs, total - first_output), line < p.kernel.lines && first_output < total);
     let start = (outer * {{ a }}.count + phase + first_output * dilation) * inner + line % inner;
     let pitch = dilation * inner;
 #if restaged
@@ -124,16 +139,16 @@ fn invoke(group: u32, member: u32) {
 
 // Offsets were counted from the start of the segment.
 fn own_window(a: Acc, position: u32) -> Acc {
-    return placed(a, -i32(position) * {{ a }}.reach.dilation, {{ a }}.weight, 0u);
+    return placed(a, -i32(position) * {{ a }}.reach.dilation, {{ a }}.offset_unit, 0u);
 }
 
 fn divisor_at(output: u32) -> Divisor {
     var divisor = as_divisor(p.divisor);
-#if axes | selectattr("tally") | list
+#if axes | selectattr("counted") | list
     var rest = output;
     #for i in range(axes | length) | reverse
-        #if axes[i].tally
-    divisor = times(divisor, tally{{ i }}(rest % p.axes[{{ i }}].count));
+        #if axes[i].counted
+    divisor = times(divisor, count_cells{{ i }}(rest % p.axes[{{ i }}].count));
         #endif
     rest /= p.axes[{{ i }}].count;
     #endfor

@@ -5,10 +5,25 @@
 //   store    each writes whole words, beside its neighbours'
 // Planes lie side by side in one run of columns, each with its borders, so small ones fill a strip.
 // A column is one channel of a pixel, so the cells of a window lie CHANNELS columns apart.
+{# Inputs:
+   taps          the window's height and width
+   channels      of a pixel
+   block         the rows of a trip
+   divisor       if not 0, it takes the place of the parameter
+   axes, writes  as in common/reduction.wgsl, which takes more
+#}
 #include "common/reduction.wgsl"
 #set y, x = axes | length - 2, axes | length - 1
 #set tall, wide = taps
 #set masked = "skip", "constant"
+
+struct KernelParams {
+    planes: u32,
+    pitch: u32,    // columns from one plane to the next
+    columns: u32,  // that one strip stores
+    strips: u32,   // side by side
+    rows: u32,     // of one strip
+}
 
 const BLOCK = {{ block }}u;  // odd, so that neighbouring blocks start in different memory banks
 const BLOCKS = WORKGROUP / BLOCK;
@@ -48,11 +63,11 @@ fn {{ name }}(base: i32, top: i32, inside: bool) -> array<Acc, {{ n }}> {
     let stride = p.axes[{{ y }}].stride * i32(CHANNELS);
     if top >= 0 && top + {{ n }} <= p.axes[{{ y }}].reach.size {
         let start = base + top * stride;
-        return array({% for i in range(n) %}select(outside(), gather(start + {{ i }} * stride, 0)[0], inside), {% endfor %});
+        return array({% for i in range(n) %}select_acc(outside(), gather(start + {{ i }} * stride, 0)[0], inside), {% endfor %});
     }
     return array(
     #for i in range(n)
-        select(outside(), gather(base + cell{{ y }}(top + {{ i }}) * stride, 0)[0], inside{{ " && is_inside%d(top + %d)" % (y, i) if axes[y].border in masked }}),
+        select_acc(outside(), gather(base + cell{{ y }}(top + {{ i }}) * stride, 0)[0], inside{{ " && is_inside%d(top + %d)" % (y, i) if axes[y].border in masked }}),
     #endfor
     );
 }
@@ -63,25 +78,25 @@ fn store(member: u32, origin: u32, top: u32, stop: u32) {
     let width = p.axes[{{ x }}].count * CHANNELS;
     let slot = member % SLOTS * RUN;
     let phase = member / SLOTS % RUN;
-    let plane = (origin + slot) / p.extra.x;
-    let column = (origin + slot) % p.extra.x;
+    let plane = (origin + slot) / p.kernel.pitch;
+    let column = (origin + slot) % p.kernel.pitch;
     let start = (plane * p.axes[{{ y }}].count + top + phase) * width;
     let back = {{ "0u" if writes[1] else "(start + column) % RUN" }};
     let first = max(column, back) - back;
-    if slot >= p.extra.y || plane >= p.items || first >= width { return; }
+    if slot >= p.kernel.columns || plane >= p.kernel.planes || first >= width { return; }
     let count = min(column + RUN - back, width) - first;
 
-    var divisor = as_divisor({{ "U64(%du, 0u)" % divisor if divisor else "p.divisor" }});
+    var divisor = as_divisor({% if divisor %}U64({{ divisor }}u, 0u){% else %}p.divisor{% endif %});
     var rest = plane;
 #for i in range(y) | reverse
-    #if axes[i].tally
-    divisor = times(divisor, tally{{ i }}(rest % p.axes[{{ i }}].count));
+    #if axes[i].counted
+    divisor = times(divisor, count_cells{{ i }}(rest % p.axes[{{ i }}].count));
     #endif
     rest /= p.axes[{{ i }}].count;
 #endfor
 #for e in range(writes[0])
     let at{{ e }} = LEAD + slot + first - column + {{ e }}u;
-    let divisor{{ e }} = {{ "times(divisor, tally%d((first + %du) / CHANNELS))" % (x, e) if axes[x].tally else "divisor" }};
+    let divisor{{ e }} = {{ "times(divisor, count_cells%d((first + %du) / CHANNELS))" % (x, e) if axes[x].counted else "divisor" }};
 #endfor
 #for i in range(0, block, writes[0])
     if top + phase + {{ i }}u < stop {
@@ -92,7 +107,7 @@ fn store(member: u32, origin: u32, top: u32, stop: u32) {
     #endfor
         ), array<Divisor, RUN>(
     #for e in range(writes[0])
-            {{ "times(divisor%d, tally%d(top + row))" % (e, y) if axes[y].tally else "divisor%d" % e }},
+            {{ "times(divisor%d, count_cells%d(top + row))" % (e, y) if axes[y].counted else "divisor%d" % e }},
     #endfor
         ), count);
     }
@@ -100,17 +115,17 @@ fn store(member: u32, origin: u32, top: u32, stop: u32) {
 }
 
 fn invoke(group: u32, member: u32) {
-    let pitch = p.extra.x;    // columns from one plane to the next
-    let outputs = p.extra.y;  // columns of one strip
-    let strips = p.extra.z;
-    let rows = p.extra.w;     // of one strip
+    let pitch = p.kernel.pitch;
+    let outputs = p.kernel.columns;
+    let strips = p.kernel.strips;
+    let rows = p.kernel.rows;
     let origin = group % strips * outputs;
     let first_row = group / strips * rows;
     let stop_row = min(first_row + rows, p.axes[{{ y }}].count);
 
     let own = max(origin + member, LEAD) - LEAD;
     let at = straight(p.axes[{{ x }}].reach.start, own % pitch / CHANNELS);
-    let top_row = i32(min(own / pitch, p.items - 1u)) * p.axes[{{ y }}].reach.size;
+    let top_row = i32(min(own / pitch, p.kernel.planes - 1u)) * p.axes[{{ y }}].reach.size;
     let base = (top_row * p.axes[{{ y }}].stride + cell{{ x }}(at)) * i32(CHANNELS) + i32(own % pitch % CHANNELS);
     let inside = {{ "is_inside%d(at)" % x if axes[x].border in masked else "true" }};
     let first = p.axes[{{ y }}].reach.start.base;

@@ -1,6 +1,11 @@
 // Moves rows to the right in place. A workgroup owns a batch of whole rows that starts and ends on
 // a 16-byte boundary, and takes it in rounds from right to left. In a round every invocation reads
 // before any writes, and no round writes what a later one reads, so there is no race.
+{# Inputs:
+   size    the bytes of a cell: 1, 2 or 4
+   skew    the bytes of the shift that are left over from whole vectors
+   unroll  the vectors that an invocation moves in a round
+#}
 #include "common/grid.wgsl"
 
 // `batch` and `vectors` count 16-byte vectors, `back` the whole ones in the shift; the rest, cells.

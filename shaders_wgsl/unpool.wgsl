@@ -3,6 +3,10 @@
 //   claim  each cell records the last value that names it
 //   place  that value is written
 //   fetch  each value is read from its cell: the gradient
+{# Inputs:
+   stage  one of those
+   cell   the type of the values
+#}
 #from "common/memory.wgsl" import source, sink with context
 #include "numbers/wide.wgsl"
 #include "common/grid.wgsl"

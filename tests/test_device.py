@@ -181,4 +181,4 @@ def test_memory_levels_off_over_many_calls_of_mixed_shapes():
             wgpool.max_pool2d(wgpool.empty((2, *rng.integers(2, 120, 2)), device=device), 2)
         stats = device.stats()
     assert stats["bytes_in_use"] == 0 and stats["bytes_pooled"] <= cap and stats["peak_bytes"] < 2 * cap
-    assert len(wgpool._run.call._prepared) <= wgpool._run.call.MAX_PREPARED
+    assert len(wgpool._ops.operation._prepared) <= wgpool._ops.operation.MAX_PREPARED

@@ -11,7 +11,7 @@ import pytest
 
 import wgpool
 from wgpool import ndimage, reference
-from wgpool._run import overwrite, spare
+from wgpool._execute import overwrite, spare
 from wgpool.testing._fuzz import TINY_LIMITS
 
 from .support import needs, noise

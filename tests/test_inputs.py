@@ -93,7 +93,7 @@ def test_a_carrier_whose_mask_hides_nothing_is_taken(carrier):
 def test_masked_cells_are_refused_in_tiles_and_without_an_adapter(monkeypatch):
     with pytest.raises(TypeError, match="masked"):
         wgpool.downsample(Stored(GAPPY), 2, memory_budget=300)
-    monkeypatch.setattr("wgpool._run.call.lacks_adapter", lambda: True)
+    monkeypatch.setattr("wgpool._execute.call.lacks_adapter", lambda: True)
     with pytest.raises(TypeError, match="masked"):
         wgpool.downsample(Stored(GAPPY), 2)
 

@@ -2,30 +2,14 @@
 
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 import wgpool
-from wgpool._plan import reduce
-from wgpool._run import call as calls
-from wgpool._run import resident
 from wgpool.testing import Call, verify_gradient
 
 from .support import examples, noise, run
 
 MODES = ["reflect", "mirror", "nearest", "wrap", "constant"]
-
-
-@pytest.fixture
-def every_call_is_large(monkeypatch):
-    def forget_plans():
-        calls._prepared.clear()
-        resident.prepare.cache_clear()
-
-    monkeypatch.setattr(reduce, "SMALL_WORK", 0)
-    forget_plans()
-    yield
-    forget_plans()
 
 
 def array(shape, dtype):
@@ -65,11 +49,11 @@ def plane_calls(draw):
 
 @pytest.mark.driver
 @pytest.mark.parametrize("strategy", [image_calls, plane_calls])
-def test_the_choice_for_large_calls_agrees_with_the_reference(every_call_is_large, strategy):
+def test_the_choice_for_large_calls_agrees_with_the_reference(strategy):
     @examples(30)
     @given(strategy())
     def agrees(call):
-        call.verify(run(call))
+        call.verify(run(call, family="tuned"))
 
     agrees()
 
@@ -90,10 +74,10 @@ CASES = {
 
 @pytest.mark.driver
 @pytest.mark.parametrize("case", CASES)
-def test_each_regime(every_call_is_large, device, case):
+def test_each_regime(device, case):
     kernel, name, shape, dtype, args = CASES[case]
     call = Call(name, (array(shape, dtype), *args))
-    call.verify(run(call, device))
+    call.verify(run(call, device, "tuned"))
     assert f"{kernel}.wgsl" in device._runtime.dispatcher.kernels
 
 
@@ -108,8 +92,8 @@ def test_each_regime(every_call_is_large, device, case):
         ("loop", "global_avg_pool", (3, 7, 7, 16), "f2", (), {"channels_last": True}),
     ],
 )
-def test_the_regimes_of_gradients(every_call_is_large, device, kernel, name, shape, dtype, args, options):
-    verify_gradient(Call(name, (noise(shape, dtype), *args), options), device)
+def test_the_regimes_of_gradients(device, kernel, name, shape, dtype, args, options):
+    verify_gradient(Call(name, (noise(shape, dtype), *args), options, tuned=True), device)
     assert f"{kernel}.wgsl" in device._runtime.dispatcher.kernels
 
 

@@ -10,8 +10,7 @@ import threading
 import numpy as np
 import pytest
 import wgpu
-from hypothesis import settings
-from hypothesis import strategies as st
+from hypothesis import settings, strategies as st
 from hypothesis.stateful import Bundle, RuleBasedStateMachine, consumes, invariant, rule
 
 import wgpool

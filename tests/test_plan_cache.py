@@ -8,15 +8,16 @@ import pytest
 
 import wgpool
 from wgpool import ndimage, reference
+from wgpool._execute import plans
 from wgpool._form import Form
-from wgpool._run import call, plans
+from wgpool._ops import operation
 
 from .support import needs, noise
 
 
 @pytest.fixture
 def cache(monkeypatch):
-    monkeypatch.setattr(call, "_prepared", fresh := plans.PlanCache(16))
+    monkeypatch.setattr(operation, "_prepared", fresh := plans.PlanCache(16))
     return fresh
 
 

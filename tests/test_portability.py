@@ -10,8 +10,7 @@ import time
 import numpy as np
 import pytest
 import wgpu
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 import wgpool
 from wgpool import _threads, ndimage, reference

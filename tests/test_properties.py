@@ -2,12 +2,12 @@
 
 import numpy as np
 import pytest
-from hypothesis import given, reject
-from hypothesis import strategies as st
+from hypothesis import given, reject, strategies as st
 
 import wgpool
 from wgpool.testing import calls, verify_gradient
 from wgpool.testing._fuzz import families, is_declined, spoil_pool
+from wgpool.testing._operations import OPERATIONS
 from wgpool.testing._strategies import ARGUMENTS
 
 from .support import examples, noise, run, shared_device
@@ -16,9 +16,7 @@ pytestmark = pytest.mark.driver
 
 DEVICES = pytest.mark.parametrize("kind", ["full", "tiny"])
 FAMILIES = sorted({family for name in ARGUMENTS for family in families(name)} - {"auto"})
-DIFFERENTIABLE = [
-    name for name in ARGUMENTS if "." not in name and ("pool" in name or name in ("pad", "reduce_window"))
-]
+DIFFERENTIABLE = [name for name in ARGUMENTS if OPERATIONS[name].differentiable]
 
 
 def unless_declined(test):

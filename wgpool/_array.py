@@ -9,44 +9,34 @@ from typing import Any, NoReturn, Self
 import numpy as np
 from numpy.typing import DTypeLike
 
-from ._errors import OutOfMemoryError, WgpoolError, renamed
+from ._errors import WgpoolError, named
+from ._execute import textures
+from ._execute.resident import transformed
+from ._execute.storage import Resident
 from ._form import DType, Form, NDArray, supported
-from ._gpu import adapters, transfer
 from ._gpu.buffers import Buffer, Storage
 from ._gpu.calls import STORAGE
 from ._gpu.device import Device, resolve
 from ._host import as_host
+from ._ir.nodes.maps import cast
+from ._ir.nodes.views import Reorder
 from ._program import round_up
+from ._shown import Shown
 
 MAX_RANK = 32
 
 
-class Array:
+class Array(Resident, Shown):
     """An array in a device's memory. Operations on it return at once, and give `Array`s.
 
     Make one with `to_device`, `empty`, `Array.from_buffer` or `Array.from_texture`. Its memory goes
     back to the device's pool when it is dropped.
     """
 
-    __slots__ = ("__weakref__", "_device", "_form", "_storage")
-    _device: Device
-    _form: Form
-    _storage: Storage | None  # None for the results of calls that `explain` did not run
+    __slots__ = ("__weakref__",)
 
     def __init__(self) -> None:
         raise TypeError("make an Array with wgpool.to_device or wgpool.empty")
-
-    @classmethod
-    def _of(cls, device: Device, form: Form, storage: Storage | None) -> Self:
-        array = object.__new__(cls)
-        array._device, array._form, array._storage = device, form, storage
-        return array
-
-    @property
-    def _held(self) -> Storage:
-        if self._storage is None:
-            raise WgpoolError("this array has no contents, because explain() plans calls without running them")
-        return self._storage
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -125,12 +115,7 @@ class Array:
 
     def numpy(self) -> NDArray:
         """Waits for the array and copies it to the host, in the same memory order."""
-        result = host_array(self._form)
-        self._read_into(result)
-        return result
-
-    def _read_into(self, sink: NDArray, threads: int = transfer.MAX_THREADS) -> None:
-        transfer.download(self._device._runtime, self._held, sink.transpose(self._form.order), threads)
+        return self._downloaded()
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray:
         if copy is False:
@@ -139,31 +124,21 @@ class Array:
 
     def astype(self, dtype: DTypeLike) -> "Array":
         """A copy in another dtype, cast on the device as numpy casts. NaN and infinities become the integer 0."""
-        from ._plan.spec import Spec
-        from ._run.resident import run_task
-
-        try:
-            return run_task(Spec.cast(self._form, supported(dtype)), [self])[0]
-        except Exception as error:
-            raise renamed(error, "Array.astype") from error.__cause__
+        with named("Array.astype"):
+            return transformed("astype", lambda x: cast(x, supported(dtype)), self)
 
     def reshape(self, *shape: int | Sequence[int]) -> "Array":
         """The same cells in C order under another shape. It shares this array's memory if that is in C order."""
-        try:
+        with named("Array.reshape"):
             sizes = list(_shape(shape[0] if len(shape) == 1 else shape, least=-1))
             if sizes.count(-1) == 1 and (known := -math.prod(sizes)):
                 sizes[sizes.index(-1)] = self.size // known
             if math.prod(sizes) != self.size or -1 in sizes:
                 raise ValueError(f"shape {tuple(sizes)} does not hold the {self.size} cells of {self.shape}")
-        except (ValueError, TypeError) as error:
-            raise renamed(error, "Array.reshape") from None
         return Array._of(self._device, Form.of(sizes, self.dtype), self._in_c_order()._storage)
 
     def _in_c_order(self) -> "Array":
-        from ._plan.task import Rearrange
-        from ._run.resident import run_task
-
-        return self if self._form.in_c_order else run_task(Rearrange.to_order(self.shape), [self])[0]
+        return self if self._form.in_c_order else transformed("reorder", Reorder(), self)
 
     @property
     def buffer(self) -> Any:
@@ -189,7 +164,7 @@ class Array:
 
         The buffer needs the usage STORAGE, and `device` must be `Device.from_wgpu` of its device.
         """
-        try:
+        with named("Array.from_buffer"):
             form, runtime = Form.of(_shape(shape), supported(dtype)), resolve(device)._runtime
             if not hasattr(buffer, "map_state"):
                 raise TypeError(f"buffer must be a wgpu.GPUBuffer, not {buffer!r}")
@@ -202,8 +177,6 @@ class Array:
             storage = Storage(None, [Buffer(buffer, buffer.size // 4 * 4)], form.nbytes)
             with runtime.lock, runtime:
                 runtime.dispatcher.check(storage)
-        except Exception as error:
-            raise renamed(error, "Array.from_buffer") from error.__cause__
         return cls._of(resolve(device), form, storage)
 
     @classmethod
@@ -212,32 +185,19 @@ class Array:
 
         The texture needs the usage COPY_SRC. Normalized formats give their integers.
         """
-        from ._run.textures import from_texture
-
-        try:
-            return from_texture(texture, resolve(device))
-        except Exception as error:
-            raise renamed(error, "Array.from_texture") from error.__cause__
+        with named("Array.from_texture"):
+            return textures.from_texture(cls, texture, resolve(device))
 
     def to_texture(self, texture: Any = None) -> Any:
         """Copies a (depth, height, width, channels) array into `texture`, or into a new 3-D one, and returns that."""
-        from ._run.textures import to_texture
-
-        try:
-            return to_texture(self, texture)
-        except Exception as error:
-            raise renamed(error, "Array.to_texture") from error.__cause__
+        with named("Array.to_texture"):
+            return textures.to_texture(self, texture)
 
     def __reduce__(self) -> NoReturn:
         raise TypeError("an Array cannot be pickled or copied this way; use .numpy()")
 
     def __repr__(self) -> str:
         return f"<wgpool.Array {self.shape} {self.dtype} on {self._device.adapter.summary}>"
-
-    def _repr_html_(self) -> str:
-        from ._display.array import html
-
-        return html(self)
 
 
 def _shape(shape: Any, least: int = 0) -> tuple[int, ...]:
@@ -250,36 +210,22 @@ def _shape(shape: Any, least: int = 0) -> tuple[int, ...]:
     return sizes
 
 
-def host_array(form: Form) -> NDArray:
-    try:
-        if form.nbytes < 1 << 30 or form.nbytes <= adapters.host_memory():
-            return form.empty()
-    except (MemoryError, ValueError):
-        pass
-    raise OutOfMemoryError(f"the host has no room for a result of shape {form.shape}; pass an out= that is on disk")
-
-
-def uploaded(x: NDArray, form: Form, device: Device, threads: int = transfer.MAX_THREADS) -> Array:
-    return Array._of(device, form, transfer.upload(device._runtime, x.transpose(form.order), threads))
-
-
 def to_device(x: Any, device: Device | None = None) -> Array:
     """Copies an array to `device`, by default `default_device()`. An `Array` that is there already is returned."""
-    try:
+    with named("to_device"):
         if isinstance(x, Array) and device in (None, x._device):
             return x
         host = as_host(x)
-        return uploaded(host, Form.of_host(host), resolve(device))
-    except Exception as error:
-        raise renamed(error, "to_device") from error.__cause__
+        return Array._uploaded(host, Form.of_host(host), resolve(device))
 
 
 def empty(shape: int | Sequence[int], dtype: DTypeLike = np.float32, device: Device | None = None) -> Array:
     """An `Array` in C order that holds whatever was in its memory before."""
-    try:
-        form, device = Form.of(_shape(shape), supported(dtype)), resolve(device)
-        with device._runtime.lock, device._runtime:
-            device._runtime.reserve(form.nbytes)
-            return Array._of(device, form, device._runtime.pool.allocate(form.nbytes))
-    except Exception as error:
-        raise renamed(error, "empty") from error.__cause__
+    with named("empty"):
+        form = Form.of(_shape(shape), supported(dtype))
+        return Array._allocated(resolve(device), form)
+
+
+def as_public(result: Any) -> Any:
+    """An `Array` for any result that is on a device."""
+    return Array._of(result._device, result._form, result._storage) if type(result) is Resident else result

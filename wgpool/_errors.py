@@ -20,11 +20,20 @@ class NoAdapterWarning(UserWarning):
     """No GPU driver was found, so numpy arrays are pooled by `wgpool.reference`."""
 
 
-def renamed(error: Exception, name: str) -> Exception:
-    """`error`, with the public function that was called at the front of its message."""
+def add_name(error: BaseException, name: str) -> None:
+    """Puts the public function that was called at the front of an error's message."""
     if type(error) in (ValueError, TypeError, WgpoolError, OutOfMemoryError) and not str(error).startswith(name):
         error.args = (f"{name}: {error}",)
-    return error
+
+
+@contextlib.contextmanager
+def named(name: str) -> Iterator[None]:
+    """Adds the name to any error of a block."""
+    try:
+        yield
+    except Exception as error:
+        add_name(error, name)
+        raise
 
 
 @contextlib.contextmanager

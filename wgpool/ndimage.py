@@ -3,7 +3,7 @@
 Unlike scipy's, they keep a NaN inside the windows that hold it, and are exact for all integers.
 """
 
-from ._front.ndimage import (
+from ._ops.ndimage import (
     maximum_filter,
     maximum_filter1d,
     median_filter,

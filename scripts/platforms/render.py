@@ -19,8 +19,8 @@ from wgpool._bench.workloads import FILTERS, POOLING
 from wgpool._form import Form
 from wgpool._gpu.traits import FXC_BUDGET
 from wgpool._program import Limits
-from wgpool.testing._check import search
 from wgpool.testing._fuzz import families, has_gradient, is_declined, use_callers_objects
+from wgpool.testing._search import search
 from wgpool.testing._strategies import ARGUMENTS, calls, function
 
 CORE = Limits(binding_bytes=1 << 30)

@@ -1,23 +1,24 @@
-// Where windows lie. The layout of `Params` is written by wgpool/_plan/kernels/params.py.
+// Where windows lie. The kernel's parameters `p` have a member `axes`, an array of `Axis`.
+{# Inputs:
+   axes  an `AxisVariant` for each axis
+#}
 
 // floor((j * numerator + offset) / den), split by the host so that nothing overflows.
 struct Edge { step: i32, base: i32, rest: u32, phase: u32, ratio: u32, den: u32, short_rest: u32, short_phase: u32 }
-struct Reach { start: Edge, stop: Edge, size: i32, dilation: i32, gap0: u32, gap1: u32 }
+struct Reach { @align(16) start: Edge, stop: Edge, size: i32, dilation: i32 }
 struct Axis {
-    reach: Reach,   // the cells that a window reads
-    tally: Reach,   // the cells that its divisor counts
-    anchor: Edge,   // for a gradient, where the forward windows start
-    count: u32, stride: i32, items: u32, parts: u32,
-    span: i32, weight: u32, field: u32, sieve: i32,
+    reach: Reach,           // the cells that a window reads
+    counted: Reach,         // the cells that its divisor counts
+    forward_first: Edge,    // on a transposed axis, where the forward windows start,
+    forward_dilation: i32,  // and how far apart their taps are
+    count: u32,             // outputs
+    stride: i32,            // of the input, in cells
+    items: u32,             // the kernel's units of work
+    parts: u32,             // a long window is cut into so many outputs,
+    span: i32,              // each of so many cells
+    offset_unit: u32,       // one step along this axis, in the offset of a picked cell,
+    offset_mask: u32,       // and this axis's bits there
 }
-struct Params {
-    first_group: u32, items: u32, min_count: u32, fill_count: u32,
-    divisor: U64, gain: U64,
-    fill: vec4<u32>, power: vec4<u32>, root: vec4<u32>,
-    extra: vec4<u32>,
-    axes: array<Axis, {{ axes | length }}>,
-}
-@group(0) @binding(0) var<uniform> p: Params;
 
 fn straight(e: Edge, j: u32) -> i32 { return i32(j) * e.step + e.base; }
 
@@ -66,33 +67,33 @@ fn window{{ i }}(output: u32) -> Window {
 
 fn is_inside{{ i }}(at: i32) -> bool { return u32(at) < u32({{ a }}.reach.size); }
 
-// The cell that position `at` reads. Unless the axis is `far`, `at` is within one length of it.
+// The cell that position `at` reads. Unless the axis has `many_periods`, `at` is within one length of it.
 fn cell{{ i }}(at: i32) -> i32 {
     let last = {{ a }}.reach.size - 1;
     #if axis.border == "wrap"
-    return {{ "modulo(at, last + 1)" if axis.far else "at + (i32(at < 0) - i32(at > last)) * (last + 1)" }};
+    return {{ "modulo(at, last + 1)" if axis.many_periods else "at + (i32(at < 0) - i32(at > last)) * (last + 1)" }};
     #elif axis.border == "symmetric"
-    let near = {{ "modulo(at, 2 * last + 2)" if axis.far else "max(at, -1 - at)" }};
+    let near = {{ "modulo(at, 2 * last + 2)" if axis.many_periods else "max(at, -1 - at)" }};
     return min(near, 2 * last + 1 - near);
     #elif axis.border == "reflect"
-    let near = {{ "modulo(at, max(2 * last, 1))" if axis.far else "abs(at)" }};
+    let near = {{ "modulo(at, max(2 * last, 1))" if axis.many_periods else "abs(at)" }};
     return min(near, 2 * last - near);
     #else
     return clamp(at, 0, last);
     #endif
 }
 
-    #if axis.tally
-fn tally{{ i }}(j: u32) -> u32 {
-    let tally = {{ a }}.tally;
-        #if axis.tally == "own"
+    #if axis.counted
+fn count_cells{{ i }}(j: u32) -> u32 {
+    let counted = {{ a }}.counted;
+        #if axis.counted == "own"
     let window = window{{ i }}(j);
     return u32(max(window.stop - window.first, 0));
-        #elif axis.tally == "plain"
-    return u32(max(min(straight(tally.stop, j), tally.size) - max(straight(tally.start, j), 0), 0));
+        #elif axis.counted == "plain"
+    return u32(max(min(straight(counted.stop, j), counted.size) - max(straight(counted.start, j), 0), 0));
         #else
-    let cells = min(sloped(tally.stop, j), tally.size) - first_inside(sloped(tally.start, j), tally.dilation);
-    return u32(max(cells, 0) + tally.dilation - 1) / u32(tally.dilation);
+    let cells = min(sloped(counted.stop, j), counted.size) - first_inside(sloped(counted.start, j), counted.dilation);
+    return u32(max(cells, 0) + counted.dilation - 1) / u32(counted.dilation);
         #endif
 }
 

@@ -1,5 +1,9 @@
 // The entry point of every kernel. A kernel defines `invoke(group, member)`, which is called for each member of each
 // workgroup, and its parameters `p` start with `first_group`.
+{# Inputs:
+   workgroup        its number of invocations
+   first_statement  if given, runs before `invoke`
+#}
 const WORKGROUP = {{ workgroup }}u;
 
 // A grid is folded into up to three dimensions, and may end with surplus workgroups. A long one runs in slices.
@@ -10,5 +14,8 @@ fn main(
     @builtin(num_workgroups) grid: vec3<u32>,
     @builtin(local_invocation_index) member: u32,
 ) {
+#if first_statement is defined and first_statement
+    {{ first_statement }}
+#endif
     invoke(p.first_group + place.x + grid.x * (place.y + grid.y * place.z), member);
 }

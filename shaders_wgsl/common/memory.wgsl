@@ -1,5 +1,8 @@
 {# Buffers are read and written in runs of `n` cells. An `aligned` run starts at a multiple of `n`
    and moves as whole vectors. A read outside a buffer gives junk, which kernels mask. #}
+{# Inputs:
+   device  the `Limits`
+#}
 
 #macro words(n)
 {{ "u32" if n <= 1 else "vec%d<u32>" % n -}}
@@ -30,8 +33,11 @@ fn load_{{ name }}(base: i32, chunk: i32) -> array<{{ t.wgsl }}, {{ n }}> {
     let at = (byte >> 2u) + chunk * {{ size }};
     let shift = u32(byte & 3) * 8u;
         #for w in range(size or 1)
-    let w{{ w }} = (read_{{ name }}(at + {{ w }}) >> shift)
-        {{- " | ((read_%s(at + %d) << 1u) << (31u - shift))" % (name, w + 1) if n > 1 and not aligned }};
+            #if n > 1 and not aligned
+    let w{{ w }} = (read_{{ name }}(at + {{ w }}) >> shift) | ((read_{{ name }}(at + {{ w + 1 }}) << 1u) << (31u - shift));
+            #else
+    let w{{ w }} = read_{{ name }}(at + {{ w }}) >> shift;
+            #endif
         #endfor
     #endif
     return array(
@@ -92,7 +98,7 @@ fn store_{{ name }}(at: u32, cells: array<{{ t.wgsl }}, {{ n }}>, count: u32) {
     #if whole
         #for vector in range(size if t.size < 4 else n) | batch(4 // t.words)
     {{ name }}[at / {{ n // loop.length }}u + {{ loop.index0 }}u] = {{ words([size, 4] | min) }}(
-        {%- for w in vector %}{{ ("w%d," if t.size < 4 else "cells[%d],") % w }}{% endfor %});
+        {%- for w in vector %}{% if t.size < 4 %}w{{ w }}{% else %}cells[{{ w }}]{% endif %},{% endfor %});
         #endfor
     #elif t.size >= 4
         #for i in range(n)
@@ -110,8 +116,8 @@ fn store_{{ name }}(at: u32, cells: array<{{ t.wgsl }}, {{ n }}>, count: u32) {
     let high = i32(low + min(count, {{ n }}u) * {{ t.size }}u);
     store_bytes_{{ name }}(first, w0 << (8u * low), low, high);
         #for w in range(1, size + 1) if n > 1 and not aligned
-    store_bytes_{{ name }}(first + {{ w }}u, ((w{{ w - 1 }} >> 1u) >> (31u - 8u * low))
-            {{- " | (w%d << (8u * low))" % w if w < size }}, 0u, high - {{ 4 * w }});
+    let carried{{ w }} = (w{{ w - 1 }} >> 1u) >> (31u - 8u * low);
+    store_bytes_{{ name }}(first + {{ w }}u, carried{{ w }}{% if w < size %} | (w{{ w }} << (8u * low)){% endif %}, 0u, high - {{ 4 * w }});
         #endfor
     #endif
 }

@@ -1,4 +1,14 @@
-{# All that the kernels for ranks, medians and modes build on. `rule` is that of a mean of two cells. #}
+// All that the kernels for ranks, medians and modes build on.
+{# Inputs:
+   reducer    the `Sum` for a mean of two cells, which has the types of the input and the result
+   pick       "rank", "median", "middle", "mode", "min" or "max"
+   omit_nan   whether NaN is left out
+   footprint  whether only some cells of the box count
+   axes       an `AxisVariant` for each axis
+   looped     the numbers of the axes that have windows
+   reads      how the kernel finds a tap: "direct", "counted" in the box, "tabled" in a buffer, or not at all
+   writes     whether it stores results
+#}
 #from "common/memory.wgsl" import source, sink with context
 #from "numbers/cast.wgsl" import cast, nan
 #include "numbers/wide.wgsl"
@@ -6,11 +16,26 @@
 #include "numbers/float16.wgsl"
 #include "common/grid.wgsl"
 #include "common/geometry.wgsl"
+#with keyed = reducer.source, least = false, absolute = false
 #include "numbers/keys.wgsl"
+#endwith
 #if pick == "median"
-#include "rules/sum.wgsl"
+#include "common/accumulator.wgsl"
 #endif
-#set floats = rule.source.kind == "f"
+#set floats = reducer.source.kind == "f"
+
+struct Params {
+    first_group: u32,
+    items: u32,      // invocations that have work
+    taps: u32,       // of a window
+    rank: i32,       // counted from the end if it is negative
+    min_count: u32,
+    fill: U64,       // the cell of a constant border
+    row: u32,        // for rank_sort.wgsl: the keys of a window's row, a power of two,
+    partners: u32,   // and the bits in which the places of two keys that are exchanged differ
+    @align(16) axes: array<Axis, {{ axes | length }}>,
+}
+@group(0) @binding(0) var<uniform> p: Params;
 
 // Sorts last. It may equal the key of the greatest integer, so integers are counted by geometry.
 const ABSENT = ~Key();
@@ -24,7 +49,7 @@ var<private> origin{{ i }}: i32;
 fn find_window(output: u32) {
     var rest = output;
     base = 0;
-    real_cells = {{ "p.extra.x" if footprint else "1u" }};
+    real_cells = {{ "p.taps" if footprint else "1u" }};
 #for i in range(axes | length) | reverse
     let j{{ i }} = {{ "rest %% p.axes[%d].count" % i if i else "rest" }};
     rest /= p.axes[{{ i }}].count;
@@ -41,12 +66,12 @@ fn find_window(output: u32) {
 }
 
 #if reads
-{{ source("in0", 1, rule.source) }}
+{{ source("in0", 1, reducer.source) }}
 // The key at these offsets from the window's corner. All NaNs have one key.
 fn key_at({% for i in looped %}offset{{ i }}: i32, {% endfor %}) -> Key {
     var cell = load_in0(base{% for i in looped %} + cell{{ i }}(origin{{ i }} + offset{{ i }}) * p.axes[{{ i }}].stride{% endfor %}, 0)[0];
     #for i in looped if axes[i].border == "constant"
-    cell = select(p.fill.{{ "xy"[:rule.source.words] }}, cell, is_inside{{ i }}(origin{{ i }} + offset{{ i }}));
+    cell = select(p.fill.{{ "xy"[:reducer.source.words] }}, cell, is_inside{{ i }}(origin{{ i }} + offset{{ i }}));
     #endfor
     var key = {{ "canonical(to_key(cell))" if pick == "mode" else "to_key(cell) & key_sub(Key(), UNIT)" }};
     #if floats
@@ -88,23 +113,23 @@ fn places(count: u32) -> vec2<u32> {
 #elif pick == "middle"
     return vec2(count / 2u);
 #else
-    let rank = i32(p.extra.y);
+    let rank = p.rank;
     return vec2(u32(clamp(select(rank, i32(count) + rank, rank < 0), 0, i32(last))));
 #endif
 }
 
 #if writes
-{{ sink("out0", 2, rule.sink) }}
-{{ cast("picked", rule.source, rule.sink, pick == "median") }}
+{{ sink("out0", 2, reducer.sink) }}
+{{ cast("picked", reducer.source, reducer.sink, pick == "median") }}
 fn store_result(output: u32, low: Key, high: Key, count: u32) {
     var result = picked(from_key(low));
     #if pick == "median"
     if any(low != high) {
-        result = value_out(merge(value_in(from_key(low)), value_in(from_key(high))), as_divisor(U64(2u, 0u)));
+        result = value_finish(value_combine(value_lift(from_key(low)), value_lift(from_key(high))), as_divisor(U64(2u, 0u)));
     }
     #endif
     #if floats
-    let missing = {{ nan(rule.sink) | trim if rule.sink.kind == "f" else rule.sink.wgsl ~ "()" }};
+    let missing = {{ nan(reducer.sink) | trim }};
     result = select(result, missing, count < {{ "p.min_count" if omit_nan else "max(p.min_count, real_cells)" }});
     #endif
     store_out0(output, array(result), 1u);

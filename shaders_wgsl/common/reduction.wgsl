@@ -1,41 +1,119 @@
-{# All that a reducing kernel builds on. It sets `reads` and `writes`: (run length, aligned). #}
+// All that a reducing kernel builds on. The kernel declares `KernelParams` and `invoke`, and is given:
+//   Acc          an accumulator, with `identity`, `combine`, `select_acc`, and `placed` to tell it a cell's tap
+//   gather       loads a run of cells as accumulators, and `outside` is what lies beyond the array
+//   scatter      finishes a run of accumulators, each with its `Divisor`, and stores it
+{# Inputs:
+   wrapped                        the reducer with its wrapper, a `Wrapped` of wgpool/_ir/
+   sources, sinks                 the types of the arrays that this pass reads and writes
+   reads_partial, writes_partial  whether those hold accumulators
+   reads, writes                  the cells of a run, and whether it is aligned
+   single_halves                  whether a float16 can be stored alone
+   axes                           an `AxisVariant` for each axis
+#}
 #from "common/memory.wgsl" import source, sink, half_sink with context
 #set halves = single_halves and not (writes[1] and writes[0] > 1)
 #if halves
 enable f16;
 #endif
+#set reducer = wrapped.reducer
+#set constant = "constant" in axes | map(attribute="border")
+#set repeats = constant and reads_partial and not wrapped.idempotent
+#set first_statement = "find_outside();" if repeats else ""
 #include "numbers/wide.wgsl"
 #include "numbers/exact.wgsl"
 #include "numbers/float16.wgsl"
 #include "common/grid.wgsl"
 #include "common/geometry.wgsl"
-#include "rules/rule.wgsl"
+#include "common/accumulator.wgsl"
 
-#for t in rule.sources
+#if wrapped.tag
+struct Acc { value: Value, tag: u32 }
+
+fn select_acc(a: Acc, b: Acc, second: bool) -> Acc {
+    return Acc(select_value(a.value, b.value, second), select(a.tag, b.tag, second));
+}
+#else
+alias Acc = Value;
+
+fn select_acc(a: Acc, b: Acc, second: bool) -> Acc { return select_value(a, b, second); }
+#endif
+#include "wrappers/" ~ wrapped.shader ~ ".wgsl"
+#include "common/partials.wgsl"
+
+struct Params {
+    first_group: u32,
+    divisor: U64,     // what the cells that each axis counts are multiplied by
+    fill: U64,        // the cell of a constant border,
+    fill_count: U64,  // and how many of them each place beyond a partial array stands for
+    @align(16) axes: array<Axis, {{ axes | length }}>,
+    @align(16) kernel: KernelParams,
+#if reducer.params()
+    @align(16) reducer: ReducerParams,
+#endif
+#if wrapped.params()
+    @align(16) wrapper: WrapperParams,
+#endif
+}
+@group(0) @binding(0) var<uniform> p: Params;
+
+#for t in sources
 {{ source("in%d" % loop.index0, loop.index, t, *reads) }}
 #endfor
-#for t in rule.sinks
-{{ (half_sink if halves and loop.first else sink)("out%d" % loop.index0, rule.sources | length + loop.index, t, *writes) }}
+#for t in sinks
+{{ (half_sink if halves and loop.first else sink)("out%d" % loop.index0, sources | length + loop.index, t, *writes) }}
 #endfor
+#if repeats
+var<private> beyond: Acc;
+
+// So many copies of the border's cell, combined by doubling.
+fn find_outside() {
+    var copies = lift(p.fill.{{ "xy"[:reducer.source.words] }});
+    beyond = identity();
+    for (var left = p.fill_count; !is_zero64(left); left = shr64(left, 1u)) {
+        beyond = select_acc(beyond, combine(beyond, copies), (left.x & 1u) != 0u);
+        copies = combine(copies, copies);
+    }
+}
+
+fn outside() -> Acc { return beyond; }
+#elif constant
+fn outside() -> Acc { return lift(p.fill.{{ "xy"[:reducer.source.words] }}); }
+#else
+fn outside() -> Acc { return identity(); }
+#endif
+
 // The run of cells from `base + chunk * {{ reads[0] }}`, as accumulators.
 fn gather(base: i32, chunk: i32) -> array<Acc, {{ reads[0] }}> {
-#for t in rule.sources
+#for t in sources
     let run{{ loop.index0 }} = load_in{{ loop.index0 }}(base, chunk);
 #endfor
     return array(
 #for i in range(reads[0])
-        lift(run0[{{ i }}]{{ ", run1[%d]" % i if rule.tag_source }}),
+        {{ "from_partial" if reads_partial else "lift" }}({% for t in sources %}run{{ loop.index0 }}[{{ i }}], {% endfor %}),
 #endfor
     );
 }
 
-// Finishes a run of outputs and writes the first `count` of them.
+// What is stored for an accumulator in each array.
+#for t in sinks
+fn result{{ loop.index0 }}(a: Acc, divisor: Divisor) -> {{ t.wgsl }} {
+    #if writes_partial
+    return partial{{ loop.index0 }}(a);
+    #elif loop.first
+    return finish(a, divisor);
+    #else
+    return a.tag << {{ t.spare }}u;
+    #endif
+}
+#endfor
+
+// Writes the first `count` of a run of outputs.
 fn scatter(at: u32, run: array<Acc, {{ writes[0] }}>, divisors: array<Divisor, {{ writes[0] }}>, count: u32) {
-#for t in rule.sinks
+#for t in sinks
     #set s = loop.index0
     store_out{{ s }}(at, array(
     #for i in range(writes[0])
-        finish{{ s }}(run[{{ i }}], divisors[{{ i }}]),
+        result{{ s }}(run[{{ i }}], divisors[{{ i }}]),
     #endfor
     ), count);
 #endfor

@@ -1,7 +1,10 @@
 // Shows how a device does what WGSL leaves open. One workgroup runs this when the device is opened.
 // A case holds the bits of a float32 and of a float16. Each is replaced by what the builtins convert it to.
 // Bit 16 of the first word is set if the lanes of a subgroup are not numbered as the invocations are.
-{# Inputs: `device`, whose `subgroup` is the number of lanes to check. #}
+{# Inputs:
+   device     the `Limits`, whose `subgroup` is the number of lanes to check
+   workgroup  its number of invocations
+#}
 @group(0) @binding(0) var<storage, read_write> cases: array<vec2<u32>>;
 
 @compute @workgroup_size({{ workgroup }})

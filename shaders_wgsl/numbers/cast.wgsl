@@ -1,5 +1,5 @@
-{# A cell is the bits of one element. One narrower than a word sits in the word's high end, with
-   junk below it: that costs one shift to load, and its order and sign bit are the word's own. #}
+{# Macros for casts and for NaN. A cell is the bits of one element. One narrower than a word sits in the word's high
+   end, with junk below it: that costs one shift to load, and its order and sign bit are the word's own. #}
 
 {# The cell `x` of type `t`, extended to 64 bits. #}
 #macro widened(t, x)
@@ -16,14 +16,15 @@
     #if t.kind != "f"
         false
     #elif t.size == 8
-        less64(U64(0u, 0x7ff00000u), {{ x }} & U64(0xffffffffu, 0x7fffffffu))
+        less64({{ t.literal(t.infinity) }}, {{ x }} & U64(0xffffffffu, 0x7fffffffu))
     #else
-        (({{ x }} & 0x7fffffffu) > {{ "0x7f800000u" if t.size == 4 else "0x7c00ffffu" }})
+        (({{ x }} & 0x7fffffffu) > {{ "%#xu" % ((t.infinity + 1) * 2 ** t.spare - 1) }})
     #endif
 #endmacro
 
+{# NaN, or 0 in a type that has none. #}
 #macro nan(t)
-    {{ "U64(0u, 0x7ff80000u)" if t.size == 8 else "0x7fc00000u" if t.size == 4 else "0x7e000000u" }}
+    {{ t.literal(t.infinity + 2 ** (t.mantissa - 1) if t.kind == "f" else 0) }}
 #endmacro
 
 {# Defines `name`, numpy's cast from cell type `a` to `b`. `to_even` rounds floats to integers. #}
@@ -31,9 +32,9 @@
 fn {{ name }}(x: {{ a.wgsl }}) -> {{ b.wgsl }} {
     #if a == b
     return x;
-    #elif a.code == "f2" and b.code == "f4"
+    #elif (a.name, b.name) == ("float16", "float32")
     return widen_half(x);
-    #elif a.code == "f4" and b.code == "f2"
+    #elif (a.name, b.name) == ("float32", "float16")
     return narrow_to_half(x);
     #else
     let wide = {{ widened(a, "x") | trim }};
@@ -46,7 +47,7 @@ fn {{ name }}(x: {{ a.wgsl }}) -> {{ b.wgsl }} {
     let bits = U64(u32(!is_zero64(exact.digits)), 0u);
         #elif b.kind == "b"
     let bits = U64(u32(!is_zero64(pack_integer(exact, true))), 0u);
-        #elif b.code == "f4" and a.kind != "f" and a.size <= 2
+        #elif b.name == "float32" and a.kind != "f" and a.size <= 2
     let bits = U64(bitcast<u32>(f32(i32(wide.x))), 0u);
         #elif b.kind == "f"
     let bits = pack_float(exact, {{ b.mantissa }}u, {{ b.exponent }}u);

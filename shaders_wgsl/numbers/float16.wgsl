@@ -1,6 +1,9 @@
 // Between the bits of a float32 and those of a float16, which lie in the high half of a word.
 // WGSL lets its builtins round either way, flush subnormals and do anything on overflow, and drivers do.
 // So they are used only where the device has shown that they behave.
+{# Inputs:
+   device  the `Limits`
+#}
 
 fn narrow_to_half(x: u32) -> u32 {
 #if device.packs_halves

@@ -1,13 +1,12 @@
-// Sums in float64: the adapter's own where it has them, else emulated with integers.
-alias Divisor = U64;
+// Sums and means in float64, on its bits: the adapter's own where it has them, else emulated with integers.
+{# Inputs:
+   device  the `Limits`
+#}
+alias Float = U64;
 
 fn negated(a: U64) -> U64 { return a ^ U64(0u, 0x80000000u); }
-fn as_divisor(n: U64) -> U64 { return n; }
-fn times(d: U64, n: u32) -> U64 { return mul64(d, n); }
 
 #if device.native_f64
-alias Real = f64;
-
 fn real(a: U64) -> f64 { return bitcast<f64>(u64(a.x) | (u64(a.y) << 32u)); }
 fn real_bits(a: f64) -> U64 { return U64(u32(bitcast<u64>(a)), u32(bitcast<u64>(a) >> 32u)); }
 fn add(a: U64, b: U64) -> U64 { return real_bits(real(a) + real(b)); }

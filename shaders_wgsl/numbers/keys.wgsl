@@ -1,8 +1,12 @@
 // Keys: cells recoded, one to one, as unsigned integers in which the better cell is the greater.
 // The worst number (-inf for a maximum) is 0 and every NaN is above every number, so an integer
 // `max` propagates NaN and keeps subnormals whatever the driver does with floats.
-#set t = rule.source
-#set least = rule.op == "min"
+{# Inputs:
+   keyed     the type of the cells
+   least     whether the lesser cell is the better
+   absolute  whether floats are taken by their magnitudes
+#}
+#set t = keyed
 alias Key = {{ t.wgsl }};
 #if t.size == 8
 const TOP = U64(0u, 0x80000000u);
@@ -32,7 +36,7 @@ const NANS = {{ t.literal(2 ** t.mantissa - 1) }};
 const FIRST_NAN = {{ t.literal(1 - 2 * 2 ** t.mantissa + 1) }};
 
 fn to_key(cell: Key) -> Key {
-    let x = cell{{ " & ~TOP" if rule.absolute }};
+    let x = cell{{ " & ~TOP" if absolute }};
     return key_sub({{ "~" if least }}(x ^ (sign_mask(x) | TOP)), NANS);
 }
 
@@ -57,3 +61,4 @@ fn canonical(key: Key) -> Key {
 }
 
 fn is_nan_key(key: Key) -> bool { return {{ "!below(key, FIRST_NAN)" if t.kind == "f" else "false" }}; }
+fn is_zero_key(key: Key) -> bool { return all(key == Key()); }

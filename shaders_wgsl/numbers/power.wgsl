@@ -1,6 +1,14 @@
 // C's `pow` on the bits of a float, which WGSL leaves undefined for all but positive finite bases.
+{# Inputs:
+   work  float32, or float64 on a device that has it
+#}
 #from "numbers/cast.wgsl" import is_nan, nan
-#if rule.work.size == 4
+#include "numbers/" ~ work.name ~ ".wgsl"
+
+// The bits of a float, and whether it is a whole number and whether an odd one.
+struct Exponent { bits: U64, whole: u32, odd: u32 }
+
+#if work.size == 4
 const SIGN = 0x80000000u;
 const INFINITE = 0x7f800000u;
 
@@ -42,16 +50,15 @@ fn positive_power(x: f64, e: f64) -> f64 {
 }
 #endif
 
-// `exponent` holds a float, then whether that is an integer, then whether it is odd.
-fn power(x: Value, exponent: vec4<u32>) -> Value {
-    let e = number(exponent.xy);
+fn power(x: Float, exponent: Exponent) -> Float {
+    let e = number(exponent.bits);
     let size = x & ~SIGN;
-    let zero = all(size == Value());
+    let zero = all(size == Float());
     let infinite = all(size == INFINITE);
     var y = real_bits(positive_power(real(size), e));
-    y = select(y, select(Value(), INFINITE, infinite == (e > 0.0)), zero || infinite);
+    y = select(y, select(Float(), INFINITE, infinite == (e > 0.0)), zero || infinite);
     y = select(y, real_bits(1.0), e == 0.0);
-    y |= select(Value(), x & SIGN, exponent.w != 0u);
-    let undefined = any(x != size) && exponent.z == 0u && !zero && !infinite;
-    return select(y, {{ nan(rule.work) | trim }}, undefined || ({{ is_nan(rule.work, "x") | trim }} && e != 0.0));
+    y |= select(Float(), x & SIGN, exponent.odd != 0u);
+    let undefined = any(x != size) && exponent.whole == 0u && !zero && !infinite;
+    return select(y, {{ nan(work) | trim }}, undefined || ({{ is_nan(work, "x") | trim }} && e != 0.0));
 }

@@ -47,6 +47,12 @@ fn add128(a: U128, b: U128) -> U128 {
     return U128(low, add64(add64(a.zw, b.zw), U64(u32(less64(low, a.xy)), 0u)));
 }
 
+// The whole product.
+fn mul128(a: U64, b: U64) -> U128 {
+    let outer = U128(a.x * b.x, mul_high(a.x, b.x), a.y * b.y, mul_high(a.y, b.y));
+    return add128(add128(outer, U128(0u, a.x * b.y, mul_high(a.x, b.y), 0u)), U128(0u, a.y * b.x, mul_high(a.y, b.x), 0u));
+}
+
 struct Division { quotient: U64, remainder: U64 }
 
 // One word of a long division by `d` < 2^16, as (quotient, remainder).

@@ -1,1 +1,22 @@
 """How wgpool's objects look in a notebook. Imported on first display, and needs no optional package."""
+
+from collections.abc import Callable
+from typing import Any
+
+from .._array import Array
+from .._gpu.device import Device, Stats
+from .._ops.explain import Explanation
+from .._ops.profile import Profile
+from . import array, device, explanation, profile
+
+_VIEWS: dict[type, Callable[[Any], str]] = {
+    Array: array.html,
+    Device: device.html,
+    Stats: device.stats_html,
+    Explanation: explanation.html,
+    Profile: profile.html,
+}
+
+
+def html(value: object) -> str:
+    return next(view(value) for kind, view in _VIEWS.items() if isinstance(value, kind))

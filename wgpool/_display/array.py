@@ -4,7 +4,7 @@ import numpy as np
 
 from .._array import Array
 from .._errors import WgpoolError
-from .._front.explain import format_bytes
+from .._ops.explain import format_bytes
 from . import markup
 from .thumbnail import Layout, pixels, png, thumbnail, value_range
 

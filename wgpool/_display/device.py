@@ -2,8 +2,8 @@
 
 from collections.abc import Mapping
 
-from .._front.explain import format_bytes
 from .._gpu.device import Device
+from .._ops.explain import format_bytes
 from . import markup
 
 

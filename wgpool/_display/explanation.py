@@ -1,6 +1,6 @@
 """The result of `explain` in HTML."""
 
-from .._front.explain import Explanation, format_bytes
+from .._ops.explain import Explanation, format_bytes
 from . import markup
 
 _HEADER = "kernel", "passes or tiles", "workgroups", "bytes moved"

@@ -9,11 +9,11 @@ from typing import NamedTuple
 import numpy as np
 
 from .._array import Array
+from .._execute.mode import changed
 from .._form import NDArray
-from .._front.blocks import downsample
-from .._front.padding import pad
+from .._ops.blocks import downsample
+from .._ops.padding import pad
 from .._program import ceil_div
-from .._run.mode import changed
 
 NOT_FINITE = 255, 0, 255  # the colour of NaN and the infinities
 

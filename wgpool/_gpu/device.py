@@ -6,24 +6,20 @@ import threading
 from collections.abc import Iterable, Mapping
 from typing import Any, NoReturn, Self
 
-from .._errors import WgpoolError, renamed
+from .._errors import WgpoolError, named
+from .._shown import Shown
 from . import adapters, traits
 from .batch import PARAMS_BUFFER_BYTES, one_line
 from .runtime import Runtime
 
 
-class Stats(dict[str, int]):
+class Stats(Shown, dict[str, int]):
     """A dict that a notebook shows as a table."""
 
     __slots__ = ()
 
-    def _repr_html_(self) -> str:
-        from .._display.device import stats_html
 
-        return stats_html(self)
-
-
-class Device:
+class Device(Shown):
     """One GPU, with its pools and caches. It may be used from several threads at once.
 
     Args:
@@ -43,7 +39,7 @@ class Device:
         features: Iterable[str] | None = None,
         pool_bytes: int | None = None,
     ) -> None:
-        try:
+        with named("Device"):
             _check_pool_bytes(pool_bytes)
             if features is not None and not isinstance(features, str):
                 features = list(features)
@@ -55,8 +51,6 @@ class Device:
                     adapters.passed_over.pop(candidate, None)
                     return
                 adapters.passed_over[candidate] = reason
-        except (ValueError, TypeError) as error:
-            raise renamed(error, "Device") from None
         reasons = "; ".join(f"{candidate.summary}: {adapters.passed_over[candidate]}" for candidate in candidates)
         raise WgpoolError(f"Device: cannot open {reasons}")
 
@@ -149,11 +143,6 @@ class Device:
 
     def __repr__(self) -> str:
         return f"<wgpool.Device {self.adapter.summary}{', ended' if self._runtime.ended else ''}>"
-
-    def _repr_html_(self) -> str:
-        from .._display.device import html
-
-        return html(self)
 
 
 def _check_pool_bytes(pool_bytes: int | None) -> None:

@@ -10,6 +10,7 @@ from typing import Any, Protocol
 from .._errors import WgpoolError
 from .._interrupts import interrupt_deferred
 from .._program import Dispatch, Limits, Program, Shader, ceil_div, round_up
+from .._shaders.params import pack
 from .._shaders.templates import wgsl
 from .batch import Batch, Copy, Standalone, is_loss, one_line
 from .buffers import Buffer, BufferPool, Storage
@@ -182,11 +183,11 @@ class Dispatcher:
                     raise
                 raise WgpoolError(one_line(error)) from error
 
-    def run_on_images(self, shader: Shader, views: tuple[Any, Any], params: bytes, groups: int) -> None:
-        pipeline, layout = self.pipelines.get(shader)
+    def run_on_images(self, dispatch: Dispatch, views: tuple[Any, Any]) -> None:
+        pipeline, layout = self.pipelines.get(dispatch.shader)
         job, group = Job(), self.groups.create(layout, (), views)
         with interrupt_deferred():
-            self._record(Dispatch(shader, (), params, (groups, 1, 1)), pipeline, group, job, 0)
+            self._record(dispatch, pipeline, group, job, 0)
             self.submit_now(job)
 
     def run_on_texture(self, command: Standalone, storage: Storage, written: bool) -> None:
@@ -235,6 +236,6 @@ class Dispatcher:
             length, ends = min(step, size - start), ((source, source_offset + start), (sink, sink_offset + start))
             skipped = [offset % limits.alignment for _, offset in ends]
             bound = tuple((buffer, at - skip, skip + length) for (buffer, at), skip in zip(ends, skipped, strict=True))
-            params = struct.pack("<4I", 0, length // 4, skipped[0] // 4, skipped[1] // 4)
+            params = pack(shader, {"words": length // 4, "from_start": skipped[0] // 4, "to_start": skipped[1] // 4})
             dispatch = Dispatch(shader, (), params, (ceil_div(length, 4 * limits.workgroup), 1, 1), length // 2)
             self._record(dispatch, pipeline, self.groups.create(layout, bound), job, length)

@@ -43,6 +43,8 @@ def planning_limits(gpu: Any, limits: Mapping[str, int], core_only: bool = False
     wide = vendor in WIDE_WORKGROUPS and info["backend_type"] != "Metal" and not core_only
     widest = min(1 << invocations.bit_length() - 1, 1024 if wide else 256)
     binding = min(limits["max-storage-buffer-binding-size"], largest_buffer(limits))
+    # Direct3D 12 pads the elements of an array in its immediates, unknown to wgpu.
+    immediates = "immediates" in features and info["backend_type"] != "D3D12"
     promised = Limits(
         binding_bytes=binding - binding % 256,
         alignment=max(16, limits["min-storage-buffer-offset-alignment"]),
@@ -50,7 +52,7 @@ def planning_limits(gpu: Any, limits: Mapping[str, int], core_only: bool = False
         workgroup=min(widest, 256),
         widest=widest,
         shared_bytes=limits["max-compute-workgroup-storage-size"],
-        immediate_bytes=limits.get("max-immediate-size", 0) if "immediates" in features else 0,
+        immediate_bytes=limits.get("max-immediate-size", 0) if immediates else 0,
         # With both, wgpu's OpenGL back end mistakes the types of some immediates, and those arrive as zero.
         immediates_with_constants=info["backend_type"] != "OpenGL",
         native_f64={"shader-f64", "shader-int64"} <= features,

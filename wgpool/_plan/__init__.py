@@ -1,1 +1,1 @@
-"""The planner: a task, its arrays and a device's limits in, a `Program` out. It touches no GPU."""
+"""The planner: a graph and a device's limits in, a `Program` out. It touches no GPU."""

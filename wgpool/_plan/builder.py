@@ -1,13 +1,14 @@
 """Collects the dispatches of one call into a `Program`."""
 
 from collections import defaultdict
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
 
 from .._errors import OutOfMemoryError, WgpoolError
 from .._form import Form
+from .._ir.cells import Cell
 from .._program import VECTOR_BYTES, Binding, Dispatch, Limits, Program, Scratch, Shader, Step, ceil_div, round_up
-from .cells import Cell
+from .._shaders.params import pack
 
 # Shaders address cells with i32, and need room for windows that reach beyond the array.
 MAX_CELLS = 1 << 30
@@ -26,7 +27,11 @@ class View(NamedTuple):
         return View(self.slot, self.cell, self.offset + cells)
 
 
-class Value(NamedTuple):
+# Views, each with the number of its cells that a dispatch binds.
+Bound = Sequence[tuple[View, int]]
+
+
+class Placed(NamedTuple):
     """An array in a slot."""
 
     view: View
@@ -38,7 +43,7 @@ class Builder:
         self.limits = limits
         self._require(sum(form.nbytes for form in arrays))
         self.family = family
-        self.arrays = [Value(View(slot, Cell.of(form.dtype)), form) for slot, form in enumerate(arrays)]
+        self.arrays = [Placed(View(slot, Cell.of(form.dtype)), form) for slot, form in enumerate(arrays)]
         self.largest = max(form.size for form in arrays)
         self.dispatches: list[Dispatch] = []
         self._scratch: dict[int, Scratch] = {}
@@ -73,15 +78,15 @@ class Builder:
         if nbytes > self.limits.memory_bytes:
             raise OutOfMemoryError(f"{nbytes:,} bytes are more than the device can hold")
 
-    def value(self, form: Form) -> Value:
-        return Value(self.scratch(Cell.of(form.dtype), form.size), form)
+    def array(self, form: Form) -> Placed:
+        return Placed(self.scratch(Cell.of(form.dtype), form.size), form)
 
     def dispatch(
-        self, shader: Shader, bound: Sequence[tuple[View, int]], params: bytes, groups: int, work: int = 0
+        self, shader: Shader, bound: Bound, params: Mapping[str, Any] | bytes, groups: int, work: int = 0
     ) -> None:
         """Runs at least `groups` workgroups, with so many cells of each view bound.
 
-        `params` are those after `first_group`. `work` is needed if it is more than touching each cell once.
+        `params` are by name, or already packed. `work` is needed if it is more than touching each cell once.
         """
         self.expect(1)
         bindings = tuple(
@@ -91,7 +96,8 @@ class Builder:
         z = ceil_div(groups, self.limits.groups**2)
         y = ceil_div(groups, z * self.limits.groups)
         work = max(work, 1, sum(cells for _, cells in bound))
-        self.dispatches.append(Dispatch(shader, bindings, bytes(4) + params, (ceil_div(groups, y * z), y, z), work))
+        packed = params if isinstance(params, bytes) else pack(shader, params)
+        self.dispatches.append(Dispatch(shader, bindings, packed, (ceil_div(groups, y * z), y, z), work))
 
     def expect(self, dispatches: int) -> None:
         if len(self.dispatches) + dispatches > MAX_DISPATCHES:

@@ -1,25 +1,25 @@
-"""Reductions that cannot be split by axis: ranks, medians, modes, and extremes under a footprint."""
+"""Ranks, medians, modes, and extremes under a footprint."""
 
 import functools
 import itertools
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from .._errors import WgpoolError
+from .._ir.cells import U32, Cell, integer, sum_type
+from .._ir.nodes.select import Select
+from .._ir.reducers import Sum, Wrapped
 from .._program import ceil_div
 from .._shaders.templates import wgsl
 from .binding import bound_tiles
-from .builder import Builder, Value, View
-from .cells import U32, Cell, accumulator
+from .builder import Bound, Builder, Placed
+from .kernels.geometry import AxisVariant, axis_params, fill_bits
 from .kernels.launch import power_of_two_above
-from .kernels.params import AxisVariant, pack
 from .passes import Pass
-from .rules import Rule
-from .spec import Windowed
 from .tiles import hull
 
 # Words of keys that an invocation sorts in registers: enough for 7x7 and 4x4x4.
@@ -30,92 +30,85 @@ MAX_SEARCH_TRIPS = 48_000
 MAX_SORTED = 1 << 26
 
 
-@dataclass(frozen=True, kw_only=True)
-class Ranking(Windowed):
-    # "rank", "median" (numpy's), "middle" (scipy's median), "mode", "min" or "max".
-    pick: str
-    rank: int = 0
-    # One bool for each cell of a window, in C order, unless all of them count.
-    footprint: bytes | None = None
+def select(node: Select, builder: Builder, inputs: Sequence[Placed], results: Sequence[Placed]) -> None:
+    (x,), (result,), window, limits = inputs, results, node.window, builder.limits
+    if not result.form.size:
+        return
+    source, sink = x.view.cell, result.view.cell
+    mean_of_two = Sum(source, sink, sum_type(source, sink, 2), "even")
+    pass_, offsets = Pass(x.form.laid_out(window.axes), Wrapped(mean_of_two)).simplified(), None
+    looped = pass_.windowed
+    if window.footprint is not None:
+        cells = np.frombuffer(window.footprint, bool).reshape([axis.extent for axis in window.axes])
+        cells = cells.transpose(x.form.order).reshape([pass_.axes[i].extent for i in looped])
+        offsets = np.argwhere(cells).astype(np.int32)
+    taps = math.prod(pass_.axes[i].extent for i in looped) if offsets is None else len(offsets)
+    row, key = power_of_two_above(taps), integer(max(source.size, 4))
+    kernel = _choose(node.pick, builder.family, taps, source)
+    needed = max(hull(pass_.axes, [1] * len(pass_.axes)) * source.size, row * key.size * (kernel == "sort"))
+    if max(needed, 0 if offsets is None else offsets.nbytes) > min(limits.binding_bytes, 1 << 30):
+        raise WgpoolError(f"a window of {taps:,} cells is too large to rank in one binding of this device")
 
-    def build(self, plan: Builder, inputs: Sequence[Value], results: Sequence[Value]) -> None:
-        (x,), (result,) = inputs, results
-        if not result.form.size:
-            return
-        source, sink = x.view.cell, result.view.cell
-        rule = Rule("sum", source, accumulator(source, sink, 2, True), sink, rounding="even")
-        step = Pass(x.form.laid_out(self.axes), rule, fill=self.fill_value(x.form.dtype), min_count=self.min_count)
-        step, offsets = step.simplified(), None
-        looped = step.windowed
-        if self.footprint is not None:
-            cells = np.frombuffer(self.footprint, bool).reshape([axis.extent for axis in self.axes])
-            cells = cells.transpose(x.form.order).reshape([step.axes[i].extent for i in looped])
-            offsets = np.argwhere(cells).astype(np.int32)
-        taps = math.prod(step.axes[i].extent for i in looped) if offsets is None else len(offsets)
-        row, key = power_of_two_above(taps), Cell("u", max(source.size, 4))
-        kernel = self._choose(plan.family, taps, source)
-        needed = max(hull(step.axes, [1] * len(step.axes)) * source.size, row * key.size * (kernel == "sort"))
-        if max(needed, 0 if offsets is None else offsets.nbytes) > min(plan.limits.binding_bytes, 1 << 30):
-            raise WgpoolError(f"a window of {taps:,} cells is too large to rank in one binding of this device")
-
-        variant: dict[str, Any] = {
-            "rule": rule,
-            "pick": self.pick if kernel == "search" or self.pick not in ("min", "max") else "rank",
-            "omit_nan": self.omit_nan,
-            "footprint": offsets is not None,
-            "looped": tuple(looped),
-        }
-        table = []
-        if kernel == "network":
-            box = itertools.product(*(range(step.axes[i].extent) for i in looped))
-            variant["offsets"] = tuple(box if offsets is None else map(tuple, offsets.tolist()))
-            variant["exchanges"] = _sorting_network(taps)
-        elif offsets is not None:
-            table = [(plan.scratch(U32, offsets.size, offsets.tobytes()), offsets.size)]
-        most = plan.max_groups * plan.limits.workgroup
+    variant: dict[str, Any] = {
+        "reducer": mean_of_two,
+        "pick": node.pick if kernel == "search" or node.pick not in ("min", "max") else "rank",
+        "omit_nan": node.omit_nan,
+        "footprint": offsets is not None,
+        "looped": tuple(looped),
+    }
+    table = []
+    if kernel == "network":
+        box = itertools.product(*(range(pass_.axes[i].extent) for i in looped))
+        variant["offsets"] = tuple(box if offsets is None else map(tuple, offsets.tolist()))
+        variant["exchanges"] = _sorting_network(taps)
+    elif offsets is not None:
+        table = [(builder.scratch(U32, offsets.size, offsets.tobytes()), offsets.size)]
+    most = builder.max_groups * limits.workgroup
+    if kernel == "sort":
+        most = min(builder.capacity(key), MAX_SORTED, most) // max(row, 2)
+    params: dict[str, Any] = {
+        "taps": taps,
+        "rank": {"min": 0, "max": -1}.get(node.pick, node.rank),
+        "min_count": min(node.min_count, 0xFFFFFFFF),
+        "fill": fill_bits(window.fill, source),
+        "row": row,
+        "partners": 0,
+    }
+    for tile, (tile_source,), (tile_sink,) in bound_tiles(builder, pass_.axes, [x.view], [result.view], most):
+        part = replace(pass_, axes=tile.axes)
+        variant["axes"] = tuple(map(AxisVariant.of, tile.axes))
+        params |= {"items": part.outputs, "axes": axis_params(tile.axes)}
+        bound = [(tile_source, part.cells), (tile_sink, part.outputs), *table]
         if kernel == "sort":
-            most = min(plan.capacity(key), MAX_SORTED, most) // max(row, 2)
-        rank = {"min": 0, "max": -1}.get(self.pick, self.rank)
-        for tile, (tile_source,), (tile_sink,) in bound_tiles(plan, step.axes, [x.view], [result.view], most):
-            part = replace(step, axes=tile.axes)
-            variant["axes"] = tuple(map(AxisVariant.of, tile.axes))
-            bound = [(tile_source, part.cells), (tile_sink, part.outputs), *table]
-            if kernel == "sort":
-                _sort(plan, part, variant, bound, key, (taps, rank, row))
-            else:
-                shader = wgsl(f"rank_{kernel}", plan.limits, **variant)
-                groups = ceil_div(part.outputs, plan.limits.workgroup)
-                work = part.outputs * taps * source.words * (self._sweeps(taps, source) if kernel == "search" else 4)
-                plan.dispatch(shader, bound, pack(part, part.outputs, extra=(taps, rank)), groups, work)
-
-    def _sweeps(self, taps: int, source: Cell) -> int:
-        return 1 if self.pick in ("min", "max") else taps + 1 if self.pick == "mode" else 8 * source.size + 2
-
-    def _choose(self, family: str, taps: int, source: Cell) -> str:
-        able = ["network"] * (taps * source.words <= MAX_NETWORK_WORDS)
-        able += ["search"] * ((taps + 2) * self._sweeps(taps, source) <= MAX_SEARCH_TRIPS) + ["sort"]
-        if family in able:
-            return family
-        return "search" if self.pick in ("min", "max") and "search" in able else able[0]
+            _sort(builder, variant, params, bound, key)
+        else:
+            work = part.outputs * taps * source.words * (_sweeps(node.pick, taps, source) if kernel == "search" else 4)
+            groups = ceil_div(part.outputs, limits.workgroup)
+            builder.dispatch(wgsl(f"rank_{kernel}", limits, **variant), bound, params, groups, work)
 
 
-def _sort(
-    plan: Builder,
-    step: Pass,
-    variant: dict[str, Any],
-    bound: list[tuple[View, int]],
-    key: Cell,
-    extra: tuple[int, int, int],
-) -> None:
-    row, (source, sink, *table) = extra[2], bound
-    cells = step.outputs * row
-    keys = (plan.scratch(key, cells), cells)
-    votes = [(plan.scratch(U32, 2 * step.outputs), 2 * step.outputs)] if variant["pick"] == "mode" else []
+def _sweeps(pick: str, taps: int, source: Cell) -> int:
+    return 1 if pick in ("min", "max") else taps + 1 if pick == "mode" else 8 * source.size + 2
 
-    def run(stage: str, items: int, views: list[tuple[View, int]], partners: int = 0) -> None:
-        params = pack(step, items, extra=(*extra, partners))
-        shader = wgsl("rank_sort", plan.limits, stage=stage, **variant)
-        plan.dispatch(shader, views, params, ceil_div(items, plan.limits.workgroup))
+
+def _choose(pick: str, family: str, taps: int, source: Cell) -> str:
+    able = ["network"] * (taps * source.words <= MAX_NETWORK_WORDS)
+    able += ["search"] * ((taps + 2) * _sweeps(pick, taps, source) <= MAX_SEARCH_TRIPS) + ["sort"]
+    if family in able:
+        return family
+    return "search" if pick in ("min", "max") and "search" in able else able[0]
+
+
+def _sort(builder: Builder, variant: dict[str, Any], params: dict[str, Any], bound: Bound, key: Cell) -> None:
+    row, outputs, (source, sink, *table) = params["row"], params["items"], bound
+    cells = outputs * row
+    keys = (builder.scratch(key, cells), cells)
+    votes = [(builder.scratch(U32, 2 * outputs), 2 * outputs)] if variant["pick"] == "mode" else []
+
+    def run(stage: str, items: int, views: Bound, partners: int = 0) -> None:
+        shader = wgsl("rank_sort", builder.limits, stage=stage, **variant)
+        groups = ceil_div(items, builder.limits.workgroup)
+        builder.dispatch(shader, views, params | {"items": items, "partners": partners}, groups)
 
     run("collect", cells, [source, *table, keys, *votes])
     for level in range(1, row.bit_length()):
@@ -124,7 +117,7 @@ def _sort(
             run("exchange", cells // 2, [keys], partners)
     for stage in ("measure", "elect") if votes else ():
         run(stage, cells, [keys, *votes])
-    run("choose", step.outputs, [sink, keys, *votes])
+    run("choose", outputs, [sink, keys, *votes])
 
 
 @functools.cache

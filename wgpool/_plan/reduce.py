@@ -4,11 +4,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from .._errors import WgpoolError
+from .._ir.axis import Axis
 from .._program import Limits, ceil_div
-from .axis import Axis
 from .binding import bound_tiles, fits_whole
 from .builder import Builder, View
-from .cells import Cell
 from .kernels import glsl, loop, pad, plane, scan, slide, unrolled
 from .kernels.launch import Launch, is_ragged
 from .passes import Pass
@@ -34,97 +33,98 @@ _DESIGNS: dict[str, Callable[[Pass, Limits], Launch | None]] = {
 }
 
 
-def choose(plan: Builder, step: Pass) -> Launch | None:
-    """The kernel for `step`, or None if it is better split."""
-    limits = plan.limits
-    if plan.family == "glsl":
-        return glsl.design(step, limits)
-    if plan.family in _DESIGNS and (launch := _DESIGNS[plan.family](step, limits)):
+def choose(builder: Builder, pass_: Pass) -> Launch | None:
+    """The kernel for `pass_`, or None if it is better split."""
+    limits = builder.limits
+    if builder.family == "glsl":
+        return glsl.design(pass_, limits)
+    if pass_.wrapped.reducer.is_bulky(limits):
+        return None if len(pass_.windowed) > 1 else loop.design(pass_, limits, general=True)
+    if builder.family in _DESIGNS and (launch := _DESIGNS[builder.family](pass_, limits)):
         return launch
-    if plan.family == "scan" and len(step.windowed) > 1:
+    if builder.family == "scan" and len(pass_.windowed) > 1:
         return None
-    work = step.outputs * step.taps
-    if max(work, plan.largest) < SMALL_WORK or not step.cells:
-        return loop.design(step, limits, general=True)
+    work, small = pass_.outputs * pass_.taps, 0 if builder.family == "tuned" else SMALL_WORK
+    if max(work, builder.largest) < small or not pass_.cells:
+        return loop.design(pass_, limits, general=True)
     # The last pass of a large call may be small, and its window changes with the shape.
-    if plan.family != "loop" and work >= SMALL_WORK and (launch := _compiled_in(step, limits)):
+    if builder.family != "loop" and work >= small and (launch := _compiled_in(pass_, limits, small)):
         return launch
-    if work > MAX_REREADS * max(step.cells, step.outputs):
-        if len(step.windowed) > 1:
+    if work > MAX_REREADS * max(pass_.cells, pass_.outputs):
+        if len(pass_.windowed) > 1:
             return None
-        if plan.family != "loop" and (launch := scan.design(step, limits)):
+        if builder.family != "loop" and (launch := scan.design(pass_, limits)):
             return launch
-        if _block_taps(step.axes[step.windowed[0]]):
+        if _block_taps(pass_.axes[pass_.windowed[0]]):
             return None
-    return loop.design(step, limits)
+    return loop.design(pass_, limits)
 
 
-def _compiled_in(step: Pass, limits: Limits) -> Launch | None:
+def _compiled_in(pass_: Pass, limits: Limits, small: int) -> Launch | None:
     """The best of the kernels that are made for one window, unless loops or further passes are better."""
-    many_planes = max(step.cells, step.outputs) >= SMALL_WORK and plane.is_worth_a_shader(step)
-    if launch := pad.design(step, limits) or (plane.design(step, limits) if many_planes else None):
+    many_planes = max(pass_.cells, pass_.outputs) >= small and plane.is_worth_a_shader(pass_)
+    if launch := pad.design(pass_, limits) or (plane.design(pass_, limits) if many_planes else None):
         return launch
-    large = step.taps >= TEAM_TAPS and (step.axes[-1].is_plain or step.taps * step.rule.source.size >= TEAM_BYTES)
-    if large and step.outputs * step.taps < 2 * step.cells:
+    large = pass_.taps >= TEAM_TAPS and (pass_.axes[-1].is_plain or pass_.taps * pass_.source.size >= TEAM_BYTES)
+    if large and pass_.outputs * pass_.taps < 2 * pass_.cells:
         return None
-    launch, sliding = unrolled.design(step, limits), slide.design(step, limits)
-    other_cost = launch.cost if launch else scan.cost(step) * len(step.windowed)
+    launch, sliding = unrolled.design(pass_, limits), slide.design(pass_, limits)
+    other_cost = launch.cost if launch else scan.cost(pass_) * len(pass_.windowed)
     return sliding if sliding and sliding.cost < other_cost else launch
 
 
-def reduce(plan: Builder, step: Pass, sources: Sequence[View], sinks: Sequence[View]) -> None:
-    step = step.simplified()
-    if not step.outputs:
+def reduce(builder: Builder, pass_: Pass, sources: Sequence[View], sinks: Sequence[View]) -> None:
+    pass_.wrapped.reducer.require(builder.limits)
+    pass_ = pass_.simplified()
+    if not pass_.outputs:
         return
     # A binding must hold a window and, where windows overlap, enough more for a tile not to be all halo.
-    window = hull(step.axes, [1] * len(step.axes))
-    needed = min(2 * window, step.cells) if step.outputs * step.taps > MAX_REREADS * step.cells else window
-    launch = choose(plan, step) if needed <= plan.capacity(*step.rule.sources) else None
+    window = hull(pass_.axes, [1] * len(pass_.axes))
+    needed = min(2 * window, pass_.cells) if pass_.outputs * pass_.taps > MAX_REREADS * pass_.cells else window
+    launch = choose(builder, pass_) if needed <= builder.capacity(*pass_.sources) else None
     if launch is None:
-        _split(plan, step, sources, sinks)
+        _split(builder, pass_, sources, sinks)
         return
-    share = plan.max_groups / launch.groups
-    if (share >= 1 or step.outputs == 1) and fits_whole(plan, step.axes, sources, sinks):
-        launch.emit(plan, [(view, step.cells) for view in sources] + [(view, step.outputs) for view in sinks])
+    share = builder.max_groups / launch.groups
+    if (share >= 1 or pass_.outputs == 1) and fits_whole(builder, pass_.axes, sources, sinks):
+        launch.emit(builder, [(view, pass_.cells) for view in sources] + [(view, pass_.outputs) for view in sinks])
         return
-    for tile, inputs, outputs in bound_tiles(plan, step.axes, sources, sinks, int(step.outputs * share)):
-        reduce(plan, replace(step, axes=tile.axes), inputs, outputs)
+    for tile, inputs, outputs in bound_tiles(builder, pass_.axes, sources, sinks, int(pass_.outputs * share)):
+        reduce(builder, replace(pass_, axes=tile.axes), inputs, outputs)
 
 
-def _split(plan: Builder, step: Pass, sources: Sequence[View], sinks: Sequence[View]) -> None:
+def _split(builder: Builder, pass_: Pass, sources: Sequence[View], sinks: Sequence[View]) -> None:
     if (
-        not step.windowed
-        or any(axis.span for axis in step.axes)
-        or (plan.family == "glsl" and not glsl.knows(step.rule))
+        not pass_.windowed
+        or any(axis.span for axis in pass_.axes)
+        or (builder.family == "glsl" and not glsl.knows(pass_))
     ):
-        raise WgpoolError(f"the {plan.family!r} kernels cannot serve this call")
-    # The axis that shrinks the array most goes first. Among equals that is the innermost, unless it
-    # is better last: beside its neighbour in one pass, or because only it stores ragged rows well.
-    order = step.windowed if is_ragged(step, plan.limits) or len(step.windowed) > 2 else reversed(step.windowed)
-    i = min(order, key=lambda i: step.axes[i].outputs / max(step.axes[i].size, 1))
-    axis = step.axes[i]
-    if len(step.windowed) > 1:
-        head, tail = step.split_axis(i)
-        if is_ragged(head.simplified(), plan.limits):
-            head, tail = _in_words(step).split_axis(i)
-    elif plan.family != "glsl" and (taps := _block_taps(axis)):
-        _slide_by_blocks(plan, step, i, taps, sources, sinks)
+        raise WgpoolError(f"the {builder.family!r} kernels cannot serve this call")
+    # The axis that shrinks the array most goes first, and among equals the innermost. But the innermost is kept for
+    # last in two cases: with three or more windowed axes, so that one kernel can then take the last two together;
+    # and if rows of results end within a word, because only a pass along those rows stores them quickly.
+    order = pass_.windowed if is_ragged(pass_, builder.limits) or len(pass_.windowed) > 2 else reversed(pass_.windowed)
+    i = min(order, key=lambda i: pass_.axes[i].outputs / max(pass_.axes[i].size, 1))
+    axis = pass_.axes[i]
+    if len(pass_.windowed) > 1:
+        head, tail = pass_.split_axis(i)
+        # Rows of narrow accumulators that end within a word would have to be stored with atomics.
+        if is_ragged(head.simplified(), builder.limits):
+            head, tail = pass_.split_axis(i, whole_words=True)
+    elif builder.family != "glsl" and (taps := _block_taps(axis)):
+        _slide_by_blocks(builder, pass_, i, taps, sources, sinks)
         return
     else:
-        taps = glsl.PART_TAPS if plan.family == "glsl" else loop.part_taps(step.head(i, axis).simplified(), plan.limits)
-        taps = min(taps, ceil_div(axis.taps, 2), ceil_div(plan.capacity(*step.rule.sources) // 4, axis.dilation))
-        head, tail = step.split_windows(i, max(taps, 1))
-    partials = [plan.scratch(cell, head.outputs) for cell in head.rule.sinks]
-    reduce(plan, head, sources, partials)
-    reduce(plan, tail, partials, sinks)
-
-
-def _in_words(step: Pass) -> Pass:
-    """The pass with partial maxima of a word each, which need no atomics. The identity would not survive that."""
-    rule = step.rule
-    if not rule.is_idempotent or rule.work.kind not in "ui" or any(axis.has_empty_window for axis in step.axes):
-        return step
-    return replace(step, rule=replace(rule, work=Cell(rule.work.kind, max(4, rule.work.size))))
+        taps = (
+            glsl.PART_TAPS
+            if builder.family == "glsl"
+            else loop.part_taps(pass_.head(i, axis).simplified(), builder.limits)
+        )
+        taps = min(taps, ceil_div(axis.taps, 2), ceil_div(builder.capacity(*pass_.sources) // 4, axis.dilation))
+        head, tail = pass_.split_windows(i, max(taps, 1))
+    partials = [builder.scratch(cell, head.outputs) for cell in head.sinks]
+    reduce(builder, head, sources, partials)
+    reduce(builder, tail, partials, sinks)
 
 
 def _block_taps(axis: Axis) -> int:
@@ -137,27 +137,27 @@ def _block_taps(axis: Axis) -> int:
 
 
 def _slide_by_blocks(
-    plan: Builder, step: Pass, i: int, taps: int, sources: Sequence[View], sinks: Sequence[View]
+    builder: Builder, pass_: Pass, i: int, taps: int, sources: Sequence[View], sinks: Sequence[View]
 ) -> None:
     """A long window as a dilated window over sliding blocks, joined with the taps left over."""
-    axis = step.axes[i]
+    axis = pass_.axes[i]
     span = taps * axis.dilation
     blocks, left_over = divmod(ceil_div(axis.extent, axis.dilation), taps)
     apart = span // axis.num
     count = axis.count + (blocks - 1) * apart
-    each = step.head(i, replace(axis, count=count, last=axis.first + span - axis.dilation + 1))
-    joined = replace(Axis.sliding(count, axis.count, blocks, dilation=apart), weight=axis.weight * axis.num)
-    whole = step.tail(i, joined)
-    cells = each.rule.sinks
-    partials = [plan.scratch(cell, each.outputs) for cell in cells]
-    reduce(plan, each, sources, partials)
+    each = pass_.head(i, replace(axis, count=count, last=axis.first + span - axis.dilation + 1))
+    joined = replace(Axis.sliding(count, axis.count, blocks, dilation=apart), offset_unit=axis.offset_unit * axis.num)
+    whole = pass_.tail(i, joined)
+    cells = each.sinks
+    partials = [builder.scratch(cell, each.outputs) for cell in cells]
+    reduce(builder, each, sources, partials)
     if not left_over:
-        reduce(plan, whole, partials, sinks)
+        reduce(builder, whole, partials, sinks)
         return
-    pair = [plan.scratch(cell, 2 * step.outputs) for cell in cells]
-    reduce(plan, whole.head(i, joined), partials, pair)
-    rest = step.head(i, replace(axis, first=axis.first + blocks * span))
-    reduce(plan, rest, sources, [view.skip(step.outputs) for view in pair])
-    final = step.tail(i, Axis.plain(axis.count))
-    both = replace(Axis.whole(2), weight=axis.weight * blocks * span)
-    reduce(plan, replace(final, axes=(both, *final.axes)), pair, sinks)
+    pair = [builder.scratch(cell, 2 * pass_.outputs) for cell in cells]
+    reduce(builder, whole.head(i, joined), partials, pair)
+    rest = pass_.head(i, replace(axis, first=axis.first + blocks * span))
+    reduce(builder, rest, sources, [view.skip(pass_.outputs) for view in pair])
+    final = pass_.tail(i, Axis.plain(axis.count))
+    both = replace(Axis.whole(2), offset_unit=axis.offset_unit * blocks * span)
+    reduce(builder, replace(final, axes=(both, *final.axes)), pair, sinks)

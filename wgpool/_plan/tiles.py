@@ -5,23 +5,15 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
+from .._ir.axis import Axis
+from .._ir.window import Box, Region
 from .._program import ceil_div
-from .axis import Axis
 
 
 class Tile(NamedTuple):
     axes: tuple[Axis, ...]
-    outputs: tuple[range, ...]
-    runs: tuple[list[range], ...]  # for each axis, the input cells that are laid end to end
-
-    def pieces(self) -> Iterator[tuple[tuple[range, ...], tuple[range, ...]]]:
-        """The boxes of the input that make up the tile's, each with its place there."""
-        placed = []
-        for runs in self.runs:
-            ends = itertools.accumulate(map(len, runs))
-            placed.append([(run, range(end - len(run), end)) for run, end in zip(runs, ends, strict=True)])
-        for piece in itertools.product(*placed):
-            yield tuple(run for run, _ in piece), tuple(place for _, place in piece)
+    outputs: Box
+    region: Region  # of the input
 
 
 def tile_steps(axes: Sequence[Axis], fits: Callable[[list[int]], bool], grains: Sequence[int]) -> list[int]:
@@ -43,7 +35,8 @@ def tile_steps(axes: Sequence[Axis], fits: Callable[[list[int]], bool], grains: 
         for i, floor in enumerate(floors):
             if not fits(steps):
                 longest(i, max(1, min(floor, steps[i])), steps[i])
-    # An axis that is nearly all halo may have given way for nothing, before another made the room.
+    # An outer axis may have been cut to less than its halos before an inner one was cut enough for the tile to
+    # fit. Such a tile would be mostly halo, so that axis now gets whatever room is left.
     for i, halo in enumerate(halos):
         if steps[i] < min(halo, axes[i].outputs) and fits(steps):
             longest(i, steps[i], axes[i].outputs)

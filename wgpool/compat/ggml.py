@@ -1,5 +1,5 @@
 """ggml's pooling, on arrays in numpy's axis order. Suffix 0 is width. Results are float32."""
 
-from .._front.ggml import pool_1d, pool_2d, pool_2d_back
+from .._ops.ggml import pool_1d, pool_2d, pool_2d_back
 
 __all__ = ["pool_1d", "pool_2d", "pool_2d_back"]

@@ -4,7 +4,7 @@ Blobs have no batch axis. With `elempack=4` they are packed, (C/4, ..., 4), both
 whose channels lie `cstep` apart is taken as it is, and its gaps are never read.
 """
 
-from .._front.image import global_pool_image
-from .._front.ncnn import pack4, pooling, pooling1d, pooling3d, unpack4
+from .._ops.ncnn import pack4, pooling, pooling1d, pooling3d, unpack4
+from .._ops.ncnn_image import global_pool_image
 
 __all__ = ["global_pool_image", "pack4", "pooling", "pooling1d", "pooling3d", "unpack4"]

@@ -10,12 +10,13 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 
 from .._display.thumbnail import value_range
+from .._errors import named
 from .._form import NDArray
-from .._front.arguments import Ints, choice, flag, integers
-from .._front.pooling import avg_pool2d, max_pool2d
 from .._gpu.device import Device, resolve
+from .._ops.arguments import Ints, choice, flag, integers
+from .._ops.pooling import avg_pool2d, max_pool2d
 from ..compat import ggml, ncnn, onnx
-from ._figure import ORANGE, RED, checked_image, named, new_figure
+from ._figure import ORANGE, RED, checked_image, new_figure
 
 MAX_SIDE = 64
 MAX_LABELLED_SIDE = 10
@@ -85,7 +86,7 @@ def conventions(
     Returns:
         A matplotlib figure.
     """
-    with named("conventions"):
+    with named("plot.conventions"):
         image, window = checked_image("x", x), integers("kernel_size", kernel_size, 2, 1)
         if image.ndim != 2 or max(image.shape) > MAX_SIDE:
             raise ValueError(f"x must have two axes of at most {MAX_SIDE} cells, but has shape {image.shape}")

@@ -7,10 +7,10 @@ import ipywidgets  # type: ignore[import-untyped, unused-ignore]
 from .._array import to_device
 from .._display import markup
 from .._display.thumbnail import Layout, pixels, png, thumbnail, value_range
-from .._errors import WgpoolError
-from .._front.windows import reduce_window
+from .._errors import WgpoolError, named
 from .._gpu.device import Device
-from ._figure import checked_image, named
+from .._ops.windows import reduce_window
+from ._figure import checked_image
 
 SIDE = 512
 SHOWN_SIDE = 384
@@ -30,7 +30,7 @@ def explore(image: Any, *, device: Device | None = None) -> ipywidgets.Widget:
     Returns:
         An ipywidgets widget, which a notebook shows when it ends a cell.
     """
-    with named("explore"):
+    with named("plot.explore"):
         x = to_device(checked_image("image", image), device)
         layout = Layout.of(x.shape)
         low, high = value_range(thumbnail(x, SIDE, layout).values)

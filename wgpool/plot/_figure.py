@@ -1,14 +1,11 @@
 """What the pictures share."""
 
-import contextlib
 import io
-from collections.abc import Iterator
 from typing import Any
 
 from matplotlib.figure import Figure
 
 from .._array import Array
-from .._errors import renamed
 from .._form import NDArray, supported
 from .._host import as_host
 
@@ -27,15 +24,6 @@ class _Shown(Figure):
 
 def new_figure(width: float, height: float) -> Figure:
     return _Shown(figsize=(width, height), layout="constrained")
-
-
-@contextlib.contextmanager
-def named(function: str) -> Iterator[None]:
-    """Puts the public function's name at the front of any error."""
-    try:
-        yield
-    except Exception as error:
-        raise renamed(error, f"plot.{function}") from error.__cause__
 
 
 def checked_image(name: str, x: Any) -> Array | NDArray:

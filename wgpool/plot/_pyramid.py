@@ -7,7 +7,8 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from .._display.thumbnail import Layout, pixels, thumbnail, value_range
-from ._figure import checked_image, named, new_figure
+from .._errors import named
+from ._figure import checked_image, new_figure
 
 SIDE = 512
 
@@ -23,7 +24,7 @@ def pyramid(levels: Sequence[Any]) -> Figure:
     Returns:
         A matplotlib figure.
     """
-    with named("pyramid"):
+    with named("plot.pyramid"):
         if not isinstance(levels, list | tuple):
             raise TypeError(f"levels must be a list of arrays, not {type(levels).__name__}")
         images = [checked_image("each level", level) for level in levels]

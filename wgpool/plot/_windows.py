@@ -8,11 +8,12 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch, Rectangle
 
+from .._errors import named
 from .._form import Form
-from .._front.arguments import Ints, flag, integers
-from .._front.geometry import too_small, window_count
-from .._plan.axis import Axis
-from ._figure import BLUE, GREEN, RED, named, new_figure
+from .._ir.axis import Axis
+from .._ops.arguments import Ints, flag, integers
+from .._ops.geometry import too_small, window_count
+from ._figure import BLUE, GREEN, RED, new_figure
 
 MAX_SIDE = 64
 _KINDS = {"input": "#dcebf7", "in no window": "#ffffff", "padding": "#c4c4c4", "ceil-mode overhang": "#fbd9a0"}
@@ -42,7 +43,7 @@ def windows(
     Returns:
         A matplotlib figure.
     """
-    with named("windows"):
+    with named("plot.windows"):
         x, ceil = Form.of(integers("shape", shape, 2, 1), np.dtype(np.float32)), flag("ceil_mode", ceil_mode)
         sizes = integers("kernel_size", kernel_size, 2, 1)
         strides = sizes if stride is None else integers("stride", stride, 2, 1)

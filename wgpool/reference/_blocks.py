@@ -1,10 +1,12 @@
 """Downsampling, and the reductions that the filters share with it."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from . import _windows as w
+from ._statistics import STATISTICS, each_window
 from ._windows import NDArray, Table, definition
 
 
@@ -58,28 +60,53 @@ def ranked(values: NDArray, real: NDArray, op: str, rank: int, dtype: Any, omit:
     return np.where(missing, cast(np.array(np.nan), dtype), cast(result, dtype))
 
 
+def summarized(values: NDArray, real: NDArray, op: Any, dtype: Any, omit: bool, ddof: int) -> NDArray:
+    """A statistic, or a user's definition, over the `real` cells along the last axis."""
+    real = real & (values == values) if omit else real
+    if callable(op):
+        result = each_window(op, values, real)
+        dtype = result.dtype if dtype is None else dtype
+    else:
+        result = np.asarray(STATISTICS[op](values, real, ddof)) if values.size else np.zeros(values.shape[:-1])
+    if omit and op != "count" and result.dtype.kind == "f":
+        result = np.where(real.any(-1), result, np.nan)
+    if np.dtype(dtype).kind == "f":
+        return result.astype(np.longdouble).astype(dtype)
+    if result.dtype.kind != "f":
+        return w.narrowed(result, dtype)
+    if op == "rms" and np.dtype(dtype).kind != "b":
+        greatest = np.iinfo(dtype).max
+        return np.where(
+            np.isfinite(result) & (result >= greatest), np.array(greatest, dtype), cast(np.rint(result), dtype)
+        )
+    return cast(np.asarray(np.rint(result)), dtype)
+
+
 @definition
 def downsample(
     x: Any,
     factors: Any,
-    op: str = "mean",
+    op: str | Callable[[NDArray], Any] = "mean",
     *,
     edge: str = "partial",
     nan_policy: str = "propagate",
     rank: int | None = None,
     dtype: Any = None,
+    ddof: int = 0,
 ) -> NDArray:
     x, omit, table = w.array(x), nan_policy == "omit", {}
     for axis, (size, factor) in enumerate(zip(x.shape, w.each(factors, x.ndim), strict=True)):
         count = size // factor if edge == "trim" else len(range(0, size, factor))
         table[axis] = w.sliding(size, count, min(factor, max(size, 1)), factor, 0)
-    if dtype is None:
-        dtype = w.sum_dtype(x.dtype) if op == "sum" else x.dtype
-    dtype = w.ordinary(dtype)
+    op = op if callable(op) else w.op_name(op)
+    if dtype is None and not callable(op):
+        floats = x.dtype if x.dtype.kind == "f" else np.float64
+        dtype = {"sum": w.sum_dtype(x.dtype), "count": np.int64, "var": floats, "std": floats}.get(op, x.dtype)
+    dtype = None if dtype is None else w.ordinary(dtype)
     if op in ("median", "mode", "rank"):
-        return ranked(
-            w.gathered(x, table, 0), w.gathered(np.ones(x.shape, bool), table, False), op, rank or 0, dtype, omit, 1
-        )
+        return ranked(*w.cells_and_mask(x, table), str(op), rank or 0, dtype, omit, 1)
+    if callable(op) or op in STATISTICS:
+        return summarized(*w.cells_and_mask(x, table), op, dtype, omit, ddof)
     return separable(x, table, op, dtype, omit, op != "sum")
 
 

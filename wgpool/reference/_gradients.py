@@ -13,7 +13,7 @@ def vjp(fn: Callable[..., Any], x: Any, *args: Any, **kwargs: Any) -> tuple[Any,
     """`fn` is one of these definitions, or the function of wgpool that it defines."""
     x = w.array(x)
     if hasattr(fn, "_operation"):
-        fn = fn._operation.twin()
+        fn = fn._operation.reference()
     steps: list[Callable[[NDArray], NDArray]] = []
     token = w.tape.set(steps)
     try:

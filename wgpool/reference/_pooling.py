@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from . import _windows as w
+from ._statistics import each_window
 from ._windows import NDArray, Table, definition, each
 
 
@@ -195,7 +196,7 @@ def global_max_pool(x: Any, *, channels_last: bool = False) -> NDArray:
 
 @definition
 def reduce_window(
-    x: Any, op: str, window: Any, stride: Any = None, padding: Any = 0, dilation: Any = 1, *, axes: Any = None
+    x: Any, op: Any, window: Any, stride: Any = None, padding: Any = 0, dilation: Any = 1, *, axes: Any = None
 ) -> NDArray:
     x, table = w.array(x), {}
     axes = range(-np.size(window), 0) if axes is None else each(axes, 1)
@@ -207,7 +208,7 @@ def reduce_window(
             p = needed // 2, needed - needed // 2
         low, high = each(p, 2)
         table[axis % x.ndim] = w.sliding(size, len(range(0, size + low + high - extent + 1, s)), k, s, low, d)
-    return reduced(x, table, op)
+    return each_window(op, *w.cells_and_mask(x, table)) if callable(op) else reduced(x, table, w.op_name(op))
 
 
 def floored_max(x: NDArray, table: Table) -> NDArray:

@@ -207,3 +207,16 @@ def spread(grad: NDArray, table: Table, shape: tuple[int, ...]) -> NDArray:
         np.add.at(sums, cells, grad[:, None])
         grad = np.moveaxis(sums[:-1], 0, axis)
     return grad
+
+
+def cells_and_mask(x: NDArray, table: Table) -> tuple[NDArray, NDArray]:
+    """Each window's taps along a new last axis, and which of them are real cells."""
+    return gathered(x, table, 0), gathered(np.ones(x.shape, bool), table, False)
+
+
+def op_name(op: Any) -> str:
+    if not isinstance(op, str):
+        raise TypeError(
+            f"numpy cannot run {op!r}; it needs a GPU adapter, or a function of one window's cells in its place"
+        )
+    return op

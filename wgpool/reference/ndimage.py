@@ -5,8 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from . import _blocks
-from . import _windows as _w
+from . import _blocks, _windows as _w
 
 __all__ = [
     "maximum_filter",

@@ -1,6 +1,5 @@
 """One call of one function, and the judging of its result."""
 
-import operator
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
@@ -8,55 +7,52 @@ from typing import Any
 
 import numpy as np
 
-from .. import reference
+from .._execute.mode import changed, mode
 from .._form import NDArray
-
-# What wgpool promises for a sum, as a share of the magnitudes in its window.
-TOLERANCES = {2: 1e-5, 4: 1e-5, 8: 1e-13}
-# A power and a root each cost a few roundings more.
-NORM_TOLERANCES = {2: 2e-5, 4: 2e-5, 8: 1e-12}
+from .._ir.accuracy import EXACT, Accuracy
+from ._operations import OPERATIONS
 
 
 @dataclass(frozen=True, repr=False)
 class Call:
-    """Arguments for the wgpool function called `name`. `call(fn)` applies any function to copies of them."""
+    """Arguments for the wgpool function called `name`. `call(fn)` applies any function to copies of them.
+
+    A call that is `tuned` does so under `use_kernels("tuned")`, unless another family is being forced.
+    """
 
     name: str
     args: tuple[Any, ...]
     kwargs: dict[str, Any] = field(default_factory=dict)
+    tuned: bool = False
 
     def __call__(self, fn: Callable[..., Any]) -> Any:
-        return fn(*_mapped(self.args, _copy), **self.kwargs)
+        family = mode.get().family
+        with changed(family="tuned" if self.tuned and family == "auto" else family):
+            return fn(*_mapped(self.args, _copy), **self.kwargs)
 
     def expected(self) -> Any:
         """The result of `wgpool.reference`."""
-        return self(operator.attrgetter(self.name)(reference))
+        return self(OPERATIONS[self.name].reference())
 
     def verify(self, result: Any) -> None:
         """Raises AssertionError unless `result` is the expected one: exactly, or for float sums as promised."""
-        expected = self.expected()
-        several = isinstance(expected, tuple | list)
+        expected, operation = self.expected(), OPERATIONS[self.name]
+        several, accuracy = isinstance(expected, tuple | list), operation.tolerance(self.args, self.kwargs)
         if several and not (isinstance(result, tuple | list) and len(result) == len(expected)):
             raise AssertionError(f"expected {len(expected)} results, got {type(result).__name__}")
         for i, (got, want) in enumerate(zip(result, expected, strict=True) if several else [(result, expected)]):
-            if want.dtype.kind != "f" or not self._adds():
+            if accuracy == EXACT or (want.dtype.kind != "f" and not accuracy.through_floats):
                 assert_same(got, want)
-            elif "lp" in self._what():
-                assert_close(got, want, finite_magnitudes(want), NORM_TOLERANCES[want.itemsize])
+            elif want.dtype.kind != "f":
+                _assert_rounded(got, want, accuracy.double)
+            elif not accuracy.of_magnitudes:
+                assert_close(got, want, finite_magnitudes(want), share(accuracy, want), accuracy.flushed)
             else:
                 magnitudes, ones = (self._on(values, i) for values in (finite_magnitudes, np.ones_like))
-                cells = max(x.size for x in _arrays(self.args))
-                if "uniform" in self.name:  # its window may be larger than the array
-                    cells = max(cells, int(np.max(self.args[1:2] or self.kwargs.get("size", 3))) ** self.args[0].ndim)
-                assert_close(got, want, magnitudes, TOLERANCES[want.itemsize], ones, cells)
-
-    def _what(self) -> str:
-        words = [each for each in (*self.args, self.kwargs.get("op")) if isinstance(each, str)]
-        return " ".join([self.name, *words, "avg" * self.kwargs.get("pooling_type", 0)]).lower()
-
-    def _adds(self) -> bool:
-        default_mean = self.name in ("downsample", "pyramid") and " " not in self._what().strip()
-        return default_mean or bool(re.search(r"avg|average|mean|sum|lp|uniform|_back| median", self._what()))
+                graph = operation.graph(self.args, self.kwargs)
+                windows = [step.node.reach(*(graph.forms[arg] for arg in step.args)) for step in graph.steps]
+                cells = max(*(form.size for form in graph.forms), *(window.taps for window in windows if window))
+                assert_close(got, want, magnitudes, share(accuracy, want), ones, cells)
 
     def _on(self, values: Callable[[NDArray], NDArray], i: int) -> NDArray:
         """The same sums, over other values."""
@@ -78,6 +74,17 @@ class Call:
 def assert_same(got: Any, want: NDArray) -> None:
     got = _comparable(got, want)
     _report(got, want, (got == want) | ((got != got) & (want != want)))
+
+
+def share(accuracy: Accuracy, want: NDArray) -> float:
+    return accuracy.double if want.itemsize == 8 else accuracy.single
+
+
+def _assert_rounded(got: Any, want: NDArray, tolerance: float) -> None:
+    """Integers that were rounded from a float64. Only the squares of large ones do not fit that exactly."""
+    got, size = _comparable(got, want), np.abs(want.astype(np.float64))
+    error = np.asarray(np.abs(got.astype(object) - want.astype(object)), np.float64)
+    _report(got, want, error <= np.where(size > 1 << 20, np.ceil(tolerance * size), 0))
 
 
 def assert_close(got: Any, want: NDArray, magnitudes: Any, tolerance: float, ones: Any = 0, cells: int = 1) -> None:

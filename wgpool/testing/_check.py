@@ -6,49 +6,18 @@ from dataclasses import replace
 from typing import Any
 
 import hypothesis
-from hypothesis import strategies as st
 from numpy.typing import DTypeLike
 
+from .._ops.reducer import Reducer
 from ._call import Call
+from ._operations import OPERATIONS
+from ._reducers import check_reducer
+from ._search import describe, search
 from ._strategies import calls
 
 
-def search(
-    strategy: st.SearchStrategy[Any], test: Callable[[Any], None], examples: int, seed: int
-) -> tuple[Any, Exception] | None:
-    """The simplest example that makes `test` raise, with what it raised."""
-    failures: list[tuple[Any, Exception]] = []
-
-    @hypothesis.seed(seed)
-    @hypothesis.settings(
-        max_examples=examples,
-        database=None,
-        deadline=None,
-        report_multiple_bugs=False,
-        suppress_health_check=list(hypothesis.HealthCheck),
-        phases=[hypothesis.Phase.generate, hypothesis.Phase.shrink],
-        verbosity=hypothesis.Verbosity.quiet,
-    )
-    @hypothesis.given(strategy)
-    def attempt(example: Any) -> None:
-        try:
-            test(example)
-        except hypothesis.errors.UnsatisfiedAssumption:
-            raise
-        except Exception as error:
-            failures.append((example, error))
-            raise
-
-    try:
-        attempt()
-    except Exception:
-        if not failures:
-            raise
-    return failures[-1] if failures else None
-
-
 def check(
-    candidate: Callable[..., Any],
+    candidate: Callable[..., Any] | Reducer,
     like: Callable[..., Any] | str,
     *,
     dtypes: Iterable[DTypeLike] | None = None,
@@ -61,9 +30,15 @@ def check(
     The candidate gets numpy arrays in C order, and only those optional arguments that its signature
     names. It may raise NotImplementedError to decline a call. See `calls` for `dtypes` and `finite`.
 
+    The candidate may also be a `Reducer`. Then `like` is its definition in numpy: a function from the cells of one
+    window, as a 1-D array of a 64-bit dtype, to their result. It is run on each family of kernels, and in tiles.
+
     Raises:
         AssertionError: With the smallest failing call, as lines to paste and run.
     """
+    if isinstance(candidate, Reducer):
+        check_reducer(candidate, like, dtypes, max_examples, seed)
+        return
     try:
         parameters = inspect.signature(candidate).parameters
         takes_all = any(each.kind == each.VAR_KEYWORD for each in parameters.values())
@@ -96,20 +71,17 @@ def check(
 def _is_valid(call: Call) -> bool:
     try:
         call.expected()
+        OPERATIONS[call.name].graph(call.args, call.kwargs)
     except (ValueError, IndexError, ZeroDivisionError):
         return False
     return True
 
 
-def describe(error: Exception) -> str:
-    return str(error) if isinstance(error, AssertionError) else f"{type(error).__name__}: {error}"
-
-
 def reproducer(call: Call, result: str) -> str:
-    arguments = call.source("arguments")
+    arguments, tuned = call.source("arguments"), ", tuned=True" * call.tuned
     return (
         "import numpy as np, wgpool.testing\n"
-        f"arguments = lambda *args, **kwargs: wgpool.testing.Call({call.name!r}, args, kwargs)\n"
+        f"arguments = lambda *args, **kwargs: wgpool.testing.Call({call.name!r}, args, kwargs{tuned})\n"
         f"call = {arguments}\n"
         f"call.verify({result})\n"
     )

@@ -10,13 +10,16 @@ from typing import Any, NamedTuple
 import numpy as np
 from hypothesis import strategies as st
 
-import wgpool
-
-from .._plan.task import FAMILIES
+from .. import _api, compat, reference
+from .._form import Form
+from .._ir.accuracy import EXACT, NORM, SUM
+from .._ir.gradients import forward_and_backward
 from .._shaders.templates import shader_directory
-from ._call import TOLERANCES, Call, assert_close, assert_same, finite_magnitudes
-from ._check import describe, reproducer, search
-from ._strategies import ARGUMENTS, calls, function
+from ._call import Call, assert_close, assert_same, finite_magnitudes, share
+from ._check import reproducer
+from ._operations import OPERATIONS, function
+from ._search import describe, search
+from ._strategies import ARGUMENTS, calls
 
 TINY_LIMITS = {
     "max-storage-buffer-binding-size": 4096,
@@ -26,8 +29,6 @@ TINY_LIMITS = {
     "max-compute-workgroup-storage-size": 2048,
     "min-storage-buffer-offset-alignment": 256,
 }
-_RANKING = "network", "search", "sort"
-_FOUNDING = "max_pool2d", "avg_pool2d", "global_avg_pool", "global_max_pool", "tensor_shift", "compat.ggml.pool_2d"
 # Refusals that the documentation promises.
 _DECLINED = re.compile("cannot serve this call|needs the features|too large to rank")
 EXAMPLES_PER_TURN = 6
@@ -35,29 +36,18 @@ EXAMPLES_PER_TURN = 6
 
 def families(name: str) -> list[str]:
     """Those that can serve at least some calls of the function."""
-    ranks = name in ("downsample", "pyramid") or bool(re.fullmatch(r"ndimage\.m\w+_filter", name))
-    reduces = not re.search("shift|unpool|pack4|median", name)
-    able = {
-        "auto": True,
-        "wgsl": False,
-        "pad": name == "pad",
-        "glsl": name in _FOUNDING,
-        "plane": bool(re.search("pool2d|pool_2d|reduce_window|ncnn.pooling$", name)) and reduces,
-        "slide": reduces and not re.search("pad|adaptive|global|downsample|pyramid", name),
-        "scan": reduces and not re.search("pad|adaptive|global", name),
-    }
-    return [family for family in FAMILIES if able.get(family, ranks if family in _RANKING else reduces)]
+    return ["auto", *OPERATIONS[name].kernels]
 
 
 def is_declined(error: Exception) -> bool:
-    return isinstance(error, wgpool.WgpoolError) and bool(_DECLINED.search(str(error)))
+    return isinstance(error, _api.WgpoolError) and bool(_DECLINED.search(str(error)))
 
 
 def has_gradient(call: Call) -> bool:
-    return bool(re.fullmatch(r"\w*pool\w*|reduce_window|pad", call.name)) and call.args[0].dtype.kind == "f"
+    return OPERATIONS[call.name].differentiable and call.args[0].dtype.kind == "f"
 
 
-def spoil_pool(device: wgpool.Device) -> None:
+def spoil_pool(device: _api.Device) -> None:
     """Fills the idle buffers with junk, so that a kernel that counts on zeros is found out."""
     runtime = device._runtime
     with runtime.lock, runtime:
@@ -66,26 +56,28 @@ def spoil_pool(device: wgpool.Device) -> None:
             runtime.batch.write(buffer.raw, 0, b"\xff\xff\xfe\x7f" * (buffer.size // 4))
 
 
-def verify_gradient(call: Call, device: wgpool.Device | None = None) -> None:
+def verify_gradient(call: Call, device: _api.Device | None = None) -> None:
     """Raises AssertionError unless `wgpool.vjp` gives the reference's result and gradient, twice alike."""
     fn = function(call.name)
-    y, backward = call(functools.partial(wgpool.vjp, fn, device=device))
+    y, backward = call(functools.partial(_api.vjp, fn, device=device))
     call.verify(y)
     y = y[0] if isinstance(y, tuple) else y
     grad = np.random.default_rng(0).integers(-8, 9, y.shape).astype(y.dtype) / 4
-    got, expected = backward(grad), call(functools.partial(wgpool.reference.vjp, fn))[1]
+    got, expected = backward(grad), call(functools.partial(reference.vjp, fn))[1]
     assert backward(grad).tobytes() == got.tobytes(), "the gradient does not repeat"
     want = expected(grad)
-    if "unpool" in call.name:
+    operation = OPERATIONS[call.name]
+    accuracy = forward_and_backward(operation.graph(call.args, call.kwargs), Form.of_host(grad))[1].accuracy
+    if accuracy == EXACT:
         assert_same(got, want)
-    elif "lp" not in call.name:
-        assert_close(got, want, finite_magnitudes(expected(np.abs(grad))), TOLERANCES[want.itemsize])
+    elif operation.tolerance(call.args, call.kwargs) != NORM:
+        assert_close(got, want, finite_magnitudes(expected(np.abs(grad))), share(SUM, want))
     elif np.isfinite(call.args[0]).all():
         # Norms of either sign share a cell, so the scale is that of the whole gradient.
         scale = finite_magnitudes(expected(np.abs(grad)).astype(np.float64)).max(initial=0) + np.abs(grad).max(
             initial=0
         )
-        assert_close(got, want, scale + finite_magnitudes(want), 10 * TOLERANCES[want.itemsize])
+        assert_close(got, want, scale + finite_magnitudes(want), 10 * share(SUM, want))
 
 
 class Trial(NamedTuple):
@@ -97,7 +89,7 @@ class Trial(NamedTuple):
 
 class Fuzzer:
     def __init__(self, adapter: Any, seed: int) -> None:
-        self.devices = wgpool.Device(adapter), wgpool.Device(adapter, limits=TINY_LIMITS, features=[])
+        self.devices = _api.Device(adapter), _api.Device(adapter, limits=TINY_LIMITS, features=[])
         self.seed, self.calls, self.turns = seed, 0, 0
         # Each function with each of its families, in an order that meets each early.
         pairs = [(name, family) for name in ARGUMENTS for family in families(name)]
@@ -122,7 +114,7 @@ class Fuzzer:
         try:
             for device in self.devices:
                 use_callers_objects(device, self.seed)
-        except (AssertionError, wgpool.WgpoolError) as error:
+        except (AssertionError, _api.WgpoolError) as error:
             return f"buffers or textures of another wgpu program: {describe(error)}"
         while (elapsed := time.monotonic() - start) < seconds or not self.turns:
             report(elapsed)
@@ -138,12 +130,12 @@ class Fuzzer:
         call, device = trial.call, self.devices[trial.tiny]
         spoil_pool(device)
         try:
-            with wgpool.use_kernels(trial.family):
+            with _api.use_kernels(trial.family):
                 call.verify(call(functools.partial(function(call.name), device=device)))
                 self.calls += 1
                 if trial.gradient and has_gradient(call):
                     verify_gradient(call, device)
-        except wgpool.WgpoolError as error:
+        except _api.WgpoolError as error:
             if not is_declined(error):
                 raise
 
@@ -162,15 +154,15 @@ class Fuzzer:
         return "\n".join([f"{call.name}: {describe(error)}", "", *lines])
 
 
-def use_callers_objects(device: wgpool.Device, seed: int) -> None:
+def use_callers_objects(device: _api.Device, seed: int) -> None:
     """The kernels that only a caller's buffers and textures reach."""
     rng = np.random.default_rng(seed)
     for family in "wgsl", "glsl":
         x = rng.standard_normal((rng.integers(1, 4), 1, rng.integers(1, 32), 4), np.float32)
         buffer = device.wgpu_device.create_buffer_with_data(data=x, usage="STORAGE")
-        array = wgpool.Array.from_buffer(buffer, x.shape, x.dtype, device=device)
+        array = _api.Array.from_buffer(buffer, x.shape, x.dtype, device=device)
         assert_same(array.numpy(), x)
         texture = array.to_texture()
-        with wgpool.use_kernels(family):
-            pooled = wgpool.compat.ncnn.global_pool_image(texture, 0, device=device)
-        assert_same(wgpool.Array.from_texture(pooled, device=device).numpy()[0, 0], x.max((1, 2)))
+        with _api.use_kernels(family):
+            pooled = compat.ncnn.global_pool_image(texture, 0, device=device)
+        assert_same(_api.Array.from_texture(pooled, device=device).numpy()[0, 0], x.max((1, 2)))

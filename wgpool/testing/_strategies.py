@@ -1,31 +1,31 @@
 """The strategy for each public function."""
 
-import operator
 from collections.abc import Callable, Iterable
 from typing import Any
 
 from hypothesis import strategies as st
 from numpy.typing import DTypeLike
 
-import wgpool
-
+from .._draws.maker import ALL_DTYPES, Maker, Options
 from .._form import supported
-from . import _compat, _images, _pooling
-from ._arrays import ALL_DTYPES, Maker, Options
 from ._call import Call
+from ._operations import OPERATIONS, function as function, name_of
 
-ARGUMENTS = _pooling.ARGUMENTS | _compat.ARGUMENTS | _images.ARGUMENTS
-
-
-def function(name: str) -> Callable[..., Any]:
-    return operator.attrgetter(name)(wgpool)  # type: ignore[no-any-return]
+ARGUMENTS = {name: OPERATIONS[name].strategy for name in sorted(OPERATIONS)}
 
 
-def name_of(fn: Callable[..., Any] | str) -> str:
-    for name in ARGUMENTS:
-        if fn in (name, function(name), function(f"reference.{name}")):
-            return name
-    raise ValueError(f"wgpool.testing: {fn!r} is none of wgpool's operations: {', '.join(ARGUMENTS)}")
+class Drawing(Maker):
+    def __init__(self, draw: st.DrawFn, options: Options) -> None:
+        self.draw, self.options = draw, options
+
+    def integer(self, low: int, high: int) -> int:
+        return self.draw(st.integers(low, max(low, high)))
+
+    def pick(self, *choices: Any) -> Any:
+        return self.draw(st.sampled_from(choices))
+
+    def permutation(self, n: int) -> list[int]:
+        return self.draw(st.permutations(range(n)))
 
 
 def calls(
@@ -39,7 +39,7 @@ def calls(
     """A hypothesis strategy for valid `Call`s of one of wgpool's functions.
 
     It favours last windows, odd widths, sizes around vectors and workgroups, ties, extreme integers,
-    NaN, infinities and subnormals.
+    NaN, infinities and subnormals. About half of its calls are `tuned`, and so reach the kernels of large arrays.
 
     Args:
         fn: The function, or its name, such as "compat.ggml.pool_2d".
@@ -55,6 +55,6 @@ def calls(
 
     @st.composite
     def call(draw: st.DrawFn) -> Call:
-        return Call(name, *ARGUMENTS[name](Maker(draw, options)))
+        return Call(name, *ARGUMENTS[name](Drawing(draw, options)), draw(st.booleans()))
 
     return call()

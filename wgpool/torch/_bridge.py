@@ -4,8 +4,7 @@ import inspect
 from collections.abc import Callable
 from typing import Any
 
-import wgpool
-
+from .. import _api
 from .._errors import missing_extra
 
 with missing_extra("wgpool.torch", "torch"):
@@ -44,7 +43,7 @@ class _Pool(torch.autograd.Function):
     def forward(
         ctx: Any, input: torch.Tensor, function: Any, args: list[Any], kwargs: dict[str, Any], links: list[torch.Tensor]
     ) -> Any:
-        result, ctx.backward_pass = wgpool.vjp(function, _to_numpy(input), *args, **kwargs)
+        result, ctx.backward_pass = _api.vjp(function, _to_numpy(input), *args, **kwargs)
         ctx.function, ctx.like, ctx.links = function, input.new_empty(0), links
         tensors = _to_tensors(result, input)
         if isinstance(tensors, tuple):

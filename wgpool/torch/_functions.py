@@ -1,6 +1,6 @@
 """The functions on tensors."""
 
-from .._front import pooling, windows
+from .._ops import pooling, windows
 from ._bridge import on_tensors
 
 __all__ = [

@@ -5,13 +5,12 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from ..._form import dense_strides
+from ..._ir.axis import Axis
+from ..._ir.cells import integer
 from ..._program import ceil_div
 from ..._shaders.templates import wgsl
-from ..axis import Axis
-from ..builder import Builder, Value, View
-from ..cells import Cell
+from ..builder import Builder, Placed, View
 from ..tiles import tile_count, tile_steps, tiles
-from .params import words
 
 
 class Strided(NamedTuple):
@@ -36,51 +35,59 @@ class Strided(NamedTuple):
         return -sum(move for move in moves if move < 0), sum(map(abs, moves)) + 1
 
 
-def copy_box(plan: Builder, shape: Sequence[int], source: Strided | None, sink: Strided, adds: bool = False) -> None:
+def copy_box(builder: Builder, shape: Sequence[int], source: Strided | None, sink: Strided, adds: bool = False) -> None:
     """Copies `source`, or zeros, into `sink`; or `adds` it, if the cells are float32 or float64."""
     if 0 in shape:
         return
     shape, (source_box, sink) = _merged(shape, [source or sink, sink])
     cell = sink.view.cell
-    room = plan.room(cell)
-    max_cells = plan.max_groups * plan.limits.workgroup
+    room = builder.room(cell)
+    max_cells = builder.max_groups * builder.limits.workgroup
 
     def fits(steps: list[int]) -> bool:
         return max(source_box.reach(steps)[1], sink.reach(steps)[1]) <= room and math.prod(steps) <= max_cells
 
     axes = [Axis.plain(n) for n in shape]
     steps = tile_steps(axes, fits, [1] * len(axes))
-    plan.expect(tile_count(axes, steps))
+    builder.expect(tile_count(axes, steps))
     for tile in tiles(axes, steps):
         sizes = [len(run) for run in tile.outputs]
         boxes = [source_box.box(tile.outputs), sink.box(tile.outputs)]
         bound, starts = [], []
         for box in boxes:
             before, span = box.reach(sizes)
-            view, excess = plan.aligned(box.view.skip(-before))
+            view, excess = builder.aligned(box.view.skip(-before))
             bound.append((view, excess + span))
             starts.append(excess + before)
         run = max(1, 4 // cell.size) if boxes[1].is_dense(sizes) else 1
         cells = math.prod(sizes)
-        params = words(cells, *starts) + b"".join(
-            words(*axis, 0) for axis in zip(sizes, boxes[0].strides, boxes[1].strides, strict=True)
-        )
+        strides = zip(sizes, boxes[0].strides, boxes[1].strides, strict=True)
+        along = [{"size": size, "from_stride": here, "to_stride": there} for size, here, there in strides]
+        params = {"cells": cells, "from_start": starts[0], "to_start": starts[1], "axes": along}
         shader = wgsl(
-            "copy", plan.limits, cell=Cell("u", cell.size), rank=len(sizes), run=run, reads=bool(source), adds=adds
+            "copy",
+            builder.limits,
+            cell=cell if adds else integer(cell.size),
+            rank=len(sizes),
+            run=run,
+            reads=bool(source),
+            adds=adds,
         )
-        plan.dispatch(shader, bound if source else bound[1:], params, ceil_div(cells, run * plan.limits.workgroup))
+        builder.dispatch(
+            shader, bound if source else bound[1:], params, ceil_div(cells, run * builder.limits.workgroup)
+        )
 
 
-def rearrange(plan: Builder, source: Value, sink: Value) -> None:
+def rearrange(builder: Builder, source: Placed, sink: Placed) -> None:
     """Copies an array into one of the same shape and another memory order."""
     shape = sink.form.laid_out(sink.form.shape)
     copy_box(
-        plan, shape, Strided(source.view, sink.form.laid_out(source.form.strides)), Strided.dense(sink.view, shape)
+        builder, shape, Strided(source.view, sink.form.laid_out(source.form.strides)), Strided.dense(sink.view, shape)
     )
 
 
-def zero(plan: Builder, view: View, cells: int) -> None:
-    copy_box(plan, [cells], None, Strided(view, (1,)))
+def zero(builder: Builder, view: View, cells: int) -> None:
+    copy_box(builder, [cells], None, Strided(view, (1,)))
 
 
 def _merged(shape: Sequence[int], boxes: list[Strided]) -> tuple[list[int], list[Strided]]:

@@ -1,48 +1,69 @@
-"""The three founding kernels in shaders_glsl/, which serve float32 and float16."""
+"""The kernels in shaders_glsl/, which serve float32 and float16.
+
+All the passes of a call are then theirs, so they hand on partial results in their own way: as floats.
+"""
 
 import functools
 import math
-import struct
+from collections.abc import Mapping
 from dataclasses import replace
+from typing import Any, NamedTuple
 
+from ..._ir.axis import Axis
+from ..._ir.cells import F16, F32
+from ..._ir.reducers import Extreme, Reducer, Sum
 from ..._program import Limits, Shader, ceil_div
+from ..._shaders.blocks import Block
 from ..._shaders.loader import Source
 from ..._shaders.templates import shader_directory
-from ..axis import Axis
-from ..builder import Builder, View
-from ..cells import F32
+from ..builder import Bound, Builder, View
 from ..passes import Pass
-from ..rules import Rule
-from .launch import Bound, Launch
-from .params import words
+from .launch import Launch
 from .teams import MAX_TOTAL_TRIPS, MAX_TRIPS
 
 PART_TAPS = MAX_TRIPS
 # The last stage of a global reduction adds at most this many partial results.
 LAST_PARTIALS = 32
-OPS = {"max": 0, "sum": 1, "min": 2}
+
+
+class Compiled(NamedTuple):
+    shader: Shader
+    block: Block
+
+    def pack(self, params: Mapping[str, Any]) -> bytes:
+        return self.block.pack({"first_group": 0, **params})
+
+    def dispatch(self, builder: Builder, bound: Bound, params: Mapping[str, Any], groups: int, work: int = 0) -> None:
+        builder.dispatch(self.shader, bound, self.pack(params), groups, work)
 
 
 @functools.lru_cache(maxsize=128)
-def shader(name: str, limits: Limits, constants: tuple[tuple[str, int], ...] = (), **defines: object) -> Shader:
+def kernel(name: str, limits: Limits, constants: tuple[tuple[str, int], ...] = (), **defines: object) -> Compiled:
     source = Source.read(shader_directory("glsl") / name, "glsl", {"WORKGROUP": limits.workgroup, **defines})
-    return source.shader(dict(constants), limits)
+    assert source.block
+    return Compiled(source.shader(dict(constants), limits), source.block)
 
 
-def knows(rule: Rule) -> bool:
-    floats = all(cell.code in ("f2", "f4") for cell in (rule.source, rule.sink))
-    return floats and rule.op in OPS and not (rule.tag or rule.absolute or rule.powered or rule.rooted)
+def op_number(reducer: Reducer) -> int:
+    """As in common/reduce.glsl."""
+    return (2 if reducer.least else 0) if isinstance(reducer, Extreme) else 1
 
 
-def design(step: Pass, limits: Limits) -> Launch | None:
-    if not knows(step.rule):
+def knows(pass_: Pass) -> bool:
+    reducer = pass_.wrapped.reducer
+    plain = isinstance(reducer, Sum) or (isinstance(reducer, Extreme) and not reducer.absolute)
+    return plain and not pass_.wrapped.tag and {reducer.source, reducer.sink} <= {F16, F32}
+
+
+def design(pass_: Pass, limits: Limits) -> Launch | None:
+    if not knows(pass_):
         return None
-    axes = [part for axis in step.axes for part in _unparted(axis)]
-    busy = [i for i, axis in enumerate(axes) if axis.tally or not axis.is_plain] or [len(axes) - 1]
+    axes = [part for axis in pass_.axes for part in _unparted(axis)]
+    busy = [i for i, axis in enumerate(axes) if axis.counted or not axis.is_plain] or [len(axes) - 1]
     window, inner = axes[busy[0] : busy[-1] + 1], math.prod(axis.size for axis in axes[busy[-1] + 1 :])
-    if len(window) == 1 and window[0].is_partition and window[0].taps > 1 and not window[0].tally:
-        return _global(step, limits, window[0].taps, inner)
-    return _pool2d(step, limits, [Axis.plain(1), *window][-2:], inner) if len(window) <= 2 else None
+    if len(window) == 1 and window[0].is_partition and window[0].taps > 1 and not window[0].counted:
+        return _global(pass_, limits, window[0].taps, inner)
+    return _pool2d(pass_, limits, [Axis.plain(1), *window][-2:], inner) if len(window) <= 2 else None
 
 
 def _unparted(axis: Axis) -> list[Axis]:
@@ -52,59 +73,65 @@ def _unparted(axis: Axis) -> list[Axis]:
     return [axis]
 
 
-def _divisor(step: Pass) -> bytes:
-    return struct.pack("<f", -step.divisor if step.rule.negated else step.divisor)
+def _finishes_with(pass_: Pass, flag: str) -> bool:
+    return not pass_.writes_partial and getattr(pass_.wrapped.reducer, flag, False)
 
 
-def _types(rule: Rule) -> dict[str, int]:
-    return {"IN_HALF": int(rule.source.size == 2), "OUT_HALF": int(rule.sink.size == 2)}
+def _divisor(pass_: Pass) -> int:
+    return -pass_.divisor if _finishes_with(pass_, "negated") else pass_.divisor
 
 
-def _pool2d(step: Pass, limits: Limits, window: list[Axis], inner: int) -> Launch | None:
-    rule, tallies = step.rule, [axis.tally or Axis.plain(axis.count) for axis in window]
+def _pool2d(pass_: Pass, limits: Limits, window: list[Axis], inner: int) -> Launch | None:
+    counts = [axis.counted or Axis.plain(axis.count) for axis in window]
     regular = all(axis.is_regular and axis.border == "skip" for axis in window)
-    if not regular or step.taps > MAX_TOTAL_TRIPS or any(tally.den * tally.dilation > 1 for tally in tallies):
+    if not regular or pass_.taps > MAX_TOTAL_TRIPS or any(counted.den * counted.dilation > 1 for counted in counts):
         return None
-    params = words(step.outputs, inner, OPS[rule.op], rule.floored) + _divisor(step)
-    for axis, tally in zip(window, tallies, strict=True):
-        params += words(axis.size, axis.count, axis.extent, axis.num, -axis.first, axis.dilation)
-        params += words(tally.size, tally.extent, tally.num, -tally.first)
-    groups = ceil_div(step.outputs * rule.sink.size, 4 * limits.workgroup)
+    groups = ceil_div(pass_.outputs * pass_.sink.size, 4 * limits.workgroup)
 
-    def emit(plan: Builder, bound: Bound) -> None:
-        plan.dispatch(
-            shader("pool2d.comp", limits, **_types(rule)), bound, params, groups, 2 * step.outputs * step.taps
-        )
+    def emit(builder: Builder, bound: Bound) -> None:
+        params = {"outputs": pass_.outputs, "inner": inner, "op": op_number(pass_.wrapped.reducer)}
+        params |= {"finite_if_empty": _finishes_with(pass_, "finite_if_empty"), "divisor": _divisor(pass_)}
+        for letter, size, count, axis, counted in zip(
+            "yx", ("height", "width"), ("rows", "columns"), window, counts, strict=True
+        ):
+            params |= {count: axis.count, f"dilation_{letter}": axis.dilation}
+            for prefix, each in ("", axis), ("counted_", counted):
+                params |= {f"{prefix}{size}": each.size, f"{prefix}extent_{letter}": each.extent}
+                params |= {f"{prefix}stride_{letter}": each.num, f"{prefix}pad_{letter}": -each.first}
+        pool = kernel("pool2d.comp", limits, IN_HALF=int(pass_.source.size == 2), OUT_HALF=int(pass_.sink.size == 2))
+        pool.dispatch(builder, bound, params, groups, 2 * pass_.outputs * pass_.taps)
 
     return Launch(emit, groups)
 
 
-def _global(step: Pass, limits: Limits, cells: int, inner: int) -> Launch:
-    packs, op = ceil_div(step.outputs, 4), OPS[step.rule.op]
+def _global(pass_: Pass, limits: Limits, cells: int, inner: int) -> Launch:
+    packs, op = ceil_div(pass_.outputs, 4), op_number(pass_.wrapped.reducer)
 
-    def emit(plan: Builder, bound: Bound) -> None:
-        source, length, channels, apart = bound[0], cells, step.outputs, inner
+    def emit(builder: Builder, bound: Bound) -> None:
+        source, length, channels, apart = bound[0], cells, pass_.outputs, inner
         while source is bound[0] or length > LAST_PARTIALS:
             parts = ceil_div(length, PART_TAPS)
-            partials = plan.scratch(F32, 4 * packs * parts), 4 * packs * parts
-            stage = shader("global_partial.comp", limits, IN_HALF=int(source[0].cell.size == 2), OP=op)
-            groups = ceil_div(packs * parts, limits.workgroup)
-            plan.dispatch(stage, [source, partials], words(channels, length, apart, parts), groups)
+            partials = builder.scratch(F32, 4 * packs * parts), 4 * packs * parts
+            stage = kernel("global_partial.comp", limits, IN_HALF=int(source[0].cell.size == 2), OP=op)
+            params = {"channels": channels, "cells": length, "inner": apart, "parts": parts}
+            stage.dispatch(builder, [source, partials], params, ceil_div(packs * parts, limits.workgroup))
             source, length, channels, apart = partials, parts, 4 * packs, 4
         # The few possible lengths are worth a pipeline each; the other sizes come as push constants.
         known = ("w", length), ("cstep", length)
-        last = shader("global_pool.comp", limits, known, OUT_HALF=_types(step.rule)["OUT_HALF"], OP=op)
-        params = words(0, packs, 0, step.outputs) + _divisor(step)
-        plan.dispatch(last, [source, bound[1]], params, ceil_div(packs, limits.workgroup))
+        last = kernel("global_pool.comp", limits, known, OUT_HALF=int(pass_.sink.size == 2), OP=op)
+        params = {"w": 0, "c": packs, "cstep": 0, "channels": pass_.outputs, "size": _divisor(pass_)}
+        last.dispatch(builder, [source, bound[1]], params, ceil_div(packs, limits.workgroup))
 
     return Launch(emit, ceil_div(packs * ceil_div(cells, PART_TAPS), limits.workgroup))
 
 
-def shift(plan: Builder, view: View, cells: int, row: int, pad: int, width: int) -> None:
+def shift(builder: Builder, view: View, cells: int, row: int, pad: int, width: int) -> None:
     size = view.cell.size
     batch = math.lcm(row * size, 4) // 4  # the words of the fewest rows that end on one
-    groups = ceil_div(ceil_div(cells * size, 4 * batch), plan.limits.workgroup)
-    kernel = shader("tensor_shift.comp", plan.limits, BITS=8 * size)
+    groups = ceil_div(ceil_div(cells * size, 4 * batch), builder.limits.workgroup)
+    mover = kernel("tensor_shift.comp", builder.limits, BITS=8 * size)
+    params = {"cells": cells, "row": row, "pad": pad, "width": width, "batch": batch}
     for stop in range(batch, 0, -MAX_TOTAL_TRIPS):
-        params = words(cells, row, pad, width, batch, max(0, stop - MAX_TOTAL_TRIPS), stop)
-        plan.dispatch(kernel, [(view, cells)], params, groups)
+        mover.dispatch(
+            builder, [(view, cells)], params | {"first": max(0, stop - MAX_TOTAL_TRIPS), "stop": stop}, groups
+        )

@@ -3,13 +3,14 @@
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
+from ..._ir.cells import F16, Cell
+from ..._ir.reducers import Move
 from ..._program import Limits
 from ..._shaders.size import compile_effort
 from ..._shaders.templates import wgsl
-from ..builder import Builder, View
+from ..builder import Bound, Builder
 from ..passes import Pass
-
-Bound = Sequence[tuple[View, int]]
+from .geometry import axis_params, fill_bits
 
 
 class Launch(NamedTuple):
@@ -20,30 +21,59 @@ class Launch(NamedTuple):
 
 
 def reduction(
-    name: str, step: Pass, limits: Limits, params: bytes, groups: int, loads: int, cost: float = 0.0, **variant: Any
+    name: str,
+    pass_: Pass,
+    limits: Limits,
+    own: dict[str, int],
+    groups: int,
+    loads: int,
+    cost: float = 0.0,
+    items: Sequence[int] | None = None,
+    **variant: Any,
 ) -> Launch | None:
     """One dispatch of a template that includes common/reduction.wgsl, and loads so many cells in all.
 
-    None if the device's compiler would take too long over it.
+    `own` fills the template's `KernelParams`, and `items` are its units of work along each axis. The result is None
+    if the device's compiler would take too long over the shader.
     """
-    variant |= {"rule": step.rule, "single_halves": stores_halves(step, limits)}
+    wrapped = pass_.wrapped
+    variant |= {
+        "wrapped": wrapped,
+        "sources": pass_.sources,
+        "sinks": pass_.sinks,
+        "reads_partial": bool(pass_.reads_partial),
+        "writes_partial": bool(pass_.writes_partial),
+        "single_halves": stores_halves(pass_, limits),
+    }
     if limits.compile_budget and compile_effort(wgsl(name, limits, **variant).code) > limits.compile_budget:
         return None
 
-    def emit(plan: Builder, bound: Bound) -> None:
-        plan.dispatch(wgsl(name, limits, **variant), bound, params, groups, loads * step.rule.cost(limits))
+    def emit(builder: Builder, bound: Bound) -> None:
+        params = {
+            "divisor": pass_.divisor,
+            "fill": fill_bits(pass_.fill, wrapped.reducer.source),
+            "fill_count": pass_.fill_count,
+            "axes": axis_params(pass_.axes, items),
+        }
+        parts = {"kernel": own, "reducer": wrapped.reducer.params(), "wrapper": wrapped.params()}
+        params |= {part: members for part, members in parts.items() if members}
+        builder.dispatch(wgsl(name, limits, **variant), bound, params, groups, loads * wrapped.cost(limits))
 
     return Launch(emit, groups, cost)
 
 
-def stores_halves(step: Pass, limits: Limits) -> bool:
+def moves(pass_: Pass) -> bool:
+    return isinstance(pass_.wrapped.reducer, Move)
+
+
+def stores_halves(pass_: Pass, limits: Limits) -> bool:
     """Whether results that share a word can be stored without atomics. A move must keep a NaN's bits."""
-    return limits.native_f16 and step.rule.sink.code == "f2" and step.rule.op != "move"
+    return limits.native_f16 and pass_.sink == F16 and not moves(pass_)
 
 
-def is_ragged(step: Pass, limits: Limits) -> bool:
+def is_ragged(pass_: Pass, limits: Limits) -> bool:
     """Whether rows of results share words, which only atomics can store."""
-    return step.axes[-1].count * step.rule.sink.size % 4 != 0 and not stores_halves(step, limits)
+    return pass_.axes[-1].count * pass_.sink.size % 4 != 0 and not stores_halves(pass_, limits)
 
 
 def power_of_two_below(n: int) -> int:
@@ -55,9 +85,9 @@ def power_of_two_above(n: int) -> int:
     return 1 << max(n - 1, 0).bit_length()
 
 
-def vector_cells(cells: Sequence[Any], *lengths: int) -> int:
+def vector_cells(cells: Sequence[Cell], *lengths: int) -> int:
     """The longest run of at most 16 bytes, in each of these cell types, that divides all `lengths`."""
     run = 16 // max(cell.size for cell in cells)
     while any(length % run for length in lengths):
         run //= 2
-    return int(run)
+    return run

@@ -3,8 +3,8 @@
 import math
 from typing import NamedTuple
 
+from ..._ir.axis import Axis
 from ..._program import ceil_div
-from ..axis import Axis
 
 # Cells of a border that are found among a tile's own. Each costs a comparison in every tile.
 MAX_SWAPS = 30
@@ -36,8 +36,12 @@ def tile_axis(axis: Axis, count: int, vector: int = 1, channels: int = 1) -> Til
     for j in range(count):
         places = []
         for at in range(axis.start(j), axis.stop(j), axis.dilation):
-            tap = at - axis.start(j) if axis.anchor is None else j - (at * axis.den + axis.anchor) // axis.num
-            if tap % axis.sieve == 0:
+            tap = (
+                at - axis.start(j)
+                if axis.forward_first is None
+                else j - (at * axis.den + axis.forward_first) // axis.num
+            )
+            if tap % axis.forward_dilation == 0:
                 places.append((at * channels - corner, tap))
         cut = len(places) - (j * axis.num) % shared if shared else 0
         for channel in range(channels):

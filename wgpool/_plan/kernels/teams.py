@@ -49,41 +49,42 @@ class Team(NamedTuple):
         return (1, True) if self.along else self.reads
 
 
-def is_contiguous(step: Pass) -> bool:
+def is_contiguous(pass_: Pass) -> bool:
     """Whether a window's cells lie in runs."""
-    axis = step.axes[-1]
+    axis = pass_.axes[-1]
     return not axis.is_plain and axis.dilation == 1 and axis.border == "skip"
 
 
-def run_across(step: Pass) -> tuple[int, bool]:
+def run_across(pass_: Pass) -> tuple[int, bool]:
     """The most outputs of one invocation along a plain innermost axis, and whether they are aligned."""
-    axis, rule = step.axes[-1], step.rule
+    axis = pass_.axes[-1]
     if not axis.is_plain:
         return 1, True
-    run, word = vector_cells(rule.sources, axis.size), 4 // min(cell.size for cell in rule.sources)
+    run, word = vector_cells(pass_.sources, axis.size), 4 // min(cell.size for cell in pass_.sources)
     return (run, True) if run >= word else (word, False)
 
 
-def room(step: Pass, limits: Limits, run: int) -> int:
+def room(pass_: Pass, limits: Limits, run: int) -> int:
     """The invocations whose partial results fit in workgroup memory."""
-    return power_of_two_below(limits.shared_bytes // (power_of_two_above(step.rule.words) * 4 * run))
+    return power_of_two_below(limits.shared_bytes // (pass_.wrapped.stride * run))
 
 
-def _taps(step: Pass) -> list[int]:
-    return [step.axes[i].taps for i in step.windowed] or [1]
+def _taps(pass_: Pass) -> list[int]:
+    return [pass_.axes[i].taps for i in pass_.windowed] or [1]
 
 
 def _is_safe(trips: list[int]) -> bool:
     return max(trips) <= MAX_TRIPS and math.prod(trips) <= MAX_TOTAL_TRIPS
 
 
-def general(step: Pass, limits: Limits) -> Team | None:
+def general(pass_: Pass, limits: Limits) -> Team | None:
     """One of a few teams that between them serve every shape."""
-    *outer, loads = _taps(step)
-    run = vector_cells(step.rule.sources) if is_contiguous(step) and loads > 16 else 0
+    *outer, loads = _taps(pass_)
+    alone = loads <= 16 or pass_.wrapped.reducer.is_bulky(limits)
+    run = vector_cells(pass_.sources) if is_contiguous(pass_) and not alone else 0
     loads = ceil_div(loads + run - 1, run) if run else loads
-    workgroup = min(limits.workgroup, room(step, limits, 1))
-    lanes = min(workgroup, 1 if loads <= 16 else 16 if loads <= 256 else 256)
+    workgroup = min(limits.workgroup, room(pass_, limits, 1))
+    lanes = min(workgroup, 1 if alone or loads <= 16 else 16 if loads <= 256 else 256)
     trips = [*outer, ceil_div(loads, lanes)]
     splits, loops = (*[1] * len(outer), lanes), ((1, True),) * len(trips)
     team = Team(bool(run), (run or 1, True), not run, splits, loops, math.prod(trips), workgroup)
@@ -118,19 +119,19 @@ def _team(
     return Team(along, reads, exact, splits, loops, padded, workgroup) if _is_safe(trips) else None
 
 
-def _along(step: Pass, limits: Limits) -> Team | None:
-    rule, axis, taps = step.rule, step.axes[-1], _taps(step)
-    size, widest = max(cell.size for cell in rule.sources), vector_cells(rule.sources)
-    nbytes, most = step.taps * size, min(limits.widest, room(step, limits, 1))
+def _along(pass_: Pass, limits: Limits) -> Team | None:
+    axis, taps = pass_.axes[-1], _taps(pass_)
+    size, widest = max(cell.size for cell in pass_.sources), vector_cells(pass_.sources)
+    nbytes, most = pass_.taps * size, min(limits.widest, room(pass_, limits, 1))
     if len(taps) == 1:
         lanes = max(power_of_two_below(nbytes // RUN_BYTES), min(LEAST_LANES, power_of_two_below(nbytes // 16)))
     else:
         # Rows waste lanes at their ends, so a lane is given more to read.
         lanes = power_of_two_below(min(nbytes // max(ROW_BYTES, 2 * ROW_BYTES // size), math.isqrt(nbytes // 6)))
-        lanes = max(lanes, power_of_two_above(min(ENOUGH_INVOCATIONS // step.outputs, nbytes // ROW_BYTES)))
+        lanes = max(lanes, power_of_two_above(min(ENOUGH_INVOCATIONS // pass_.outputs, nbytes // ROW_BYTES)))
     lanes = min(lanes, most, MAX_LANES if nbytes <= 16 * MAX_LANES * MAX_TRIPS // 2 else most)
     edges = axis.size, axis.first, axis.last, axis.num * (axis.count > 1), axis.span
-    word = min(widest, max(1, 4 // min(cell.size for cell in rule.sources)))
+    word = min(widest, max(1, 4 // min(cell.size for cell in pass_.sources)))
     teams = []
     for run in [widest] if axis.taps * size >= CACHE_LINE else sorted({word, max(word, widest // 2), widest}):
         exact = run == 1 or (axis.den == 1 and not any(edge % run for edge in edges))
@@ -139,7 +140,7 @@ def _along(step: Pass, limits: Limits) -> Team | None:
         cover = min(lanes, power_of_two_above(loads[-1]))
         for inner in {cover, max(1, cover // 2)} if len(taps) > 1 else {cover}:
             teams.append(_team(True, (run, True), exact, loads, lanes, inner, max(lanes, min(WORKGROUP, most))))
-    per_cell = 1.7 * rule.words * (2 if rule.op != "sum" and rule.source.kind == "f" else 1)
+    per_cell = 1.7 * pass_.wrapped.words * (1 if pass_.reads_partial else pass_.wrapped.reducer.lift_cost)
 
     def instructions(team: Team) -> float:
         """Fitted to timings on an H100. Lanes that read less than a row side by side count as dearer."""
@@ -150,16 +151,16 @@ def _along(step: Pass, limits: Limits) -> Team | None:
     return min(filter(None, teams), key=instructions, default=None)
 
 
-def _across(step: Pass, limits: Limits) -> Team | None:
+def _across(pass_: Pass, limits: Limits) -> Team | None:
     """A workgroup holds teams enough to read whole rows of the innermost axis, or long pieces of them."""
-    reads, taps, axis = run_across(step), _taps(step), step.axes[-1]
+    reads, taps, axis = run_across(pass_), _taps(pass_), pass_.axes[-1]
     runs = ceil_div(axis.size, reads[0]) if axis.is_plain else 1
-    most, items = min(limits.widest, room(step, limits, reads[0])), step.outputs // reads[0]
+    most, items = min(limits.widest, room(pass_, limits, reads[0])), pass_.outputs // reads[0]
     # An unaligned run is dear to store, so it is given to fewer lanes.
-    wanted = power_of_two_below(step.taps // (LOADS_ACROSS * len(taps) * (1 if reads[1] else 2)))
+    wanted = power_of_two_below(pass_.taps // (LOADS_ACROSS * len(taps) * (1 if reads[1] else 2)))
     if len(taps) == 1:
         teams = min(runs, 32)
-        lanes = power_of_two_below(min(step.taps // (LOADS_DOWN * ceil_div(reads[0], 4)), most // teams))
+        lanes = power_of_two_below(min(pass_.taps // (LOADS_DOWN * ceil_div(reads[0], 4)), most // teams))
     else:
         teams = runs if runs <= 16 else 8
         lanes = min(wanted, power_of_two_below(min(most, 2 * WORKGROUP) // teams))
@@ -178,6 +179,6 @@ def _across(step: Pass, limits: Limits) -> Team | None:
     return team._replace(workgroup=teams * team.lanes)
 
 
-def tuned(step: Pass, limits: Limits) -> Team | None:
+def tuned(pass_: Pass, limits: Limits) -> Team | None:
     """As a rule, the most lanes whose arithmetic still hides behind their reading."""
-    return _along(step, limits) if is_contiguous(step) else _across(step, limits)
+    return _along(pass_, limits) if is_contiguous(pass_) else _across(pass_, limits)

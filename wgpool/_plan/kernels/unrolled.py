@@ -3,11 +3,11 @@
 import math
 from dataclasses import replace
 
+from ..._ir.axis import Axis
 from ..._program import Limits, ceil_div
-from ..axis import Axis
 from ..passes import Pass
+from .geometry import AxisVariant
 from .launch import Launch, reduction, stores_halves, vector_cells
-from .params import AxisVariant, pack
 from .taps import tile_axis, with_swaps
 from .tile_shape import MAX_PITCH, overlapping_axes, overlaps, tile_shape
 
@@ -25,34 +25,34 @@ FREE_BYTES = {1: 7.5, 2: 16, 4: 18, 8: 30, 16: 60}
 MAX_REREADS = 8.5
 
 
-def design(step: Pass, limits: Limits) -> Launch | None:
-    if len(step.axes) > MAX_AXES or not step.cells:
+def design(pass_: Pass, limits: Limits) -> Launch | None:
+    if len(pass_.axes) > MAX_AXES or not pass_.cells:
         return None
-    for axis in step.axes:
+    for axis in pass_.axes:
         if axis.span or axis.den > MAX_PERIOD or ceil_div(axis.extent, axis.dilation) > MAX_AXIS_TAPS:
             return None
         if (axis.den > 1 and axis.extent > MAX_PERIODIC_TAPS) or axis.is_broadcast:
             return None
     # A row of narrow pixels is taken as a row of cells, which can be loaded and stored in whole vectors.
-    (pixels, channels), size = step.as_pixels(), step.rule.source.size
+    (pixels, channels), size = pass_.as_pixels(), pass_.source.size
     if channels > 1 and size < 4 and (channels * size % 4 or overlaps(pixels.axes[-1])):
-        return _design(pixels, limits, channels) or _design(step, limits, 1)
-    return _design(step, limits, 1)
+        return _design(pixels, limits, channels) or _design(pass_, limits, 1)
+    return _design(pass_, limits, 1)
 
 
-def _design(step: Pass, limits: Limits, channels: int) -> Launch | None:
-    rule, inner = step.rule, step.axes[-1]
-    shape, vector = tile_shape(step, limits, channels)
-    word = 4 // min(cell.size for cell in rule.sources)
+def _design(pass_: Pass, limits: Limits, channels: int) -> Launch | None:
+    inner = pass_.axes[-1]
+    shape, vector = tile_shape(pass_, limits, channels)
+    word = 4 // min(cell.size for cell in pass_.sources)
     reads = (vector, True) if vector >= word else (word, False)
-    run = vector_cells(rule.sinks, shape[-1] * channels, inner.count * channels)
-    writes = (run, True) if run * min(cell.size for cell in rule.sinks) >= 4 else (shape[-1] * channels, False)
-    if inner.num * rule.source.size > MAX_PITCH and (inner.taps >= 8 or inner.den > 1):
+    run = vector_cells(pass_.sinks, shape[-1] * channels, inner.count * channels)
+    writes = (run, True) if run * min(cell.size for cell in pass_.sinks) >= 4 else (shape[-1] * channels, False)
+    if inner.num * pass_.source.size > MAX_PITCH and (inner.taps >= 8 or inner.den > 1):
         return None
     # A long period's results would be stored a cell at a time, far from the neighbours'.
-    if inner.den > 3 and (run == 1 or not writes[1]) and not rule.tag_source:
+    if inner.den > 3 and (run == 1 or not writes[1]) and len(pass_.sources) == 1:
         return None
-    tiles = [tile_axis(axis, count) for axis, count in zip(step.axes[:-1], shape, strict=False)]
+    tiles = [tile_axis(axis, count) for axis, count in zip(pass_.axes[:-1], shape, strict=False)]
     if not (row := with_swaps(inner, tile_axis(inner, shape[-1], vector, channels), reads[0])):
         if channels > 1:
             return None
@@ -60,32 +60,36 @@ def _design(step: Pass, limits: Limits, channels: int) -> Launch | None:
     tiles.append(row)
     cells = math.prod(len(tile.cells) for tile in tiles)
     rereads = math.prod(len(tile.cells) / max(tile.step, tile.outputs) for tile in tiles[:-1])
-    if cells * rule.words > MAX_TILE_WORDS[limits.registers]:
+    if cells * pass_.wrapped.words > MAX_TILE_WORDS[limits.registers]:
         return None
-    if rereads > MAX_REREADS and len(step.windowed) > 1:
+    if rereads > MAX_REREADS and len(pass_.windowed) > 1:
         return None
 
-    flat = Axis(inner.size * channels, inner.count * channels, border=inner.border, tally=inner.tally)
-    axes = (*step.axes[:-1], inner if channels == 1 else replace(flat, weight=inner.weight, field=inner.field))
+    flat = Axis(inner.size * channels, inner.count * channels, border=inner.border, counted=inner.counted)
+    axes = (
+        *pass_.axes[:-1],
+        inner if channels == 1 else replace(flat, offset_unit=inner.offset_unit, offset_mask=inner.offset_mask),
+    )
     per_axis = [ceil_div(axis.count, tile.outputs) for axis, tile in zip(axes, tiles, strict=True)]
     items = math.prod(per_axis)
-    outer = [axis.unmasked() if rule.is_idempotent else axis for axis in axes[:-1]]
+    outer = [axis.unmasked() if pass_.wrapped.idempotent else axis for axis in axes[:-1]]
     # A run that is not aligned takes two loads a word. Stores are dear if atomic, or of a few channels at a time.
-    loaded = items * cells * rule.source.size * (1 if reads[1] else 2) / step.outputs / channels
-    scattered = not (writes[1] or stores_halves(step, limits)) or (channels == 1 and step.as_pixels()[1] > 1)
+    loaded = items * cells * pass_.source.size * (1 if reads[1] else 2) / pass_.outputs / channels
+    scattered = not (writes[1] or stores_halves(pass_, limits)) or (channels == 1 and pass_.as_pixels()[1] > 1)
     # A large tile takes many registers, which small workgroups pack better.
-    workgroup = min(limits.workgroup, 128) if overlapping_axes(step) > 1 else limits.workgroup
+    workgroup = min(limits.workgroup, 128) if overlapping_axes(pass_) > 1 else limits.workgroup
     return reduction(
         "unrolled",
-        step,
+        replace(pass_, axes=axes),
         limits,
-        pack(replace(step, axes=axes), items, per_axis),
+        {"items": items},
         ceil_div(items, workgroup),
         items * cells,
-        loaded / FREE_BYTES[rule.source.size] + scattered,
+        loaded / FREE_BYTES[pass_.source.size] + scattered,
+        items=per_axis,
         axes=tuple(map(AxisVariant.of, (*outer, axes[-1]))),
         tiles=tuple(tiles),
-        divisor=step.constant_divisor,
+        divisor=pass_.constant_divisor,
         reads=reads,
         writes=writes,
         workgroup=workgroup,

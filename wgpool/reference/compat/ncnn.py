@@ -5,8 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from .. import _pooling
-from .. import _windows as _w
+from .. import _pooling, _windows as _w
 
 __all__ = ["pack4", "pooling", "pooling1d", "pooling3d", "unpack4"]
 

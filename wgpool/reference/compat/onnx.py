@@ -6,8 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from .. import _pooling
-from .. import _windows as _w
+from .. import _pooling, _windows as _w
 
 __all__ = ["run"]
 

@@ -1,0 +1,26 @@
+// The variance and the standard deviation of narrow integers. `count * squares - total^2` is exact, so nothing is
+// lost when its two terms cancel. The planner sees to it that the first fits in 64 bits.
+{# Inputs:
+   reducer  an `IntegerVariance`
+#}
+#from "numbers/cast.wgsl" import cast, nan
+#set work, source = reducer.work, reducer.source
+#include "numbers/arithmetic.wgsl"
+
+{{ cast("to_sink", work, reducer.sink) }}
+fn value_identity() -> Value { return Value(U64(0u, 0u), 0u); }
+
+// Signed cells are moved up by half their range, which changes no deviation.
+fn value_lift(cell: u32) -> Value {
+    let x = (cell{{ " ^ 0x80000000u" if source.kind == "i" }}) >> {{ source.spare }}u;
+    return Value(U64(x * x, 0u), x);
+}
+
+fn value_combine(a: Value, b: Value) -> Value { return Value(add64(a.squares, b.squares), a.total + b.total); }
+
+fn value_finish(a: Value, count: u32) -> {{ reducer.sink.wgsl }} {
+    let spread = sub64(mul64(a.squares, count), mul64(U64(a.total, 0u), a.total));
+    let freedom = max(count, {{ reducer.ddof }}u) - {{ reducer.ddof }}u;
+    let variance = over_integer(from_integer(spread), mul64(U64(count, 0u), freedom));
+    return to_sink(select({{ "square_root(variance)" if reducer.rooted else "variance" }}, {{ nan(work) | trim }}, freedom == 0u));
+}

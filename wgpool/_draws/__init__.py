@@ -1,0 +1,1 @@
+"""Valid arguments for each operation, for fuzzing. `wgpool.testing` makes hypothesis strategies of them."""

@@ -1,0 +1,96 @@
+"""The one path from a graph and its operands to results, whatever kinds of array those are."""
+
+import functools
+import sys
+import warnings
+from collections.abc import Callable, Sequence
+from itertools import takewhile
+from traceback import walk_stack
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .._errors import NoAdapterWarning
+from .._form import NDArray
+from .._gpu import adapters
+from .._gpu.device import Device, has_usable_adapter, resolve
+from .._host import is_dask, unmasked
+from .host import run_on_host
+from .lazy import on_dask
+from .mode import mode
+from .operands import check_in_place, checked_outs, common_device
+from .overwrite import fill_safely
+from .plans import Prepared
+from .storage import Resident
+from .stream import Streaming
+
+
+class Options(NamedTuple):
+    name: str  # as `explain` shows it
+    device: Device | None = None
+    out: Any = None
+    streaming: Streaming | None = None
+    several: bool = False  # whether `out` is a sequence of arrays
+    overwrites: bool = False  # whether `out` may be the input
+    kept: int = 0  # so many last results stay on the device, and have no place in `out`
+
+
+def execute(
+    prepared: Prepared,
+    given: Sequence[Any],
+    inputs: Sequence[Any],
+    options: Options,
+    on_cpu: Callable[..., Sequence[NDArray]],
+) -> list[Any]:
+    """`given` has the arrays as the caller passed them, and `inputs` has them as `operand` converted them.
+
+    `on_cpu` computes the results from numpy arrays, if there is no adapter.
+    """
+    if any(map(is_dask, inputs)):
+        if options.device is not None or options.out is not None:
+            raise TypeError("a Dask array takes neither device nor out: each worker opens its own device")
+        return on_dask(prepared.graph, inputs[0], mode.get().family)
+    outs, delivered = [], prepared.results[: len(prepared.results) - options.kept]
+    if options.out is not None:
+        outs = checked_outs(options.out, delivered, [] if options.overwrites else inputs, options.several)
+    if prepared.in_place:
+        check_in_place(given[0], inputs[0])
+        outs = [] if isinstance(inputs[0], Resident) else [inputs[0]]
+    prepared.graph.check_host(*(x if isinstance(x, np.ndarray) else None for x in inputs))
+    device, kept = common_device([*inputs, *outs], options.device), []
+
+    def fill(outs: list[Any]) -> list[Any]:
+        if not delivered:
+            return []
+        if device is None and lacks_adapter():
+            return _filled(outs, on_cpu(*(unmasked(x).copy() if prepared.in_place else unmasked(x) for x in inputs)))
+        results = run_on_host(prepared, inputs, outs, resolve(device), options.streaming, options.name, options.kept)
+        kept.extend(results[len(delivered) :])
+        return results[: len(delivered)]
+
+    results = fill_safely(fill, given, inputs, outs, options.streaming)
+    return [given[0]] if prepared.in_place else [*results, *kept]
+
+
+def _filled(outs: list[Any], results: Sequence[NDArray]) -> list[Any]:
+    if not outs or mode.get().planned is not None:
+        return list(results)
+    for out, result in zip(outs, results, strict=True):
+        out[...] = result
+    return outs
+
+
+def lacks_adapter() -> bool:
+    if has_usable_adapter():
+        return False
+    _warn_once()
+    return True
+
+
+@functools.cache
+def _warn_once() -> None:
+    message = f"no GPU adapter that works was found, so wgpool is using slow numpy code. {adapters.INSTALL_HINT}"
+    inside = takewhile(
+        lambda frame: frame[0].f_globals.get("__name__", "").startswith("wgpool."), walk_stack(sys._getframe())
+    )
+    warnings.warn(message, NoAdapterWarning, stacklevel=len(list(inside)) + 1)

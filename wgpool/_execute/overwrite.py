@@ -1,0 +1,111 @@
+"""Fills outputs that may be the input, so that no failure leaves the caller with neither input nor result."""
+
+import itertools
+import math
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from .._form import Form, supported
+from .._interrupts import interrupt_deferred
+from .mode import mode
+from .resident import copy_into
+from .sharing import distinct, is_private
+from .spare import SpareFile
+from .storage import Resident, host_array
+from .stream import DEFAULT_BUDGET, LEAST_BYTES, Streaming
+
+
+def fill_safely(
+    fill: Callable[[list[Any]], list[Any]],
+    given: Sequence[Any],
+    inputs: Sequence[Any],
+    outs: list[Any],
+    streaming: Streaming | None = None,
+) -> list[Any]:
+    """Returns `fill(outs)`, but an out that may share cells with an input is written only once all results exist.
+
+    `given` holds the inputs as the caller passed them, and `inputs` what they were converted to.
+    """
+    if not outs or mode.get().planned is not None:
+        return fill(outs)
+    sources = list(map(_source, given, inputs))
+    risky = [i for i, out in enumerate(outs) if not all(distinct(out, source) for source in sources)]
+    if not risky:
+        return fill(outs)
+
+    spares: dict[int, Any] = {}
+    started = finished = False
+    try:
+        with interrupt_deferred():
+            for i in risky:
+                spares[i] = _spare(outs[i], streaming)
+        fill([spares.get(i, out) for i, out in enumerate(outs)])
+        with interrupt_deferred():
+            started = True
+            for i in risky:
+                _copy(spares[i], outs[i], streaming)
+            finished = True
+            _release(spares, keep=False)
+    except BaseException as error:
+        with interrupt_deferred():
+            if finished:
+                error.add_note("wgpool finished writing first, so the output holds the whole result.")
+            for i, path in _release(spares, keep=started and not finished).items():
+                error.add_note(
+                    f"wgpool could not finish writing over what may be the input. The whole result"
+                    f"{f' for out[{i}]' if len(outs) > 1 else ''} is kept in {path} and numpy.load opens it. "
+                    "Delete that file when you no longer need it."
+                )
+        raise
+    return outs
+
+
+def _release(spares: dict[int, Any], keep: bool) -> dict[int, str]:
+    """Empties `spares`, and gives the paths of the files that are kept."""
+    files = {i: spare for i, spare in spares.items() if isinstance(spare, SpareFile)}
+    spares.clear()
+    for file in files.values():
+        file.close(keep)
+    return {i: file.path for i, file in files.items() if keep}
+
+
+def _source(given: Any, x: Any) -> Any:
+    """The array that must survive. If `x` may be a copy, as of a lazy xarray, that is the one it was read from."""
+    return given if isinstance(x, np.ndarray) and not isinstance(given, np.ndarray) and is_private(x) else x
+
+
+def _spare(out: Any, streaming: Streaming | None) -> Any:
+    """A place for the result. That is a file if writing `out` can fail, or if memory may be short."""
+    if isinstance(out, Resident):
+        return out._allocated(out._device, out._form)
+    if type(out) is np.ndarray and streaming is None and (out.nbytes <= DEFAULT_BUDGET or is_private(out)):
+        return host_array(Form.of_host(out))
+    return SpareFile(out.shape, supported(out.dtype))
+
+
+def _copy(spare: Any, out: Any, streaming: Streaming | None) -> None:
+    if isinstance(spare, Resident):
+        copy_into(spare, out)
+    elif isinstance(spare, np.ndarray):
+        out[...] = spare
+    else:
+        budget = min(LEAST_BYTES, (streaming and streaming.budget) or LEAST_BYTES)
+        for box in _boxes(out, budget // spare.dtype.itemsize):
+            out[box] = spare[box]
+
+
+def _boxes(out: Any, cells: int) -> Iterator[tuple[Any, ...]]:
+    """Covers `out` with boxes of about so many cells. They are made of whole chunks, so none is written twice."""
+    steps = [max(size, 1) for size in out.shape]
+    chunks = getattr(out, "shards", None) or getattr(out, "chunks", None) or [1] * len(steps)
+    for i, chunk in enumerate(chunks):
+        fitting = cells * steps[i] // math.prod(steps)
+        if fitting < steps[i]:
+            steps[i] = min(steps[i], max(chunk, fitting - fitting % chunk))
+    along = [
+        [slice(at, min(at + step, size)) for at in range(0, size, step)]
+        for size, step in zip(out.shape, steps, strict=True)
+    ]
+    return ((*box, ...) for box in itertools.product(*along))

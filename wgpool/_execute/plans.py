@@ -1,0 +1,104 @@
+"""Keeps the plans of recent calls, within a number of bytes."""
+
+import itertools
+import pickle
+from typing import Any
+
+from .._gpu.device import Device
+from .._ir.graph import Graph
+from .._plan.lower import lower
+from .._program import Limits, Program
+from .user_code import check_user_code
+
+MAX_BYTES = 64 << 20
+# What the Python objects of an entry, or of one step of a program, take at most, apart from their bytes and text.
+ENTRY_BYTES = 4096
+STEP_BYTES = 1024
+
+clock = itertools.count()
+
+
+class Prepared:
+    """A graph, with its program for each kind of device that has run it."""
+
+    __slots__ = ("cache", "graph", "host_bytes", "in_place", "inputs", "last_used", "nbytes", "programs", "results")
+
+    def __init__(self, graph: Graph) -> None:
+        self.graph, self.inputs, self.results, self.in_place = graph, graph.inputs, graph.results, graph.in_place
+        self.nbytes = 0 if self.in_place else sum(form.nbytes for form in self.results)
+        self.programs: dict[tuple[Limits, str], Program] = {}
+        self.cache: PlanCache | None = None
+        self.host_bytes = 0  # what keeping this costs
+        self.last_used = next(clock)
+
+    def program(self, device: Device, family: str) -> Program:
+        key = device._runtime.limits, family
+        if (program := self.programs.get(key)) is None:
+            program = lower(self.graph, *key)
+            check_user_code(self.graph, device)
+            self.host_bytes += _host_bytes(program)
+            self.programs[key] = program
+            if self.cache is not None:
+                self.cache.trim()
+        return program
+
+
+class PlanCache:
+    """Forgets the least recently used plans when they are too many or too large.
+
+    Whoever finds a plan in `entries` sets its `last_used` from `clock`, which is quicker than reordering
+    a dict. There is no lock and no running total, so neither threads nor Ctrl-C can leave it in disorder.
+    """
+
+    def __init__(self, most: int) -> None:
+        self.most = most
+        self.entries: dict[Any, Prepared] = {}
+
+    def __len__(self) -> int:
+        return len(self.entries)
+
+    def clear(self) -> None:
+        self.entries.clear()
+
+    def keep(self, key: Any, prepared: Prepared, key_bytes: int = 0) -> Prepared:
+        prepared.cache = self
+        prepared.host_bytes += ENTRY_BYTES + key_bytes + len(pickle.dumps(prepared.graph))
+        self.entries[key] = prepared
+        self.trim()
+        return prepared
+
+    def trim(self) -> None:
+        entries = self.entries.copy()
+        count, total = len(entries), sum([each.host_bytes for each in entries.values()])
+        if count <= self.most and total <= MAX_BYTES:
+            return
+        # A plan that would not fit alone goes first, so that it does not push the others out. An eighth
+        # of the entries go together, so that a stream of new shapes does not pay for a sort at each call.
+        most = self.most - self.most // 8 if count > self.most else self.most
+        for key, each in sorted(entries.items(), key=lambda item: (item[1].host_bytes <= MAX_BYTES, item[1].last_used)):
+            if count <= most and total <= MAX_BYTES:
+                break
+            self.entries.pop(key, None)
+            count, total = count - 1, total - each.host_bytes
+
+
+class _GraphCache(PlanCache):
+    """Finds a plan by its graph: for tiles, gradients, and calls whose arguments cannot be a key."""
+
+    def __call__(self, graph: Graph) -> Prepared:
+        if (prepared := self.entries.get(graph)) is None:
+            return self.keep(graph, Prepared(graph))
+        prepared.last_used = next(clock)
+        return prepared
+
+
+prepare = _GraphCache(512)
+
+
+def _host_bytes(program: Program) -> int:
+    steps = program.steps
+    return (
+        sum(STEP_BYTES + len(step.dispatch.params) for step in steps)
+        + sum(len(scratch.contents or b"") for step in steps for scratch in step.acquire)
+        + sum(map(len, {step.dispatch.shader.code for step in steps}))
+    )

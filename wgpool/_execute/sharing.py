@@ -1,0 +1,209 @@
+"""Whether writing one array can change another.
+
+Two handles of one store need not look alike, so there are three answers. `overlap` is true where the
+arrays are known to share cells, and `distinct` where they are known not to. Often neither is.
+"""
+
+import mmap
+import os
+import posixpath
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .._form import NDArray
+from .spare import SpareFile
+from .storage import Resident
+
+# These fsspec protocols have no links, so two paths are two places.
+_OBJECT_STORES = {"s3", "gs", "abfs", "memory"}
+
+
+def overlap(a: Any, b: Any) -> bool:
+    return _shared(a, b) is True
+
+
+def distinct(a: Any, b: Any) -> bool:
+    return _shared(a, b) is False
+
+
+def is_private(x: NDArray) -> bool:
+    """Whether `x` lies in this process's ordinary memory, which has no second address and is in no file."""
+    owner = _owners(x)[-1]
+    return bool(owner.flags.owndata) if isinstance(owner, np.ndarray) else isinstance(owner, bytes | bytearray)
+
+
+def _shared(a: Any, b: Any) -> bool | None:
+    """Whether `a` and `b` share cells, or None if that cannot be told."""
+    if isinstance(a, Resident) and isinstance(b, Resident):
+        return bool(a._storage and b._storage) and a._held.buffers[0].raw is b._held.buffers[0].raw
+    if isinstance(a, Resident | SpareFile) or isinstance(b, Resident | SpareFile):
+        return a is b
+    if isinstance(a, np.ndarray) and isinstance(b, np.ndarray):
+        return _numpy_with_numpy(a, b)
+    if a is b:
+        return True
+    a, b = sorted((a, b), key=_library)
+    match _library(a), _library(b):
+        case "h5py", "h5py":
+            return _hdf5_with_hdf5(a, b)
+        case "h5py", "numpy":
+            return _hdf5_with_numpy(a, b)
+        case "h5py", "zarr":
+            return False if _zarr_place(b) else None
+        case "numpy", "zarr":
+            return _numpy_with_zarr(a, b)
+        case "zarr", "zarr":
+            return _zarr_with_zarr(a, b)
+    return None
+
+
+def _library(x: Any) -> str:
+    """The package that defines the class of `x`. A caller's own subclass may keep its cells anywhere."""
+    return "numpy" if isinstance(x, np.ndarray) else type(x).__module__.partition(".")[0]
+
+
+def _same_file(a: Any, b: Any) -> bool | None:
+    """Sees through links. The answer is None if a path is gone, or its file system does not number its files."""
+    try:
+        first, second = os.stat(a), os.stat(b)
+    except OSError:
+        return None
+    return os.path.samestat(first, second) if first.st_ino and second.st_ino else None
+
+
+def _owners(x: NDArray) -> list[Any]:
+    """`x`, what it is a view of, and so on to the object that owns the memory."""
+    chain: list[Any] = [x]
+    while (base := getattr(chain[-1], "obj" if isinstance(chain[-1], memoryview) else "base", None)) is not None:
+        if any(base is each for each in chain):
+            break
+        chain.append(base)
+    return chain
+
+
+class _Mapped(NamedTuple):
+    """The bytes of a file from `low` up to `high`."""
+
+    path: Any
+    low: int
+    high: int
+
+
+def _mapped(x: NDArray) -> _Mapped | None:
+    """What `x` spans, if it views a `numpy.memmap`. Other memory maps do not tell which file they are of."""
+    for root in _owners(x):
+        if isinstance(root, np.memmap) and isinstance(root.base, mmap.mmap) and root.filename:
+            low = root.offset + _lowest_address(x) - _lowest_address(root)
+            span = x.itemsize + sum((n - 1) * abs(stride) for n, stride in zip(x.shape, x.strides, strict=True))
+            return _Mapped(root.filename, low, low + span)
+    return None
+
+
+def _lowest_address(x: NDArray) -> int:
+    back = sum((n - 1) * stride for n, stride in zip(x.shape, x.strides, strict=True) if stride < 0)
+    return int(x.__array_interface__["data"][0] + back)
+
+
+def _numpy_with_numpy(a: NDArray, b: NDArray) -> bool | None:
+    try:
+        if np.shares_memory(a, b, max_work=100_000):  # type: ignore[arg-type, unused-ignore]
+            return True
+    except np.exceptions.TooHardError:
+        return None
+    if not a.size or not b.size or is_private(a) or is_private(b) or _owners(a)[-1] is _owners(b)[-1]:
+        return False
+    # Two maps of one file, or of one block of shared memory, have the same cells at different addresses.
+    first, second = _mapped(a), _mapped(b)
+    if not first or not second:
+        return None
+    return _same_file(first.path, second.path) and first.low < second.high and second.low < first.high
+
+
+def _holds_its_cells(dataset: Any) -> bool:
+    """A virtual or external dataset keeps its cells in other datasets or files."""
+    return not dataset.is_virtual and not dataset.external
+
+
+def _is_in_plain_file(dataset: Any) -> bool:
+    return _holds_its_cells(dataset) and dataset.file.driver in ("sec2", "windows")
+
+
+def _hdf5_with_hdf5(a: Any, b: Any) -> bool | None:
+    # HDF5 itself recognizes a plain file that is opened twice, under whatever name.
+    if a.id == b.id:
+        return True
+    in_one_file = a.id.fileno == b.id.fileno and _holds_its_cells(a) and _holds_its_cells(b)
+    return False if in_one_file or (_is_in_plain_file(a) and _is_in_plain_file(b)) else None
+
+
+def _hdf5_with_numpy(dataset: Any, x: NDArray) -> bool | None:
+    if is_private(x):
+        return False
+    mapped = _mapped(x)
+    if mapped and _is_in_plain_file(dataset) and _same_file(mapped.path, dataset.file.filename) is False:
+        return False
+    return None
+
+
+class _Place(NamedTuple):
+    """Where a Zarr array is."""
+
+    medium: str  # "folder", "zip", "dict" or "objects"
+    container: Any  # the array's folder, the zip file's path, the dict or the fsspec file system
+    path: str = ""  # within the container
+
+
+def _zarr_place(x: Any) -> _Place | None:
+    store = x.store
+    while _library(store) == "zarr" and hasattr(store, "_store"):  # a wrapper that logs or caches
+        store = store._store
+    match type(store).__name__ if _library(store) == "zarr" else None:
+        case "LocalStore":
+            return _Place("folder", Path(store.root, x.path))
+        case "ZipStore":
+            return _Place("zip", store.path, x.path)
+        case "MemoryStore" if type(store._store_dict) is dict:
+            return _Place("dict", store._store_dict, x.path)
+        case "FsspecStore":
+            system = getattr(store.fs, "sync_fs", store.fs)
+            protocols = {system.protocol} if isinstance(system.protocol, str) else set(system.protocol)
+            root = system._strip_protocol(store.path)
+            if "file" in protocols:
+                return _Place("folder", Path(root, x.path))
+            if protocols & _OBJECT_STORES:
+                return _Place("objects", system, posixpath.normpath(f"{root}/{x.path}").strip("/"))
+    return None
+
+
+def _numpy_with_zarr(x: NDArray, stored: Any) -> bool | None:
+    place, mapped = _zarr_place(stored), _mapped(x)
+    # A store in a dict may hold views of the numpy array that was written to it.
+    if not place or (place.medium == "dict" and not stored.compressors):
+        return None
+    if is_private(x) or place.medium in ("dict", "objects"):
+        return False
+    return False if mapped and not Path(mapped.path).resolve().is_relative_to(Path(place.container).resolve()) else None
+
+
+def _zarr_with_zarr(a: Any, b: Any) -> bool | None:
+    first, second = _zarr_place(a), _zarr_place(b)
+    if not first or not second:
+        if a.store is b.store and a.path == b.path:
+            return True
+        # Handles of one array have read the same metadata, through whatever stores.
+        return None if (a.shape, a.dtype, a.chunks) == (b.shape, b.dtype, b.chunks) else False
+    if first.medium != second.medium or first.path != second.path:
+        return False
+    if first.medium == "dict":
+        return first.container is second.container
+    if first.medium == "objects":
+        # Two file systems with different settings may or may not reach one server.
+        return True if first.container == second.container else None
+    same = _same_file(first.container, second.container)
+    if same is False and first.medium == "folder":
+        # A copy that is made of links has a folder of its own, but the original's files.
+        names = "zarr.json", ".zarray", "c"
+        return None if any(_same_file(first.container / name, second.container / name) for name in names) else False
+    return same

@@ -1,1 +1,0 @@
-"""The front doors. Each translates one convention's arguments into a task for the planner."""

@@ -1,0 +1,85 @@
+"""The table of element types."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from .._form import DType
+
+
+class Cell(NamedTuple):
+    """An element type. Shaders hold its bits in 32-bit words, and one narrower than a word in the word's high end."""
+
+    name: str  # numpy's, or ml_dtypes'
+    kind: str  # b, u, i, f or c
+    size: int  # in bytes
+    mantissa: int = 0  # these are the bits of a float, or of each part of a complex number
+    exponent: int = 0
+
+    @staticmethod
+    def of(dtype: DType) -> "Cell":
+        return CELLS[dtype.name]
+
+    @property
+    def dtype(self) -> DType:
+        return np.dtype(self.name)
+
+    @property
+    def words(self) -> int:
+        return max(1, self.size // 4)
+
+    @property
+    def wgsl(self) -> str:
+        return "u32" if self.words == 1 else f"vec{self.words}<u32>"
+
+    @property
+    def spare(self) -> int:
+        """The bits below a narrow cell in its word, which hold junk."""
+        return max(0, 32 - 8 * self.size)
+
+    @property
+    def infinity(self) -> int:
+        """The bits of a float's positive infinity."""
+        return (1 << self.exponent) - 1 << self.mantissa
+
+    def literal(self, bits: int) -> str:
+        """WGSL for the cell with these bits."""
+        words = [f"{(bits << self.spare >> 32 * i) & 0xFFFFFFFF:#x}u" for i in range(self.words)]
+        return words[0] if self.words == 1 else f"{self.wgsl}({', '.join(words)})"
+
+    def bits(self, value: float) -> int:
+        """The bits of the nearest float of this type."""
+        with np.errstate(over="ignore"):
+            return int(np.array(value, self.name).view(f"u{self.size}"))
+
+
+def integer(size: int, signed: bool = False) -> Cell:
+    """Besides numpy's sizes there is one of 16 bytes, for accumulators."""
+    return Cell(f"{'int' if signed else 'uint'}{8 * size}", "i" if signed else "u", size)
+
+
+CELLS = {
+    cell.name: cell
+    for cell in (
+        Cell("bool", "b", 1),
+        *(integer(size, signed) for size in (1, 2, 4, 8) for signed in (False, True)),
+        Cell("float16", "f", 2, 10, 5),
+        Cell("bfloat16", "f", 2, 7, 8),
+        Cell("float32", "f", 4, 23, 8),
+        Cell("float64", "f", 8, 52, 11),
+        Cell("complex64", "c", 8, 23, 8),
+        Cell("complex128", "c", 16, 52, 11),
+    )
+}
+U32, U64, I64 = CELLS["uint32"], CELLS["uint64"], CELLS["int64"]
+F16, F32, F64 = CELLS["float16"], CELLS["float32"], CELLS["float64"]
+
+
+def sum_type(source: Cell, sink: Cell, taps: int = 1, divides: bool = True) -> Cell:
+    """The narrowest type in which a sum of `taps` cells is exact or, for floats, accurate enough."""
+    if "f" in (source.kind, sink.kind):
+        # A float that is cast to an integer must be right to the unit.
+        wide = F64 in (source, sink) or (source.kind == "f" and sink.kind != "f")
+        return F64 if wide else F32
+    bits = 8 * source.size + taps.bit_length()
+    return integer(4 if bits < 32 else 8 if bits < 64 or not divides else 16, source.kind == "i")

@@ -1,0 +1,171 @@
+"""A computation as a graph of nodes. A single call is a graph of one."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import ClassVar, NamedTuple
+
+from .._form import DType, Form, NDArray
+from .accuracy import EXACT, Accuracy
+from .window import Region, Window
+
+
+class Node(ABC):
+    """One operation on arrays, apart from its data. `_plan/lower.py` turns each kind into dispatches."""
+
+    # Whether the result is the first input, changed.
+    in_place: ClassVar[bool] = False
+    # Whether each result depends only on the input cells in its own place.
+    is_pointwise: ClassVar[bool] = False
+
+    def __call__(self, *inputs: "Value") -> "Value":
+        """Adds the node to the graph that is being traced, and gives its first result."""
+        return self.apply(*inputs)[0]
+
+    def apply(self, *inputs: "Value") -> tuple["Value", ...]:
+        return Application(self, inputs, self.results(*(value.form for value in inputs))).values
+
+    @abstractmethod
+    def results(self, *inputs: Form) -> tuple[Form, ...]: ...
+
+    def reach(self, *inputs: Form) -> Window | None:
+        """The input cells that each result needs. A node that gives None cannot be computed in tiles."""
+        return None
+
+    def cropped(self, region: Region) -> tuple["Node", Region]:
+        """The node that computes just this region of the results, and the region of the inputs that it takes.
+
+        The region is a box, unless the node is pointwise.
+        """
+        raise NotImplementedError
+
+    def for_gradient(self) -> "Node":
+        """The same node, with any further results that its gradient needs."""
+        return self
+
+    def gradient(self, grad: "Value", inputs: Sequence["Value"], results: Sequence["Value"], dtype: DType) -> "Value":
+        """The gradient of the first input, in `dtype`, from that of the first result."""
+        raise TypeError("this call has no gradient")
+
+    def check_host(self, *inputs: NDArray | None) -> None:  # noqa: B027
+        """Refuses bad data, in those inputs that are on the host and so can be seen without a wait."""
+
+    @property
+    def accuracy(self) -> Accuracy:
+        return EXACT
+
+
+@dataclass(frozen=True, eq=False)
+class Application:
+    """A node with the values that it was given. An input of a graph has no node."""
+
+    node: Node | None
+    args: tuple["Value", ...]
+    forms: tuple[Form, ...]
+
+    @property
+    def values(self) -> tuple["Value", ...]:
+        return tuple(Value(self, i) for i in range(len(self.forms)))
+
+
+@dataclass(frozen=True)
+class Value:
+    """An array of a graph that is being traced. It has a form and a history, but no cells."""
+
+    source: Application
+    index: int = 0
+
+    @staticmethod
+    def input(form: Form) -> "Value":
+        return Value(Application(None, (), (form,)))
+
+    @property
+    def with_siblings(self) -> tuple["Value", ...]:
+        """All the results of its node."""
+        return self.source.values
+
+    @property
+    def form(self) -> Form:
+        return self.source.forms[self.index]
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.form.shape
+
+    @property
+    def dtype(self) -> DType:
+        return self.form.dtype
+
+    @property
+    def ndim(self) -> int:
+        return self.form.ndim
+
+
+class Step(NamedTuple):
+    node: Node
+    args: tuple[int, ...]
+    results: range
+
+
+@dataclass(frozen=True)
+class Graph:
+    """Its arrays are numbered: first the inputs, then the results of each step. Equal graphs compute the same."""
+
+    forms: tuple[Form, ...]
+    steps: tuple[Step, ...]
+    outputs: tuple[int, ...]
+
+    @staticmethod
+    def trace(function: Callable[..., Value | Sequence[Value]], *inputs: Form) -> "Graph":
+        values = [Value.input(form) for form in inputs]
+        found = function(*values)
+        return Graph.of(values, [found] if isinstance(found, Value) else found)
+
+    @staticmethod
+    def of(inputs: Sequence[Value], outputs: Sequence[Value]) -> "Graph":
+        """The nodes between these values. Raises LookupError if the outputs need any other input."""
+        numbers = {value: i for i, value in enumerate(inputs)}
+        forms, steps, waiting = [value.form for value in inputs], [], list(reversed(outputs))
+        while waiting:
+            if waiting[-1] in numbers:
+                waiting.pop()
+                continue
+            source = waiting[-1].source
+            if source.node is None:
+                raise LookupError("an output depends on an array that is not an input")
+            if missing := [value for value in source.args if value not in numbers]:
+                waiting += reversed(missing)
+                continue
+            results = range(len(forms), len(forms) + len(source.forms))
+            steps.append(Step(source.node, tuple(numbers[value] for value in source.args), results))
+            numbers.update(zip(source.values, results, strict=True))
+            forms += source.forms
+        return Graph(tuple(forms), tuple(steps), tuple(numbers[value] for value in outputs))
+
+    def apply(self, *inputs: Value) -> list[Value]:
+        """Traces all the steps again, and gives the outputs."""
+        values = list(inputs)
+        for node, args, _ in self.steps:
+            values += node.apply(*(values[i] for i in args))
+        return [values[i] for i in self.outputs]
+
+    @property
+    def inputs(self) -> tuple[Form, ...]:
+        return self.forms[: self.steps[0].results.start] if self.steps else self.forms
+
+    @property
+    def results(self) -> tuple[Form, ...]:
+        return tuple(self.forms[i] for i in self.outputs)
+
+    @property
+    def in_place(self) -> bool:
+        return any(step.node.in_place for step in self.steps)
+
+    @property
+    def accuracy(self) -> Accuracy:
+        """That of its least accurate node."""
+        return max((step.node.accuracy for step in self.steps), default=EXACT)
+
+    def check_host(self, *inputs: NDArray | None) -> None:
+        for node, args, _ in self.steps:
+            node.check_host(*(inputs[i] if i < len(inputs) else None for i in args))

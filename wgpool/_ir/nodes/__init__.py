@@ -1,0 +1,1 @@
+"""The five kinds of node in a graph: map, view, reduce, select and gather."""

@@ -1,0 +1,82 @@
+"""Windows over all the axes of an array, and the regions of it that they read."""
+
+import itertools
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from .._form import DType, Form
+from .axis import Axis, Runs
+
+# A box has one range for each axis. A region has runs, so it can also hold what a border mirrors or wraps round to.
+Box = tuple[range, ...]
+Region = tuple[Runs, ...]
+
+# The uniform block has room for this many axes with windows, and plain ones between them.
+MAX_WINDOWED_AXES = 12
+# The longest adaptive axis, and the longest window that is not its axis's only one.
+MAX_REACH = 1 << 29
+# A border is read cell by cell, so a window may be only this much longer than its axis.
+MAX_EXCESS = 1 << 20
+MAX_TAPS = 1 << 62
+
+
+@dataclass(frozen=True)
+class Window:
+    axes: tuple[Axis, ...]  # one for each axis of the input
+    drop: tuple[int, ...] = ()  # axes of a single window, which the result does not have
+    fill: bytes = b""  # one cell of the input's dtype, for constant borders
+    footprint: bytes | None = None  # one bool for each cell of the box, in C order, unless all of them count
+
+    @staticmethod
+    def plain(shape: Sequence[int]) -> "Window":
+        return Window(tuple(map(Axis.plain, shape)))
+
+    @property
+    def kept(self) -> list[int]:
+        return [i for i in range(len(self.axes)) if i not in self.drop]
+
+    @property
+    def taps(self) -> int:
+        """The most cells of a box."""
+        return math.prod(axis.taps for axis in self.axes)
+
+    def result(self, x: Form, dtype: DType) -> Form:
+        """It has a cell for each window, and the memory order of `x`."""
+        kept = self.kept
+        return Form.of([self.axes[i].count for i in kept], dtype, [kept.index(i) for i in x.order if i in kept])
+
+    def cropped(self, box: Box) -> tuple["Window", Region]:
+        """The windows of a box of the result, over just the region of the input that they read; and that region."""
+        outputs = dict(zip(self.kept, box, strict=True))
+        cuts = [axis.cropped(outputs.get(i, range(1))) for i, axis in enumerate(self.axes)]
+        return replace(self, axes=tuple(axis for axis, _ in cuts)), tuple(runs for _, runs in cuts)
+
+    def check_limits(self) -> None:
+        windowed = [axis for axis in self.axes if not axis.is_plain]
+        if len(windowed) > MAX_WINDOWED_AXES:
+            raise ValueError(f"windows along {len(windowed)} axes are too many; the limit is {MAX_WINDOWED_AXES}")
+        for axis in windowed:
+            longest = max(axis.extent if axis.count > 1 else 0, axis.num if axis.den > 1 else 0, axis.den)
+            if longest > MAX_REACH:
+                raise ValueError(f"a window or adaptive axis of {longest:,} cells is above the limit of {MAX_REACH:,}")
+            if axis.border != "skip" and axis.extent > axis.size + MAX_EXCESS:
+                raise ValueError(
+                    f"a window of {axis.extent:,} exceeds its axis by more than the limit of {MAX_EXCESS:,}"
+                )
+        if self.taps > MAX_TAPS:
+            raise ValueError(f"a window of {self.taps:,} cells is above the limit of 2^62")
+
+
+def shape_of(region: Region) -> tuple[int, ...]:
+    return tuple(sum(map(len, runs)) for runs in region)
+
+
+def pieces(region: Region) -> Iterator[tuple[Box, Box]]:
+    """The boxes of an array that make up a region, each with its place in the region."""
+    placed = []
+    for runs in region:
+        ends = itertools.accumulate(map(len, runs))
+        placed.append([(run, range(end - len(run), end)) for run, end in zip(runs, ends, strict=True)])
+    for piece in itertools.product(*placed):
+        yield tuple(run for run, _ in piece), tuple(place for _, place in piece)

@@ -1,0 +1,1 @@
+"""The public functions. Each only translates one convention's arguments into a graph."""

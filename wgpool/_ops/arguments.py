@@ -1,0 +1,80 @@
+"""Checks that the translators share. The function's name is added to each message on its way out."""
+
+import operator
+from collections.abc import Collection, Sequence
+from typing import Any, TypeAlias, TypeVar
+
+import numpy as np
+
+from .._form import DType, Form
+from .._ir.graph import Value
+from .._ir.window import MAX_REACH
+
+Ints: TypeAlias = int | Sequence[int]
+T = TypeVar("T")
+
+
+def integer(name: str, value: Any, least: int | None = None, most: int | None = MAX_REACH) -> int:
+    try:
+        number = operator.index(value)
+    except TypeError:
+        raise TypeError(f"{name} must be an integer, not {value!r}") from None
+    if least is not None and number < least:
+        raise ValueError(f"{name} must be at least {least}, but is {number}")
+    if most is not None and abs(number) > most:
+        raise ValueError(f"{name} is {number:,}, beyond the limit of {most:,}")
+    return number
+
+
+def is_sequence(value: Any) -> bool:
+    return isinstance(value, list | tuple | range) or (isinstance(value, np.ndarray) and value.ndim > 0)
+
+
+def per_axis(name: str, value: Any, n: int, repeat_single: bool = False) -> list[Any]:
+    """One value for all of `n` axes, or one for each."""
+    if not is_sequence(value):
+        return [value] * n
+    if len(value) != n and not (repeat_single and len(value) == 1):
+        raise ValueError(f"{name} must be one value or {n}, one for each axis, but is {value!r}")
+    return list(value) * n if len(value) != n else list(value)
+
+
+def integers(
+    name: str, value: Any, n: int, least: int | None = None, most: int | None = MAX_REACH, repeat_single: bool = False
+) -> list[int]:
+    return [integer(name, each, least, most) for each in per_axis(name, value, n, repeat_single)]
+
+
+def flag(name: str, value: Any) -> bool:
+    if not isinstance(value, int | np.bool_ | np.integer):
+        raise TypeError(f"{name} must be True or False, not {value!r}")
+    return bool(value)
+
+
+def choice(name: str, value: T, options: Collection[T]) -> T:
+    if not isinstance(value, str | int | np.integer) or value not in options:
+        raise ValueError(f"{name} must be one of {list(options)}, not {value!r}")
+    return value
+
+
+def omits_nan(nan_policy: Any) -> bool:
+    return bool(choice("nan_policy", nan_policy, ("propagate", "omit")) == "omit")
+
+
+def axis_numbers(name: str, value: Any, ndim: int) -> list[int]:
+    numbers = [integer(name, each) for each in (value if is_sequence(value) else [value])]
+    if not all(-ndim <= number < ndim for number in numbers):
+        raise ValueError(f"{name} is {value!r}, but the array has {ndim} axes")
+    if len({number % ndim for number in numbers}) < len(numbers):
+        raise ValueError(f"{name} is {value!r}, which names an axis twice")
+    return [number % ndim for number in numbers]
+
+
+def require_float(x: Value | Form, what: str = "the input") -> None:
+    if x.dtype.kind != "f":
+        raise TypeError(f"{what} must be float16, float32 or float64, not {x.dtype}")
+
+
+def fill_cell(value: Any, dtype: DType) -> bytes:
+    with np.errstate(over="ignore", invalid="ignore"):
+        return np.asarray(value).astype(dtype).tobytes()

@@ -1,0 +1,96 @@
+"""What a call would do, without doing it."""
+
+import itertools
+import math
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, NamedTuple
+
+from .._execute.mode import changed
+from .._execute.resident import Planned
+from .._form import Form
+from .._shown import Shown
+
+
+class KernelPlan(NamedTuple):
+    name: str
+    passes: int
+    workgroups: int
+    nbytes: int
+
+
+class CallPlan(NamedTuple):
+    name: str
+    adapter: str
+    facts: list[str]
+    kernels: list[KernelPlan]
+    total: str
+
+
+class Explanation(Shown, str):
+    """Plain text, which shows as itself at a prompt and as tables in a notebook."""
+
+    __slots__ = ("calls", "shaders", "summary")
+    calls: list[CallPlan]
+    shaders: list[tuple[str, str]]  # the name and the text of each
+    summary: str  # the text without the shaders
+
+    def __repr__(self) -> str:
+        return str(self)
+
+
+def explain(fn: Callable[..., Any], x: Any, *args: Any, **kwargs: Any) -> str:
+    """The plan for `fn(x, *args, **kwargs)`: its kernels, passes, tiles, bytes moved and shader text.
+
+    Nothing is uploaded or run. `fn` may be any function that calls wgpool's. The wording may change.
+    """
+    calls: list[Planned] = []
+    with changed(planned=calls):
+        fn(x, *args, **kwargs)
+    if not calls:
+        raise ValueError(f"explain: fn planned nothing for a GPU: {fn!r}")
+    shaders = dict.fromkeys(step.dispatch.shader for call in calls for step in call.program.steps)
+    plans = [_describe(call) for call in calls]
+    summary = "\n".join(line for plan in plans for line in _lines(plan))
+    text = Explanation(summary + "".join(f"\n\n----- {shader.name} -----\n{shader.code}" for shader in shaders))
+    text.summary, text.calls, text.shaders = summary, plans, [(shader.name, shader.code) for shader in shaders]
+    return text
+
+
+def format_bytes(n: float) -> str:
+    scale = min(int(math.log10(max(n, 1))) // 3, 4)
+    return f"{n / 1000**scale:.4g} {('B', 'kB', 'MB', 'GB', 'TB')[scale]}"
+
+
+def _arrays(forms: Sequence[Form]) -> str:
+    return ", ".join(f"{f.dtype} {f.shape}" + ("" if f.in_c_order else f" in memory order {f.order}") for f in forms)
+
+
+def _describe(call: Planned) -> CallPlan:
+    prepared, dispatches = call.prepared, [step.dispatch for step in call.program.steps]
+    read, written = (sum(form.nbytes for form in forms) for forms in (prepared.inputs, prepared.results))
+    facts = [f"{_arrays(prepared.inputs)} -> {_arrays(prepared.results)}"]
+    if call.tiles > 1:
+        facts.insert(0, f"streams from the host in {call.tiles:,} tiles, of which this is the first")
+    if call.on_host:
+        facts.append(f"uploads {format_bytes(read)} and downloads {format_bytes(written)}")
+    kernels = []
+    for name, group in itertools.groupby(dispatches, lambda each: each.shader.name):
+        passes = list(group)
+        moved = sum(binding.size for each in passes for binding in each.bindings) * (1 + prepared.in_place)
+        kernels.append(KernelPlan(name, len(passes), sum(math.prod(each.grid) for each in passes), moved))
+    moved = sum(kernel.nbytes for kernel in kernels)
+    total = (
+        f"bytes moved: {format_bytes(moved)} in {len(dispatches):,} dispatches, "
+        f"{moved / max(read + written, 1):.2f} x the input and output; "
+        f"scratch: {format_bytes(call.program.scratch_bytes)}"
+    )
+    return CallPlan(call.name, call.device.adapter.summary, facts, kernels, total)
+
+
+def _lines(call: CallPlan) -> Iterator[str]:
+    yield f"{call.name} on {call.adapter}"
+    yield from (f"  {fact}" for fact in call.facts)
+    for number, (name, passes, workgroups, nbytes) in enumerate(call.kernels, 1):
+        work = f"{workgroups:,} workgroups, {format_bytes(nbytes)}"
+        yield f"  {number}. kernel {name}: {passes:,} passes or tiles, {work}"
+    yield f"  {call.total}"

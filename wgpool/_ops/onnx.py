@@ -1,0 +1,56 @@
+"""The functions of `wgpool.compat.onnx`."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from .._draws import compat as draws
+from .._form import NDArray
+from .._gpu.device import Device
+from . import onnx_convention as convention
+from .operation import SLIDING, Operation, Request
+
+
+class _Node(Operation):
+    """Its arrays come in a list, after the name of the node."""
+
+    def bind(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Request:
+        return _request(*args, **kwargs)
+
+    def define(self, arrays: Sequence[NDArray], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        op_type, outputs, attributes = kwargs["node"]
+        return self.reference()(op_type, [*arrays, *kwargs["shape"]], outputs=outputs, **attributes)
+
+
+def _request(
+    op_type: str,
+    inputs: Sequence[Any],
+    *,
+    outputs: int = 1,
+    device: Device | None = None,
+    out: Sequence[Any] | None = None,
+    **attributes: Any,
+) -> Request:
+    """Runs one node and returns the list of its outputs.
+
+    Args:
+        op_type: MaxPool, AveragePool, LpPool, GlobalMaxPool, GlobalAveragePool, GlobalLpPool or MaxUnpool.
+        inputs: The node's inputs. MaxUnpool takes X, I and perhaps output_shape; the others take X.
+        outputs: 2 for the Indices of MaxPool.
+        device: Where to run; by default the `Array`'s device, or `default_device()`.
+        out: Arrays to fill, one for each output.
+        attributes: The node's attributes. Strings may be bytes, as onnx gives them.
+    """
+    if not isinstance(op_type, str) or op_type not in convention.ATTRIBUTES:
+        raise ValueError(f"op_type {op_type!r} is unsupported; it must be one of {list(convention.ATTRIBUTES)}")
+    counts = (2, 3) if op_type == "MaxUnpool" else (1,)
+    if not isinstance(inputs, list | tuple):
+        raise TypeError(f"inputs must be a list of arrays, not {type(inputs).__name__}")
+    if len(inputs) not in counts:
+        raise ValueError(f"{op_type} takes {' or '.join(map(str, counts))} inputs, not {len(inputs)}")
+    shape = [each.numpy() if hasattr(each, "numpy") else each for each in inputs[2:] if each is not None]
+    return Request(inputs[:2], (), {"node": (op_type, outputs, attributes), "shape": shape}, device, out)
+
+
+run: Callable[..., list[Any]] = _Node("compat.onnx.run", convention.node, draws.onnx, SLIDING, listed=True).public(
+    _request
+)

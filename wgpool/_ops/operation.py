@@ -1,0 +1,198 @@
+"""The record of an operation, and the public function that is made of it."""
+
+import functools
+import importlib
+import inspect
+import operator
+import pickle
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .._array import Array, as_public
+from .._draws.maker import Strategy
+from .._errors import add_name
+from .._execute.call import Options, execute
+from .._execute.mode import mode
+from .._execute.operands import operand
+from .._execute.plans import PlanCache, Prepared, clock, prepare
+from .._execute.resident import run
+from .._execute.storage import Resident
+from .._execute.stream import Streaming, streaming
+from .._form import Form, NDArray
+from .._gpu.device import Device, has_usable_adapter, resolve
+from .._gpu.transfer import SMALL_BYTES
+from .._ir.accuracy import Accuracy
+from .._ir.graph import Graph
+from .reducer import Reducer
+
+MAX_PREPARED = 1024
+_prepared = PlanCache(MAX_PREPARED)
+
+# The families of kernels that serve windows which overlap, and those that serve any.
+SLIDING = "loop", "unrolled", "scan", "slide"
+REDUCING = "loop", "unrolled"
+RANKING = "network", "search", "sort"
+
+
+class Request(NamedTuple):
+    """The arguments of a call, sorted by whom they are for."""
+
+    arrays: Sequence[Any]
+    args: tuple[Any, ...]  # these two are the translator's
+    kwargs: dict[str, Any]
+    device: Device | None = None
+    out: Any = None
+    streaming: Streaming | None = None
+
+
+@dataclass(eq=False)
+class Operation:
+    """All that wgpool knows of one public function."""
+
+    # Its path under `wgpool`. Its definition in numpy has the same path under `wgpool.reference`.
+    name: str
+    # Has the public signature, but takes each array as a `Value` and returns the results as such. It lists `device`,
+    # `out`, `memory_budget` and `progress` if the function takes them, and is never given them.
+    translate: Callable[..., Any]
+    # Draws valid arguments, and `kernels` are the families that the fuzzer forces on them.
+    strategy: Strategy
+    kernels: tuple[str, ...] = ()
+    operands: int = 1  # so many first arguments are arrays
+    differentiable: bool = False  # whether `vjp` takes it
+    listed: bool = False  # whether the results come as a list, however many they are
+    overwrites: bool = False  # whether the output may be the input
+
+    def __post_init__(self) -> None:
+        self.parameters = list(inspect.signature(self.translate).parameters)
+
+    def reference(self) -> Any:
+        return operator.attrgetter(self.name)(importlib.import_module("wgpool.reference"))
+
+    def tolerance(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Accuracy:
+        """What is promised for the float results of this call."""
+        return self.graph(args, kwargs).accuracy
+
+    def graph(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Graph:
+        request = self.bind(args, dict(kwargs))
+        return self.prepare(tuple(operand(x)[1] for x in request.arrays), request.args, request.kwargs).graph
+
+    def bind(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Request:
+        """Sorts the arguments of a public call. It may change `kwargs`."""
+        try:
+            arrays = (*args[: self.operands], *map(kwargs.pop, self.parameters[len(args) : self.operands]))
+        except KeyError as error:
+            raise TypeError(f"the argument {error} is missing") from None
+        device, stream = kwargs.pop("device", None), None
+        if "memory_budget" in self.parameters:
+            stream = streaming(kwargs.pop("memory_budget", None), kwargs.pop("progress", False))
+        out = kwargs.pop("out", None) if "out" in self.parameters else None
+        return Request(arrays, args[self.operands :], kwargs, device, out, stream)
+
+    def prepare(self, forms: tuple[Form, ...], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Prepared:
+        try:
+            # Unlike a tuple of them, a pickle tells 2 from 2.0 and takes lists and arrays. It is also quicker
+            # to make than any key that Python code builds from the arguments and their types.
+            key = self, forms, pickle.dumps((args, kwargs))
+        except Exception:
+            return prepare(self._trace(forms, args, kwargs))
+        if (prepared := _prepared.entries.get(key)) is not None:
+            prepared.last_used = next(clock)
+            return prepared
+        graph = self._trace(forms, args, kwargs)
+        if not is_plain((args, kwargs)):
+            # Such an argument can change while its pickle does not, so it is read again at each call.
+            return prepare(graph)
+        return _prepared.keep(key, Prepared(graph), len(key[2]))
+
+    def _trace(self, forms: tuple[Form, ...], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Graph:
+        return Graph.trace(lambda *values: self.translate(*values, *args, **kwargs), *forms)
+
+    def define(self, arrays: Sequence[NDArray], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        """The result by `wgpool.reference`."""
+        return self.reference()(*arrays, *args, **kwargs)
+
+    def _define_all(self, args: tuple[Any, ...], kwargs: dict[str, Any], several: bool, *arrays: NDArray) -> Any:
+        found = self.define(arrays, args, kwargs)
+        return found if several else [found]
+
+    def run(
+        self,
+        arrays: Sequence[Any],
+        args: tuple[Any, ...],
+        kwargs: dict[str, Any],
+        device: Device | None = None,
+        out: Any = None,
+        stream: Streaming | None = None,
+    ) -> list[Any]:
+        """Takes the fields of a `Request`."""
+        family, planned = mode.get()
+        # One array that is on the device, or small, needs none of the questions that `execute` asks.
+        if len(arrays) == 1 and out is None and planned is None:
+            (x,) = arrays
+            if type(x) is Array and device is None:
+                prepared = self.prepare((x._form,), args, kwargs)
+                return run(prepared, prepared.program(x._device, family), arrays)
+            if type(x) is np.ndarray and x.nbytes <= SMALL_BYTES and stream is None:
+                prepared = self.prepare((form := Form.of_host(x),), args, kwargs)
+                if 0 < prepared.nbytes <= SMALL_BYTES and (device is not None or has_usable_adapter()):
+                    program = prepared.program(device := resolve(device), family)
+                    return [
+                        each._downloaded() for each in run(prepared, program, [Resident._uploaded(x, form, device)])
+                    ]
+        inputs, forms = zip(*map(operand, arrays), strict=True)
+        prepared = self.prepare(forms, args, kwargs)
+        several = self.listed or len(prepared.results) > 1
+        on_cpu = functools.partial(self._define_all, args, kwargs, several)
+        options = Options(self.name, device, out, stream, several, self.overwrites)
+        return list(map(as_public, execute(prepared, arrays, inputs, options, on_cpu)))
+
+    def public(self, shown: Callable[..., Any] | None = None) -> Any:
+        """Registers the operation and gives its function, with the name and signature of `shown` or the translator."""
+        shown = shown or self.translate
+        # Calls with only so many positional arguments have just one array, and nothing to sort.
+        plain = range(1, (self.parameters.index("output") if self.overwrites else len(self.parameters)) + 1)
+        plain = plain if self.operands == 1 and shown is self.translate else range(0)
+
+        @functools.wraps(shown)
+        def function(*args: Any, **kwargs: Any) -> Any:
+            try:
+                if not kwargs and len(args) in plain:
+                    results = self.run(args[:1], args[1:], kwargs)
+                else:
+                    results = self.run(*self.bind(args, kwargs))
+            except Exception as error:
+                add_name(error, self.name)
+                raise
+            return results if self.listed else results[0] if len(results) == 1 else tuple(results)
+
+        signature = inspect.signature(shown)
+        parameters = [
+            each.replace(annotation="ArrayLike | Array") if each.name in self.parameters[: self.operands] else each
+            for each in signature.parameters.values()
+        ]
+        signature = signature.replace(parameters=parameters, return_annotation=signature.empty)
+        function.__dict__.update(__signature__=signature, _operation=self)
+        function.__module__, _, function.__name__ = f"wgpool.{self.name}".rpartition(".")
+        function.__qualname__ = function.__name__
+        OPERATIONS[self.name] = self
+        return function
+
+
+# Those of the modules that have been imported.
+OPERATIONS: dict[str, Operation] = {}
+
+
+def is_plain(value: Any, depth: int = 8) -> bool:
+    """Whether the pickle of `value` holds all of it. That of a Zarr array, say, holds only its path."""
+    if type(value) in (tuple, list, dict):
+        parts = value.values() if type(value) is dict else value
+        return depth > 0 and all(is_plain(each, depth - 1) for each in parts)
+    if type(value) is np.ndarray:
+        return not value.dtype.hasobject
+    if isinstance(value, type):
+        return value in (bool, int, float) or issubclass(value, np.generic)
+    plain = type(None), type(...), bool, int, float, str, bytes, range, Reducer
+    return type(value) in plain or isinstance(value, np.dtype | np.number | np.bool_)

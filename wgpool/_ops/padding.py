@@ -1,0 +1,99 @@
+"""Operations that move cells and reduce nothing."""
+
+from dataclasses import replace
+from typing import Any, Literal
+
+import numpy as np
+
+from .._draws import pooling as draws
+from .._gpu.device import Device
+from .._host import unmasked
+from .._ir.axis import Axis
+from .._ir.graph import Value
+from .._ir.nodes.reduce import Pad
+from .._ir.nodes.views import Shift
+from .arguments import choice, integer
+from .decorators import operation
+from .geometry import window_over
+from .operation import REDUCING
+
+
+@operation(draws.tensor_shift, kernels=("glsl",))
+def tensor_shift(x: Value, pad_x: int, width: int | None = None, *, device: Device | None = None) -> Value:
+    """Moves each row `pad_x` cells to the right, in place, zeroes the cells it leaves, and returns `x`.
+
+    Args:
+        x: A writable numpy array or an `Array`. Rows run along its last axis. Cells move as bits.
+        pad_x: How far to move.
+        width: How many cells of each row move; by default all that fit. Cells past `width + pad_x` stay.
+        device: Where to run; by default the `Array`'s device, or `default_device()`.
+    """
+    if not x.ndim:
+        raise ValueError("x must have at least one axis")
+    row, pad = x.shape[-1], integer("pad_x", pad_x, 0, None)
+    cells = max(row - pad, 0) if width is None else integer("width", width, 0, None)
+    if cells + pad > row:
+        raise ValueError(f"pad_x {pad} and width {cells} need rows of {cells + pad} cells, but x has shape {x.shape}")
+    return Shift(pad, cells)(x)
+
+
+def _pairs(name: str, value: Any, ndim: int) -> list[list[Any]]:
+    """A (low, high) pair for each axis, from any of the shapes that `numpy.pad` takes."""
+    if isinstance(value, np.ndarray):
+        value = unmasked(value)
+    try:
+        return np.broadcast_to(np.array(value, object), (ndim, 2)).tolist()  # type: ignore[no-any-return]
+    except ValueError:
+        raise ValueError(f"{name} must be a value, a pair, or a pair for each of {ndim} axes, not {value!r}") from None
+
+
+def _cell(value: Any, x: Value) -> bytes:
+    if not isinstance(value, int | float | np.bool_ | np.integer | np.floating):
+        raise TypeError(f"constant_values must be real numbers, not {value!r}")
+    cell = np.empty((), x.dtype)
+    try:
+        with np.errstate(over="ignore"):
+            cell[()] = value.item() if isinstance(value, np.generic) else value
+    except (OverflowError, ValueError):
+        raise ValueError(f"constant_values has {value!r}, which {x.dtype} cannot hold") from None
+    return cell.tobytes()
+
+
+@operation(draws.pad, kernels=(*REDUCING, "pad"), differentiable=True)
+def pad(
+    x: Value,
+    pad_width: Any,
+    mode: Literal["constant", "edge", "reflect", "symmetric", "wrap"] = "constant",
+    constant_values: Any = 0,
+    *,
+    device: Device | None = None,
+    out: Any = None,
+) -> Value:
+    """Pads as `numpy.pad` does in these five modes. A negative width crops, before any padding."""
+    choice("mode", mode, ("constant", "edge", "reflect", "symmetric", "wrap"))
+    widths = [[integer("pad_width", each) for each in pair] for pair in _pairs("pad_width", pad_width, x.ndim)]
+    for i, (low, high) in enumerate(widths):
+        kept = x.shape[i] + min(low, 0) + min(high, 0)
+        if kept < 0:
+            raise ValueError(f"pad_width {(low, high)} crops more than axis {i} of shape {x.shape} has")
+        if not kept and mode != "constant" and max(low, high) > 0:
+            raise ValueError(f"mode {mode!r} cannot extend axis {i} of shape {x.shape}, which is left with no cell")
+
+    def padded(y: Value, sides: dict[int, tuple[int, int]], fill: bytes = b"") -> Value:
+        axes = {i: Axis.sliding(y.shape[i], y.shape[i] + low + high, 1, low=low) for i, (low, high) in sides.items()}
+        axes = {i: replace(axis, border=mode) if any(axis.overhang) else axis for i, axis in axes.items()}
+        return Pad(window_over(y, axes, fill=fill))(y)
+
+    values = _pairs("constant_values", constant_values, x.ndim) if mode == "constant" else [[0, 0]] * x.ndim
+    fills = {(i, side): _cell(values[i][side], x) for i, pair in enumerate(widths) for side in (0, 1) if pair[side] > 0}
+    # A mirror or a wrap must not see the cells that its axis loses at the other end.
+    crops_first = mode not in ("constant", "edge") and any(low * high < 0 for low, high in widths)
+    if len(set(fills.values())) <= 1 and not crops_first:
+        return padded(x, {i: (low, high) for i, (low, high) in enumerate(widths)}, next(iter(fills.values()), b""))
+    if any(min(pair) < 0 for pair in widths):
+        x = padded(x, {i: (min(low, 0), min(high, 0)) for i, (low, high) in enumerate(widths)})
+    if mode != "constant":
+        return padded(x, {i: (max(low, 0), max(high, 0)) for i, (low, high) in enumerate(widths)})
+    for (i, side), fill in fills.items():
+        x = padded(x, {i: (0, widths[i][1]) if side else (widths[i][0], 0)}, fill)
+    return x

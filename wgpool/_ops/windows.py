@@ -1,0 +1,98 @@
+"""The N-dimensional primitive, and global pooling."""
+
+from collections.abc import Sequence
+from typing import Any, Literal
+
+from .._draws import pooling as draws
+from .._gpu.device import Device
+from .._ir.axis import Axis
+from .._ir.graph import Value
+from .._ir.statistics import Statistic
+from .._ir.window import MAX_REACH
+from .arguments import Ints, axis_numbers, choice, flag, integer, integers, is_sequence, per_axis
+from .decorators import operation
+from .geometry import reduction, same_padding, statistic, too_small, window_count
+from .operation import REDUCING, SLIDING
+from .reducer import Reducer
+
+
+@operation(draws.reduce_window, kernels=(*SLIDING, "plane"), differentiable=True)
+def reduce_window(
+    x: Value,
+    op: Literal["max", "min", "sum", "mean"] | Reducer,
+    window: Ints,
+    stride: Ints | None = None,
+    padding: int | str | Sequence[Ints] = 0,
+    dilation: Ints = 1,
+    *,
+    axes: Ints | None = None,
+    device: Device | None = None,
+    out: Any = None,
+    memory_budget: int | None = None,
+    progress: bool = False,
+) -> Value:
+    """Reduces windows along any axes. Padded cells are skipped, and a mean divides by the real ones.
+
+    Args:
+        x: An array of any rank.
+        op: "max", "min", "sum" or "mean", or a `Reducer`. The four keep the dtype, but integer sums widen to 64 bits.
+        window: A size for each of `axes`, or one for all of them.
+        stride: The step between windows; by default the window.
+        padding: A number, one for each axis, a (low, high) pair for each axis, "valid", or "same"
+            for `ceil(size / stride)` windows with any odd cell at the high end.
+        dilation: The step between a window's cells.
+        axes: By default the last `len(window)`, or the last alone if `window` is a number.
+        device: Where to run; by default the `Array`'s device, or `default_device()`.
+        out: The array to fill and return.
+        memory_budget: Bytes for the tiles in flight, when `x` is not an `Array`.
+        progress: Show a progress bar over those tiles.
+    """
+    chosen = statistic(op, ("max", "min", "sum", "mean"))
+    if axes is None:
+        n = len(window) if is_sequence(window) else 1  # type: ignore[arg-type]
+        if n > x.ndim:
+            raise ValueError(f"window is {window!r}, but x has shape {x.shape}")
+        axes = range(x.ndim - n, x.ndim)
+    numbers = axis_numbers("axes", axes, x.ndim)
+    n, most = len(numbers), max((MAX_REACH, *x.shape))
+    windows = integers("window", window, n, 1, most)
+    strides = windows if stride is None else integers("stride", stride, n, 1, most)
+    if isinstance(padding, str):
+        choice("padding", padding, ("same", "valid"))
+    windowed = {}
+    for i, k, s, d, pad in zip(
+        numbers, windows, strides, integers("dilation", dilation, n, 1), per_axis("padding", padding, n), strict=True
+    ):
+        if isinstance(padding, str):
+            total = max(0, same_padding(x.shape[i], k, s, d)) if padding == "same" else 0
+            low, high = total // 2, total - total // 2
+        else:
+            low, high = (integer("padding", each, 0) for each in per_axis("each axis's padding", pad, 2))
+        count = window_count(x, i, k, s, low, high, d)
+        if count < 1 and x.shape[i]:
+            raise too_small(x, i, k, low, high, d)
+        windowed[i] = Axis.sliding(x.shape[i], max(count, 0), k, s, low, d)
+    return reduction(x, chosen, windowed)
+
+
+def whole_axes(x: Value, op: str | Statistic, axes: Sequence[int], keep: bool = False, **fields: Any) -> Value:
+    whole = {i: Axis.whole(x.shape[i]) for i in axes}
+    return reduction(x, op, whole, drop=() if keep else tuple(axes), **fields)
+
+
+def _global(x: Value, op: str, channels_last: bool) -> Value:
+    if x.ndim < 3:
+        raise ValueError(f"x must have a batch, channels and at least one more axis, but has shape {x.shape}")
+    return whole_axes(x, op, range(1, x.ndim - 1) if flag("channels_last", channels_last) else range(2, x.ndim))
+
+
+@operation(draws.global_pool, kernels=(*REDUCING, "glsl"), differentiable=True)
+def global_avg_pool(x: Value, *, channels_last: bool = False, device: Device | None = None, out: Any = None) -> Value:
+    """The mean of each plane: (N, C, ...) to (N, C), or (N, ..., C) to (N, C) with `channels_last`."""
+    return _global(x, "mean", channels_last)
+
+
+@operation(draws.global_pool, kernels=(*REDUCING, "glsl"), differentiable=True)
+def global_max_pool(x: Value, *, channels_last: bool = False, device: Device | None = None, out: Any = None) -> Value:
+    """The maximum of each plane: (N, C, ...) to (N, C), or (N, ..., C) to (N, C) with `channels_last`."""
+    return _global(x, "max", channels_last)

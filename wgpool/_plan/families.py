@@ -1,0 +1,18 @@
+"""The names that `use_kernels` takes."""
+
+# A call must use at least one shader whose name holds its family's text.
+FAMILIES = {
+    "auto": "",
+    "wgsl": "",
+    "tuned": "",  # the choice that a large array would get, whatever the size
+    "glsl": ".comp",
+    "loop": "loop",
+    "unrolled": "unrolled",
+    "scan": "scan",
+    "slide": "slide",
+    "plane": "plane",
+    "pad": "pad",
+    "network": "rank_network",
+    "search": "rank_search",
+    "sort": "rank_sort",
+}

@@ -1,0 +1,115 @@
+"""Turns each node of a graph into dispatches."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from .._errors import WgpoolError
+from .._ir.axis import Axis
+from .._ir.graph import Graph
+from .._ir.nodes.gather import Gather, Scatter
+from .._ir.nodes.maps import Map, Zeros
+from .._ir.nodes.reduce import FoldBorder, Pad, Reduce
+from .._ir.nodes.select import Select
+from .._ir.nodes.views import Relabel, Reorder, Shift, Take
+from .._ir.reducers import Indexed, Move, Wrapped
+from .._ir.window import pieces
+from .._program import Limits, Program
+from .borders import fold_border
+from .builder import Builder, Placed
+from .families import FAMILIES
+from .indices import offsets_to_indices
+from .kernels.copy import Strided, copy_box, rearrange, zero
+from .passes import Pass
+from .ranking import select
+from .reduce import reduce
+from .shift import shift
+from .unpool import move_by_index
+
+Arrays = Sequence[Placed]
+
+
+def lower(graph: Graph, limits: Limits, family: str = "auto") -> Program:
+    """The program's slots are the graph's inputs, then its outputs unless it works in place, then scratch."""
+    count = len(graph.inputs)
+    builder = Builder(limits, family, graph.inputs + (() if graph.in_place else graph.results))
+    placed, outputs = builder.arrays[:count], list(zip(graph.outputs, builder.arrays[count:], strict=False))
+    homes = _homes(graph, dict(outputs))
+    for node, args, numbers in graph.steps:
+        inputs = [placed[i] for i in args]
+        if isinstance(node, Relabel):
+            placed.append(Placed(inputs[0].view, node.form))
+            continue
+        results = inputs[:1] if node.in_place else [homes.get(i) or builder.array(graph.forms[i]) for i in numbers]
+        _LOWERINGS[type(node)](node, builder, inputs, results)
+        placed += results
+    # An output that is also an input, or that is given twice, has not been written yet.
+    for number, output in outputs:
+        if placed[number].view != output.view:
+            rearrange(builder, placed[number], output)
+    if builder.dispatches and not any(FAMILIES[family] in each.shader.name for each in builder.dispatches):
+        raise WgpoolError(f"the {family!r} kernels cannot serve this call")
+    return builder.program(len(outputs))
+
+
+def _homes(graph: Graph, outputs: dict[int, Placed]) -> dict[int, Placed]:
+    """The arrays that are computed straight into an output's slot: outputs, and what is relabelled as one."""
+    for node, args, numbers in reversed(graph.steps):
+        if isinstance(node, Relabel) and numbers[0] in outputs:
+            outputs.setdefault(args[0], Placed(outputs[numbers[0]].view, graph.forms[args[0]]))
+    return outputs
+
+
+def _map(node: Map, builder: Builder, inputs: Arrays, results: Arrays) -> None:
+    pass_ = Pass((Axis.plain(results[0].form.size),), Wrapped(node.function))
+    reduce(builder, pass_, [each.view for each in inputs], [results[0].view])
+
+
+def _zeros(node: Zeros, builder: Builder, inputs: Arrays, results: Arrays) -> None:
+    zero(builder, results[0].view, node.form.size)
+
+
+def _reorder(node: Reorder, builder: Builder, inputs: Arrays, results: Arrays) -> None:
+    rearrange(builder, inputs[0], results[0])
+
+
+def _take(node: Take, builder: Builder, inputs: Arrays, results: Arrays) -> None:
+    laid_out = results[0].form.laid_out
+    source, sink = (Strided(each.view, laid_out(each.form.strides)) for each in (inputs[0], results[0]))
+    for box, place in pieces(laid_out(node.region)):
+        copy_box(builder, list(map(len, box)), source.box(box), sink.box(place))
+
+
+def _pad(node: Pad, builder: Builder, inputs: Arrays, results: Arrays) -> None:
+    source, form = inputs[0]
+    pass_ = Pass(form.laid_out(node.window.axes), Wrapped(Move(source.cell, source.cell)), fill=node.window.fill)
+    reduce(builder, pass_, [source], [results[0].view])
+
+
+def _reduce(node: Reduce, builder: Builder, inputs: Arrays, results: Arrays) -> None:
+    axes, wrapped, sinks = node.window.axes, node.wrapped, [results[0].view]
+    if node.locates:
+        axes, offset = node.located_axes()
+        wrapped = Indexed(wrapped.reducer, offset)
+        sinks.append(results[-1].view if node.keeps_offsets else builder.scratch(offset, results[0].form.size))
+    laid_out = inputs[0].form.laid_out
+    pass_ = Pass(laid_out(axes), wrapped, node.divisor, node.window.fill)
+    reduce(builder, pass_, [each.view for each in inputs], sinks)
+    if node.index_strides is not None:
+        offsets_to_indices(
+            builder, pass_.axes, laid_out(node.index_strides), node.index_base, sinks[1], results[1].view
+        )
+
+
+_LOWERINGS: dict[type, Callable[[Any, Builder, Arrays, Arrays], None]] = {
+    Map: _map,
+    Zeros: _zeros,
+    Reorder: _reorder,
+    Take: _take,
+    Shift: shift,
+    Pad: _pad,
+    Reduce: _reduce,
+    FoldBorder: fold_border,
+    Select: select,
+    Gather: move_by_index,
+    Scatter: move_by_index,
+}
