@@ -180,15 +180,6 @@ CASES = [
         grad_output=[[[[1, 2, 3], [4, 5, 6]], [[7, 8, 9], [10, 11, 12]]]],
         expected_grad=[[[[3, 4]], [[9, 10]]]],
     ),
-    # https://github.com/pytorch/pytorch/issues/52822
-    case(
-        "over-2-31",
-        "max_pool3d",
-        "float16",
-        np.full((3, 2, 5, 5, 5), 1),
-        {"kernel_size": 5},
-        np.full((3, 2, 1, 1, 1), 1),
-    ),
     # https://github.com/pytorch/pytorch/pull/62088
     case(
         "empty-batch", "max_pool2d", "float32", np.full((0, 2, 4, 6), 0), {"kernel_size": 2}, np.full((0, 2, 2, 3), 0)
@@ -306,14 +297,22 @@ CASES = [
 ]
 
 
+REFUSED = [each for each in CASES if each.values[3] is ValueError]
+
+
+@pytest.mark.parametrize(("name", "x", "kwargs", "expected", "more"), REFUSED)
+def test_reported_bad_call(name, x, kwargs, expected, more):
+    """The reference trusts its arguments, so these are for wgpool alone."""
+    with pytest.raises(expected, match=name):
+        function(name)(x, **kwargs)
+
+
 @pytest.mark.parametrize("prefix", ["", "reference."])
-@pytest.mark.parametrize(("name", "x", "kwargs", "expected", "more"), CASES)
+@pytest.mark.parametrize(
+    ("name", "x", "kwargs", "expected", "more"), [c for c in CASES if c.values[3] is not ValueError]
+)
 def test_reported_case(prefix, name, x, kwargs, expected, more):
     fn = function(prefix + name)
-    if expected is ValueError:
-        with pytest.raises(ValueError):
-            function(name)(x, **kwargs)
-        return
     if "op_type" in more:
         y, *indices = fn(more["op_type"], [x], outputs=1 + ("expected_indices" in more), **kwargs)
     elif "expected_grad" in more:

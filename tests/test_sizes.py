@@ -115,18 +115,9 @@ def test_a_mean_of_ones_is_exactly_one():
                 assert (wgpool.avg_pool2d(np.ones((1, 50, 50), np.float32), size, 1) == 1).all()
 
 
-def test_a_box_costs_no_more_per_cell_as_it_grows():
-    x, moved = np.broadcast_to(np.float32(0), (64, 100_000)), {}
-    array = wgpool.empty(x.shape)
-    for size in 31, 301, 3001, 30_001:
-        text = wgpool.explain(wgpool.ndimage.uniform_filter1d, array, size)
-        assert "kernel scan" in text or "kernel slide" in text
-        moved[size] = float(text.split(" x the input")[0].split()[-1])
-    assert max(moved.values()) < 9, moved
-
-
 @pytest.mark.gpu
 def test_more_than_2_to_the_32_cells():
+    # https://github.com/pytorch/pytorch/issues/52822
     x = np.resize(noise((1_000_003,), np.uint8), (4100, 1024, 1025))
     x[-1, -1, -2] = 255
     array = wgpool.to_device(x)

@@ -52,11 +52,7 @@ class Tiling:
                 axes[i] = axis.over(axes[i])
             reaches += [_Reach(tuple(axes), tuple(kept[i] for i in window.kept))] * len(results)
         outputs = tuple(reaches[i] for i in graph.outputs)
-        # A level of a pyramid that trims can have cells beyond the last block of the last level.
-        grid = tuple(
-            replace(last, count=max(_rescaled(each.axes[i].count, each.axes[i], last) for each in outputs))
-            for i, last in enumerate(outputs[-1].axes)
-        )
+        grid = tuple(map(_grid_axis, zip(*(reach.axes for reach in outputs), strict=True)))
         return Tiling(graph, grid, outputs)
 
     def cut(self, box: Box, order: Sequence[int] | None = None) -> Cut:
@@ -96,6 +92,13 @@ class Tiling:
             return axis.count if at == grid.count else min(_rescaled(at, grid, axis), axis.count)
 
         return tuple(range(edge(i, box[i].start), edge(i, box[i].stop)) for i in reach.kept)
+
+
+def _grid_axis(outputs: Sequence[Axis]) -> Axis:
+    """That of the last output. In a pyramid that trims, earlier levels reach further, and the last tile takes the rest."""
+    last = replace(outputs[-1], count=max(outputs[-1].count, 1))
+    further = max(axis.stop(axis.count - 1) for axis in outputs) - last.stop(last.count - 1)
+    return replace(last, last=last.last + max(further, 0) * last.den)
 
 
 def _rescaled(outputs: int, axis: Axis, other: Axis) -> int:
