@@ -55,7 +55,8 @@ def on_gpu(workload: Workload, x: NDArray, compiled: bool) -> Iterator[Timed]:
         array, wait = cupy.asarray(x), cupy.cuda.runtime.deviceSynchronize
         if workload.function == "downsample":
             blocks = [each for size in x.shape for each in (size // 2, 2)]
-            yield "cupy", lambda: array.reshape(blocks).max((1, 3, 5)), wait
+            statistic = getattr(array.reshape(blocks), workload.args[1])
+            yield "cupy", lambda: statistic((1, 3, 5)), wait
         else:
             importlib.import_module("cupyx.scipy.ndimage")
             filtered = workload.bound(installed("cupyx.scipy"))

@@ -90,4 +90,5 @@ FILTERS = (
         for size in (31, 101)
     ),
     Workload("volume", (512, 512, 1024), "uint16", "downsample", (2, "max")),
+    Workload("volume-std", (512, 512, 1024), "uint16", "downsample", (2, "std")),
 )

@@ -95,7 +95,7 @@ class Tiling:
 
 
 def _grid_axis(outputs: Sequence[Axis]) -> Axis:
-    """That of the last output. In a pyramid that trims, earlier levels reach further, and the last tile takes the rest."""
+    """That of the last output. Earlier levels of a pyramid that trims reach further; the last tile takes the rest."""
     last = replace(outputs[-1], count=max(outputs[-1].count, 1))
     further = max(axis.stop(axis.count - 1) for axis in outputs) - last.stop(last.count - 1)
     return replace(last, last=last.last + max(further, 0) * last.den)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -26,9 +27,12 @@ class Call:
     tuned: bool = False
 
     def __call__(self, fn: Callable[..., Any]) -> Any:
-        family = mode.get().family
-        with changed(family="tuned" if self.tuned and family == "auto" else family):
+        with self._kernels():
             return fn(*_mapped(self.args, _copy), **self.kwargs)
+
+    def _kernels(self) -> AbstractContextManager[None]:
+        family = mode.get().family
+        return changed(family="tuned" if self.tuned and family == "auto" else family)
 
     def expected(self) -> Any:
         """The result of `wgpool.reference`."""

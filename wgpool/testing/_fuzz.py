@@ -63,8 +63,10 @@ def verify_gradient(call: Call, device: _api.Device | None = None) -> None:
     call.verify(y)
     y = y[0] if isinstance(y, tuple) else y
     grad = np.random.default_rng(0).integers(-8, 9, y.shape).astype(y.dtype) / 4
-    got, expected = backward(grad), call(functools.partial(reference.vjp, fn))[1]
-    assert backward(grad).tobytes() == got.tobytes(), "the gradient does not repeat"
+    expected = call(functools.partial(reference.vjp, fn))[1]
+    with call._kernels():
+        got = backward(grad)
+        assert backward(grad).tobytes() == got.tobytes(), "the gradient does not repeat"
     want = expected(grad)
     operation = OPERATIONS[call.name]
     accuracy = forward_and_backward(operation.graph(call.args, call.kwargs), Form.of_host(grad))[1].accuracy
