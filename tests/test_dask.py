@@ -99,3 +99,11 @@ def test_a_cluster_survives_a_worker_that_is_killed_part_way(tmp_path):
         got = lazy.compute()
     assert os.path.exists(marker)
     np.testing.assert_array_equal(got, reference.pyramid(reference.ndimage.median_filter(x, 3, mode="wrap"), 2, 2)[-1])
+
+
+def test_a_users_reducer_in_a_pyramid_that_omits_nan():
+    x, product = np.exp(noise((9, 14)) / 20), wgpool.Reducer(identity=1, combine="a * b")
+    x[::2, ::3] = x[:2, :2] = np.nan
+    lazy = wgpool.pyramid(da.from_array(x, 5), 2, 2, product, nan_policy="omit")
+    for got, want in zip(lazy, reference.pyramid(x, 2, 2, np.prod, nan_policy="omit"), strict=True):
+        np.testing.assert_allclose(got.compute(), want, 1e-5)

@@ -86,9 +86,12 @@ def test_an_array_in_push_constants_is_tightly_packed():
     layout(binding = 0) buffer B { int y[]; };
     void main() { y[0] = values[1]; }"""
     y = wgpool.empty(1, np.int32, shared_device("full"))
-    Kernel(source.replace("void", "layout(local_size_x = 1) in; void"), language="glsl")(
-        y, workgroups=1, params=[4, 5, 6]
-    )
+    kernel = Kernel(source.replace("void", "layout(local_size_x = 1) in; void"), language="glsl")
+    if "D3D12" in y.device.adapter.summary:
+        with pytest.raises(wgpool.ShaderError, match="cannot take arrays in push constants"):
+            kernel(y, workgroups=1, params=[4, 5, 6])
+        return
+    kernel(y, workgroups=1, params=[4, 5, 6])
     assert y.numpy()[0] == 5
 
 

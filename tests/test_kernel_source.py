@@ -176,9 +176,9 @@ def test_deep_source_within_the_limits_runs_from_a_thread_with_a_small_stack():
         from tests.test_kernel_source import LANGUAGES, limits, result, shared_device
 
         def deep():
-            # OpenGL's driver parses the shader again, and raises at a lower limit of its own.
-            opengl = "OpenGL" in shared_device("full").adapter.summary
-            terms = 3000 if opengl else limits.MAX_OPERATORS - 10
+            # OpenGL's driver and FXC parse the shader again, and raise at lower limits of their own.
+            backend = shared_device("full").adapter.info["backend_type"]
+            terms = {"OpenGL": 3000, "D3D12": 500}.get(backend, limits.MAX_OPERATORS - 10)
             for language in LANGUAGES:
                 assert result(language, "x[0] = x[1]" + " + 1.0" * terms + ";") == [terms + 1, 1]
                 assert result(language, "x[0] = " + "abs(" * 100 + "-x[1]" + ")" * 100 + ";") == [1, 1]

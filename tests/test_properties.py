@@ -128,3 +128,11 @@ def test_a_float64_mean_without_float64_rounds_as_numpy_does():
 def test_the_same_call_gives_the_same_bits():
     x = wgpool.to_device(noise((3, 5, 300, 301)))
     assert len({wgpool.global_avg_pool(x).numpy().tobytes() for _ in range(5)}) == 1
+
+
+@pytest.mark.parametrize("mode", ["edge", "reflect", "symmetric", "wrap"])
+def test_the_reference_pads_as_numpy_does(mode):
+    for size in 1, 2, 5:
+        np.testing.assert_array_equal(
+            wgpool.reference.pad(np.arange(size), 23, mode), np.pad(np.arange(size), 23, mode)
+        )

@@ -11,7 +11,7 @@ from wgpool._ops import ndimage_convention
 from wgpool._ops.operation import Operation
 from wgpool.testing import check
 
-from .support import needs, noise, shared_device
+from .support import noise, shared_device
 
 pytestmark = pytest.mark.driver
 
@@ -129,14 +129,6 @@ def test_with_a_constant_border(name, kind, family, shape, size, budget):
 
     padded = np.pad(x, [(k // 2, (k - 1) // 2) for k in size], constant_values=cval)
     assert_right(run(shared_device(kind), family, function)[0], reference.reduce_window(padded, definition, size, 1))
-
-
-def test_in_a_pyramid_on_dask_and_omitting_nan():
-    x = cells("product", (9, 14))
-    x[::2, ::3] = x[:2, :2] = np.nan
-    lazy = wgpool.pyramid(needs("dask.array").from_array(x, 5), 2, 2, PRODUCT, nan_policy="omit")
-    for got, want in zip(lazy, reference.pyramid(x, 2, 2, np.prod, nan_policy="omit"), strict=True):
-        assert_right(got.compute(), want)
 
 
 def test_a_reducer_survives_pickling_and_its_repr():

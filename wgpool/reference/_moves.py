@@ -17,8 +17,12 @@ def pad(x: Any, pad_width: Any, mode: Any = "constant", constant_values: Any = 0
     def padded(cells: NDArray, constant: Any) -> NDArray:
         if not x.ndim:
             return cells.copy()
-        options = {"constant_values": constant} if mode == "constant" else {}
-        return np.pad(cells[kept], np.maximum(widths, 0), mode, **options)
+        if mode == "constant":
+            return np.pad(cells[kept], np.maximum(widths, 0), constant_values=constant)
+        cells = cells[kept]
+        for axis, (low, high) in enumerate(np.maximum(widths, 0)):
+            cells = np.take(cells, w.bordered(cells.shape[axis], low, high, mode), axis)
+        return cells
 
     w.record(lambda grad: w.routed(grad, padded(np.arange(x.size).reshape(x.shape), -1), x.shape))
     return padded(x, constant_values)

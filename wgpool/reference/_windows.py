@@ -99,6 +99,20 @@ def bins(size: int, count: int) -> Windows:
     return Windows(np.where(at < stops[:, None], at, -1), stops - starts)
 
 
+def bordered(size: int, low: int, high: int, mode: str) -> NDArray:
+    """The cell that each place of a padded axis holds, in one of `numpy.pad`'s modes, or -1 for a constant.
+
+    `numpy.pad` itself goes wrong before version 2 when a mirror is much longer than its axis.
+    """
+    at, cells = np.arange(-low, size + high, dtype=np.int64), np.arange(size, dtype=np.int64)
+    if mode == "constant" or not size:
+        return np.where((at >= 0) & (at < size), at, -1)
+    if mode == "edge":
+        return np.clip(at, 0, size - 1)
+    period = np.concatenate([cells, {"wrap": cells[:0], "symmetric": cells[::-1], "reflect": cells[-2:0:-1]}[mode]])
+    return np.take(period, at % len(period))
+
+
 def taken(x: NDArray, axis: int, cells: NDArray, outside: Any) -> NDArray:
     """`x` at `cells` along `axis`, with `outside` for each -1."""
     beyond = np.full((*x.shape[:axis], 1, *x.shape[axis + 1 :]), outside, x.dtype)

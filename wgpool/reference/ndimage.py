@@ -52,12 +52,7 @@ def _filter(
     table, padded = {}, x
     for axis, shift, name in zip(axes, _w.each(origin, len(axes)), modes, strict=True):
         k, n = size_of[axis], x.shape[axis]
-        widths = k // 2 + shift, (k - 1) // 2 - shift
-        cells = (
-            np.pad(np.arange(n), widths, constant_values=-1)
-            if name == "constant" or not n
-            else np.pad(np.arange(n), widths, name)
-        )
+        cells = _w.bordered(n, k // 2 + shift, (k - 1) // 2 - shift, name)
         padded = _w.taken(padded, axis, cells, cval if name == "constant" else 0)
         table[axis] = _w.sliding(n + k - 1, n, k, 1, 0)
     if box and op != "middle":
