@@ -14,14 +14,14 @@ from wgpool._form import Form
 from wgpool._ir.axis import Axis
 from wgpool._ir.cells import CELLS, F32
 from wgpool._ir.graph import Graph
-from wgpool._ir.nodes.maps import Map, cast
+from wgpool._ir.nodes.maps import Map, Zeros, cast
 from wgpool._ir.nodes.reduce import Reduce
-from wgpool._ir.nodes.views import Take
+from wgpool._ir.nodes.views import Concatenate, Take
 from wgpool._ir.reducers import Sum, Wrapped
 from wgpool._ir.window import Window
+from wgpool._plan.grid import Grid
 from wgpool._plan.lower import lower
 from wgpool._plan.passes import Pass
-from wgpool._plan.regions import Tiling
 from wgpool._plan.tiles import hull, tile_steps, tiles
 from wgpool._program import Limits, Shader
 from wgpool._shaders import params, templates
@@ -152,21 +152,28 @@ def test_a_transposed_axis_lists_the_windows_that_hold_each_cell(axis):
 
 def evaluate(graph, x):
     values = [x]
-    for node, (arg,), _ in graph.steps:
-        if isinstance(node, Map | Take):
-            values.append(3 * values[arg] + 1 if isinstance(node, Map) else region_of(values[arg], node.region))
+    for node, args, _ in graph.steps:
+        given = [values[i] for i in args]
+        if isinstance(node, Map):
+            values.append(3 * given[0] + 1)
+        elif isinstance(node, Take):
+            values.append(region_of(given[0], node.region))
+        elif isinstance(node, Concatenate):
+            values.append(np.concatenate(given, node.axis))
         else:
-            values.append(summed(values[arg], node.window.axes))
+            values.append(
+                np.zeros(node.form.shape, object) if isinstance(node, Zeros) else summed(given[0], node.window.axes)
+            )
     return [values[i] for i in graph.outputs]
 
 
 def assert_tiles_cover(graph, steps):
-    tiling, x = Tiling.of(graph), unique(graph.inputs[0].shape)
+    grid, x = Grid.of(graph), unique(graph.inputs[0].shape)
     got, read = [np.zeros(form.shape, object) for form in graph.results], 0
-    for box in itertools.product(*(axis.ranges(step) for axis, step in zip(tiling.axes, steps, strict=False))):
-        cut = tiling.cut(box)
-        read += cut.graph.inputs[0].size
-        for whole, own, part in zip(got, cut.boxes, evaluate(cut.graph, region_of(x, cut.region)), strict=True):
+    for box in itertools.product(*(Axis.plain(n).ranges(step) for n, step in zip(grid.shape, steps, strict=False))):
+        tile, (region,) = grid.needs(box).cut()
+        read += tile.inputs[0].size
+        for whole, own, part in zip(got, grid.boxes(box), evaluate(tile, region_of(x, region)), strict=True):
             whole[slices(own)] += part
     assert [each.tolist() for each in got] == [each.tolist() for each in evaluate(graph, x)]
     return read
@@ -182,7 +189,6 @@ def test_a_tiled_chain_equals_the_whole_with_each_stages_own_border(shape, steps
         return x
 
     graph = Graph.trace(chain, Form.of(shape, F32.dtype))
-    assume(Tiling.of(graph))
     assert_tiles_cover(graph, steps)
 
 

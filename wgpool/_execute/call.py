@@ -15,6 +15,7 @@ from .._form import NDArray
 from .._gpu import adapters
 from .._gpu.device import Device, has_usable_adapter, resolve
 from .._host import is_dask, unmasked
+from .._ir.nodes.reduce import Reduce
 from .host import run_on_host
 from .lazy import on_dask
 from .mode import mode
@@ -49,7 +50,9 @@ def execute(
     if any(map(is_dask, inputs)):
         if options.device is not None or options.out is not None:
             raise TypeError("a Dask array takes neither device nor out: each worker opens its own device")
-        return on_dask(prepared.graph, inputs[0], mode.get().family)
+        if prepared.in_place or any(isinstance(node, Reduce) and node.locates for node, _, _ in prepared.graph.steps):
+            raise TypeError("this call does not take a Dask array; compute it first")
+        return on_dask(prepared.graph, inputs, mode.get().family)
     outs, delivered = [], prepared.results[: len(prepared.results) - options.kept]
     if options.out is not None:
         outs = checked_outs(options.out, delivered, [] if options.overwrites else inputs, options.several)

@@ -7,12 +7,11 @@ import numpy as np
 
 from .._gpu.device import Device
 from .._host import unmasked
-from .._plan.regions import Tiling
 from .mode import mode
 from .plans import Prepared
 from .resident import Planned, run, without_contents
 from .storage import Resident, host_array
-from .stream import LEAST_BYTES, Stream, Streaming, stages
+from .stream import LEAST_BYTES, Stream, Streaming
 
 
 def run_on_host(
@@ -34,9 +33,14 @@ def run_on_host(
         outs = [host_array(form) for form in prepared.results[: len(prepared.results) - kept]]
     if not prepared.nbytes and not prepared.in_place and not kept and outs and planned is None:
         return list(outs)  # they are empty, so the input need not be read
-    if not resident and not kept and _streams(prepared, outs, streaming) and (tiling := Tiling.of(prepared.graph)):
-        _stream(tiling, inputs[0], outs, device, streaming or Streaming(), name)
-        return list(outs) if planned is None else without_contents(device, prepared.results)
+    if not resident and not kept and _streams(prepared, outs, streaming):
+        budget, progress = streaming or Streaming()
+        stream = Stream(prepared, [*inputs, *outs], device, family, budget)
+        if planned is not None:
+            planned.extend(stream.planned(name))
+            return without_contents(device, prepared.results)
+        stream.run(progress)
+        return list(outs)
 
     program = prepared.program(device, family)
     if planned is not None:
@@ -56,19 +60,9 @@ def run_on_host(
 
 
 def _streams(prepared: Prepared, outs: Sequence[Any], streaming: Streaming | None) -> bool:
-    if not prepared.nbytes or not prepared.inputs[0].size or any(isinstance(out, Resident) for out in outs):
+    read, graph = sum(form.nbytes for form in prepared.inputs), prepared.graph
+    if not prepared.nbytes or not read or any(isinstance(out, Resident) for out in outs):
         return False
-    return streaming is not None or prepared.inputs[0].nbytes + prepared.nbytes > LEAST_BYTES
-
-
-def _stream(tiling: Tiling, source: Any, outs: Sequence[Any], device: Device, streaming: Streaming, name: str) -> None:
-    family, planned = mode.get()
-    for stage in stages(tiling, streaming.budget):
-        own, outs = outs[: len(stage.outputs)], outs[len(stage.outputs) :]
-        stream = Stream(stage, source, own, streaming.budget)
-        if planned is None:
-            stream.run(own, device, family, streaming.progress)
-        else:
-            _, first = next(iter(stream))
-            planned.append(Planned(name, first, first.program(device, family), device, True, stream.count))
-        source = own[-1] if own else None
+    if streaming is not None:
+        return True
+    return read + prepared.nbytes > LEAST_BYTES and not graph.uncut_nodes()

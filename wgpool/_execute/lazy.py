@@ -1,89 +1,76 @@
-"""Builds a Dask graph for a graph of ours. Each chunk of a result is a tile, run on its worker's own device."""
+"""Runs a graph on Dask arrays. Whole-array statistics come first; all else is one task for each chunk."""
 
 import itertools
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
-
-from .._form import Form, NDArray
-from .._gpu.device import resolve
-from .._host import unmasked_chunks
-from .._ir.axis import Axis, Runs
-from .._ir.graph import Graph
-from .._plan.regions import Tiling, split
+from .._ir.axis import Axis
+from .._ir.graph import Graph, Value
+from .._plan.splitting import between, by_blocks, whole_axes
 from .._program import ceil_div
-from .host import run_on_host
-from .mode import changed
-from .plans import prepare
-from .stream import forward
+from .dask_tasks import one_task_a_chunk
+from .storage import Resident
+
+Edges = list[set[int]]  # for each axis of an array, where its chunks start and end
 
 
-def on_dask(graph: Graph, x: Any, family: str) -> list[Any]:
-    """A Dask task gives one array, so each output after the first must be computed from the one before."""
-    results = []
-    while graph.outputs:
-        first, graph = split(graph, 1) or (None, graph)
-        if not first or not (tiling := Tiling.of(first)):
-            raise TypeError("this call does not take a Dask array; compute it first")
-        results.append(x := _one_output(tiling, x, family))
-    return results
-
-
-def _one_output(tiling: Tiling, x: Any, family: str) -> Any:
+def on_dask(graph: Graph, arrays: Sequence[Any], family: str) -> list[Any]:
     import dask.array as da
 
-    (result,), (reach,) = tiling.graph.results, tiling.outputs
-    if not result.size:
-        return da.empty(result.shape, dtype=result.dtype, chunks=-1)
-    spans = [_spans(axis, chunks) for axis, chunks in zip(tiling.axes, x.chunks, strict=True)]
-    x = _with_halos(x, [[tiling.runs(i, span) for span in along] for i, along in enumerate(spans)])
-    chunks = [tuple(map(len, spans[i])) for i in reach.kept]
-    dropped = [i for i in range(x.ndim) if i not in reach.kept]
-    meta = np.empty((0,) * result.ndim, result.dtype)
-    return x.map_blocks(_Tiles(tiling, family), chunks=chunks, drop_axis=dropped or None, meta=meta, dtype=result.dtype)
+    if graph.uncut_nodes() or any(isinstance(x, Resident) for x in arrays):
+        raise TypeError("this call does not take a Dask array; compute it first")
+    inputs = [Value.input(form) for form in graph.inputs]
+    stored = {
+        value: x if isinstance(x, da.Array) else da.from_array(x) for value, x in zip(inputs, arrays, strict=True)
+    }
+    outputs = graph.apply(*inputs)
+    # A task gives results of one shape. A later shape may be computed from an earlier one, as in a pyramid.
+    for shape in dict.fromkeys(value.shape for value in outputs):
+        targets = [value for value in dict.fromkeys(outputs) if value.shape == shape]
+        if 0 in shape:
+            stored.update({value: da.empty(shape, dtype=value.dtype, chunks=-1) for value in targets})
+            continue
+        _compute_statistics(stored, targets, family)
+        _compute(stored, [value for value in targets if value not in stored or value in inputs], family)
+    return [stored[value] for value in outputs]
 
 
-def _with_halos(x: Any, needed: Sequence[Sequence[Runs]]) -> Any:
-    """`x` with one chunk for each tile, which holds the cells under it, halo and all."""
-    import dask.array as da
-
-    sizes = [tuple(sum(map(len, runs)) for runs in along) for along in needed]
-    if not x.size:
-        return da.empty(tuple(map(sum, sizes)), dtype=x.dtype, chunks=tuple(sizes))
-    x = unmasked_chunks(x)
-    for i, along in enumerate(needed):
-        runs = [run for runs in along for run in runs]
-        edges = [0, *itertools.accumulate(sizes[i])]
-        if [run.start for run in runs] + [runs[-1].stop] != edges or edges[-1] != x.shape[i]:
-            before = (slice(None),) * i
-            parts = [x[(*before, forward(run))][(*before, slice(None, None, run.step))] for run in runs]
-            x = da.concatenate(parts, axis=i)
-        x = x.rechunk({i: sizes[i]})
-    return x
+def _compute_statistics(stored: dict[Value, Any], targets: Sequence[Value], family: str) -> None:
+    """Reductions of whole axes that span several chunks. Each is reduced chunk by chunk, and then over the chunks."""
+    for source in between(stored, targets)[2]:
+        if axes := whole_axes(source):
+            (edges,) = _edges(stored, source.args[:1])
+            if source.forms[0].size and any(len(edges[i]) > 2 for i in axes):
+                blocks = {i: max(b - a for a, b in itertools.pairwise(sorted(edges[i]))) for i in axes}
+                partials, results = by_blocks(source, blocks)
+                _compute(stored, partials, family)
+                _compute(stored, results, family)
+                stored.update(zip(source.values, map(stored.get, results), strict=True))
 
 
-def _spans(axis: Axis, chunks: tuple[int, ...]) -> list[range]:
-    """An output goes with the chunk that holds the middle of its window, and a filter keeps the chunks."""
-    if not axis.size:
-        return [range(axis.count)]
+def _compute(stored: dict[Value, Any], targets: Sequence[Value], family: str) -> None:
+    if targets:
+        graph, read, _ = between(stored, targets)
+        edges = [sorted(set.union(*along)) for along in zip(*_edges(stored, targets), strict=True)]
+        found = one_task_a_chunk(graph, [stored[value] for value in read], edges, family)
+        stored.update(zip(targets, found, strict=True))
+
+
+def _edges(stored: dict[Value, Any], targets: Sequence[Value]) -> list[Edges]:
+    """A result is cut wherever one of its inputs is, so a filter keeps the chunks."""
+    graph, read, _ = between(stored, targets)
+    edges = [[{0, *itertools.accumulate(sizes)} for sizes in stored[value].chunks] for value in read]
+    for node, args, numbers in graph.steps:
+        own = [{0, size} for size in graph.forms[numbers[0]].shape]
+        for result_axis, arg, input_axis, windows in node.follows(*(graph.forms[i] for i in args)) or []:
+            own[result_axis] |= {
+                _output_at(windows, edge) for edge in edges[args[arg]][input_axis] if 0 < edge < windows.size
+            }
+        edges += [own] * len(numbers)
+    return [edges[i] for i in graph.outputs]
+
+
+def _output_at(axis: Axis, cell: int) -> int:
+    """An output goes with the chunk that holds the middle of its window."""
     middle = 0 if axis.count == axis.size else (axis.first + axis.last - axis.den) // 2
-    ends = (ceil_div(end * axis.den - middle, max(axis.num, 1)) for end in itertools.accumulate(chunks[:-1]))
-    edges = sorted({0, axis.count, *(min(max(end, 0), axis.count) for end in ends)})
-    return [range(*pair) for pair in itertools.pairwise(edges)]
-
-
-class _Tiles:
-    """What a worker is sent. It holds no device, and nothing that grows with the number of chunks."""
-
-    __name__ = "wgpool"
-
-    def __init__(self, tiling: Tiling, family: str) -> None:
-        self.tiling, self.family = tiling, family
-
-    def __call__(self, block: NDArray, block_info: Any = None) -> NDArray:
-        place = dict(zip(self.tiling.outputs[0].kept, block_info[None]["array-location"], strict=True))
-        box, block = tuple(range(*place.get(i, (1,))) for i in range(block.ndim)), np.asarray(block)
-        prepared = prepare(self.tiling.cut(box, Form.of_host(block).order).graph)
-        with changed(family=self.family, planned=None):
-            return np.asarray(run_on_host(prepared, [block], [], resolve(None))[0])
+    return min(max(ceil_div(cell * axis.den - middle, max(axis.num, 1)), 0), axis.count)

@@ -21,18 +21,30 @@ clock = itertools.count()
 class Prepared:
     """A graph, with its program for each kind of device that has run it."""
 
-    __slots__ = ("cache", "graph", "host_bytes", "in_place", "inputs", "last_used", "nbytes", "programs", "results")
+    __slots__ = (
+        "cache",
+        "graph",
+        "host_bytes",
+        "in_place",
+        "inputs",
+        "last_used",
+        "nbytes",
+        "programs",
+        "results",
+        "route",
+    )
 
     def __init__(self, graph: Graph) -> None:
         self.graph, self.inputs, self.results, self.in_place = graph, graph.inputs, graph.results, graph.in_place
         self.nbytes = 0 if self.in_place else sum(form.nbytes for form in self.results)
         self.programs: dict[tuple[Limits, str], Program] = {}
+        self.route: tuple[Any, Any] = None, None  # how it was last cut up for the host, and what that depended on
         self.cache: PlanCache | None = None
         self.host_bytes = 0  # what keeping this costs
         self.last_used = next(clock)
 
-    def program(self, device: Device, family: str) -> Program:
-        key = device._runtime.limits, family
+    def program(self, device: Device, family: str, limits: Limits | None = None) -> Program:
+        key = limits or device._runtime.limits, family
         if (program := self.programs.get(key)) is None:
             program = lower(self.graph, *key)
             check_user_code(self.graph, device)

@@ -24,6 +24,7 @@ class Planned(NamedTuple):
     device: Device
     on_host: bool = False
     tiles: int = 1  # that stream through the device; `prepared` is then the first of them
+    rereads: float = 1.0  # how often all those tiles together read the input
 
 
 def run(prepared: Prepared, program: Program, inputs: Sequence[R], outs: Sequence[R | None] = ()) -> list[R]:

@@ -1,4 +1,4 @@
-"""A temporary .npy file that holds a result until it is safe to write the output."""
+"""A temporary .npy file that holds an array between passes, or until it is safe to write the output."""
 
 import contextlib
 import math
@@ -64,8 +64,8 @@ class SpareFile:
                 self._file.flush()
         except OSError as error:
             error.add_note(
-                f"The output may share cells with the input, so wgpool first writes the result, of "
-                f"{math.prod(self.shape) * self.dtype.itemsize:,} bytes, in {os.path.dirname(self.path)}. "
+                f"wgpool keeps {math.prod(self.shape) * self.dtype.itemsize:,} bytes in {os.path.dirname(self.path)} "
+                "between two passes, or because the output may share cells with the input. "
                 "The input is unchanged. Make room there, or set TMPDIR to another folder."
             )
             raise

@@ -7,7 +7,17 @@ from typing import ClassVar, NamedTuple
 
 from .._form import DType, Form, NDArray
 from .accuracy import EXACT, Accuracy
-from .window import Region, Window
+from .axis import Axis
+from .window import Region
+
+
+class Link(NamedTuple):
+    """An axis of a node's results runs along an axis of an input, at about the places of these windows."""
+
+    result_axis: int
+    input: int
+    input_axis: int
+    windows: Axis
 
 
 class Node(ABC):
@@ -28,12 +38,12 @@ class Node(ABC):
     @abstractmethod
     def results(self, *inputs: Form) -> tuple[Form, ...]: ...
 
-    def reach(self, *inputs: Form) -> Window | None:
-        """The input cells that each result needs. A node that gives None cannot be computed in tiles."""
+    def follows(self, *inputs: Form) -> list[Link] | None:
+        """Which axes of the inputs each axis of the results runs along. None if it can only be computed whole."""
         return None
 
-    def cropped(self, region: Region) -> tuple["Node", Region]:
-        """The node that computes just this region of the results, and the region of the inputs that it takes.
+    def cropped(self, region: Region, *inputs: Form) -> tuple["Node", Sequence[Region]]:
+        """The node that computes just this region of the results, and the region of each input that it takes.
 
         The region is a box, unless the node is pointwise.
         """
@@ -165,6 +175,10 @@ class Graph:
     def accuracy(self) -> Accuracy:
         """That of its least accurate node."""
         return max((step.node.accuracy for step in self.steps), default=EXACT)
+
+    def uncut_nodes(self) -> list[Node]:
+        """Those that can only be computed whole."""
+        return [node for node, args, _ in self.steps if args and node.follows(*(self.forms[i] for i in args)) is None]
 
     def check_host(self, *inputs: NDArray | None) -> None:
         for node, args, _ in self.steps:

@@ -12,11 +12,12 @@ from .._gpu.device import Device
 from .._ir.axis import Axis
 from .._ir.graph import Value
 from .._ir.nodes.select import Select
+from .._ir.reductions import reduction, window_over
 from .._ir.statistics import STATISTICS
 from .._program import ceil_div
 from .arguments import Ints, choice, integer, integers, omits_nan
 from .decorators import list_operation, operation
-from .geometry import reduction, statistic, window_over
+from .geometry import statistic
 from .operation import RANKING, REDUCING
 from .reducer import Reducer
 

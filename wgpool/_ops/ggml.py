@@ -12,6 +12,7 @@ from .._gpu.device import Device
 from .._ir.axis import Axis
 from .._ir.gradients import differentiate
 from .._ir.graph import Value
+from .._ir.reductions import reduction
 from .._ir.window import MAX_REACH
 from . import arguments, geometry
 from .decorators import binary_operation, operation
@@ -50,7 +51,7 @@ def _pool_2d(x: Value, op: str, k0: int, k1: int, s0: int, s1: int, p0: float, p
     axes = _axes(x, op, (k0, s0, p0), (k1, s1, p1))
     if op == "max":
         return geometry.lowest_where_empty(x, axes, dtype=_FLOAT32)
-    return geometry.reduction(x, "mean", axes, divisor=int(k0) * int(k1), dtype=_FLOAT32)
+    return reduction(x, "mean", axes, divisor=int(k0) * int(k1), dtype=_FLOAT32)
 
 
 @operation(partial(draws.ggml, 2), module="compat.ggml", kernels=(*SLIDING, "plane", "glsl"), differentiable=True)
@@ -82,7 +83,7 @@ def pool_1d(
     axes = _axes(x, op, (k0, s0, arguments.integer("p0", p0)))
     if op == "max":
         return geometry.lowest_where_empty(x, axes, dtype=_FLOAT32)
-    return geometry.reduction(x, "mean", axes, dtype=_FLOAT32, finite_if_empty=True)
+    return reduction(x, "mean", axes, dtype=_FLOAT32, finite_if_empty=True)
 
 
 @binary_operation(draws.ggml_back, module="compat.ggml", kernels=(*SLIDING, "plane"))

@@ -9,7 +9,8 @@ from .._ir.axis import Axis
 from .._ir.graph import Value
 from .._ir.nodes.reduce import Pad
 from .._ir.nodes.views import Reorder, reshape, transpose
-from . import arguments, geometry, ncnn_convention as convention
+from .._ir.reductions import window_over
+from . import arguments, ncnn_convention as convention
 from .decorators import operation
 from .operation import SLIDING
 
@@ -48,7 +49,7 @@ def pack4(x: Value, use_padding: bool = False, *, device: Device | None = None, 
         raise ValueError(f"x has shape {x.shape}, but its channels must be a multiple of 4 unless use_padding is set")
     packs, rest = -(-x.shape[0] // 4), x.shape[1:]
     if x.shape[0] % 4:
-        x = Pad(geometry.window_over(x, {0: Axis(x.shape[0], 4 * packs)}))(x)
+        x = Pad(window_over(x, {0: Axis(x.shape[0], 4 * packs)}))(x)
     return Reorder()(transpose(reshape(x, (packs, 4, *rest)), (0, *range(2, x.ndim + 1), 1)))
 
 

@@ -7,8 +7,9 @@ from typing import Any
 from .._ir.axis import Axis
 from .._ir.graph import Value
 from .._ir.nodes.reduce import Pad
+from .._ir.reductions import counting, reduction, window_over
 from .arguments import choice, integer
-from .geometry import counting, lowest_where_empty, reduction, same_padding, too_small, window_over
+from .geometry import lowest_where_empty, same_padding, too_small
 from .windows import whole_axes
 
 _SIDES = {"w": ("pad_left", "pad_right"), "h": ("pad_top", "pad_bottom"), "d": ("pad_front", "pad_behind")}

@@ -12,11 +12,11 @@ from .._ir.axis import Axis
 from .._ir.cells import F32
 from .._ir.graph import Value
 from .._ir.nodes.views import reshape
+from .._ir.reductions import reduction
 from .._ir.statistics import STATISTICS
 from .._plan.kernels.image import MAX_TEXELS, pool_texels
 from .._program import ceil_div
 from .arguments import choice, integer
-from .geometry import reduction
 
 
 def global_pool_image(texture: Any, pooling_type: int = 1, size: int | None = None, *, device: Device) -> Any:

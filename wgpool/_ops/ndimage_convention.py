@@ -13,9 +13,9 @@ from .._ir.axis import Axis
 from .._ir.graph import Value
 from .._ir.nodes.maps import cast
 from .._ir.nodes.select import Select
+from .._ir.reductions import reduction, window_over
 from .._ir.statistics import Statistic
 from .arguments import axis_numbers, choice, fill_cell, integer, integers, omits_nan, per_axis
-from .geometry import reduction, window_over
 from .operation import Operation, Request
 
 BORDERS = {

@@ -7,9 +7,10 @@ from .._form import dense_strides
 from .._ir.axis import Axis
 from .._ir.graph import Value
 from .._ir.nodes.gather import Scatter
+from .._ir.reductions import counting, reduction
 from .._ir.statistics import Statistic
 from .arguments import choice, flag, integer, integers, require_float
-from .geometry import NORM, counting, lowest_where_empty, reduction, same_padding, too_small, window_count
+from .geometry import NORM, lowest_where_empty, same_padding, too_small, window_count
 from .torch_convention import check_indices
 from .windows import whole_axes
 

@@ -12,9 +12,9 @@ from .._ir.axis import Axis
 from .._ir.graph import Value
 from .._ir.nodes.reduce import Pad
 from .._ir.nodes.views import Shift
+from .._ir.reductions import window_over
 from .arguments import choice, integer
 from .decorators import operation
-from .geometry import window_over
 from .operation import REDUCING
 
 

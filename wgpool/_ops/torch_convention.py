@@ -8,8 +8,9 @@ from .._form import dense_strides
 from .._ir.axis import Axis
 from .._ir.graph import Value
 from .._ir.nodes.gather import Scatter
+from .._ir.reductions import counting, reduction
 from .arguments import flag, integer, integers, is_sequence, per_axis, require_float
-from .geometry import NORM, counting, reduction, too_small, window_count
+from .geometry import NORM, too_small, window_count
 
 
 def spatial_axes(x: Value, n: int, channels_last: bool, adaptive: str = "") -> range:

@@ -7,11 +7,12 @@ from .._draws import pooling as draws
 from .._gpu.device import Device
 from .._ir.axis import Axis
 from .._ir.graph import Value
+from .._ir.reductions import reduction
 from .._ir.statistics import Statistic
 from .._ir.window import MAX_REACH
 from .arguments import Ints, axis_numbers, choice, flag, integer, integers, is_sequence, per_axis
 from .decorators import operation
-from .geometry import reduction, same_padding, statistic, too_small, window_count
+from .geometry import same_padding, statistic, too_small, window_count
 from .operation import REDUCING, SLIDING
 from .reducer import Reducer
 

@@ -4,13 +4,12 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from .._errors import WgpoolError
-from .._ir.axis import Axis
 from .._ir.graph import Graph
 from .._ir.nodes.gather import Gather, Scatter
 from .._ir.nodes.maps import Map, Zeros
 from .._ir.nodes.reduce import FoldBorder, Pad, Reduce
 from .._ir.nodes.select import Select
-from .._ir.nodes.views import Relabel, Reorder, Shift, Take
+from .._ir.nodes.views import Alias, Concatenate, Reorder, Shift, Take
 from .._ir.reducers import Indexed, Move, Wrapped
 from .._ir.window import pieces
 from .._program import Limits, Program
@@ -19,6 +18,7 @@ from .builder import Builder, Placed
 from .families import FAMILIES
 from .indices import offsets_to_indices
 from .kernels.copy import Strided, copy_box, rearrange, zero
+from .maps import apply_formula
 from .passes import Pass
 from .ranking import select
 from .reduce import reduce
@@ -36,8 +36,8 @@ def lower(graph: Graph, limits: Limits, family: str = "auto") -> Program:
     homes = _homes(graph, dict(outputs))
     for node, args, numbers in graph.steps:
         inputs = [placed[i] for i in args]
-        if isinstance(node, Relabel):
-            placed.append(Placed(inputs[0].view, node.form))
+        if isinstance(node, Alias):
+            placed.append(Placed(inputs[0].view, graph.forms[numbers[0]]))
             continue
         results = inputs[:1] if node.in_place else [homes.get(i) or builder.array(graph.forms[i]) for i in numbers]
         _LOWERINGS[type(node)](node, builder, inputs, results)
@@ -54,14 +54,9 @@ def lower(graph: Graph, limits: Limits, family: str = "auto") -> Program:
 def _homes(graph: Graph, outputs: dict[int, Placed]) -> dict[int, Placed]:
     """The arrays that are computed straight into an output's slot: outputs, and what is relabelled as one."""
     for node, args, numbers in reversed(graph.steps):
-        if isinstance(node, Relabel) and numbers[0] in outputs:
+        if isinstance(node, Alias) and numbers[0] in outputs:
             outputs.setdefault(args[0], Placed(outputs[numbers[0]].view, graph.forms[args[0]]))
     return outputs
-
-
-def _map(node: Map, builder: Builder, inputs: Arrays, results: Arrays) -> None:
-    pass_ = Pass((Axis.plain(results[0].form.size),), Wrapped(node.function))
-    reduce(builder, pass_, [each.view for each in inputs], [results[0].view])
 
 
 def _zeros(node: Zeros, builder: Builder, inputs: Arrays, results: Arrays) -> None:
@@ -79,6 +74,13 @@ def _take(node: Take, builder: Builder, inputs: Arrays, results: Arrays) -> None
         copy_box(builder, list(map(len, box)), source.box(box), sink.box(place))
 
 
+def _concatenate(node: Concatenate, builder: Builder, inputs: Arrays, results: Arrays) -> None:
+    (sink, whole), starts = results[0], node.starts(*(each.form for each in inputs))
+    for (source, form), start in zip(inputs, starts, strict=False):
+        place = Strided(sink.skip(start * whole.strides[node.axis]), whole.laid_out(whole.strides))
+        copy_box(builder, whole.laid_out(form.shape), Strided(source, whole.laid_out(form.strides)), place)
+
+
 def _pad(node: Pad, builder: Builder, inputs: Arrays, results: Arrays) -> None:
     source, form = inputs[0]
     pass_ = Pass(form.laid_out(node.window.axes), Wrapped(Move(source.cell, source.cell)), fill=node.window.fill)
@@ -86,13 +88,14 @@ def _pad(node: Pad, builder: Builder, inputs: Arrays, results: Arrays) -> None:
 
 
 def _reduce(node: Reduce, builder: Builder, inputs: Arrays, results: Arrays) -> None:
-    axes, wrapped, sinks = node.window.axes, node.wrapped, [results[0].view]
+    axes, wrapped, sinks = node.window.axes, node.wrapped, [each.view for each in results]
     if node.locates:
         axes, offset = node.located_axes()
         wrapped = Indexed(wrapped.reducer, offset)
-        sinks.append(results[-1].view if node.keeps_offsets else builder.scratch(offset, results[0].form.size))
+        sinks[1:] = [results[-1].view if node.keeps_offsets else builder.scratch(offset, results[0].form.size)]
     laid_out = inputs[0].form.laid_out
-    pass_ = Pass(laid_out(axes), wrapped, node.divisor, node.window.fill)
+    reads, writes = (wrapped.partials() if partial else () for partial in (node.reads_partial, node.writes_partial))
+    pass_ = Pass(laid_out(axes), wrapped, node.divisor, node.window.fill, node.fill_count, reads, writes)
     reduce(builder, pass_, [each.view for each in inputs], sinks)
     if node.index_strides is not None:
         offsets_to_indices(
@@ -101,7 +104,8 @@ def _reduce(node: Reduce, builder: Builder, inputs: Arrays, results: Arrays) -> 
 
 
 _LOWERINGS: dict[type, Callable[[Any, Builder, Arrays, Arrays], None]] = {
-    Map: _map,
+    Map: apply_formula,
+    Concatenate: _concatenate,
     Zeros: _zeros,
     Reorder: _reorder,
     Take: _take,

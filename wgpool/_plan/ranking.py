@@ -26,8 +26,6 @@ from .tiles import hull
 MAX_NETWORK_WORDS = 64
 # Taps that one invocation may read in loops. Old Mesa drivers silently stop looping after 65,535.
 MAX_SEARCH_TRIPS = 48_000
-# Keys that are sorted at once.
-MAX_SORTED = 1 << 26
 
 
 def select(node: Select, builder: Builder, inputs: Sequence[Placed], results: Sequence[Placed]) -> None:
@@ -65,7 +63,7 @@ def select(node: Select, builder: Builder, inputs: Sequence[Placed], results: Se
         table = [(builder.scratch(U32, offsets.size, offsets.tobytes()), offsets.size)]
     most = builder.max_groups * limits.workgroup
     if kernel == "sort":
-        most = min(builder.capacity(key), MAX_SORTED, most) // max(row, 2)
+        most = min(builder.capacity(key), limits.sort_bytes // key.size, most) // max(row, 2)
     params: dict[str, Any] = {
         "taps": taps,
         "rank": {"min": 0, "max": -1}.get(node.pick, node.rank),

@@ -1,141 +1,145 @@
-"""Cuts a graph into tiles, each a smaller graph, by asking every node which region of its input it needs."""
+"""Cuts a tile out of a graph, by asking each node which regions of its inputs a region of its results needs."""
 
+import itertools
 from collections import defaultdict
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from .._form import Form
-from .._ir.axis import Axis, Runs
-from .._ir.graph import Graph, Value
-from .._ir.nodes.views import Take
+from .._ir.axis import Runs
+from .._ir.graph import Graph, Node, Value
+from .._ir.nodes.maps import Zeros
+from .._ir.nodes.views import Concatenate, Take
 from .._ir.window import Box, Region, shape_of
-from .._program import ceil_div
+
+# More runs than this along an axis are computed as one, with the gaps between them.
+MAX_RUNS = 3
 
 
 class Cut(NamedTuple):
     graph: Graph
-    region: Region  # of the whole graph's input, which is this graph's
-    boxes: list[Box]  # where its results lie in the whole graph's
+    regions: list[Region]  # of each of the whole graph's inputs; these are this graph's inputs
 
 
-class _Reach(NamedTuple):
-    """How an array of a graph depends on the input."""
+class _Piece(NamedTuple):
+    """A node for one box of what a step must compute, with the regions that it takes."""
 
-    axes: tuple[Axis, ...]  # for each axis of the input, windows that hold all that a cell needs
-    kept: tuple[int, ...]  # the input's axes that the array still has
+    node: Node
+    needs: Sequence[Region]
 
 
-@dataclass(frozen=True)
-class Tiling:
-    """Tiles are boxes of a grid, which has a cell for each cell of the graph's last output."""
+class Needs:
+    """The region of each array of a graph that some boxes of its outputs depend on."""
 
-    graph: Graph
-    axes: tuple[Axis, ...]  # for each axis of the input, the cells that a cell of the grid needs
-    outputs: tuple[_Reach, ...]
-
-    @staticmethod
-    def of(graph: Graph) -> "Tiling | None":
-        """None if the graph can only be computed whole."""
-        if len(graph.inputs) != 1 or not graph.outputs:
-            return None
-        shape = graph.inputs[0].shape
-        reaches = [_Reach(tuple(map(Axis.plain, shape)), tuple(range(len(shape))))]
-        for node, args, results in graph.steps:
-            if len(args) != 1 or not (window := node.reach(graph.forms[args[0]])):
-                return None
-            axes, kept = list(reaches[args[0]].axes), reaches[args[0]].kept
-            for i, axis in zip(kept, window.axes, strict=True):
-                # A tile at one end would need a node before it to compute the other end too.
-                if axis.border == "wrap" and not axes[i].is_plain:
-                    return None
-                axes[i] = axis.over(axes[i])
-            reaches += [_Reach(tuple(axes), tuple(kept[i] for i in window.kept))] * len(results)
-        outputs = tuple(reaches[i] for i in graph.outputs)
-        grid = tuple(map(_grid_axis, zip(*(reach.axes for reach in outputs), strict=True)))
-        return Tiling(graph, grid, outputs)
-
-    def cut(self, box: Box, order: Sequence[int] | None = None) -> Cut:
-        """The tile for a box of the grid. Its input lies in memory in `order`, or as the whole one does."""
-        graph, boxes = self.graph, [self._share(box, reach) for reach in self.outputs]
-        results: list[tuple[int, Region]] = [
-            (i, tuple((run,) for run in own)) for i, own in zip(graph.outputs, boxes, strict=True)
-        ]
+    def __init__(self, graph: Graph, boxes: Sequence[Box]) -> None:
+        self.graph, self.results = graph, [as_region(box) for box in boxes]
+        self.held: dict[int, Region] = {}  # an array that is missing here is not needed at all
+        self._pieces: dict[int, list[_Piece]] = {}
         wanted: defaultdict[int, set[Region]] = defaultdict(set)
-        for i, region in results:
+        for i, region in zip(graph.outputs, self.results, strict=True):
             wanted[i].add(region)
-        held: dict[int, Region] = {}
-        nodes = []
-        for node, (arg,), numbers in reversed(graph.steps):
-            region = _covering({each for i in numbers for each in wanted[i]}, node.is_pointwise)
-            held.update(dict.fromkeys(numbers, region))
-            cropped, needed = node.cropped(region)
-            wanted[arg].add(needed)
-            nodes.append((cropped, arg, needed))
-        held[0] = _covering(wanted[0], True)
+        for node, args, numbers in reversed(graph.steps):
+            regions = [region for i in numbers for region in wanted[i] if 0 not in shape_of(region)]
+            if not regions:
+                continue
+            forms = [graph.forms[i] for i in args]
+            if node.follows(*forms) is None:
+                held, pieces = _whole(graph.forms[numbers[0]]), [_Piece(node, list(map(_whole, forms)))]
+            else:
+                held = _union(regions)
+                parts = [held] if node.is_pointwise else map(as_region, itertools.product(*held))
+                pieces = [_Piece(*node.cropped(part, *forms)) for part in parts]
+            self.held.update(dict.fromkeys(numbers, held))
+            self._pieces[numbers[0]] = pieces
+            for piece in pieces:
+                for i, region in zip(args, piece.needs, strict=True):
+                    wanted[i].add(region)
+        for i, form in enumerate(graph.inputs):
+            regions = [region for region in wanted[i] if 0 not in shape_of(region)]
+            # The host can gather a mirrored border as it reads, which saves the device a copy.
+            self.held[i] = regions[0] if len(regions) == 1 else _union(regions) if regions else _nothing(form)
 
-        form = graph.inputs[0]
-        values = [Value.input(Form.of(shape_of(held[0]), form.dtype, form.order if order is None else order))]
-        for cropped, arg, needed in reversed(nodes):
-            values += cropped.apply(_part(values[arg], held[arg], needed))
-        return Cut(Graph.of(values[:1], [_part(values[i], held[i], region) for i, region in results]), held[0], boxes)
+    @property
+    def inputs(self) -> list[Region]:
+        return [self.held[i] for i in range(len(self.graph.inputs))]
 
-    def runs(self, i: int, span: range) -> Runs:
-        """Along axis `i`, the input cells that any tile over this span of the grid reads."""
-        return self.cut(tuple(span if j == i else range(axis.count) for j, axis in enumerate(self.axes))).region[i]
+    def cut(self, whole_inputs: bool = False, orders: Sequence[Sequence[int]] = ()) -> Cut:
+        """The graph that computes the boxes from the regions of the inputs, or from the `whole_inputs`.
 
-    def _share(self, box: Box, reach: _Reach) -> Box:
-        """The box of one output that goes with a box of the grid. Such boxes cover the output exactly once."""
+        Its inputs lie in memory in these `orders`, or as the whole graph's do.
+        """
+        graph, held = self.graph, dict(self.held)
+        if whole_inputs:
+            held.update(enumerate(map(_whole, graph.inputs)))
+        inputs = [
+            Value.input(Form.of(shape_of(held[i]), form.dtype, orders[i] if orders else form.order))
+            for i, form in enumerate(graph.inputs)
+        ]
+        values = dict(enumerate(inputs))
+        parts: dict[tuple[int, Region], Value] = {}
 
-        def edge(i: int, at: int) -> int:
-            grid, axis = self.axes[i], reach.axes[i]
-            return axis.count if at == grid.count else min(_rescaled(at, grid, axis), axis.count)
+        def part(i: int, region: Region) -> Value:
+            if (i, region) not in parts:
+                if 0 in shape_of(region):
+                    parts[i, region] = Zeros(Form.of(shape_of(region), graph.forms[i].dtype))()
+                else:
+                    parts[i, region] = values[i] if region == held[i] else Take(_within(held[i], region))(values[i])
+            return parts[i, region]
 
-        return tuple(range(edge(i, box[i].start), edge(i, box[i].stop)) for i in reach.kept)
-
-
-def _grid_axis(outputs: Sequence[Axis]) -> Axis:
-    """That of the last output. Earlier levels of a pyramid that trims reach further; the last tile takes the rest."""
-    last = replace(outputs[-1], count=max(outputs[-1].count, 1))
-    further = max(axis.stop(axis.count - 1) for axis in outputs) - last.stop(last.count - 1)
-    return replace(last, last=last.last + max(further, 0) * last.den)
-
-
-def _rescaled(outputs: int, axis: Axis, other: Axis) -> int:
-    """How many outputs of `other` span as many cells as so many of `axis`."""
-    if (axis.num, axis.den) == (other.num, other.den):
-        return outputs
-    return ceil_div(outputs * axis.num * other.den, axis.den * other.num)
-
-
-def _covering(regions: set[Region], any_region: bool) -> Region:
-    """A region that holds all of these. It is a box, unless there is just one and `any_region` will do."""
-    if len(regions) == 1 and any_region:
-        return next(iter(regions))
-
-    def span(along: Sequence[Runs]) -> Runs:
-        ends = [end for runs in along for run in runs if run for end in (run[0], run[-1])]
-        return (range(min(ends, default=0), max(ends, default=-1) + 1),)
-
-    return tuple(map(span, zip(*regions, strict=True)))
-
-
-def _part(value: Value, held: Region, region: Region) -> Value:
-    """A region of an array, from a value that holds at least that much of it."""
-    if region == held:
-        return value
-    shifted = (
-        tuple(range(run.start - own.start, run.stop - own.start, run.step) for run in runs)
-        for runs, (own,) in zip(region, held, strict=True)
-    )
-    return Take(tuple(shifted))(value)
+        for _, args, numbers in graph.steps:
+            if pieces := self._pieces.get(numbers[0]):
+                found = [node.apply(*map(part, args, needs)) for node, needs in pieces]
+                for i, each in zip(numbers, zip(*found, strict=True), strict=True):
+                    values[i] = _joined(list(each), held[i])
+        outputs = list(map(part, graph.outputs, self.results))
+        return Cut(Graph.of(inputs, outputs), [held[i] for i in range(len(inputs))])
 
 
-def split(graph: Graph, outputs: int) -> tuple[Graph, Graph] | None:
-    """A graph for so many of the outputs, and one that computes the rest from the last of those, if that can be."""
-    inputs = [Value.input(form) for form in graph.inputs]
-    values = graph.apply(*inputs)
-    try:
-        return Graph.of(inputs, values[:outputs]), Graph.of([values[outputs - 1]], values[outputs:])
-    except LookupError:
-        return None
+def as_region(box: Iterable[range]) -> Region:
+    return tuple((run,) for run in box)
+
+
+def _whole(form: Form) -> Region:
+    return as_region(map(range, form.shape))
+
+
+def _nothing(form: Form) -> Region:
+    """An array with no axes always has its one cell."""
+    return as_region([range(0)] * form.ndim)
+
+
+def _union(regions: Sequence[Region]) -> Region:
+    """A region that holds all of these, in runs that go forward and lie apart."""
+
+    def along(all_runs: Sequence[Runs]) -> Runs:
+        merged: list[range] = []
+        for low, high in sorted(sorted((run[0], run[-1])) for runs in all_runs for run in runs if run):
+            if merged and low <= merged[-1].stop:
+                merged[-1] = range(merged[-1].start, max(merged[-1].stop, high + 1))
+            else:
+                merged.append(range(low, high + 1))
+        return tuple(merged) if len(merged) <= MAX_RUNS else (range(merged[0].start, merged[-1].stop),)
+
+    return tuple(map(along, zip(*regions, strict=True)))
+
+
+def _within(held: Region, region: Region) -> Region:
+    """Where a region of an array lies in a value that holds a union of regions."""
+
+    def placed(run: range, runs: Runs) -> range:
+        before = 0
+        for own in runs:
+            if run[0] in own:
+                return range(run.start + before - own.start, run.stop + before - own.start, run.step)
+            before += len(own)
+        raise AssertionError("the region is not held")
+
+    return tuple(tuple(placed(run, own) for run in runs if run) for runs, own in zip(region, held, strict=True))
+
+
+def _joined(pieces: list[Value], region: Region) -> Value:
+    """One array from the boxes of a region, which come in C order."""
+    for axis in reversed(range(len(region))):
+        if len(pieces) > 1 and (n := len(region[axis])) > 1:
+            pieces = [Concatenate(axis)(*pieces[i : i + n]) for i in range(0, len(pieces), n)]
+    return pieces[0]

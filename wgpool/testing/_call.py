@@ -11,6 +11,7 @@ import numpy as np
 from .._execute.mode import changed, mode
 from .._form import NDArray
 from .._ir.accuracy import EXACT, Accuracy
+from .._ir.nodes.windowed import Windowed
 from ._operations import OPERATIONS
 
 
@@ -54,8 +55,8 @@ class Call:
             else:
                 magnitudes, ones = (self._on(values, i) for values in (finite_magnitudes, np.ones_like))
                 graph = operation.graph(self.args, self.kwargs)
-                windows = [step.node.reach(*(graph.forms[arg] for arg in step.args)) for step in graph.steps]
-                cells = max(*(form.size for form in graph.forms), *(window.taps for window in windows if window))
+                taps = [node.window.taps for node, _, _ in graph.steps if isinstance(node, Windowed)]
+                cells = max(*(form.size for form in graph.forms), *taps)
                 assert_close(got, want, magnitudes, share(accuracy, want), ones, cells)
 
     def _on(self, values: Callable[[NDArray], NDArray], i: int) -> NDArray:

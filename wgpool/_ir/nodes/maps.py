@@ -1,33 +1,46 @@
 """Nodes that compute each cell from the cells in the same place."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
+import numpy as np
+
 from ..._form import DType, Form
+from ..axis import Axis
 from ..cells import Cell
-from ..graph import Node, Value
-from ..reducers import Move, Reducer
-from ..window import Region, Window
+from ..formula import Formula, Term
+from ..graph import Link, Node, Value
+from ..window import Region
 
 
 @dataclass(frozen=True)
 class Map(Node):
-    """Its function is a reducer over a window of one cell. The inputs have one shape, and lie alike in memory."""
+    """A formula of arrays that broadcast as numpy's do. The result lies in memory as the first whole input does."""
 
-    function: Reducer
+    formula: Formula
     is_pointwise = True
 
     def results(self, *inputs: Form) -> tuple[Form, ...]:
-        return (Form.of(inputs[0].shape, self.function.sink.dtype, inputs[0].order),)
+        shape = np.broadcast_shapes(*(form.shape for form in inputs))
+        order = next((form.order for form in inputs if form.shape == shape), None)
+        return (Form.of(shape, self.formula.result.dtype, order),)
 
-    def reach(self, *inputs: Form) -> Window:
-        return Window.plain(inputs[0].shape)
+    def follows(self, *inputs: Form) -> list[Link]:
+        shape = self.results(*inputs)[0].shape
+        return [
+            Link(place, number, i, Axis.plain(size))
+            for number, form in enumerate(inputs)
+            for i, size in enumerate(form.shape)
+            if size == shape[place := i + len(shape) - form.ndim]
+        ]
 
-    def cropped(self, region: Region) -> tuple[Node, Region]:
-        return self, region
+    def cropped(self, region: Region, *inputs: Form) -> tuple[Node, Sequence[Region]]:
+        along = {(link.input, link.input_axis): region[link.result_axis] for link in self.follows(*inputs)}
+        return self, [tuple(along.get((n, i), (range(1),)) for i in range(form.ndim)) for n, form in enumerate(inputs)]
 
 
 def cast(x: Value, dtype: DType) -> Value:
-    return Map(Move(Cell.of(x.dtype), Cell.of(dtype)))(x)
+    return Map(Formula((Cell.of(x.dtype),), (Term("cast", (0,), Cell.of(dtype)),)))(x)
 
 
 @dataclass(frozen=True)

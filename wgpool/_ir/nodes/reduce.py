@@ -12,11 +12,11 @@ from ..._errors import WgpoolError
 from ..._form import DType, Form
 from ..accuracy import Accuracy
 from ..axis import Axis
-from ..cells import I64, Cell, integer, sum_type
+from ..cells import CELLS, I64, Cell, integer, sum_type
 from ..graph import Node, Value
 from ..reducers import Extreme, Norm, PowerProduct, Routed, Sum, Wrapped
 from ..window import Region, Window
-from .maps import Map, Zeros
+from .maps import Zeros
 from .views import Relabel, in_order
 from .windowed import Windowed
 
@@ -35,6 +35,10 @@ class Reduce(Windowed):
     index_base: int = 0
     # Whether to give the offset of each picked cell in its window, which is what a gradient needs.
     keeps_offsets: bool = False
+    # A reduction that is too large for one tile is split into two nodes, with raw accumulators between them.
+    reads_partial: bool = False
+    writes_partial: bool = False
+    fill_count: int = 1  # the cells that one place of a constant border stands for
 
     @property
     def accuracy(self) -> Accuracy:
@@ -60,15 +64,20 @@ class Reduce(Windowed):
 
     def results(self, *inputs: Form) -> tuple[Form, ...]:
         cells = [self.wrapped.reducer.sink]
+        if self.writes_partial:
+            # numpy has no integer of 16 bytes, and any dtype of that size will carry one.
+            cells = [CELLS["complex128"] if cell.size == 16 else cell for cell in self.wrapped.partials()]
         if self.index_strides is not None:
             cells.append(I64)
         if self.keeps_offsets:
             cells.append(self.located_axes()[1])
         return tuple(self.window.result(inputs[0], cell.dtype) for cell in cells)
 
-    def cropped(self, region: Region) -> tuple[Self, Region]:
-        node, needed = super().cropped(region)
-        skipped = sum(runs[0].start * stride for runs, stride in zip(needed, self.index_strides or (), strict=False))
+    def cropped(self, region: Region, *inputs: Form) -> tuple[Self, Sequence[Region]]:
+        node, needed = super().cropped(region, *inputs)
+        if self.index_strides is None:
+            return node, needed
+        skipped = sum(runs[0].start * stride for runs, stride in zip(needed[0], self.index_strides, strict=True))
         return replace(node, index_base=self.index_base + skipped), needed
 
     def for_gradient(self) -> Node:
@@ -125,7 +134,8 @@ class Reduce(Windowed):
 def _times_power(
     x: Value, base: Value, work: Cell, sink: Cell, power: float, gain: float = 1.0, **flags: bool
 ) -> Value:
-    return Map(PowerProduct(Cell.of(x.dtype), sink, work, power, gain, base=Cell.of(base.dtype), **flags))(x, base)
+    product = PowerProduct(Cell.of(x.dtype), sink, work, power, gain, base=Cell.of(base.dtype), **flags)
+    return Reduce(Window.plain(x.shape), Wrapped(product))(x, base)
 
 
 @dataclass(frozen=True)

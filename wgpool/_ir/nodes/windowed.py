@@ -1,10 +1,11 @@
 """What the nodes that have a window share."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
 from ..._form import Form
-from ..graph import Node
+from ..graph import Link, Node
 from ..window import Region, Window
 
 
@@ -12,9 +13,9 @@ from ..window import Region, Window
 class Windowed(Node):
     window: Window
 
-    def reach(self, *inputs: Form) -> Window:
-        return self.window
+    def follows(self, *inputs: Form) -> list[Link]:
+        return [Link(place, 0, i, self.window.axes[i]) for place, i in enumerate(self.window.kept)]
 
-    def cropped(self, region: Region) -> tuple[Self, Region]:
+    def cropped(self, region: Region, *inputs: Form) -> tuple[Self, Sequence[Region]]:
         window, needed = self.window.cropped(tuple(run for (run,) in region))
-        return replace(self, window=window), needed
+        return replace(self, window=window), [needed] * len(inputs)

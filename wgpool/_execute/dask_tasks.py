@@ -1,0 +1,145 @@
+"""The Dask tasks of one pass. Each chunk of a result is a tile, run on its worker's own device.
+
+A tile takes the chunks that it needs much of as they are. For the halos, one more task for each chunk cuts out all that
+its neighbours need, so that no whole chunk travels for the sake of its rim.
+"""
+
+import bisect
+import itertools
+import math
+import operator
+import pickle
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .._form import DType, NDArray
+from .._gpu.device import resolve
+from .._host import unmasked
+from .._ir.axis import Runs
+from .._ir.graph import Graph
+from .._ir.window import Box, Region, shape_of
+from .._plan.regions import Needs
+from .host import run_on_host
+from .mode import changed
+from .plans import prepare
+from .stores import index, turned
+
+# A tile takes a whole chunk if it needs at least this share of it.
+WHOLE_SHARE = 0.25
+
+
+class _Part(NamedTuple):
+    """A box of one chunk, on its way into a tile's input."""
+
+    argument: int  # of the task
+    box: Box  # in the chunk
+    place: Box  # in the tile's input
+    in_rims: bool  # whether the argument holds the chunk's rims by their boxes, and not the chunk
+
+
+class _Rims:
+    def __init__(self) -> None:
+        self.boxes: set[Box] = set()
+
+    def __call__(self, chunk: Any) -> dict[Box, NDArray]:
+        cells = unmasked(chunk)
+        return {box: cells[index(box)].copy() for box in self.boxes}
+
+
+class _Tile:
+    """What a worker is sent. It holds no device, and nothing that grows with the number of chunks."""
+
+    __name__ = "wgpool"
+
+    def __init__(self, graph: bytes, box: Box, parts: list[list[_Part]], family: str) -> None:
+        self.graph, self.box, self.parts, self.family = graph, box, parts, family
+
+    def __call__(self, *arguments: Any) -> Any:
+        whole: Graph = pickle.loads(self.graph)
+        needs = Needs(whole, [self.box] * len(whole.outputs))
+        inputs = [
+            _assembled(arguments, parts, region, form.dtype)
+            for parts, region, form in zip(self.parts, needs.inputs, whole.inputs, strict=True)
+        ]
+        orders = [sorted(range(x.ndim), key=lambda i: -abs(x.strides[i])) for x in inputs]
+        with changed(family=self.family, planned=None):
+            results = run_on_host(prepare(needs.cut(orders=orders).graph), inputs, [], resolve(None))
+        return results[0] if len(results) == 1 else results
+
+
+def _assembled(arguments: Sequence[Any], parts: Sequence[_Part], region: Region, dtype: DType) -> NDArray:
+    def cells(part: _Part) -> NDArray:
+        given = arguments[part.argument]
+        return turned(given[part.box] if part.in_rims else unmasked(given)[index(part.box)], part.box)
+
+    if len(parts) == 1:
+        return cells(parts[0])
+    whole = np.empty(shape_of(region), dtype)
+    for part in parts:
+        whole[index(part.place)] = cells(part)
+    return whole
+
+
+def one_task_a_chunk(graph: Graph, arrays: Sequence[Any], edges: Sequence[Sequence[int]], family: str) -> list[Any]:
+    """The results of a graph whose outputs have one shape, as Dask arrays with chunks between these edges."""
+    import dask.array as da
+    from dask.base import tokenize
+    from dask.highlevelgraph import HighLevelGraph
+
+    packed = pickle.dumps(graph)
+    name = "wgpool-" + tokenize(packed, [x.name for x in arrays], edges, family)
+    starts = [[[0, *itertools.accumulate(sizes)] for sizes in x.chunks] for x in arrays]
+    spans = [[range(*pair) for pair in itertools.pairwise(along)] for along in edges]
+    tasks: dict[Any, Any] = {}
+    rims: defaultdict[tuple[int, tuple[int, ...]], _Rims] = defaultdict(_Rims)
+    for number in itertools.product(*(range(len(along)) for along in spans)):
+        box = tuple(along[i] for along, i in zip(spans, number, strict=True))
+        keys: dict[Any, int] = {}
+        parts: list[list[_Part]] = []
+        for n, region in enumerate(Needs(graph, [box] * len(graph.outputs)).inputs):
+            parts.append([])
+            pieces = list(_pieces(region, starts[n]))
+            sizes = {chunk: math.prod(arrays[n].chunks[i][at] for i, at in enumerate(chunk)) for chunk, _, _ in pieces}
+            whole = {chunk for chunk, own, _ in pieces if math.prod(map(len, own)) >= WHOLE_SHARE * sizes[chunk]}
+            for chunk, own, place in pieces:
+                if chunk not in whole:
+                    rims[n, chunk].boxes.add(own)
+                key = (arrays[n].name, *chunk) if chunk in whole else (f"halos-{name}", n, *chunk)
+                parts[n].append(_Part(keys.setdefault(key, len(keys)), own, place, chunk not in whole))
+        tasks[(name, *number)] = (_Tile(packed, box, parts, family), *keys)
+    tasks |= {(f"halos-{name}", n, *chunk): (cut, (arrays[n].name, *chunk)) for (n, chunk), cut in rims.items()}
+
+    layers, chunks, results = (
+        HighLevelGraph.from_collections(name, tasks, arrays),
+        [tuple(map(len, each)) for each in spans],
+        [],
+    )
+    for i, form in enumerate(graph.results):
+        own_name, own_layers = name, layers
+        if len(graph.outputs) > 1:
+            own_name = f"result{i}-{name}"
+            picks = {(own_name, *key[1:]): (operator.getitem, key, i) for key in tasks if key[0] == name}
+            own_layers = HighLevelGraph({**layers.layers, own_name: picks}, {**layers.dependencies, own_name: {name}})
+        results.append(da.Array(own_layers, own_name, tuple(chunks), meta=np.empty((0,) * form.ndim, form.dtype)))
+    return results
+
+
+def _pieces(region: Region, starts: Sequence[Sequence[int]]) -> Iterator[tuple[tuple[int, ...], Box, Box]]:
+    """For each box of a chunk that is in a region: the chunk's number, the box, and its place in the region."""
+    for piece in itertools.product(*map(_along, region, starts)):
+        yield tuple(each[0] for each in piece), tuple(each[1] for each in piece), tuple(each[2] for each in piece)
+
+
+def _along(runs: Runs, starts: Sequence[int]) -> list[tuple[int, range, range]]:
+    found, done = [], 0
+    for run in runs:
+        while run:
+            chunk = bisect.bisect_right(starts, run.start) - 1
+            low, high = starts[chunk], starts[chunk + 1]
+            own = run[: high - run.start if run.step > 0 else run.start - low + 1]
+            found.append((chunk, range(own.start - low, own.stop - low, own.step), range(done, done + len(own))))
+            run, done = run[len(own) :], done + len(own)
+    return found

@@ -1,0 +1,101 @@
+"""Reads regions of arrays on the host, and writes boxes so that each chunk of a store is written once."""
+
+import itertools
+import threading
+from typing import Any
+
+import numpy as np
+
+from .._form import DType, NDArray
+from .._host import unmasked
+from .._ir.window import Box, Region, pieces, shape_of
+
+
+def chunks_of(store: Any, written: bool) -> tuple[int, ...] | None:
+    """A shard is written whole, but can be read a chunk at a time."""
+    chunks = (written and getattr(store, "shards", None)) or getattr(store, "chunks", None)
+    return tuple(max(1, int(size)) for size in chunks) if chunks else None
+
+
+def forward(run: range) -> slice:
+    return slice(run.start, run.stop) if run.step > 0 else slice(run[-1], run.start + 1)
+
+
+def index(box: Box) -> Any:
+    """With the ellipsis, numpy gives a view even of an array with no axes."""
+    return *map(forward, box), ...
+
+
+def turned(cells: NDArray, box: Box) -> NDArray:
+    """Stores cannot step backward, so mirrored runs are read forward and then turned."""
+    steps: Any = (*(slice(None, None, run.step) for run in box), ...)
+    return np.asarray(cells[steps])
+
+
+def read(source: Any, region: Region, dtype: DType) -> NDArray:
+    if 0 in (shape := shape_of(region)):
+        return np.empty(shape, dtype)
+    parts = list(pieces(region))
+    if len(parts) == 1:
+        return turned(unmasked(source[index(parts[0][0])]), parts[0][0])
+    # Mirrored runs lie within the others, so each stretch of cells is read just once.
+    cells, stretches = np.empty(shape, dtype), [sorted(runs, key=len, reverse=True) for runs in region]
+    found: dict[Box, NDArray] = {}
+    for box, place in parts:
+        around = tuple(
+            next(each for each in runs if run[0] in each and run[-1] in each)
+            for run, runs in zip(box, stretches, strict=True)
+        )
+        if around not in found:
+            found[around] = unmasked(source[index(around)])
+        cells[index(place)] = turned(found[around][index(_relative(box, around))], box)
+    return cells
+
+
+def _relative(box: Box, around: Box) -> Box:
+    starts = (forward(run).start for run in around)
+    return tuple(range(run.start - start, run.stop - start, run.step) for run, start in zip(box, starts, strict=True))
+
+
+class Writer:
+    """Writes boxes that cover a store exactly once, from any threads. A part of a chunk waits for the rest."""
+
+    def __init__(self, store: Any, dtype: DType) -> None:
+        self._store, self._dtype, self._chunks = store, dtype, chunks_of(store, written=True)
+        self._lock = threading.Lock()
+        self._waiting: dict[Box, tuple[NDArray, int]] = {}  # the cells of a chunk, and how many are still to come
+        # Zarr can write different chunks at once. Nothing is known of other stores.
+        self._is_parallel = type(store).__module__.startswith("zarr.") and type(store.store).__name__ == "LocalStore"
+
+    def write(self, box: Box, cells: NDArray) -> None:
+        if not self._chunks:
+            self._put(box, cells)
+            return
+        along = [
+            [range(at, min(at + chunk, size)) for at in range(run.start - run.start % chunk, run.stop, chunk)]
+            for run, chunk, size in zip(box, self._chunks, self._store.shape, strict=True)
+        ]
+        if all((runs[0].start, runs[-1].stop) == (run.start, run.stop) for run, runs in zip(box, along, strict=True)):
+            self._put(box, cells)
+            return
+        for chunk in itertools.product(*along):
+            shared = tuple(range(max(a.start, b.start), min(a.stop, b.stop)) for a, b in zip(box, chunk, strict=True))
+            part = cells[index(_relative(shared, box))]
+            with self._lock:
+                whole, missing = self._waiting.pop(chunk) if chunk in self._waiting else self._start(chunk)
+                whole[index(_relative(shared, chunk))] = part
+                if missing > part.size:
+                    self._waiting[chunk] = whole, missing - part.size
+                    continue
+            self._put(chunk, whole)
+
+    def _start(self, chunk: Box) -> tuple[NDArray, int]:
+        cells = np.empty(list(map(len, chunk)), self._dtype)
+        return cells, cells.size
+
+    def _put(self, box: Box, cells: NDArray) -> None:
+        if self._is_parallel:
+            self._store[index(box)] = cells
+        else:
+            with self._lock:
+                self._store[index(box)] = cells

@@ -1,0 +1,76 @@
+"""Applies a statistic over windows: chooses its reducer's types, and says which cells it counts."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+from .._errors import WgpoolError
+from .._form import DType
+from .axis import Axis
+from .cells import Cell
+from .graph import Value
+from .nodes.reduce import Reduce
+from .reducers import Omitting, Wrapped
+from .statistics import STATISTICS, Statistic
+from .window import MAX_TAPS, Window
+
+
+def counting(axis: Axis, low: int = 0, high: int = 0) -> Axis:
+    """`axis`, for a mean that divides by the real cells and by so many padded ones at each end."""
+    shift = low * axis.den
+    return replace(
+        axis, counted=replace(axis, size=axis.size + low + high, first=axis.first + shift, last=axis.last + shift)
+    )
+
+
+def window_over(x: Value, windowed: Mapping[int, Axis], **fields: Any) -> Window:
+    """The other axes of `x` are plain."""
+    window = Window(tuple(windowed.get(i) or Axis.plain(size) for i, size in enumerate(x.shape)), **fields)
+    window.check_limits()
+    return window
+
+
+def reduction(
+    x: Value,
+    op: str | Statistic,
+    windowed: Mapping[int, Axis],
+    *,
+    dtype: DType | None = None,
+    divisor: int | None = None,
+    drop: tuple[int, ...] = (),
+    fill: bytes = b"",
+    min_count: int | None = None,
+    index_strides: tuple[int, ...] | None = None,
+    **options: Any,
+) -> Value:
+    """A statistic over windows. `options` are its reducer's, and any indices are the next result of the same node.
+
+    The count of a window, by which a mean divides, is `divisor` if that is given. Else it is that of the cells which
+    an axis says are `counted`, or by default of those that the window reads. With a `min_count`, NaN is omitted.
+    """
+    chosen, source = STATISTICS[op] if isinstance(op, str) else op, Cell.of(x.dtype)
+    sink = chosen.result(source) if dtype is None else Cell.of(dtype)
+    window = window_over(x, windowed, drop=drop, fill=fill)
+    if divisor is not None and divisor < 0:
+        options["negated"] = True
+    counts = math.prod(axis.counted.taps for axis in window.axes if axis.counted)
+    reducer = chosen.reducer(source, sink, max(window.taps, counts, abs(divisor or 1)), **options)
+    if divisor is None and reducer.count_type:
+        axes = [
+            axis if axis.counted or axis.is_plain or axis.border != "skip" else counting(axis) for axis in window.axes
+        ]
+        window, divisor = replace(window, axes=tuple(axes)), math.prod(axis.taps for axis in axes if not axis.counted)
+    if counts > MAX_TAPS:
+        raise ValueError("the divisor of a mean is above the limit of 2^62")
+    if chosen is STATISTICS["mean"] and sink.kind != "f" and all(axis.count for axis in window.axes):
+        if options.get("negated") and source.kind in "ub":
+            raise ValueError(f"a mean of {x.dtype} cannot be divided by {divisor}")
+        if any(axis.counted and axis.counted.has_empty_window for axis in window.axes):
+            raise ValueError(f"a window holds no cell of shape {x.shape}, and {sink.name} has no NaN for its mean")
+    wrapped = Wrapped(reducer)
+    if min_count is not None and source.kind == "f":
+        if window.taps >> 32:
+            raise WgpoolError("omitting NaN needs windows of under 2^32 cells")
+        wrapped = Omitting(reducer, min_count)
+    return Reduce(window, wrapped, 1 if divisor is None else abs(divisor), index_strides)(x)
