@@ -58,7 +58,7 @@ def dispatches() -> None:
             x = wgpool.to_device(
                 np.resize(np.random.default_rng(0).integers(1, 250, 99_991).astype(dtype), shape), device
             )
-            times, record = [], runtime.dispatcher._record_whole
+            times, record = [], runtime.batch.add
 
             def timed(*details, record=record, runtime=runtime, times=times, **more):
                 runtime.batch.synchronize()
@@ -69,9 +69,9 @@ def dispatches() -> None:
 
             with changed(family=family):
                 fn(x, *args)
-                runtime.dispatcher._record_whole = timed
+                runtime.batch.add = timed
                 fn(x, *args)
-                del runtime.dispatcher._record_whole
+                del runtime.batch.add
             print(
                 f"{fn.__name__} {dtype} {family}: longest of {len(times)} dispatches {max(times) * 1e3:.1f} ms",
                 flush=True,

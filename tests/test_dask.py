@@ -1,6 +1,7 @@
 """Dask arrays, in this process and on a cluster of two worker processes."""
 
 import os
+import pickle
 import signal
 import tracemalloc
 
@@ -107,3 +108,29 @@ def test_a_users_reducer_in_a_pyramid_that_omits_nan():
     lazy = wgpool.pyramid(da.from_array(x, 5), 2, 2, product, nan_policy="omit")
     for got, want in zip(lazy, reference.pyramid(x, 2, 2, np.prod, nan_policy="omit"), strict=True):
         np.testing.assert_allclose(got.compute(), want, 1e-5)
+
+
+def test_a_fused_chain_is_one_task_and_one_exchange_of_halos_for_each_chunk():
+    def chain(x, y, filters=ndimage):
+        return x - filters.maximum_filter(filters.minimum_filter(x + y, 3, mode="wrap"), 3)
+
+    x, y = noise((60, 80)), noise((80,), seed=1)
+    lazy = wgpool.fuse(chain)(source := da.from_array(x, 20), y)
+    assert lazy.chunks == source.chunks and len(lazy.dask.layers[lazy.name]) <= 2 * source.npartitions + 1
+    np.testing.assert_array_equal(lazy.compute(), chain(x, y, reference.ndimage))
+
+
+def test_a_statistic_on_dask_never_joins_the_chunks(monkeypatch):
+    x, device = noise((300, 300)) + 5, wgpool.Device()
+    monkeypatch.setattr("wgpool._gpu.device._default", device)
+    got = wgpool.fuse(lambda x: x - x.mean())(da.from_array(x, 50)).compute(scheduler="synchronous")
+    np.testing.assert_allclose(got, x - x.mean(), atol=1e-5)
+    assert 0 < device.stats()["peak_bytes"] < x.nbytes / 4
+
+
+def test_a_tasks_size_does_not_grow_with_the_chunks():
+    def size(chunks):
+        y = ndimage.maximum_filter(da.zeros(100 * chunks, chunks=100, dtype="f4"), 3)
+        return len(pickle.dumps(y.dask[y.name, 1]))
+
+    assert size(1000) < 1.1 * size(10)

@@ -145,7 +145,7 @@ def test_bad_calls_leave_the_device_usable(device):
         ((x, y), {"workgroups": 70_000}, "workgroups"),
         ((x, y), {"params": None}, "needs params"),
         ((x, y), {"params": (0.0, 0.5, 0)}, "pair"),
-        ((x, y), {"params": bytes(4000)}, "room"),
+        ((x, y), {"params": bytes(9000)}, "room"),
     ]:
         with pytest.raises(ValueError, match=words):
             kernel(*arrays, **good | changes)

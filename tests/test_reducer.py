@@ -113,7 +113,7 @@ CONSTANT_FILTER = Operation("constant_filter", _constant_filter, None)
     [
         ("full", "loop", (20, 21), (3, 4), None),
         ("full", "unrolled", (20, 24), (3, 3), None),
-        ("full", "slide", (30, 31), (9, 7), None),
+        ("full", "slide", (30, 32), (7, 5), None),
         ("full", "scan", (7, 20, 21), (5, 9, 11), None),
         ("full", "tuned", (2, 1300), (3, 1001), None),
         ("tiny", "auto", (40, 70), (7, 21), None),

@@ -64,6 +64,7 @@ class Dispatch(NamedTuple):
     # How long it takes, in cells added to a float32 sum. Unless this is 0, the parameters start with the number
     # of the first workgroup, so the grid can run in slices.
     work: int = 0
+    stage: str = ""  # what it is part of, if its call has several stages
 
 
 class Scratch(NamedTuple):

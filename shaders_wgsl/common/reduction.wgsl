@@ -6,11 +6,15 @@
    wrapped                        the reducer with its wrapper, a `Wrapped` of wgpool/_ir/
    sources, sinks                 the types of the arrays that this pass reads and writes
    reads_partial, writes_partial  whether those hold accumulators
+   folded                         the formulas "before", for each cell that is loaded, and "after", for each result
+   beside                         the types of the other inputs of "after", which lie as the results do
    reads, writes                  the cells of a run, and whether it is aligned
    single_halves                  whether a float16 can be stored alone
    axes                           an `AxisVariant` for each axis
 #}
 #from "common/memory.wgsl" import source, sink, half_sink with context
+#from "formulas/formula.wgsl" import functions with context
+#set formulas = dict(folded)
 #set halves = single_halves and not (writes[1] and writes[0] > 1)
 #if halves
 enable f16;
@@ -53,6 +57,9 @@ struct Params {
 #if wrapped.params()
     @align(16) wrapper: WrapperParams,
 #endif
+#if formulas
+    @align(16) formulas: FormulaParams,
+#endif
 }
 @group(0) @binding(0) var<uniform> p: Params;
 
@@ -62,6 +69,12 @@ struct Params {
 #for t in sinks
 {{ (half_sink if halves and loop.first else sink)("out%d" % loop.index0, sources | length + loop.index, t, *writes) }}
 #endfor
+#for t in beside
+{{ source("beside%d" % loop.index0, sources | length + sinks | length + loop.index, t, [writes[0], 16 // t.size] | min if writes[1] else 1) }}
+#endfor
+#if formulas
+{{ functions(formulas) }}
+#endif
 #if repeats
 var<private> beyond: Acc;
 
@@ -89,16 +102,22 @@ fn gather(base: i32, chunk: i32) -> array<Acc, {{ reads[0] }}> {
 #endfor
     return array(
 #for i in range(reads[0])
+    #if "before" in formulas
+        lift(before({% for t in sources %}run{{ loop.index0 }}[{{ i }}], {% endfor %})),
+    #else
         {{ "from_partial" if reads_partial else "lift" }}({% for t in sources %}run{{ loop.index0 }}[{{ i }}], {% endfor %}),
+    #endif
 #endfor
     );
 }
 
 // What is stored for an accumulator in each array.
 #for t in sinks
-fn result{{ loop.index0 }}(a: Acc, divisor: Divisor) -> {{ t.wgsl }} {
+fn result{{ loop.index0 }}(a: Acc, divisor: Divisor{% for other in beside %}, other{{ loop.index0 }}: {{ other.wgsl }}{% endfor %}) -> {{ t.wgsl }} {
     #if writes_partial
     return partial{{ loop.index0 }}(a);
+    #elif "after" in formulas
+    return after(finish(a, divisor), {% for other in beside %}other{{ loop.index0 }}, {% endfor %});
     #elif loop.first
     return finish(a, divisor);
     #else
@@ -109,11 +128,17 @@ fn result{{ loop.index0 }}(a: Acc, divisor: Divisor) -> {{ t.wgsl }} {
 
 // Writes the first `count` of a run of outputs.
 fn scatter(at: u32, run: array<Acc, {{ writes[0] }}>, divisors: array<Divisor, {{ writes[0] }}>, count: u32) {
+#for t in beside
+    #set b, n = loop.index0, [writes[0], 16 // t.size] | min if writes[1] else 1
+    #for i in range(writes[0])
+    let other{{ b }}_{{ i }} = load_beside{{ b }}(i32(at), {{ i // n }})[{{ i % n }}];
+    #endfor
+#endfor
 #for t in sinks
     #set s = loop.index0
     store_out{{ s }}(at, array(
     #for i in range(writes[0])
-        result{{ s }}(run[{{ i }}], divisors[{{ i }}]),
+        result{{ s }}(run[{{ i }}], divisors[{{ i }}], {% for other in beside %}other{{ loop.index0 }}_{{ i }}, {% endfor %}),
     #endfor
     ), count);
 #endfor

@@ -25,7 +25,7 @@ Grid = tuple[int, int, int]
 class Timer(Protocol):
     """What queues the dispatches while a profile is open."""
 
-    def dispatch(self, kernel: str, command: Compute, job: Job, nbytes: int, work: int) -> None: ...
+    def dispatch(self, kernel: str, stage: str, command: Compute, job: Job, nbytes: int, work: int) -> None: ...
 
 
 def slices(grid: Grid, share: float, longest: int) -> Iterator[tuple[int, Grid]]:
@@ -137,7 +137,7 @@ class Dispatcher:
         return tuple(bound), copies
 
     def _record(self, dispatch: Dispatch, pipeline: Any, group: Any, job: Job, nbytes: int) -> None:
-        shader, _, params, grid, work = dispatch
+        shader, _, params, grid, work, stage = dispatch
         if work > self.batch.pace.submit_work:
             self._record_slices(dispatch, pipeline, group, job, nbytes)
             return
@@ -145,7 +145,7 @@ class Dispatcher:
         self.counters.dispatches += 1
         self.kernels[shader.name] += 1
         if self.timer:
-            self.timer.dispatch(shader.name, command, job, nbytes, work)
+            self.timer.dispatch(shader.name, stage, command, job, nbytes, work)
         else:
             self.batch.add(command, job, nbytes, work)
 
@@ -171,7 +171,7 @@ class Dispatcher:
                 if offset + size > storage.buffers[0].size:
                     stand_ins.append(storage := self.pool.allocate(offset + size))
                 bound.append((storage.buffers[0], offset, size))
-            shader, _, params, grid, _ = step.dispatch
+            shader, _, params, grid, _, _ = step.dispatch
             pipeline, layout = self.pipelines.get(shader)
             command = self._command(shader, params, grid, pipeline, self.groups.create(layout, tuple(bound)))
             encoder = self.calls.gpu.create_command_encoder()

@@ -30,6 +30,7 @@ class Event:
 @dataclass(kw_only=True)
 class DispatchEvent(Event):
     kernel: str
+    stage: str = ""
 
 
 @dataclass(kw_only=True)
@@ -66,8 +67,8 @@ class Recorder:
         self._queries: Any = None
         self._ticks: Any = None
 
-    def dispatch(self, kernel: str, command: Compute, job: Job, nbytes: int, work: int) -> None:
-        batch, event = self._batch, DispatchEvent(kernel=kernel, nbytes=nbytes)
+    def dispatch(self, kernel: str, stage: str, command: Compute, job: Job, nbytes: int, work: int) -> None:
+        batch, event = self._batch, DispatchEvent(kernel=kernel, stage=stage, nbytes=nbytes)
         self.events.append(event)
         if not self.tick_seconds:
             batch.synchronize()

@@ -25,6 +25,11 @@ class Reducer:
     accuracy: ClassVar[Accuracy] = EXACT
 
     @property
+    def name(self) -> str:
+        """As `explain` shows it."""
+        return self.shader.replace("_", " ")
+
+    @property
     def fields(self) -> Fields:
         """The members of the accumulator."""
         raise NotImplementedError
@@ -197,6 +202,10 @@ class Extreme(Reducer):
     shader = "extreme"
 
     @property
+    def name(self) -> str:
+        return "min" if self.least else "max"
+
+    @property
     def fields(self) -> Fields:
         return {"key": self.source}
 
@@ -223,6 +232,10 @@ class Sum(Reducer):
     finite_if_empty: bool = False  # a mean of no cells is 0
     shader = "sum"
     accuracy = SUM
+
+    @property
+    def name(self) -> str:
+        return "mean" if self.rounding else "sum"
 
     @property
     def fields(self) -> Fields:

@@ -62,6 +62,10 @@ class _Variance(Reducer):
     rooted: bool  # whether the result is the standard deviation
     accuracy = DEVIATION
 
+    @property
+    def name(self) -> str:
+        return "std" if self.rooted else "var"
+
 
 @dataclass(frozen=True)
 class Variance(_Variance):

@@ -71,10 +71,13 @@ def _describe(call: Planned) -> CallPlan:
     facts = [f"{_arrays(prepared.inputs)} -> {_arrays(prepared.results)}"]
     if call.tiles > 1:
         facts.insert(0, f"streams from the host in {call.tiles:,} tiles, of which this is the first")
+        if call.rereads > 1.005:
+            facts.insert(1, f"with their halos, the tiles read the input about {call.rereads:.2f} times")
     if call.on_host:
         facts.append(f"uploads {format_bytes(read)} and downloads {format_bytes(written)}")
     kernels = []
-    for name, group in itertools.groupby(dispatches, lambda each: each.shader.name):
+    for (name, stage), group in itertools.groupby(dispatches, lambda each: (each.shader.name, each.stage)):
+        name += f" ({stage})" if stage else ""
         passes = list(group)
         moved = sum(binding.size for each in passes for binding in each.bindings) * (1 + prepared.in_place)
         kernels.append(KernelPlan(name, len(passes), sum(math.prod(each.grid) for each in passes), moved))

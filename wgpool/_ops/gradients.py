@@ -13,6 +13,7 @@ from .._execute.plans import Prepared, prepare
 from .._form import Form, NDArray
 from .._host import as_host, is_dask
 from .._ir.gradients import forward_and_backward
+from .._traced import trace_of
 from .arguments import require_float
 from .operation import Operation, Request
 
@@ -35,6 +36,8 @@ def vjp(fn: Callable[..., Any], x: Any, *args: Any, **kwargs: Any) -> tuple[Any,
 
 
 def _vjp(operation: Operation, request: Request) -> tuple[Any, Callable[[Any], Any]]:
+    if trace_of(request.arrays):
+        raise TypeError("gradients cannot be taken inside a fused function; call vjp outside it")
     inputs, forms = zip(*map(operand, request.arrays), strict=True)
     if any(map(is_dask, inputs)):
         raise TypeError("gradients do not take a Dask array; compute it first")

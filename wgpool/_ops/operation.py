@@ -26,6 +26,7 @@ from .._gpu.device import Device, has_usable_adapter, resolve
 from .._gpu.transfer import SMALL_BYTES
 from .._ir.accuracy import Accuracy
 from .._ir.graph import Graph
+from .._traced import Trace, Traced, trace_of
 from .reducer import Reducer
 
 MAX_PREPARED = 1024
@@ -142,12 +143,25 @@ class Operation:
                     return [
                         each._downloaded() for each in run(prepared, program, [Resident._uploaded(x, form, device)])
                     ]
+        if trace := trace_of(arrays):
+            return self._add_to(trace, Request(arrays, args, kwargs, device, out, stream))
         inputs, forms = zip(*map(operand, arrays), strict=True)
         prepared = self.prepare(forms, args, kwargs)
         several = self.listed or len(prepared.results) > 1
         on_cpu = functools.partial(self._define_all, args, kwargs, several)
         options = Options(self.name, device, out, stream, several, self.overwrites)
         return list(map(as_public, execute(prepared, arrays, inputs, options, on_cpu)))
+
+    def _add_to(self, trace: Trace, request: Request) -> list[Any]:
+        """A call inside a fused function."""
+        arrays, args, kwargs, device, out, stream = request
+        if device is not None or out is not None or stream:
+            raise TypeError("an output array, device, memory_budget and progress belong to the fused call, not to its parts")
+        values = [Traced(trace, trace.value(x)) for x in arrays]
+        results = trace.apply(lambda *own: self.translate(*own, *args, **kwargs), values)
+        if any(each._value.source.node and each._value.source.node.in_place for each in results):
+            raise TypeError("it works in place, so it cannot be fused; write wgpool.pad and a slice")
+        return results
 
     def public(self, shown: Callable[..., Any] | None = None) -> Any:
         """Registers the operation and gives its function, with the name and signature of `shown` or the translator."""

@@ -21,7 +21,9 @@ def _seconds(seconds: float) -> str:
 
 def _name(event: Event) -> str:
     assert isinstance(event, DispatchEvent | TransferEvent)
-    return event.direction if isinstance(event, TransferEvent) else f"kernel {event.kernel}"
+    if isinstance(event, TransferEvent):
+        return event.direction
+    return f"kernel {event.kernel}{f' ({event.stage})' if event.stage else ''}"
 
 
 def _total(events: Sequence[Event]) -> Event:

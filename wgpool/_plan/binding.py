@@ -12,11 +12,12 @@ from .tiles import Tile, hull, tile_count, tile_steps, tiles
 
 
 def bound_tiles(
-    builder: Builder, axes: Sequence[Axis], sources: Sequence[View], sinks: Sequence[View], max_outputs: int
+    builder: Builder, axes: Sequence[Axis], sources: Sequence[View], sinks: Sequence[View], max_outputs: int, beside: int = 0
 ) -> Iterator[tuple[Tile, list[View], list[View]]]:
     """Yields each tile with views of its input and its output, for the caller to dispatch on.
 
     A tile that is contiguous and aligned is bound where it lies. Any other is copied through scratch.
+    The last `beside` of the sinks are only read.
     """
     max_cells = builder.capacity(*(view.cell for view in sources))
     max_outputs = max(1, min(max_outputs, builder.capacity(*(view.cell for view in sinks))))
@@ -47,10 +48,14 @@ def bound_tiles(
             box.view if _is_bindable(builder, box, shape) else builder.scratch(box.view.cell, math.prod(shape))
             for box in boxes
         ]
+        copied = [(i, Strided.dense(view, shape), boxes[i]) for i, view in enumerate(outputs) if view != boxes[i].view]
+        for i, copy, box in copied:
+            if i >= len(sinks) - beside:
+                copy_box(builder, shape, box, copy)
         yield tile, inputs, outputs
-        for view, box in zip(outputs, boxes, strict=True):
-            if view != box.view:
-                copy_box(builder, shape, Strided.dense(view, shape), box)
+        for i, copy, box in copied:
+            if i < len(sinks) - beside:
+                copy_box(builder, shape, copy, box)
 
 
 def fits_whole(builder: Builder, axes: Sequence[Axis], sources: Sequence[View], sinks: Sequence[View]) -> bool:

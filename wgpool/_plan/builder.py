@@ -46,6 +46,7 @@ class Builder:
         self.arrays = [Placed(View(slot, Cell.of(form.dtype)), form) for slot, form in enumerate(arrays)]
         self.largest = max(form.size for form in arrays)
         self.dispatches: list[Dispatch] = []
+        self.stage = ""
         self._scratch: dict[int, Scratch] = {}
 
     @property
@@ -97,7 +98,7 @@ class Builder:
         y = ceil_div(groups, z * self.limits.groups)
         work = max(work, 1, sum(cells for _, cells in bound))
         packed = params if isinstance(params, bytes) else pack(shader, params)
-        self.dispatches.append(Dispatch(shader, bindings, packed, (ceil_div(groups, y * z), y, z), work))
+        self.dispatches.append(Dispatch(shader, bindings, packed, (ceil_div(groups, y * z), y, z), work, self.stage))
 
     def expect(self, dispatches: int) -> None:
         if len(self.dispatches) + dispatches > MAX_DISPATCHES:

@@ -15,7 +15,9 @@ from .._ir.window import pieces
 from .._program import Limits, Program
 from .borders import fold_border
 from .builder import Builder, Placed
+from .describe import describe
 from .families import FAMILIES
+from .fusion import Folded, fused
 from .indices import offsets_to_indices
 from .kernels.copy import Strided, copy_box, rearrange, zero
 from .maps import apply_formula
@@ -32,17 +34,19 @@ def lower(graph: Graph, limits: Limits, family: str = "auto") -> Program:
     """The program's slots are the graph's inputs, then its outputs unless it works in place, then scratch."""
     count = len(graph.inputs)
     builder = Builder(limits, family, graph.inputs + (() if graph.in_place else graph.results))
-    placed, outputs = builder.arrays[:count], list(zip(graph.outputs, builder.arrays[count:], strict=False))
+    placed, outputs = dict(enumerate(builder.arrays[:count])), list(zip(graph.outputs, builder.arrays[count:], strict=False))
     homes = _homes(graph, dict(outputs))
-    for node, args, numbers in graph.steps:
+    for node, args, numbers in fused(graph, limits, family):
         inputs = [placed[i] for i in args]
         if isinstance(node, Alias):
-            placed.append(Placed(inputs[0].view, graph.forms[numbers[0]]))
+            placed[numbers[0]] = Placed(inputs[0].view, graph.forms[numbers[0]])
             continue
         results = inputs[:1] if node.in_place else [homes.get(i) or builder.array(graph.forms[i]) for i in numbers]
+        builder.stage = describe(node) if len(graph.steps) > 1 else ""
         _LOWERINGS[type(node)](node, builder, inputs, results)
-        placed += results
+        placed.update(zip(numbers, results, strict=True))
     # An output that is also an input, or that is given twice, has not been written yet.
+    builder.stage = "copy"
     for number, output in outputs:
         if placed[number].view != output.view:
             rearrange(builder, placed[number], output)
@@ -88,6 +92,11 @@ def _pad(node: Pad, builder: Builder, inputs: Arrays, results: Arrays) -> None:
 
 
 def _reduce(node: Reduce, builder: Builder, inputs: Arrays, results: Arrays) -> None:
+    _folded(Folded(node), builder, inputs, results)
+
+
+def _folded(folded: Folded, builder: Builder, inputs: Arrays, results: Arrays) -> None:
+    node = folded.reduce
     axes, wrapped, sinks = node.window.axes, node.wrapped, [each.view for each in results]
     if node.locates:
         axes, offset = node.located_axes()
@@ -95,8 +104,9 @@ def _reduce(node: Reduce, builder: Builder, inputs: Arrays, results: Arrays) -> 
         sinks[1:] = [results[-1].view if node.keeps_offsets else builder.scratch(offset, results[0].form.size)]
     laid_out = inputs[0].form.laid_out
     reads, writes = (wrapped.partials() if partial else () for partial in (node.reads_partial, node.writes_partial))
-    pass_ = Pass(laid_out(axes), wrapped, node.divisor, node.window.fill, node.fill_count, reads, writes)
-    reduce(builder, pass_, [each.view for each in inputs], sinks)
+    pass_ = Pass(laid_out(axes), wrapped, node.divisor, node.window.fill, node.fill_count, reads, writes, folded.before, folded.after)
+    views, count = [each.view for each in inputs], len(pass_.sources)
+    reduce(builder, pass_, views[:count], sinks + views[count:])
     if node.index_strides is not None:
         offsets_to_indices(
             builder, pass_.axes, laid_out(node.index_strides), node.index_base, sinks[1], results[1].view
@@ -112,6 +122,7 @@ _LOWERINGS: dict[type, Callable[[Any, Builder, Arrays, Arrays], None]] = {
     Shift: shift,
     Pad: _pad,
     Reduce: _reduce,
+    Folded: _folded,
     FoldBorder: fold_border,
     Select: select,
     Gather: move_by_index,

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 from .._ir.axis import Axis
 from .._ir.cells import Cell
+from .._ir.formula import Formula
 from .._ir.reducers import Indexed, Wrapped
 from .._program import ceil_div
 
@@ -23,14 +24,28 @@ class Pass:
     # or writes such partial results, these are the types of their arrays.
     reads_partial: tuple[Cell, ...] = ()
     writes_partial: tuple[Cell, ...] = ()
+    # Formulas for each cell as it is loaded, and for each result as it is stored.
+    before: Formula | None = None
+    after: Formula | None = None
+
+    @property
+    def formulas(self) -> dict[str, Formula]:
+        """Those that this pass applies itself."""
+        own = {"before": None if self.reads_partial else self.before, "after": None if self.writes_partial else self.after}
+        return {name: formula for name, formula in own.items() if formula}
 
     @property
     def sources(self) -> tuple[Cell, ...]:
-        return self.reads_partial or self.wrapped.sources
+        return self.reads_partial or (self.before.inputs if self.before else self.wrapped.sources)
 
     @property
     def sinks(self) -> tuple[Cell, ...]:
-        return self.writes_partial or self.wrapped.sinks
+        return self.writes_partial or ((self.after.result,) if self.after else self.wrapped.sinks)
+
+    @property
+    def beside(self) -> tuple[Cell, ...]:
+        """The other inputs of `after`. They lie as the results do, and their views follow those of the sinks."""
+        return self.after.inputs[1:] if self.after and not self.writes_partial else ()
 
     @property
     def source(self) -> Cell:

@@ -8,7 +8,7 @@ from .._ir.axis import Axis
 from .._program import Limits, ceil_div
 from .binding import bound_tiles, fits_whole
 from .builder import Builder, View
-from .kernels import glsl, loop, pad, plane, scan, slide, unrolled
+from .kernels import formulas, glsl, loop, pad, plane, scan, slide, unrolled
 from .kernels.launch import Launch, is_ragged
 from .passes import Pass
 from .tiles import hull
@@ -75,6 +75,8 @@ def _compiled_in(pass_: Pass, limits: Limits, small: int) -> Launch | None:
 
 def reduce(builder: Builder, pass_: Pass, sources: Sequence[View], sinks: Sequence[View]) -> None:
     pass_.wrapped.reducer.require(builder.limits)
+    for formula in pass_.formulas.values():
+        formulas.require(formula, builder.limits)
     pass_ = pass_.simplified()
     if not pass_.outputs:
         return
@@ -89,7 +91,7 @@ def reduce(builder: Builder, pass_: Pass, sources: Sequence[View], sinks: Sequen
     if (share >= 1 or pass_.outputs == 1) and fits_whole(builder, pass_.axes, sources, sinks):
         launch.emit(builder, [(view, pass_.cells) for view in sources] + [(view, pass_.outputs) for view in sinks])
         return
-    for tile, inputs, outputs in bound_tiles(builder, pass_.axes, sources, sinks, int(pass_.outputs * share)):
+    for tile, inputs, outputs in bound_tiles(builder, pass_.axes, sources, sinks, int(pass_.outputs * share), len(pass_.beside)):
         reduce(builder, replace(pass_, axes=tile.axes), inputs, outputs)
 
 

@@ -12,6 +12,7 @@ from .splitting import between, by_axis, by_blocks, whole_axes
 from .tile_choice import MAX_REREADS, Chunks, Setting, Tiles, choose_tiles
 
 MAX_TILES = 1 << 22
+MAX_SHARING = 8
 # A reduction of whole axes is first taken over blocks of at most so many cells, and a part of the budget.
 BLOCK_CELLS, BLOCKS_IN_BUDGET = 1 << 14, 512
 
@@ -51,10 +52,9 @@ class _Planner:
         while not self._is_cheap(stage := self._stage(targets, sinks)):
             nodes = between(self.stored, targets)[2]
             # Whole-array statistics are small, so they are the first things to store.
-            if inner := [each for each in nodes if whole_axes(each) and each.values != tuple(targets)]:
-                self._store(inner[0].values)
-                if inner[0].values[0] not in targets:
-                    continue
+            if inner := [each for each in nodes if whole_axes(each) and not set(each.values) >= set(targets)]:
+                self._store_statistics(inner)
+                continue
             if len({value.source for value in targets}) > 1:
                 counts = range(len(targets) - 1, 1, -1)
                 count = next((n for n in counts if self._is_cheap(self._stage(targets[:n], sinks[:n]))), 1)
@@ -73,6 +73,25 @@ class _Planner:
             )
         self.stages.append(stage)
         self.stored.update(zip(targets, sinks, strict=True))
+
+    def _store_statistics(self, statistics: Sequence[Application]) -> None:
+        """The first, and any others of the same shape that do not depend on one, since those can share a pass."""
+        first = statistics[0]
+
+        def shares(other: Application) -> bool:
+            alike = (other.args[0].shape, whole_axes(other)) == (first.args[0].shape, whole_axes(first))
+            return alike and not any(map(whole_axes, between(self.stored, other.args)[2]))
+
+        together = [first, *filter(shares, statistics[1:MAX_SHARING])]
+        values = [value for each in together for value in each.values]
+        if (blocks := self._blocks(first)) and not self._is_cheap(self._stage(values, [])):
+            halves = [by_blocks(each, blocks) for each in together]
+            self._store([value for partials, _ in halves for value in partials])
+            for each, (_, results) in zip(together, halves, strict=True):
+                self._store(results)
+                self.stored.update(zip(each.values, (self.stored[value] for value in results), strict=True))
+        else:
+            self._store(values)
 
     def _simpler(self, targets: Sequence[Value], nodes: list[Application]) -> Sequence[Value] | None:
         """Stores part of the work for the results of one node. Gives them, or equal values that need less."""
@@ -117,7 +136,7 @@ class _Planner:
         if not (grid := Grid.of(graph)):
             return None
         sources = [self.stored[value] for value in read]
-        reads, writes = ([self.chunks[i] for i in each] for each in (sources, sinks))
+        reads, writes = [self.chunks[i] for i in sources], [self.chunks[i] for i in sinks] or [None] * len(targets)
         return Stage(choose_tiles(grid, reads, writes, self.setting), sources, list(sinks))
 
     def _is_cheap(self, stage: Stage | None) -> bool:

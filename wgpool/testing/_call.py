@@ -69,7 +69,7 @@ class Call:
 
     def source(self, function: str | None = None) -> str:
         """Python for this call of `function`, given `import numpy as np`."""
-        parts = [*map(_literal, self.args), *(f"{name}={_literal(value)}" for name, value in self.kwargs.items())]
+        parts = [*map(literal, self.args), *(f"{name}={literal(value)}" for name, value in self.kwargs.items())]
         return f"{function or 'wgpool.' + self.name}({', '.join(parts)})"
 
     def __repr__(self) -> str:
@@ -151,20 +151,20 @@ def _copy(x: NDArray) -> NDArray:
     return np.ndarray(x.shape, x.dtype, x.base.copy(), x.ctypes.data - x.base.ctypes.data, x.strides)
 
 
-def _literal(value: Any) -> str:
+def literal(value: Any) -> str:
     if isinstance(value, list):
-        return f"[{', '.join(map(_literal, value))}]"
+        return f"[{', '.join(map(literal, value))}]"
     if not isinstance(value, np.ndarray):
         return re.sub(r"\b(nan|inf)\b", r"np.\1", repr(value))
     if value.dtype.kind == "b" and value.view(np.uint8).max(initial=0) > 1:
-        return f"{_literal(value.view(np.uint8))}.view(bool)"
+        return f"{literal(value.view(np.uint8))}.view(bool)"
     order = sorted(range(value.ndim), key=lambda axis: -abs(value.strides[axis]))
     if value.flags.c_contiguous or not value.transpose(order).flags.c_contiguous:
         order = list(range(value.ndim))
     laid = value.transpose(order)
     dtype = repr(value.dtype.name if value.dtype.isnative else value.dtype.str)
     if value.size and len(set(map(repr, value.ravel().tolist()))) == 1:
-        text = f"np.full({laid.shape}, {_literal(value.flat[0].item())}, {dtype})"
+        text = f"np.full({laid.shape}, {literal(value.flat[0].item())}, {dtype})"
     else:
-        text = f"np.array({_literal(laid.tolist())}, {dtype})" if value.size else f"np.zeros({laid.shape}, {dtype})"
+        text = f"np.array({literal(laid.tolist())}, {dtype})" if value.size else f"np.zeros({laid.shape}, {dtype})"
     return text if order == sorted(order) else f"{text}.transpose({np.argsort(order).tolist()})"

@@ -16,6 +16,7 @@ from .._ir.accuracy import EXACT, NORM, SUM
 from .._ir.gradients import forward_and_backward
 from .._shaders.templates import shader_directory
 from ._call import Call, assert_close, assert_same, finite_magnitudes, share
+from ._chains import WAYS, Chain, chains
 from ._check import reproducer
 from ._operations import OPERATIONS, function
 from ._search import describe, search
@@ -32,6 +33,7 @@ TINY_LIMITS = {
 # Refusals that the documentation promises.
 _DECLINED = re.compile("cannot serve this call|needs the features|too large to rank")
 EXAMPLES_PER_TURN = 6
+TURNS_PER_CHAIN = 8
 
 
 def families(name: str) -> list[str]:
@@ -122,11 +124,41 @@ class Fuzzer:
             report(elapsed)
             name, family = self._schedule[self.turns % len(self._schedule)]
             self.turns += 1
+            if self.turns % TURNS_PER_CHAIN == 0 and (lines := self._try_chains()):
+                return lines
             dtypes = ("float32", "float16") if family == "glsl" else None
             trials = st.builds(Trial, calls(name, dtypes=dtypes), st.just(family), st.booleans(), st.booleans())
             if failure := search(trials, self._attempt, EXAMPLES_PER_TURN, self.seed * 1_000_003 + self.turns):
                 return self._reproducer(*failure)
         return None
+
+    def _try_chains(self) -> str | None:
+        def attempt(trial: tuple[Chain, str, bool, str]) -> None:
+            chain, way, tiny, family = trial
+            spoil_pool(self.devices[tiny])
+            with _api.use_kernels(family):
+                chain.verify(chain.run(way, self.devices[tiny]))
+            self.calls += 1
+
+        # Dask would run on the default device, which may not be the one under test.
+        ways = st.sampled_from([way for way in WAYS if way != "dask"])
+        trials = st.tuples(chains(), ways, st.booleans(), st.sampled_from(["auto", "tuned"]))
+        if not (failure := search(trials, attempt, EXAMPLES_PER_TURN, self.seed * 1_000_003 + self.turns)):
+            return None
+        (chain, way, tiny, family), error = failure
+        device = f"wgpool.Device({self.devices[0].adapter.summary!r}{f', limits={TINY_LIMITS}, features=[]' * tiny})"
+        return "\n".join(
+            [
+                f"a chain that is run {way}: {describe(error)}\n",
+                "import numpy as np, wgpool\nfrom wgpool import ndimage",
+                f"{chain!r}\ndevice = {device}",
+                f"with wgpool.use_kernels({family!r}):",
+                f"    got = {chain.call_source(way)}",
+                "wgpool, ndimage = wgpool.reference, wgpool.reference.ndimage",
+                "for found, expected in zip(got, chain(*inputs)):",
+                "    np.testing.assert_allclose(found, expected, 1e-5, 1e-2 * (expected.dtype.kind == 'f'))",
+            ]
+        )
 
     def _attempt(self, trial: Trial) -> None:
         call, device = trial.call, self.devices[trial.tiny]

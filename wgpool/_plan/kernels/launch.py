@@ -10,6 +10,7 @@ from ..._shaders.size import compile_effort
 from ..._shaders.templates import wgsl
 from ..builder import Bound, Builder
 from ..passes import Pass
+from . import formulas
 from .geometry import axis_params, fill_bits
 
 
@@ -43,6 +44,8 @@ def reduction(
         "sinks": pass_.sinks,
         "reads_partial": bool(pass_.reads_partial),
         "writes_partial": bool(pass_.writes_partial),
+        "beside": pass_.beside,
+        "folded": tuple((name, formulas.variant(formula)) for name, formula in pass_.formulas.items()),
         "single_halves": stores_halves(pass_, limits),
     }
     if limits.compile_budget and compile_effort(wgsl(name, limits, **variant).code) > limits.compile_budget:
@@ -56,8 +59,10 @@ def reduction(
             "axes": axis_params(pass_.axes, items),
         }
         parts = {"kernel": own, "reducer": wrapped.reducer.params(), "wrapper": wrapped.params()}
+        parts["formulas"] = formulas.params(pass_.formulas) if pass_.formulas else {}
         params |= {part: members for part, members in parts.items() if members}
-        builder.dispatch(wgsl(name, limits, **variant), bound, params, groups, loads * wrapped.cost(limits))
+        each = wrapped.cost(limits) + sum(formulas.cost(formula, limits) for formula in pass_.formulas.values())
+        builder.dispatch(wgsl(name, limits, **variant), bound, params, groups, loads * each)
 
     return Launch(emit, groups, cost)
 
