@@ -95,6 +95,58 @@ def interrupt() -> None:
             print(f"{type(source).__name__}: heard after {heard:.2f} s, usable after {usable:.2f} s")
 
 
+def top_hat(x):
+    return x - wgpool.ndimage.maximum_filter(wgpool.ndimage.minimum_filter(x, (1, 5, 5)), (1, 5, 5))
+
+
+def watched(function, *args, **kwargs):
+    """The seconds that a call takes, and the most anonymous memory in MB that it adds to the process."""
+    worker, before = threading.Thread(target=function, args=args, kwargs=kwargs), anonymous_megabytes()
+    start, peak = time.perf_counter(), before
+    worker.start()
+    while worker.is_alive():
+        peak = max(peak, anonymous_megabytes())
+        worker.join(0.02)
+    return time.perf_counter() - start, peak - before
+
+
+def chain(folder: str) -> None:
+    import zarr
+
+    fused, budget = wgpool.fuse(top_hat), 256 << 20
+    for planes in 8, 48, 480:  # the first only compiles the shaders
+        with tempfile.TemporaryDirectory(dir=folder) as scratch:
+            options = {"shape": (planes, 2048, 2048), "dtype": "u2", "chunks": (8, 256, 256)}
+            x, y = (zarr.create_array(Path(scratch, name), **options) for name in "xy")
+            block = np.random.default_rng(0).integers(0, 4096, (8, 2048, 2048), np.uint16)
+            for plane in range(0, planes, 8):
+                x[plane : plane + 8] = block + plane
+            del block
+            seconds, megabytes = watched(fused, x, out=y, memory_budget=budget)
+            assert np.array_equal(y[-1:], fused(x[-1:]))
+            on_device = wgpool.default_device().stats()["peak_bytes"]
+            print(
+                f"{x.nbytes / 1e9:.2f} GB in {seconds:.1f} s under a budget of {budget / 1e6:.0f} MB: the process grew "
+                f"by {megabytes:.0f} MB, and the device held {on_device / 1e6:.0f} MB",
+                flush=True,
+            )
+
+
+def cluster() -> None:
+    import dask.array as da
+    import distributed
+
+    fused = wgpool.fuse(top_hat)
+    options = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+    with distributed.LocalCluster(**options) as local, distributed.Client(local):
+        for side in 4, 10, 10:  # the first only starts the workers' devices
+            x = da.random.default_rng(0).random((side, 64 * side, 64 * side), "f4", chunks=(1, 64, 64))
+            for name, build in ("map_blocks", lambda x: x.map_blocks(fused, meta=x._meta)), ("fused", fused):
+                start = time.perf_counter()
+                build(x).sum().compute()
+                print(f"{name}: {x.npartitions:,} chunks in {time.perf_counter() - start:.1f} s", flush=True)
+
+
 def pyramid(folder: str) -> None:
     import zarr
 
@@ -110,20 +162,11 @@ def pyramid(folder: str) -> None:
                 zarr.create_array(Path(scratch, str(i)), shape=shape, dtype=x.dtype, chunks=(8, 256, 256))
                 for i, shape in enumerate(shapes)
             ]
-            worker = threading.Thread(target=wgpool.pyramid, args=(x, 2, 4), kwargs={"out": outs})
-            start, peak = time.perf_counter(), 0.0
-            worker.start()
-            while worker.is_alive():
-                peak = max(peak, anonymous_megabytes())
-                worker.join(0.02)
-            seconds = time.perf_counter() - start
+            seconds, megabytes = watched(wgpool.pyramid, x, 2, 4, out=outs)
             assert np.array_equal(outs[-1][-1], wgpool.reference.pyramid(x[-16:], 2, 4)[-1][0])
-            print(
-                f"{x.nbytes / 1e9:.1f} GB in {seconds:.1f} s, with at most {peak:.0f} MB of anonymous memory",
-                flush=True,
-            )
+            print(f"{x.nbytes / 1e9:.1f} GB in {seconds:.1f} s; the process grew by {megabytes:.0f} MB", flush=True)
 
 
 if __name__ == "__main__":
-    checks = {check.__name__: check for check in (memory, dispatches, interrupt, pyramid)}
+    checks = {check.__name__: check for check in (memory, dispatches, interrupt, chain, cluster, pyramid)}
     checks[sys.argv[1]](*sys.argv[2:]) if sys.argv[1:2] and sys.argv[1] in checks else sys.exit(__doc__)

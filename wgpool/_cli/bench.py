@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from .. import __version__
-from .._bench import host, resident
+from .._bench import chains, host, resident
 from .._bench.sweep import sweep
 from .._bench.workloads import FILTERS, POOLING
 from .._gpu.device import Device
@@ -52,7 +52,7 @@ def _summarize(rows: list[dict[str, Any]]) -> None:
 
 
 def main(options: argparse.Namespace) -> int:
-    known = [each.name for each in (*POOLING, *FILTERS)] + host.NAMES
+    known = [each.name for each in (*POOLING, *FILTERS)] + host.NAMES + list(chains.CHAINS)
     if unknown := set(options.names) - set(known):
         raise ValueError(f"no workload is called {', '.join(sorted(unknown))}; there are {', '.join(known)}")
     if options.sweep is not None and (options.sweep < 1 or options.names):
@@ -82,6 +82,7 @@ def main(options: argparse.Namespace) -> int:
         report["resident"] = _collect("resident on the device", map(bench.row, chosen))
         _summarize(report["resident"])
         report["host"] = _collect("from the host, transfers included", host.rows(bench, names))
+        report["fused"] = _collect("fused functions", chains.rows(bench, names))
     if options.json:
         options.json.write_text(json.dumps(report, indent=1) + "\n")
     return 0

@@ -84,14 +84,16 @@ class _Planner:
 
         together = [first, *filter(shares, statistics[1:MAX_SHARING])]
         values = [value for each in together for value in each.values]
-        if (blocks := self._blocks(first)) and not self._is_cheap(self._stage(values, [])):
+        if self._is_cheap(self._stage(values, [])):
+            self._store(values)
+        elif blocks := self._blocks(first):
             halves = [by_blocks(each, blocks) for each in together]
             self._store([value for partials, _ in halves for value in partials])
             for each, (_, results) in zip(together, halves, strict=True):
                 self._store(results)
                 self.stored.update(zip(each.values, (self.stored[value] for value in results), strict=True))
         else:
-            self._store(values)
+            self._store(first.values)
 
     def _simpler(self, targets: Sequence[Value], nodes: list[Application]) -> Sequence[Value] | None:
         """Stores part of the work for the results of one node. Gives them, or equal values that need less."""
