@@ -66,44 +66,6 @@ fn scaled(x: Float, n: i32) -> Float {
     return select(x, result, is_finite(x));
 }
 
-// The same number, with its leading digit at the top.
-fn normalized(x: Float) -> Exact {
-    var v = unpack_float(x, 52u, 11u);
-    let zeros = leading_zeros64(v.digits);
-    v.digits = shl64(v.digits, zeros);
-    v.exponent -= i32(zeros);
-    return v;
-}
-
-// In these two, the last digit remembers whether any were dropped, which is enough to round correctly.
-fn multiply(a: Float, b: Float) -> Float {
-    let x = normalized(a);
-    let y = normalized(b);
-    let product = mul128(x.digits, y.digits);
-    let digits = product.zw | U64(u32(!is_zero64(product.xy)), 0u);
-    let infinite = x.infinite || y.infinite;
-    let nan = x.nan || y.nan || (infinite && is_zero64(digits));
-    return pack_float(Exact(x.negative != y.negative, digits, x.exponent + y.exponent + 64, infinite, nan), 52u, 11u);
-}
-
-// Two digits of the radicand give one of the root, as in long division.
-fn square_root(x: Float) -> Float {
-    var v = normalized(x);
-    let odd = u32(v.exponent) & 1u;
-    var rest = shr64(v.digits, odd);
-    var root = U64();
-    var remainder = U64();
-    for (var digit = 0; digit < 56; digit++) {
-        remainder = shl64(remainder, 2u) | U64(rest.y >> 30u, 0u);
-        rest = shl64(rest, 2u);
-        let trial = shl64(root, 2u) | U64(1u, 0u);
-        let fits = !less64(remainder, trial);
-        remainder = select(remainder, sub64(remainder, trial), fits);
-        root = shl64(root, 1u) | U64(u32(fits), 0u);
-    }
-    v.nan = v.nan || (v.negative && !is_zero64(root));
-    v.digits = root | U64(u32(!is_zero64(remainder)), 0u);
-    v.exponent = ((v.exponent + i32(odd)) >> 1u) - 24;
-    return pack_float(v, 52u, 11u);
-}
+fn multiply(a: Float, b: Float) -> Float { return emulated_multiply(a, b); }
+fn square_root(x: Float) -> Float { return emulated_square_root(x); }
 #endif

@@ -16,24 +16,8 @@ fn divided(sum: U64, d: U64) -> U64 {
     return select(real_bits(mean), U64(0u, 0x7ff80000u), is_zero64(d));
 }
 #else
-fn add(a: U64, b: U64) -> U64 {
-    let magnitude = U64(0xffffffffu, 0x7fffffffu);
-    let swap = less64(a & magnitude, b & magnitude);
-    var big = unpack_float(select(a, b, swap), 52u, 11u);
-    let small = unpack_float(select(b, a, swap), 52u, 11u);
-    // Ten spare digits, the last of which remembers any that were shifted out, round correctly.
-    let gap = u32(big.exponent - small.exponent);
-    let whole = shl64(small.digits, 10u);
-    var aligned = shr64(whole, gap);
-    aligned.x |= u32(any(shl64(aligned, gap) != whole));
-    let opposed = big.negative != small.negative;
-    let lead = shl64(big.digits, 10u);
-    big.digits = select(add64(lead, aligned), sub64(lead, aligned), opposed);
-    big.exponent -= 10;
-    big.nan = big.nan || (opposed && small.infinite);
-    big.negative = big.negative && !(opposed && is_zero64(big.digits));
-    return pack_float(big, 52u, 11u);
-}
+#include "numbers/emulated.wgsl"
+fn add(a: U64, b: U64) -> U64 { return emulated_add(a, b); }
 
 fn divided(sum: U64, d: U64) -> U64 {
     if is_zero64(d) { return U64(0u, 0x7ff80000u); }

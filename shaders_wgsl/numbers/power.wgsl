@@ -3,6 +3,7 @@
    work  float32, or float64 on a device that has it
 #}
 #from "numbers/cast.wgsl" import is_nan, nan
+#from "numbers/series.wgsl" import atanh_tail, exp_tail
 #include "numbers/" ~ work.name ~ ".wgsl"
 
 // The bits of a float, and whether it is a whole number and whether an odd one.
@@ -36,13 +37,11 @@ fn positive_power(x: f64, e: f64) -> f64 {
     let scale = parts.exponent + 63 - i32(leading_zeros64(parts.digits));
     let m = real(pack_float(Exact(false, parts.digits, parts.exponent - scale, false, false), 52u, 11u));
     let z = (m - 1.0lf) / (m + 1.0lf);
-    var series = 0.0lf;
-    for (var n = 37; n > 0; n -= 2) { series = series * z * z + 1.0lf / f64(n); }
+    let series = 1.0lf + z * z * {{ atanh_tail("(z * z)", 18, "lf") }};
     let twos = clamp(e * (f64(scale) + 2.0lf * z * series / LN2), -2000.0lf, 2000.0lf);
     let whole = i32(f32(twos));
     let rest = (twos - f64(whole)) * LN2;
-    var y = 1.0lf;
-    for (var n = 20; n > 0; n--) { y = 1.0lf + y * rest / f64(n); }
+    let y = 1.0lf + rest * {{ exp_tail("rest", 18, "lf") }};
     // Packed by hand, so that overflow and underflow do not depend on the driver.
     var result = unpack_float(real_bits(y), 52u, 11u);
     result.exponent += whole;

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from .._program import Limits, Shader
+from .linking import linked
 
 _STORAGE = re.compile(r"@binding\((\d+)\) var<storage, (read|read_write)>")
 _ALIAS = re.compile(r"^alias (\w+) = (.+);\n", re.MULTILINE)
@@ -33,6 +34,7 @@ def _environment() -> Any:
         auto_reload=False,
     )
     environment.filters.update(
+        linked=linked,
         product=math.prod,
         floordiv=operator.floordiv,
         box=lambda sizes: itertools.product(*map(range, sizes)),

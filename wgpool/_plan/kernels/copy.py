@@ -39,7 +39,7 @@ def copy_box(builder: Builder, shape: Sequence[int], source: Strided | None, sin
     """Copies `source`, or zeros, into `sink`; or `adds` it, if the cells are float32 or float64."""
     if 0 in shape:
         return
-    shape, (source_box, sink) = _merged(shape, [source or sink, sink])
+    shape, (source_box, sink) = merged(shape, [source or sink, sink])
     cell = sink.view.cell
     room = builder.room(cell)
     max_cells = builder.max_groups * builder.limits.workgroup
@@ -90,8 +90,8 @@ def zero(builder: Builder, view: View, cells: int) -> None:
     copy_box(builder, [cells], None, Strided(view, (1,)))
 
 
-def _merged(shape: Sequence[int], boxes: list[Strided]) -> tuple[list[int], list[Strided]]:
-    """The same boxes with no axes of length 1, and neighbours joined where both boxes allow it."""
+def merged(shape: Sequence[int], boxes: list[Strided]) -> tuple[list[int], list[Strided]]:
+    """The same boxes with no axes of length 1, and neighbours joined where all the boxes allow it."""
     sizes: list[int] = []
     strides: list[list[int]] = []
     for i, n in enumerate(shape):
