@@ -1,5 +1,6 @@
 """What goes in and what comes out: layouts, kinds of array, `out=` and `Array` itself."""
 
+import fractions
 import itertools
 import operator
 import pickle
@@ -157,7 +158,7 @@ COMPARISONS = operator.eq, operator.ne, operator.lt, operator.le, operator.gt, o
 @pytest.mark.parametrize("compare", COMPARISONS)
 def test_a_comparison_that_would_ignore_the_cells_raises(compare):
     array = wgpool.to_device(np.float32([1, 2]))
-    for other in array, wgpool.to_device(np.float32([1, 2])), 1, 2.0, True, [1, 2], (1, 2):
+    for other in [1, 2], (1, 2), range(2), fractions.Fraction(1):
         for pair in (array, other), (other, array):
             with pytest.raises(TypeError, match=r"x\.numpy\(\)"):
                 compare(*pair)
@@ -166,15 +167,12 @@ def test_a_comparison_that_would_ignore_the_cells_raises(compare):
 @pytest.mark.parametrize("compare", COMPARISONS)
 def test_a_comparison_with_numpy_compares_the_cells(compare):
     x = np.float32([1, 2, 3])
-    for other in np.float32([3, 2, 1]), np.array(2), np.float32(2), np.float64(2):
+    for other in np.float32([3, 2, 1]), np.array(2):
         np.testing.assert_array_equal(compare(wgpool.to_device(x), other), compare(x, other), strict=True)
         np.testing.assert_array_equal(compare(other, wgpool.to_device(x)), compare(other, x), strict=True)
 
 
-def test_an_array_has_no_truth_value_and_hashes_by_identity():
+def test_an_array_hashes_by_identity():
     first, second = wgpool.to_device(np.zeros(1)), wgpool.to_device(np.zeros(1))
-    for question in bool, lambda array: 0 in array:
-        with pytest.raises(TypeError, match=r"x\.numpy\(\)"):
-            question(first)
     assert {first: 1, second: 2}[first] == 1 and second not in {first}
     assert first not in (None, "auto")

@@ -1,6 +1,8 @@
 """Every element-wise function against numpy, in every dtype, and the kernel that computes them."""
 
 import itertools
+import warnings
+from functools import partial
 
 import numpy as np
 import pytest
@@ -8,9 +10,10 @@ import pytest
 import wgpool
 from wgpool._execute.plans import prepare
 from wgpool._execute.resident import run
+from wgpool._form import Form
 from wgpool._ir import elementwise
 from wgpool._ir.elementwise import OPERATIONS, apply
-from wgpool._ir.graph import Graph
+from wgpool._ir.graph import Graph, Value
 from wgpool._ir.nodes.maps import Map
 from wgpool.testing._fuzz import spoil_pool
 
@@ -206,3 +209,73 @@ def test_inputs_broadcast_and_lie_in_any_order(shapes, dtypes, kind):
         product = np.multiply(a, b, dtype=np.result_type(a.dtype, b.dtype))
         expected = np.add(product, c, dtype=np.result_type(product.dtype, c.dtype))
         np.testing.assert_array_equal(computed(function, a, b, c, kind=kind), expected, strict=True)
+
+
+def outcome(function):
+    """The dtype of a result, or the kind of error."""
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return function().dtype
+    except (TypeError, OverflowError, ValueError) as error:
+        return next(kind.__name__ for kind in (TypeError, OverflowError, ValueError) if isinstance(error, kind))
+
+
+@needs_numpy_2
+@pytest.mark.parametrize("op", sorted(OPERATIONS))
+def test_types_and_errors_are_numpys(op):
+    arrays = [np.ones(2, dtype) for dtype in DTYPES]
+    scalars = [True, 3, 2.5, np.int8(3), np.uint64(3), np.float32(2), np.float64(2)]
+    # numpy's `where` wraps an integer that does not fit.
+    scalars += [-3, 300] * (op != "where")
+    pairs = [*itertools.product(arrays, arrays + scalars), *itertools.product(scalars, arrays)]
+    if op in ("where", "clip"):
+        cases = [(arrays[0], a, b) if op == "where" else (a, b, b) for a, b in pairs]
+    else:
+        cases = pairs if getattr(np, op).nin == 2 else [(x,) for x in arrays]
+    for args in cases:
+        values = [Value.input(Form.of_host(x)) if isinstance(x, np.ndarray) else x for x in args]
+        assert outcome(partial(apply, op, *values)) == outcome(partial(getattr(np, op), *args)), args
+
+
+@pytest.mark.driver
+@pytest.mark.parametrize("op", ["equal", "not_equal", "less", "less_equal", "greater", "greater_equal"])
+def test_integers_compare_exactly(op):
+    signed, unsigned, compare = hard_values("int64")[:, None], hard_values("uint64"), getattr(np, op)
+    for a, b in (signed, unsigned), (unsigned, signed):
+        expected = compare(a.astype(object), b.astype(object))
+        np.testing.assert_array_equal(computed(partial(apply, op), a, b), expected)
+    for number in -1, 2**64 - 1, 2**64, -(10**30):
+        found = computed(lambda x, number=number: apply(op, x, number), unsigned)
+        np.testing.assert_array_equal(found, compare(unsigned.astype(object), np.array(number, object)))
+
+
+@pytest.mark.driver
+@pytest.mark.parametrize("dtype", FLOATS)
+def test_no_step_is_simplified_away(dtype):
+    def steps(call, a, b):
+        cancelled = call("subtract", call("add", a, b), a)
+        return call("add", call("multiply", cancelled, b), call("subtract", a, a))
+
+    a, b = operands(dtype, 0)
+    a, b = (x[(np.abs(a) != np.finfo(dtype).tiny) & (np.abs(b) != np.finfo(dtype).tiny)] for x in (a, b))
+    found = computed(lambda a, b: as_one_map(steps(apply, a, b), [a, b]), a, b)
+    np.testing.assert_array_equal(found, steps(numpy_result, a, b))
+
+
+@pytest.mark.driver
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_whole_powers_that_a_float_holds_are_exact(dtype):
+    cases = [(a, b) for a in range(-12, 13) for b in range(17) if abs(a**b) < 2**24] + [(2, 100), (2, -20), (4, 0.5)]
+    a, b = np.array(cases, dtype).T
+    np.testing.assert_array_equal(computed(partial(apply, "power"), a, b), [float(a**b) for a, b in cases])
+
+
+def test_what_numpy_refuses_or_leaves_open_for_integers_is_defined():
+    bases = np.int32([-2, -1, 0, 1, 2])
+    assert computed(partial(apply, "power"), bases, np.int32([-3])).tolist() == [0, -1, 0, 1, 0]
+    assert computed(partial(apply, "reciprocal"), bases).tolist() == [0, -1, 0, 1, 0]
+
+
+def test_a_float64_function_that_has_no_code_names_the_cast():
+    with pytest.raises(wgpool.WgpoolError, match=r"sin is not computed in float64.*astype\('float32'\)"):
+        computed(partial(apply, "sin"), np.ones(3))

@@ -26,7 +26,8 @@ def describe(name, value):
         yield f"{name} < {', '.join(base.__name__ for base in value.__bases__)}"
     else:
         yield name + signature(value)
-        for member in sorted(vars(value)):
+        own = [each for each in value.__mro__ if each.__module__.startswith("wgpool")]
+        for member in sorted({member for each in own for member in vars(each)}):
             if not member.startswith("_") or member == "__call__":
                 yield from describe(f"{name}.{member}", getattr(value, member))
 

@@ -11,6 +11,19 @@ from ._execute.mode import use_kernels as use_kernels
 from ._gpu.adapters import adapters as adapters
 from ._gpu.device import Device as Device, default_device as default_device
 from ._ops.blocks import downsample as downsample, pyramid as pyramid
+from ._ops.elementwise import (
+    abs as abs,
+    clip as clip,
+    concatenate as concatenate,
+    exp as exp,
+    isnan as isnan,
+    log as log,
+    maximum as maximum,
+    minimum as minimum,
+    sqrt as sqrt,
+    stack as stack,
+    where as where,
+)
 from ._ops.explain import explain as explain
 from ._ops.gradients import vjp as vjp
 from ._ops.kernel import Kernel as Kernel

@@ -1,36 +1,41 @@
 """Arrays that stay on a device."""
 
-import math
-import numbers
 import operator
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NoReturn, Self
 
 import numpy as np
 from numpy.typing import DTypeLike
 
-from ._errors import WgpoolError, named
+from ._errors import WgpoolError, add_name, named
 from ._execute import textures
-from ._execute.resident import transformed
+from ._execute.eager import computed
+from ._execute.resident import copy_into, transformed
 from ._execute.storage import Resident
-from ._form import DType, Form, NDArray, supported
+from ._form import DType, Form, NDArray, checked_shape, supported
 from ._gpu.buffers import Buffer, Storage
 from ._gpu.calls import STORAGE
 from ._gpu.device import Device, resolve
 from ._host import as_host
-from ._ir.nodes.maps import cast
+from ._interrupts import interrupt_deferred
+from ._ir.graph import Value
+from ._ir.indexing import new_shape
 from ._ir.nodes.views import Reorder
+from ._ir.promotion import SCALARS
+from ._operators import Operators
 from ._program import round_up
 from ._shown import Shown
 
-MAX_RANK = 32
+# numpy's functions that need no cells, and those that would write into a download, where the change would be lost.
+_LEFT_ALONE = {np.shape, np.ndim, np.size, np.result_type, np.can_cast, np.iscomplexobj, np.isrealobj}
+_WRITERS = {np.copyto, np.put, np.putmask, np.place, np.put_along_axis, np.fill_diagonal}
 
 
-class Array(Resident, Shown):
+class Array(Resident, Operators, Shown):
     """An array in a device's memory. Operations on it return at once, and give `Array`s.
 
     Make one with `to_device`, `empty`, `Array.from_buffer` or `Array.from_texture`. Its memory goes
-    back to the device's pool when it is dropped.
+    back to the device's pool when it is dropped. It has numpy's operators, basic indexing and reductions.
     """
 
     __slots__ = ("__weakref__",)
@@ -67,51 +72,56 @@ class Array(Resident, Shown):
     def nbytes(self) -> int:
         return self._form.nbytes
 
-    def __len__(self) -> int:
-        if not self.shape:
-            raise TypeError("len() of an Array with no axes")
-        return self.shape[0]
+    def _compute(self, name: str, function: Callable[..., Value], *operands: Any) -> Any:
+        for x in operands:
+            if not isinstance(x, Array) and isinstance(x, Operators):
+                return NotImplemented
+        try:
+            return computed(name, function, operands)
+        except Exception as error:
+            add_name(error, f"Array.{name}" if hasattr(Array, name) else name)
+            raise
 
-    def __bool__(self) -> NoReturn:
-        raise TypeError("an Array has no truth value; write x.numpy().any(), x.numpy().all() or `x is not None`")
+    def _assign(self, result: "Array") -> "Array":
+        # A shader cannot write a buffer that it also binds for reading, so the result was computed elsewhere.
+        with interrupt_deferred():
+            copy_into(result, self)
+        return self
 
-    def __contains__(self, value: object) -> NoReturn:
-        raise TypeError("an Array does not support `in`; write `value in x.numpy()`")
-
-    def __eq__(self, other: object) -> Any:
-        return self._compare("==", other, "__eq__")
-
-    def __ne__(self, other: object) -> Any:
-        return self._compare("!=", other, "__ne__")
-
-    def __lt__(self, other: object) -> Any:
-        return self._compare("<", other, "__gt__")
-
-    def __le__(self, other: object) -> Any:
-        return self._compare("<=", other, "__ge__")
-
-    def __gt__(self, other: object) -> Any:
-        return self._compare(">", other, "__lt__")
-
-    def __ge__(self, other: object) -> Any:
-        return self._compare(">=", other, "__le__")
-
-    __hash__ = object.__hash__
-
-    def _compare(self, symbol: str, other: object, mirrored: str) -> Any:
-        """Lets a numpy array or its like compare the cells. Left alone, Python would compare identities."""
-        if not isinstance(other, Array) and hasattr(type(other), "__array__"):
-            result = getattr(other, mirrored)(self)
-            # A plain bool is not about the cells: it comes from a class that compares whole objects.
-            if result is not NotImplemented and not isinstance(result, bool):
-                return result
-        elif not isinstance(other, Array | numbers.Number | list | tuple | range):
-            return NotImplemented  # None or a string, say, which no array equals
-        right = "y.numpy()" if isinstance(other, Array) else "y"
-        raise TypeError(
-            f"an Array does not support `x {symbol} y`; write `x.numpy() {symbol} {right}` to compare cells, "
-            "or `x is y` to ask whether they are one object"
+    def item(self, *index: Any) -> Any:
+        """One cell as a Python number: the only one, that at a flat index, or that at an index for each axis."""
+        key = index[0] if len(index) == 1 else index
+        if not index and self.size != 1:
+            raise ValueError("can only convert an array of size 1 to a Python scalar")
+        if not index:
+            return self.numpy().item()
+        if isinstance(key, tuple) and len(key) != self.ndim:
+            raise ValueError("incorrect number of indices for array")
+        cell = (
+            self[tuple(map(operator.index, key))] if isinstance(key, tuple) else self.reshape(-1)[operator.index(key)]
         )
+        return cell.item()
+
+    def __bool__(self) -> bool:
+        if self.size != 1:
+            raise ValueError(f"the truth value of an Array of {self.size} cells is ambiguous; use x.any() or x.all()")
+        return bool(self.item())
+
+    def __float__(self) -> float:
+        return float(self._only_cell())
+
+    def __int__(self) -> int:
+        return int(self._only_cell())
+
+    def _only_cell(self) -> NDArray:
+        if self.size != 1:
+            raise TypeError(f"an Array of {self.size} cells cannot be converted to a Python number")
+        return self.numpy()
+
+    def __contains__(self, value: object) -> bool:
+        if isinstance(value, (Array, *SCALARS)):
+            return bool((self == value).any())
+        return value in self.numpy()
 
     def numpy(self) -> NDArray:
         """Waits for the array and copies it to the host, in the same memory order."""
@@ -122,19 +132,24 @@ class Array(Resident, Shown):
             raise ValueError("an Array is on its device, so numpy cannot view it without a copy")
         return self.numpy() if dtype is None else self.numpy().astype(dtype, copy=False)
 
-    def astype(self, dtype: DTypeLike) -> "Array":
-        """A copy in another dtype, cast on the device as numpy casts. NaN and infinities become the integer 0."""
-        with named("Array.astype"):
-            return transformed("astype", lambda x: cast(x, supported(dtype)), self)
+    def __array_function__(self, function: Any, types: Any, args: Any, kwargs: Any) -> Any:
+        """numpy's functions download an Array. Left alone, many would call its method of the same name."""
+        if function in _WRITERS and isinstance(args[0] if args else next(iter(kwargs.values())), Array):
+            raise TypeError(f"numpy.{function.__name__} cannot write into an Array")
+        # Only an input is downloaded: a later positional argument may be `out`, which numpy must refuse.
+        if function not in _LEFT_ALONE:
+            args = (*map(_on_host, args[:1]), *args[1:])
+            kwargs = {name: value if name == "out" else _on_host(value) for name, value in kwargs.items()}
+        if all(issubclass(kind, Array | np.ndarray) for kind in types):
+            return getattr(function, "_implementation", function)(*args, **kwargs)
+        # Another kind of array takes part, such as Dask's. It is asked again, now that it meets only numpy's.
+        args, kwargs = _on_host(args), {name: _on_host(value) for name, value in kwargs.items()}
+        return function(*args, **kwargs)
 
     def reshape(self, *shape: int | Sequence[int]) -> "Array":
         """The same cells in C order under another shape. It shares this array's memory if that is in C order."""
         with named("Array.reshape"):
-            sizes = list(_shape(shape[0] if len(shape) == 1 else shape, least=-1))
-            if sizes.count(-1) == 1 and (known := -math.prod(sizes)):
-                sizes[sizes.index(-1)] = self.size // known
-            if math.prod(sizes) != self.size or -1 in sizes:
-                raise ValueError(f"shape {tuple(sizes)} does not hold the {self.size} cells of {self.shape}")
+            sizes = new_shape(shape, self.shape)
         return Array._of(self._device, Form.of(sizes, self.dtype), self._in_c_order()._storage)
 
     def _in_c_order(self) -> "Array":
@@ -165,7 +180,7 @@ class Array(Resident, Shown):
         The buffer needs the usage STORAGE, and `device` must be `Device.from_wgpu` of its device.
         """
         with named("Array.from_buffer"):
-            form, runtime = Form.of(_shape(shape), supported(dtype)), resolve(device)._runtime
+            form, runtime = Form.of(checked_shape(shape), supported(dtype)), resolve(device)._runtime
             if not hasattr(buffer, "map_state"):
                 raise TypeError(f"buffer must be a wgpu.GPUBuffer, not {buffer!r}")
             if not buffer.usage & STORAGE:
@@ -200,14 +215,11 @@ class Array(Resident, Shown):
         return f"<wgpool.Array {self.shape} {self.dtype} on {self._device.adapter.summary}>"
 
 
-def _shape(shape: Any, least: int = 0) -> tuple[int, ...]:
-    try:
-        sizes = tuple(map(operator.index, shape)) if np.iterable(shape) else (operator.index(shape),)
-    except TypeError:
-        raise TypeError(f"shape must be an integer or a sequence of integers, not {shape!r}") from None
-    if min(sizes, default=0) < least or len(sizes) > MAX_RANK:
-        raise ValueError(f"shape must have at most {MAX_RANK} sizes, none negative, but is {sizes}")
-    return sizes
+def _on_host(x: Any) -> Any:
+    """`x` with each Array downloaded, also within lists and tuples."""
+    if type(x) in (list, tuple):
+        return type(x)(map(_on_host, x))
+    return x.numpy() if isinstance(x, Array) else x
 
 
 def to_device(x: Any, device: Device | None = None) -> Array:
@@ -222,7 +234,7 @@ def to_device(x: Any, device: Device | None = None) -> Array:
 def empty(shape: int | Sequence[int], dtype: DTypeLike = np.float32, device: Device | None = None) -> Array:
     """An `Array` in C order that holds whatever was in its memory before."""
     with named("empty"):
-        form = Form.of(_shape(shape), supported(dtype))
+        form = Form.of(checked_shape(shape), supported(dtype))
         return Array._allocated(resolve(device), form)
 
 

@@ -1,6 +1,7 @@
 """How an array lies in memory, on the host or on a device."""
 
 import math
+import operator
 from collections.abc import Sequence
 from typing import Any, NamedTuple, TypeAlias, TypeVar
 
@@ -9,6 +10,8 @@ import numpy as np
 T = TypeVar("T")
 NDArray: TypeAlias = np.ndarray[Any, np.dtype[Any]]
 DType: TypeAlias = np.dtype[Any]
+
+MAX_RANK = 32
 
 # C has several integer types of one size. numpy's dtypes for them are equal, so each finds the one that is named
 # here. Zarr and PyTorch refuse the others, such as `longlong` on Linux.
@@ -84,6 +87,16 @@ class Form(NamedTuple):
         if self.in_c_order:
             return np.empty(self.shape, self.dtype)
         return np.empty(self.laid_out(self.shape), self.dtype).transpose(np.argsort(self.order))
+
+
+def checked_shape(shape: Any, least: int = 0) -> tuple[int, ...]:
+    try:
+        sizes = tuple(map(operator.index, shape)) if np.iterable(shape) else (operator.index(shape),)
+    except TypeError:
+        raise TypeError(f"shape must be an integer or a sequence of integers, not {shape!r}") from None
+    if min(sizes, default=0) < least or len(sizes) > MAX_RANK:
+        raise ValueError(f"shape must have at most {MAX_RANK} sizes, none negative, but is {sizes}")
+    return sizes
 
 
 def dense_strides(shape: Sequence[int]) -> tuple[int, ...]:

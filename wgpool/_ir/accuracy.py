@@ -18,5 +18,7 @@ SUM = Accuracy(1e-5, 1e-13, of_magnitudes=True)
 NORM = Accuracy(2e-5, 1e-12)
 DEVIATION = Accuracy(1e-4, 1e-10, flushed=4)
 ROOT_MEAN_SQUARE = Accuracy(1e-5, 1e-13, through_floats=True)
+# One exponential or logarithm.
+SERIES = Accuracy(3e-7, 7e-16)
 # One subtraction.
 DIFFERENCE = Accuracy(1.2e-7, 2.3e-16)

@@ -1,7 +1,7 @@
 """numpy 2's rules for the types of element-wise functions, whichever numpy is installed."""
 
 from collections.abc import Sequence
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 
@@ -14,11 +14,8 @@ Scalar: TypeAlias = bool | int | float | np.generic
 Operand: TypeAlias = Value | Scalar
 
 BOOL = CELLS["bool"]
-
-
-def is_scalar(x: Any) -> bool:
-    """Whether `x` is one number. Complex ones count, and are refused where their type is needed."""
-    return isinstance(x, int | float | complex | np.number | np.bool_)
+# The classes of single numbers. Complex ones count, and are refused where their type is needed.
+SCALARS = int, float, complex, np.number, np.bool_
 
 
 def is_weak(x: Operand) -> bool:

@@ -6,6 +6,7 @@ They trust their arguments, and are slow. Where wgpool takes a `Reducer`, they t
 
 from . import compat, ndimage
 from ._blocks import downsample, pyramid
+from ._elementwise import abs, clip, concatenate, exp, isnan, log, maximum, minimum, sqrt, stack, where
 from ._gradients import vjp
 from ._moves import pad, tensor_shift
 from ._pooling import (
@@ -33,6 +34,7 @@ from ._pooling import (
 )
 
 __all__ = [
+    "abs",
     "adaptive_avg_pool1d",
     "adaptive_avg_pool2d",
     "adaptive_avg_pool3d",
@@ -42,10 +44,15 @@ __all__ = [
     "avg_pool1d",
     "avg_pool2d",
     "avg_pool3d",
+    "clip",
     "compat",
+    "concatenate",
     "downsample",
+    "exp",
     "global_avg_pool",
     "global_max_pool",
+    "isnan",
+    "log",
     "lp_pool1d",
     "lp_pool2d",
     "lp_pool3d",
@@ -55,10 +62,15 @@ __all__ = [
     "max_unpool1d",
     "max_unpool2d",
     "max_unpool3d",
+    "maximum",
+    "minimum",
     "ndimage",
     "pad",
     "pyramid",
     "reduce_window",
+    "sqrt",
+    "stack",
     "tensor_shift",
     "vjp",
+    "where",
 ]

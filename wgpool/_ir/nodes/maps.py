@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..._form import DType, Form
+from ..accuracy import EXACT, SERIES, Accuracy
 from ..axis import Axis
 from ..cells import Cell
 from ..formula import Formula, Term
@@ -37,6 +38,10 @@ class Map(Node):
     def cropped(self, region: Region, *inputs: Form) -> tuple[Node, Sequence[Region]]:
         along = {(link.input, link.input_axis): region[link.result_axis] for link in self.follows(*inputs)}
         return self, [tuple(along.get((n, i), (range(1),)) for i in range(form.ndim)) for n, form in enumerate(inputs)]
+
+    @property
+    def accuracy(self) -> Accuracy:
+        return SERIES if any(term.op in ("exp", "log") for term in self.formula.terms) else EXACT
 
 
 def cast(x: Value, dtype: DType) -> Value:

@@ -1,0 +1,86 @@
+"""Element-wise functions and joins. They promote as numpy 2 does, whichever numpy is installed."""
+
+from typing import Any
+
+import numpy as np
+
+from . import _windows as w
+from ._windows import NDArray, definition
+
+
+def _promoted(*operands: Any) -> list[NDArray]:
+    """The operands in their common dtype. A Python number counts only if it is of a higher kind than the arrays."""
+    numbers = [x for x in operands if type(x) in (bool, int, float)]
+    dtype = np.result_type(bool, *(w.array(x).dtype for x in operands if type(x) not in (bool, int, float)))
+    if dtype.kind != "f" and float in map(type, numbers):
+        dtype = np.dtype(np.float64)
+    elif dtype.kind == "b" and int in map(type, numbers):
+        dtype = np.dtype(np.int64)
+    return [np.array(x, dtype) if type(x) in (bool, int, float) else w.array(x).astype(dtype) for x in operands]
+
+
+def _of_floats(function: Any, x: Any) -> NDArray:
+    """Computed in float64, and rounded to the narrowest float that holds the cells."""
+    (cells,) = _promoted(x)
+    return np.asarray(function(cells.astype(np.float64))).astype(np.promote_types(cells.dtype, np.float16))
+
+
+@definition
+def where(condition: Any, x: Any, y: Any, /) -> NDArray:
+    return np.where(w.array(condition), *_promoted(x, y))
+
+
+@definition
+def clip(a: Any, a_min: Any = None, a_max: Any = None) -> NDArray:
+    (a,) = _promoted(a)
+    if a.dtype.kind in "iu":
+        a_min = None if type(a_min) is int and a_min < np.iinfo(a.dtype).min else a_min
+        a_max = None if type(a_max) is int and a_max > np.iinfo(a.dtype).max else a_max
+    result, low, high = _promoted(a, *(a if bound is None else bound for bound in (a_min, a_max)))
+    result = result if a_min is None else np.maximum(result, low)
+    return np.asarray(result if a_max is None else np.minimum(result, high))
+
+
+@definition
+def minimum(x1: Any, x2: Any, /) -> NDArray:
+    return np.asarray(np.minimum(*_promoted(x1, x2)))
+
+
+@definition
+def maximum(x1: Any, x2: Any, /) -> NDArray:
+    return np.asarray(np.maximum(*_promoted(x1, x2)))
+
+
+@definition
+def abs(x: Any, /) -> NDArray:
+    return np.asarray(np.abs(*_promoted(x)))
+
+
+@definition
+def sqrt(x: Any, /) -> NDArray:
+    return _of_floats(np.sqrt, x)
+
+
+@definition
+def exp(x: Any, /) -> NDArray:
+    return _of_floats(np.exp, x)
+
+
+@definition
+def log(x: Any, /) -> NDArray:
+    return _of_floats(np.log, x)
+
+
+@definition
+def isnan(x: Any, /) -> NDArray:
+    return np.asarray(np.isnan(w.array(x)))
+
+
+@definition
+def concatenate(arrays: Any, axis: Any = 0) -> NDArray:
+    return np.concatenate(_promoted(*map(w.array, arrays)), axis)
+
+
+@definition
+def stack(arrays: Any, axis: Any = 0) -> NDArray:
+    return np.stack(_promoted(*map(w.array, arrays)), axis)
