@@ -3,6 +3,8 @@
 python scripts/soak.py memory       100,000 calls of mixed shapes: memory should level off
 python scripts/soak.py dispatches   the longest single dispatch of the heaviest calls
 python scripts/soak.py interrupt    how soon Ctrl-C ends a large median, and how soon the next call is done
+python scripts/soak.py chain DIR    a fused chain from a 4 GB Zarr store in DIR to another, and from a tenth of it
+python scripts/soak.py cluster      a fused chain over 1,000 Dask chunks on two workers, beside map_blocks
 python scripts/soak.py pyramid DIR  a 4 GB memory map, and a tenth of it, to Zarr pyramids in DIR
 """
 

@@ -5,8 +5,7 @@ import re
 
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 import wgpool
 from wgpool import fuse, ndimage, reference
@@ -30,7 +29,9 @@ def test_every_way_of_running_a_chain_agrees_with_numpy_and_scipy():
         for way in "eager", "fused", "tiled", "dask":
             chain.verify(results := chain.run(way))
         # scipy takes 64-bit integers through float64, and mirrors wrongly when a window is much longer than its axis.
-        if min(min(x.shape) for x in chain.inputs) > 4 and not re.search(r"\[|i8|'sum'|downsample", "".join(chain.lines)):
+        if min(min(x.shape) for x in chain.inputs) > 4 and not re.search(
+            r"\[|i8|'sum'|downsample", "".join(chain.lines)
+        ):
             chain.verify(results, scipy)
 
     agree()

@@ -182,7 +182,8 @@ def test_deep_source_within_the_limits_runs_from_a_thread_with_a_small_stack():
             for language in LANGUAGES:
                 assert result(language, "x[0] = x[1]" + " + 1.0" * terms + ";") == [terms + 1, 1]
                 assert result(language, "x[0] = " + "abs(" * 100 + "-x[1]" + ")" * 100 + ";") == [1, 1]
-                chain = " else ".join(f"if (x[1] == {i}.0) {{ x[0] = {i + 5}.0; }}" for i in range(20 if backend == "D3D12" else 200))
+                links = range(20 if backend == "D3D12" else 200)
+                chain = " else ".join(f"if (x[1] == {i}.0) {{ x[0] = {i + 5}.0; }}" for i in links)
                 assert result(language, chain) == [6, 1]
             assert result("glsl", "x[0] = " + "- " * terms + "x[1];") == [1, 1]
             assert result("glsl", "x[0] = " + "(" * 250 + "2.0" + ")" * 250 + ";") == [2, 1]

@@ -102,7 +102,7 @@ def test_astype_casts_as_numpy_does(source):
 @pytest.mark.parametrize("dtype", ["u1", "f2", "f4", "f8"])
 @pytest.mark.parametrize("family", ["wgsl", "glsl"])
 def test_shift_moves_bits_for_every_small_width_and_shift(family, dtype):
-    # Includes the founding shader's fault: float16 with an odd shift of 3 or more.
+    # Includes float16 with an odd shift of 3 or more, where each stored word comes from two loaded ones.
     for row in 1, 2, 7, 8, 13:
         for pad in range(1, min(row, 8) + 1, 1 if family == "glsl" or dtype == "f2" else 3):
             x = np.random.default_rng(row).integers(0, 256, (5, row * np.dtype(dtype).itemsize), np.uint8).view(dtype)

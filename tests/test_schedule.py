@@ -26,7 +26,9 @@ class Counting:
     def __setitem__(self, box, values):
         self.cells[box] = values
         spans = [range(part.start // n, -(-part.stop // n)) for part, n in zip(box[:-1], self.chunks, strict=True)]
-        self.writes.update(tuple(span[i] for span, i in zip(spans, at, strict=True)) for at in np.ndindex(*map(len, spans)))
+        self.writes.update(
+            tuple(span[i] for span, i in zip(spans, at, strict=True)) for at in np.ndindex(*map(len, spans))
+        )
 
 
 @pytest.fixture
@@ -59,7 +61,8 @@ def test_halos_that_add_up_split_a_chain(device, no_file_is_left):
 
     x = noise((90, 90))
     np.testing.assert_array_equal(fuse(chain)(x, memory_budget=60_000, device=device), chain(x, reference.ndimage))
-    assert device.stats()["bytes_uploaded"] < 12 * x.nbytes
+    passes = len(wgpool.explain(fuse(chain), x, memory_budget=60_000, device=device).calls)
+    assert 1 < passes <= 8 and device.stats()["bytes_uploaded"] <= 3 * passes * x.nbytes
 
 
 def test_a_whole_array_statistic_costs_one_more_pass(device):
@@ -114,10 +117,11 @@ def test_the_budget_counts_the_scratch_of_a_sort(device):
 
 
 def test_a_failure_between_passes_leaves_no_file(no_file_is_left):
-    class Full(Counting):
-        def __setitem__(self, box, values):
-            raise OSError("no room")
+    class Failing(Counting):
+        def __getitem__(self, box):
+            if self.read > self.cells.size // 2:
+                raise OSError("the server has gone")
+            return super().__getitem__(box)
 
-    x = noise((40, 41, 42))
-    with pytest.raises(OSError, match="no room"):
-        ndimage.uniform_filter(x, 21, output=Full(np.zeros_like(x), (8, 8, 8)), memory_budget=400_000)
+    with pytest.raises(OSError, match="the server has gone"):
+        ndimage.uniform_filter(Failing(noise((40, 41, 42)), (8, 8, 8)), 21, memory_budget=400_000)

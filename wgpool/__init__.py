@@ -35,6 +35,7 @@ __all__ = [
     "empty",
     "exp",
     "explain",
+    "fuse",
     "global_avg_pool",
     "global_max_pool",
     "isnan",

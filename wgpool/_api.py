@@ -25,6 +25,7 @@ from ._ops.elementwise import (
     where as where,
 )
 from ._ops.explain import explain as explain
+from ._ops.fuse import fuse as fuse
 from ._ops.gradients import vjp as vjp
 from ._ops.kernel import Kernel as Kernel
 from ._ops.padding import pad as pad, tensor_shift as tensor_shift

@@ -2,13 +2,14 @@
 
 import numbers
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any, NoReturn
 
 import numpy as np
 
 from ._execute.operands import operand
 from ._form import DType
-from ._ir import elementwise
+from ._ir import elementwise, indexing
 from ._ir.graph import Value
 from ._operators import Operators
 
@@ -37,7 +38,9 @@ class Trace:
         self.operations += 1
         if self.operations > MAX_OPERATIONS:
             raise ValueError(f"a fused function may have at most {MAX_OPERATIONS:,} operations; fuse a part of it")
-        found = function(*(x if x is None or isinstance(x, numbers.Number | np.generic) else self.value(x) for x in operands))
+        found = function(
+            *(x if x is None or isinstance(x, numbers.Number | np.generic) else self.value(x) for x in operands)
+        )
         return [Traced(self, value) for value in ([found] if isinstance(found, Value) else found)]
 
 
@@ -76,14 +79,22 @@ class Traced(Operators):
     def _compute(self, name: str, function: Callable[..., Value], *operands: Any) -> "Traced":
         return self._trace.apply(function, operands)[0]
 
+    def _assign(self, result: "Traced") -> "Traced":
+        """Every name for this array sees the change, as with an `Array`. The caller's own array does not."""
+        self._value = result._value
+        return self
+
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *operands: Any, **options: Any) -> "Traced":
         name = ufunc.__name__
         if method != "__call__" or name not in elementwise.OPERATIONS:
             called = name if method == "__call__" else f"{name}.{method}"
-            raise TypeError(f"numpy.{called} cannot be fused; call it on the result. These can: {', '.join(sorted(elementwise.OPERATIONS))}")
+            known = ", ".join(sorted(elementwise.OPERATIONS))
+            raise TypeError(f"numpy.{called} cannot be fused; call it on the result. These can: {known}")
         if options:
-            raise TypeError(f"numpy.{name} takes no {', '.join(options)} in a fused function; write y = numpy.{name}(...)")
-        return self._compute(name, lambda *values: elementwise.apply(name, *values), *operands)
+            raise TypeError(
+                f"numpy.{name} takes no {', '.join(options)} in a fused function; write y = numpy.{name}(...)"
+            )
+        return self._compute(name, partial(elementwise.apply, name), *operands)
 
     def __array_function__(self, function: Any, types: Any, args: Any, kwargs: Any) -> Any:
         if function not in NUMPY_FUNCTIONS:
@@ -116,12 +127,37 @@ def _method(name: str) -> Callable[..., Any]:
     return lambda a, *args, **kwargs: getattr(a, name)(*args, **kwargs)
 
 
-# `_ops/fuse.py` adds those that are public functions of ours.
+def _traced(function: Callable[..., Value], *operands: Any) -> Traced:
+    trace = trace_of(operands)
+    assert trace
+    return trace.apply(function, operands)[0]
+
+
+def _where(condition: Any, *choices: Any) -> Traced:
+    if len(choices) != 2:
+        raise _needs_cells("numpy.where of one argument", "return the mask, and find its indices outside")
+    return _traced(partial(elementwise.apply, "where"), condition, *choices)
+
+
+def _clip(a: Any, a_min: Any = None, a_max: Any = None, *, min: Any = None, max: Any = None) -> Traced:
+    bounds = min if a_min is None else a_min, max if a_max is None else a_max
+    return _traced(partial(elementwise.apply, "clip"), a, *bounds)
+
+
+def _join(join: Callable[[Sequence[Value], Any], Value]) -> Callable[..., Traced]:
+    return lambda arrays, axis=0: _traced(lambda *values: join(values, axis), *arrays)
+
+
 NUMPY_FUNCTIONS: dict[Any, Callable[..., Any]] = {
     **{getattr(np, name): _method(name) for name in ("sum", "mean", "min", "max", "var", "std", "any", "all", "copy")},
     np.amin: _method("min"),
     np.amax: _method("max"),
     np.transpose: lambda a, axes=None: a.T if axes is None else a.transpose(axes),
+    np.reshape: lambda a, shape: a.reshape(shape),
+    np.where: _where,
+    np.clip: _clip,
+    np.concatenate: _join(indexing.concatenate),
+    np.stack: _join(indexing.stack),
     np.shape: lambda a: a.shape,
     np.ndim: lambda a: a.ndim,
 }

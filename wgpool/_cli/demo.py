@@ -1,4 +1,4 @@
-"""`wgpool demo`: the three founding kernels on a photograph, in WGSL and in GLSL."""
+"""`wgpool demo`: three small kernels on a photograph, in WGSL and in GLSL."""
 
 import argparse
 import time

@@ -154,7 +154,9 @@ def _leaves(returned: Any, tree: Any) -> Iterator[Any]:
         for each, own in zip(returned, tree, strict=True):
             yield from _leaves(each, own)
     else:
-        kind = f"a dict with the keys {list(returned)}" if isinstance(returned, dict) else f"a sequence of {len(returned)}"
+        kind = (
+            f"a dict with the keys {list(returned)}" if isinstance(returned, dict) else f"a sequence of {len(returned)}"
+        )
         raise ValueError(f"out must be shaped like the result, which is {kind}")
 
 
@@ -167,7 +169,9 @@ def _plan(fused: _Fused, arguments: Any, forms: tuple[Form, ...]) -> _Traced:
     if not isinstance(kept := _traces.entries.get(key), _Traced):
         kept = _trace(fused.fn, arguments, forms)
         # An array that the function made while it was traced lives only in the plan.
-        held = sum(x.nbytes for x in kept.captured if isinstance(x, np.ndarray | Array) and not isinstance(x, np.memmap))
+        held = sum(
+            x.nbytes for x in kept.captured if isinstance(x, np.ndarray | Array) and not isinstance(x, np.memmap)
+        )
         _traces.keep(key, kept, len(key[2]) + held)
     kept.last_used = next(clock)
     return kept

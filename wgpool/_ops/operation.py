@@ -156,7 +156,9 @@ class Operation:
         """A call inside a fused function."""
         arrays, args, kwargs, device, out, stream = request
         if device is not None or out is not None or stream:
-            raise TypeError("an output array, device, memory_budget and progress belong to the fused call, not to its parts")
+            raise TypeError(
+                "an output array, device, memory_budget and progress belong to the fused call, not to its parts"
+            )
         values = [Traced(trace, trace.value(x)) for x in arrays]
         results = trace.apply(lambda *own: self.translate(*own, *args, **kwargs), values)
         if any(each._value.source.node and each._value.source.node.in_place for each in results):

@@ -37,10 +37,11 @@ def profile(device: Device | None = None) -> Iterator[Profile]:
 
     Yields:
         A report that is filled in when the block ends, and that prints and displays as a table. Its
-        `dispatches` each have a `kernel` name and the `stage` of a fused function, and its `transfers` a `direction`, "upload" or
-        "download". Both have `seconds`, `nbytes` (for a dispatch, the bytes bound) and `bandwidth`
-        in bytes per second. Its `clock` is "gpu" if dispatches were timed by timestamp queries, or
-        "host" on a device without them, where each is timed from its submission to its end.
+        `dispatches` each have a `kernel` name and the `stage` of a fused function, and its `transfers`
+        a `direction`, "upload" or "download". Both have `seconds`, `nbytes` (for a dispatch, the bytes
+        bound) and `bandwidth` in bytes per second. Its `clock` is "gpu" if dispatches were timed by
+        timestamp queries, or "host" on a device without them, where each is timed from its submission
+        to its end.
     """
     with named("profile"):
         device = resolve(device)

@@ -12,7 +12,12 @@ from .tiles import Tile, hull, tile_count, tile_steps, tiles
 
 
 def bound_tiles(
-    builder: Builder, axes: Sequence[Axis], sources: Sequence[View], sinks: Sequence[View], max_outputs: int, beside: int = 0
+    builder: Builder,
+    axes: Sequence[Axis],
+    sources: Sequence[View],
+    sinks: Sequence[View],
+    max_outputs: int,
+    beside: int = 0,
 ) -> Iterator[tuple[Tile, list[View], list[View]]]:
     """Yields each tile with views of its input and its output, for the caller to dispatch on.
 

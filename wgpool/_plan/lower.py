@@ -34,7 +34,10 @@ def lower(graph: Graph, limits: Limits, family: str = "auto") -> Program:
     """The program's slots are the graph's inputs, then its outputs unless it works in place, then scratch."""
     count = len(graph.inputs)
     builder = Builder(limits, family, graph.inputs + (() if graph.in_place else graph.results))
-    placed, outputs = dict(enumerate(builder.arrays[:count])), list(zip(graph.outputs, builder.arrays[count:], strict=False))
+    placed, outputs = (
+        dict(enumerate(builder.arrays[:count])),
+        list(zip(graph.outputs, builder.arrays[count:], strict=False)),
+    )
     homes = _homes(graph, dict(outputs))
     for node, args, numbers in fused(graph, limits, family):
         inputs = [placed[i] for i in args]
@@ -104,7 +107,17 @@ def _folded(folded: Folded, builder: Builder, inputs: Arrays, results: Arrays) -
         sinks[1:] = [results[-1].view if node.keeps_offsets else builder.scratch(offset, results[0].form.size)]
     laid_out = inputs[0].form.laid_out
     reads, writes = (wrapped.partials() if partial else () for partial in (node.reads_partial, node.writes_partial))
-    pass_ = Pass(laid_out(axes), wrapped, node.divisor, node.window.fill, node.fill_count, reads, writes, folded.before, folded.after)
+    pass_ = Pass(
+        laid_out(axes),
+        wrapped,
+        node.divisor,
+        node.window.fill,
+        node.fill_count,
+        reads,
+        writes,
+        folded.before,
+        folded.after,
+    )
     views, count = [each.view for each in inputs], len(pass_.sources)
     reduce(builder, pass_, views[:count], sinks + views[count:])
     if node.index_strides is not None:

@@ -31,7 +31,10 @@ class Pass:
     @property
     def formulas(self) -> dict[str, Formula]:
         """Those that this pass applies itself."""
-        own = {"before": None if self.reads_partial else self.before, "after": None if self.writes_partial else self.after}
+        own = {
+            "before": None if self.reads_partial else self.before,
+            "after": None if self.writes_partial else self.after,
+        }
         return {name: formula for name, formula in own.items() if formula}
 
     @property

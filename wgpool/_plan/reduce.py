@@ -91,7 +91,9 @@ def reduce(builder: Builder, pass_: Pass, sources: Sequence[View], sinks: Sequen
     if (share >= 1 or pass_.outputs == 1) and fits_whole(builder, pass_.axes, sources, sinks):
         launch.emit(builder, [(view, pass_.cells) for view in sources] + [(view, pass_.outputs) for view in sinks])
         return
-    for tile, inputs, outputs in bound_tiles(builder, pass_.axes, sources, sinks, int(pass_.outputs * share), len(pass_.beside)):
+    for tile, inputs, outputs in bound_tiles(
+        builder, pass_.axes, sources, sinks, int(pass_.outputs * share), len(pass_.beside)
+    ):
         reduce(builder, replace(pass_, axes=tile.axes), inputs, outputs)
 
 

@@ -51,13 +51,17 @@ class Chain:
             lazy = _api.fuse(chain)(*(da.from_array(x, [size // 3 + 1 for size in x.shape]) for x in self.inputs))
             found = da.compute(*lazy)
         else:
-            found = _within(self._budget(way), lambda own: _api.fuse(chain)(*self.inputs, device=device, memory_budget=own))
+            found = _within(
+                self._budget(way), lambda own: _api.fuse(chain)(*self.inputs, device=device, memory_budget=own)
+            )
         return list(map(np.asarray, found))
 
     def call_source(self, way: str) -> str:
         """Python for what `run` does first, given `inputs` and `device`."""
         if way in ("eager", "resident"):
-            return f"{'chain' if way == 'eager' else 'wgpool.fuse(chain)'}(*(wgpool.to_device(x, device) for x in inputs))"
+            return (
+                f"{'chain' if way == 'eager' else 'wgpool.fuse(chain)'}(*(wgpool.to_device(x, device) for x in inputs))"
+            )
         return f"wgpool.fuse(chain)(*inputs, device=device, memory_budget={self._budget(way)})"
 
     def _budget(self, way: str) -> int | None:
@@ -93,7 +97,8 @@ def _window(m: Maker, v: str, x: NDArray) -> str:
     if kind == "blocks":
         return f"wgpool.downsample({v}, {sizes}, {m.pick('max', 'sum', 'range', 'count', 'mode')!r})"
     if kind == "pad":
-        return f"wgpool.pad({v}, {[(size - 1, m.integer(0, 2)) for size in sizes]}, {m.pick('constant', 'edge', 'wrap', 'symmetric')!r})"
+        widths = [(size - 1, m.integer(0, 2)) for size in sizes]
+        return f"wgpool.pad({v}, {widths}, {m.pick('constant', 'edge', 'wrap', 'symmetric')!r})"
     return f"ndimage.{kind}_filter({v}, {sizes}, mode={m.pick(*MODES)!r}, cval={m.pick(0, 3)})"
 
 
@@ -102,7 +107,11 @@ def _arithmetic(m: Maker, v: str, x: NDArray, values: list[NDArray]) -> str:
         return other.ndim <= x.ndim and all(a in (1, b) for a, b in zip(other.shape[::-1], x.shape[::-1], strict=False))
 
     # Integers of 64 bits and of either sign would give float64, which rounds.
-    partners = [f"v{i}" for i, other in enumerate(values) if fits(other) and np.result_type(x, other).kind in (x.dtype.kind, other.dtype.kind)]
+    partners = [
+        f"v{i}"
+        for i, other in enumerate(values)
+        if fits(other) and np.result_type(x, other).kind in (x.dtype.kind, other.dtype.kind)
+    ]
     w = m.pick(*partners, *partners, "3")
     return m.pick(  # type: ignore[no-any-return]
         f"{v} - {w}",
@@ -139,9 +148,14 @@ def _statistic(m: Maker, v: str, x: NDArray, names: tuple[str, ...] = ("max", "m
 @st.composite
 def chains(draw: st.DrawFn, max_lines: int = 7) -> Chain:
     m = Drawing(draw, Options(ALL_DTYPES, MAX_CELLS // 2, layouts=False, finite=True))
-    shape, rng = [m.integer(1, 24) for _ in range(m.pick(2, 1))] + [3] * m.sometimes(5), np.random.default_rng(m.integer(0, 9))
+    shape, rng = (
+        [m.integer(1, 24) for _ in range(m.pick(2, 1))] + [3] * m.sometimes(5),
+        np.random.default_rng(m.integer(0, 9)),
+    )
     inputs = [
-        rng.integers(0, 9, shape[m.pick(0, 0, len(shape) - 1) if i else 0 :]).astype(m.pick("f4", "u1", "i2", "f8"), order=m.pick("C", "C", "F"))
+        rng.integers(0, 9, shape[m.pick(0, 0, len(shape) - 1) if i else 0 :]).astype(
+            m.pick("f4", "u1", "i2", "f8"), order=m.pick("C", "C", "F")
+        )
         for i in range(m.pick(1, 1, 2))
     ]
     values, lines = list(inputs), list[str]()
@@ -155,7 +169,11 @@ def chains(draw: st.DrawFn, max_lines: int = 7) -> Chain:
 
     for _ in range(m.integer(1, max_lines)):
         i = len(values) - 1 if not m.sometimes(4) else m.integer(0, len(values) - 1)
-        v, x, kind = f"v{i}", values[i], m.pick("window", "arithmetic", "window", "arithmetic", "view", "centred", "statistic")
+        v, x, kind = (
+            f"v{i}",
+            values[i],
+            m.pick("window", "arithmetic", "window", "arithmetic", "view", "centred", "statistic"),
+        )
         if kind == "centred":
             add(f"{v} - {_statistic(m, v, x, ('max', 'min'))}")
         elif kind == "arithmetic":
