@@ -3,6 +3,7 @@
 {# Inputs:
    formula  a `Formula`, without its constants
    run      the cells of one invocation
+   looped   whether they are computed in a loop, which compiles the formula only once
    rank     the axes of the result, outermost in memory first; 0 if no input needs them
    layouts  for each input, how it holds the cells of a run:
             "dense", in the same places as the result;  "single", as its only cell;
@@ -104,13 +105,20 @@ fn invoke(group: u32, member: u32) {
     let first = index * {{ run }}u;
     if first >= p.cells { return; }
 #for _ in layouts
-    let run{{ loop.index0 }} = cells{{ loop.index0 }}(first);
+    {{ "var" if looped else "let" }} run{{ loop.index0 }} = cells{{ loop.index0 }}(first);
 #endfor
+#if looped
+    var results: array<{{ result.wgsl }}, {{ run }}>;
+    for (var i = 0u; i < min({{ run }}u, p.cells - first); i++) {
+        results[i] = compute({% for _ in layouts %}run{{ loop.index0 }}[i], {% endfor %});
+    }
+#else
     let results = array(
-#for i in range(run)
+    #for i in range(run)
         compute({% for _ in layouts %}run{{ loop.index0 }}[{{ i }}], {% endfor %}),
-#endfor
+    #endfor
     );
+#endif
 #if run > 1
     // The last vector may reach beyond the array, into bytes of a user's buffer that must stay as they are.
     if p.cells - first < {{ run }}u {

@@ -270,6 +270,15 @@ def test_whole_powers_that_a_float_holds_are_exact(dtype):
     np.testing.assert_array_equal(computed(partial(apply, "power"), a, b), [float(a**b) for a, b in cases])
 
 
+@pytest.mark.driver
+def test_a_dear_formula_fills_words_of_narrow_results():
+    def function(a, b):
+        return as_one_map(apply("greater", apply("floor_divide", a, b), 1), [a, b])
+
+    a, b = noise((2, 1001), np.float64)
+    np.testing.assert_array_equal(computed(function, a, b, kind="tiny"), a // b > 1, strict=True)
+
+
 def test_what_numpy_refuses_or_leaves_open_for_integers_is_defined():
     bases = np.int32([-2, -1, 0, 1, 2])
     assert computed(partial(apply, "power"), bases, np.int32([-3])).tolist() == [0, -1, 0, 1, 0]

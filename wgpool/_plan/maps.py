@@ -16,7 +16,8 @@ from .kernels.copy import Strided, copy_box, merged
 
 # Core WebGPU binds eight buffers to a shader.
 MAX_INPUTS = 6
-# The formula is compiled once for each cell of a run, so a dear one gets a shorter run. Memory does not bound it.
+# The formula is compiled once for each cell of a run, so a dear one, which memory does not hold back, gets a
+# shorter run. If that must still fill a word, it is computed in a loop.
 RUN_COST = 1024
 
 
@@ -32,7 +33,8 @@ def apply_formula(node: Map, builder: Builder, inputs: Sequence[Placed], results
     run = _run_length(formula, boxes, cost)
     layouts = tuple(_layout(box, shape, run) for box in boxes)
     rank = 0 if set(layouts) <= {"dense", "single"} else len(shape)
-    shader = wgsl("map", limits, formula=formulas.variant(formula), run=run, rank=rank, layouts=layouts)
+    looped = run > 1 and run * cost > RUN_COST
+    shader = wgsl("map", limits, formula=formulas.variant(formula), run=run, looped=looped, rank=rank, layouts=layouts)
 
     # The result is cut into stretches that start where a binding can, and so are the inputs that lie as it does.
     cells = [sink.cell, *(box.view.cell for box, layout in zip(boxes, layouts, strict=True) if layout == "dense")]
