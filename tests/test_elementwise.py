@@ -112,8 +112,11 @@ def mistakes(op, args, found, expected):
         if op not in EITHER_ZERO:
             close &= np.signbit(found) == np.signbit(expected)
         close |= np.isnan(found) & np.isnan(expected)
-        # Arithmetic may flush the subnormals of float32 and float64.
-        for x in (*args, expected):
+        # Arithmetic may flush the subnormals of float32 and float64: also a product that would round up to the least
+        # normal number, and the `fmod` from which // and % start.
+        if op == "multiply" and found.itemsize > 2:
+            close |= (found == 0) & (np.abs(expected) == np.finfo(found.dtype).tiny)
+        for x in (*args, expected, *([np.fmod(*args)] if op in ("remainder", "floor_divide") else [])):
             if x.dtype.kind == "f" and x.itemsize > 2:
                 close |= (x != 0) & (np.abs(x) < np.finfo(x.dtype).tiny)
     return ~close
