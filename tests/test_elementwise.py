@@ -112,8 +112,11 @@ def mistakes(op, args, found, expected):
         if op not in EITHER_ZERO:
             close &= np.signbit(found) == np.signbit(expected)
         close |= np.isnan(found) & np.isnan(expected)
-        # Arithmetic may flush the subnormals of float32 and float64.
-        for x in (*args, expected):
+        # Arithmetic may flush the subnormals of float32 and float64: also a product that would round up to the least
+        # normal number, and the `fmod` from which // and % start.
+        if op == "multiply" and found.itemsize > 2:
+            close |= (found == 0) & (np.abs(expected) == np.finfo(found.dtype).tiny)
+        for x in (*args, expected, *([np.fmod(*args)] if op in ("remainder", "floor_divide") else [])):
             if x.dtype.kind == "f" and x.itemsize > 2:
                 close |= (x != 0) & (np.abs(x) < np.finfo(x.dtype).tiny)
     return ~close
@@ -268,6 +271,15 @@ def test_whole_powers_that_a_float_holds_are_exact(dtype):
     cases = [(a, b) for a in range(-12, 13) for b in range(17) if abs(a**b) < 2**24] + [(2, 100), (2, -20), (4, 0.5)]
     a, b = np.array(cases, dtype).T
     np.testing.assert_array_equal(computed(partial(apply, "power"), a, b), [float(a**b) for a, b in cases])
+
+
+@pytest.mark.driver
+def test_a_dear_formula_fills_words_of_narrow_results():
+    def function(a, b):
+        return as_one_map(apply("greater", apply("floor_divide", a, b), 1), [a, b])
+
+    a, b = noise((2, 1001), np.float64)
+    np.testing.assert_array_equal(computed(function, a, b, kind="tiny"), a // b > 1, strict=True)
 
 
 def test_what_numpy_refuses_or_leaves_open_for_integers_is_defined():
