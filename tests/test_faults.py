@@ -27,7 +27,9 @@ def assert_usable(device):
 def test_ctrl_c_in_a_wait(device, monkeypatch, waits_before):
     """The interrupt comes while wgpu wakes its polling thread, which it must be allowed to finish."""
     poller, handler, finished = device.wgpu_device._poller, signal.getsignal(signal.SIGINT), []
-    get_token = poller.get_token
+    get_token, batch = poller.get_token, device._runtime.batch
+    # Polling would end each wait before the thread is needed.
+    monkeypatch.setattr(batch._calls, "finishes_within", lambda seconds: False)
 
     def interrupted():
         if len(finished) == waits_before:
@@ -37,7 +39,9 @@ def test_ctrl_c_in_a_wait(device, monkeypatch, waits_before):
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         patch.setattr(poller, "get_token", interrupted)
-        wgpool.max_pool2d(noise((2, 400, 400)), 2, device=device)
+        for _ in range(2):
+            wgpool.max_pool2d(wgpool.to_device(noise((2, 400, 400)), device), 2)
+            device.synchronize()
     assert len(finished) == waits_before + 1 and signal.getsignal(signal.SIGINT) is handler
     assert_usable(device)
 

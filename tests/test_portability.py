@@ -145,11 +145,10 @@ def test_ctrl_c_also_ends_the_threads_that_stream(device, monkeypatch, ctrl_c_in
     batch.pace = batch.pace._replace(submit_work=1, flight_work=1)
     wait, pressed = batch.wait, []
 
-    def slow_wait(begin=None):
-        if not begin:
-            pressed.append(len(pressed) or signal.raise_signal(signal.SIGINT))
-            time.sleep(0.01)
-        wait(begin)
+    def slow_wait():
+        pressed.append(len(pressed) or signal.raise_signal(signal.SIGINT))
+        time.sleep(0.01)
+        wait()
 
     monkeypatch.setattr(batch, "wait", slow_wait)
     with pytest.raises(KeyboardInterrupt):

@@ -13,6 +13,8 @@ INSTALL_HINT = (
     "Install your GPU's Vulkan driver, or Mesa's software one (Debian and Ubuntu: apt-get install mesa-vulkan-drivers)"
 )
 OPTIONAL_FEATURES = frozenset({"immediates", "shader-f16", "shader-f64", "shader-int64", "subgroup", "timestamp-query"})
+# This feature lets the host map a buffer that kernels use. It helps only where the two share their memory.
+MAPPABLE = "mappable-primary-buffers"
 # With less than these, the kernels cannot run.
 _LEAST = {
     "max-storage-buffer-binding-size": 512,
@@ -118,9 +120,16 @@ def lowered_limits(adapter: Any, wanted: Mapping[str, int] | None) -> dict[str, 
     return limits
 
 
+def shares_memory(adapter: Any) -> bool:
+    """Whether kernels can work well in memory that the host maps. Direct3D 12's mappable heaps are only for copies."""
+    info = adapter.info
+    return info["adapter_type"] in ("IntegratedGPU", "CPU") and info["backend_type"] in ("Vulkan", "Metal")
+
+
 def chosen_features(adapter: Any, wanted: Iterable[str] | None) -> set[str]:
     if wanted is None:
-        return set(OPTIONAL_FEATURES.intersection(adapter.features))
+        helpful = OPTIONAL_FEATURES | {MAPPABLE} if shares_memory(adapter) else OPTIONAL_FEATURES
+        return set(helpful.intersection(adapter.features))
     if isinstance(wanted, str):
         raise TypeError(f"features must be a collection of names, not the string {wanted!r}")
     features = {"subgroup" if name == "subgroups" else str(name).replace("_", "-") for name in wanted}

@@ -6,7 +6,7 @@ failure takes another's commands with it.
 
 import itertools
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from typing import Any, NamedTuple, Protocol, cast
 
 from .._interrupts import interrupt_deferred
@@ -125,7 +125,7 @@ class Batch:
         if self._entries or self._writes >= MAX_COMMANDS:
             self.submit()
         self._writes += 1
-        self._gpu.queue.write_buffer(raw, offset, data)
+        self._calls.write(raw, offset, data)
 
     def submit(self) -> None:
         """Raises only if the device is lost. Any other failure becomes the fault of the jobs that it touches."""
@@ -151,14 +151,14 @@ class Batch:
     def _try_to_submit(self, entries: list[Entry]) -> str:
         """Why nothing was submitted, if nothing was."""
         try:
-            encoder = self._gpu.create_command_encoder()
+            encoder = self._calls.new_encoder()
             for kind, commands in itertools.groupby([command for command, _ in entries], type):
                 if kind is tuple:
                     self._calls.encode_pass(encoder, cast(Iterable[Compute], commands))
                 else:
                     for command in cast(Iterable[Standalone], commands):
                         command.encode(encoder)
-            self._gpu.queue.submit([encoder.finish()])
+            self._gpu.queue.submit([self._calls.finish(encoder)])
         except BaseException as error:
             fault = f"wgpu refused the work that was to write it ({one_line(error) or type(error).__name__})"
             if isinstance(error, Exception) and not is_loss(error):
@@ -184,11 +184,16 @@ class Batch:
     def discard(self) -> None:
         self._entries, self._bytes, self._work, self._writes = [], 0, 0, 0
 
-    def wait(self, begin: Callable[[], Any] | None = None) -> None:
-        """Blocks until the promise that `begin` makes is kept, or until all submitted work is done."""
-        if begin or not self._calls.finishes_within(self.pace.spin_seconds):
-            self._calls.wait_for(begin or self._gpu.queue.on_submitted_work_done_async)
+    def wait(self) -> None:
+        """Blocks until all submitted work is done."""
+        if not self._calls.finishes_within(self.pace.spin_seconds):
+            self._calls.wait_for(self._gpu.queue.on_submitted_work_done_async)
         self._note_idle()
+
+    def poll(self) -> None:
+        """Completes the maps of the buffers that the GPU has finished with."""
+        if self._calls.poll():
+            self._note_idle()
 
     def read(self, staging: Any, size: int) -> bytes:
         """The start of a buffer that the last submit filled."""

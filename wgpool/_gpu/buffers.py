@@ -29,12 +29,14 @@ def _bucket(nbytes: int, largest: int) -> int:
 
 
 class Buffer:
-    __slots__ = ("groups", "number", "raw", "size")
+    __slots__ = ("groups", "mapped", "number", "raw", "shelf", "size")
     _numbers = itertools.count()
 
-    def __init__(self, raw: Any, size: int) -> None:
+    def __init__(self, raw: Any, size: int, shelf: int = 0) -> None:
         self.raw = raw
         self.size = size
+        self.shelf = shelf  # where it lies while it is idle: its size, negated if the host can write it
+        self.mapped = False  # whether it may be mapped; if it is dropped so, it is never lent again
         self.number = next(self._numbers)
         self.groups: set[Any] = set()  # the keys of the cached bind groups that hold it
 
@@ -82,7 +84,7 @@ class BufferPool:
 
     def __init__(
         self,
-        create: Callable[[int], Any],
+        create: Callable[[int, bool], Any],
         forget: Callable[[Buffer | None], None],
         dropped: Callable[[object], None],
         counters: Counters,
@@ -94,28 +96,34 @@ class BufferPool:
         self.largest = largest
         self.changing = False
         self._create, self._forget, self._dropped, self._counters = create, forget, dropped, counters
-        self._idle: dict[int, dict[int, Buffer]] = {}  # by size, then by number
+        self._idle: dict[int, dict[int, Buffer]] = {}  # by shelf, then by number
         self._by_age: dict[Buffer, None] = {}
         self._leases: set[_Lease] = set()
         self._returned: deque[_Lease] = deque()
 
-    def allocate(self, nbytes: int) -> Storage:
+    def allocate(self, nbytes: int, writable: bool = False) -> Storage:
+        """The host can map a `writable` storage and fill it, which only a device that shares its memory allows."""
         storage, size = Storage(self, [], nbytes), _bucket(nbytes, self.largest)
         lease = _Lease(storage, self._returned.append)
         lease.buffers = storage.buffers
         if nbytes >= PROMPT_BYTES:
             lease.alarm = weakref.ref(storage, self._dropped)
-        if len(self._returned) == 1 and size >= nbytes and self._hand_on(self._returned[0], lease, size):
+        if (
+            len(self._returned) == 1
+            and size >= nbytes
+            and not writable
+            and self._hand_on(self._returned[0], lease, size)
+        ):
             storage.only = storage.buffers[0]
             return storage
         if self._returned or self.changing:
             self.collect()
         self._leases.add(lease)
         if nbytes <= self.largest:
-            storage.only = self._lend(storage, nbytes)
+            storage.only = self._lend(storage, nbytes, writable)
         else:
             for start in range(0, nbytes, self.largest):
-                self._lend(storage, min(self.largest, nbytes - start))
+                self._lend(storage, min(self.largest, nbytes - start), writable)
         return storage
 
     def _hand_on(self, old: _Lease, new: _Lease, size: int) -> bool:
@@ -123,7 +131,7 @@ class BufferPool:
         counters = self._counters
         if self.changing or self._idle.get(size) or counters.bytes_pooled + size > self.cap:
             return False
-        if old not in self._leases or len(old.buffers) != 1 or old.buffers[0].size != size:
+        if old not in self._leases or len(old.buffers) != 1 or old.buffers[0].shelf != size:
             return False
         self.changing = True
         self._leases.remove(self._returned.popleft())
@@ -133,10 +141,11 @@ class BufferPool:
         self.changing = False
         return True
 
-    def _lend(self, storage: Storage, nbytes: int) -> Buffer:
+    def _lend(self, storage: Storage, nbytes: int, writable: bool) -> Buffer:
         size, counters = _bucket(nbytes, self.largest), self._counters
+        shelf = -size if writable else size
         self.changing = True
-        if idle := self._idle.get(size):
+        if idle := self._idle.get(shelf):
             # Always the oldest, so that a repeated call meets the same buffers and bind groups.
             buffer = idle.pop(min(idle))
             del self._by_age[buffer]
@@ -145,7 +154,7 @@ class BufferPool:
         else:
             # Creating a buffer may empty the pool to make room.
             self.changing = False
-            buffer = Buffer(self._create(size), size)
+            buffer = Buffer(self._create(size, writable), size, shelf)
             self.changing = True
         storage.buffers.append(buffer)
         counters.bytes_in_use += size
@@ -172,17 +181,17 @@ class BufferPool:
                     self._take_back(buffer)
         while counters.bytes_pooled > (self.cap if keep is None else keep):
             buffer = next(iter(self._by_age))
-            del self._by_age[buffer], self._idle[buffer.size][buffer.number]
+            del self._by_age[buffer], self._idle[buffer.shelf][buffer.number]
             counters.bytes_pooled -= buffer.size
             self._forget(buffer)
         self.changing = False
 
     def _take_back(self, buffer: Buffer) -> None:
         self._counters.bytes_in_use -= buffer.size
-        if buffer.size > self.cap:
+        if buffer.size > self.cap or buffer.mapped:
             self._forget(buffer)
             return
-        self._idle.setdefault(buffer.size, {})[buffer.number] = buffer
+        self._idle.setdefault(buffer.shelf, {})[buffer.number] = buffer
         self._by_age[buffer] = None
         self._counters.bytes_pooled += buffer.size
 

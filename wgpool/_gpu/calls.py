@@ -25,13 +25,47 @@ def record_pass(encoder: Any, commands: Iterable[Compute], timestamp_writes: Any
     compute.end()
 
 
+class Mapping:
+    """A range of a buffer that is mapped, or will be. Until it is closed, submitting work on the buffer aborts."""
+
+    __slots__ = ("_memory", "buffer", "mode", "offset", "size")
+
+    def __init__(self, buffer: Any, mode: int, offset: int, size: int) -> None:
+        self.buffer, self.mode, self.offset, self.size = buffer, mode, offset, size
+
+    def memory(self) -> memoryview | None:
+        """None until a poll has found the GPU finished with the buffer. Touching it after `close` would crash."""
+        if self.mode == MAP_READ:
+            return memoryview(self.buffer.read_mapped(self.offset, self.size, copy=False))
+        self._memory = memoryview(bytearray(self.size))
+        return self._memory
+
+    def close(self) -> None:
+        if self.mode == MAP_WRITE:
+            self.buffer.write_mapped(self._memory, self.offset)
+        self.buffer.unmap()
+
+
 class PublicCalls:
     def __init__(self, gpu: Any) -> None:
         self.gpu = gpu
 
+    def new_encoder(self) -> Any:
+        return self.gpu.create_command_encoder()
+
+    def finish(self, encoder: Any) -> Any:
+        return encoder.finish()
+
+    def write(self, buffer: Any, offset: int, data: bytes | memoryview) -> None:
+        self.gpu.queue.write_buffer(buffer, offset, data)
+
     def encode_pass(self, encoder: Any, commands: Iterable[Compute]) -> None:
         """One compute pass. wgpu reports any fault in it when the encoder is finished."""
         record_pass(encoder, commands)
+
+    def poll(self) -> bool:
+        """Completes the maps that can be, without waiting. It says whether all submitted work is known to be done."""
+        return False
 
     def finishes_within(self, seconds: float) -> bool:
         """Whether polling for that long showed all submitted work to be done."""
@@ -45,24 +79,17 @@ class PublicCalls:
         with interrupt_deferred():
             begin().sync_wait()
 
-    def map_for_reading(self, staging: Any, size: int) -> Any:
-        """A promise to map a buffer whose writes have all been submitted."""
-        return staging.map_async(MAP_READ, 0, size)
+    def map(self, buffer: Any, mode: int, offset: int, size: int) -> Mapping:
+        """Begins to map a buffer that no unsubmitted work uses. A promise cannot be polled, so this one waits."""
+        self.wait_for(lambda: buffer.map_async(mode, offset, size))
+        return Mapping(buffer, mode, offset, size)
 
     def read(self, staging: Any, size: int, spin_seconds: float) -> bytes:
         """The start of a mappable buffer, once all submitted work is done. If this raises, never use it again."""
-        self.wait_for(lambda: self.map_for_reading(staging, size))
+        self.wait_for(lambda: staging.map_async(MAP_READ, 0, size))
         data = bytes(staging.read_mapped(0, size))
         staging.unmap()
         return data
-
-    def memory_to_fill(self, staging: Any, size: int) -> Any:
-        """Where to put the new contents of a buffer that is mapped for writing."""
-        return bytearray(size)
-
-    def unmap_filled(self, staging: Any, memory: Any) -> None:
-        staging.write_mapped(memory)
-        staging.unmap()
 
     def tick_seconds(self) -> float:
         """The length of a timestamp's tick, or 0 if that is unknown."""

@@ -11,18 +11,20 @@ from typing import Any
 
 from .._errors import WgpoolError
 from .._interrupts import interrupt_deferred
-from .calls import Compute, PublicCalls
+from .calls import MAP_READ, Compute, Mapping, PublicCalls
 
 # The signatures of wgpu-native's functions change from one minor version to the next.
 KNOWN_VERSION = (0, 33)
 NEEDED = (
-    "GPUBuffer._experimental_get_mapped_range",
+    "GPUCommandBuffer",
+    "GPUCommandEncoder",
     "ffi",
     "lib.WGPUCallbackMode_AllowProcessEvents",
     "lib.wgpuComputePassEncoderSetImmediates",
     "lib.wgpuQueueGetTimestampPeriod",
     "libf.wgpuBufferMapAsync",
     "libf.wgpuDevicePoll",
+    "libf.wgpuQueueWriteBuffer",
 )
 # The longest that a wait keeps Ctrl-C waiting.
 SLICE_SECONDS = 0.05
@@ -46,11 +48,61 @@ def calls_for(gpu: Any) -> PublicCalls:
     return NativeCalls(gpu, api) if known else PublicCalls(gpu)
 
 
+class NativeMapping(Mapping):
+    """wgpu-py knows nothing of this map, so its polling thread is not woken, and the memory can be written in place."""
+
+    __slots__ = ("_api", "_listener")
+
+    def __init__(self, api: Any, buffer: Any, mode: int, offset: int, size: int) -> None:
+        self._api, self.buffer, self.mode, self.offset, self.size = api, buffer, mode, offset, size
+        try:
+            self._listener = _idle_listeners.pop()
+        except IndexError:
+            self._listener = _new_listener(api)
+        api.libf.wgpuBufferMapAsync(buffer._internal, mode, offset, size, self._listener[1][0])
+
+    def memory(self) -> memoryview | None:
+        api, (statuses, _) = self._api, self._listener
+        if not statuses:
+            return None
+        status = statuses.pop()
+        _idle_listeners.append(self._listener)
+        if status != api.lib.WGPUMapAsyncStatus_Success:
+            raise WgpoolError(f"the device's memory could not be mapped (wgpu's map status is {status})")
+        start = api.libf.wgpuBufferGetMappedRange(self.buffer._internal, self.offset, self.size)
+        return memoryview(api.ffi.buffer(start, self.size))
+
+    def close(self) -> None:
+        self._api.libf.wgpuBufferUnmap(self.buffer._internal)
+
+
+def _new_listener(api: Any) -> tuple[list[int], Any]:
+    ffi = api.ffi
+    statuses: list[int] = []
+    # The later arguments are left unread so that a builtin can serve: cffi would swallow a Ctrl-C in Python code.
+    _callbacks.append(callback := ffi.callback("void(int)", statuses.append))
+    fields = {"mode": api.lib.WGPUCallbackMode_AllowProcessEvents, "callback": ffi.cast("void *", callback)}
+    return statuses, ffi.new("WGPUBufferMapCallbackInfo *", fields)
+
+
 class NativeCalls(PublicCalls):
     def __init__(self, gpu: Any, api: Any) -> None:
         super().__init__(gpu)
         # `libf` is `lib` with a check for errors after each call.
         self._ffi, self._lib, self._libf = api.ffi, api.lib, api.libf
+        self._api = api
+
+    def new_encoder(self) -> Any:
+        """This and `finish` leave out the descriptor, which holds only a label and is slow to build."""
+        raw = self._libf.wgpuDeviceCreateCommandEncoder(self.gpu._internal, self._ffi.NULL)
+        return self._api.GPUCommandEncoder("", raw, self.gpu)
+
+    def finish(self, encoder: Any) -> Any:
+        raw = self._libf.wgpuCommandEncoderFinish(encoder._internal, self._ffi.NULL)
+        return self._api.GPUCommandBuffer("", raw, self.gpu)
+
+    def write(self, buffer: Any, offset: int, data: bytes | memoryview) -> None:
+        self._libf.wgpuQueueWriteBuffer(self.gpu.queue._internal, buffer._internal, offset, bytes(data), len(data))
 
     def encode_pass(self, encoder: Any, commands: Iterable[Compute]) -> None:
         lib, last_pipeline, last_group, last_offsets = self._lib, None, None, None
@@ -70,14 +122,14 @@ class NativeCalls(PublicCalls):
         finally:
             lib.wgpuComputePassEncoderRelease(compute)
 
-    def _poll(self) -> bool:
+    def poll(self) -> bool:
         # The library returns a bool of one byte where its header declares four, so the other three are junk.
         return bool(self._libf.wgpuDevicePoll(self.gpu._internal, False, self._ffi.NULL) & 0xFF)
 
     def finishes_within(self, seconds: float) -> bool:
         """wgpu-py waits by waking a polling thread and sleeping until that wakes the caller. Here the caller polls."""
         deadline = time.perf_counter() + seconds
-        while not self._poll():
+        while not self.poll():
             if time.perf_counter() > deadline:
                 return False
         return True
@@ -93,44 +145,20 @@ class NativeCalls(PublicCalls):
         with interrupt_deferred():
             promise.sync_wait()
 
-    def map_for_reading(self, staging: Any, size: int) -> Any:
-        """The public mode makes one more submit, for writes that we have just submitted ourselves."""
-        return staging.map_async("READ_NOSYNC", 0, size)
+    def map(self, buffer: Any, mode: int, offset: int, size: int) -> Mapping:
+        return NativeMapping(self._api, buffer, mode, offset, size)
 
     def read(self, staging: Any, size: int, spin_seconds: float) -> bytes:
-        lib, libf, buffer = self._lib, self._libf, staging._internal
-        try:
-            statuses, info = _idle_listeners.pop()
-        except IndexError:
-            statuses, info = self._new_listener()
-        libf.wgpuBufferMapAsync(buffer, lib.WGPUMapMode_Read, 0, size, info[0])
+        mapping = NativeMapping(self._api, staging, MAP_READ, 0, size)
         deadline = time.perf_counter() + spin_seconds
-        while not statuses:
-            self._poll()
-            if not statuses and time.perf_counter() > deadline:
+        self.poll()
+        while (memory := mapping.memory()) is None:
+            if time.perf_counter() > deadline:
                 self.wait_for(self.gpu.queue.on_submitted_work_done_async)
-        status = statuses.pop()
-        _idle_listeners.append((statuses, info))
-        if status != lib.WGPUMapAsyncStatus_Success:
-            raise WgpoolError(f"a result could not be read from the device (wgpu's map status is {status})")
-        data: bytes = self._ffi.buffer(libf.wgpuBufferGetMappedRange(buffer, 0, size), size)[:]
-        libf.wgpuBufferUnmap(buffer)
+            self.poll()
+        data = bytes(memory)
+        mapping.close()
         return data
-
-    def _new_listener(self) -> tuple[list[int], Any]:
-        ffi = self._ffi
-        statuses: list[int] = []
-        # The later arguments are left unread so that a builtin can serve: cffi would swallow a Ctrl-C in Python code.
-        _callbacks.append(callback := ffi.callback("void(int)", statuses.append))
-        fields = {"mode": self._lib.WGPUCallbackMode_AllowProcessEvents, "callback": ffi.cast("void *", callback)}
-        return statuses, ffi.new("WGPUBufferMapCallbackInfo *", fields)
-
-    def memory_to_fill(self, staging: Any, size: int) -> Any:
-        """The mapped memory itself. The public `write_mapped` holds the GIL, and takes only contiguous data."""
-        return staging._experimental_get_mapped_range(0, size)
-
-    def unmap_filled(self, staging: Any, memory: Any) -> None:
-        staging.unmap()
 
     def tick_seconds(self) -> float:
         return float(self._lib.wgpuQueueGetTimestampPeriod(self.gpu.queue._internal)) * 1e-9

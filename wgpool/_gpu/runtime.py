@@ -15,7 +15,7 @@ from . import adapters, native
 from .batch import Batch, is_loss, one_line
 from .buffers import BufferPool
 from .caches import BindGroups
-from .calls import COPY_DST, COPY_SRC, STORAGE
+from .calls import COPY_DST, COPY_SRC, MAP_READ, MAP_WRITE, STORAGE
 from .counters import Counters
 from .dispatcher import Dispatcher
 from .recorder import Recorder
@@ -26,13 +26,14 @@ _runtimes: "weakref.WeakSet[Runtime]" = weakref.WeakSet()
 class Runtime:
     """Every method is called inside `with runtime.lock, runtime:`, which also translates wgpu's errors.
 
-    The lock is held through waits too: wgpu would block a submit during one anyway, and on OpenGL it
-    aborts if two threads compete for the context for long.
+    The lock is held through wgpu's own waits too: wgpu would block a submit during one anyway, and on OpenGL it
+    aborts if two threads compete for the context for long. Transfers poll instead, and let go of it between polls.
     """
 
     def __init__(self, gpu: Any, wgpu_limits: Mapping[str, int], limits: Limits, pool_bytes: int | None) -> None:
         self.gpu, self.limits = gpu, limits
         self.calls = native.calls_for(gpu)
+        self.shares_memory = adapters.MAPPABLE in gpu.features and adapters.shares_memory(gpu.adapter)
         self.lock = threading.RLock()
         self.ended = ""  # why the device cannot be used, if it cannot
         self.counters = Counters()
@@ -42,7 +43,7 @@ class Runtime:
             pool_bytes = 4 << 30 if gpu.adapter.info["adapter_type"] == "DiscreteGPU" else 1 << 30
         largest = adapters.largest_buffer(wgpu_limits)
         self.pool = BufferPool(
-            self.create_buffer, self.groups.forget, self._dropped, self.counters, pool_bytes, largest
+            self._create_for_pool, self.groups.forget, self._dropped, self.counters, pool_bytes, largest
         )
         self.dispatcher = Dispatcher(self.calls, limits, self.counters, self.batch, self.groups, self.pool)
         self.staging: dict[tuple[int, int], list[Any]] = {}  # idle buffers, by usage and size
@@ -81,7 +82,12 @@ class Runtime:
     def record(self, recorder: Recorder | None) -> None:
         self.recorder = self.dispatcher.timer = recorder
 
-    def create_buffer(self, size: int, usage: int = STORAGE | COPY_SRC | COPY_DST) -> Any:
+    def _create_for_pool(self, size: int, writable: bool) -> Any:
+        # No buffer is mapped both ways, because memory that is made for the host to write can be very slow to read.
+        mapping = (MAP_WRITE if writable else MAP_READ) if self.shares_memory else 0
+        return self.create_buffer(size, STORAGE | COPY_SRC | COPY_DST | mapping)
+
+    def create_buffer(self, size: int, usage: int) -> Any:
         for last_try in (False, True):
             try:
                 raw = self.gpu.create_buffer(size=size, usage=usage)
