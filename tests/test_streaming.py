@@ -71,6 +71,7 @@ def test_a_pyramid_uploads_its_input_once(store, device, budget):
 
 def test_large_arrays_stream_by_themselves_with_their_indices(monkeypatch):
     monkeypatch.setattr("wgpool._execute.host.LEAST_BYTES", 1000)
+    monkeypatch.setattr("wgpool._execute.pipeline.WHOLE_ROOM", 1000)
     monkeypatch.setattr("wgpool._execute.stream.DEFAULT_BUDGET", 200_000)
     monkeypatch.setattr("wgpool._ops.operation.SMALL_BYTES", 4096)
     x = np.asfortranarray(noise((2, 3, 70, 50)))

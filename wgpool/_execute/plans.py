@@ -30,15 +30,19 @@ class Prepared:
         "last_used",
         "nbytes",
         "programs",
+        "read_bytes",
         "results",
         "route",
+        "strips",
     )
 
     def __init__(self, graph: Graph) -> None:
         self.graph, self.inputs, self.results, self.in_place = graph, graph.inputs, graph.results, graph.in_place
         self.nbytes = 0 if self.in_place else sum(form.nbytes for form in self.results)
+        self.read_bytes = sum(form.nbytes for form in self.inputs)
         self.programs: dict[tuple[Limits, str], Program] = {}
         self.route: tuple[Any, Any] = None, None  # how it was last cut up for the host, and what that depended on
+        self.strips: dict[tuple[Limits, str, int], list[Any]] = {}  # the parts of a pipeline, by their number too
         self.cache: PlanCache | None = None
         self.host_bytes = 0  # what keeping this costs
         self.last_used = next(clock)
@@ -48,11 +52,19 @@ class Prepared:
         if (program := self.programs.get(key)) is None:
             program = lower(self.graph, *key)
             check_user_code(self.graph, device)
-            self.host_bytes += _host_bytes(program)
             self.programs[key] = program
-            if self.cache is not None:
-                self.cache.trim()
+            self.charge(_host_bytes(program))
         return program
+
+    def charge(self, nbytes: int) -> None:
+        """Counts something more that is kept with this."""
+        self.host_bytes += nbytes
+        if self.cache is not None:
+            self.cache.trim()
+
+    def kept_bytes(self) -> int:
+        """What it costs to keep this, if no cache has counted its graph yet."""
+        return self.host_bytes + ENTRY_BYTES + len(pickle.dumps(self.graph))
 
 
 class PlanCache:
@@ -74,7 +86,7 @@ class PlanCache:
 
     def keep(self, key: Any, prepared: Prepared, key_bytes: int = 0) -> Prepared:
         prepared.cache = self
-        prepared.host_bytes += ENTRY_BYTES + key_bytes + len(pickle.dumps(prepared.graph))
+        prepared.host_bytes = prepared.kept_bytes() + key_bytes
         self.entries[key] = prepared
         self.trim()
         return prepared

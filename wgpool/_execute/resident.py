@@ -25,6 +25,7 @@ class Planned(NamedTuple):
     on_host: bool = False
     tiles: int = 1  # that stream through the device; `prepared` is then the first of them
     rereads: float = 1.0  # how often all those tiles together read the input
+    strips: int = 1  # that overlap with the transfers; `prepared` is the whole call, and `program` has all their steps
 
 
 def run(prepared: Prepared, program: Program, inputs: Sequence[R], outs: Sequence[R | None] = ()) -> list[R]:
