@@ -27,7 +27,12 @@ ROUND_TRIPS = {
     "host-half": Workload("", *_IMAGE, "downsample", (2, "mean")),
     "host-volume": FILTERS[-1],
 }
-NAMES = [*ROUND_TRIPS, "small-resident", "small-round-trip"]
+# These are timed beside their own two transfers with no kernel between them, and beside CuPy's round trip.
+BESIDE_TRANSFERS = {
+    f"host-filter-{side}": Workload("", (side, side), "float32", "ndimage.maximum_filter", (31,))
+    for side in (2048, 4096, 8192)
+}
+NAMES = [*ROUND_TRIPS, *BESIDE_TRANSFERS, "small-resident", "small-round-trip"]
 Calls = Iterator[tuple[str, Callable[[], Any]]]
 
 
@@ -58,11 +63,27 @@ def _cpu_peers(workload: Workload, x: NDArray) -> Calls:
         yield "torch", lambda: function(torch.from_numpy(x).cuda()).cpu().numpy()
 
 
-def _round_trip(bench: Bench, workload: Workload) -> tuple[float, dict[str, float]]:
+def _checked_call(bench: Bench, workload: Workload) -> tuple[Workload, NDArray, Callable[[], Any]]:
+    """The workload at the size that will be timed, its input, and the call."""
     workload = workload.cut_to(bench.most_bytes // 8) if bench.most_bytes else workload
     x, ours = workload.input(), replace(workload, kwargs=workload.kwargs | {"device": bench.device})
     call = functools.partial(ours.bound(wgpool), x)
     check(workload, call(), lambda part: workload.bound(wgpool.reference)(x[part]))
+    return workload, x, call
+
+
+def _beside_transfers(bench: Bench, workload: Workload) -> tuple[float, dict[str, float]]:
+    workload, x, call = _checked_call(bench, workload)
+    seconds = bench.seconds(call)
+    others = {"to_device + numpy": bench.seconds(lambda: wgpool.to_device(x, bench.device).numpy())}
+    if bench.with_peers and cuda_torch() and installed("cupyx.scipy.ndimage"):
+        cupy, filtered = installed("cupy"), workload.bound(installed("cupyx.scipy"))
+        others["cupy"] = bench.seconds(lambda: filtered(cupy.asarray(x)).get())
+    return seconds, others
+
+
+def _round_trip(bench: Bench, workload: Workload) -> tuple[float, dict[str, float]]:
+    workload, x, call = _checked_call(bench, workload)
     others = _cpu_peers(workload, x) if bench.with_peers else ()
     return bench.seconds(call), {
         name: seconds_per_call(other, warm=bench.warm * (name == "torch")) for name, other in others
@@ -114,9 +135,12 @@ def _small(bench: Bench, resident: bool) -> tuple[float, dict[str, float]]:
 
 def rows(bench: Bench, names: Sequence[str]) -> Iterator[dict[str, Any]]:
     for name in filter(names.__contains__, NAMES):
-        seconds, others = (
-            _round_trip(bench, ROUND_TRIPS[name]) if name in ROUND_TRIPS else _small(bench, "resident" in name)
-        )
+        if name in ROUND_TRIPS:
+            seconds, others = _round_trip(bench, ROUND_TRIPS[name])
+        elif name in BESIDE_TRANSFERS:
+            seconds, others = _beside_transfers(bench, BESIDE_TRANSFERS[name])
+        else:
+            seconds, others = _small(bench, "resident" in name)
         yield {
             "name": name,
             "wgpool_us": seconds * 1e6,
