@@ -1,7 +1,7 @@
 """Moves arrays through staging buffers in chunks, in both directions at once.
 
 A chunk goes up in three steps: its staging buffer is mapped, a copier fills it, and the GPU copies it on. It comes
-down by the same steps in reverse. The calling thread makes every call to wgpu, and waits without the device's lock.
+down by the same steps in reverse. The calling thread makes every call to wgpu.
 """
 
 import time
@@ -67,7 +67,7 @@ class Conveyor:
     """The transfers of one call. If anything fails, its staging buffers are let go of, since they may be mapped."""
 
     def __init__(self, runtime: Runtime, up_bytes: int, down_bytes: int, threads: int) -> None:
-        """About so many bytes will move. With one thread, the caller does the copying."""
+        """About so many bytes will move. A caller that asks for one thread is one of several, and does the copying."""
         self._runtime = runtime
         if threads > 1:
             up, down = staging.chunk_bytes(runtime, up_bytes), staging.chunk_bytes(runtime, down_bytes)
@@ -77,8 +77,7 @@ class Conveyor:
         self._up = _Lane(runtime, staging.UP, up, min(most, MOST_UP))
         self._down = _Lane(runtime, staging.DOWN, down, min(most, MOST_DOWN))
         self._threaded = threads > 1 and (up_bytes > up or down_bytes > down)
-        # A caller that asks for one thread is one of several, and polling without a pause would starve the others.
-        self._spin_seconds = runtime.batch.pace.spin_seconds if threads > 1 else 0
+        self._one_of_several = threads <= 1
         self._mapping: list[tuple[_Chunk, Mapping]] = []  # whose memory is not ready yet
         self._unsent: dict[Storage | None, dict[int, None]] = {}  # the offsets of the chunks, in order
 
@@ -113,6 +112,10 @@ class Conveyor:
                         self._advance(finished, feed)
                         since = time.perf_counter()
                     ready = self._ready() if self._mapping else []
+                    if self._one_of_several and self._mapping and not ready:
+                        # Threads that all poll would starve each other of the GIL, so they wait in turn.
+                        runtime.batch.wait()
+                        ready = self._ready()
                 for chunk, mapping, memory in ready:
                     copies.start(chunk.array, chunk.offset, mapping, memory, (chunk, mapping))
                 if not self._mapping and not copies.unfinished:
@@ -127,7 +130,7 @@ class Conveyor:
         """Until a copy ends, or it is time to poll again."""
         if copies.unfinished:
             return copies.finished(pause_after(waited) if self._mapping else _threads.SLICE_SECONDS)
-        if waited >= self._spin_seconds:
+        if waited >= self._runtime.batch.pace.spin_seconds:
             time.sleep(pause_after(waited))
         return []
 

@@ -27,7 +27,7 @@ class Runtime:
     """Every method is called inside `with runtime.lock, runtime:`, which also translates wgpu's errors.
 
     The lock is held through wgpu's own waits too: wgpu would block a submit during one anyway, and on OpenGL it
-    aborts if two threads compete for the context for long. Transfers poll instead, and let go of it between polls.
+    aborts if two threads compete for the context for long. Most transfers poll, and let go of it in between.
     """
 
     def __init__(self, gpu: Any, wgpu_limits: Mapping[str, int], limits: Limits, pool_bytes: int | None) -> None:
