@@ -29,6 +29,7 @@ plugins:
             # The public functions are made from translators, whose own annotations are not the caller's.
             force_inspection: true
             show_root_heading: true
+            inherited_members: true
             show_source: false
             show_bases: false
             show_signature_annotations: false

@@ -2,7 +2,8 @@
 
 python scripts/platforms/render.py FOLDER [EFFORT]
 
-It plans random calls with every kernel family, and the large calls of the benchmark, for four kinds of device.
+It plans random calls with every kernel family, random fused chains and the large calls of the benchmark, for four
+kinds of device.
 """
 
 import contextlib
@@ -19,6 +20,7 @@ from wgpool._bench.workloads import FILTERS, POOLING
 from wgpool._form import Form
 from wgpool._gpu.traits import FXC_BUDGET
 from wgpool._program import Limits
+from wgpool.testing._chains import chains
 from wgpool.testing._fuzz import families, has_gradient, is_declined, use_callers_objects
 from wgpool.testing._search import search
 from wgpool.testing._strategies import ARGUMENTS, calls, function
@@ -63,6 +65,14 @@ def small_calls(device, seed, share):
             yield from call(functools.partial(planned, fn, device=device))
 
 
+def fused_calls(device, seed, count):
+    drawn = []
+    search(chains(), drawn.append, count, seed)
+    for chain in drawn:
+        with wgpool.use_kernels("tuned"):
+            yield from planned(wgpool.fuse(chain.function()), *chain.inputs, device=device)
+
+
 def large_calls(device, seed, count):
     for each in *POOLING, *FILTERS, *sweep(seed, count):
         order = (0, *range(2, len(each.shape)), 1) if each.channels_last else None
@@ -80,6 +90,7 @@ def main(folder, effort="1"):
             shaders = [(shader.name, shader.code) for shader in device._runtime.dispatcher.pipelines]
             device._runtime.limits = limits
             shaders += small_calls(device, seed, min(1.0, float(effort)))
+            shaders += fused_calls(device, seed, round(30 * float(effort)))
             shaders += large_calls(device, seed, round(60 * float(effort)))
         for name, code in shaders:
             if name.endswith(".wgsl"):
