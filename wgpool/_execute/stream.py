@@ -86,6 +86,8 @@ class Stream:
         grid, device, (limits, family, budget, threads) = stage.tiles.grid, self.device, self.setting
         sources, sinks = ([self.stores[i] for i in numbers] for numbers in (stage.sources, stage.sinks))
         writers = [Writer(sink, form.dtype) for sink, form in zip(sinks, grid.graph.results, strict=True)]
+        threads = min(threads, stage.tiles.count, budget // max(stage.tiles.nbytes, 1))
+        copiers = 1 if threads > 1 else transfer.MAX_THREADS
 
         def work(boxes: Iterator[Box]) -> None:
             for box in boxes:
@@ -93,20 +95,19 @@ class Stream:
                 prepared = prepare(graph)
                 program = prepared.program(device, family, limits)
                 inputs = [
-                    Resident._uploaded(read(source, region, form.dtype), form, device, threads=1)
+                    Resident._uploaded(read(source, region, form.dtype), form, device, copiers)
                     for source, region, form in zip(sources, regions, prepared.inputs, strict=True)
                 ]
                 results = run(prepared, program, inputs)
                 del inputs
                 for result, sink, writer, own in zip(results, sinks, writers, grid.boxes(box), strict=True):
                     if isinstance(sink, np.ndarray):
-                        result._read_into(sink[index(own)], threads=1)
+                        result._read_into(sink[index(own)], copiers)
                     elif result._form.size:
-                        writer.write(own, result._read_into(result._form.empty(), threads=1))
+                        writer.write(own, result._read_into(result._form.empty(), copiers))
                 del results
                 advance()
 
-        threads = min(threads, stage.tiles.count, budget // max(stage.tiles.nbytes, 1))
         _threads.share(stage.tiles.boxes(), work, threads)
 
 

@@ -73,6 +73,8 @@ def _describe(call: Planned) -> CallPlan:
         facts.insert(0, f"streams from the host in {call.tiles:,} tiles, of which this is the first")
         if call.rereads > 1.005:
             facts.insert(1, f"with their halos, the tiles read the input about {call.rereads:.2f} times")
+    if call.strips > 1:
+        facts.append(f"runs in {call.strips} strips, so that its upload, kernels and download overlap")
     if call.on_host:
         facts.append(f"uploads {format_bytes(read)} and downloads {format_bytes(written)}")
     kernels = []

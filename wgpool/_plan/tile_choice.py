@@ -22,7 +22,8 @@ SCRATCH_PER_CELL = 8
 # Pools round sizes up, and keep the buffers of the smaller tiles at the edges.
 HEADROOM = 2
 # Starting a tile, and starting a row of one, take about as long as moving so many bytes.
-TILE_BYTES, ROW_BYTES = 2 << 20, 256
+# Tiles start under the GIL, so more threads do not make that quicker.
+TILE_BYTES, ROW_BYTES = 4 << 20, 256
 # Tiles that read their inputs more often than this cost more than a further pass through the host would.
 MAX_REREADS = 3
 
@@ -125,7 +126,7 @@ def _choose(
     def time(size: _Size) -> tuple[bool, float]:
         each = tiles(size)
         threads = max(1, min(setting.threads, each.count, setting.budget // max(size.nbytes, 1)))
-        return each.rereads > MAX_REREADS, each.count * (size.effort + TILE_BYTES) / threads**0.75
+        return each.rereads > MAX_REREADS, each.count * (TILE_BYTES + size.effort / threads**0.75)
 
     best = min(sizes, key=time)
     return tiles(best), best
