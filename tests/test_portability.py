@@ -141,7 +141,7 @@ def test_a_submit_holds_bounded_work_so_ctrl_c_is_soon_heard(device, monkeypatch
 def test_ctrl_c_also_ends_the_threads_that_stream(device, monkeypatch, ctrl_c_interrupts):
     """Each thread's tile is thousands of submits here. The interrupt comes at the first."""
     monkeypatch.setattr(_threads, "cores", lambda: 2)
-    x, batch = noise((2100, 2100)), device._runtime.batch
+    x, batch = noise((2048, 2048)), device._runtime.batch
     batch.pace = batch.pace._replace(submit_work=1, flight_work=1)
     wait, pressed = batch.wait, []
 

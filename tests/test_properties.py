@@ -21,7 +21,7 @@ DIFFERENTIABLE = [name for name in ARGUMENTS if OPERATIONS[name].differentiable]
 
 def unless_declined(test):
     try:
-        test()
+        return test()
     except wgpool.WgpoolError as error:
         if not is_declined(error):
             raise
@@ -73,7 +73,7 @@ def test_glsl_and_wgsl_agree(name):
     @examples(8)
     @given(calls(name, dtypes=("float32", "float16")).filter(lambda call: "return_indices" not in call.kwargs))
     def agree(call):
-        glsl, wgsl = (run(call, family=family) for family in ("glsl", "wgsl"))
+        glsl, wgsl = unless_declined(lambda: run(call, family="glsl")), run(call, family="wgsl")
         call.verify(glsl)
         call.verify(wgsl)
         if "max" in repr(call)[:30] or name == "tensor_shift":
