@@ -46,3 +46,10 @@ def test_windows_that_span_their_axis_are_not_tiled_a_cell_at_a_time():
     before = device.stats()["dispatches"]
     verify_gradient(call, device)
     assert device.stats()["dispatches"] - before < 20_000
+
+
+def test_the_gradient_of_ncnns_global_mean():
+    x = np.ones((2, 1, 4), np.float32)
+    for vjp in wgpool.vjp, wgpool.reference.vjp:
+        _, backward = vjp(wgpool.compat.ncnn.pooling, x, pooling_type=1, global_pooling=1)
+        assert backward(np.float32([4, 8])).tolist() == [[[1, 1, 1, 1]], [[2, 2, 2, 2]]]

@@ -180,8 +180,7 @@ def whole(x: NDArray, axes: range) -> Table:
 def _global(x: NDArray, op: str, channels_last: bool) -> NDArray:
     axes = _spatial(x, x.ndim - 2, channels_last)
     result = reduced(x, whole(x, axes), op)
-    w.record(lambda grad: grad.reshape(result.shape))
-    return result.squeeze(tuple(axes))
+    return w.squeezed(result, axes)
 
 
 @definition

@@ -2,7 +2,7 @@
 
 import functools
 import inspect
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextvars import ContextVar
 from typing import Any, NamedTuple, TypeAlias, TypeVar
 
@@ -182,6 +182,11 @@ def mean(x: NDArray, table: Table, divisor: int | None = None, dtype: Any = None
     sums, by = total(x, table), divisors(table, x.ndim) if divisor is None else divisor
     record(lambda grad: grad / by)
     return quotient(sums, by, dtype or x.dtype)
+
+
+def squeezed(x: NDArray, axes: Iterable[int]) -> NDArray:
+    record(lambda grad: grad.reshape(x.shape))
+    return x.squeeze(tuple(axes))
 
 
 def gathered(x: NDArray, table: Table, outside: Any) -> NDArray:

@@ -16,7 +16,7 @@ def _layer(x: _w.NDArray, n: int, p: dict[str, int]) -> _w.NDArray:
 
     op, axes = "mean" if p.get("pooling_type") else "max", range(1, n + 1)
     if p.get("global_pooling"):
-        return _pooling.reduced(x, _pooling.whole(x, axes), op).squeeze(tuple(axes))
+        return _w.squeezed(_pooling.reduced(x, _pooling.whole(x, axes), op), axes)
     if p.get("adaptive_pooling"):
         sizes = zip(axes, setting("out", 0), strict=True)
         return _pooling.reduced(x, {i: _w.bins(x.shape[i], x.shape[i] if m == -233 else m) for i, m in sizes}, op)
