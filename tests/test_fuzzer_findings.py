@@ -53,3 +53,11 @@ def test_the_gradient_of_ncnns_global_mean():
     for vjp in wgpool.vjp, wgpool.reference.vjp:
         _, backward = vjp(wgpool.compat.ncnn.pooling, x, pooling_type=1, global_pooling=1)
         assert backward(np.float32([4, 8])).tolist() == [[[1, 1, 1, 1]], [[2, 2, 2, 2]]]
+
+
+@pytest.mark.parametrize("dtype", ["f2", "f4"])
+def test_the_infinity_norm_gives_a_nan_of_either_sign_no_gradient(dtype):
+    x = np.array([[np.nan, 1, -np.nan, 1, -2, 1]], dtype)
+    for vjp in wgpool.vjp, wgpool.reference.vjp:
+        _, backward = vjp(wgpool.lp_pool1d, x, np.inf, 2)
+        assert backward(np.ones((1, 3), dtype)).tolist() == [[0, 0, 0, 0, -1, 0]]

@@ -2,7 +2,7 @@
 {# Inputs:
    reducer  a `PowerProduct`
 #}
-#from "numbers/cast.wgsl" import cast
+#from "numbers/cast.wgsl" import cast, is_nan
 #set work = reducer.work
 #include "numbers/power.wgsl"
 
@@ -16,6 +16,9 @@ fn value_identity() -> Value { return {{ work.literal(0) }}; }
 fn value_lift(cell: {{ reducer.source.wgsl }}, beside: {{ reducer.base.wgsl }}) -> Value {
     let base = base_to_work(beside);
     let product = real_bits(real(to_work(cell)) * real(power(base, p.reducer.power)) * number(p.reducer.gain));
+#if reducer.zero_at_nan
+    if {{ is_nan(work, "base") | trim }} { return Value(); }
+#endif
     return select(product, Value(), {{ reducer.zero_at_zero | lower }} && all((base & ~SIGN) == Value()));
 }
 

@@ -306,6 +306,7 @@ class PowerProduct(_Powers):
     base: Cell
     signed: bool = False  # the power is of the magnitude, and takes the sign of the base
     zero_at_zero: bool = False  # a base of zero gives zero, whatever the power
+    zero_at_nan: bool = False  # so does a NaN, whose sign a GPU may drop
     shader = "power_product"
 
     @property

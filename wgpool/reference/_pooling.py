@@ -114,7 +114,7 @@ def _family(n: int) -> list[Callable[..., Any]]:
         x = w.array(input)
         table = _table(x, _spatial(x, n, channels_last), kernel_size, stride, 0, 1, ceil_mode)
         if math.isinf(norm_type):
-            w.record(lambda grad: np.where(x == 0, 0, grad * np.copysign(1, x)))
+            w.record(lambda grad: np.where(np.abs(x) > 0, grad * np.sign(x), 0))
             return w.extreme(np.abs(x), table, "max" if norm_type > 0 else "min")
         return norm(x, table, norm_type, math.prod(each(kernel_size, n)) / w.divisors(table, x.ndim))
 

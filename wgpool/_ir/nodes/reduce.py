@@ -101,9 +101,8 @@ class Reduce(Windowed):
             return self._spread(grad, x, work, sink, reducer.negated)
         if not reducer.absolute:
             return self._route(grad, results[-1], x, work, sink)
-        return _times_power(
-            self._route(grad, results[-1], x, work, work), x, work, sink, 0, signed=True, zero_at_zero=True
-        )
+        routed = self._route(grad, results[-1], x, work, work)
+        return _times_power(routed, x, work, sink, 0, signed=True, zero_at_zero=True, zero_at_nan=True)
 
     def _undropped(self, y: Value, x: Value) -> Value:
         """Something shaped like a result, with all the axes of `x`."""
