@@ -57,7 +57,7 @@ def test_chains_fold_into_the_tuned_kernels(kind):
         ("loop", (30, 41), (3, 20)),
         ("unrolled", (30, 48), (3, 3)),
         ("unrolled", (30, 41), (3, 3)),
-        ("slide", (30, 41), (5, 7)),
+        ("slide", (30, 41), (3, 5)),
         ("scan", (30, 64), (9, 21)),
         ("tuned", (2, 1400), (1, 1201)),
     ],
