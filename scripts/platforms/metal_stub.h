@@ -31,7 +31,7 @@ template <class V, class... Parts> constexpr V make(Parts...) {
 #define UNARY(name) template <class T> T name(T);
 #define BINARY(name) template <class T> T name(T, T);
 #define TERNARY(name) template <class T> T name(T, T, T);
-UNARY(abs) UNARY(clz) UNARY(ctz) UNARY(sqrt) UNARY(exp) UNARY(exp2) UNARY(log) UNARY(log2)
+UNARY(abs) UNARY(clz) UNARY(ctz) UNARY(sqrt) UNARY(exp) UNARY(exp2) UNARY(log) UNARY(log2) UNARY(floor) UNARY(rsqrt)
 BINARY(min) BINARY(max) TERNARY(clamp) TERNARY(fma)
 template <class T> bool all(T);
 template <class T> bool any(T);
