@@ -9,6 +9,7 @@ import wgpool
 from wgpool import reference
 from wgpool._cli.main import main
 from wgpool.testing import check
+from wgpool.testing._fuzz import Fuzzer
 
 
 def wrapping_window_end(x, op, k0, k1, s0, s1, p0, p1):
@@ -96,3 +97,9 @@ def test_the_fuzz_command_fails_with_a_reproducer(capsys, monkeypatch):
         with pytest.raises(AssertionError):
             exec(lines, {})
     exec(lines, {})
+
+
+@pytest.mark.parametrize("seed", [7, 8])
+def test_the_fuzzers_first_turns_meet_every_family(seed):
+    order = [family for _, family in Fuzzer(None, seed)._schedule]
+    assert set(order[: len(set(order))]) == set(order)

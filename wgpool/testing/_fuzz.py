@@ -14,6 +14,7 @@ from .. import _api, compat, reference
 from .._form import Form
 from .._ir.accuracy import EXACT, NORM, SUM
 from .._ir.gradients import forward_and_backward
+from .._plan.families import FAMILIES
 from .._shaders.templates import shader_directory
 from ._call import Call, assert_close, assert_same, finite_magnitudes, share
 from ._chains import WAYS, Chain, chains
@@ -34,6 +35,8 @@ TINY_LIMITS = {
 _DECLINED = re.compile("cannot serve this call|needs the features|too large to rank")
 EXAMPLES_PER_TURN = 6
 TURNS_PER_CHAIN = 8
+# Some kernels serve few of the calls that are drawn. Until one has run, its turns are repeated up to so many times.
+MOST_REPEATS = 5
 
 
 def families(name: str) -> list[str]:
@@ -95,14 +98,15 @@ class Fuzzer:
     def __init__(self, adapter: Any, seed: int) -> None:
         self.devices = _api.Device(adapter), _api.Device(adapter, limits=TINY_LIMITS, features=[])
         self.seed, self.calls, self.turns = seed, 0, 0
-        # Each function with each of its families, in an order that meets each early.
+        # Each function with each of its families, in an order that meets every family first and each function early.
         pairs = [(name, family) for name in ARGUMENTS for family in families(name)]
         shuffled = [pairs[i] for i in np.random.default_rng(seed).permutation(len(pairs))]
-        seen: Counter[str] = Counter()
+        seen_names, seen_families = Counter[str](), Counter[str]()
         turns = {}
         for name, family in shuffled:
-            turns[name, family] = min(seen[family], seen[name])
-            seen.update([name, family])
+            turns[name, family] = seen_families[family] and 1 + min(seen_families[family], seen_names[name])
+            seen_names[name] += 1
+            seen_families[family] += 1
         self._schedule = sorted(shuffled, key=turns.__getitem__)
 
     def kernels(self) -> dict[str, int]:
@@ -128,8 +132,12 @@ class Fuzzer:
                 return lines
             dtypes = ("float32", "float16") if family == "glsl" else None
             trials = st.builds(Trial, calls(name, dtypes=dtypes), st.just(family), st.booleans(), st.booleans())
-            if failure := search(trials, self._attempt, EXAMPLES_PER_TURN, self.seed * 1_000_003 + self.turns):
-                return self._reproducer(*failure)
+            for repeat in range(MOST_REPEATS):
+                seed = self.seed * 1_000_003 + self.turns + (repeat << 64)
+                if failure := search(trials, self._attempt, EXAMPLES_PER_TURN, seed):
+                    return self._reproducer(*failure)
+                if any(count and FAMILIES[family] in kernel for kernel, count in self.kernels().items()):
+                    break
         return None
 
     def _try_chains(self) -> str | None:
