@@ -120,6 +120,15 @@ def test_a_fused_chain_is_one_task_and_one_exchange_of_halos_for_each_chunk():
     np.testing.assert_array_equal(lazy.compute(), chain(x, y, reference.ndimage))
 
 
+@pytest.mark.parametrize("mode", ["reflect", "wrap", "constant"])
+@pytest.mark.parametrize(("chunk", "tasks_each"), [(300, 2), (150, 1)])
+def test_halos_are_cut_out_of_large_chunks_and_small_chunks_go_whole(chunk, tasks_each, mode):
+    x = noise((600, 600))
+    lazy = wgpool.ndimage.maximum_filter(da.from_array(x, chunk), (5, 4), mode=mode)
+    assert len(lazy.dask.layers[lazy.name]) == tasks_each * lazy.npartitions
+    np.testing.assert_array_equal(lazy.compute(), reference.ndimage.maximum_filter(x, (5, 4), mode=mode))
+
+
 def test_a_statistic_on_dask_never_joins_the_chunks(monkeypatch):
     x, device = noise((300, 300)) + 5, wgpool.Device()
     monkeypatch.setattr("wgpool._gpu.device._default", device)

@@ -1,7 +1,7 @@
 """The Dask tasks of one pass. Each chunk of a result is a tile, run on its worker's own device.
 
-A tile takes the chunks that it needs much of as they are. For the halos, one more task for each chunk cuts out all that
-its neighbours need, so that no whole chunk travels for the sake of its rim.
+A tile takes the chunks that it needs much of as they are. For the halos, one more task for each large chunk cuts out
+all that its neighbours need, so that it does not travel whole for the sake of its rim.
 """
 
 import bisect
@@ -27,8 +27,10 @@ from .mode import changed
 from .plans import prepare
 from .stores import index, turned
 
-# A tile takes a whole chunk if it needs at least this share of it.
+# A tile takes a whole chunk if it needs at least this share of it, or if the rest has so few bytes that sending
+# them costs less than a task that cuts them off.
 WHOLE_SHARE = 0.25
+SPARE_BYTES = 256 << 10
 
 
 class _Part(NamedTuple):
@@ -103,7 +105,9 @@ def one_task_a_chunk(graph: Graph, arrays: Sequence[Any], edges: Sequence[Sequen
             parts.append([])
             pieces = list(_pieces(region, starts[n]))
             sizes = {chunk: math.prod(arrays[n].chunks[i][at] for i, at in enumerate(chunk)) for chunk, _, _ in pieces}
-            whole = {chunk for chunk, own, _ in pieces if math.prod(map(len, own)) >= WHOLE_SHARE * sizes[chunk]}
+            spare = SPARE_BYTES // arrays[n].dtype.itemsize
+            least = {chunk: min(WHOLE_SHARE * size, size - spare) for chunk, size in sizes.items()}
+            whole = {chunk for chunk, own, _ in pieces if math.prod(map(len, own)) >= least[chunk]}
             for chunk, own, place in pieces:
                 if chunk not in whole:
                     rims[n, chunk].boxes.add(own)
