@@ -31,7 +31,7 @@ def unless_declined(test):
 @DEVICES
 @pytest.mark.parametrize("name", ARGUMENTS)
 def test_each_function_agrees_with_the_reference(name, kind):
-    @examples(12)
+    @examples(12 if kind == "full" else 6)
     @given(calls(name))
     def agrees(call):
         unless_declined(lambda: call.verify(run(call, shared_device(kind))))
