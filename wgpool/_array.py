@@ -180,7 +180,7 @@ class Array(Resident, Operators, Shown):
         The buffer needs the usage STORAGE, and `device` must be `Device.from_wgpu` of its device.
         """
         with named("Array.from_buffer"):
-            form, runtime = Form.of(checked_shape(shape), supported(dtype)), resolve(device)._runtime
+            form, runtime = Form.of(checked_shape(shape), supported(dtype, complex=True)), resolve(device)._runtime
             if not hasattr(buffer, "map_state"):
                 raise TypeError(f"buffer must be a wgpu.GPUBuffer, not {buffer!r}")
             if not buffer.usage & STORAGE:
@@ -234,7 +234,7 @@ def to_device(x: Any, device: Device | None = None) -> Array:
 def empty(shape: int | Sequence[int], dtype: DTypeLike = np.float32, device: Device | None = None) -> Array:
     """An `Array` in C order that holds whatever was in its memory before."""
     with named("empty"):
-        form = Form.of(checked_shape(shape), supported(dtype))
+        form = Form.of(checked_shape(shape), supported(dtype, complex=True))
         return Array._allocated(resolve(device), form)
 
 

@@ -15,16 +15,19 @@ MAX_RANK = 32
 
 # C has several integer types of one size. numpy's dtypes for them are equal, so each finds the one that is named
 # here. Zarr and PyTorch refuse the others, such as `longlong` on Linux.
-_NAMES = "bool", "uint8", "uint16", "uint32", "uint64", "int8", "int16", "int32", "int64"
-_DTYPES = {np.dtype(name): np.dtype(name) for name in (*_NAMES, "float16", "float32", "float64")}
+_INTEGERS = "uint8", "uint16", "uint32", "uint64", "int8", "int16", "int32", "int64"
+_NAMES = "bool", *_INTEGERS, "float16", "float32", "float64", "complex64", "complex128"
+_DTYPES = {np.dtype(name): np.dtype(name) for name in _NAMES}
 _DTYPES |= {dtype.newbyteorder(): dtype for dtype in _DTYPES}
 
 
-def supported(dtype: Any) -> DType:
-    """`dtype` in native byte order, with numpy's ordinary scalar type."""
+def supported(dtype: Any, complex: bool = False) -> DType:
+    """`dtype` in native byte order, with numpy's ordinary scalar type. A complex one passes only if asked for."""
     native = _DTYPES.get(dtype := np.dtype(dtype))
     if native is None:
         raise TypeError(f"dtype {dtype} is not supported; use bool, an integer type, float16, float32 or float64")
+    if not complex and native.kind == "c":
+        raise TypeError(f"dtype {dtype} is not supported here; use real numbers, such as x.real and x.imag")
     return native
 
 
@@ -46,10 +49,11 @@ class Form(NamedTuple):
     @staticmethod
     def of_host(x: NDArray) -> "Form":
         """The memory order of `x` is kept if it is dense in that order."""
+        dtype = supported(x.dtype, complex=True)
         if x.flags.c_contiguous:
-            return Form(x.shape, supported(x.dtype), tuple(range(x.ndim)))
+            return Form(x.shape, dtype, tuple(range(x.ndim)))
         order = sorted(range(x.ndim), key=lambda axis: -x.strides[axis])
-        return Form.of(x.shape, supported(x.dtype), order if x.transpose(order).flags.c_contiguous else None)
+        return Form.of(x.shape, dtype, order if x.transpose(order).flags.c_contiguous else None)
 
     @property
     def ndim(self) -> int:

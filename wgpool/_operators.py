@@ -15,6 +15,7 @@ from ._ir.aggregates import aggregate
 from ._ir.elementwise import apply
 from ._ir.graph import Value
 from ._ir.nodes.maps import cast
+from ._ir.nodes.parts import parts
 from ._ir.nodes.views import Reorder, reshape, transpose
 from ._ir.promotion import SCALARS, Operand
 
@@ -42,6 +43,12 @@ def _reshape(shape: tuple[int, ...], x: Value) -> Value:
 
 def _transpose(axes: tuple[int, ...], x: Value) -> Value:
     return transpose(x, axes)
+
+
+def _part(imaginary: bool, x: Value) -> Value:
+    if x.dtype.kind != "c":
+        return apply("where", False, x, x.dtype.type(0)) if imaginary else transpose(x, tuple(range(x.ndim)))
+    return indexing.selected(*indexing.selection((..., int(imaginary)), (*x.shape, 2)), parts(x))
 
 
 def _updated(op: str, x: Value, other: Operand) -> Value:
@@ -185,6 +192,16 @@ class Operators:
         with named("Array.transpose"):
             order = indexing.permutation(axes, len(self.shape))
         return self._compute("transpose", Configured(_transpose, (order,)), self)
+
+    @property
+    def real(self) -> Self:
+        """A copy of the real parts."""
+        return self._compute("real", Configured(_part, (False,)), self)
+
+    @property
+    def imag(self) -> Self:
+        """A copy of the imaginary parts. Those of a real array are zeros."""
+        return self._compute("imag", Configured(_part, (True,)), self)
 
     def copy(self) -> Self:
         """A copy in C order."""

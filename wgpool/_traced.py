@@ -158,6 +158,8 @@ NUMPY_FUNCTIONS: dict[Any, Callable[..., Any]] = {
     np.clip: _clip,
     np.concatenate: _join(indexing.concatenate),
     np.stack: _join(indexing.stack),
+    np.real: lambda val: val.real,
+    np.imag: lambda val: val.imag,
     np.shape: lambda a: a.shape,
     np.ndim: lambda a: a.ndim,
 }

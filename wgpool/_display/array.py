@@ -25,6 +25,8 @@ def html(x: Array) -> str:
 def _preview(x: Array) -> list[markup.Html]:
     if x.size == 1:
         return [markup.tag("div", x.numpy().reshape(-1)[0])]
+    if x.dtype.kind == "c":
+        return [*_preview(x.real), markup.note("the real parts are shown")]
     layout = Layout.of(x.shape)
     values, block = thumbnail(x, SIDE, layout)
     low, high = value_range(values)

@@ -20,7 +20,7 @@ def operand(x: Any) -> tuple[Any, Form]:
     if type(x) is not np.ndarray and (is_dask(x) or is_stored(x)):
         if any(size != size for size in x.shape):
             raise ValueError("the Dask array has chunks of unknown size; call compute_chunk_sizes() first")
-        return x, Form.of(x.shape, supported(x.dtype))
+        return x, Form.of(x.shape, supported(x.dtype, complex=True))
     host = as_host(x)
     return host, Form.of_host(host)
 

@@ -82,7 +82,7 @@ def _spare(out: Any, streaming: Streaming | None) -> Any:
         return out._allocated(out._device, out._form)
     if type(out) is np.ndarray and streaming is None and (out.nbytes <= DEFAULT_BUDGET or is_private(out)):
         return host_array(Form.of_host(out))
-    return SpareFile(out.shape, supported(out.dtype))
+    return SpareFile(out.shape, supported(out.dtype, complex=True))
 
 
 def _copy(spare: Any, out: Any, streaming: Streaming | None) -> None:

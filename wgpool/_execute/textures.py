@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._errors import WgpoolError
-from .._form import DType, Form
+from .._form import DType, Form, supported
 from .._gpu.device import Device
 from .._ir.axis import Axis
 from .._ir.graph import Value
@@ -66,6 +66,7 @@ def new_texture(device: Device, shape: tuple[int, ...], dtype: DType) -> Any:
 
 def to_texture(array: Resident, texture: Any = None) -> Any:
     form = array._form
+    supported(form.dtype)
     if form.ndim != 4:
         raise ValueError(f"the array must be (depth, height, width, channels), but has shape {form.shape}")
     texture = new_texture(array._device, form.shape, form.dtype) if texture is None else texture

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from .._form import DType, Form
+from .._form import DType, Form, supported
 from .axis import Axis
 from .cells import Cell
 from .elementwise import apply
@@ -20,6 +20,7 @@ BOOL = np.dtype(bool)
 
 def aggregate(op: str, axes: tuple[int, ...], keepdims: bool, dtype_name: str | None, ddof: float, x: Value) -> Value:
     """`axes` are distinct and not negative. The dtype comes by name to make a good key: float64 equals None."""
+    supported(x.dtype)
     dtype = None if dtype_name is None else np.dtype(dtype_name)
     shape = tuple(1 if i in axes else size for i, size in enumerate(x.shape) if keepdims or i not in axes)
     if not x.ndim:

@@ -42,6 +42,10 @@ class Node(ABC):
         """Which axes of the inputs each axis of the results runs along. None if it can only be computed whole."""
         return None
 
+    def widened(self, region: Region) -> Region:
+        """The least region of the results that holds this one, and that it can compute alone."""
+        return region
+
     def cropped(self, region: Region, *inputs: Form) -> tuple["Node", Sequence[Region]]:
         """The node that computes just this region of the results, and the region of each input that it takes.
 

@@ -10,7 +10,7 @@ from .._errors import named
 from .._execute.call import Options, execute
 from .._execute.operands import operand
 from .._execute.plans import Prepared, prepare
-from .._form import Form, NDArray
+from .._form import Form, NDArray, supported
 from .._host import as_host, is_dask
 from .._ir.gradients import forward_and_backward
 from .._traced import trace_of
@@ -64,6 +64,7 @@ def _vjp(operation: Operation, request: Request) -> tuple[Any, Callable[[Any], A
 
     @functools.lru_cache(maxsize=8)
     def plan(grad: Form) -> Prepared:
+        supported(grad.dtype)
         if grad.shape != shape:
             raise ValueError(f"grad_y has shape {grad.shape}, but the result has {shape}")
         return prepare(usual if grad == graph.results[0] else forward_and_backward(graph, grad)[1])

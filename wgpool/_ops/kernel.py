@@ -13,6 +13,7 @@ from .._errors import ShaderError, WgpoolError, named
 from .._execute.mode import mode
 from .._execute.operands import common_device
 from .._execute.sharing import overlap
+from .._form import supported
 from .._gpu.runtime import Runtime
 from .._program import PARAMS_BYTES, Binding, Dispatch, Program, Shader, Step, round_up
 from .._shaders.deep_stack import call_on_deep_stack
@@ -94,6 +95,8 @@ class Kernel:
     def _call(self, arrays: Sequence[Array], workgroups: Any, params: Any) -> None:
         if not all(type(array) is Array for array in arrays):
             raise TypeError("arrays must be wgpool.Arrays; use wgpool.to_device")
+        for array in arrays:
+            supported(array.dtype)
         device = common_device(arrays, None)
         if device is None:
             raise ValueError("a kernel needs at least one array")

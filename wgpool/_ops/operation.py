@@ -21,11 +21,11 @@ from .._execute.plans import PlanCache, Prepared, clock, prepare
 from .._execute.resident import run
 from .._execute.storage import Resident
 from .._execute.stream import Streaming, streaming
-from .._form import Form, NDArray
+from .._form import Form, NDArray, supported
 from .._gpu.device import Device, has_usable_adapter, resolve
 from .._gpu.transfer import SMALL_BYTES
 from .._ir.accuracy import Accuracy
-from .._ir.graph import Graph
+from .._ir.graph import Graph, Value
 from .._traced import Trace, Traced, trace_of
 from .reducer import Reducer
 
@@ -65,6 +65,7 @@ class Operation:
     differentiable: bool = False  # whether `vjp` takes it
     listed: bool = False  # whether the results come as a list, however many they are
     overwrites: bool = False  # whether the output may be the input
+    takes_complex: bool = False  # whether its arrays may be complex
 
     def __post_init__(self) -> None:
         self.parameters = list(inspect.signature(self.translate).parameters)
@@ -109,7 +110,12 @@ class Operation:
         return _prepared.keep(key, Prepared(graph), len(key[2]))
 
     def _trace(self, forms: tuple[Form, ...], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Graph:
-        return Graph.trace(lambda *values: self.translate(*values, *args, **kwargs), *forms)
+        return Graph.trace(lambda *values: self._translated(values, args, kwargs), *forms)
+
+    def _translated(self, values: Sequence[Value], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        for value in values:
+            supported(value.dtype, self.takes_complex)
+        return self.translate(*values, *args, **kwargs)
 
     def define(self, arrays: Sequence[NDArray], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         """The result by `wgpool.reference`."""
@@ -160,7 +166,7 @@ class Operation:
                 "an output array, device, memory_budget and progress belong to the fused call, not to its parts"
             )
         values = [Traced(trace, trace.value(x)) for x in arrays]
-        results = trace.apply(lambda *own: self.translate(*own, *args, **kwargs), values)
+        results = trace.apply(lambda *own: self._translated(own, args, kwargs), values)
         if any(each._value.source.node and each._value.source.node.in_place for each in results):
             raise TypeError("it works in place, so it cannot be fused; write wgpool.pad and a slice")
         return results

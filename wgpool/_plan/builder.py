@@ -37,6 +37,11 @@ class Placed(NamedTuple):
     view: View
     form: Form
 
+    def read_as(self, form: Form) -> "Placed":
+        """The same memory as another array, whose cells may have another size."""
+        cell = Cell.of(form.dtype)
+        return Placed(View(self.view.slot, cell, self.view.offset * self.view.cell.size // cell.size), form)
+
 
 class Builder:
     def __init__(self, limits: Limits, family: str, arrays: Sequence[Form]) -> None:

@@ -42,7 +42,7 @@ def lower(graph: Graph, limits: Limits, family: str = "auto") -> Program:
     for node, args, numbers in fused(graph, limits, family):
         inputs = [placed[i] for i in args]
         if isinstance(node, Alias):
-            placed[numbers[0]] = Placed(inputs[0].view, graph.forms[numbers[0]])
+            placed[numbers[0]] = inputs[0].read_as(graph.forms[numbers[0]])
             continue
         results = inputs[:1] if node.in_place else [homes.get(i) or builder.array(graph.forms[i]) for i in numbers]
         builder.stage = describe(node) if len(graph.steps) > 1 else ""
@@ -62,7 +62,7 @@ def _homes(graph: Graph, outputs: dict[int, Placed]) -> dict[int, Placed]:
     """The arrays that are computed straight into an output's slot: outputs, and what is relabelled as one."""
     for node, args, numbers in reversed(graph.steps):
         if isinstance(node, Alias) and numbers[0] in outputs:
-            outputs.setdefault(args[0], Placed(outputs[numbers[0]].view, graph.forms[args[0]]))
+            outputs.setdefault(args[0], outputs[numbers[0]].read_as(graph.forms[args[0]]))
     return outputs
 
 

@@ -46,7 +46,7 @@ class Needs:
             if node.follows(*forms) is None:
                 held, pieces = _whole(graph.forms[numbers[0]]), [_Piece(node, list(map(_whole, forms)))]
             else:
-                held = _union(regions)
+                held = node.widened(_union(regions))
                 parts = [held] if node.is_pointwise else map(as_region, itertools.product(*held))
                 pieces = [_Piece(*node.cropped(part, *forms)) for part in parts]
             self.held.update(dict.fromkeys(numbers, held))

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..._form import DType, Form
+from ..._form import DType, Form, supported
 from ..accuracy import EXACT, SERIES, Accuracy
 from ..axis import Axis
 from ..cells import Cell
@@ -45,7 +45,7 @@ class Map(Node):
 
 
 def cast(x: Value, dtype: DType) -> Value:
-    return Map(Formula((Cell.of(x.dtype),), (Term("cast", (0,), Cell.of(dtype)),)))(x)
+    return Map(Formula((Cell.of(supported(x.dtype)),), (Term("cast", (0,), Cell.of(dtype)),)))(x)
 
 
 @dataclass(frozen=True)

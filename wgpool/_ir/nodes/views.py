@@ -1,4 +1,4 @@
-"""Nodes that move cells and compute nothing. Arrays are dense, so all but the two kinds of `Alias` copy."""
+"""Nodes that move cells and compute nothing. Arrays are dense, so all but an `Alias` copy."""
 
 import itertools
 from collections.abc import Sequence
