@@ -5,7 +5,7 @@ from ..._program import Limits, ceil_div, round_up
 from ..passes import Pass
 from .geometry import AxisVariant
 from .launch import Launch, moves, power_of_two_above, reduction, vector_cells
-from .taps import TileAxis, tile_axis
+from .tile_axis import TileAxis, tile_axis
 
 # The words of a row or a column, which an invocation holds in registers.
 MAX_SIDE = 40

@@ -8,7 +8,7 @@ from ..._program import Limits, ceil_div
 from ..passes import Pass
 from .geometry import AxisVariant
 from .launch import Launch, reduction, stores_halves, vector_cells
-from .taps import tile_axis, with_swaps
+from .tile_axis import tile_axis, with_swaps
 from .tile_shape import MAX_PITCH, overlapping_axes, overlaps, tile_shape
 
 MAX_AXIS_TAPS = 15
