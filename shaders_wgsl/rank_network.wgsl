@@ -4,7 +4,7 @@
    exchanges  the pairs of a sorting network
    pick       as in common/ranking.wgsl, which takes more
 #}
-#set reads, writes = "direct", true
+#set reads, writes = "direct", (1, true)
 #include "common/ranking.wgsl"
 #set n = offsets | length
 

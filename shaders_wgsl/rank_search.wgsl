@@ -1,9 +1,9 @@
-// Ranks, medians and modes of middling windows, and the extremes under a footprint. Each invocation
+// Ranks, medians and modes of middling windows that do not overlap. Each invocation
 // sweeps its window again and again, from the cache, and stores none of it.
 {# Inputs:
    reducer, pick, footprint  as in common/ranking.wgsl, which takes more
 #}
-#set reads, writes = "tabled" if footprint else "counted", true
+#set reads, writes = "tabled" if footprint else "counted", (1, true)
 #include "common/ranking.wgsl"
 
 // How many keys are at most `key`, and the least that is greater.
@@ -25,18 +25,14 @@ fn invoke(group: u32, member: u32) {
     find_window(output);
     var below_nan = 0u;
     var least = ABSENT;
-    var most = Key();
     for (var t = 0u; t < p.taps; t++) {
         let key = tap(t);
         below_nan += u32(!is_nan_key(key));
         least = lesser(least, key);
-        most = select(greater(most, key), most, is_nan_key(key));
     }
     let count = numbers(below_nan);
 
-#if pick in ("min", "max")
-    let low = {{ "least" if pick == "min" else "most" }};
-#elif pick == "mode"
+#if pick == "mode"
     // Each distinct value in turn, upward.
     var low = least;
     var longest = 0u;

@@ -1,16 +1,17 @@
-// Ranks, medians and modes of large windows, by a bitonic sort of a row of keys for each. The stages, a dispatch each:
-//   collect   fills the rows            exchange  is one step of the sort
-//   measure   finds the longest run     elect     finds the first run of that length
+// Ranks, medians and modes of large windows that do not overlap, from a sorted row of keys for each. The stages:
+//   collect   fills the rows, which sort.wgsl then sorts
+//   measure   finds the longest run
+//   elect     finds the first run of that length
 //   choose    writes the results
 {# Inputs:
    stage                     one of those
    reducer, pick, footprint  as in common/ranking.wgsl, which takes more
 #}
-#set reads, writes = stage == "collect" and ("tabled" if footprint else "counted"), stage == "choose"
+#set reads, writes = stage == "collect" and ("tabled" if footprint else "counted"), stage == "choose" and (1, true)
 #include "common/ranking.wgsl"
 
 @group(0) @binding(4) var<storage, read_write> keys: array<Key>;
-#if pick == "mode" and stage != "exchange"
+#if pick == "mode"
 // For each window: its longest run, and how far before the end of the row that starts.
 @group(0) @binding(5) var<storage, read_write> votes: array<atomic<u32>>;
 #endif
@@ -45,14 +46,6 @@ fn invoke(group: u32, member: u32) {
         atomicStore(&votes[2u * row + 1u], 1u);
     }
     #endif
-#elif stage == "exchange"
-    // Partners differ in the bits of `p.partners`. The lower has a 0 at the highest of those.
-    let bit = 1u << firstLeadingBit(p.partners);
-    let lower = item + (item & ~(bit - 1u));
-    let a = keys[lower];
-    let b = keys[lower ^ p.partners];
-    keys[lower] = lesser(a, b);
-    keys[lower ^ p.partners] = greater(a, b);
 #elif stage == "choose"
     let count = numbers_in(item);
     let wanted = {{ "vec2(p.row - atomicLoad(&votes[2u * item + 1u]))" if pick == "mode" else "places(count)" }};

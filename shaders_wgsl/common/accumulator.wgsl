@@ -34,4 +34,6 @@ fn as_divisor(n: U64) -> U64 { return n; }
 fn times(d: U64, n: u32) -> U64 { return mul64(d, n); }
 #endif
 
+alias Weight = {{ reducer.weight.wgsl if reducer.weight else "u32" }};
+
 #include "reducers/" ~ reducer.shader ~ ".wgsl"

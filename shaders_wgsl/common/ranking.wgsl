@@ -1,13 +1,14 @@
 // All that the kernels for ranks, medians and modes build on.
 {# Inputs:
    reducer    the `Sum` for a mean of two cells, which has the types of the input and the result
-   pick       "rank", "median", "middle", "mode", "min" or "max"
+   pick       "rank", "median", "middle", "percentile" or "mode"
    omit_nan   whether NaN is left out
    footprint  whether only some cells of the box count
    axes       an `AxisVariant` for each axis
    looped     the numbers of the axes that have windows
    reads      how the kernel finds a tap: "direct", "counted" in the box, "tabled" in a buffer, or not at all
-   writes     whether it stores results
+   writes     if it stores results: the cells of a run, and whether it is aligned
+   own_params if given, the kernel has declared `KernelParams`
 #}
 #from "common/memory.wgsl" import source, sink with context
 #from "numbers/cast.wgsl" import cast, nan
@@ -28,12 +29,14 @@ struct Params {
     first_group: u32,
     items: u32,      // invocations that have work
     taps: u32,       // of a window
-    rank: i32,       // counted from the end if it is negative
+    rank: i32,       // counted from the end if it is negative; of a percentile, its share in units of 2^-32
     min_count: u32,
     fill: U64,       // the cell of a constant border
-    row: u32,        // for rank_sort.wgsl: the keys of a window's row, a power of two,
-    partners: u32,   // and the bits in which the places of two keys that are exchanged differ
+    row: u32,        // for rank_sort.wgsl: the keys of a window's row, a power of two
     @align(16) axes: array<Axis, {{ axes | length }}>,
+#if own_params is defined
+    @align(16) kernel: KernelParams,
+#endif
 }
 @group(0) @binding(0) var<uniform> p: Params;
 
@@ -67,13 +70,19 @@ fn find_window(output: u32) {
 
 #if reads
 {{ source("in0", 1, reducer.source) }}
-// The key at these offsets from the window's corner. All NaNs have one key.
-fn key_at({% for i in looped %}offset{{ i }}: i32, {% endfor %}) -> Key {
-    var cell = load_in0(base{% for i in looped %} + cell{{ i }}(origin{{ i }} + offset{{ i }}) * p.axes[{{ i }}].stride{% endfor %}, 0)[0];
+// The key at these offsets from the window's corner, with any junk below a narrow cell.
+fn raw_key_at({% for i in looped %}offset{{ i }}: i32, {% endfor %}) -> Key {
+    var cell = load_in0(base{% for i in looped %} + cell{{ i }}(origin{{ i }} + offset{{ i }}) * {{ "p.axes[%d].stride" % i if i < axes | length - 1 else 1 }}{% endfor %}, 0)[0];
     #for i in looped if axes[i].border == "constant"
     cell = select(p.fill.{{ "xy"[:reducer.source.words] }}, cell, is_inside{{ i }}(origin{{ i }} + offset{{ i }}));
     #endfor
-    var key = {{ "canonical(to_key(cell))" if pick == "mode" else "to_key(cell) & key_sub(Key(), UNIT)" }};
+    return to_key(cell);
+}
+
+// The same, but equal cells have equal keys, and so have all NaNs.
+fn key_at({% for i in looped %}offset{{ i }}: i32, {% endfor %}) -> Key {
+    let raw = raw_key_at({% for i in looped %}offset{{ i }}, {% endfor %});
+    var key = {{ "canonical(raw)" if pick == "mode" else "raw & key_sub(Key(), UNIT)" }};
     #if floats
     key = lesser(key, FIRST_NAN);
     #endif
@@ -112,6 +121,8 @@ fn places(count: u32) -> vec2<u32> {
     return vec2(last / 2u, count / 2u);
 #elif pick == "middle"
     return vec2(count / 2u);
+#elif pick == "percentile"
+    return vec2(mul_high(count, u32(p.rank)));
 #else
     let rank = p.rank;
     return vec2(u32(clamp(select(rank, i32(count) + rank, rank < 0), 0, i32(last))));
@@ -119,8 +130,12 @@ fn places(count: u32) -> vec2<u32> {
 }
 
 #if writes
-{{ sink("out0", 2, reducer.sink) }}
+{{ sink("out0", 2, reducer.sink, *writes) }}
 {{ cast("picked", reducer.source, reducer.sink, pick == "median") }}
+const MISSING = {{ nan(reducer.sink) | trim }};
+#endif
+
+#if writes and writes[0] == 1
 fn store_result(output: u32, low: Key, high: Key, count: u32) {
     var result = picked(from_key(low));
     #if pick == "median"
@@ -129,8 +144,7 @@ fn store_result(output: u32, low: Key, high: Key, count: u32) {
     }
     #endif
     #if floats
-    let missing = {{ nan(reducer.sink) | trim }};
-    result = select(result, missing, count < {{ "p.min_count" if omit_nan else "max(p.min_count, real_cells)" }});
+    result = select(result, MISSING, count < {{ "p.min_count" if omit_nan else "max(p.min_count, real_cells)" }});
     #endif
     store_out0(output, array(result), 1u);
 }

@@ -1,5 +1,5 @@
 // All that a reducing kernel builds on. The kernel declares `KernelParams` and `invoke`, and is given:
-//   Acc          an accumulator, with `identity`, `combine`, `select_acc`, and `placed` to tell it a cell's tap
+//   Acc          an accumulator, with `identity`, `combine`, `select_acc`, `weigh`, and `placed` to tell it a cell's tap
 //   gather       loads a run of cells as accumulators, and `outside` is what lies beyond the array
 //   scatter      finishes a run of accumulators, each with its `Divisor`, and stores it
 {# Inputs:
@@ -21,7 +21,7 @@ enable f16;
 #endif
 #set reducer = wrapped.reducer
 #set constant = "constant" in axes | map(attribute="border")
-#set repeats = constant and reads_partial and not wrapped.idempotent
+#set repeats = constant and reads_partial and not wrapped.idempotent and not reducer.weight
 #set first_statement = "find_outside();" if repeats else ""
 #include "numbers/wide.wgsl"
 #include "numbers/exact.wgsl"
@@ -43,6 +43,14 @@ fn select_acc(a: Acc, b: Acc, second: bool) -> Acc { return select_value(a, b, s
 #endif
 #include "wrappers/" ~ wrapped.shader ~ ".wgsl"
 #include "common/partials.wgsl"
+
+#if not reducer.weight
+fn weigh(a: Acc, weight: Weight) -> Acc { return a; }
+#elif wrapped.tag
+fn weigh(a: Acc, weight: Weight) -> Acc { return Acc(value_weigh(a.value, weight), a.tag); }
+#else
+fn weigh(a: Acc, weight: Weight) -> Acc { return value_weigh(a, weight); }
+#endif
 
 struct Params {
     first_group: u32,
@@ -89,6 +97,12 @@ fn find_outside() {
 }
 
 fn outside() -> Acc { return beyond; }
+#elif constant and reducer.weight and wrapped.tag
+// The weights of the axes that have been reduced sum to 1, so only the count of the cells has grown.
+fn outside() -> Acc {
+    let one = lift(p.fill.{{ "xy"[:reducer.source.words] }});
+    return Acc(one.value, one.tag * p.fill_count.x);
+}
 #elif constant
 fn outside() -> Acc { return lift(p.fill.{{ "xy"[:reducer.source.words] }}); }
 #else

@@ -37,6 +37,7 @@ fn rescaled(squares: Float, old_scale: u32, new_scale: u32) -> Float {
 
 #if work.size == 4 or device.native_f64
 fn multiply(a: Float, b: Float) -> Float { return real_bits(real(a) * real(b)); }
+fn quotient(a: Float, b: Float) -> Float { return real_bits(real(a) / real(b)); }
 fn square_root(x: Float) -> Float { return real_bits(sqrt(real(x))); }
 
 // `x * 2^n`, where 2^n is a normal number.
@@ -67,5 +68,6 @@ fn scaled(x: Float, n: i32) -> Float {
 }
 
 fn multiply(a: Float, b: Float) -> Float { return emulated_multiply(a, b); }
+fn quotient(a: Float, b: Float) -> Float { return emulated_divide(a, b); }
 fn square_root(x: Float) -> Float { return emulated_square_root(x); }
 #endif

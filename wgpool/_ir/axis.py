@@ -41,6 +41,8 @@ class Axis:
     # each window a cell is.
     forward_first: int | None = None
     forward_dilation: int = 1
+    # One for each tap, in the type that the reducer weighs in, if the window's weights are separable.
+    weights: bytes = b""
 
     @staticmethod
     def plain(size: int, counted: "Axis | None" = None) -> "Axis":
@@ -98,7 +100,7 @@ class Axis:
     @property
     def is_plain(self) -> bool:
         """Whether each output is the cell in its own place."""
-        same = (self.size, self.first, self.last) == (self.count, 0, 1)
+        same = (self.size, self.first, self.last) == (self.count, 0, 1) and not self.weights
         return same and self.is_regular and (self.num == 1 or self.count == 1)
 
     @property

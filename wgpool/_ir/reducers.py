@@ -45,6 +45,11 @@ class Reducer:
         return None
 
     @property
+    def weight(self) -> Cell | None:
+        """The type of the weights of its windows, if they have any. Each tap is then weighed before it is combined."""
+        return None
+
+    @property
     def idempotent(self) -> bool:
         """Whether combining a cell twice changes nothing, which lets kernels skip some tests."""
         return False

@@ -40,6 +40,7 @@ def reduction(
     divisor: int | None = None,
     drop: tuple[int, ...] = (),
     fill: bytes = b"",
+    footprint: bytes | None = None,
     min_count: int | None = None,
     index_strides: tuple[int, ...] | None = None,
     **options: Any,
@@ -51,7 +52,9 @@ def reduction(
     """
     chosen, source = STATISTICS[op] if isinstance(op, str) else op, Cell.of(x.dtype)
     sink = chosen.result(source) if dtype is None else Cell.of(dtype)
-    window = window_over(x, windowed, drop=drop, fill=fill)
+    window = window_over(x, windowed, drop=drop, fill=fill, footprint=footprint)
+    if footprint is not None:
+        divisor = divisor or footprint.count(1)
     if divisor is not None and divisor < 0:
         options["negated"] = True
     counts = math.prod(axis.counted.taps for axis in window.axes if axis.counted)

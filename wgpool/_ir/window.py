@@ -5,6 +5,8 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from .._form import DType, Form
 from .axis import Axis, Runs
 
@@ -19,6 +21,8 @@ MAX_REACH = 1 << 29
 # A border is read cell by cell, so a window may be only this much longer than its axis.
 MAX_EXCESS = 1 << 20
 MAX_TAPS = 1 << 62
+# A window with more weights than this may be summed in parts.
+MAX_WEIGHTS_PER_PASS = 1 << 15
 
 
 @dataclass(frozen=True)
@@ -27,6 +31,9 @@ class Window:
     drop: tuple[int, ...] = ()  # axes of a single window, which the result does not have
     fill: bytes = b""  # one cell of the input's dtype, for constant borders
     footprint: bytes | None = None  # one bool for each cell of the box, in C order, unless all of them count
+    weights: bytes | None = (
+        None  # one for each cell too, in the type that the reducer weighs in, unless the axes have them
+    )
 
     @staticmethod
     def plain(shape: Sequence[int]) -> "Window":
@@ -35,6 +42,24 @@ class Window:
     @property
     def kept(self) -> list[int]:
         return [i for i in range(len(self.axes)) if i not in self.drop]
+
+    @property
+    def is_box(self) -> bool:
+        """Whether it can be reduced an axis at a time."""
+        return self.footprint is None and self.weights is None
+
+    def laid_out(self, order: Sequence[int]) -> "Window":
+        """With its axes in this order, which is to be that of the input's in memory."""
+
+        def rearranged(cells: bytes | None) -> bytes | None:
+            box = [axis.extent for axis in self.axes]
+            return (
+                cells
+                and np.frombuffer(cells, f"V{len(cells) // math.prod(box)}").reshape(box).transpose(order).tobytes()
+            )
+
+        axes = tuple(self.axes[i] for i in order)
+        return Window(axes, (), self.fill, rearranged(self.footprint), rearranged(self.weights))
 
     @property
     def taps(self) -> int:

@@ -24,7 +24,7 @@ from .reducer import Reducer
 MAX_LEVELS = 64
 SELECTIONS = "median", "mode", "rank"
 Op = str | Reducer
-_KERNELS = (*REDUCING, "scan", *RANKING)
+_KERNELS = (*REDUCING, "scan", *RANKING[:3])
 
 
 def _blocks(

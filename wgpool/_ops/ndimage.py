@@ -15,7 +15,7 @@ from .operation import RANKING, SLIDING
 _FILTER: dict[str, Any] = {"module": "ndimage", "kind": Filter, "overwrites": True}
 
 
-@operation(partial(draws.box_filter, footprints=True), kernels=SLIDING + RANKING, **_FILTER)
+@operation(partial(draws.box_filter, footprints=True), kernels=(*SLIDING, "taps", "runs"), **_FILTER)
 def maximum_filter(
     input: Value,
     size: Ints | None = None,
@@ -53,7 +53,7 @@ def maximum_filter(
     return translate("max", **locals())
 
 
-@operation(partial(draws.box_filter, footprints=True), kernels=SLIDING + RANKING, **_FILTER)
+@operation(partial(draws.box_filter, footprints=True), kernels=(*SLIDING, "taps", "runs"), **_FILTER)
 def minimum_filter(
     input: Value,
     size: Ints | None = None,

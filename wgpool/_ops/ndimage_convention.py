@@ -98,11 +98,12 @@ def translate(
     omit_nan = omits_nan(nan_policy) or min_count > taps
     if any(axis.border == "constant" for axis in windowed.values()):
         x, fill = _with_constant(x, cval, op)
-    if op != "median" and cells is None:
-        options: dict[str, Any] = {"rounding": "zero"} if op == "mean" else {}
+    holes = None if cells is None else cells.tobytes()
+    if op != "median":
+        options: dict[str, Any] = {"rounding": "zero"} if op == "mean" else {"footprint": holes}
         return reduction(x, op, windowed, dtype=dtype, fill=fill, min_count=min_count if omit_nan else None, **options)
-    window = window_over(x, windowed, fill=fill, footprint=None if cells is None else cells.tobytes())
-    return Select(window, "middle" if op == "median" else str(op), dtype, omit_nan=omit_nan, min_count=min_count)(x)
+    window = window_over(x, windowed, fill=fill, footprint=holes)
+    return Select(window, "middle", dtype, omit_nan=omit_nan, min_count=min_count)(x)
 
 
 def _with_constant(x: Value, cval: Any, op: str | Statistic) -> tuple[Value, bytes]:

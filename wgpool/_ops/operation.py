@@ -35,7 +35,7 @@ _prepared = PlanCache(MAX_PREPARED)
 # The families of kernels that serve windows which overlap, and those that serve any.
 SLIDING = "loop", "unrolled", "scan", "slide"
 REDUCING = "loop", "unrolled"
-RANKING = "network", "search", "sort"
+RANKING = "network", "search", "sort", "shared", "tile"
 
 
 class Request(NamedTuple):

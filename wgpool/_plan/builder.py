@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from .._errors import OutOfMemoryError, WgpoolError
 from .._form import Form
-from .._ir.cells import Cell
+from .._ir.cells import U32, Cell
 from .._program import VECTOR_BYTES, Binding, Dispatch, Limits, Program, Scratch, Shader, Step, ceil_div, round_up
 from .._shaders.params import pack
 
@@ -79,6 +79,10 @@ class Builder:
         slot = len(self.arrays) + len(self._scratch)
         self._scratch[slot] = Scratch(slot, cells * cell.size, contents)
         return View(slot, cell)
+
+    def table(self, words: bytes) -> Bound:
+        """What to bind for a table that the planner has made, unless it is empty."""
+        return [(self.scratch(U32, len(words) // 4, words), len(words) // 4)] if words else []
 
     def _require(self, nbytes: int) -> None:
         if nbytes > self.limits.memory_bytes:

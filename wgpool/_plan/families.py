@@ -12,7 +12,11 @@ FAMILIES = {
     "slide": "slide",
     "plane": "plane",
     "pad": "pad",
+    "taps": "taps",
+    "runs": "runs",
     "network": "rank_network",
+    "shared": "rank_shared",
+    "tile": "rank_tile",
     "search": "rank_search",
     "sort": "rank_sort",
 }

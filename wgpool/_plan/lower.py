@@ -1,6 +1,7 @@
 """Turns each node of a graph into dispatches."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any
 
 from .._errors import WgpoolError
@@ -106,9 +107,10 @@ def _folded(folded: Folded, builder: Builder, inputs: Arrays, results: Arrays) -
         wrapped = Indexed(wrapped.reducer, offset)
         sinks[1:] = [results[-1].view if node.keeps_offsets else builder.scratch(offset, results[0].form.size)]
     laid_out = inputs[0].form.laid_out
+    window = replace(node.window, axes=axes).laid_out(inputs[0].form.order)
     reads, writes = (wrapped.partials() if partial else () for partial in (node.reads_partial, node.writes_partial))
     pass_ = Pass(
-        laid_out(axes),
+        window.axes,
         wrapped,
         node.divisor,
         node.window.fill,
@@ -117,6 +119,8 @@ def _folded(folded: Folded, builder: Builder, inputs: Arrays, results: Arrays) -
         writes,
         folded.before,
         folded.after,
+        window.footprint,
+        window.weights,
     )
     views, count = [each.view for each in inputs], len(pass_.sources)
     reduce(builder, pass_, views[:count], sinks + views[count:])

@@ -3,6 +3,9 @@
 import math
 from dataclasses import dataclass, replace
 
+import numpy as np
+
+from .._form import NDArray
 from .._ir.axis import Axis
 from .._ir.cells import Cell
 from .._ir.formula import Formula
@@ -27,6 +30,28 @@ class Pass:
     # Formulas for each cell as it is loaded, and for each result as it is stored.
     before: Formula | None = None
     after: Formula | None = None
+    # As a `Window` has them.
+    footprint: bytes | None = None
+    weights: bytes | None = None
+
+    @property
+    def is_box(self) -> bool:
+        """Whether it can be reduced an axis at a time."""
+        return self.footprint is None and self.weights is None
+
+    @property
+    def has_pattern(self) -> bool:
+        """Whether the taps of a window differ: by their weights, or because only some of them count."""
+        return not self.is_box or any(axis.weights for axis in self.axes)
+
+    def pattern(self) -> tuple[NDArray, NDArray | None]:
+        """The footprint and the bits of any weights, in the shape of the window. At most one axis may have its own."""
+        box, cell = [axis.extent for axis in self.axes], self.wrapped.reducer.weight
+        weights = self.weights or b"".join(axis.weights for axis in self.axes)
+        return (
+            np.frombuffer(self.footprint or b"\1" * math.prod(box), bool).reshape(box),
+            np.frombuffer(weights, f"u{cell.size}").reshape(box) if cell else None,
+        )
 
     @property
     def formulas(self) -> dict[str, Formula]:
@@ -94,8 +119,9 @@ class Pass:
             if axis.counted and (count := axis.constant_count) is not None:
                 divisor *= count
                 axis = replace(axis, counted=None)
-            axes.append(axis if axis.offset_unit else axis.normalized())
-            while len(axes) > 1 and (merged := _merged(axes[-2], axes[-1])):
+            # A pattern fits only the windows that it was made for.
+            axes.append(axis if axis.offset_unit or (self.has_pattern and not axis.is_plain) else axis.normalized())
+            while len(axes) > 1 and (merged := _merged(axes[-2], axes[-1], self.has_pattern)):
                 axes[-2:] = [merged]
         return replace(self, axes=tuple(axes) or (Axis.plain(1),), divisor=divisor)
 
@@ -117,6 +143,31 @@ class Pass:
         partials = self.wrapped.partials(whole_words)
         return replace(head, writes_partial=partials), replace(tail, reads_partial=partials)
 
+    def halves(self) -> list["Pass"]:
+        """Passes over the two halves of a pattern, each cut down to its taps. They leave partial results."""
+        footprint, weights = self.pattern()
+        places = np.argwhere(footprint) if footprint.any() else np.zeros((1, footprint.ndim), int)
+        i = int(np.argmax(np.ptp(places, axis=0)))
+        lower = places[:, i] <= (places[:, i].min() + places[:, i].max()) // 2
+        halves = []
+        for half in filter(len, (places[lower], places[~lower])):
+            box = tuple(map(slice, half.min(0).tolist(), (half.max(0) + 1).tolist()))
+            axes = tuple(
+                replace(axis, first=axis.first + cut.start, last=axis.first + cut.stop, weights=b"")
+                for axis, cut in zip(self.axes, box, strict=True)
+            )
+            cells = {
+                "footprint": None if footprint[box].all() else footprint[box].tobytes(),
+                "weights": None if weights is None else weights[box].tobytes(),
+            }
+            halves.append(replace(self, axes=axes, divisor=1, writes_partial=self.wrapped.partials(), **cells))  # type: ignore[arg-type]
+        return halves
+
+    def joining(self, parts: Axis) -> "Pass":
+        """The pass that finishes partial results for parts of each window, which lie along a new first axis."""
+        axes = (parts, *(Axis.plain(axis.count, axis.counted) for axis in self.axes))
+        return replace(self, axes=axes, reads_partial=self.wrapped.partials(), footprint=None, weights=None)
+
     def split_windows(self, i: int, taps: int) -> tuple["Pass", "Pass"]:
         """The windows of axis `i` in parts of so many taps, then the parts."""
         axis = self.axes[i]
@@ -132,13 +183,18 @@ class Pass:
         return self.head(i, cut), self.tail(i, joined)
 
 
-def _merged(outer: Axis, inner: Axis) -> Axis | None:
+def _merged(outer: Axis, inner: Axis, only_plain: bool) -> Axis | None:
     """One axis that does the work of two neighbours, if there is one."""
     if outer.is_plain and outer.size == 1 and not outer.counted:
         return inner
     if inner.is_plain and inner.size == 1 and not inner.counted:
         return outer
-    if outer.counted or inner.counted or not inner.is_partition:
+    if (
+        outer.counted
+        or inner.counted
+        or not inner.is_partition
+        or (only_plain and not (outer.is_plain and inner.is_plain))
+    ):
         return None
     if outer.is_plain:
         return replace(inner, size=outer.size * inner.size, count=outer.size * inner.count, num=inner.last)

@@ -6,6 +6,7 @@ from dataclasses import replace
 from .._errors import WgpoolError
 from .._ir.axis import Axis
 from .._program import Limits, ceil_div
+from . import patterns
 from .binding import bound_tiles, fits_whole
 from .builder import Builder, View
 from .kernels import formulas, glsl, loop, pad, plane, scan, slide, unrolled
@@ -37,7 +38,9 @@ def choose(builder: Builder, pass_: Pass) -> Launch | None:
     """The kernel for `pass_`, or None if it is better split."""
     limits = builder.limits
     if builder.family == "glsl":
-        return glsl.design(pass_, limits)
+        return None if pass_.has_pattern else glsl.design(pass_, limits)
+    if pass_.has_pattern:
+        return patterns.choose(builder, pass_, is_small(builder, pass_))
     if pass_.wrapped.reducer.is_bulky(limits):
         return None if len(pass_.windowed) > 1 else loop.design(pass_, limits, general=True)
     if builder.family in _DESIGNS and (launch := _DESIGNS[builder.family](pass_, limits)):
@@ -45,7 +48,7 @@ def choose(builder: Builder, pass_: Pass) -> Launch | None:
     if builder.family == "scan" and len(pass_.windowed) > 1:
         return None
     work, small = pass_.outputs * pass_.taps, 0 if builder.family == "tuned" else SMALL_WORK
-    if max(work, builder.largest) < small or not pass_.cells:
+    if is_small(builder, pass_):
         return loop.design(pass_, limits, general=True)
     # The last pass of a large call may be small, and its window changes with the shape.
     if builder.family != "loop" and work >= small and (launch := _compiled_in(pass_, limits, small)):
@@ -58,6 +61,12 @@ def choose(builder: Builder, pass_: Pass) -> Launch | None:
         if _block_taps(pass_.axes[pass_.windowed[0]]):
             return None
     return loop.design(pass_, limits)
+
+
+def is_small(builder: Builder, pass_: Pass) -> bool:
+    return not pass_.cells or (
+        builder.family != "tuned" and max(pass_.outputs * pass_.taps, builder.largest) < SMALL_WORK
+    )
 
 
 def _compiled_in(pass_: Pass, limits: Limits, small: int) -> Launch | None:
@@ -98,10 +107,13 @@ def reduce(builder: Builder, pass_: Pass, sources: Sequence[View], sinks: Sequen
 
 
 def _split(builder: Builder, pass_: Pass, sources: Sequence[View], sinks: Sequence[View]) -> None:
+    if builder.family != "glsl" and pass_.has_pattern and (not pass_.is_box or len(pass_.windowed) == 1):
+        _by_halves(builder, pass_, sources, sinks)
+        return
     if (
         not pass_.windowed
         or any(axis.span for axis in pass_.axes)
-        or (builder.family == "glsl" and not glsl.knows(pass_))
+        or (builder.family == "glsl" and (pass_.has_pattern or not glsl.knows(pass_)))
     ):
         raise WgpoolError(f"the {builder.family!r} kernels cannot serve this call")
     # The axis that shrinks the array most goes first, and among equals the innermost. But the innermost is kept for
@@ -129,6 +141,14 @@ def _split(builder: Builder, pass_: Pass, sources: Sequence[View], sinks: Sequen
     partials = [builder.scratch(cell, head.outputs) for cell in head.sinks]
     reduce(builder, head, sources, partials)
     reduce(builder, tail, partials, sinks)
+
+
+def _by_halves(builder: Builder, pass_: Pass, sources: Sequence[View], sinks: Sequence[View]) -> None:
+    halves = pass_.halves()
+    pair = [builder.scratch(cell, len(halves) * pass_.outputs) for cell in pass_.wrapped.partials()]
+    for i, half in enumerate(halves):
+        reduce(builder, half, sources, [view.skip(i * pass_.outputs) for view in pair])
+    reduce(builder, pass_.joining(Axis.whole(len(halves))), pair, sinks)
 
 
 def _block_taps(axis: Axis) -> int:

@@ -28,10 +28,10 @@ def between(stored: Collection[Value], targets: Sequence[Value]) -> tuple[Graph,
 
 def whole_axes(source: Application) -> list[int]:
     """If this is a reduction of whole axes that can be split, such as the mean of an array, those axes."""
-    if not isinstance(node := source.node, Reduce) or node.locates:
+    if not isinstance(node := source.node, Reduce) or node.locates or not node.window.is_box:
         return []
     windowed = [(i, axis) for i, axis in enumerate(node.window.axes) if not axis.is_plain]
-    whole = all(axis.count == 1 and axis.is_partition and axis.size for _, axis in windowed)
+    whole = all(axis.count == 1 and axis.is_partition and axis.size and not axis.weights for _, axis in windowed)
     return [i for i, _ in windowed] if whole else []
 
 
@@ -49,7 +49,7 @@ def by_blocks(source: Application, blocks: Mapping[int, int]) -> tuple[tuple[Val
 
 def by_axis(source: Application) -> tuple[tuple[Value, ...], tuple[Value, ...]] | None:
     """A reduction along several axes, as one along that with the longest windows, and one along the others."""
-    if not isinstance(node := source.node, Reduce) or node.locates:
+    if not isinstance(node := source.node, Reduce) or node.locates or not node.window.is_box:
         return None
     axes = node.window.axes
     overlapping = [i for i, axis in enumerate(axes) if not axis.is_plain and axis.extent * axis.den > axis.num]

@@ -10,8 +10,8 @@ from .._program import Shader, round_up
 
 _COMMENT = re.compile(r"//.*")
 _STRUCT = re.compile(r"struct (\w+) \{([^}]*)\}")
-_MEMBER = re.compile(r"(@align\(16\) )?(\w+): (array<\w+, \d+>|[\w<>]+)")
-_ARRAY = re.compile(r"array<(\w+), (\d+)>")
+_MEMBER = re.compile(r"(@align\(16\) )?(\w+): (array<[\w<>]+, \d+>|[\w<>]+)")
+_ARRAY = re.compile(r"array<([\w<>]+), (\d+)>")
 _INTEGERS = {"u32": 4, "i32": 4, "vec2<u32>": 8, "vec4<u32>": 16}
 
 
@@ -22,7 +22,7 @@ class _Type(NamedTuple):
 
 
 def pack(shader: Shader, values: Mapping[str, Any]) -> bytes:
-    """A struct is given as a mapping, an array as a list, and a vector of words as one integer, low word first.
+    """A struct is given as a mapping, an array as a list or as its first bytes, and a vector of words as one integer, low word first.
 
     `first_group` is left at 0 for the dispatcher to fill.
     """
@@ -42,7 +42,12 @@ def _type(name: str, structs: Mapping[str, str]) -> _Type:
         return _Type(4, 4, struct.Struct("<f").pack)
     if array := _ARRAY.fullmatch(name):
         element = _type(array[1], structs)
-        return _Type(element.size * int(array[2]), element.alignment, lambda each: b"".join(map(element.pack, each)))
+        size = element.size * int(array[2])
+
+        def pack_elements(each: Any) -> bytes:
+            return each.ljust(size, b"\0") if isinstance(each, bytes) else b"".join(map(element.pack, each))
+
+        return _Type(size, element.alignment, pack_elements)
     return _struct(name, structs)
 
 

@@ -85,7 +85,7 @@ class Reduce(Windowed):
 
     def gradient(self, grad: Value, inputs: Sequence[Value], results: Sequence[Value], dtype: DType) -> Value:
         (x,), reducer, sink = inputs, self.wrapped.reducer, Cell.of(dtype)
-        if self.wrapped.tag or not isinstance(reducer, Extreme | Sum | Norm):
+        if self.wrapped.tag or not self.window.is_box or not isinstance(reducer, Extreme | Sum | Norm):
             return super().gradient(grad, inputs, results, dtype)
         if not grad.form.size or not x.form.size:
             return Zeros(x.form._replace(dtype=dtype))()

@@ -9,11 +9,12 @@ from .windowed import Windowed
 
 @dataclass(frozen=True)
 class Select(Windowed):
-    pick: str  # "rank", "median" (numpy's), "middle" (scipy's median), "mode", "min" or "max"
+    pick: str  # "rank", "median" (numpy's), "middle" (scipy's median), "percentile" (scipy's) or "mode"
     dtype: DType  # of the result
     rank: int = 0
     omit_nan: bool = False
     min_count: int = 1
+    share: float = 0.0  # of a percentile, from 0 to 1
 
     @property
     def accuracy(self) -> Accuracy:

@@ -21,8 +21,11 @@ class AxisVariant(NamedTuple):
     counted: str = ""  # how cells are counted, if they are: in its "own" windows, or in "plain" or "general" others
 
     @staticmethod
-    def of(axis: Axis, general: bool = False) -> "AxisVariant":
-        """A `general` variant serves many more axes, a little more slowly."""
+    def of(axis: Axis, general: bool = False, beyond: int = 0) -> "AxisVariant":
+        """A `general` variant serves many more axes, a little more slowly.
+
+        `beyond` is how far past the last window a kernel needs to be given real cells, and not junk.
+        """
         edge = "straight" if axis.den == 1 else "short" if (axis.count + 1) * axis.den <= 1 << 16 else "sloped"
         if not (other := axis.counted):
             counted = ""
@@ -34,7 +37,7 @@ class AxisVariant(NamedTuple):
             counted = "general" if other.den > 1 else "plain"
         return AxisVariant(
             axis.border,
-            axis.border in PERIODIC and (general or max(axis.overhang) >= axis.size),
+            axis.border in PERIODIC and (general or max(axis.overhang) + beyond >= axis.size),
             "sloped" if general else edge,
             general or axis.dilation > 1,
             axis.span > 0,

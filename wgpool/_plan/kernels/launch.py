@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from ..._ir.cells import F16, Cell
 from ..._ir.reducers import Move
+from ..._ir.weighted import WeightedSum
 from ..._program import Limits
 from ..._shaders.size import compile_effort
 from ..._shaders.templates import wgsl
@@ -25,17 +26,18 @@ def reduction(
     name: str,
     pass_: Pass,
     limits: Limits,
-    own: dict[str, int],
+    own: dict[str, Any],
     groups: int,
     loads: int,
     cost: float = 0.0,
     items: Sequence[int] | None = None,
+    table: bytes = b"",
     **variant: Any,
 ) -> Launch | None:
     """One dispatch of a template that includes common/reduction.wgsl, and loads so many cells in all.
 
-    `own` fills the template's `KernelParams`, and `items` are its units of work along each axis. The result is None
-    if the device's compiler would take too long over the shader.
+    `own` fills the template's `KernelParams`, and `items` are its units of work along each axis. Any `table` is bound
+    after the arrays. The result is None if the device's compiler would take too long over the shader.
     """
     wrapped = pass_.wrapped
     variant |= {
@@ -62,13 +64,19 @@ def reduction(
         parts["formulas"] = formulas.params(pass_.formulas) if pass_.formulas else {}
         params |= {part: members for part, members in parts.items() if members}
         each = wrapped.cost(limits) + sum(formulas.cost(formula, limits) for formula in pass_.formulas.values())
-        builder.dispatch(wgsl(name, limits, **variant), bound, params, groups, loads * each)
+        builder.dispatch(wgsl(name, limits, **variant), [*bound, *builder.table(table)], params, groups, loads * each)
 
     return Launch(emit, groups, cost)
 
 
 def moves(pass_: Pass) -> bool:
     return isinstance(pass_.wrapped.reducer, Move)
+
+
+def is_bounded(pass_: Pass) -> bool:
+    """Whether the kernel must keep each sum between its cells. That does not hold for a part of a window."""
+    reducer = pass_.wrapped.reducer
+    return isinstance(reducer, WeightedSum) and reducer.bounded and pass_.is_box
 
 
 def stores_halves(pass_: Pass, limits: Limits) -> bool:

@@ -1,0 +1,28 @@
+// The sum of weight x cell over the sum of the weights, within the range of the cells.
+{# Inputs:
+   reducer  a `WeightedMean`
+#}
+#include "numbers/products.wgsl"
+#with keyed = reducer.work, least = false, absolute = false
+#include "numbers/keys.wgsl"
+#endwith
+
+fn value_identity() -> Value { return Value(ZERO, ZERO, ~Key(), Key()); }
+
+fn value_lift(cell: {{ reducer.source.wgsl }}) -> Value {
+    let x = to_work(cell);
+    return Value(x, ONE, to_key(x), to_key(x));
+}
+
+fn value_weigh(a: Value, weight: Weight) -> Value {
+    return Value(multiply(a.total, weight), multiply(a.weight, weight), a.least, a.most);
+}
+
+fn value_combine(a: Value, b: Value) -> Value {
+    return Value(add(a.total, b.total), add(a.weight, b.weight), lesser(a.least, b.least), greater(a.most, b.most));
+}
+
+fn value_finish(a: Value, divisor: Divisor) -> {{ reducer.sink.wgsl }} {
+    let mean = to_key(quotient(a.total, a.weight));
+    return to_sink(from_key(select(lesser(greater(mean, a.least), a.most), mean, is_nan_key(mean))));
+}
