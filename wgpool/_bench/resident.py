@@ -23,15 +23,17 @@ COPY_BYTES = 1 << 30
 
 
 class Bench:
-    def __init__(self, device: wgpool.Device, with_peers: bool, most_bytes: int | None) -> None:
+    def __init__(
+        self, device: wgpool.Device, with_peers: bool, most_bytes: int | None, with_torch: bool = True
+    ) -> None:
         self.device, self.with_peers, self.most_bytes = device, with_peers, most_bytes
         self.warm = WARM_SECONDS if most_bytes is None else 0.01
-        self.copy_rate = self._copy_rate()
+        self.copy_rate = self._copy_rate(with_peers and with_torch)
 
     def seconds(self, call: Callable[[], object], wait: Callable[[], object] | None = None) -> float:
         return seconds_per_call(call, wait or self.device.synchronize, self.warm)
 
-    def _copy_rate(self) -> float:
+    def _copy_rate(self, with_torch: bool) -> float:
         """Bytes read and written per second by the faster of a WGSL copy and PyTorch's."""
         rows = (
             min(self.most_bytes or COPY_BYTES, self.device.limits["max-storage-buffer-binding-size"]) // _COPY_ROW_BYTES
@@ -40,7 +42,7 @@ class Bench:
         source, sink = wgpool.to_device(x, self.device), wgpool.empty(x.shape, device=self.device)
         kernel = wgpool.Kernel(_COPY, language="wgsl")
         seconds = self.seconds(lambda: kernel(source, sink, workgroups=(256, rows)))
-        if self.with_peers and self.most_bytes is None and (torch := peers.cuda_torch()):
+        if with_torch and self.most_bytes is None and (torch := peers.cuda_torch()):
             tensor = torch.from_numpy(x).cuda()
             other = torch.empty_like(tensor)
             seconds = min(seconds, self.seconds(lambda: other.copy_(tensor), torch.cuda.synchronize))

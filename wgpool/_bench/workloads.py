@@ -22,6 +22,7 @@ class Workload:
     kwargs: dict[str, Any] = field(default_factory=dict)
     channels_last: bool = False  # in memory; the shape stays (N, C, ...)
     backward: bool = False
+    target_us: float | None = None
 
     @property
     def nbytes(self) -> int:
@@ -48,8 +49,15 @@ class Workload:
 
     def __str__(self) -> str:
         parts = [f"{'x'.join(map(str, self.shape))} {self.dtype}{' channels last' * self.channels_last}"]
-        parts += [*map(repr, self.args), *(f"{name}={value!r}" for name, value in self.kwargs.items())]
+        parts += [*map(repr, self.args), *(f"{name}={_brief(value)}" for name, value in self.kwargs.items())]
         return f"{'gradient of ' * self.backward}{self.function}({', '.join(parts)})"
+
+
+def _brief(value: Any) -> str:
+    if not isinstance(value, np.ndarray):
+        return repr(value)
+    shape = "x".join(map(str, value.shape))
+    return f"{value.sum()} cells of {shape}" if value.dtype == bool else f"{shape} {value.dtype}"
 
 
 @functools.cache

@@ -2,67 +2,87 @@
 
 import argparse
 import json
-import statistics
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from .. import __version__
 from .._bench import chains, host, resident
+from .._bench.ndimage import holes, ladder, peers
+from .._bench.ndimage.rows import rows as ndimage_rows
+from .._bench.ndimage.sweep import sweep as ndimage_sweep
+from .._bench.ndimage.workloads import WORKLOADS
 from .._bench.sweep import sweep
 from .._bench.workloads import FILTERS, POOLING
 from .._gpu.device import Device
+from . import bench_text as text
+from .bench_text import Row
 
 # A software adapter shows that the benchmark runs, and nothing about speed.
 SOFTWARE_BYTES = 2 << 20
+NDIMAGE, LADDER = "ndimage", "median-ladder"
+NDIMAGE_NAMES = [*(each.name for each in WORKLOADS), holes.NAME]
+OTHER_NAMES = [*(each.name for each in (*POOLING, *FILTERS)), *host.NAMES, *chains.CHAINS]
 
 
-def _print(row: dict[str, Any]) -> None:
-    floor = f"floor {row['floor_us']:7,.0f}  {row['x_floor']:5.2f} x floor" if "floor_us" in row else ""
-    peers = "  ".join(f"{name} {us:,.1f} ({us / row['wgpool_us']:.2f} x)" for name, us in row["peers_us"].items())
-    print(f"{row['name']:20}{row['wgpool_us']:10,.1f} us  {floor}  {peers}  {row.get('call', '')}".rstrip(), flush=True)
-
-
-def _collect(title: str, rows: Iterable[dict[str, Any]]) -> list[dict[str, Any]]:
-    collected: list[dict[str, Any]] = []
-    for row in rows:
-        if not collected:
+def _collect(report: dict[str, Any], key: str, title: str, rows: Iterable[Row]) -> list[Row]:
+    """Prints each row as it comes, and adds it to the report."""
+    collected: list[Row] = report.setdefault(key, [])
+    for i, row in enumerate(rows):
+        if i == 0:
             print(f"\n{title}")
-        _print(row)
+        text.print_row(row)
         collected.append(row)
     return collected
 
 
-def _summarize_sweep(rows: list[dict[str, Any]]) -> None:
-    print("\nfurthest from the floor")
-    for row in sorted(rows, key=lambda row: -row["x_floor"])[:10]:
-        _print(row)
-    compared = [row for row in rows if "torch" in row["peers_us"]]
-    slower = [row["name"] for row in compared if row["peers_us"]["torch"] < row["wgpool_us"]]
-    print(f"\nmedian of {len(rows)} calls: {statistics.median(row['x_floor'] for row in rows):.2f} x floor")
-    if compared:
-        print(f"slower than PyTorch eager: {len(slower)} of {len(compared)} {' '.join(slower)}")
+def _usable(bench: resident.Bench, wanted: Sequence[peers.Peer]) -> list[peers.Peer]:
+    if not bench.with_peers or bench.most_bytes:
+        return []
+    if missing := [peer.name for peer in wanted if not peers.is_installed(peer)]:
+        print(f"\nThese peers are not installed: {', '.join(missing)}.")
+    return [peer for peer in wanted if peer.name not in missing]
 
 
-def _summarize(rows: list[dict[str, Any]]) -> None:
-    for peer in "torch", "torch.compile":
-        forward = [row for row in rows if peer in row["peers_us"] and "torch.compile" in row["peers_us"]]
-        if forward:
-            mean = statistics.geometric_mean(row["peers_us"][peer] / row["wgpool_us"] for row in forward)
-            print(f"{mean:.2f} x as fast as {peer}: the geometric mean of {len(forward)} rows")
+def _sweep(bench: resident.Bench, options: argparse.Namespace, report: dict[str, Any]) -> None:
+    rows: Iterable[Row]
+    if options.names:
+        rows = ndimage_rows(bench, ndimage_sweep(options.seed, options.sweep), _usable(bench, [peers.CUPY]))
+        text.summarize_sweep(_collect(report, "sweep", f"sweep of ndimage, seed {options.seed}", rows), "cupy", "CuPy")
+    else:
+        rows = map(bench.row, sweep(options.seed, options.sweep))
+        text.summarize_sweep(_collect(report, "sweep", f"sweep, seed {options.seed}", rows), "torch", "PyTorch eager")
+
+
+def _named(bench: resident.Bench, names: list[str], report: dict[str, Any]) -> None:
+    # The ladder goes first, so that no other row has compiled a median for it.
+    if LADDER in names:
+        text.summarize_ladder(_collect(report, "ladder", "medians of each odd size", ladder.rows(bench, ladder.SIZES)))
+    chosen = [each for each in (*POOLING, *FILTERS) if each.name in names]
+    text.summarize_pooling(_collect(report, "resident", "resident on the device", map(bench.row, chosen)))
+    _collect(report, "host", "from the host, transfers included", host.rows(bench, names))
+    _collect(report, "fused", "fused functions", chains.rows(bench, names))
+    if chosen := [each for each in WORKLOADS if each.name in names]:
+        rows = ndimage_rows(bench, chosen, _usable(bench, peers.PEERS))
+        _collect(report, NDIMAGE, "ndimage, resident on the device; the targets are for an NVIDIA H100", rows)
+    if holes.NAME in names:
+        _collect(report, NDIMAGE, "ndimage from the host, transfers included", [holes.row(bench)])
+    text.summarize_verdicts(report.get(NDIMAGE, []))
 
 
 def main(options: argparse.Namespace) -> int:
-    known = [each.name for each in (*POOLING, *FILTERS)] + host.NAMES + list(chains.CHAINS)
+    known = [*OTHER_NAMES, *NDIMAGE_NAMES, NDIMAGE, LADDER]
     if unknown := set(options.names) - set(known):
         raise ValueError(f"no workload is called {', '.join(sorted(unknown))}; there are {', '.join(known)}")
-    if options.sweep is not None and (options.sweep < 1 or options.names):
-        raise ValueError("--sweep takes a positive number of calls, and no workload names")
+    if options.sweep is not None and (options.sweep < 1 or options.names not in ([], [NDIMAGE])):
+        raise ValueError(f"--sweep takes a positive number of calls, and no workload name but {NDIMAGE}")
     if options.json:
         options.json.open("a").close()  # fail now, not after the timing
-    device, peers = Device(options.adapter), not options.no_peers
+    names = [*options.names, *NDIMAGE_NAMES * (NDIMAGE in options.names)] or known
+    device = Device(options.adapter)
     software = device.adapter.info["adapter_type"] == "CPU"
-    most = SOFTWARE_BYTES if software else None
-    bench = resident.Bench(device, peers, most)
+    # PyTorch takes seconds to import, and is no peer of ndimage or of the ladder.
+    with_torch = not set(names).isdisjoint(OTHER_NAMES)
+    bench = resident.Bench(device, not options.no_peers, SOFTWARE_BYTES if software else None, with_torch)
     print(f"{device.adapter.summary}: copies at {bench.copy_rate / 1e9:,.0f} GB/s; times are microseconds per call")
     if software:
         print("This adapter is software, so the arrays are cut down, and the times say nothing about a GPU.")
@@ -73,16 +93,15 @@ def main(options: argparse.Namespace) -> int:
         "copy_gb_per_s": bench.copy_rate / 1e9,
         "cut_down": software,
     }
-    if options.sweep:
-        report["sweep"] = _collect(f"sweep, seed {options.seed}", map(bench.row, sweep(options.seed, options.sweep)))
-        _summarize_sweep(report["sweep"])
-    else:
-        names = options.names or known
-        chosen = [each for each in (*POOLING, *FILTERS) if each.name in names]
-        report["resident"] = _collect("resident on the device", map(bench.row, chosen))
-        _summarize(report["resident"])
-        report["host"] = _collect("from the host, transfers included", host.rows(bench, names))
-        report["fused"] = _collect("fused functions", chains.rows(bench, names))
-    if options.json:
-        options.json.write_text(json.dumps(report, indent=1) + "\n")
-    return 0
+    try:
+        if options.sweep:
+            _sweep(bench, options, report)
+        else:
+            _named(bench, names, report)
+    finally:
+        # A run that is interrupted keeps the rows that it has timed.
+        if options.json:
+            options.json.write_text(json.dumps(report, indent=1) + "\n")
+    rows = [row for section in report.values() if isinstance(section, list) for row in section]
+    text.summarize_failures(rows)
+    return int(any("error" in row for row in rows))

@@ -22,9 +22,18 @@ def _parser() -> argparse.ArgumentParser:
     demo.add_argument("--output", "-o", type=Path, default=Path("wgpool-demo.png"), help="default: %(default)s")
 
     bench = commands.add_parser("bench", help="time the workloads beside the memory floor and the installed peers")
-    bench.add_argument("names", nargs="*", metavar="NAME", help="workloads to run; by default all")
+    bench.add_argument(
+        "names", nargs="*", metavar="NAME", help="workloads, or the groups ndimage and median-ladder; by default all"
+    )
     bench.add_argument("--json", type=Path, metavar="PATH", help="also write the results here")
-    bench.add_argument("--sweep", nargs="?", type=int, const=120, metavar="N", help="time N random calls instead (120)")
+    bench.add_argument(
+        "--sweep",
+        nargs="?",
+        type=int,
+        const=120,
+        metavar="N",
+        help="time N random calls instead (120); with the name ndimage, they are its filters",
+    )
     bench.add_argument("--seed", type=int, default=0, help="of the sweep")
     bench.add_argument("--no-peers", action="store_true", help="time wgpool alone")
 
