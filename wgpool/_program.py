@@ -75,10 +75,22 @@ class Scratch(NamedTuple):
     contents: bytes | None = None
 
 
+class Loop(NamedTuple):
+    """Dispatches that have run once, and that run again while they leave 1 in the first word of the slot `flag`.
+
+    They leave 0 when they are done, or 2 if they never will be. Running them again after that does no harm.
+    """
+
+    body: tuple[Dispatch, ...]
+    flag: int
+    endless: str  # the message for a flag of 2
+
+
 class Step(NamedTuple):
     acquire: tuple[Scratch, ...]
     dispatch: Dispatch
     release: tuple[int, ...]
+    loop: Loop | None = None  # one that ends with this dispatch
 
 
 class Program(NamedTuple):

@@ -2,8 +2,8 @@
 
 python scripts/platforms/render.py FOLDER [EFFORT]
 
-It plans random calls with every kernel family, random fused chains and the large calls of the benchmark, for four
-kinds of device.
+It plans random calls with every kernel family, random fused chains, a fixed point and the large calls of the
+benchmark, for four kinds of device.
 """
 
 import contextlib
@@ -19,6 +19,11 @@ from wgpool._bench.sweep import sweep
 from wgpool._bench.workloads import FILTERS, POOLING
 from wgpool._form import Form
 from wgpool._gpu.traits import FXC_BUDGET
+from wgpool._ir.axis import Axis
+from wgpool._ir.graph import Graph
+from wgpool._ir.nodes.settle import settled
+from wgpool._ir.window import Window
+from wgpool._plan.lower import lower
 from wgpool._program import Limits
 from wgpool.testing._chains import chains
 from wgpool.testing._fuzz import families, has_gradient, is_declined, use_callers_objects
@@ -81,6 +86,13 @@ def large_calls(device, seed, count):
         yield from planned(functools.partial(with_gradient, fn) if each.backward else fn, x, *each.args, **each.kwargs)
 
 
+def fixed_point(limits):
+    """A window without its centre needs every shader that a fixed point has."""
+    window = Window((Axis.sliding(99, 99, 3, low=1, border="constant"),), footprint=b"\1\0\1")
+    graph = Graph.trace(lambda x: settled(x, None, window, True), Form.of([99], np.dtype(bool)))
+    return [step.dispatch.shader[:2] for step in lower(graph, limits).steps]
+
+
 def main(folder, effort="1"):
     Path(folder).mkdir(parents=True, exist_ok=True)
     for seed, (kind, limits) in enumerate(KINDS.items()):
@@ -90,6 +102,7 @@ def main(folder, effort="1"):
             shaders = [(shader.name, shader.code) for shader in device._runtime.dispatcher.pipelines]
             device._runtime.limits = limits
             shaders += small_calls(device, seed, min(1.0, float(effort)))
+            shaders += fixed_point(limits)
             shaders += fused_calls(device, seed, round(30 * float(effort)))
             shaders += large_calls(device, seed, round(60 * float(effort)))
         for name, code in shaders:

@@ -9,17 +9,22 @@ from typing import Any, Protocol
 
 from .._errors import WgpoolError
 from .._interrupts import interrupt_deferred
-from .._program import Dispatch, Limits, Program, Shader, ceil_div, round_up
+from .._program import Dispatch, Limits, Loop, Program, Shader, ceil_div, round_up
 from .._shaders.params import pack
 from .._shaders.templates import wgsl
+from .._threads import stop_if_abandoned
 from .batch import Batch, Copy, Standalone, is_loss, one_line
 from .buffers import Buffer, BufferPool, Storage
 from .caches import BindGroups, Bound, Layout, Pipelines
-from .calls import COPY_DST, COPY_SRC, Compute, PublicCalls
+from .calls import COPY_DST, COPY_SRC, MAP_READ, Compute, PublicCalls
 from .counters import Counters
-from .jobs import Job
+from .jobs import UNFINISHED, Job
 
 Grid = tuple[int, int, int]
+
+# Reading a loop's flag costs as much as about twenty dispatches. Between two reads, a loop runs this share of the
+# turns that it has had so far, but no more than so many dispatches.
+LOOP_GROWTH, MAX_UNREAD = 0.25, 512
 
 
 class Timer(Protocol):
@@ -52,6 +57,7 @@ class Dispatcher:
         self.kernels: defaultdict[str, int] = defaultdict(int)  # dispatches by shader
         self.timer: Timer | None = None
         self._checking_layout: Layout | None = None
+        self._flag_staging: list[Any] = []  # one buffer, if it is idle
 
     def run(self, program: Program, storages: list[Storage]) -> None:
         """The storages are the program's inputs, then its results."""
@@ -83,15 +89,41 @@ class Dispatcher:
     def _run(self, program: Program, storages: list[Storage]) -> None:
         job = Job(storages[: len(storages) - program.results])
         slots: list[Any] = storages + [None] * program.scratch_slots
-        for acquire, dispatch, release in program.steps:
+        for acquire, dispatch, release, loop in program.steps:
             for slot, size, contents in acquire:
                 slots[slot] = self.pool.allocate(size)
                 if contents:
                     self.write(slots[slot], contents)
             self._dispatch(dispatch, slots, job)
+            if loop:
+                self._repeat(loop, slots, job)
             for slot in release:
                 slots[slot] = None
         job.finish()
+
+    def _repeat(self, loop: Loop, slots: list[Storage], job: Job) -> None:
+        done = 1
+        while (flag := self._read_flag(slots[loop.flag], job)) == 1:
+            stop_if_abandoned()
+            turns = max(1, min(int(done * LOOP_GROWTH), MAX_UNREAD // len(loop.body)))
+            for dispatch in loop.body * turns:
+                self._dispatch(dispatch, slots, job)
+            done += turns
+        if flag:
+            raise ValueError(loop.endless)
+
+    def _read_flag(self, storage: Storage, job: Job) -> int:
+        """The first word of a storage, once all that a job has queued so far is done."""
+        idle = self._flag_staging
+        staging = idle.pop() if idle else self.calls.gpu.create_buffer(size=4, usage=MAP_READ | COPY_DST)
+        self.batch.add(Copy(storage.buffers[0].raw, 0, staging, 0, 4), job, 0)
+        self.batch.submit()
+        if job.fault is not UNFINISHED:
+            job.check()
+        flag = int.from_bytes(self.batch.read(staging, 4), "little")
+        # Only after success: a failure may leave the buffer mapped, and using it then aborts the process.
+        idle.append(staging)
+        return flag
 
     def _dispatch(self, dispatch: Dispatch, slots: list[Storage], job: Job) -> None:
         # Compiling may fail or take long, so it comes before any storage is marked as being written.

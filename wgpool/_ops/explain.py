@@ -75,6 +75,8 @@ def _describe(call: Planned) -> CallPlan:
             facts.insert(1, f"with their halos, the tiles read the input about {call.rereads:.2f} times")
     if call.strips > 1:
         facts.append(f"runs in {call.strips} strips, so that its upload, kernels and download overlap")
+    for loop in filter(None, (step.loop for step in call.program.steps)):
+        facts.append(f"repeats {len(loop.body):,} dispatches until nothing changes; they are counted once here")
     if call.on_host:
         facts.append(f"uploads {format_bytes(read)} and downloads {format_bytes(written)}")
     kernels = []

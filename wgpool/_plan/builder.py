@@ -1,13 +1,14 @@
 """Collects the dispatches of one call into a `Program`."""
 
+import contextlib
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from .._errors import OutOfMemoryError, WgpoolError
 from .._form import Form
 from .._ir.cells import U32, Cell
-from .._program import VECTOR_BYTES, Binding, Dispatch, Limits, Program, Scratch, Shader, Step, ceil_div, round_up
+from .._program import VECTOR_BYTES, Binding, Dispatch, Limits, Loop, Program, Scratch, Shader, Step, ceil_div, round_up
 from .._shaders.params import pack
 
 # Shaders address cells with i32, and need room for windows that reach beyond the array.
@@ -53,6 +54,7 @@ class Builder:
         self.dispatches: list[Dispatch] = []
         self.stage = ""
         self._scratch: dict[int, Scratch] = {}
+        self._loops: dict[int, Loop] = {}  # by the number of their last dispatch
 
     @property
     def max_groups(self) -> int:
@@ -109,6 +111,13 @@ class Builder:
         packed = params if isinstance(params, bytes) else pack(shader, params)
         self.dispatches.append(Dispatch(shader, bindings, packed, (ceil_div(groups, y * z), y, z), work, self.stage))
 
+    @contextlib.contextmanager
+    def loop(self, flag: View, endless: str) -> Iterator[None]:
+        """The dispatches of the block become a `Loop`."""
+        start = len(self.dispatches)
+        yield
+        self._loops[len(self.dispatches) - 1] = Loop(tuple(self.dispatches[start:]), flag.slot, endless)
+
     def expect(self, dispatches: int) -> None:
         if len(self.dispatches) + dispatches > MAX_DISPATCHES:
             raise WgpoolError(f"this call needs more than {MAX_DISPATCHES:,} dispatches on this device")
@@ -116,9 +125,10 @@ class Builder:
     def program(self, results: int) -> Program:
         uses = defaultdict(list)
         for i, dispatch in enumerate(self.dispatches):
-            for binding in dispatch.bindings:
-                if binding.slot in self._scratch:
-                    uses[binding.slot].append(i)
+            for each in self._loops[i].body if i in self._loops else [dispatch]:
+                for binding in each.bindings:
+                    if binding.slot in self._scratch:
+                        uses[binding.slot].append(i)
         acquired, released = defaultdict(list), defaultdict(list)
         for slot, steps in uses.items():
             acquired[steps[0]].append(self._scratch[slot])
@@ -128,5 +138,8 @@ class Builder:
             held += sum(scratch.size for scratch in acquired[i])
             peak = max(peak, held)
             held -= sum(self._scratch[slot].size for slot in released[i])
-        program = (Step(tuple(acquired[i]), each, tuple(released[i])) for i, each in enumerate(self.dispatches))
+        program = (
+            Step(tuple(acquired[i]), each, tuple(released[i]), self._loops.get(i))
+            for i, each in enumerate(self.dispatches)
+        )
         return Program(tuple(program), results, len(self._scratch), peak)

@@ -5,6 +5,7 @@ from .._ir.graph import Node
 from .._ir.nodes.maps import Map
 from .._ir.nodes.reduce import Reduce
 from .._ir.nodes.select import Select
+from .._ir.nodes.settle import Settle
 from .._ir.nodes.views import Take
 from .._ir.window import Window
 from .fusion import Folded
@@ -21,6 +22,8 @@ def describe(node: Node) -> str:
         return f"{'partial ' * node.writes_partial}{node.wrapped.reducer.name} {_window(node.window)}"
     if isinstance(node, Select):
         return f"{'median' if node.pick == 'middle' else node.pick} {_window(node.window)}"
+    if isinstance(node, Settle):
+        return f"{'dilation' if node.grows else 'erosion'} until nothing changes"
     if isinstance(node, Map):
         return _ops(node.formula)
     return "slice" if isinstance(node, Take) else type(node).__name__.lower()

@@ -10,6 +10,7 @@ from .._ir.nodes.gather import Gather, Scatter
 from .._ir.nodes.maps import Map, Zeros
 from .._ir.nodes.reduce import FoldBorder, Pad, Reduce
 from .._ir.nodes.select import Select
+from .._ir.nodes.settle import Settle
 from .._ir.nodes.views import Alias, Concatenate, Reorder, Shift, Take
 from .._ir.reducers import Indexed, Move, Wrapped
 from .._ir.window import pieces
@@ -25,6 +26,7 @@ from .maps import apply_formula
 from .passes import Pass
 from .ranking import select
 from .reduce import reduce
+from .settle import settle
 from .shift import shift
 from .unpool import move_by_index
 
@@ -142,6 +144,7 @@ _LOWERINGS: dict[type, Callable[[Any, Builder, Arrays, Arrays], None]] = {
     Folded: _folded,
     FoldBorder: fold_border,
     Select: select,
+    Settle: settle,
     Gather: move_by_index,
     Scatter: move_by_index,
 }
