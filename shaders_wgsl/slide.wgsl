@@ -3,26 +3,26 @@
 //   down     each invocation reduces one column in registers, carrying the rows that trips share
 //   across   each reduces BLOCK outputs of one row, from workgroup memory
 //   store    each writes whole words
+// Long weights are taken BLOCK taps at a time, in a loop, and nothing is carried from one trip to the next.
 {# Inputs:
-   taps             the window's height and width, or for weights the most that they may be
-   sure             along each axis that has weights, the least; else 0
-   bounded          whether to keep each weighted sum between the cells that were read
+   passes           for "down" and "across", how its `Taps` are compiled in
+   bounded          as in common/weighing.wgsl
    block, channels  as in common/strip.wgsl, which takes more
    axes, wrapped    as in common/reduction.wgsl, which takes more
 #}
 #include "common/reduction.wgsl"
 #set reducer = wrapped.reducer
-#from "common/weighing.wgsl" import weigher, unpacked with context
-#set tall, wide = taps
-#set fetched = block, tall - 1
+#from "common/weighing.wgsl" import sums, weigher, unpacked with context
+#set passes = dict(passes)
+#set tall, wide = passes.down.most, passes.across.most
+#set fetched = block, tall - 1 if tall else 0
 #include "common/strip.wgsl"
 
 struct KernelParams {
-#for name in "down", "across"
-    #if sure[loop.index0]
-    {{ name }}_used: u32,  // a bit for each tap beyond the sure ones
-    @align(16) {{ name }}: array<vec4<u32>, {{ (taps[loop.index0] * reducer.weight.words + 3) // 4 }}>,
-    #endif
+#for name, taps in passes.items() if taps.quads
+    {{ name }}_pieces: u32,  // of long weights, before the last
+    {{ name }}_used: u32,    // a bit for each tap that is not sure
+    @align(16) {{ name }}: array<vec4<u32>, {{ taps.quads }}>,
 #endfor
     @align(16) strips: Strips,
 }
@@ -47,51 +47,114 @@ fn {{ name }}(c: array<Acc, {{ block + reach }}>) -> array<Acc, BLOCK> {
 }
 #endmacro
 
-#macro weighted(name, n, sure, apart)
-    #set cells = block + (n - 1) * apart
-{{ weigher("weigh_" ~ name, block, n, sure, apart) }}
-fn {{ name }}(c: array<Acc, {{ cells }}>) -> array<Acc, BLOCK> {
+#macro short_weights(name, n, sure, apart)
+{{ weigher("weigh_" ~ name, n, sure, apart) }}
+fn {{ name }}(c: array<Acc, {{ block + (n - 1) * apart }}>) -> array<Acc, BLOCK> {
     let weights = array({% for t in range(n) %}{{ unpacked("p.kernel." ~ name ~ "[%d]", t) }}, {% endfor %});
-    let sums = weigh_{{ name }}(array({% for j in range(block) %}identity(), {% endfor %}), c, weights, p.kernel.{{ name }}_used);
-    #if bounded
-    var bounds = no_bounds();
-        #for i in range(cells)
-    bounds = widened(bounds, c[{{ i }}]);
-        #endfor
-    return array({% for j in range(block) %}bounded(sums[{{ j }}], bounds), {% endfor %});
-    #else
-    return sums;
-    #endif
+    return finished(weigh_{{ name }}(no_sums(), c, weights, p.kernel.{{ name }}_used));
 }
 #endmacro
 
-{{ weighted("down", tall, sure[0], 1) if sure[0] else slider("down", tall, 1) }}
-{{ weighted("across", wide, sure[1], channels) if sure[1] else slider("across", wide, channels) }}
+{# `<name>_cells(source, n)` gives the cells that piece `n` starts on. Those of the next piece hold the rest. #}
+#macro long_weights(name, source_type, apart)
+    #set length = block * apart
+    #set stride = (block * reducer.weight.words + 3) // 4
+    #set cells
+array({% for i in range(block + (block - 1) * apart) %}{{ "own" if i < length else "next" }}[{{ i % length }}], {% endfor %})
+    #endset
+{{ weigher("weigh_all_" ~ name, block, block, apart, true) }}
+{{ weigher("weigh_some_" ~ name, block, 0, apart, true) }}
+fn {{ name }}_weights(piece: u32) -> array<Weight, BLOCK> {
+    return array({% for t in range(block) %}{{ unpacked("p.kernel." ~ name ~ "[piece * " ~ stride ~ "u + %du]", t) }}, {% endfor %});
+}
+
+fn {{ name }}(source: {{ source_type }}) -> array<Acc, BLOCK> {
+    var sums = no_sums();
+    var own = {{ name }}_cells(source, 0u);
+    #for j in range(block) if bounded
+    sums.least = lower(sums.least, own[{{ j }}]);
+    sums.most = higher(sums.most, own[{{ j }}]);
+    #endfor
+    let pieces = p.kernel.{{ name }}_pieces;
+    for (var piece = 0u; piece < pieces; piece++) {
+        let next = {{ name }}_cells(source, piece + 1u);
+        sums = weigh_all_{{ name }}(sums, {{ cells | trim }}, {{ name }}_weights(piece), 0u);
+        own = next;
+    }
+    if p.kernel.{{ name }}_used != 0u {
+        let next = {{ name }}_cells(source, pieces + 1u);
+        sums = weigh_some_{{ name }}(sums, {{ cells | trim }}, {{ name }}_weights(pieces), p.kernel.{{ name }}_used);
+    }
+    return finished(sums);
+}
+#endmacro
+
+// Windows that run off the strip read its last block again, and are not stored.
+fn staged_block(row: u32, block: u32) -> array<Acc, BLOCK> { return staged[min(row, BLOCK - 1u)][min(block, BLOCKS - 1u)]; }
+
+#if reducer.weight
+{{ sums() }}
+#endif
+#if not tall
+struct Down { column: Column, top: i32 }
+
+fn down_cells(source: Down, piece: u32) -> array<Acc, BLOCK> { return fetch{{ block }}(source.column, source.top + i32(piece * BLOCK)); }
+#endif
+#if not wide
+struct Across { row: u32, block: u32 }
+
+fn across_cells(source: Across, piece: u32) -> array<Acc, {{ block * channels }}> {
+    #for c in range(channels)
+    let block{{ c }} = staged_block(source.row, source.block + piece * CHANNELS + {{ c }}u);
+    #endfor
+    return array({% for i in range(block * channels) %}block{{ i // block }}[{{ i % block }}], {% endfor %});
+}
+#endif
+#for name, taps in passes.items()
+    #set apart = 1 if loop.first else channels
+    #if not taps.quads
+{{ slider(name, taps.most, apart) }}
+    #elif taps.most
+{{ short_weights(name, taps.most, taps.sure, apart) }}
+    #else
+{{ long_weights(name, name | capitalize, apart) }}
+    #endif
+#endfor
 
 fn invoke(group: u32, member: u32) {
     let place = find_place(group, member);
     let column = column_in(i32(place.plane), true, place);
     let first = p.axes[{{ axes | length - 2 }}].reach.start.base;
-    let row = member / BLOCKS;
-    let block = member % BLOCKS;
+    // Long weights are dear, so the blocks that are all halo are left out, and whole subgroups have nothing to do.
+    let blocks = {{ "BLOCKS" if wide else "(p.kernel.strips.columns + LEAD + BLOCK - 1u) / BLOCK" }};
+    let row = member / blocks;
+    let block = member % blocks;
 
 #if tall > 1
     var carried = fetch{{ tall - 1 }}(column, first + i32(place.first_row));
 #endif
     for (var top = place.first_row; top < place.stop_row; top += BLOCK) {
+#if tall
         let fresh = fetch{{ block }}(column, first + i32(top) + {{ tall - 1 }});
         let cells = array({% for i in range(tall - 1) %}carried[{{ i }}], {% endfor %}{% for i in range(block) %}fresh[{{ i }}], {% endfor %});
-#if tall > 1
+    #if tall > 1
         carried = array({% for i in range(tall - 1) %}cells[{{ block + i }}], {% endfor %});
-#endif
+    #endif
         stage(member, down(cells));
-#if wide > 1 or sure[1]
-        // Windows that run off the strip read its last block again, and are not stored.
+#else
+        stage(member, down(Down(column, first + i32(top))));
+#endif
+#if wide != 1 or passes.across.quads
+    #if wide
         let windows = across(array(
-    #for i in range(block + (wide - 1) * channels)
+        #for i in range(block + (wide - 1) * channels)
             staged[min(row, BLOCK - 1u)][min(block + {{ i // block }}u, BLOCKS - 1u)][{{ i % block }}],
-    #endfor
+        #endfor
         ));
+    #else
+        var windows: array<Acc, BLOCK>;
+        if row < BLOCK { windows = across(Across(row, block)); }
+    #endif
         workgroupBarrier();
         if row < BLOCK { staged[row][block] = windows; }
         workgroupBarrier();

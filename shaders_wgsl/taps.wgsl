@@ -10,12 +10,12 @@
    pieces   their number if it is compiled in, else 0
    stride   the vectors that a piece takes in the table
    quads    the vectors of the table if it is among the parameters, else 0
-   bounded  whether to keep each sum between the cells that were read
+   bounded  as in common/weighing.wgsl
    axes, sources, sinks, beside  as in common/reduction.wgsl, which takes more
 #}
 #include "common/reduction.wgsl"
 #set reducer = wrapped.reducer
-#from "common/weighing.wgsl" import weigher, unpacked with context
+#from "common/weighing.wgsl" import sums, weigher, unpacked with context
 #set taps, sure = piece
 #set masked = "skip", "constant"
 #set header = (looped | length + 4) // 4
@@ -39,17 +39,12 @@ struct KernelParams {
 
 const BLOCK = {{ block }}u;
 const LINES = {{ lines }}u;
-alias Sums = array<Acc, {{ block }}>;
 
+{{ sums() }}
 // Where the first window of a line starts: its first cell along the plain axes, and its place along the others.
 struct Line { base: i32, {% for i in looped %}start{{ i }}: i32, {% endfor %}}
-#if bounded
-
-var<private> bounds: Bounds;
-#endif
 
 fn quad(at: u32) -> vec4<u32> { return {{ "p.kernel.table" if quads else "table" }}[at]; }
-fn nothing() -> Sums { return Sums({% for j in range(block) %}identity(), {% endfor %}); }
 
 fn find_line(outer: u32, j: u32, inner: u32) -> Line {
     var line: Line;
@@ -98,13 +93,10 @@ fn fetch(line: Line, at: u32) -> array<Acc, {{ n }}> {
     );
 }
 
-{{ weigher("add_taps", block, taps, sure) }}
+{{ weigher("add_taps", taps, sure) }}
 fn add_piece(sums: Sums, line: Line, number: u32) -> Sums {
     let at = number * {{ stride }}u;
     let cells = fetch(line, at);
-#for i in range(n) if bounded
-    bounds = widened(bounds, cells[{{ i }}]);
-#endfor
     let weights = array({% for t in range(taps) %}{{ unpacked("quad(at + " ~ header ~ "u + %du)", t) }}, {% endfor %});
     return add_taps(sums, cells, weights, quad(at).x >> {{ sure % 32 }}u);
 }
@@ -115,12 +107,9 @@ fn invoke(group: u32, member: u32) {
     let column = item % p.kernel.runs * LINES;
     let j = item / p.kernel.runs % p.kernel.blocks * BLOCK;
     let outer = item / p.kernel.runs / p.kernel.blocks;
-#if bounded
-    bounds = no_bounds();
-#endif
 #for e in range(lines)
     let line{{ e }} = find_line(outer, j, min(column + {{ e }}u, p.kernel.inner - 1u));
-    var sums{{ e }} = nothing();
+    var sums{{ e }} = no_sums();
 #endfor
 
 #if pieces
@@ -132,21 +121,22 @@ fn invoke(group: u32, member: u32) {
 #else
     for (var first = 0u; first < p.kernel.pieces; first += p.kernel.batch) {
     #for e in range(lines)
-        var part{{ e }} = nothing();
+        let before{{ e }} = sums{{ e }}.each;
+        sums{{ e }}.each = no_sums().each;
     #endfor
         for (var number = first; number < min(first + p.kernel.batch, p.kernel.pieces); number++) {
     #for e in range(lines)
-            part{{ e }} = add_piece(part{{ e }}, line{{ e }}, number);
+            sums{{ e }} = add_piece(sums{{ e }}, line{{ e }}, number);
     #endfor
         }
     #for e in range(lines)
-        sums{{ e }} = Sums({% for i in range(block) %}combine(sums{{ e }}[{{ i }}], part{{ e }}[{{ i }}]), {% endfor %});
+        sums{{ e }}.each = array({% for i in range(block) %}combine(before{{ e }}[{{ i }}], sums{{ e }}.each[{{ i }}]), {% endfor %});
     #endfor
     }
 #endif
 
-#for e in range(lines) if bounded
-    sums{{ e }} = Sums({% for i in range(block) %}bounded(sums{{ e }}[{{ i }}], bounds), {% endfor %});
+#for e in range(lines)
+    let results{{ e }} = finished(sums{{ e }});
 #endfor
     let count = p.axes[{{ along }}].count;
     let at = (outer * count + j) * p.kernel.inner + column;
@@ -154,13 +144,13 @@ fn invoke(group: u32, member: u32) {
 #if along == axes | length - 1
     #for run in range(block) | batch(writes[0])
     if j + {{ run[0] }}u < count {
-        scatter(at + {{ run[0] }}u, array({% for i in run %}sums0[{{ i }}], {% endfor %}), divisors, count - j - {{ run[0] }}u);
+        scatter(at + {{ run[0] }}u, array({% for i in run %}results0[{{ i }}], {% endfor %}), divisors, count - j - {{ run[0] }}u);
     }
     #endfor
 #else
     #for i in range(block)
     if j + {{ i }}u < count {
-        let run = array({% for e in range(lines) %}sums{{ e }}[{{ i }}], {% endfor %});
+        let run = array({% for e in range(lines) %}results{{ e }}[{{ i }}], {% endfor %});
         scatter(at + {{ i }}u * p.kernel.inner, run, divisors, p.kernel.inner - column);
     }
     #endfor

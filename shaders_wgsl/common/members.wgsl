@@ -6,11 +6,11 @@
 //          workgroup first builds the set of such ranks, as bits. It does so for a `chunk` of words at a time.
 {# Inputs:
    test                   one of those
-   turns                  the most results of one invocation
+   turns                  the most results of one invocation, or 0 if there is just one chunk
    pick, looped, reducer  as in common/ranking.wgsl
 #}
 #set sets = test == "sets"
-#set group = 4 if sets else 1
+#set group = 8 if sets else 1
 // Set in the count of a search that has ended. The other bits are then the rank.
 const FOUND = 0x80000000u;
 
@@ -133,7 +133,10 @@ fn pick(part: u32, member: u32, missing: u32) {
     first[{{ k }}] *= p.kernel.sides[{{ k }}].outputs;
 #endfor
     // For each result: its missing cells, and the searches for the two cells that it comes from.
-    var progress = array<vec3<u32>, {{ turns }}>();
+#set kept = ["missing"] * (reducer.source.kind == "f") + ["low"] + ["high"] * (pick == "median")
+#for name in kept if turns
+    var all_{{ name }} = array<u32, {{ turns }}>();
+#endfor
     let ranks = 32u * p.kernel.chunk;
     for (var first_rank = 0u; first_rank < cell_count(); first_rank += ranks) {
 #if sets
@@ -160,15 +163,19 @@ fn pick(part: u32, member: u32, missing: u32) {
             if !inside { continue; }
 
             let handle = handle_of(first, output);
-            var own = progress[number / WORKGROUP];
-            own.x += count_members(handle, min(max(missing, first_rank) - first_rank, ranks));
-            let count = numbers(p.taps - own.x);
+#for name in "missing", "low", "high"
+            var own_{{ name }} = {{ "all_%s[number / WORKGROUP]" % name if turns and name in kept else "0u" }};
+#endfor
+            own_missing += count_members(handle, min(max(missing, first_rank) - first_rank, ranks));
+            let count = numbers(p.taps - own_missing);
             // Until the missing cells have all been counted, the wanted ones are not known, and are further on.
             let wanted = select(p.taps - 1u - places(count), vec2(FOUND - 1u), missing > first_rank + ranks);
-            own.y = search(handle, first_rank, own.y, wanted.x);
-            own.z = {{ "search(handle, first_rank, own.z, wanted.y)" if pick == "median" else "own.y" }};
-            progress[number / WORKGROUP] = own;
-            if first_rank + ranks == cell_count() { store_result(at, key_found(own.y), key_found(own.z), count); }
+            own_low = search(handle, first_rank, own_low, wanted.x);
+            own_high = {{ "search(handle, first_rank, own_high, wanted.y)" if pick == "median" else "own_low" }};
+#for name in kept if turns
+            all_{{ name }}[number / WORKGROUP] = own_{{ name }};
+#endfor
+            if first_rank + ranks == cell_count() { store_result(at, key_found(own_low), key_found(own_high), count); }
         }
     }
 }

@@ -1,22 +1,50 @@
 {# Weights along one axis, for a block of outputs whose cells are in registers. #}
 {# Inputs:
    reducer  one that has a `weight`, or else the taps are only combined
+   block    the outputs
+   bounded  whether the weights are those of a mean, which rounding must not take beyond the cells
 #}
+#from "numbers/cast.wgsl" import is_nan
 
-{# Defines `name`, which adds `n` taps that lie `apart` to each of `block` sums. The first `sure` taps always count, and
-   each of the others if its bit of `used` is set. A weight of zero would not do for that: it turns infinity into NaN. #}
-#macro weigher(name, block, n, sure, apart=1)
-fn {{ name }}(
-    before: array<Acc, {{ block }}>,
-    c: array<Acc, {{ block + (n - 1) * apart }}>,
-    weights: array<Weight, {{ n }}>,
-    used: u32,
-) -> array<Acc, {{ block }}> {
+{# Defines `Sums`, with `no_sums` to start them and `finished` to end them. #}
+#macro sums()
+    #if bounded
+        #set infinity = reducer.work.literal(reducer.work.infinity)
+struct Sums { each: array<Acc, {{ block }}>, least: Acc, most: Acc }
+
+fn no_sums() -> Sums { return Sums(array({% for j in range(block) %}identity(), {% endfor %}), {{ infinity }}, negated({{ infinity }})); }
+
+fn finished(sums: Sums) -> array<Acc, {{ block }}> {
+    var total = sums.each[0];
+        #for j in range(1, block)
+    total = combine(total, sums.each[{{ j }}]);
+        #endfor
+    // A NaN among the cells may have spoiled the bounds.
+    if {{ is_nan(reducer.work, "total") | trim }} { return sums.each; }
+    return array({% for j in range(block) %}lower(higher(sums.each[{{ j }}], sums.least), sums.most), {% endfor %});
+}
+    #else
+struct Sums { each: array<Acc, {{ block }}> }
+
+fn no_sums() -> Sums { return Sums(array({% for j in range(block) %}identity(), {% endfor %})); }
+fn finished(sums: Sums) -> array<Acc, {{ block }}> { return sums.each; }
+    #endif
+#endmacro
+
+{# Defines `name`, which adds `n` taps that lie `apart` to each sum. The first `sure` taps always count, and each of the
+   others if its bit of `used` is set. A weight of zero would not do for that: it turns infinity into NaN.
+   If it `continues` from the tap before, the bounds hold most of the first tap's cells already. #}
+#macro weigher(name, n, sure, apart=1, continues=false)
+fn {{ name }}(before: Sums, c: array<Acc, {{ block + (n - 1) * apart }}>, weights: array<Weight, {{ n }}>, used: u32) -> Sums {
     var sums = before;
     #for t in range(n)
     {% if t >= sure %}if (used & {{ 2 ** (t - sure) }}u) != 0u {% endif %}{
         #for j in range(block)
-        sums[{{ j }}] = combine(sums[{{ j }}], weigh(c[{{ j + t * apart }}], weights[{{ t }}]));
+        sums.each[{{ j }}] = combine(sums.each[{{ j }}], weigh(c[{{ j + t * apart }}], weights[{{ t }}]));
+            #if bounded and (j + apart >= block or not (t or continues))
+        sums.least = lower(sums.least, c[{{ j + t * apart }}]);
+        sums.most = higher(sums.most, c[{{ j + t * apart }}]);
+            #endif
         #endfor
     }
     #endfor

@@ -232,7 +232,7 @@ def _tile(ranking: _Ranking) -> Emit | None:
         variant: dict[str, Any] = {
             "words": tile.words,
             "test": tile.test,
-            "turns": tile.turns,
+            "turns": tile.turns * (32 * tile.chunk < tile.cells),
             "workgroup": tile.workgroup,
         }
 

@@ -23,7 +23,7 @@ SET_WORDS, TURNS = 4400, 4
 MAX_TRIPS = 48_000
 # Costs, in instructions: a step of the sort for one key, and the test of one cell for one window.
 SORT_COSTS = {True: 5.0, False: 16.0}
-TEST_COSTS = {"sets": 0.35, "range": 8.0, "table": 14.0}
+TEST_COSTS = {"sets": 0.7, "range": 8.0, "table": 14.0}
 TUNE: dict[str, Any] = {}
 
 
@@ -49,7 +49,7 @@ class Tile(NamedTuple):
 
     @property
     def turns(self) -> int:
-        return HELD if self.small else ceil_div(math.prod(self.outputs), self.workgroup)
+        return power_of_two_above(ceil_div(math.prod(self.outputs), self.workgroup))
 
     @property
     def cost(self) -> float:
@@ -109,7 +109,7 @@ def _tiles(axes: Sequence[Axis], is_box: bool, source: Cell, limits: Limits) -> 
 def _chunk(test: str, outputs: Sequence[int], cells: int, room: int) -> tuple[str, int]:
     """The test, which is by a table if there is no room for sets; and the words of ranks that it takes at a time."""
     words = min(cells // 32, power_of_two_below(room // sum(outputs) - 1))
-    if test == "sets" and words >= 4:
+    if test == "sets" and words >= 8:
         return test, words
     return "table" if test == "sets" else test, cells // 32
 

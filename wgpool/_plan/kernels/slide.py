@@ -1,26 +1,48 @@
 """slide.wgsl: windows that slide by one cell along the last two axes, or the last two but a pixel's channels."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 from ..._ir.axis import Axis
-from ..._program import Limits, round_up
+from ..._program import VECTOR_BYTES, Limits, ceil_div, round_up
 from ..passes import Pass
 from .geometry import AxisVariant
 from .launch import Launch, is_bounded, reduction
 from .strips import as_sliding_pixels, fitted_block, strips
 
 MAX_TRIPS = 16
-# Weights are compiled for up to so many taps, so that a few shaders serve every sigma.
-WEIGHTS = 1, 3, 5, 7, 9, 13, 17, 21, 25, 33, 41, 49, 65, 81, 97, 129
+# Weights are compiled for up to so many taps, so that a few shaders serve every sigma. Longer ones take a loop.
+WEIGHTS = 1, 3, 5, 7, 9, 13, 17, 21, 25, 33
+# The vectors that the parameters have for long weights along one axis.
+LONG_QUADS = 128
 TUNE: dict[str, Any] = {}
 
 
-def _taps(axis: Axis) -> tuple[int, int]:
-    """The most taps that the shader is made for, and for weights the least."""
-    if not axis.weights:
-        return axis.extent, 0
-    most = next((each for each in WEIGHTS if each >= axis.extent), axis.extent)
-    return most, max((each for each in WEIGHTS if each < most), default=0) + 1
+class Taps(NamedTuple):
+    """How the window along one axis is compiled in."""
+
+    most: int  # 0 for long weights
+    sure: int = 0  # of weights, the fewest that the shader serves
+    quads: int = 0  # the vectors that hold any weights
+
+    @staticmethod
+    def of(axis: Axis) -> "Taps":
+        if not axis.weights:
+            return Taps(axis.extent)
+        if axis.extent > WEIGHTS[-1]:
+            return Taps(0, 0, LONG_QUADS)
+        most = next(each for each in WEIGHTS if each >= axis.extent)
+        sure = max((each for each in WEIGHTS if each < most), default=0) + 1
+        return Taps(most, sure, ceil_div(most * len(axis.weights) // axis.extent, VECTOR_BYTES))
+
+    def params(self, name: str, axis: Axis, block: int) -> dict[str, Any]:
+        """Long weights are in pieces of a block's taps, each of which starts on a vector."""
+        if not self.quads:
+            return {}
+        pieces, unsure = (0, axis.extent - self.sure) if self.most else divmod(axis.extent, block)
+        size = len(axis.weights) // axis.extent * (self.most or block)
+        parts = [axis.weights[at : at + size] for at in range(0, len(axis.weights), size)]
+        weights = b"".join(part.ljust(round_up(size, VECTOR_BYTES), b"\0") for part in parts)
+        return {name: weights, f"{name}_pieces": pieces, f"{name}_used": (1 << unsure) - 1}
 
 
 def _layout(pass_: Pass, limits: Limits, y: Axis, tall: int, halo: int) -> tuple[int, int]:
@@ -49,21 +71,20 @@ def design(pass_: Pass, limits: Limits) -> Launch | None:
         return None
     pixels, channels = found
     y, x = pixels.axes[-2:]
-    (tall, sure_down), (wide, sure_across) = _taps(y), _taps(x)
-    if sure_across and wide > WEIGHTS[-1]:
-        return None
+    down, across = Taps.of(y), Taps.of(x)
+    tall, wide = down.most or y.extent, across.most or x.extent
     halo = (wide - 1) * channels
     block, workgroup = _layout(pass_, limits, y, tall, halo)
-    if not (layout := strips(pixels, channels, limits, (tall, wide), block, workgroup, MAX_TRIPS)):
+    trips = TUNE.get("trips", MAX_TRIPS)
+    if not (layout := strips(pixels, channels, limits, (down.most, wide), block, workgroup, trips)):
         return None
-    own: dict[str, Any] = {"strips": layout.params}
-    for name, axis, sure in ("down", y, sure_down), ("across", x, sure_across):
-        if sure:
-            own |= {name: axis.weights, f"{name}_used": (1 << axis.extent - sure) - 1}
+    own = {"strips": layout.params} | down.params("down", y, block) | across.params("across", x, block)
+    if max(len(own.get(name, b"")) for name in ("down", "across")) > LONG_QUADS * VECTOR_BYTES:
+        return None
     # Cells above a strip are only loaded, and all are dearer the longer the windows are.
     cells = layout.loaded_columns * (round_up(y.count, block) + layout.stages * (tall - 1) / 4)
     cost = cells / pass_.outputs * (1 + (max(tall, halo) / 110) ** 2)
-    bounded = is_bounded(pass_)
+    bounded, products = is_bounded(pass_), sum(axis.extent for axis in (y, x) if axis.weights)
     axes = [axis.unmasked() if pass_.wrapped.idempotent else axis for axis in pixels.axes]
     return reduction(
         "slide",
@@ -71,11 +92,10 @@ def design(pass_: Pass, limits: Limits) -> Launch | None:
         limits,
         own,
         layout.groups,
-        int(cost * pass_.outputs * (3 + (sure_down + sure_across) / 8)),
+        int(3 * cost * pass_.outputs) + pass_.outputs * products // 8,
         cost,
-        axes=tuple(AxisVariant.of(axis, beyond=bounded * (block + WEIGHTS[-1] // 4)) for axis in axes),
-        taps=(tall, wide),
-        sure=(sure_down, sure_across),
+        axes=tuple(AxisVariant.of(axis, beyond=bounded * max(block, 8)) for axis in axes),
+        passes=(("down", down), ("across", across)),
         bounded=bounded,
         **layout.variant,
     )

@@ -53,7 +53,7 @@ def fitted_block(pass_: Pass, limits: Limits, block: int, workgroup: int) -> int
 def strips(
     pixels: Pass, channels: int, limits: Limits, taps: tuple[int, int], block: int, workgroup: int, most_trips: int
 ) -> Strips | None:
-    """For windows of at most this height and width. None if the device has no room for them."""
+    """For windows of this width, of whose columns so many cells are held in registers. None if the device has no room for them."""
     *outer, y, x = pixels.axes
     width, halo = x.count * channels, (taps[1] - 1) * channels
     word = max(1, 4 // pixels.sink.size)

@@ -13,7 +13,7 @@ from .geometry import AxisVariant
 from .launch import Launch, is_bounded, power_of_two_above, reduction, vector_cells
 
 # The taps of a piece. A longer window has several.
-PIECES = 1, 2, 3, 5, 7, 9, 12, 16
+PIECES = 1, 2, 3, 5, 7, 9, 11, 13, 15, 17
 # The sums that an invocation holds, in words, where its lines cross the rows of the array and where they are rows.
 SUM_WORDS, ROW_WORDS = 16, 8
 # So few pieces need no loop.
