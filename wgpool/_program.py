@@ -48,6 +48,7 @@ class Shader(NamedTuple):
     constants: tuple[tuple[int | str, float], ...] = ()
     entry_point: str = "main"
     sink_format: str = ""  # if given, bindings 1 and 2 are 3-D images: one read, and one of this format written
+    loops_end: bool = False  # whether it is sure to end, so that naga need not count the trips of its loops
 
 
 class Binding(NamedTuple):

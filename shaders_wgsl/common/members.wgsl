@@ -100,21 +100,19 @@ fn search(handle: Place, first_rank: u32, seen: u32, wanted: u32) -> u32 {
     if seen >= FOUND { return seen; }
     var left = wanted - seen;
     var word = 0u;
-#if group > 1
+    var words: array<u32, {{ group }}>;
     for (; word < p.kernel.chunk; word += {{ group }}u) {
-        let count = 0u{% for w in range(group) %} + countOneBits(members(handle, word + {{ w }}u)){% endfor %};
+        words = array({% for w in range(group) %}members(handle, word + {{ w }}u), {% endfor %});
+        let count = 0u{% for w in range(group) %} + countOneBits(words[{{ w }}]){% endfor %};
         if count > left { break; }
         left -= count;
     }
-#endif
-    var bits = 0u;
-    for (; word < p.kernel.chunk; word++) {
-        bits = members(handle, word);
-        if countOneBits(bits) > left { break; }
-        left -= countOneBits(bits);
-    }
     if word == p.kernel.chunk { return wanted - left; }
     var rank = first_rank + 32u * word;
+    var bits = words[0];
+#for w in range(1, group)
+    if countOneBits(bits) <= left { left -= countOneBits(bits); bits = words[{{ w }}]; rank += 32u; }
+#endfor
 #for half in 16, 8, 4, 2, 1
     {
         let count = countOneBits(bits & {{ 2 ** half - 1 }}u);

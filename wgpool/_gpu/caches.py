@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from .._program import PARAMS_BYTES, Shader
 from .buffers import Buffer
+from .calls import PublicCalls
 from .counters import Counters
 
 MAX_PIPELINES = 256
@@ -40,8 +41,8 @@ class Pipeline(NamedTuple):
 
 
 class Pipelines:
-    def __init__(self, gpu: Any, counters: Counters) -> None:
-        self._gpu, self._counters = gpu, counters
+    def __init__(self, calls: PublicCalls, counters: Counters) -> None:
+        self._calls, self._gpu, self._counters = calls, calls.gpu, counters
         self._pipelines: OrderedDict[Shader, Pipeline] = OrderedDict()
         self._layouts: dict[tuple[Any, ...], Layout] = {}
 
@@ -65,9 +66,7 @@ class Pipelines:
         return pipeline
 
     def _compile(self, shader: Shader, layout: Any) -> Any:
-        gpu = self._gpu
-        # wgpu reads the stage of GLSL from the label.
-        module = gpu.create_shader_module(label="compute", code=shader.code)
+        gpu, module = self._gpu, self._calls.shader_module(shader)
         raw = gpu.create_compute_pipeline(
             layout=gpu.create_pipeline_layout(bind_group_layouts=[layout], immediate_size=shader.immediate_bytes),
             compute={"module": module, "entry_point": shader.entry_point, "constants": dict(shader.constants)},

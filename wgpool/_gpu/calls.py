@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from .._interrupts import interrupt_deferred
+from .._program import Shader
 
 # wgpu.BufferUsage, which is not worth importing wgpu for. The first two are also the modes of a map.
 MAP_READ, MAP_WRITE, COPY_SRC, COPY_DST, STORAGE = 1, 2, 4, 8, 128
@@ -49,6 +50,10 @@ class Mapping:
 class PublicCalls:
     def __init__(self, gpu: Any) -> None:
         self.gpu = gpu
+
+    def shader_module(self, shader: Shader) -> Any:
+        # wgpu reads the stage of GLSL from the label.
+        return self.gpu.create_shader_module(label="compute", code=shader.code)
 
     def new_encoder(self) -> Any:
         return self.gpu.create_command_encoder()

@@ -53,7 +53,7 @@ class Dispatcher:
     ) -> None:
         self.calls, self.limits, self.counters = calls, limits, counters
         self.batch, self.groups, self.pool = batch, groups, pool
-        self.pipelines = Pipelines(calls.gpu, counters)
+        self.pipelines = Pipelines(calls, counters)
         self.kernels: defaultdict[str, int] = defaultdict(int)  # dispatches by shader
         self.timer: Timer | None = None
         self._checking_layout: Layout | None = None

@@ -11,6 +11,7 @@ from typing import Any
 
 from .._errors import WgpoolError
 from .._interrupts import interrupt_deferred
+from .._program import Shader
 from .calls import MAP_READ, Compute, Mapping, PublicCalls
 
 # The signatures of wgpu-native's functions change from one minor version to the next.
@@ -18,14 +19,19 @@ KNOWN_VERSION = (0, 33)
 NEEDED = (
     "GPUCommandBuffer",
     "GPUCommandEncoder",
+    "GPUShaderModule",
     "ffi",
     "lib.WGPUCallbackMode_AllowProcessEvents",
     "lib.wgpuComputePassEncoderSetImmediates",
     "lib.wgpuQueueGetTimestampPeriod",
     "libf.wgpuBufferMapAsync",
+    "libf.wgpuDeviceCreateShaderModuleTrusted",
     "libf.wgpuDevicePoll",
     "libf.wgpuQueueWriteBuffer",
+    "to_c_string_view",
 )
+# wgpu.h's WGPUShaderRuntimeChecks_BoundsChecks.
+ONLY_CHECK_BOUNDS = 1
 # The longest that a wait keeps Ctrl-C waiting.
 SLICE_SECONDS = 0.05
 
@@ -91,6 +97,15 @@ class NativeCalls(PublicCalls):
         # `libf` is `lib` with a check for errors after each call.
         self._ffi, self._lib, self._libf = api.ffi, api.lib, api.libf
         self._api = api
+
+    def shader_module(self, shader: Shader) -> Any:
+        if not shader.loops_end:
+            return super().shader_module(shader)
+        ffi, lib, code = self._ffi, self._lib, self._api.to_c_string_view(shader.code)
+        source = ffi.new("WGPUShaderSourceWGSL *", {"chain": {"sType": lib.WGPUSType_ShaderSourceWGSL}, "code": code})
+        descriptor = ffi.new("WGPUShaderModuleDescriptor *", {"nextInChain": ffi.cast("WGPUChainedStruct *", source)})
+        raw = self._libf.wgpuDeviceCreateShaderModuleTrusted(self.gpu._internal, descriptor, ONLY_CHECK_BOUNDS)
+        return self._api.GPUShaderModule("", raw, self.gpu)
 
     def new_encoder(self) -> Any:
         """This and `finish` leave out the descriptor, which holds only a label and is slow to build."""

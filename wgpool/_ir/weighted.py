@@ -192,7 +192,7 @@ def _suit_float32(weights: Sequence[NDArray], cval: float) -> bool:
 def _bytes(numbers: Any, cell: Cell) -> bytes:
     """Integers wrap."""
     numbers = np.asarray(numbers)
-    return (numbers if cell.kind == "f" else numbers.astype(np.int64)).astype(cell.dtype).tobytes()
+    return np.asarray(numbers if cell.kind == "f" else numbers.astype(np.int64), order="C").astype(cell.dtype).tobytes()
 
 
 def _holes(footprint: NDArray) -> bytes | None:

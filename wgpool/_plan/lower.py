@@ -24,7 +24,7 @@ from .indices import offsets_to_indices
 from .kernels.copy import Strided, copy_box, rearrange, zero
 from .maps import apply_formula
 from .passes import Pass
-from .ranking import select
+from .ranks.choice import select
 from .reduce import reduce
 from .settle import settle
 from .shift import shift

@@ -7,8 +7,8 @@ from .kernels import runs, slide, taps
 from .kernels.launch import Launch
 from .passes import Pass
 
-# Separable weights take one pass up to this `Launch.cost`, and beyond it one for each axis.
-MAX_ONE_PASS_COST = 1.9
+# Separable weights take one pass while it loads at most so many columns for each that it stores, and else one an axis.
+MAX_ONE_PASS_COST = 1.6
 # A footprint that is too large for one shader of runs is halved, if its columns are runs of so many cells.
 LEAST_RUN = 8
 
@@ -20,7 +20,7 @@ def choose(builder: Builder, pass_: Pass, small: bool) -> Launch | None:
     if pass_.is_box:
         launch = slide.design(pass_, limits) if tuned or family == "slide" else None
         if len(pass_.windowed) > 1:
-            return launch if launch and (launch.cost < MAX_ONE_PASS_COST or family == "slide") else None
+            return launch if launch and (launch.cost < MAX_ONE_PASS_COST or family in ("slide", "tuned")) else None
         if launch and (pass_.axes[-2].count >= 8 or family == "slide"):
             return launch
     elif runs.serves(pass_) and (tuned or family == "runs"):

@@ -22,7 +22,8 @@ class _Type(NamedTuple):
 
 
 def pack(shader: Shader, values: Mapping[str, Any]) -> bytes:
-    """A struct is given as a mapping, an array as a list or as its first bytes, and a vector of words as one integer, low word first.
+    """A struct is given as a mapping, an array as a list or as its first bytes, and a vector of words as one integer,
+    low word first.
 
     `first_group` is left at 0 for the dispatcher to fill.
     """

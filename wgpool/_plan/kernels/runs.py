@@ -1,7 +1,7 @@
 """runs.wgsl: footprints that slide by one cell. The footprint is compiled in."""
 
 from collections import defaultdict
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,7 +16,6 @@ from .strips import as_sliding_pixels, fitted_block, strips
 BLOCKS = 15, 7, 3
 # The most loads and steps of a shader, which a driver compiles in about a second.
 MAX_STEPS = 6000
-TUNE: dict[str, Any] = {}
 
 Run = tuple[int, int]  # its first row and the row after its last
 
@@ -52,8 +51,7 @@ def design(pass_: Pass, limits: Limits) -> Launch | None:
     workgroup = limits.workgroup
     if (wide - 1) * channels > workgroup // 2:
         workgroup = min(2 * workgroup, limits.widest)
-    workgroup = TUNE.get("workgroup", workgroup)
-    for most in TUNE.get("blocks", BLOCKS)[pass_.wrapped.words > 1 :]:
+    for most in BLOCKS[pass_.wrapped.words > 1 :]:
         block = fitted_block(pass_, limits, most, workgroup)
         if not (layout := strips(pixels, channels, limits, (tall, wide), block, workgroup, 1)):
             return None
@@ -84,7 +82,7 @@ def _steps(layer: Layer, block: int) -> int:
 
 def _layers(footprint: NDArray, block: int) -> tuple[Layer, ...]:
     alike = defaultdict(list)
-    for offsets in np.argwhere(footprint.any((-2, -1))[..., None])[:, :-1].tolist():
+    for offsets in np.argwhere(footprint.any((-2, -1))).tolist():
         alike[footprint[tuple(offsets)].tobytes()].append(tuple(offsets))
     return tuple(_layer(footprint[planes[0]], tuple(planes), block) for planes in alike.values())
 

@@ -45,7 +45,7 @@ class Taps(NamedTuple):
         return {name: weights, f"{name}_pieces": pieces, f"{name}_used": (1 << unsure) - 1}
 
 
-def _layout(pass_: Pass, limits: Limits, y: Axis, tall: int, halo: int) -> tuple[int, int]:
+def _layout(pass_: Pass, limits: Limits, y: Axis, tall: int, halo: int, loops: bool) -> tuple[int, int]:
     """The rows of a trip and the invocations of a workgroup.
 
     Short blocks leave room for more workgroups, and long ones share more of their windows' cells.
@@ -54,8 +54,11 @@ def _layout(pass_: Pass, limits: Limits, y: Axis, tall: int, halo: int) -> tuple
     reach, workgroup = max(tall - 1, halo), limits.workgroup
     if limits.compile_budget:
         block = 7
+    elif loops and pass_.wrapped.words == 1:
+        block = 23 if tall > WEIGHTS[-1] else 15
+        workgroup = min(2 * workgroup, limits.widest) if halo > 48 and tall > 1 else workgroup
     elif pass_.wrapped.words > 1:
-        block, workgroup = (7, workgroup) if reach <= 16 else (15, workgroup // 2)
+        block, workgroup = (7, workgroup) if reach <= 16 or pass_.has_pattern else (15, workgroup // 2)
     elif reach <= 12:
         block = min((11, 7), key=lambda rows: round_up(y.count, rows) * (1 + 1 / rows))
     else:
@@ -74,16 +77,19 @@ def design(pass_: Pass, limits: Limits) -> Launch | None:
     down, across = Taps.of(y), Taps.of(x)
     tall, wide = down.most or y.extent, across.most or x.extent
     halo = (wide - 1) * channels
-    block, workgroup = _layout(pass_, limits, y, tall, halo)
-    trips = TUNE.get("trips", MAX_TRIPS)
+    block, workgroup = _layout(pass_, limits, y, tall, halo, not (down.most and across.most))
+    trips = TUNE.get("trips", MAX_TRIPS if down.most else 1)
     if not (layout := strips(pixels, channels, limits, (down.most, wide), block, workgroup, trips)):
         return None
     own = {"strips": layout.params} | down.params("down", y, block) | across.params("across", x, block)
     if max(len(own.get(name, b"")) for name in ("down", "across")) > LONG_QUADS * VECTOR_BYTES:
         return None
-    # Cells above a strip are only loaded, and all are dearer the longer the windows are.
-    cells = layout.loaded_columns * (round_up(y.count, block) + layout.stages * (tall - 1) / 4)
-    cost = cells / pass_.outputs * (1 + (max(tall, halo) / 110) ** 2)
+    cost = layout.loaded_columns * y.count / pass_.outputs
+    if not pass_.has_pattern:
+        # Cells above a strip are only loaded, and all are dearer the longer the windows are.
+        cost *= (
+            (round_up(y.count, block) + layout.stages * (tall - 1) / 4) / y.count * (1 + (max(tall, halo) / 110) ** 2)
+        )
     bounded, products = is_bounded(pass_), sum(axis.extent for axis in (y, x) if axis.weights)
     axes = [axis.unmasked() if pass_.wrapped.idempotent else axis for axis in pixels.axes]
     return reduction(

@@ -53,7 +53,7 @@ def fitted_block(pass_: Pass, limits: Limits, block: int, workgroup: int) -> int
 def strips(
     pixels: Pass, channels: int, limits: Limits, taps: tuple[int, int], block: int, workgroup: int, most_trips: int
 ) -> Strips | None:
-    """For windows of this width, of whose columns so many cells are held in registers. None if the device has no room for them."""
+    """`taps` are the cells of a column that registers hold, and the windows' width. None if there is no room."""
     *outer, y, x = pixels.axes
     width, halo = x.count * channels, (taps[1] - 1) * channels
     word = max(1, 4 // pixels.sink.size)

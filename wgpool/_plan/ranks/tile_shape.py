@@ -7,24 +7,22 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..._form import NDArray
-from ..._ir.axis import Axis
-from ..._ir.cells import Cell
-from ..._program import Limits, ceil_div
-from .launch import power_of_two_above, power_of_two_below
+from ..._program import ceil_div
+from ..kernels.launch import power_of_two_above, power_of_two_below
+from .ranking import HELD, MAX_TRIPS, Ranking
 
-HELD = 16  # keys that an invocation sorts at once
+# These may lie in workgroup memory.
 SMALL_TILES = 256, 512, 1024, 2048, 4096
 # A small array's tile, if its windows fit. Sizes are parameters, so one shader then serves them all.
 GENERAL_TILE = 1024
 MAX_CELLS = 1 << 20
 # The workgroup memory of a large tile's sets, and the results that an invocation takes from it.
 SET_WORDS, TURNS = 4400, 4
-# Old Mesa drivers silently stop looping after 65,535 trips.
-MAX_TRIPS = 48_000
-# Costs, in instructions: a step of the sort for one key, and the test of one cell for one window.
+# In instructions: to load and number a cell; a step of the sort for one key, in a small tile and in a large one; and
+# the test of one cell for one window.
+CELL_COST = 200
 SORT_COSTS = {True: 5.0, False: 16.0}
 TEST_COSTS = {"sets": 0.7, "range": 8.0, "table": 14.0}
-TUNE: dict[str, Any] = {}
 
 
 class Tile(NamedTuple):
@@ -56,7 +54,7 @@ class Tile(NamedTuple):
         """Of the whole tile, in instructions."""
         levels, parts = self.cells.bit_length() - 1, math.prod(self.parts)
         sorting = self.cells * (
-            levels * (levels + 1) / 2 * SORT_COSTS[self.small] + 200 + 50 * parts * (self.test == "sets")
+            levels * (levels + 1) / 2 * SORT_COSTS[self.small] + CELL_COST + 50 * parts * (self.test == "sets")
         )
         invocations = parts * ceil_div(math.prod(self.outputs), 32) * 32
         return sorting + invocations * self.cells * 0.6 * TEST_COSTS[self.test]
@@ -68,31 +66,42 @@ class Tile(NamedTuple):
         building = (self.words + 32 * self.chunk) // self.workgroup + max(self.outputs) * len(self.outputs)
         return chunks * (building * (self.test == "sets") + self.turns * (2 * self.chunk + 12))
 
+    def params(self) -> dict[str, Any]:
+        """The members of `KernelParams`, but for `first_tile` and `spots`."""
+        first_sets = np.cumsum([0, *self.outputs]).tolist()
+        names = "side", "extent", "outputs", "parts", "first_set"
+        along = zip(self.sides, self.extents, self.outputs, self.parts, first_sets, strict=False)
+        return {
+            "cells": self.cells,
+            "parts": math.prod(self.parts),
+            "outputs": math.prod(self.outputs),
+            "sets": first_sets[-1],
+            "chunk": self.chunk,
+            "sides": [dict(zip(names, each, strict=True)) for each in along],
+        }
 
-def choose(axes: Sequence[Axis], is_box: bool, source: Cell, limits: Limits, general: bool) -> Tile | None:
-    """The cheapest tile for these windowed axes, or None if their windows are too large."""
+
+def choose(ranking: Ranking, general: bool) -> Tile | None:
+    """The cheapest tile, or None if the windows are too large."""
 
     def cost(tile: Tile) -> tuple[bool, float]:
-        tiles = math.prod(ceil_div(axis.count, span) for axis, span in zip(axes, tile.spans, strict=True))
+        tiles = math.prod(ceil_div(axis.count, span) for axis, span in zip(ranking.windowed, tile.spans, strict=True))
         return general and tile.cells != GENERAL_TILE, tiles * tile.cost
 
-    return min(
-        (tile for tile in _tiles(axes, is_box, source, limits) if tile.trips <= MAX_TRIPS), key=cost, default=None
-    )
+    return min((tile for tile in _tiles(ranking) if tile.trips <= MAX_TRIPS), key=cost, default=None)
 
 
-def _tiles(axes: Sequence[Axis], is_box: bool, source: Cell, limits: Limits) -> Iterator[Tile]:
+def _tiles(ranking: Ranking) -> Iterator[Tile]:
+    axes, source, limits = ranking.windowed, ranking.source, ranking.builder.limits
     extents, counts = tuple(axis.extent for axis in axes), [axis.count for axis in axes]
-    test = "table" if not is_box else "sets" if len(axes) > 1 else "range"
+    test = "table" if not ranking.pass_.is_box else "sets" if len(axes) > 1 else "range"
     cells = max(SMALL_TILES[0], power_of_two_above(math.prod(extents)))
     most = min(MAX_CELLS, 32 * cells, limits.binding_bytes // (4 * source.words))
     while cells <= most:
         spans = _spans(extents, counts, cells)
         keys = (cells + cells // HELD) * source.words
         room = min(limits.shared_bytes // 4 - cells, keys)
-        if TUNE.get("cells", cells) != cells:
-            pass
-        elif cells in SMALL_TILES and keys <= room and cells // HELD <= limits.workgroup:
+        if cells in SMALL_TILES and keys <= room and cells // HELD <= limits.workgroup:
             own, chunk = _chunk(test, spans, cells, room)
             yield Tile(cells, True, own, extents, spans, (1,) * len(axes), chunk, room + cells, cells // HELD)
         else:
@@ -151,18 +160,3 @@ def table(tile: Tile, footprint: NDArray) -> NDArray:
     marks = np.zeros(spots.max() + 2, np.uint32)
     marks[spots] = 0xFFFFFFFF
     return marks
-
-
-def params(tile: Tile) -> dict[str, Any]:
-    """The members of `KernelParams`, but for `first_tile` and `spots`."""
-    first_sets = np.cumsum([0, *tile.outputs]).tolist()
-    names = "side", "extent", "outputs", "parts", "first_set"
-    along = zip(tile.sides, tile.extents, tile.outputs, tile.parts, first_sets, strict=False)
-    return {
-        "cells": tile.cells,
-        "parts": math.prod(tile.parts),
-        "outputs": math.prod(tile.outputs),
-        "sets": first_sets[-1],
-        "chunk": tile.chunk,
-        "sides": [dict(zip(names, each, strict=True)) for each in along],
-    }

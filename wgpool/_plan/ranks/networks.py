@@ -64,7 +64,7 @@ def rank_network(taps: tuple[Place, ...], tile: Place, rank: int) -> Network:
 
 
 def _trimmed(values: list[int], wanted: int, others: int) -> tuple[list[int], int]:
-    """Of sorted values, those that may have the wanted place among so many others; and that place among what is left."""
+    """The sorted values that may have the wanted place among so many others, and that place among what is left."""
     below = max(wanted - others, 0)
     return values[below : wanted + 1], wanted - below
 
@@ -83,11 +83,12 @@ class _Writer:
     def __init__(self, cells: Sequence[Place]) -> None:
         self.cells = tuple(cells)
         self.steps: dict[tuple[bool, int, int], int] = {}
-        self.known = {frozenset([at]): [i] for i, at in enumerate(cells)} | {frozenset(): []}
+        self.known: dict[frozenset[Place], list[int]] = {frozenset([at]): [i] for i, at in enumerate(cells)}
+        self.known[frozenset()] = []
 
     def exchanged(self, a: int, b: int) -> list[int]:
         count = len(self.cells)
-        return [self.steps.setdefault((high, *sorted((a, b))), count + len(self.steps)) for high in (False, True)]
+        return [self.steps.setdefault((high, min(a, b), max(a, b)), count + len(self.steps)) for high in (False, True)]
 
     def merged(self, a: list[int], b: list[int]) -> list[int]:
         """Batcher's odd-even merge."""

@@ -1,0 +1,54 @@
+"""Chooses the kernel for a selection by rank."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+from ..._errors import WgpoolError
+from ..._ir.cells import sum_type
+from ..._ir.nodes.select import Select
+from ..._ir.reducers import Sum, Wrapped
+from ..binding import bound_tiles
+from ..builder import Builder, Placed
+from ..passes import Pass
+from ..tiles import hull
+from . import in_registers, sorting
+from .ranking import Emit, Ranking
+
+_DESIGNS: dict[str, Callable[[Ranking], Emit | None]] = {
+    "shared": in_registers.shared_network,
+    "network": in_registers.network,
+    "tile": sorting.sorted_tiles,
+    "search": in_registers.search,
+    "sort": sorting.sorted_windows,
+}
+
+
+def select(node: Select, builder: Builder, inputs: Sequence[Placed], results: Sequence[Placed]) -> None:
+    (x,), (result,), limits = inputs, results, builder.limits
+    if not result.form.size:
+        return
+    source, sink, window = x.view.cell, result.view.cell, node.window.laid_out(x.form.order)
+    mean_of_two = Sum(source, sink, sum_type(source, sink, 2), "even")
+    pass_ = Pass(window.axes, Wrapped(mean_of_two), footprint=window.footprint).simplified()
+    whole = Ranking(node, builder, pass_)
+    table_bytes = 0 if pass_.is_box else 4 * len(pass_.windowed) * whole.taps
+    needed = max(hull(pass_.axes, [1] * len(pass_.axes)) * source.size, table_bytes, whole.row * whole.key.size)
+    if needed > min(limits.binding_bytes, 1 << 30):
+        raise WgpoolError(f"a window of {whole.taps:,} cells is too large to rank in one binding of this device")
+    most = builder.max_groups * min(limits.workgroup, in_registers.SHARED_WORKGROUP)
+    for tile, (cells,), (ranked,) in bound_tiles(builder, pass_.axes, [x.view], [result.view], most):
+        part = replace(whole, pass_=replace(pass_, axes=tile.axes))
+        _choose(part)([(cells, part.pass_.cells), (ranked, part.pass_.outputs)])
+
+
+def _choose(ranking: Ranking) -> Emit:
+    names = list(_DESIGNS)
+    if ranking.is_small:
+        names.remove("shared")  # it is a shader for each rank
+    elif ranking.source.size > 2 and ranking.node.pick != "mode":
+        # A search sweeps its window once for each bit, and beyond 16 a sort is faster. For a mode it sweeps once for
+        # each distinct value, of which labels have few.
+        names.remove("search")
+    if ranking.builder.family in _DESIGNS:
+        names.insert(0, ranking.builder.family)
+    return next(emit for name in names if (emit := _DESIGNS[name](ranking)))
