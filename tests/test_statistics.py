@@ -139,6 +139,16 @@ def test_a_streamed_pyramid_is_each_level_from_the_one_before(op):
         x = level
 
 
+@pytest.mark.parametrize("budget", [None, 50_000])
+def test_each_level_of_a_pyramid_may_have_its_own_factors(budget):
+    x, factors = noise((37, 50), np.uint16), [(1, 2), (3, 2)]
+    first, second = wgpool.pyramid(x, factors, 2, memory_budget=budget)
+    Call("downsample", (x, (1, 2))).verify(first)
+    Call("downsample", (first, (3, 2))).verify(second)
+    # A flat list is still one factor for each axis.
+    assert [level.shape for level in wgpool.pyramid(x, [1, 2], 2)] == [(37, 25), (37, 13)]
+
+
 def test_bad_options_are_refused():
     x = noise((4, 4))
     with pytest.raises(ValueError, match='ddof goes with op="var" or "std"'):

@@ -33,7 +33,10 @@ def pyramid(m: Maker) -> Arguments:
     # Rounding at one level feeds the next, so floats get only the operations that are exact.
     op = m.pick("max", "min", "mode", "count", *["mean", "median", "sum", "range"] * (x.dtype.kind != "f"))
     options = given(edge=(m.pick("partial", "trim"), "partial")) | _nan_policy(m)
-    return (x, short([m.integer(1, 3) for _ in x.shape]), m.integer(1, 4), op), options
+    factors, levels = short([m.integer(1, 3) for _ in x.shape]), m.integer(1, 4)
+    if m.sometimes(3):
+        factors = [tuple(m.integer(1, 3) for _ in x.shape) for _ in range(levels)]
+    return (x, factors, levels, op), options
 
 
 def _borders(m: Maker, x: NDArray, sizes: list[int], one_mode: bool) -> dict[str, Any]:

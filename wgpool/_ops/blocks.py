@@ -15,7 +15,7 @@ from .._ir.nodes.select import Select
 from .._ir.reductions import reduction, window_over
 from .._ir.statistics import STATISTICS
 from .._program import ceil_div
-from .arguments import Ints, choice, integer, integers, omits_nan
+from .arguments import Ints, choice, integer, integers, is_sequence, omits_nan
 from .decorators import list_operation, operation
 from .geometry import statistic
 from .operation import RANKING, REDUCING
@@ -100,7 +100,7 @@ def downsample(
 @list_operation(draws.pyramid, kernels=_KERNELS)
 def pyramid(
     x: Value,
-    factors: Ints,
+    factors: Ints | Sequence[Sequence[int]],
     levels: int,
     op: Op = "mean",
     *,
@@ -116,9 +116,26 @@ def pyramid(
 ) -> list[Value]:
     """A list of `levels` arrays, each the `downsample` of the one before and the first that of `x`.
 
-    `x` is read and uploaded once. `out` is a sequence of one array for each level, and the other
-    arguments are those of `downsample`.
+    `x` is read and uploaded once. `factors` is the same for every level, or a list with one tuple for each, such as
+    `[(1, 2, 2), (2, 2, 2)]`. `out` is a sequence of one array for each level, and the other arguments are those
+    of `downsample`.
     """
     count = integer("levels", levels, 0, MAX_LEVELS)
-    level = _blocks(x.ndim, factors, op, edge, nan_policy, rank, dtype, ddof)
-    return [x := level(x) for _ in range(count)]
+    options = op, edge, nan_policy, rank, dtype, ddof
+    if not is_for_each_level(factors):
+        level = _blocks(x.ndim, factors, *options)
+        return [x := level(x) for _ in range(count)]
+    return [x := _blocks(x.ndim, each, *options)(x) for each in level_factors(factors, count, x.ndim)]
+
+
+def is_for_each_level(factors: Any) -> bool:
+    """A flat list has one factor for each axis."""
+    return is_sequence(factors) and any(map(is_sequence, factors))
+
+
+def level_factors(factors: Any, count: int, ndim: int) -> list[tuple[int, ...]]:
+    if not all(map(is_sequence, factors)):
+        raise ValueError(f"factors must be all integers, or all tuples with one for each level, but is {factors!r}")
+    if len(factors) != count:
+        raise ValueError(f"factors has tuples for {len(factors)} levels, but levels is {count}")
+    return [tuple(integers("factors", each, ndim, 1)) for each in factors]

@@ -112,4 +112,5 @@ def downsample(
 
 @definition
 def pyramid(x: Any, factors: Any, levels: int, op: str = "mean", **options: Any) -> list[NDArray]:
-    return [x := downsample(x, factors, op, **options) for _ in range(levels)]
+    steps = factors if np.ndim(factors) == 2 else [factors] * levels
+    return [x := downsample(x, each, op, **options) for each in steps]
