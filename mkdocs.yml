@@ -7,6 +7,7 @@ nav:
   - Guides:
       - Pooling and gradients: guides/pooling.md
       - Images and volumes: guides/images.md
+      - Filters and morphology: guides/filters.md
       - Whole jobs: guides/jobs.md
       - Your own reduction: guides/reducers.md
       - Your own kernels and buffers: guides/kernels.md

@@ -16,6 +16,8 @@ pytestmark = pytest.mark.driver
 
 DEVICES = pytest.mark.parametrize("kind", ["full", "tiny"])
 FAMILIES = sorted({family for name in ARGUMENTS for family in families(name)} - {"auto"})
+# These filters only arrange the nodes of others, so the kernels need not be tried again under them.
+COMPOSED = [name for name in ARGUMENTS if name.startswith("ndimage") and not OPERATIONS[name].kernels]
 DIFFERENTIABLE = [name for name in ARGUMENTS if OPERATIONS[name].differentiable]
 
 
@@ -29,12 +31,22 @@ def unless_declined(test):
 
 
 @DEVICES
-@pytest.mark.parametrize("name", ARGUMENTS)
+@pytest.mark.parametrize("name", [name for name in ARGUMENTS if name not in COMPOSED])
 def test_each_function_agrees_with_the_reference(name, kind):
     @examples(12 if kind == "full" else 6)
     @given(calls(name))
     def agrees(call):
         unless_declined(lambda: call.verify(run(call, shared_device(kind))))
+
+    agrees()
+
+
+@pytest.mark.parametrize("name", COMPOSED)
+def test_each_composed_filter_agrees_with_the_reference(name):
+    @examples(4)
+    @given(calls(name, max_cells=500))
+    def agrees(call):
+        call.verify(run(call))
 
     agrees()
 

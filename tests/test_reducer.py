@@ -7,7 +7,7 @@ import pytest
 
 import wgpool
 from wgpool import Reducer, reference
-from wgpool._ops import ndimage_convention
+from wgpool._ops.ndimage import flat
 from wgpool._ops.operation import Operation
 from wgpool.testing import check
 
@@ -100,7 +100,8 @@ def test_split_tiled_and_streamed(name, case):
 
 
 def _constant_filter(x, op, size, cval, *, device=None, memory_budget=None):
-    return ndimage_convention.translate(op._statistic(), x, size=size, mode="constant", cval=cval)
+    box = flat.neighbourhood(x, range(x.ndim), size, None, 0, "constant")
+    return flat.reduced(x, op._statistic(), box, x.dtype, cval)
 
 
 # No public function takes both a reducer and a border yet.

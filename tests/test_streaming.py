@@ -11,7 +11,12 @@ from wgpool.testing._strategies import ARGUMENTS
 
 from .support import examples, needs, noise, python, run
 
-STREAMED = [name for name in ARGUMENTS if name.startswith(("ndimage", "downsample", "pyramid", "reduce_window"))]
+FIXED_POINTS = "ndimage.binary_fill_holes", "ndimage.binary_propagation"
+STREAMED = [
+    name
+    for name in ARGUMENTS
+    if name.startswith(("ndimage", "downsample", "pyramid", "reduce_window")) and name not in FIXED_POINTS
+]
 KINDS = "memmap", "zarr", "hdf5"
 
 

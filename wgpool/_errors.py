@@ -16,13 +16,18 @@ class ShaderError(WgpoolError, ValueError):
     """A shader that does not compile. The message starts with the file and line."""
 
 
+class ArgumentError(ValueError, RuntimeError):
+    """A bad argument, for which scipy raises one or the other of these. Callers need not know this class."""
+
+
 class NoAdapterWarning(UserWarning):
     """No GPU driver was found, so numpy arrays are pooled by `wgpool.reference`."""
 
 
 def add_name(error: BaseException, name: str) -> None:
     """Puts the public function that was called at the front of an error's message."""
-    if type(error) in (ValueError, TypeError, WgpoolError, OutOfMemoryError) and not str(error).startswith(name):
+    own = ValueError, TypeError, ArgumentError, WgpoolError, OutOfMemoryError
+    if type(error) in own and not str(error).startswith(name):
         error.args = (f"{name}: {error}",)
 
 

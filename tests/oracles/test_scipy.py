@@ -1,5 +1,10 @@
 """Against scipy.ndimage where that is right, and against scikit-image and numpy for blocks."""
 
+import inspect
+import itertools
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 from hypothesis import assume, given
@@ -7,12 +12,136 @@ from hypothesis import assume, given
 import wgpool
 from wgpool.testing import calls
 
-from ..support import examples, needs, noise, run
+from ..support import EFFORT, ROOT, examples, needs, noise, run
 
 ndimage = needs("scipy.ndimage")
 
 
-@pytest.mark.parametrize("name", wgpool.ndimage.__all__)
+HELPERS = "generate_binary_structure", "iterate_structure"
+BOXES = [f"{op}_filter{d}" for op in ("maximum", "minimum", "uniform") for d in ("", "1d")] + ["median_filter"]
+
+
+def test_the_names_and_signatures_are_scipys():
+    left_out = {"generic_filter", "generic_filter1d", "vectorized_filter"}
+    theirs = {*ndimage._filters.__all__, *ndimage._morphology.__all__} - left_out
+    assert {name for name in theirs if "distance" not in name} == set(wgpool.ndimage.__all__)
+    for name in wgpool.ndimage.__all__:
+        wanted = [each for each in parameters(getattr(ndimage, name)) if each[0] != "kwargs"]
+        for module in wgpool.ndimage, wgpool.reference.ndimage:
+            assert parameters(getattr(module, name))[: len(wanted)] == wanted, name
+
+
+def parameters(function):
+    return [(each.name, each.kind, each.default) for each in inspect.signature(function).parameters.values()]
+
+
+def test_a_share_of_scipys_own_tests_pass():
+    command = [sys.executable, "-m", "tests.oracles.scipy_suite", "--share", str(0.025 * EFFORT)]
+    done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+
+
+@pytest.mark.parametrize("name", sorted(set(wgpool.ndimage.__all__) - {*BOXES, *HELPERS}))
+def test_the_reference_is_scipy_on_finite_data(name):
+    """The GPU is held to the reference elsewhere. scipy rounds after each axis, so weighted sums get float64."""
+    weighs = hasattr(getattr(wgpool.reference.ndimage, name), "_sums") or "generic" in name
+    dtypes = ["float64"] + ["int16", "float32"] * (not weighs) + ["bool"] * ("binary" in name)
+
+    @examples(15)
+    @given(calls(f"ndimage.{name}", dtypes=dtypes, finite=True, layouts=False, max_cells=300))
+    def agrees(call):
+        x, options = call.args[0], {key: value for key, value in call.kwargs.items() if key != "output"}
+        args, axes = list(call.args[1:]), options.get("axes", range(x.ndim))
+        if x.dtype.kind != "b":
+            # scipy's squares overflow, and its integers wrap under heights.
+            x = np.clip(x, -1000, 1000)
+        if "generic" in name:
+            args = [ndimage.sobel]
+        if name == "gaussian_gradient_magnitude" and np.ndim(args[0]):
+            assume(len(axes) == x.ndim)
+        windows = [
+            each
+            for each in [*args, *options.values()]
+            if np.ndim(each) == len(axes) and each is not options.get("mask")
+        ]
+        sizes = [each.shape for each in windows if isinstance(each, np.ndarray) and "1d" not in name]
+        if name in ("rank_filter", "percentile_filter"):
+            # Upstream bug: on 1-D input a rank ignores the holes of a footprint.
+            assume(x.ndim > 1 or "footprint" not in options)
+            sizes += args[1:]
+        # Upstream bug: its kernels that are not separable misplace borders longer than the axis.
+        assume(all(np.all(np.less_equal(each, [x.shape[axis] for axis in axes])) for each in sizes))
+        if "structure" in options and x.dtype.kind == "i":
+            # scipy drops the fraction of every height but the first.
+            options["structure"] = np.trunc(options["structure"])
+        ours, theirs = (getattr(module, name)(x, *args, **options) for module in (wgpool.reference.ndimage, ndimage))
+        if x.dtype.kind == "f":
+            np.testing.assert_allclose(ours, theirs, 0, 1e-10 * weighs, strict=True)
+        else:
+            np.testing.assert_array_equal(ours, theirs, strict=True)
+
+    agrees()
+
+
+@pytest.mark.parametrize("module", [wgpool.ndimage, wgpool.reference.ndimage])
+def test_the_structures_are_scipys(module):
+    for rank, connectivity in itertools.product(range(5), range(-1, 5)):
+        ours, theirs = (each.generate_binary_structure(rank, connectivity) for each in (module, ndimage))
+        np.testing.assert_array_equal(ours, theirs, strict=True)
+    for shape, times in itertools.product([(3,), (3, 3), (2, 5), (4, 1, 3)], range(5)):
+        structure = noise(shape, np.uint8, times) % 3
+        ours, theirs = (each.iterate_structure(structure, times) for each in (module, ndimage))
+        np.testing.assert_array_equal(ours, theirs, strict=True)
+    assert (
+        module.iterate_structure(np.ones((3, 3)), 4, (-1, 1))[1]
+        == ndimage.iterate_structure(np.ones((3, 3)), 4, (-1, 1))[1]
+    )
+
+
+COMPLEX = {
+    "uniform_filter": ((3,), {"mode": "constant", "cval": 1 - 2j}),
+    "correlate": ((np.array([[1, 2j, 0], [1 - 1j, 3, -1]]),), {"mode": "constant", "cval": 1 - 2j}),
+    "convolve1d": (([1, 2j, -1, 3],), {"origin": 1}),
+    "gaussian_filter": ((0.7, (0, 1)), {}),
+    "gaussian_laplace": ((0.7,), {}),
+    "gaussian_gradient_magnitude": ((0.7,), {}),
+}
+
+
+@pytest.mark.parametrize("name", COMPLEX)
+def test_complex_input(name):
+    x, (args, options) = noise((7, 9)) + 1j * noise((7, 9), seed=1), COMPLEX[name]
+    expected = getattr(ndimage, name)(x, *args, **options)
+    for module in wgpool.ndimage, wgpool.reference.ndimage:
+        np.testing.assert_allclose(getattr(module, name)(x, *args, **options), expected, 0, 1e-5, strict=True)
+
+
+ODD_CALLS = {
+    "a size of 0": ("uniform_filter", {"size": (0, 3)}),
+    "a size of 3.0": ("maximum_filter", {"size": 3.0}),
+    "a size with a fraction": ("minimum_filter", {"size": np.float32(3.7)}),
+    "an origin beside a size of 1": ("grey_dilation", {"size": (1, 4), "origin": 1}),
+    "a cval with no axes": ("maximum_filter", {"size": 3, "mode": "constant", "cval": np.array(1.5)}),
+    "axes in a set": ("maximum_filter", {"size": 3, "axes": {1}}),
+    "no axes": ("gaussian_filter", {"sigma": 1, "axes": ()}),
+    "no axes for weights": ("correlate", {"weights": 2.0, "axes": ()}),
+    "no axes to add": ("laplace", {"axes": ()}),
+    "a sigma of 0": ("gaussian_filter", {"sigma": 0, "output": "f8"}),
+    "a dtype that is passed over": ("binary_erosion", {"output": np.uint8, "border_value": 2}),
+    "an empty structure": ("binary_erosion", {"structure": np.zeros((3, 3))}),
+    "a flat structure": ("grey_erosion", {"structure": np.zeros((2, 3)), "axes": (1, 0)}),
+}
+
+
+@pytest.mark.parametrize("case", ODD_CALLS)
+def test_what_scipy_accepts_is_accepted(case):
+    x, (name, options) = noise((6, 7)), ODD_CALLS[case]
+    expected = getattr(ndimage, name)(x, **options)
+    for module in wgpool.ndimage, wgpool.reference.ndimage:
+        np.testing.assert_allclose(getattr(module, name)(x, **options), expected, 0, 1e-6, strict=True)
+
+
+@pytest.mark.parametrize("name", BOXES)
 def test_scipy_agrees_on_finite_data(name):
     # scipy computes in float64, so it is wrong for large int64; and it truncates an integer mean once an axis.
     dtypes = ["float32", "float64"] + ["uint8", "int16", "int32"] * (name != "uniform_filter")

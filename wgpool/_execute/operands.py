@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from .._errors import ArgumentError
 from .._form import Form, NDArray, supported
 from .._gpu.device import Device, resolve
 from .._host import as_host, is_dask, is_stored
@@ -36,7 +37,7 @@ def checked_outs(out: Any, results: Sequence[Form], inputs: Sequence[Any], sever
             as_host(each)
         found = each._form if isinstance(each, Resident) else each
         if tuple(found.shape) != form.shape or np.dtype(found.dtype).newbyteorder("=") != form.dtype:
-            raise ValueError(
+            raise ArgumentError(
                 f"out is {found.dtype} of shape {found.shape}, but the result is {form.dtype} of {form.shape}"
             )
         if not is_writable(each):

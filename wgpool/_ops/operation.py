@@ -70,6 +70,10 @@ class Operation:
     def __post_init__(self) -> None:
         self.parameters = list(inspect.signature(self.translate).parameters)
 
+    def plain_arguments(self) -> int:
+        """A call with at most so many arguments, all positional, has just one array and nothing to sort."""
+        return self.parameters.index("output") if self.overwrites else len(self.parameters)
+
     def reference(self) -> Any:
         return operator.attrgetter(self.name)(importlib.import_module("wgpool.reference"))
 
@@ -174,9 +178,7 @@ class Operation:
     def public(self, shown: Callable[..., Any] | None = None) -> Any:
         """Registers the operation and gives its function, with the name and signature of `shown` or the translator."""
         shown = shown or self.translate
-        # Calls with only so many positional arguments have just one array, and nothing to sort.
-        plain = range(1, (self.parameters.index("output") if self.overwrites else len(self.parameters)) + 1)
-        plain = plain if self.operands == 1 and shown is self.translate else range(0)
+        plain = range(1, self.plain_arguments() + 1) if self.operands == 1 and shown is self.translate else range(0)
 
         @functools.wraps(shown)
         def function(*args: Any, **kwargs: Any) -> Any:
@@ -215,6 +217,6 @@ def is_plain(value: Any, depth: int = 8) -> bool:
     if type(value) is np.ndarray:
         return not value.dtype.hasobject
     if isinstance(value, type):
-        return value in (bool, int, float) or issubclass(value, np.generic)
-    plain = type(None), type(...), bool, int, float, str, bytes, range, Reducer
+        return value in (bool, int, float, complex) or issubclass(value, np.generic)
+    plain = type(None), type(...), bool, int, float, complex, str, bytes, range, Reducer
     return type(value) in plain or isinstance(value, np.dtype | np.number | np.bool_)

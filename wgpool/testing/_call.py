@@ -1,5 +1,7 @@
 """One call of one function, and the judging of its result."""
 
+import inspect
+import math
 import re
 from collections.abc import Callable
 from contextlib import AbstractContextManager
@@ -9,9 +11,10 @@ from typing import Any
 import numpy as np
 
 from .._execute.mode import changed, mode
-from .._form import NDArray
-from .._ir.accuracy import EXACT, Accuracy
+from .._form import DType, NDArray
+from .._ir.accuracy import EXACT, SUM, Accuracy
 from .._ir.nodes.windowed import Windowed
+from ..reference.ndimage._sums import Sums
 from ._operations import OPERATIONS
 
 
@@ -41,7 +44,11 @@ class Call:
 
     def verify(self, result: Any) -> None:
         """Raises AssertionError unless `result` is the expected one: exactly, or for float sums as promised."""
-        expected, operation = self.expected(), OPERATIONS[self.name]
+        operation = OPERATIONS[self.name]
+        if unrounded := getattr(operation.reference(), "_sums", None):
+            assert_sums(result, self(unrounded), np.asarray(self.args[0]).dtype)
+            return
+        expected = self.expected()
         several, accuracy = isinstance(expected, tuple | list), operation.tolerance(self.args, self.kwargs)
         if several and not (isinstance(result, tuple | list) and len(result) == len(expected)):
             raise AssertionError(f"expected {len(expected)} results, got {type(result).__name__}")
@@ -90,6 +97,40 @@ def _assert_rounded(got: Any, want: NDArray, tolerance: float) -> None:
     got, size = _comparable(got, want), np.abs(want.astype(np.float64))
     error = np.asarray(np.abs(got.astype(object) - want.astype(object)), np.float64)
     _report(got, want, error <= np.where(size > 1 << 20, np.ceil(tolerance * size), 0))
+
+
+def assert_sums(got: Any, sums: Sums, source: DType) -> None:
+    """A weighted filter: within a share of each window's sum of |weight x cell|, and then rounded once."""
+    with np.errstate(all="ignore"):
+        want = sums.rounded()
+    got = _comparable(got, want)
+    if want.dtype.kind in "fc":
+        for part in (np.real, np.imag)[: 1 + (want.dtype.kind == "c")]:
+            # A pass may overflow although the weights of the next would have brought its sums back.
+            room = math.ceil(2 / min(sums.gain or 1, 1))
+            assert_close(part(got), part(want), sums.magnitudes, share(SUM, part(want)), sums.gain, room)
+    elif sums.values.dtype.kind != "f":
+        assert_same(got, want)
+    else:
+        # Only integers of up to 16 bits may be summed in float32.
+        single = source.kind != "f" and source.itemsize <= 2
+        error = sums.magnitudes * (SUM.single if single else SUM.double)
+        _assert_rounded_within(got, want, sums, error, 0.5 if sums.nearest else 2.0**-12 if single else 2.0**-20)
+
+
+def _assert_rounded_within(got: NDArray, want: NDArray, sums: Sums, error: NDArray, nudge: float) -> None:
+    """Each integer is what some sum within `error` of the true one gives, if it is nudged from 0 and truncated."""
+    right = np.array(got == want)
+    for at in map(tuple, np.argwhere(~right & np.isfinite(sums.values))):
+        ends = [sums.values[at] + side * error[at] for side in (-1, 1)]
+        # A sum that is to be truncated need not be nudged.
+        ends = [end + np.copysign(each, end) for end in ends for each in (nudge, nudge * sums.nearest)]
+        low, high = int(min(ends)), int(max(ends))
+        if want.dtype.kind == "b":
+            right[at] = (low, high) != (0, 0) if got[at] else low <= 0 <= high
+        else:
+            right[at] = (int(got[at]) - low) % (1 << 8 * want.itemsize) <= high - low
+    _report(got, want, right)
 
 
 def assert_close(got: Any, want: NDArray, magnitudes: Any, tolerance: float, ones: Any = 0, cells: int = 1) -> None:
@@ -154,6 +195,8 @@ def _copy(x: NDArray) -> NDArray:
 def literal(value: Any) -> str:
     if isinstance(value, list):
         return f"[{', '.join(map(literal, value))}]"
+    if inspect.isfunction(value):
+        return f"{value.__module__}.{value.__qualname__}"
     if not isinstance(value, np.ndarray):
         return re.sub(r"\b(nan|inf)\b", r"np.\1", repr(value))
     if value.dtype.kind == "b" and value.view(np.uint8).max(initial=0) > 1:

@@ -13,7 +13,7 @@ import numpy as np
 from hypothesis import strategies as st
 
 from .. import _api, ndimage, reference
-from .._draws.images import MODES
+from .._draws.filters import MODES
 from .._draws.maker import ALL_DTYPES, Maker, Options
 from .._form import NDArray
 from ._call import assert_close, assert_same, literal

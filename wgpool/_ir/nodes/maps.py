@@ -41,7 +41,7 @@ class Map(Node):
 
     @property
     def accuracy(self) -> Accuracy:
-        return SERIES if any(term.op in ("exp", "log") for term in self.formula.terms) else EXACT
+        return SERIES if any(term.op in ("exp", "log", "hypot") for term in self.formula.terms) else EXACT
 
 
 def cast(x: Value, dtype: DType) -> Value:

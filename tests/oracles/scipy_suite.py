@@ -1,0 +1,127 @@
+"""Runs scipy's own tests of its filters and morphology, from the installed package, with our functions swapped in.
+
+    python -m tests.oracles.scipy_suite [--share 0.05] [--seed 0] [further arguments for pytest]
+
+It passes if at least 99% of the tests that reach our functions do, and each of the others is in `KNOWN`. The words of
+an error or a warning are not compared.
+"""
+
+import argparse
+import functools
+import random
+import re
+import sys
+from collections import Counter
+from pathlib import Path
+
+import pytest
+import scipy.ndimage
+from scipy._lib._array_api import xp_capabilities_table
+
+import wgpool
+
+LEAST_PASSING = 0.99
+
+# The tests that fail on purpose, by their cause. docs/semantics.md gives each of these differences.
+KNOWN = {
+    "we round an integer Gaussian once, and they expect each of its terms to be rounded": (
+        r"test_(gaussian_laplace0[12]|gaussian_gradient_magnitude0[12]|generic_laplace01)\[numpy-u?int\d+\]"
+    ),
+    "we take a mode for each axis of a footprint or of weights, where they expect an error": (
+        r"test_(correlate_mode_sequence|minimum_filter07|maximum_filter07|rank08)\[numpy\]"
+    ),
+    "we stop a sum of cell and height at the dtype's end, where they expect the byte of a bool to wrap": (
+        r"test_(white|black)_tophat03\[numpy\]"
+    ),
+    "we filter float16, where they expect an error": r"test_gaussian_filter_float16\[numpy\]",
+    "we sum float32 in float32, and they hold the total of an image to 3e-8": r"test_gauss03\[numpy\]",
+    "we take the axes in our own order, and they expect the last bit of theirs": (
+        r"test_multiple_modes_sequentially\[numpy\]"
+    ),
+}
+
+
+def known_cause(test):
+    return next((cause for cause, pattern in KNOWN.items() if re.fullmatch(pattern, test)), None)
+
+
+def ignoring_words(expect):
+    """`pytest.raises` or `pytest.warns`, without its `match`."""
+
+    @functools.wraps(expect)
+    def expecting(*args, match=None, **kwargs):
+        return expect(*args, **kwargs)
+
+    return expecting
+
+
+class Swap:
+    """A plugin for pytest. It swaps the functions before the tests are collected, and keeps the score."""
+
+    def __init__(self, share, seed):
+        self.share, self.seed = share, seed
+        self.running, self.reached, self.failed = None, set(), set()
+        self.patch = pytest.MonkeyPatch()
+
+    def pytest_sessionstart(self):
+        for name in wgpool.ndimage.__all__:
+            ours = self.counted(getattr(wgpool.ndimage, name))
+            # scipy's tests look each function up in this table, to learn which kinds of array it takes.
+            self.patch.setitem(xp_capabilities_table, ours, xp_capabilities_table[getattr(scipy.ndimage, name)])
+            self.patch.setattr(scipy.ndimage, name, ours)
+        for name in "raises", "warns":
+            self.patch.setattr(pytest, name, ignoring_words(getattr(pytest, name)))
+
+    def pytest_sessionfinish(self):
+        self.patch.undo()
+
+    def counted(self, function):
+        @functools.wraps(function)
+        def ours(*args, **kwargs):
+            self.reached.add(self.running)
+            return function(*args, **kwargs)
+
+        return ours
+
+    @pytest.hookimpl(trylast=True)
+    def pytest_collection_modifyitems(self, items):
+        items[:] = [item for item in items if random.Random(f"{self.seed} {item.name}").random() < self.share]
+
+    def pytest_runtest_logstart(self, nodeid):
+        self.running = nodeid
+
+    def pytest_runtest_logreport(self, report):
+        if report.failed:
+            self.failed.add(report.nodeid)
+
+    def verdict(self):
+        """Prints the score, and says whether it is good enough."""
+        reached = self.reached - {None}
+        causes = {test: known_cause(test.rpartition("::")[2]) for test in sorted(reached | self.failed)}
+        passed = len(reached - self.failed)
+        print(f"{len(reached)} tests reach wgpool, and {passed} pass: {passed / max(len(reached), 1):.2%}")
+        for cause, count in Counter(causes[test] for test in sorted(self.failed) if causes[test]).items():
+            print(f"{count:4} fail because {cause}")
+        surprises = [test for test, cause in causes.items() if test in self.failed and not cause]
+        for test in surprises:
+            print(f"     {test} fails, and is not listed")
+        # A share may by chance hold many of the known failures, so only the whole suite is held to the ratio.
+        return bool(reached) and not surprises and (self.share < 1 or passed >= LEAST_PASSING * len(reached))
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("--share", type=float, default=1.0, help="the part of the tests to run")
+    parser.add_argument("--seed", type=int, default=0, help="chooses that part")
+    options, for_pytest = parser.parse_known_args()
+    package, swap = Path(scipy.__file__).parent, Swap(options.share, options.seed)
+    files = [str(package / "ndimage" / "tests" / f"test_{name}.py") for name in ("filters", "morphology")]
+    # Neither this project's settings nor other plugins apply, and nothing is written into scipy's folder.
+    sys.dont_write_bytecode = True
+    apart = ["-c", __file__.removesuffix(".py") + ".ini", f"--rootdir={package}", f"--confcutdir={package}"]
+    code = pytest.main([*files, *apart, *for_pytest], plugins=[swap])
+    return 0 if swap.verdict() and code in (pytest.ExitCode.OK, pytest.ExitCode.TESTS_FAILED) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

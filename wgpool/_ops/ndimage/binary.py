@@ -1,0 +1,254 @@
+"""Binary morphology. A cell is true if it is not 0."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from ..._draws import morphology as draws
+from ..._form import NDArray, supported
+from ..._gpu.device import Device
+from ..._ir.axis import Axis
+from ..._ir.elementwise import apply
+from ..._ir.graph import Value
+from ..._ir.nodes.settle import settled
+from ..._ir.reductions import window_over
+from ..arguments import Ints, integer
+from ..decorators import operation
+from .convention import as_dtype, chosen_axes, number, true_cells
+from .flat import Neighbourhood, reduced, under
+from .record import Filter, MaskedFilter
+from .structures import generate_binary_structure
+
+# Each iteration is a node of the graph.
+MAX_ITERATIONS = 1024
+BOOL = np.dtype(bool)
+
+_BINARY: dict[str, Any] = {"module": "ndimage", "takes_dtype": False}
+
+
+def _structure(name: str, structure: Any, n: int) -> NDArray:
+    return generate_binary_structure(n, 1) if structure is None else true_cells(name, structure, n)
+
+
+def _truth(x: Value) -> Value:
+    supported(x.dtype)
+    return x if x.dtype == BOOL else apply("not_equal", x, 0)
+
+
+def _result(x: Value, output: Any) -> Value:
+    return x if output is None else as_dtype(x, supported(output))
+
+
+def _step(x: Value, around: Neighbourhood, grows: bool, border: bool) -> Value:
+    """Whether any cell of each window is true if it `grows`, and else whether all are."""
+    if not around.taps:
+        return apply("logical_and", x, False) if grows else apply("logical_or", x, True)
+    return reduced(x, "max" if grows else "min", around, BOOL, border)
+
+
+def _holds_its_origin(around: Neighbourhood) -> bool:
+    """If so, a cell changes at most once, however often the step is repeated."""
+    origin = tuple(-around.windowed[i].first for i in sorted(around.windowed))
+    return around.cells is None or bool(around.cells[origin])
+
+
+def _repeated_box(box: Neighbourhood, times: int) -> Neighbourhood:
+    """The one box that does the work of so many steps. It need reach no further than just beyond the array."""
+    windowed = {}
+    for i, axis in box.windowed.items():
+        low, high = (min(reach * times, axis.size) for reach in (-axis.first, axis.last - 1))
+        windowed[i] = Axis.sliding(axis.size, axis.size, low + 1 + high, low=low, border=axis.border)
+    return Neighbourhood(windowed)
+
+
+def _morphed(
+    x: Value,
+    grows: bool,
+    structure: Any,
+    iterations: Any,
+    mask: Value | None,
+    border_value: Any,
+    origin: Any,
+    axes: Any,
+) -> Value:
+    """A dilation if it `grows`, and else an erosion."""
+    chosen, times = chosen_axes(x, axes), integer("iterations", iterations, most=None)
+    around = under(x, chosen, _structure("structure", structure, len(chosen)), origin, "constant", mirrored=grows)
+    if mask is not None and mask.shape != x.shape:
+        raise ValueError(f"mask has shape {mask.shape}, but the input has {x.shape}")
+    x, mask, border = _truth(x), None if mask is None else _truth(mask), bool(number("border_value", border_value))
+    if not around.taps or not x.form.size:
+        times = 1
+    elif mask is None and around.cells is None and times != 1:
+        around, times = _repeated_box(around, times if times > 0 else x.form.size), 1
+    elif times < 1 or (times > MAX_ITERATIONS and times >= x.form.size and _holds_its_origin(around)):
+        window = window_over(x, around.windowed, fill=around.fill(border, BOOL), footprint=around.footprint)
+        return settled(x, mask, window, grows)
+    elif times > MAX_ITERATIONS:
+        raise ValueError(
+            f"iterations is {times:,}, above the limit of {MAX_ITERATIONS:,}; pass 0 to repeat until nothing changes"
+        )
+    for _ in range(times):
+        stepped = _step(x, around, grows, border)
+        x = stepped if mask is None else apply("where", mask, stepped, x)
+    return x
+
+
+@operation(draws.binary, kind=MaskedFilter, **_BINARY)
+def binary_erosion(
+    input: Value,
+    structure: Any = None,
+    iterations: int = 1,
+    mask: Any = None,
+    output: Any = None,
+    border_value: int = 0,
+    origin: Ints = 0,
+    brute_force: bool = False,
+    *,
+    axes: Ints | None = None,
+    device: Device | None = None,
+    memory_budget: int | None = None,
+    progress: bool = False,
+) -> Value:
+    """Keeps the cells around which every true cell of `structure` finds a true cell.
+
+    See `maximum_filter` for the other arguments.
+
+    Args:
+        structure: By default a cell and its two neighbours along each of `axes`.
+        iterations: How often to repeat it. Below 1, until nothing changes; such a call does not stream.
+        mask: An array of the input's shape. Only its true cells may change.
+        output: An array to fill and return. Without one the result is bool.
+        border_value: Whether the cells beyond the edge are true.
+        brute_force: It is accepted, and changes nothing.
+    """
+    return _result(_morphed(input, False, structure, iterations, mask, border_value, origin, axes), output)
+
+
+@operation(draws.binary, kind=MaskedFilter, **_BINARY)
+def binary_dilation(
+    input: Value,
+    structure: Any = None,
+    iterations: int = 1,
+    mask: Any = None,
+    output: Any = None,
+    border_value: int = 0,
+    origin: Ints = 0,
+    brute_force: bool = False,
+    *,
+    axes: Ints | None = None,
+    device: Device | None = None,
+    memory_budget: int | None = None,
+    progress: bool = False,
+) -> Value:
+    """Sets the cells that `structure` covers when it is put on each true cell. See `binary_erosion`."""
+    return _result(_morphed(input, True, structure, iterations, mask, border_value, origin, axes), output)
+
+
+@operation(draws.binary, kind=MaskedFilter, **_BINARY)
+def binary_opening(
+    input: Value,
+    structure: Any = None,
+    iterations: int = 1,
+    output: Any = None,
+    origin: Ints = 0,
+    mask: Any = None,
+    border_value: int = 0,
+    brute_force: bool = False,
+    *,
+    axes: Ints | None = None,
+    device: Device | None = None,
+    memory_budget: int | None = None,
+    progress: bool = False,
+) -> Value:
+    """So many erosions and then as many dilations, which removes small shapes. See `binary_erosion`."""
+    shared = structure, iterations, mask, border_value, origin, axes
+    return _result(_morphed(_morphed(input, False, *shared), True, *shared), output)
+
+
+@operation(draws.binary, kind=MaskedFilter, **_BINARY)
+def binary_closing(
+    input: Value,
+    structure: Any = None,
+    iterations: int = 1,
+    output: Any = None,
+    origin: Ints = 0,
+    mask: Any = None,
+    border_value: int = 0,
+    brute_force: bool = False,
+    *,
+    axes: Ints | None = None,
+    device: Device | None = None,
+    memory_budget: int | None = None,
+    progress: bool = False,
+) -> Value:
+    """So many dilations and then as many erosions, which fills small gaps. See `binary_erosion`."""
+    shared = structure, iterations, mask, border_value, origin, axes
+    return _result(_morphed(_morphed(input, True, *shared), False, *shared), output)
+
+
+@operation(draws.hit_or_miss, kind=Filter, **_BINARY)
+def binary_hit_or_miss(
+    input: Value,
+    structure1: Any = None,
+    structure2: Any = None,
+    output: Any = None,
+    origin1: Ints = 0,
+    origin2: Ints | None = None,
+    *,
+    axes: Ints | None = None,
+    device: Device | None = None,
+    memory_budget: int | None = None,
+    progress: bool = False,
+) -> Value:
+    """Finds where the true cells of `structure1` all meet true cells, and those of `structure2` all meet false ones.
+
+    By default `structure2` is the false cells of `structure1`, and `origin2` is `origin1`. See `binary_erosion`.
+    """
+    x, chosen = _truth(input), chosen_axes(input, axes)
+    hits = _structure("structure1", structure1, len(chosen))
+    misses = np.asarray(~hits) if structure2 is None else true_cells("structure2", structure2, len(chosen))
+    lay = partial(under, x, chosen, mode="constant", mirrored=False)
+    all_hit = _step(x, lay(hits, origin1), grows=False, border=False)
+    any_met = _step(x, lay(misses, origin1 if origin2 is None else origin2), grows=True, border=False)
+    return _result(apply("greater", all_hit, any_met), output)
+
+
+@operation(draws.propagation, kind=MaskedFilter, **_BINARY)
+def binary_propagation(
+    input: Value,
+    structure: Any = None,
+    mask: Any = None,
+    output: Any = None,
+    border_value: int = 0,
+    origin: Ints = 0,
+    *,
+    axes: Ints | None = None,
+    device: Device | None = None,
+    memory_budget: int | None = None,
+    progress: bool = False,
+) -> Value:
+    """Dilates within `mask` until nothing changes. It does not stream. See `binary_erosion`."""
+    return _result(_morphed(input, True, structure, 0, mask, border_value, origin, axes), output)
+
+
+@operation(draws.fill_holes, kind=Filter, **_BINARY)
+def binary_fill_holes(
+    input: Value,
+    structure: Any = None,
+    output: Any = None,
+    origin: Ints = 0,
+    *,
+    axes: Ints | None = None,
+    device: Device | None = None,
+    memory_budget: int | None = None,
+    progress: bool = False,
+) -> Value:
+    """Sets the false cells that no path of false cells joins to the edge. It does not stream.
+
+    `structure` holds the steps that a path may take. See `binary_erosion`.
+    """
+    nothing, background = apply("logical_and", input, False), apply("logical_not", input)
+    outside = _morphed(nothing, True, structure, 0, background, True, origin, axes)
+    return _result(apply("logical_not", outside), output)

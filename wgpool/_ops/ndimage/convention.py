@@ -1,0 +1,155 @@
+"""How scipy.ndimage reads axes, sizes, origins, modes and constants, and lays a window over an array."""
+
+import math
+import numbers
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from ..._form import DType, NDArray, supported
+from ..._host import unmasked
+from ..._ir.axis import Axis
+from ..._ir.graph import Value
+from ..._ir.nodes.maps import cast
+from ..arguments import axis_numbers, choice, integer, is_sequence, omits_nan, per_axis
+
+BORDERS = {
+    "reflect": "symmetric",
+    "constant": "constant",
+    "nearest": "edge",
+    "mirror": "reflect",
+    "wrap": "wrap",
+    "grid-mirror": "symmetric",
+    "grid-constant": "constant",
+    "grid-wrap": "wrap",
+}
+
+# The windows along some axes of an array, by the number of the axis.
+Windows = dict[int, Axis]
+
+
+def _listed(value: Any) -> Any:
+    """Any iterable but a string stands for a list."""
+    return value if is_sequence(value) or isinstance(value, str) or not np.iterable(value) else list(value)
+
+
+def each(name: str, value: Any, n: int) -> list[Any]:
+    """One value for all of `n` axes, or one for each."""
+    return per_axis(name, _listed(value), n)
+
+
+def chosen_axes(x: Value, axes: Any) -> list[int]:
+    return list(range(x.ndim)) if axes is None else axis_numbers("axes", _listed(axes), x.ndim)
+
+
+def one_axis(x: Value, axis: Any) -> int:
+    return axis_numbers("axis", integer("axis", axis), x.ndim)[0]
+
+
+def number(name: str, value: Any, complex_too: bool = False) -> Any:
+    """A Python number, also from a numpy scalar or an array with no axes."""
+    if getattr(value, "shape", None) == () and hasattr(value, "item"):
+        value = value.item()
+    if not isinstance(value, numbers.Complex if complex_too else numbers.Real):
+        raise TypeError(f"{name} must be a {'' if complex_too else 'real '}number, not {value!r}")
+    return value
+
+
+def box_size(size: Any, lenient: bool) -> int:
+    """scipy's `lenient` filters drop the fraction of a size, and pass over an axis whose size is below 2."""
+    if not isinstance(size, int):
+        size = number("size", size)
+        if math.isfinite(size) and (lenient or size == int(size)):
+            size = int(size)
+    return integer("size", max(size, 1) if lenient and isinstance(size, int) else size, 1)
+
+
+def small_array(name: str, value: Any, n: int, complex_too: bool = False) -> NDArray:
+    """Weights, a footprint or a structure, which has `n` axes."""
+    cells = unmasked(value)
+    if cells.dtype.kind == "O":
+        cells = cells.astype(np.float64)
+    if cells.dtype.kind not in "biuf" + "c" * complex_too:
+        raise TypeError(f"{name} must hold {'' if complex_too else 'real '}numbers, not {cells.dtype}")
+    if cells.ndim != n or not cells.size:
+        raise ValueError(f"{name} must have {n} axes and at least one cell, but has shape {cells.shape}")
+    # A bool may hold any byte, as in Pillow's masks, but the planner reads 0 or 1.
+    return np.asarray(cells.view(np.uint8) != 0) if cells.dtype.kind == "b" else cells
+
+
+def true_cells(name: str, value: Any, n: int) -> NDArray:
+    return np.asarray(small_array(name, value, n, complex_too=True) != 0)
+
+
+def windows(
+    x: Value,
+    axes: Sequence[int],
+    sizes: Sequence[int],
+    origin: Any,
+    mode: Any,
+    *,
+    ascending: bool = False,
+    mirrored: bool = False,
+    lenient: bool = False,
+) -> Windows:
+    """A sliding window along each of `axes`.
+
+    Args:
+        ascending: scipy lays an array of weights, a footprint and the box of a rank over the axes in ascending
+            order, however they were listed. Origins and modes follow the list, unless it names every axis.
+        mirrored: Turns the window about its origin, as a convolution and a dilation do.
+        lenient: Passes over the origin of an axis whose size is 1.
+    """
+    n, laid = len(axes), sorted(axes) if ascending else axes
+    size_of, found = dict(zip(laid, sizes, strict=True)), {}
+    for i, shift, name in zip(
+        laid if n == x.ndim else axes, each("origin", origin, n), each("mode", mode, n), strict=True
+    ):
+        k, border = size_of[i], BORDERS[choice("mode", name, BORDERS)]
+        shift = 0 if lenient and k == 1 else integer("origin", shift)
+        if not -(k // 2) <= shift <= (k - 1) // 2:
+            raise ValueError(f"origin must be from {-(k // 2)} to {(k - 1) // 2} for size {k}, but is {shift}")
+        low = (k - 1) // 2 - shift if mirrored else k // 2 + shift
+        if k == 1:
+            border = "skip"
+        elif x.shape[i] == 1 and border != "constant":
+            border = "edge"
+        found[i] = Axis.sliding(x.shape[i], x.shape[i], k, low=low, border=border)
+    return found
+
+
+def reads_constant(windowed: Windows) -> bool:
+    return any(axis.border == "constant" for axis in windowed.values())
+
+
+def result_dtype(x: Value, output: Any) -> DType:
+    return x.dtype if output is None else supported(output)
+
+
+def as_dtype(x: Value, dtype: DType) -> Value:
+    return x if x.dtype == dtype else cast(x, dtype)
+
+
+def fewest_cells(x: Value, taps: int, nan_policy: Any, min_count: Any) -> int | None:
+    """If NaN is to be omitted, how many other cells a window needs. Else None."""
+    min_count = integer("min_count", min_count, 1)
+    if min_count > taps and x.dtype.kind not in "fc":
+        raise ValueError(f"min_count is {min_count}, but a window has {taps} cells and {x.dtype} has no NaN")
+    return min_count if omits_nan(nan_policy) or min_count > taps else None
+
+
+def refuse_omitting(nan_policy: Any, min_count: Any, what: str) -> None:
+    if omits_nan(nan_policy) or integer("min_count", min_count, 1) > 1:
+        raise ValueError(f"nan_policy and min_count do not apply to {what}; fill the gaps first")
+
+
+def nearest_cell(cval: Any, dtype: DType) -> Any:
+    """`cval` as a cell of the input holds it. An integer drops the fraction, and stops at its limits."""
+    value = number("cval", cval)
+    if dtype.kind == "f":
+        return float(value)
+    if value != value:
+        raise ValueError(f"cval is NaN, which {dtype} cannot hold")
+    low, high = (0, 1) if dtype.kind == "b" else (int(np.iinfo(dtype).min), int(np.iinfo(dtype).max))
+    return int(min(max(value, low), high))

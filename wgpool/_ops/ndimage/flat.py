@@ -1,0 +1,113 @@
+"""Filters whose cells all count alike: extremes, ranks and means, over a box or under a footprint."""
+
+import math
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..._form import DType, NDArray
+from ..._ir.graph import Value
+from ..._ir.nodes.maps import cast
+from ..._ir.nodes.select import Select
+from ..._ir.reductions import reduction, window_over
+from ..._ir.statistics import Statistic
+from ..arguments import fill_cell
+from ..operation import SLIDING
+from .convention import Windows, box_size, each, nearest_cell, number, reads_constant, true_cells, windows
+
+# The families of kernels that serve a maximum or a minimum.
+EXTREMES = (*SLIDING, "taps", "runs")
+
+
+class Neighbourhood(NamedTuple):
+    windowed: Windows
+    cells: NDArray | None = None  # the footprint, unless the whole box counts
+
+    @property
+    def taps(self) -> int:
+        if self.cells is None:
+            return math.prod(axis.extent for axis in self.windowed.values())
+        return int(np.count_nonzero(self.cells))
+
+    @property
+    def footprint(self) -> bytes | None:
+        return None if self.cells is None else self.cells.tobytes()
+
+    def fill(self, cval: Any, dtype: DType) -> bytes:
+        if not reads_constant(self.windowed):
+            return b""
+        value = nearest_cell(cval, dtype)
+        return fill_cell(value, dtype) if dtype.kind == "f" else np.array(value, dtype).tobytes()
+
+
+def under(x: Value, axes: Sequence[int], cells: NDArray, origin: Any, mode: Any, mirrored: bool) -> Neighbourhood:
+    """The true cells of an array that is laid over `axes`."""
+    windowed = windows(x, axes, cells.shape, origin, mode, ascending=True, mirrored=mirrored)
+    return Neighbourhood(windowed, None if cells.all() else np.flip(cells) if mirrored else cells)
+
+
+def neighbourhood(
+    x: Value,
+    axes: Sequence[int],
+    size: Any,
+    footprint: Any,
+    origin: Any,
+    mode: Any,
+    *,
+    ranks: bool = False,
+    mirrored: bool = False,
+) -> Neighbourhood:
+    """From a footprint, or else from a size. scipy takes a box an axis at a time, but for `ranks`."""
+    if footprint is not None:
+        cells = true_cells("footprint", footprint, len(axes))
+        if not cells.any():
+            raise ValueError("footprint must have a true cell")
+        if not cells.all():
+            return under(x, axes, cells, origin, mode, mirrored)
+        size = cells.shape
+    elif size is None:
+        raise ValueError("either size or footprint must be given")
+    sizes = [box_size(k, lenient=not ranks) for k in each("size", size, len(axes))]
+    return Neighbourhood(windows(x, axes, sizes, origin, mode, ascending=ranks, mirrored=mirrored, lenient=not ranks))
+
+
+def line(x: Value, axis: int, size: Any, origin: Any, mode: Any) -> Neighbourhood:
+    (size,) = each("size", size, 1)
+    return Neighbourhood(windows(x, [axis], [box_size(size, lenient=False)], origin, mode))
+
+
+def reduced(
+    x: Value, op: str | Statistic, around: Neighbourhood, dtype: DType, cval: Any, min_count: int | None = None
+) -> Value:
+    """With a `min_count`, NaN is omitted."""
+    fill = around.fill(cval, x.dtype)
+    return reduction(x, op, around.windowed, footprint=around.footprint, dtype=dtype, fill=fill, min_count=min_count)
+
+
+def mean(x: Value, around: Neighbourhood, dtype: DType, cval: Any, min_count: int | None) -> Value:
+    if x.dtype.kind != "f" and reads_constant(around.windowed):
+        value = number("cval", cval)
+        if value != value or value != nearest_cell(value, x.dtype):
+            # No integer of this dtype stands for it, so the mean is taken in float64, as scipy takes all.
+            x = cast(x, np.dtype(np.float64))
+    fill = around.fill(cval, x.dtype)
+    return reduction(x, "mean", around.windowed, dtype=dtype, fill=fill, min_count=min_count, rounding="zero")
+
+
+def selected(
+    x: Value, pick: str, around: Neighbourhood, dtype: DType, cval: Any, min_count: int | None, **place: Any
+) -> Value:
+    """`pick` and `place` are those of `Select`."""
+    window = window_over(x, around.windowed, fill=around.fill(cval, x.dtype), footprint=around.footprint)
+    return Select(window, pick, dtype, omit_nan=min_count is not None, min_count=min_count or 1, **place)(x)
+
+
+def ranked(x: Value, rank: int, around: Neighbourhood, dtype: DType, cval: Any, min_count: int | None) -> Value:
+    """A negative rank counts from the greatest cell, also when NaN is omitted."""
+    taps = around.taps
+    if not -taps <= rank < taps:
+        raise ValueError(f"rank must be from {-taps} to {taps - 1} for a window of {taps} cells, but is {rank}")
+    if rank % taps in (0, taps - 1):
+        return reduced(x, "max" if rank % taps else "min", around, dtype, cval, min_count)
+    return selected(x, "rank", around, dtype, cval, min_count, rank=rank % taps if min_count is None else rank)

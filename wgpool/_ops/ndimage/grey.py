@@ -1,0 +1,284 @@
+"""Grey morphology: erosion and dilation, and what is made of the two."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from ..._draws import morphology as draws
+from ..._form import DType
+from ..._gpu.device import Device
+from ..._ir.elementwise import apply
+from ..._ir.graph import Value
+from ..._ir.weighted import extreme_with_heights
+from ..arguments import Ints
+from ..decorators import operation
+from .convention import (
+    as_dtype,
+    chosen_axes,
+    fewest_cells,
+    nearest_cell,
+    reads_constant,
+    refuse_omitting,
+    result_dtype,
+    small_array,
+    true_cells,
+)
+from .flat import EXTREMES, neighbourhood, reduced, under
+from .record import FILTER, Modes, NanPolicy
+
+
+class _Element:
+    """A structuring element, flat or not, with the other arguments that every step of a call shares."""
+
+    def __init__(
+        self,
+        input: Value,
+        size: Any,
+        footprint: Any,
+        structure: Any,
+        output: Any,
+        mode: Any,
+        cval: Any,
+        origin: Any,
+        axes: Any,
+        nan_policy: Any,
+        min_count: Any,
+        **for_running: Any,
+    ) -> None:
+        self.dtype, self.cval, self.heights = result_dtype(input, output), cval, None
+        chosen = chosen_axes(input, axes)
+        if structure is not None:
+            heights = small_array("structure", structure, len(chosen))
+            cells = (
+                np.ones(heights.shape, bool) if footprint is None else true_cells("footprint", footprint, len(chosen))
+            )
+            if cells.shape != heights.shape or not cells.any():
+                raise ValueError(f"footprint must have a true cell and the shape of structure, {heights.shape}")
+            if heights[cells].any():
+                refuse_omitting(nan_policy, min_count, "a structure that is not flat")
+                self.heights = np.where(cells, heights, 0).astype(np.float64)
+            lay = partial(under, input, chosen, cells, origin, mode)
+        elif size is None and footprint is None:
+            raise ValueError("size, footprint or structure must be given")
+        else:
+            lay = partial(neighbourhood, input, chosen, size, footprint, origin, mode)
+        self.around = {"min": lay(mirrored=False), "max": lay(mirrored=True)}
+        self.min_count = fewest_cells(input, self.around["min"].taps, nan_policy, min_count)
+
+    def eroded(self, x: Value, dtype: DType | None = None) -> Value:
+        return self._extreme(x, "min", x.dtype if dtype is None else dtype)
+
+    def dilated(self, x: Value, dtype: DType | None = None) -> Value:
+        return self._extreme(x, "max", x.dtype if dtype is None else dtype)
+
+    def _extreme(self, x: Value, op: str, dtype: DType) -> Value:
+        around = self.around[op]
+        if self.heights is None:
+            return reduced(x, op, around, dtype, self.cval, self.min_count)
+        heights = np.asarray(np.flip(self.heights) if op == "max" else -self.heights)
+        cells = np.ones(heights.shape, bool) if around.cells is None else around.cells
+        cval = nearest_cell(self.cval, x.dtype) if reads_constant(around.windowed) else 0
+        return extreme_with_heights(x, op, around.windowed, heights, cells, dtype=dtype, cval=cval)
+
+    def opened(self, x: Value) -> Value:
+        return self.dilated(self.eroded(x), self.dtype)
+
+    def closed(self, x: Value) -> Value:
+        return self.eroded(self.dilated(x), self.dtype)
+
+    def step(self, op: str, a: Value, b: Value) -> Value:
+        return as_dtype(apply(op, a, b), self.dtype)
+
+    def residue(self, a: Value, b: Value) -> Value:
+        """What a top-hat leaves. Bools have no subtraction, so it is where they differ."""
+        return self.step("not_equal" if a.dtype.kind == b.dtype.kind == "b" else "subtract", a, b)
+
+
+@operation(draws.grey, kernels=EXTREMES, **FILTER)
+def grey_erosion(
+    input: Value,
+    size: Ints | None = None,
+    footprint: Any = None,
+    structure: Any = None,
+    output: Any = None,
+    mode: Modes = "reflect",
+    cval: float = 0.0,
+    origin: Ints = 0,
+    *,
+    axes: Ints | None = None,
+    nan_policy: NanPolicy = "propagate",
+    min_count: int = 1,
+    device: Device | None = None,
+    memory_budget: int | None = None,
+    progress: bool = False,
+) -> Value:
+    """The least of the cells around each cell, each lowered by the height of `structure` there.
+
+    `structure` is an array of heights, shaped as `footprint` is. Without it this is `minimum_filter`, and only then
+    can NaN be omitted. See `maximum_filter` for the other arguments.
+    """
+    element = _Element(**locals())
+    return element.eroded(input, element.dtype)
+
+
+@operation(draws.grey, **FILTER)
+def grey_dilation(
+    input: Value,
+    size: Ints | None = None,
+    footprint: Any = None,
+    structure: Any = None,
+    output: Any = None,
+    mode: Modes = "reflect",
+    cval: float = 0.0,
+    origin: Ints = 0,
+    *,
+    axes: Ints | None = None,
+    nan_policy: NanPolicy = "propagate",
+    min_count: int = 1,
+    device: Device | None = None,
+    memory_budget: int | None = None,
+    progress: bool = False,
+) -> Value:
+    """The greatest of the cells under the mirrored element, each raised by its height. See `grey_erosion`."""
+    element = _Element(**locals())
+    return element.dilated(input, element.dtype)
+
+
+@operation(draws.grey, **FILTER)
+def grey_opening(
+    input: Value,
+    size: Ints | None = None,
+    footprint: Any = None,
+    structure: Any = None,
+    output: Any = None,
+    mode: Modes = "reflect",
+    cval: float = 0.0,
+    origin: Ints = 0,
+    *,
+    axes: Ints | None = None,
+    nan_policy: NanPolicy = "propagate",
+    min_count: int = 1,
+    device: Device | None = None,
+    memory_budget: int | None = None,
+    progress: bool = False,
+) -> Value:
+    """An erosion and then a dilation, which removes small bright spots. See `grey_erosion`."""
+    element = _Element(**locals())
+    return element.opened(input)
+
+
+@operation(draws.grey, **FILTER)
+def grey_closing(
+    input: Value,
+    size: Ints | None = None,
+    footprint: Any = None,
+    structure: Any = None,
+    output: Any = None,
+    mode: Modes = "reflect",
+    cval: float = 0.0,
+    origin: Ints = 0,
+    *,
+    axes: Ints | None = None,
+    nan_policy: NanPolicy = "propagate",
+    min_count: int = 1,
+    device: Device | None = None,
+    memory_budget: int | None = None,
+    progress: bool = False,
+) -> Value:
+    """A dilation and then an erosion, which fills small dark spots. See `grey_erosion`."""
+    element = _Element(**locals())
+    return element.closed(input)
+
+
+@operation(draws.grey, **FILTER)
+def white_tophat(
+    input: Value,
+    size: Ints | None = None,
+    footprint: Any = None,
+    structure: Any = None,
+    output: Any = None,
+    mode: Modes = "reflect",
+    cval: float = 0.0,
+    origin: Ints = 0,
+    *,
+    axes: Ints | None = None,
+    nan_policy: NanPolicy = "propagate",
+    min_count: int = 1,
+    device: Device | None = None,
+    memory_budget: int | None = None,
+    progress: bool = False,
+) -> Value:
+    """The input less its opening: its small bright spots. See `grey_erosion`."""
+    element = _Element(**locals())
+    return element.residue(input, element.opened(input))
+
+
+@operation(draws.grey, **FILTER)
+def black_tophat(
+    input: Value,
+    size: Ints | None = None,
+    footprint: Any = None,
+    structure: Any = None,
+    output: Any = None,
+    mode: Modes = "reflect",
+    cval: float = 0.0,
+    origin: Ints = 0,
+    *,
+    axes: Ints | None = None,
+    nan_policy: NanPolicy = "propagate",
+    min_count: int = 1,
+    device: Device | None = None,
+    memory_budget: int | None = None,
+    progress: bool = False,
+) -> Value:
+    """The closing less the input: its small dark spots. See `grey_erosion`."""
+    element = _Element(**locals())
+    return element.residue(element.closed(input), input)
+
+
+@operation(partial(draws.grey, bools=False), takes_dtype=False, **FILTER)
+def morphological_gradient(
+    input: Value,
+    size: Ints | None = None,
+    footprint: Any = None,
+    structure: Any = None,
+    output: Any = None,
+    mode: Modes = "reflect",
+    cval: float = 0.0,
+    origin: Ints = 0,
+    *,
+    axes: Ints | None = None,
+    nan_policy: NanPolicy = "propagate",
+    min_count: int = 1,
+    device: Device | None = None,
+    memory_budget: int | None = None,
+    progress: bool = False,
+) -> Value:
+    """The dilation less the erosion. As in scipy, only an array as `output` changes the dtype. See `grey_erosion`."""
+    element = _Element(**locals())
+    return element.step("subtract", element.dilated(input), element.eroded(input, element.dtype))
+
+
+@operation(partial(draws.grey, bools=False), takes_dtype=False, **FILTER)
+def morphological_laplace(
+    input: Value,
+    size: Ints | None = None,
+    footprint: Any = None,
+    structure: Any = None,
+    output: Any = None,
+    mode: Modes = "reflect",
+    cval: float = 0.0,
+    origin: Ints = 0,
+    *,
+    axes: Ints | None = None,
+    nan_policy: NanPolicy = "propagate",
+    min_count: int = 1,
+    device: Device | None = None,
+    memory_budget: int | None = None,
+    progress: bool = False,
+) -> Value:
+    """The dilation plus the erosion, less twice the input. See `morphological_gradient`."""
+    element = _Element(**locals())
+    both = element.step("add", element.dilated(input), element.eroded(input, element.dtype))
+    return element.step("subtract", element.step("subtract", both, input), input)

@@ -1,0 +1,208 @@
+"""The filters that pick a cell of each window: extremes, medians, ranks and percentiles."""
+
+from functools import partial
+from typing import Any
+
+from ..._draws import filters as draws
+from ..._form import DType
+from ..._gpu.device import Device
+from ..._ir.graph import Value
+from ..arguments import Ints, integer
+from ..decorators import operation
+from ..operation import RANKING, SLIDING
+from .convention import chosen_axes, fewest_cells, number, one_axis, result_dtype
+from .flat import EXTREMES, Neighbourhood, line, neighbourhood, ranked, reduced, selected
+from .record import FILTER, Modes, NanPolicy
+
+
+def _options(
+    x: Value, around: Neighbourhood, output: Any, cval: Any, nan_policy: Any, min_count: Any
+) -> tuple[DType, Any, int | None]:
+    """The arguments that follow the neighbourhood in `reduced`, `selected` and `ranked`."""
+    return result_dtype(x, output), cval, fewest_cells(x, around.taps, nan_policy, min_count)
+
+
+@operation(partial(draws.box_filter, footprints=True), kernels=EXTREMES, **FILTER)
+def maximum_filter(
+    input: Value,
+    size: Ints | None = None,
+    footprint: Any = None,
+    output: Any = None,
+    mode: Modes = "reflect",
+    cval: float = 0.0,
+    origin: Ints = 0,
+    *,
+    axes: Ints | None = None,
+    nan_policy: NanPolicy = "propagate",
+    min_count: int = 1,
+    device: Device | None = None,
+    memory_budget: int | None = None,
+    progress: bool = False,
+) -> Value:
+    """The maximum of the window around each cell.
+
+    Args:
+        input: An array of any rank.
+        size: The box: one size, or one for each of `axes`.
+        footprint: In place of `size`, an array whose true cells are the window.
+        output: The result's dtype, or the array to fill and return, which may be `input`.
+        mode: What lies beyond the edge: "reflect", "constant", "nearest", "mirror", "wrap" or one of
+            scipy's "grid-" names; one for all of `axes`, or one for each.
+        cval: The constant of "constant".
+        origin: Shifts the window toward lower indices.
+        axes: The axes to filter along; by default all.
+        nan_policy: With "omit", NaN is left out of its windows.
+        min_count: A window with fewer cells that are not NaN gives NaN.
+        device: Where to run; by default the `Array`'s device, or `default_device()`.
+        memory_budget: Bytes for the tiles in flight; by default 1 GiB at most.
+        progress: Show a progress bar over those tiles.
+    """
+    around = neighbourhood(input, chosen_axes(input, axes), size, footprint, origin, mode)
+    return reduced(input, "max", around, *_options(input, around, output, cval, nan_policy, min_count))
+
+
+@operation(partial(draws.box_filter, footprints=True), kernels=EXTREMES, **FILTER)
+def minimum_filter(
+    input: Value,
+    size: Ints | None = None,
+    footprint: Any = None,
+    output: Any = None,
+    mode: Modes = "reflect",
+    cval: float = 0.0,
+    origin: Ints = 0,
+    *,
+    axes: Ints | None = None,
+    nan_policy: NanPolicy = "propagate",
+    min_count: int = 1,
+    device: Device | None = None,
+    memory_budget: int | None = None,
+    progress: bool = False,
+) -> Value:
+    """The minimum of the window around each cell. See `maximum_filter`."""
+    around = neighbourhood(input, chosen_axes(input, axes), size, footprint, origin, mode)
+    return reduced(input, "min", around, *_options(input, around, output, cval, nan_policy, min_count))
+
+
+@operation(partial(draws.box_filter, footprints=True, ranks=True), kernels=RANKING, **FILTER)
+def median_filter(
+    input: Value,
+    size: Ints | None = None,
+    footprint: Any = None,
+    output: Any = None,
+    mode: Modes = "reflect",
+    cval: float = 0.0,
+    origin: Ints = 0,
+    *,
+    axes: Ints | None = None,
+    nan_policy: NanPolicy = "propagate",
+    min_count: int = 1,
+    device: Device | None = None,
+    memory_budget: int | None = None,
+    progress: bool = False,
+) -> Value:
+    """The middle cell of each window in sorted order, or the upper of two. See `maximum_filter`."""
+    around = neighbourhood(input, chosen_axes(input, axes), size, footprint, origin, mode, ranks=True)
+    return selected(input, "middle", around, *_options(input, around, output, cval, nan_policy, min_count))
+
+
+@operation(draws.rank_filter, **FILTER)
+def rank_filter(
+    input: Value,
+    rank: int,
+    size: Ints | None = None,
+    footprint: Any = None,
+    output: Any = None,
+    mode: Modes = "reflect",
+    cval: float = 0.0,
+    origin: Ints = 0,
+    *,
+    axes: Ints | None = None,
+    nan_policy: NanPolicy = "propagate",
+    min_count: int = 1,
+    device: Device | None = None,
+    memory_budget: int | None = None,
+    progress: bool = False,
+) -> Value:
+    """The cell of each window that has this place in sorted order. See `maximum_filter`.
+
+    A negative `rank` counts from the greatest. If NaN is omitted, the places are those of the other cells, and a
+    rank beyond them gives the last that there is.
+    """
+    around = neighbourhood(input, chosen_axes(input, axes), size, footprint, origin, mode, ranks=True)
+    rank = integer("rank", rank, most=None)
+    return ranked(input, rank, around, *_options(input, around, output, cval, nan_policy, min_count))
+
+
+@operation(draws.percentile_filter, kernels=RANKING, **FILTER)
+def percentile_filter(
+    input: Value,
+    percentile: float,
+    size: Ints | None = None,
+    footprint: Any = None,
+    output: Any = None,
+    mode: Modes = "reflect",
+    cval: float = 0.0,
+    origin: Ints = 0,
+    *,
+    axes: Ints | None = None,
+    nan_policy: NanPolicy = "propagate",
+    min_count: int = 1,
+    device: Device | None = None,
+    memory_budget: int | None = None,
+    progress: bool = False,
+) -> Value:
+    """The cell of each window whose rank is `percentile` hundredths of its cells, rounded down. See `maximum_filter`.
+
+    Nothing is interpolated. 100 is added to a negative percentile. If NaN is omitted, only the other cells count.
+    """
+    around = neighbourhood(input, chosen_axes(input, axes), size, footprint, origin, mode, ranks=True)
+    percentile = float(number("percentile", percentile))
+    if not -100 <= percentile <= 100:
+        raise ValueError(f"percentile must be from -100 to 100, but is {percentile}")
+    percentile += 100 * (percentile < 0)
+    dtype, cval, fewest = _options(input, around, output, cval, nan_policy, min_count)
+    if fewest is not None and input.dtype.kind == "f" and 0 < percentile < 100:
+        return selected(input, "percentile", around, dtype, cval, fewest, share=percentile / 100)
+    return ranked(input, min(int(around.taps * percentile / 100), around.taps - 1), around, dtype, cval, fewest)
+
+
+@operation(draws.filter1d, kernels=SLIDING, **FILTER)
+def maximum_filter1d(
+    input: Value,
+    size: int,
+    axis: int = -1,
+    output: Any = None,
+    mode: str = "reflect",
+    cval: float = 0.0,
+    origin: int = 0,
+    *,
+    nan_policy: NanPolicy = "propagate",
+    min_count: int = 1,
+    device: Device | None = None,
+    memory_budget: int | None = None,
+    progress: bool = False,
+) -> Value:
+    """`maximum_filter` along one axis."""
+    around = line(input, one_axis(input, axis), size, origin, mode)
+    return reduced(input, "max", around, *_options(input, around, output, cval, nan_policy, min_count))
+
+
+@operation(draws.filter1d, kernels=SLIDING, **FILTER)
+def minimum_filter1d(
+    input: Value,
+    size: int,
+    axis: int = -1,
+    output: Any = None,
+    mode: str = "reflect",
+    cval: float = 0.0,
+    origin: int = 0,
+    *,
+    nan_policy: NanPolicy = "propagate",
+    min_count: int = 1,
+    device: Device | None = None,
+    memory_budget: int | None = None,
+    progress: bool = False,
+) -> Value:
+    """`minimum_filter` along one axis."""
+    around = line(input, one_axis(input, axis), size, origin, mode)
+    return reduced(input, "min", around, *_options(input, around, output, cval, nan_policy, min_count))

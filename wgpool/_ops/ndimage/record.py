@@ -1,0 +1,94 @@
+"""The record of a filter: how `output` and `mask` are passed, and what a bad argument raises."""
+
+import warnings
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Literal, TypeAlias
+
+import numpy as np
+
+from ..._array import Array
+from ..._errors import ArgumentError
+from ..._form import NDArray
+from ..._ir.graph import Value
+from ..operation import Operation, Request
+
+Modes: TypeAlias = str | Sequence[str]
+NanPolicy: TypeAlias = Literal["propagate", "omit"]
+
+
+@dataclass(eq=False)
+class Filter(Operation):
+    """Its `output` is a dtype or an array, which may be the input."""
+
+    overwrites: bool = True
+    takes_dtype: bool = True  # some of scipy's functions pass over an `output` that is not an array
+
+    def bind(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Request:
+        output = self._given("output", args, kwargs)
+        if output is None:
+            return super().bind(args, kwargs)
+        stores = hasattr(output, "__setitem__") and hasattr(output, "dtype") and not isinstance(output, type)
+        if stores or isinstance(output, Array):
+            return super().bind(self._with("output", output.dtype, args, kwargs), kwargs)._replace(out=output)
+        asked = np.dtype(output)
+        if self.takes_complex and asked.kind != "c":
+            arrays = (self._given(name, args, kwargs) for name in ("input", "weights") if name in self.parameters)
+            if any(map(_is_complex, arrays)):
+                warnings.warn(f"{self.name}: the result is complex, and not {asked} as output asks", stacklevel=3)
+        return super().bind(args if self.takes_dtype else self._with("output", None, args, kwargs), kwargs)
+
+    def _given(self, name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        place = self.parameters.index(name)
+        return args[place] if len(args) > place else kwargs.get(name)
+
+    def _with(self, name: str, value: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[Any, ...]:
+        """Replaces an argument in `kwargs`, or in the `args` that it returns."""
+        place = self.parameters.index(name)
+        if len(args) > place:
+            return (*args[:place], value, *args[place + 1 :])
+        kwargs[name] = value
+        return args
+
+    def _translated(self, values: Sequence[Value], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        try:
+            return super()._translated(values, args, kwargs)
+        except ValueError as error:
+            if type(error) is not ValueError:
+                raise
+            raise ArgumentError(*error.args).with_traceback(error.__traceback__) from None
+
+
+class MaskedFilter(Filter):
+    """Its `mask`, if one is given, is a second array."""
+
+    def plain_arguments(self) -> int:
+        return min(super().plain_arguments(), self.parameters.index("mask"))
+
+    def bind(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Request:
+        mask = self._given("mask", args, kwargs)
+        if mask is None:
+            return super().bind(args, kwargs)
+        request = super().bind(self._with("mask", None, args, kwargs), kwargs)
+        return request._replace(arrays=(*request.arrays, mask))
+
+    def _with_mask(self, arrays: Sequence[Any], args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[Any, ...]:
+        """The input alone, and the other arguments with the mask back among them."""
+        args, kwargs = (arrays[0], *args), dict(kwargs)
+        args = self._with("mask", arrays[1], args, kwargs) if len(arrays) > 1 else args
+        return args[:1], args[1:], kwargs
+
+    def _translated(self, values: Sequence[Value], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        return super()._translated(*self._with_mask(values, args, kwargs))
+
+    def define(self, arrays: Sequence[NDArray], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        return super().define(*self._with_mask(arrays, args, kwargs))
+
+
+def _is_complex(x: Any) -> bool:
+    """numpy's own test would download an `Array`, and cannot be traced."""
+    return x.dtype.kind == "c" if isinstance(getattr(x, "dtype", None), np.dtype) else np.iscomplexobj(x)
+
+
+# The fields that the records share.
+FILTER: dict[str, Any] = {"module": "ndimage", "kind": Filter}

@@ -1,0 +1,284 @@
+"""Box means, Gaussians, and the derivatives of a Gaussian."""
+
+import math
+import numbers
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..._draws import filters as draws
+from ..._form import DType, NDArray
+from ..._gpu.device import Device
+from ..._ir.graph import Value
+from ..._ir.reductions import window_over
+from ..._ir.window import MAX_REACH
+from ..arguments import Ints, integer, is_sequence
+from ..decorators import operation
+from ..operation import SLIDING
+from .complex_cells import any_dtype, linear
+from .convention import chosen_axes, each, fewest_cells, number, one_axis, refuse_omitting, windows
+from .flat import Neighbourhood, line, mean, neighbourhood, reduced
+from .record import FILTER, Modes, NanPolicy
+from .sums import F64, WEIGHING, converted, magnitude, total, weighted, working_dtype
+
+MAX_ORDER = 64
+# An axis whose sigma is no greater is left as it is.
+LEAST_SIGMA = 1e-15
+
+
+def _box_mean(x: Value, around: Neighbourhood, output: Any, cval: Any, nan_policy: Any, min_count: Any) -> Value:
+    fewest = fewest_cells(x, around.taps, nan_policy, min_count)
+
+    def real_filter(part: Value, dtype: DType, cval: Any) -> Value:
+        return mean(part, around, dtype, cval, fewest)
+
+    return linear(real_filter, x, around.windowed, any_dtype(x, output), cval, omits=fewest is not None)
+
+
+@operation(draws.box_filter, kernels=SLIDING, takes_complex=True, **FILTER)
+def uniform_filter(
+    input: Value,
+    size: Ints = 3,
+    output: Any = None,
+    mode: Modes = "reflect",
+    cval: complex = 0.0,
+    origin: Ints = 0,
+    *,
+    axes: Ints | None = None,
+    nan_policy: NanPolicy = "propagate",
+    min_count: int = 1,
+    device: Device | None = None,
+    memory_budget: int | None = None,
+    progress: bool = False,
+) -> Value:
+    """The mean of the box around each cell. Integers round toward zero, once. See `maximum_filter`."""
+    around = neighbourhood(input, chosen_axes(input, axes), size, None, origin, mode)
+    return _box_mean(input, around, output, cval, nan_policy, min_count)
+
+
+@operation(draws.filter1d, kernels=SLIDING, takes_complex=True, **FILTER)
+def uniform_filter1d(
+    input: Value,
+    size: int,
+    axis: int = -1,
+    output: Any = None,
+    mode: str = "reflect",
+    cval: complex = 0.0,
+    origin: int = 0,
+    *,
+    nan_policy: NanPolicy = "propagate",
+    min_count: int = 1,
+    device: Device | None = None,
+    memory_budget: int | None = None,
+    progress: bool = False,
+) -> Value:
+    """`uniform_filter` along one axis."""
+    around = line(input, one_axis(input, axis), size, origin, mode)
+    return _box_mean(input, around, output, cval, nan_policy, min_count)
+
+
+class _Bell(NamedTuple):
+    """A Gaussian along one axis, or a derivative of it."""
+
+    sigma: float
+    order: int
+    radius: int
+
+    @staticmethod
+    def of(sigma: float, order: Any, radius: Any, truncate: Any) -> "_Bell":
+        order = integer("order", order, 0, MAX_ORDER)
+        if radius is None:
+            reach = float(number("truncate", truncate)) * sigma + 0.5
+            if not -1 < reach <= MAX_REACH:
+                raise ValueError(
+                    f"truncate times sigma is {reach - 0.5}, but must be from 0 to the limit of {MAX_REACH:,}"
+                )
+            radius = int(reach)
+        elif isinstance(radius, numbers.Real) and not isinstance(radius, numbers.Integral):
+            raise ValueError(f"radius must be an integer, but is {radius}")
+        return _Bell(sigma, order, integer("radius", radius, 0))
+
+    def weights(self) -> NDArray:
+        """The samples of the bell sum to 1. A derivative is the bell times a Hermite polynomial."""
+        at = np.arange(-self.radius, self.radius + 1) / self.sigma
+        bell = np.exp(-0.5 * at * at)
+        before, factor = np.zeros_like(at), np.ones_like(at)
+        for n in range(self.order):
+            before, factor = factor, (at * factor - n * before / self.sigma) / self.sigma
+        return np.asarray(factor * (bell / bell.sum()))
+
+
+def _gaussian(
+    x: Value,
+    axes: Sequence[int],
+    sigma: Any,
+    order: Any,
+    dtype: DType,
+    mode: Any,
+    cval: Any,
+    truncate: Any,
+    radius: Any,
+    nan_policy: Any = "propagate",
+    min_count: Any = 1,
+) -> Value:
+    n, bells, modes = len(axes), {}, []
+    given = each("sigma", sigma, n), each("order", order, n), each("radius", radius, n), each("mode", mode, n)
+    for axis, own_sigma, own_order, own_radius, own_mode in zip(axes, *given, strict=True):
+        if math.isnan(own_sigma := float(number("sigma", own_sigma))):
+            raise ValueError("sigma is NaN")
+        if own_sigma > LEAST_SIGMA:
+            bells[axis] = _Bell.of(own_sigma, own_order, own_radius, truncate)
+            modes.append(own_mode)
+    windowed = windows(x, list(bells), [2 * bell.radius + 1 for bell in bells.values()], 0, modes)
+    taps = window_over(x, windowed).taps  # this refuses an absurd window before its weights are made
+    smooths = not any(bell.order for bell in bells.values())
+    if not smooths:
+        refuse_omitting(nan_policy, min_count, "a derivative")
+    fewest = fewest_cells(x, taps, nan_policy, min_count)
+    if not bells:
+        alone = Neighbourhood({})
+        return linear(lambda part, dtype, _: reduced(part, "max", alone, dtype, 0, fewest), x, {}, dtype, 0)
+    if fewest is not None and x.dtype.kind not in "fc" and cval != cval:
+        x = converted(x, F64)  # the border is to be omitted, so the cells need a type that has NaN
+    weights = {axis: bell.weights() for axis, bell in bells.items()}
+    return weighted(x, windowed, weights, dtype, cval, nearest=True, smooths=smooths, min_count=fewest)
+
+
+@operation(draws.gaussian_filter, kernels=WEIGHING, takes_complex=True, **FILTER)
+def gaussian_filter(
+    input: Value,
+    sigma: float | Sequence[float],
+    order: Ints = 0,
+    output: Any = None,
+    mode: Modes = "reflect",
+    cval: complex = 0.0,
+    truncate: float = 4.0,
+    *,
+    radius: Ints | None = None,
+    axes: Ints | None = None,
+    nan_policy: NanPolicy = "propagate",
+    min_count: int = 1,
+    device: Device | None = None,
+    memory_budget: int | None = None,
+    progress: bool = False,
+) -> Value:
+    """Smooths with a Gaussian, or takes a derivative of that. Integers round to nearest, once.
+
+    See `maximum_filter` for the other arguments.
+
+    Args:
+        sigma: The standard deviation in cells: one for all of `axes`, or one for each. 0 leaves an axis alone.
+        order: Which derivative to take along each axis.
+        truncate: The window ends so many deviations from its centre.
+        radius: In place of `truncate`, the window ends so many cells from its centre.
+        nan_policy: With "omit", NaN is left out, and the sum is divided by the weight of the other cells.
+            Every order must then be 0.
+    """
+    chosen, dtype = chosen_axes(input, axes), any_dtype(input, output)
+    return _gaussian(input, chosen, sigma, order, dtype, mode, cval, truncate, radius, nan_policy, min_count)
+
+
+@operation(draws.gaussian_filter1d, takes_complex=True, **FILTER)
+def gaussian_filter1d(
+    input: Value,
+    sigma: float,
+    axis: int = -1,
+    order: int = 0,
+    output: Any = None,
+    mode: str = "reflect",
+    cval: complex = 0.0,
+    truncate: float = 4.0,
+    *,
+    radius: int | None = None,
+    nan_policy: NanPolicy = "propagate",
+    min_count: int = 1,
+    device: Device | None = None,
+    memory_budget: int | None = None,
+    progress: bool = False,
+) -> Value:
+    """`gaussian_filter` along one axis."""
+    chosen, dtype = [one_axis(input, axis)], any_dtype(input, output)
+    if (sigma := number("sigma", sigma)) < 0 and radius is None:
+        raise ValueError(f"sigma must not be negative, but is {sigma}")
+    return _gaussian(input, chosen, abs(sigma), order, dtype, mode, cval, truncate, radius, nan_policy, min_count)
+
+
+def _derivatives(
+    x: Value,
+    axes: Sequence[int],
+    order: int,
+    sigma: Any,
+    dtype: DType,
+    mode: Any,
+    cval: Any,
+    truncate: Any,
+    radius: Any,
+) -> list[Value]:
+    """One for each of `axes`. As in scipy, each uses its axis's mode for all the axes that it smooths."""
+    every, work = range(x.ndim), working_dtype(x, dtype)
+    return [
+        _gaussian(x, every, sigma, [order * (i == axis) for i in every], work, own_mode, cval, truncate, radius)
+        for axis, own_mode in zip(axes, each("mode", mode, len(axes)), strict=True)
+    ]
+
+
+def _for_every_axis(x: Value, axes: Sequence[int], name: str, value: Any, otherwise: Any) -> list[Any]:
+    """From what was given for `axes`. scipy passes over their order if they are all the axes."""
+    by_axis = dict(zip(sorted(axes) if len(axes) == x.ndim else axes, each(name, value, len(axes)), strict=True))
+    return [by_axis.get(i, otherwise) for i in range(x.ndim)]
+
+
+def _is_short(x: Value, value: Any) -> bool:
+    """Whether a sequence has entries for only some of the axes."""
+    return is_sequence(value) and len(value) < x.ndim
+
+
+@operation(draws.gaussian_compound, takes_complex=True, **FILTER)
+def gaussian_laplace(
+    input: Value,
+    sigma: float | Sequence[float],
+    output: Any = None,
+    mode: Modes = "reflect",
+    cval: complex = 0.0,
+    *,
+    axes: Ints | None = None,
+    truncate: float = 4.0,
+    radius: Ints | None = None,
+    device: Device | None = None,
+    memory_budget: int | None = None,
+    progress: bool = False,
+) -> Value:
+    """The sum of a Gaussian's second derivatives along `axes`. Integers round once. See `gaussian_filter`."""
+    chosen, dtype = chosen_axes(input, axes), any_dtype(input, output)
+    sigma = _for_every_axis(input, chosen, "sigma", sigma, 0)
+    radius = _for_every_axis(input, chosen, "radius", radius, None) if _is_short(input, radius) else radius
+    terms = _derivatives(input, chosen, 2, sigma, dtype, mode, cval, truncate, radius)
+    return total(terms, dtype, nearest=True) if terms else converted(input, dtype)
+
+
+@operation(draws.gaussian_compound, takes_complex=True, **FILTER)
+def gaussian_gradient_magnitude(
+    input: Value,
+    sigma: float | Sequence[float],
+    output: Any = None,
+    mode: Modes = "reflect",
+    cval: complex = 0.0,
+    *,
+    axes: Ints | None = None,
+    truncate: float = 4.0,
+    radius: Ints | None = None,
+    device: Device | None = None,
+    memory_budget: int | None = None,
+    progress: bool = False,
+) -> Value:
+    """The length of the vector of a Gaussian's first derivatives along `axes`. See `gaussian_laplace`.
+
+    As in scipy, a single `sigma` smooths along every axis, also those that are not in `axes`. Give one for each of
+    `axes` to leave the others alone.
+    """
+    chosen, dtype = chosen_axes(input, axes), any_dtype(input, output)
+    sigma = _for_every_axis(input, chosen, "sigma", sigma, 0) if _is_short(input, sigma) else sigma
+    radius = _for_every_axis(input, chosen, "radius", radius, None) if _is_short(input, radius) else radius
+    terms = _derivatives(input, chosen, 1, sigma, dtype, mode, cval, truncate, radius)
+    return magnitude(terms, dtype, nearest=True) if terms else converted(input, dtype)

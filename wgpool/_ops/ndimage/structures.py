@@ -1,0 +1,55 @@
+"""Structuring elements. They are small, so they are numpy arrays that are made on the host."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from ..._errors import named
+from ..._form import NDArray
+from ..._host import unmasked
+from ..._ir.window import MAX_WINDOWED_AXES
+from ..arguments import Ints, integer
+from .convention import each, number, true_cells
+
+MAX_CELLS = 1 << 24
+
+
+def generate_binary_structure(rank: int, connectivity: int) -> NDArray:
+    """A bool array of 3 cells along each of `rank` axes. Those that are off its centre along few axes are true.
+
+    With a `connectivity` of 1 it is a cross, and with one of `rank` it is full.
+    """
+    with named("ndimage.generate_binary_structure"):
+        most, steps = max(number("connectivity", connectivity), 1), np.zeros((), np.int8)
+        for _ in range(integer("rank", rank, most=MAX_WINDOWED_AXES)):
+            steps = np.add.outer(steps, np.array([1, 0, 1], np.int8))
+        return np.asarray(steps <= most)
+
+
+def iterate_structure(structure: Any, iterations: int, origin: Ints | None = None) -> Any:
+    """The structure with which one dilation does the work of `iterations` dilations with this one.
+
+    With an `origin`, it returns the new origin too. As in scipy, fewer than 2 iterations give just a copy.
+    """
+    with named("ndimage.iterate_structure"):
+        structure = unmasked(structure)
+        if (times := integer("iterations", iterations)) < 2:
+            return structure.copy()
+        cells = true_cells("structure", structure, structure.ndim)
+        if (size := math.prod(times * (k - 1) + 1 for k in cells.shape)) > MAX_CELLS:
+            raise ValueError(f"a structure of {size:,} cells is above the limit of {MAX_CELLS:,}")
+        grown = cells
+        for _ in range(times - 1 if size > 1 else 0):
+            grown = _dilated(grown, cells)
+        if origin is None:
+            return grown
+        return grown, [times * integer("origin", shift) for shift in each("origin", origin, cells.ndim)]
+
+
+def _dilated(shape: NDArray, cells: NDArray) -> NDArray:
+    """A copy of `shape` for each true cell, in an array that just holds them all."""
+    grown = np.zeros([n + k - 1 for n, k in zip(shape.shape, cells.shape, strict=True)], bool)
+    for corner in np.argwhere(cells):
+        grown[tuple(slice(at, at + n) for at, n in zip(corner, shape.shape, strict=True))] |= shape
+    return grown

@@ -1,0 +1,180 @@
+"""Correlations and convolutions: with a caller's weights, and with those of the small derivatives."""
+
+from typing import Any
+
+import numpy as np
+
+from ..._draws import filters as draws
+from ..._gpu.device import Device
+from ..._ir.graph import Value
+from ..._ir.reductions import window_over
+from ..arguments import Ints
+from ..decorators import operation
+from .complex_cells import any_dtype
+from .convention import chosen_axes, one_axis, small_array, windows
+from .record import FILTER, Modes
+from .sums import WEIGHING, converted, correlated, weighted
+
+
+def _with_weights(
+    x: Value,
+    axes: list[int],
+    weights: Any,
+    output: Any,
+    mode: Any,
+    cval: Any,
+    origin: Any,
+    convolves: bool,
+    separable: bool = False,
+) -> Value:
+    """A convolution mirrors its weights, and a correlation conjugates them."""
+    weights = small_array("weights", weights, len(axes), complex_too=True)
+    windowed = windows(x, axes, weights.shape, origin, mode, ascending=True, mirrored=convolves)
+    if weights.dtype.kind == "c" and not convolves:
+        weights = weights.conj()
+    return correlated(x, windowed, np.asarray(np.flip(weights) if convolves else weights), output, cval, separable)
+
+
+@operation(draws.correlate, kernels=WEIGHING, takes_complex=True, **FILTER)
+def correlate(
+    input: Value,
+    weights: Any,
+    output: Any = None,
+    mode: Modes = "reflect",
+    cval: complex = 0.0,
+    origin: Ints = 0,
+    *,
+    axes: Ints | None = None,
+    device: Device | None = None,
+    memory_budget: int | None = None,
+    progress: bool = False,
+) -> Value:
+    """The sum of the cells around each cell, each times its weight. See `maximum_filter` for the other arguments.
+
+    `weights` has one axis for each of `axes`. Complex weights are conjugated. A weight of 0 leaves its cell out, so
+    a NaN there does not spread. Whole weights on integers are exact, and any other integer result is truncated.
+    """
+    return _with_weights(input, chosen_axes(input, axes), weights, output, mode, cval, origin, convolves=False)
+
+
+@operation(draws.correlate1d, takes_complex=True, **FILTER)
+def correlate1d(
+    input: Value,
+    weights: Any,
+    axis: int = -1,
+    output: Any = None,
+    mode: str = "reflect",
+    cval: complex = 0.0,
+    origin: int = 0,
+    *,
+    device: Device | None = None,
+    memory_budget: int | None = None,
+    progress: bool = False,
+) -> Value:
+    """`correlate` along one axis. As in scipy, a NaN spreads even under a weight of 0."""
+    chosen = [one_axis(input, axis)]
+    return _with_weights(input, chosen, weights, output, mode, cval, origin, convolves=False, separable=True)
+
+
+@operation(draws.correlate, takes_complex=True, **FILTER)
+def convolve(
+    input: Value,
+    weights: Any,
+    output: Any = None,
+    mode: Modes = "reflect",
+    cval: complex = 0.0,
+    origin: Ints = 0,
+    *,
+    axes: Ints | None = None,
+    device: Device | None = None,
+    memory_budget: int | None = None,
+    progress: bool = False,
+) -> Value:
+    """`correlate` with the weights mirrored about their origin, and not conjugated."""
+    return _with_weights(input, chosen_axes(input, axes), weights, output, mode, cval, origin, convolves=True)
+
+
+@operation(draws.correlate1d, takes_complex=True, **FILTER)
+def convolve1d(
+    input: Value,
+    weights: Any,
+    axis: int = -1,
+    output: Any = None,
+    mode: str = "reflect",
+    cval: complex = 0.0,
+    origin: int = 0,
+    *,
+    device: Device | None = None,
+    memory_budget: int | None = None,
+    progress: bool = False,
+) -> Value:
+    """`convolve` along one axis. As in scipy, a NaN spreads even under a weight of 0."""
+    chosen = [one_axis(input, axis)]
+    return _with_weights(input, chosen, weights, output, mode, cval, origin, convolves=True, separable=True)
+
+
+def _edges(x: Value, axis: Any, across: list[int], output: Any, mode: Any, cval: Any) -> Value:
+    """A central difference along one axis, and then the weights `across` along each of the others."""
+    axis, every = one_axis(x, axis), range(x.ndim)
+    weights = {axis: np.array([-1, 0, 1])} | {i: np.array(across) for i in every if i != axis}
+    return weighted(x, windows(x, every, [3] * x.ndim, 0, mode), weights, any_dtype(x, output), cval)
+
+
+@operation(draws.edge_filter, takes_complex=True, **FILTER)
+def sobel(
+    input: Value,
+    axis: int = -1,
+    output: Any = None,
+    mode: Modes = "reflect",
+    cval: complex = 0.0,
+    *,
+    device: Device | None = None,
+    memory_budget: int | None = None,
+    progress: bool = False,
+) -> Value:
+    """The difference of each cell's two neighbours along `axis`, smoothed by 1, 2, 1 along every other axis.
+
+    Unsigned integers wrap where it is negative, so give them a signed `output`. See `maximum_filter`.
+    """
+    return _edges(input, axis, [1, 2, 1], output, mode, cval)
+
+
+@operation(draws.edge_filter, takes_complex=True, **FILTER)
+def prewitt(
+    input: Value,
+    axis: int = -1,
+    output: Any = None,
+    mode: Modes = "reflect",
+    cval: complex = 0.0,
+    *,
+    device: Device | None = None,
+    memory_budget: int | None = None,
+    progress: bool = False,
+) -> Value:
+    """`sobel`, but smoothed by 1, 1, 1."""
+    return _edges(input, axis, [1, 1, 1], output, mode, cval)
+
+
+@operation(draws.laplace, takes_complex=True, **FILTER)
+def laplace(
+    input: Value,
+    output: Any = None,
+    mode: Modes = "reflect",
+    cval: complex = 0.0,
+    *,
+    axes: Ints | None = None,
+    device: Device | None = None,
+    memory_budget: int | None = None,
+    progress: bool = False,
+) -> Value:
+    """The sum of the second differences 1, -2, 1 along each of `axes`. See `sobel`."""
+    chosen, dtype = chosen_axes(input, axes), any_dtype(input, output)
+    if not (n := len(chosen)):
+        return converted(input, dtype)
+    windowed = windows(input, chosen, [3] * n, 0, mode)
+    window_over(input, windowed)  # this refuses too many axes before their weights are made
+    # Together the differences are one cross of weights.
+    cross = np.zeros((3,) * n, np.int64)
+    for i in range(n):
+        cross[tuple(slice(None) if j == i else 1 for j in range(n))] += 1, -2, 1
+    return weighted(input, windowed, cross, dtype, cval)

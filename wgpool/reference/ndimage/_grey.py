@@ -1,0 +1,110 @@
+"""Grey morphology, from explicit erosions and dilations."""
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from .. import _blocks, _windows as w
+from .._windows import NDArray
+from ._borders import delivered, dtype_of, has_constant, held, is_array, reaches, taps
+from ._flat import filtered
+
+# An erosion or a dilation of an array, into a dtype.
+Step = Callable[[NDArray, Any], NDArray]
+
+
+def _extreme(
+    op: str,
+    size: Any,
+    footprint: Any,
+    structure: Any,
+    mode: Any,
+    cval: Any,
+    origin: Any,
+    axes: Any,
+    nans: dict[str, Any],
+    x: NDArray,
+    dtype: Any,
+) -> NDArray:
+    flipped = op == "max"
+    if structure is None:
+        return np.asarray(filtered(op, x, size, footprint, dtype, mode, cval, origin, axes, flipped=flipped, **nans))
+    heights = w.array(structure).astype(np.float64)
+    cells = np.ones(heights.shape, bool) if footprint is None else w.array(footprint) != 0
+    if not heights[cells].any():
+        # "rank" lays even a full footprint over the axes as an array.
+        flat = filtered(
+            "rank", x, None, cells, dtype, mode, cval, origin, axes, place=-flipped, flipped=flipped, **nans
+        )
+        return np.asarray(flat)
+    reach = reaches(x, axes, heights.shape, origin, mode, is_array=True, flipped=flipped)
+    heights, cells = (np.flip(heights), np.flip(cells)) if flipped else (-heights, cells)
+    exact = x.dtype.kind != "f" and bool(np.all(heights[cells] % 1 == 0))
+    cval = held(cval, x.dtype) if has_constant(reach) else 0
+    sums = (
+        np.asarray(found.astype(object) + int(heights[place]) if exact else found.astype(np.float64) + heights[place])
+        for place, found in taps(x if exact else x.astype(np.float64), reach, cval, cells)
+    )
+    best = np.asarray(functools.reduce(np.maximum if flipped else np.minimum, sums))
+    if dtype.kind == "f":
+        return best.astype(dtype)
+    least, most = int(w.worst(dtype, "max")), int(w.worst(dtype, "min"))
+    whole = [int(min(max(value, least), most)) if value == value else 0 for value in best.ravel().tolist()]
+    return np.array(whole, dtype).reshape(x.shape)
+
+
+def _definition(compose: Callable[[NDArray, Step, Step, Any], NDArray], takes_dtype: bool = True) -> Callable[..., Any]:
+    def filter(
+        input: Any,
+        size: Any = None,
+        footprint: Any = None,
+        structure: Any = None,
+        output: Any = None,
+        mode: Any = "reflect",
+        cval: float = 0.0,
+        origin: Any = 0,
+        *,
+        axes: Any = None,
+        **nans: Any,
+    ) -> Any:
+        x = w.array(input)
+        erode, dilate = (
+            functools.partial(_extreme, op, size, footprint, structure, mode, cval, origin, axes, nans)
+            for op in ("min", "max")
+        )
+        dtype = dtype_of(x, output if takes_dtype or is_array(output) else None)
+        return delivered(compose(x, erode, dilate, dtype), output)
+
+    return w.definition(filter)
+
+
+def _less(a: NDArray, b: NDArray, dtype: Any) -> NDArray:
+    return _blocks.cast(np.asarray(a ^ b if a.dtype == b.dtype == bool else a - b), dtype)
+
+
+def _opening(x: NDArray, erode: Step, dilate: Step, dtype: Any) -> NDArray:
+    return dilate(erode(x, x.dtype), dtype)
+
+
+def _closing(x: NDArray, erode: Step, dilate: Step, dtype: Any) -> NDArray:
+    return erode(dilate(x, x.dtype), dtype)
+
+
+def _gradient(x: NDArray, erode: Step, dilate: Step, dtype: Any) -> NDArray:
+    return _less(dilate(x, x.dtype), erode(x, dtype), dtype)
+
+
+def _laplace(x: NDArray, erode: Step, dilate: Step, dtype: Any) -> NDArray:
+    both = _blocks.cast(np.asarray(dilate(x, x.dtype) + erode(x, dtype)), dtype)
+    return _less(_less(both, x, dtype), x, dtype)
+
+
+grey_erosion = _definition(lambda x, erode, dilate, dtype: erode(x, dtype))
+grey_dilation = _definition(lambda x, erode, dilate, dtype: dilate(x, dtype))
+grey_opening, grey_closing = _definition(_opening), _definition(_closing)
+white_tophat = _definition(lambda x, erode, dilate, dtype: _less(x, _opening(x, erode, dilate, dtype), dtype))
+black_tophat = _definition(lambda x, erode, dilate, dtype: _less(_closing(x, erode, dilate, dtype), x, dtype))
+morphological_gradient = _definition(_gradient, takes_dtype=False)
+morphological_laplace = _definition(_laplace, takes_dtype=False)

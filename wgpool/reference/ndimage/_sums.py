@@ -1,0 +1,325 @@
+"""Weighted sums. Each is taken in the widest floats, or exactly in integers, and rounded once at the end."""
+
+import functools
+import inspect
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .. import _blocks, _windows as w
+from .._windows import NDArray
+from ._borders import Reach, axes_of, delivered, dtype_of, each, has_constant, reaches, taps
+
+# A sum that is so little short of a whole number is truncated to that number.
+SLACK = 2.0**-20
+
+
+class Sums(NamedTuple):
+    """A filter's result before it is rounded, with what its accuracy is measured against."""
+
+    values: NDArray  # exact ones are the low 64 bits of each sum
+    magnitudes: NDArray  # the same sums of |weight x cell|, without NaN and the infinities
+    gain: float  # the sum of |weight|
+    dtype: np.dtype[Any]
+    nearest: bool = False  # how an integer is made: rounded, or else truncated
+
+    def rounded(self) -> NDArray:
+        values = np.asarray(self.values)
+        if values.dtype.kind == "f" and self.dtype.kind != "f":
+            values = np.asarray(np.trunc(values + np.copysign(0.5 if self.nearest else SLACK, values)))
+        return _blocks.cast(values, self.dtype)
+
+
+def weighted(sums: Callable[..., Sums]) -> Callable[..., Any]:
+    """Makes a definition. `wgpool.testing` reads its `_sums`."""
+    signature = inspect.signature(sums)
+
+    @functools.wraps(sums)
+    def defined(*args: Any, **kwargs: Any) -> Any:
+        return delivered(sums(*args, **kwargs).rounded(), signature.bind(*args, **kwargs).arguments.get("output"))
+
+    defined.__dict__.update(_sums=w.definition(sums), __signature__=signature.replace(return_annotation=Any))
+    return w.definition(defined)
+
+
+Pass = tuple[dict[int, Reach], NDArray]
+
+
+def _magnitudes(x: Any) -> NDArray:
+    x = np.asarray(x).astype(np.clongdouble)
+    return np.where(np.isfinite(x), np.abs(x), 0)
+
+
+def _passed(x: NDArray, passes: list[Pass], cval: Any, skips_zeros: bool) -> NDArray:
+    """Each pass sees `cval` beyond the edge."""
+    for reach, weights in passes:
+        total = np.zeros(x.shape, np.result_type(x, weights))
+        for place, cells in taps(x, reach, cval, (weights != 0) | (not skips_zeros)):
+            total += _times(cells, weights[place])
+        x = total
+    return x
+
+
+def _times(cells: NDArray, weight: Any) -> Any:
+    """numpy would make a real factor complex, and then an infinity in one part would give NaN in the other."""
+    if cells.dtype.kind != "c" or np.iscomplexobj(weight):
+        return cells * weight
+    product = np.empty_like(cells)
+    product.real, product.imag = cells.real * weight, cells.imag * weight
+    return product
+
+
+def _is_whole(value: Any) -> bool:
+    value = np.asarray(value)
+    return value.dtype.kind != "c" and bool(np.all((value % 1 == 0) & (np.abs(value.astype(float)) < 2.0**63)))
+
+
+def _sums(x: NDArray, passes: list[Pass], dtype: Any, cval: Any, skips_zeros: bool = False) -> Sums:
+    cval = cval if any(has_constant(reach) for reach, _ in passes) else 0
+    sizes = [(reach, _magnitudes(weights)) for reach, weights in passes]
+    magnitudes = _passed(_magnitudes(x), sizes, _magnitudes(cval), True)
+    exact = x.dtype.kind in "iub" and dtype.kind in "iub" and all(map(_is_whole, [cval, *(k for _, k in passes)]))
+
+    def wide(value: Any) -> NDArray:
+        return np.asarray(value).astype(
+            np.int64 if exact else np.clongdouble if np.iscomplexobj(value) else np.longdouble
+        )
+
+    values = _passed(wide(x), [(reach, wide(weights)) for reach, weights in passes], wide(cval), skips_zeros)
+    return Sums(values, magnitudes, float(np.prod([weights.sum() for _, weights in sizes])), dtype)
+
+
+def _along(x: NDArray, axis: int, weights: Any, mode: Any, origin: int = 0, flipped: bool = False) -> Pass:
+    return reaches(x, axis, len(weights), origin, mode, flipped=flipped), np.asarray(weights)
+
+
+def _with_weights(convolves: bool) -> tuple[Callable[..., Any], Callable[..., Any]]:
+    def laid(weights: Any) -> NDArray:
+        weights = w.array(weights)
+        return np.asarray(np.flip(weights) if convolves else weights.conj() if weights.dtype.kind == "c" else weights)
+
+    def filter(
+        input: Any,
+        weights: Any,
+        output: Any = None,
+        mode: Any = "reflect",
+        cval: complex = 0.0,
+        origin: Any = 0,
+        *,
+        axes: Any = None,
+    ) -> Sums:
+        x, weights = w.array(input), laid(weights)
+        reach = reaches(x, axes, weights.shape, origin, mode, is_array=True, flipped=convolves)
+        return _sums(x, [(reach, weights)], dtype_of(x, output, [weights]), cval, skips_zeros=True)
+
+    def filter1d(
+        input: Any,
+        weights: Any,
+        axis: int = -1,
+        output: Any = None,
+        mode: str = "reflect",
+        cval: complex = 0.0,
+        origin: int = 0,
+    ) -> Sums:
+        x, weights = w.array(input), laid(weights)
+        return _sums(x, [_along(x, axis, weights, mode, origin, convolves)], dtype_of(x, output, [weights]), cval)
+
+    return weighted(filter), weighted(filter1d)
+
+
+def _edge_filter(across: list[int]) -> Callable[..., Any]:
+    def filter(input: Any, axis: int = -1, output: Any = None, mode: Any = "reflect", cval: complex = 0.0) -> Sums:
+        x = w.array(input)
+        modes, axis = each(mode, x.ndim), axis % x.ndim
+        others = [_along(x, i, across, modes[i]) for i in range(x.ndim) if i != axis]
+        return _sums(x, [_along(x, axis, [-1, 0, 1], modes[axis]), *others], dtype_of(x, output), cval)
+
+    return weighted(filter)
+
+
+def _joined(x: NDArray, terms: list[Sums], dtype: Any, squares: bool = False) -> Sums:
+    """The sum of the terms, or the root of the sum of their `squares`."""
+    if not terms:
+        return Sums(x, _magnitudes(x), 1, dtype)
+    values: Any = sum(term.values for term in terms)
+    if squares and dtype.kind == "c":
+        values = np.sqrt(sum(term.values**2 for term in terms))
+    elif squares:
+        values = np.hypot.reduce([np.abs(term.values) for term in terms])
+    magnitudes = np.asarray(sum(term.magnitudes for term in terms))
+    return Sums(np.asarray(values), magnitudes, sum(term.gain for term in terms), dtype, terms[0].nearest)
+
+
+@weighted
+def laplace(input: Any, output: Any = None, mode: Any = "reflect", cval: complex = 0.0, *, axes: Any = None) -> Sums:
+    x = w.array(input)
+    axes, dtype = axes_of(x, axes), dtype_of(x, output)
+    passes = [_along(x, axis, [1, -2, 1], own) for axis, own in zip(axes, each(mode, len(axes)), strict=True)]
+    # The terms must be all exact or all floats, whichever of them meets the constant.
+    exact = _is_whole(cval) or not any(has_constant(reach) for reach, _ in passes)
+    return _joined(x, [_sums(x, [own], dtype if exact else np.dtype(float), cval) for own in passes], dtype)
+
+
+def _bell(sigma: float, order: int, radius: int) -> NDArray:
+    at = np.arange(-radius, radius + 1).astype(np.longdouble) / sigma
+    samples = np.exp(-at * at / 2)
+    hermite = np.polynomial.hermite_e.hermeval(at, [0] * order + [1])
+    return np.asarray(samples / samples.sum() * hermite / np.longdouble(sigma) ** order)
+
+
+def _gaussian(
+    x: NDArray,
+    sigma: Any,
+    order: Any,
+    dtype: Any,
+    mode: Any,
+    cval: Any,
+    truncate: float,
+    radius: Any,
+    axes: Any,
+    nan_policy: str = "propagate",
+    min_count: int = 1,
+) -> Sums:
+    axes, passes, floats = axes_of(x, axes), [], np.dtype(float)
+    for axis, s, n, r, own in zip(
+        axes, *(each(value, len(axes)) for value in (sigma, order, radius, mode)), strict=True
+    ):
+        if s > 1e-15:
+            passes.append(_along(x, axis, _bell(float(s), n, int(truncate * float(s) + 0.5) if r is None else r), own))
+    if not passes and x.dtype.kind in "iub":
+        return Sums(x, _magnitudes(x), 1, dtype)
+    if nan_policy != "omit" and min_count == 1:
+        return _sums(x, passes, floats, cval)._replace(dtype=dtype, nearest=bool(passes))
+    there, border = x == x, cval == cval
+    sums = _sums(np.where(there, x, 0), passes, floats, cval if border else 0)
+    weight = _sums(there, passes, floats, border).values
+    boxes = [(reach, np.ones(len(weights))) for reach, weights in passes]
+    counts, full = np.ones(x.shape) * there, 1
+    for box in boxes:
+        counts, full = _passed(counts, [box], full * border, False), full * len(box[1])
+    enough = counts >= (min_count if nan_policy == "omit" else max(min_count, full))
+    values = np.where(enough, sums.values / weight, complex(np.nan, np.nan) if x.dtype.kind == "c" else np.nan)
+    return Sums(values, _magnitudes(sums.magnitudes / weight), 1, dtype, bool(passes))
+
+
+@weighted
+def gaussian_filter(
+    input: Any,
+    sigma: Any,
+    order: Any = 0,
+    output: Any = None,
+    mode: Any = "reflect",
+    cval: complex = 0.0,
+    truncate: float = 4.0,
+    *,
+    radius: Any = None,
+    axes: Any = None,
+    **nans: Any,
+) -> Sums:
+    x = w.array(input)
+    return _gaussian(x, sigma, order, dtype_of(x, output), mode, cval, truncate, radius, axes, **nans)
+
+
+@weighted
+def gaussian_filter1d(
+    input: Any,
+    sigma: float,
+    axis: int = -1,
+    order: int = 0,
+    output: Any = None,
+    mode: str = "reflect",
+    cval: complex = 0.0,
+    truncate: float = 4.0,
+    *,
+    radius: int | None = None,
+    **nans: Any,
+) -> Sums:
+    x = w.array(input)
+    return _gaussian(x, abs(sigma), order, dtype_of(x, output), mode, cval, truncate, radius, axis, **nans)
+
+
+def _of_derivatives(order: int) -> Callable[..., Any]:
+    def filter(
+        input: Any,
+        sigma: Any,
+        output: Any = None,
+        mode: Any = "reflect",
+        cval: complex = 0.0,
+        *,
+        axes: Any = None,
+        truncate: float = 4.0,
+        radius: Any = None,
+    ) -> Sums:
+        x = w.array(input)
+        axes, dtype, terms = axes_of(x, axes), dtype_of(x, output), []
+
+        def for_all(values: list[Any], otherwise: Any) -> list[Any]:
+            if len(values) == x.ndim:
+                return values
+            return [values[axes.index(i)] if i in axes else otherwise for i in range(x.ndim)]
+
+        # One sigma is for `axes` in the Laplacian, but for every axis in the gradient.
+        sigmas, radii = (
+            for_all(each(sigma, len(axes) if order == 2 else x.ndim), 0),
+            for_all(each(radius, x.ndim), None),
+        )
+        for axis, own in zip(axes, each(mode, len(axes)), strict=True):
+            orders = order * (np.arange(x.ndim) == axis)
+            term = _gaussian(x, sigmas, orders, dtype, own, cval, truncate, radii, None)
+            terms.append(term._replace(values=term.values + np.longdouble(0), nearest=True))
+        return _joined(x, terms, dtype, squares=order == 1)
+
+    return weighted(filter)
+
+
+def _generic(
+    squares: bool, input: Any, function: Any, output: Any, mode: Any, cval: Any, more: Any, keywords: Any, axes: Any
+) -> Any:
+    x = w.array(input)
+    axes, dtype = axes_of(x, axes), dtype_of(x, output)
+    terms = [
+        np.asarray(function(x, axis, dtype, own, cval, *more, **(keywords or {}))).astype(dtype)
+        for axis, own in zip(axes, each(mode, len(axes)), strict=True)
+    ]
+    if not terms or not squares:
+        return delivered(np.asarray(functools.reduce(np.add, terms or [x])).astype(dtype), output)
+    if dtype.kind == "f":
+        return delivered(functools.reduce(np.hypot, terms, np.zeros(x.shape)).astype(dtype), output)
+    root = np.sqrt(sum(term.astype(np.promote_types(dtype, float)) ** 2 for term in terms))
+    return delivered(_blocks.cast(np.asarray(root), dtype), output)
+
+
+@w.definition
+def generic_laplace(
+    input: Any,
+    derivative2: Callable[..., Any],
+    output: Any = None,
+    mode: Any = "reflect",
+    cval: complex = 0.0,
+    extra_arguments: Any = (),
+    extra_keywords: Any = None,
+    *,
+    axes: Any = None,
+) -> Any:
+    return _generic(False, input, derivative2, output, mode, cval, extra_arguments, extra_keywords, axes)
+
+
+@w.definition
+def generic_gradient_magnitude(
+    input: Any,
+    derivative: Callable[..., Any],
+    output: Any = None,
+    mode: Any = "reflect",
+    cval: complex = 0.0,
+    extra_arguments: Any = (),
+    extra_keywords: Any = None,
+    *,
+    axes: Any = None,
+) -> Any:
+    return _generic(True, input, derivative, output, mode, cval, extra_arguments, extra_keywords, axes)
+
+
+(correlate, correlate1d), (convolve, convolve1d) = map(_with_weights, (False, True))
+sobel, prewitt = map(_edge_filter, ([1, 2, 1], [1, 1, 1]))
+gaussian_gradient_magnitude, gaussian_laplace = map(_of_derivatives, (1, 2))
