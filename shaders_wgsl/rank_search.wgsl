@@ -23,14 +23,14 @@ fn invoke(group: u32, member: u32) {
     let output = group * WORKGROUP + member;
     if output >= p.items { return; }
     find_window(output);
-    var below_nan = 0u;
+    var below_gaps = 0u;
     var least = ABSENT;
     for (var t = 0u; t < p.taps; t++) {
         let key = tap(t);
-        below_nan += u32(!is_nan_key(key));
+        below_gaps += u32(!is_gap(key));
         least = lesser(least, key);
     }
-    let count = numbers(below_nan);
+    let count = numbers(below_gaps);
 
 #if pick == "mode"
     // Each distinct value in turn, upward.
@@ -55,7 +55,7 @@ fn invoke(group: u32, member: u32) {
         bit = {{ "shr64(bit, 1u)" if reducer.source.size == 8 else "bit >> 1u" }};
     }
 #endif
-#if pick == "median"
+#if pick in ("median", "quantile")
     let after = sweep(low);
     store_result(output, low, select(after.next, low, after.not_above > wanted.y), count);
 #else

@@ -29,7 +29,7 @@ fn place_of(row: u32, key: Key, after: bool) -> u32 {
 
 fn numbers_in(row: u32) -> u32 {
     find_window(row);
-    return numbers({{ "place_of(row, FIRST_NAN, false)" if reducer.source.kind == "f" else "0u" }});
+    return numbers({{ "place_of(row, FIRST_GAP, false)" if marks_gaps else "0u" }});
 }
 
 fn invoke(group: u32, member: u32) {

@@ -141,10 +141,10 @@ fn ranks_of{{ n }}(wanted: array<Key, {{ n }}>) -> array<u32, {{ n }}> {
 }
 
 #endfor
-// The cells that are NaN or absent. Integers have no key for those, and are counted by geometry.
+// The cells that are missing, if they are known by their keys.
 fn missing_cells() -> u32 {
-#if reducer.source.kind == "f"
-    let first_number = key_add(~FIRST_NAN, Key({{ "1u, 0u" if reducer.source.size == 8 else "1u" }}));
+#if marks_gaps
+    let first_number = key_add(~FIRST_GAP, Key({{ "1u, 0u" if reducer.source.size == 8 else "1u" }}));
     return ranks_of1(array(first_number))[0] + u32(below(load_key(spaced(cell_count() - 1u)), first_number));
 #else
     return 0u;

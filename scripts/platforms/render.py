@@ -21,7 +21,7 @@ from wgpool._form import Form
 from wgpool._gpu.traits import FXC_BUDGET
 from wgpool._ir.axis import Axis
 from wgpool._ir.graph import Graph
-from wgpool._ir.nodes.settle import settled
+from wgpool._ir.settling import settled
 from wgpool._ir.window import Window
 from wgpool._plan.lower import lower
 from wgpool._program import Limits

@@ -7,7 +7,7 @@
 {# Inputs:
    test                   one of those
    turns                  the most results of one invocation, or 0 if there is just one chunk
-   pick, looped, reducer  as in common/ranking.wgsl
+   pick, looped, marks_gaps  as in common/ranking.wgsl
 #}
 #set sets = test == "sets"
 #set group = 8 if sets else 1
@@ -131,7 +131,7 @@ fn pick(part: u32, member: u32, missing: u32) {
     first[{{ k }}] *= p.kernel.sides[{{ k }}].outputs;
 #endfor
     // For each result: its missing cells, and the searches for the two cells that it comes from.
-#set kept = ["missing"] * (reducer.source.kind == "f") + ["low"] + ["high"] * (pick == "median")
+#set kept = ["missing"] * marks_gaps + ["low"] + ["high"] * (pick in ("median", "quantile"))
 #for name in kept if turns
     var all_{{ name }} = array<u32, {{ turns }}>();
 #endfor
@@ -169,7 +169,7 @@ fn pick(part: u32, member: u32, missing: u32) {
             // Until the missing cells have all been counted, the wanted ones are not known, and are further on.
             let wanted = select(p.taps - 1u - places(count), vec2(FOUND - 1u), missing > first_rank + ranks);
             own_low = search(handle, first_rank, own_low, wanted.x);
-            own_high = {{ "search(handle, first_rank, own_high, wanted.y)" if pick == "median" else "own_low" }};
+            own_high = {{ "search(handle, first_rank, own_high, wanted.y)" if "high" in kept else "own_low" }};
 #for name in kept if turns
             all_{{ name }}[number / WORKGROUP] = own_{{ name }};
 #endfor

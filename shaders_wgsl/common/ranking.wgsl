@@ -1,8 +1,10 @@
 // All that the kernels for ranks, medians and modes build on.
 {# Inputs:
    reducer    the `Sum` for a mean of two cells, which has the types of the input and the result
-   pick       "rank", "median", "middle", "percentile" or "mode"
-   omit_nan   whether NaN is left out
+   pick       as in a `Select`
+   omit_nan   whether NaN is left out,
+   nodata     and whether some other value is
+   marks_gaps whether missing cells are known by their keys, or else counted by the axes
    footprint  whether only some cells of the box count
    axes       an `AxisVariant` for each axis
    looped     the numbers of the axes that have windows
@@ -22,17 +24,23 @@
 #endwith
 #if pick == "median"
 #include "common/accumulator.wgsl"
+#elif pick == "quantile"
+    #with work = reducer.work
+#include "numbers/arithmetic.wgsl"
+    #endwith
 #endif
+#include "common/gaps.wgsl"
 #set floats = reducer.source.kind == "f"
 
 struct Params {
     first_group: u32,
     items: u32,      // invocations that have work
     taps: u32,       // of a window
-    rank: i32,       // counted from the end if it is negative; of a percentile, its share in units of 2^-32
-    min_count: u32,
+    rank: i32,       // counted from the end if it is negative
+    share: U64,      // of a quantile or a percentile, in units of 2^-64
     fill: U64,       // the cell of a constant border
     row: u32,        // for rank_sort.wgsl: the keys of a window's row, a power of two
+    @align(16) gaps: GapParams,
     @align(16) axes: array<Axis, {{ axes | length }}>,
 #if own_params is defined
     @align(16) kernel: KernelParams,
@@ -40,8 +48,21 @@ struct Params {
 }
 @group(0) @binding(0) var<uniform> p: Params;
 
-// Sorts last. It may equal the key of the greatest integer, so integers are counted by geometry.
+// Sorts last. Unless gaps are marked, it may equal the key of the greatest integer.
 const ABSENT = ~Key();
+const FIRST_GAP = {{ "FIRST_NAN" if floats else "ABSENT" }};
+
+fn is_gap(key: Key) -> bool { return {{ "!below(key, FIRST_GAP)" if marks_gaps else "false" }}; }
+
+#if nodata and not floats
+// The keys above that of the nodata value move down a step, which leaves ABSENT to the gaps.
+fn nodata_key() -> Key { return to_key(p.gaps.nodata.{{ "xy"[:reducer.source.words] }}); }
+fn closed_up(key: Key) -> Key { return select(key, key_sub(key, UNIT), below(nodata_key(), key)); }
+fn cell_of(key: Key) -> Key { return from_key(select(key_add(key, UNIT), key, below(key, nodata_key()))); }
+#else
+fn closed_up(key: Key) -> Key { return key; }
+fn cell_of(key: Key) -> Key { return from_key(key); }
+#endif
 
 var<private> base: i32;
 var<private> real_cells: u32;
@@ -83,8 +104,9 @@ fn raw_key_at({% for i in looped %}offset{{ i }}: i32, {% endfor %}) -> Key {
 fn key_at({% for i in looped %}offset{{ i }}: i32, {% endfor %}) -> Key {
     let raw = raw_key_at({% for i in looped %}offset{{ i }}, {% endfor %});
     var key = {{ "canonical(raw)" if pick == "mode" else "raw & key_sub(Key(), UNIT)" }};
-    #if floats
-    key = lesser(key, FIRST_NAN);
+    key = {{ "lesser(key, FIRST_NAN)" if floats else "closed_up(key)" }};
+    #if nodata
+    key = select(key, ABSENT, is_nodata(from_key(raw), p.gaps));
     #endif
     #for i in looped if axes[i].border == "skip"
     key = select(ABSENT, key, is_inside{{ i }}(origin{{ i }} + offset{{ i }}));
@@ -111,10 +133,18 @@ fn tap(t: u32) -> Key {
 }
 #endif
 
-// How many of the window's cells are numbers, given how many keys are below the NaNs'.
-fn numbers(below_nan: u32) -> u32 { return {{ "below_nan" if floats else "real_cells" }}; }
+// How many of the window's cells are there, given how many keys are no gaps.
+fn numbers(below_gaps: u32) -> u32 { return {{ "below_gaps" if marks_gaps else "real_cells" }}; }
 
-// The two places in sorted order that the result comes from. They differ only for an even median.
+// The share of `n` in fixed point: its fraction in two words, then its whole part. Within 2^-40 it is a whole number,
+// as it is when floats compute 0.3 * 10.
+fn share_of(n: u32) -> U128 {
+    let exact = mul128(p.share, U64(n, 0u));
+    let raised = add128(exact, U128(1u << 24u, 0u, 0u, 0u));
+    return select(exact, U128(U64(), raised.zw), less64(raised.xy, U64(1u << 25u, 0u)));
+}
+
+// The two places in sorted order that the result comes from. They differ only for an even median, or a quantile.
 fn places(count: u32) -> vec2<u32> {
     let last = max(count, 1u) - 1u;
 #if pick == "median"
@@ -122,7 +152,10 @@ fn places(count: u32) -> vec2<u32> {
 #elif pick == "middle"
     return vec2(count / 2u);
 #elif pick == "percentile"
-    return vec2(mul_high(count, u32(p.rank)));
+    return vec2(min(share_of(count).z, last));
+#elif pick == "quantile"
+    let place = share_of(last);
+    return vec2(place.z, place.z + u32(!is_zero64(place.xy)));
 #else
     let rank = p.rank;
     return vec2(u32(clamp(select(rank, i32(count) + rank, rank < 0), 0, i32(last))));
@@ -131,21 +164,37 @@ fn places(count: u32) -> vec2<u32> {
 
 #if writes
 {{ sink("out0", 2, reducer.sink, *writes) }}
-{{ cast("picked", reducer.source, reducer.sink, pick == "median") }}
+{{ cast("picked", reducer.source, reducer.sink, pick in ("median", "quantile")) }}
 const MISSING = {{ nan(reducer.sink) | trim }};
 #endif
 
 #if writes and writes[0] == 1
+    #if pick == "quantile"
+{{ cast("to_work", reducer.source, reducer.work) }}
+{{ cast("to_sink", reducer.work, reducer.sink, true) }}
+fn part_of(key: Key, share: U64) -> Float { return multiply(to_work(cell_of(key)), scaled(from_integer(share), -64)); }
+
+    #endif
 fn store_result(output: u32, low: Key, high: Key, count: u32) {
-    var result = picked(from_key(low));
+    var result = picked(cell_of(low));
     #if pick == "median"
     if any(low != high) {
-        result = value_finish(value_combine(value_lift(from_key(low)), value_lift(from_key(high))), as_divisor(U64(2u, 0u)));
+        result = value_finish(value_combine(value_lift(cell_of(low)), value_lift(cell_of(high))), as_divisor(U64(2u, 0u)));
+    }
+    #elif pick == "quantile"
+    if any(low != high) {
+        let beyond = share_of(count - 1u).xy;
+        result = to_sink(add(part_of(low, sub64(U64(), beyond)), part_of(high, beyond)));
+        #if reducer.source == reducer.sink
+        // Rounding must not take it past either cell. Between opposite infinities it is NaN.
+        let between = lesser(greater(to_key(result), to_key(cell_of(low))), to_key(cell_of(high)));
+        result = select(from_key(between), result, is_nan_key(to_key(result)));
+        #endif
     }
     #endif
-    #if floats
-    result = select(result, MISSING, count < {{ "p.min_count" if omit_nan else "max(p.min_count, real_cells)" }});
+    #if floats and not omit_nan
+    result = select(result, MISSING, count < real_cells);
     #endif
-    store_out0(output, array(result), 1u);
+    store_out0(output, array(unless_too_few(result, count, p.gaps)), 1u);
 }
 #endif

@@ -10,6 +10,7 @@ from .._errors import WgpoolError
 from .._program import Limits, round_up
 from .accuracy import EXACT, NORM, SUM, Accuracy
 from .cells import F32, F64, U32, U64, Cell, integer
+from .gaps import Gaps
 
 Fields = dict[str, Cell]
 
@@ -139,9 +140,9 @@ class Wrapped:
 
 @dataclass(frozen=True)
 class Omitting(Wrapped):
-    """Leaves out NaN, and counts the other cells. A window with fewer than `min_count` gives NaN."""
+    """Leaves out missing cells, and counts the others."""
 
-    min_count: int
+    gaps: Gaps
     shader = "omitting"
 
     @property
@@ -149,7 +150,7 @@ class Omitting(Wrapped):
         return U32
 
     def params(self) -> dict[str, Any]:
-        return {"min_count": min(self.min_count, 0xFFFFFFFF)}
+        return self.gaps.params(self.reducer.source, self.reducer.sink)
 
 
 @dataclass(frozen=True)

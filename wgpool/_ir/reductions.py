@@ -9,6 +9,7 @@ from .._errors import WgpoolError
 from .._form import DType
 from .axis import Axis
 from .cells import Cell
+from .gaps import Gaps
 from .graph import Value
 from .nodes.reduce import Reduce
 from .reducers import Omitting, Wrapped
@@ -36,44 +37,66 @@ def reduction(
     op: str | Statistic,
     windowed: Mapping[int, Axis],
     *,
-    dtype: DType | None = None,
-    divisor: int | None = None,
     drop: tuple[int, ...] = (),
     fill: bytes = b"",
     footprint: bytes | None = None,
-    min_count: int | None = None,
+    **options: Any,
+) -> Value:
+    """As `reduced`, over the windows along some axes."""
+    return reduced(x, op, window_over(x, windowed, drop=drop, fill=fill, footprint=footprint), **options)
+
+
+def reduced(
+    x: Value,
+    op: str | Statistic,
+    window: Window,
+    *,
+    dtype: DType | None = None,
+    divisor: int | None = None,
+    gaps: Gaps | None = None,
     index_strides: tuple[int, ...] | None = None,
     **options: Any,
 ) -> Value:
     """A statistic over windows. `options` are its reducer's, and any indices are the next result of the same node.
 
     The count of a window, by which a mean divides, is `divisor` if that is given. Else it is that of the cells which
-    an axis says are `counted`, or by default of those that the window reads. With a `min_count`, NaN is omitted.
+    an axis says are `counted`, or by default of those that the window reads and does not leave out.
     """
     chosen, source = STATISTICS[op] if isinstance(op, str) else op, Cell.of(x.dtype)
     sink = chosen.result(source) if dtype is None else Cell.of(dtype)
-    window = window_over(x, windowed, drop=drop, fill=fill, footprint=footprint)
-    if footprint is not None:
-        divisor = divisor or footprint.count(1)
     if divisor is not None and divisor < 0:
         options["negated"] = True
     counts = math.prod(axis.counted.taps for axis in window.axes if axis.counted)
+    if counts > MAX_TAPS:
+        raise ValueError("the divisor of a mean is above the limit of 2^62")
     reducer = chosen.reducer(source, sink, max(window.taps, counts, abs(divisor or 1)), **options)
-    if divisor is None and reducer.count_type:
+    if gaps := _needed(gaps, source, window):
+        if window.taps >> 32:
+            raise WgpoolError("omitting cells needs windows of under 2^32 cells")
+        return Reduce(window, Omitting(reducer, gaps), 1, index_strides)(x)
+    if window.footprint is not None:
+        divisor = divisor or window.footprint.count(1)
+    elif divisor is None and reducer.count_type:
         axes = [
             axis if axis.counted or axis.is_plain or axis.border != "skip" else counting(axis) for axis in window.axes
         ]
         window, divisor = replace(window, axes=tuple(axes)), math.prod(axis.taps for axis in axes if not axis.counted)
-    if counts > MAX_TAPS:
-        raise ValueError("the divisor of a mean is above the limit of 2^62")
     if chosen is STATISTICS["mean"] and sink.kind != "f" and all(axis.count for axis in window.axes):
         if options.get("negated") and source.kind in "ub":
             raise ValueError(f"a mean of {x.dtype} cannot be divided by {divisor}")
         if any(axis.counted and axis.counted.has_empty_window for axis in window.axes):
             raise ValueError(f"a window holds no cell of shape {x.shape}, and {sink.name} has no NaN for its mean")
-    wrapped = Wrapped(reducer)
-    if min_count is not None and source.kind == "f":
-        if window.taps >> 32:
-            raise WgpoolError("omitting NaN needs windows of under 2^32 cells")
-        wrapped = Omitting(reducer, min_count)
-    return Reduce(window, wrapped, 1 if divisor is None else abs(divisor), index_strides)(x)
+    return Reduce(window, Wrapped(reducer), 1 if divisor is None else abs(divisor), index_strides)(x)
+
+
+def _needed(gaps: Gaps | None, source: Cell, window: Window) -> Gaps | None:
+    """None if no cell can be missing and every window has enough, so that cells need not be counted as they come."""
+    if window.has_cut_footprint:
+        return gaps or Gaps(min_count=0)
+    if not gaps or gaps.nodata or (gaps.nan and source.kind == "f"):
+        return gaps
+    if any(axis.border == "skip" and any(axis.overhang) for axis in window.axes):
+        fewest = int(not any(axis.has_empty_window for axis in window.axes))
+    else:
+        fewest = window.taps if window.footprint is None else window.footprint.count(1)
+    return gaps if gaps.min_count > fewest else None

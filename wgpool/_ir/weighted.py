@@ -13,6 +13,7 @@ from .accuracy import DIFFERENCE, SUM
 from .axis import Axis
 from .cells import F32, F64, I64, U64, Cell, integer
 from .elementwise import apply
+from .gaps import Gaps
 from .graph import Value
 from .nodes.maps import cast
 from .nodes.reduce import Reduce
@@ -92,30 +93,39 @@ def correlation(
     cval: float = 0.0,
     nearest: bool = False,
     smooths: bool = False,
-    min_count: int | None = None,
+    gaps: Gaps | None = None,
 ) -> Value:
     """The sum of weight x cell over each window, rounded once.
 
     Dense weights have the windowed axes in ascending order, and a weight of 0 leaves its cell out. Separable ones are
     given by axis, and each axis in that order sees `cval` beyond its edge. A filter that `smooths` has positive weights
-    that sum to 1, and with a `min_count` it omits NaN.
+    that sum to 1, and only it takes `gaps`.
     """
     source, sink = Cell.of(x.dtype), Cell.of(dtype)
     parts = list(weights.values()) if isinstance(weights, Mapping) else [weights]
     cval = cval if _has_constant(windowed) else 0
-    work = _sum_type(source, sink, parts, cval, nearest)
+    omits = gaps is not None and bool(gaps.nodata or gaps.min_count > 1 or (gaps.nan and source.kind == "f"))
+    work = _sum_type(source, sink, parts, cval, nearest, omits)
     if smooths and work == F64 and sink in (I64, U64):
         # The greatest integers round to a float that is beyond them.
-        smooth = correlation(x, windowed, weights, dtype=F64.dtype, cval=cval, smooths=True, min_count=min_count)
-        return _saturated(apply("rint", smooth), sink)
-    omits = min_count is not None and source.kind == "f"
+        marked = gaps and gaps._replace(empty=b"")
+        smooth = correlation(x, windowed, weights, dtype=F64.dtype, cval=cval, smooths=True, gaps=marked)
+        whole = _saturated(apply("rint", smooth), sink)
+        return (
+            apply("where", apply("isnan", smooth), np.frombuffer(gaps.empty, dtype)[0], whole)
+            if gaps and gaps.empty
+            else whole
+        )
 
     def summed(x: Value, axes: Mapping[int, Axis], sink: Cell, **fields: Any) -> Value:
         x, fill = _with_constant(x, cval, work)
+        own = gaps
+        if gaps and gaps.nodata and x.dtype != source.dtype:
+            own = gaps._replace(nodata=np.frombuffer(gaps.nodata, source.dtype).astype(x.dtype).tobytes())
         reducer = WeightedSum(Cell.of(x.dtype), sink, work, nearest, smooths and "f" == sink.kind == work.kind)
         if omits or (reducer.bounded and max(map(np.size, parts), default=0) > MAX_WEIGHTS_PER_PASS):
             reducer = WeightedMean(reducer.source, sink, work, nearest)
-        wrapped = Omitting(reducer, min_count or 0) if omits else Wrapped(reducer)
+        wrapped = Omitting(reducer, own) if own and omits else Wrapped(reducer)
         return Reduce(window_over(x, axes, fill=fill, **fields), wrapped)(x)
 
     if not isinstance(weights, Mapping):
@@ -156,10 +166,10 @@ def extreme_with_heights(
     return _saturated(Reduce(window, Wrapped(reducer))(x), sink)
 
 
-def _sum_type(source: Cell, sink: Cell, weights: Sequence[NDArray], cval: float, nearest: bool) -> Cell:
+def _sum_type(source: Cell, sink: Cell, weights: Sequence[NDArray], cval: float, nearest: bool, divides: bool) -> Cell:
     gain = math.prod(float(np.abs(each.astype(float)).sum()) for each in weights)
     bound = gain * max(_largest(source), abs(cval))
-    if source.kind != "f" and _are_whole(weights, cval):
+    if source.kind != "f" and not divides and _are_whole(weights, cval):
         # A sum that wraps in the type of the result may wrap on the way too.
         for work in I32, I64:
             if bound < 2.0 ** (8 * work.size - 1) or (sink.kind in "iu" and sink.size <= work.size):

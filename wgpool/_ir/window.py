@@ -48,6 +48,11 @@ class Window:
         """Whether it can be reduced an axis at a time."""
         return self.footprint is None and self.weights is None
 
+    @property
+    def has_cut_footprint(self) -> bool:
+        """Whether the edge takes cells from a footprint, so that the axes cannot say how many are left."""
+        return self.footprint is not None and any(axis.border == "skip" and any(axis.overhang) for axis in self.axes)
+
     def laid_out(self, order: Sequence[int]) -> "Window":
         """With its axes in this order, which is to be that of the input's in memory."""
 

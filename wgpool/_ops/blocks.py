@@ -10,10 +10,10 @@ from .._draws import images as draws
 from .._form import supported
 from .._gpu.device import Device
 from .._ir.axis import Axis
+from .._ir.gaps import Gaps
 from .._ir.graph import Value
-from .._ir.nodes.select import Select
-from .._ir.reductions import reduction, window_over
 from .._ir.statistics import STATISTICS
+from .._ir.vocabulary import statistic_over
 from .._program import ceil_div
 from .arguments import Ints, choice, integer, integers, is_sequence, omits_nan
 from .decorators import list_operation, operation
@@ -51,9 +51,8 @@ def _blocks(
             i: Axis.sliding(size, size // factor if trim else ceil_div(size, factor), factor, factor)
             for i, (size, factor) in enumerate(zip(x.shape, sizes, strict=True))
         }
-        if not chosen:
-            return Select(window_over(x, axes), op, x.dtype if dtype is None else options["dtype"], rank, omit_nan)(x)
-        return reduction(x, chosen, axes, min_count=int(not chosen.starts_at_zero) if omit_nan else None, **options)
+        gaps = Gaps(True, int(not (chosen and chosen.starts_at_zero))) if omit_nan else None
+        return statistic_over(x, chosen or op, axes, gaps=gaps, rank=rank, **options)
 
     return level
 

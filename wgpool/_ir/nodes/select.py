@@ -4,21 +4,22 @@ from dataclasses import dataclass
 
 from ..._form import DType, Form
 from ..accuracy import EXACT, SUM, Accuracy
+from ..gaps import Gaps
 from .windowed import Windowed
 
 
 @dataclass(frozen=True)
 class Select(Windowed):
-    pick: str  # "rank", "median" (numpy's), "middle" (scipy's median), "percentile" (scipy's) or "mode"
+    pick: str  # "rank", "mode", numpy's "median" and "quantile", or scipy's "percentile" and its median, "middle"
     dtype: DType  # of the result
     rank: int = 0
-    omit_nan: bool = False
-    min_count: int = 1
-    share: float = 0.0  # of a percentile, from 0 to 1
+    share: float = 0.0  # of a quantile or a percentile, from 0 to 1
+    # See `vocabulary.selection` for what the kernels cannot tell apart.
+    gaps: Gaps = Gaps()  # noqa: RUF009 (a tuple)
 
     @property
     def accuracy(self) -> Accuracy:
-        return SUM if self.pick == "median" else EXACT
+        return SUM if self.pick in ("median", "quantile") else EXACT
 
     def results(self, *inputs: Form) -> tuple[Form, ...]:
         return (self.window.result(inputs[0], self.dtype),)

@@ -16,7 +16,7 @@ from ..decorators import operation
 from .convention import (
     as_dtype,
     chosen_axes,
-    fewest_cells,
+    left_out,
     nearest_cell,
     reads_constant,
     refuse_omitting,
@@ -64,7 +64,7 @@ class _Element:
         else:
             lay = partial(neighbourhood, input, chosen, size, footprint, origin, mode)
         self.around = {"min": lay(mirrored=False), "max": lay(mirrored=True)}
-        self.min_count = fewest_cells(input, self.around["min"].taps, nan_policy, min_count)
+        self.gaps = left_out(input, self.around["min"].taps, nan_policy, min_count)
 
     def eroded(self, x: Value, dtype: DType | None = None) -> Value:
         return self._extreme(x, "min", x.dtype if dtype is None else dtype)
@@ -75,7 +75,7 @@ class _Element:
     def _extreme(self, x: Value, op: str, dtype: DType) -> Value:
         around = self.around[op]
         if self.heights is None:
-            return reduced(x, op, around, dtype, self.cval, self.min_count)
+            return reduced(x, op, around, dtype, self.cval, self.gaps)
         heights = np.asarray(np.flip(self.heights) if op == "max" else -self.heights)
         cells = np.ones(heights.shape, bool) if around.cells is None else around.cells
         cval = nearest_cell(self.cval, x.dtype) if reads_constant(around.windowed) else 0

@@ -6,20 +6,21 @@ from typing import Any
 from ..._draws import filters as draws
 from ..._form import DType
 from ..._gpu.device import Device
+from ..._ir.gaps import Gaps
 from ..._ir.graph import Value
 from ..arguments import Ints, integer
 from ..decorators import operation
 from ..operation import RANKING, SLIDING
-from .convention import chosen_axes, fewest_cells, number, one_axis, result_dtype
+from .convention import chosen_axes, left_out, number, one_axis, result_dtype
 from .flat import EXTREMES, Neighbourhood, line, neighbourhood, ranked, reduced, selected
 from .record import FILTER, Modes, NanPolicy
 
 
 def _options(
     x: Value, around: Neighbourhood, output: Any, cval: Any, nan_policy: Any, min_count: Any
-) -> tuple[DType, Any, int | None]:
+) -> tuple[DType, Any, Gaps | None]:
     """The arguments that follow the neighbourhood in `reduced`, `selected` and `ranked`."""
-    return result_dtype(x, output), cval, fewest_cells(x, around.taps, nan_policy, min_count)
+    return result_dtype(x, output), cval, left_out(x, around.taps, nan_policy, min_count)
 
 
 @operation(partial(draws.box_filter, footprints=True), kernels=EXTREMES, **FILTER)
@@ -160,10 +161,10 @@ def percentile_filter(
     if not -100 <= percentile <= 100:
         raise ValueError(f"percentile must be from -100 to 100, but is {percentile}")
     percentile += 100 * (percentile < 0)
-    dtype, cval, fewest = _options(input, around, output, cval, nan_policy, min_count)
-    if fewest is not None and input.dtype.kind == "f" and 0 < percentile < 100:
-        return selected(input, "percentile", around, dtype, cval, fewest, share=percentile / 100)
-    return ranked(input, min(int(around.taps * percentile / 100), around.taps - 1), around, dtype, cval, fewest)
+    dtype, cval, gaps = _options(input, around, output, cval, nan_policy, min_count)
+    if gaps is not None and input.dtype.kind == "f" and 0 < percentile < 100:
+        return selected(input, "percentile", around, dtype, cval, gaps, share=percentile / 100)
+    return ranked(input, min(int(around.taps * percentile / 100), around.taps - 1), around, dtype, cval, gaps)
 
 
 @operation(draws.filter1d, kernels=SLIDING, **FILTER)

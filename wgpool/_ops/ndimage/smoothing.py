@@ -17,7 +17,7 @@ from ..arguments import Ints, integer, is_sequence
 from ..decorators import operation
 from ..operation import SLIDING
 from .complex_cells import any_dtype, linear
-from .convention import chosen_axes, each, fewest_cells, number, one_axis, refuse_omitting, windows
+from .convention import chosen_axes, each, left_out, number, one_axis, refuse_omitting, windows
 from .flat import Neighbourhood, line, mean, neighbourhood, reduced
 from .record import FILTER, Modes, NanPolicy
 from .sums import F64, WEIGHING, converted, magnitude, total, weighted, working_dtype
@@ -28,12 +28,12 @@ LEAST_SIGMA = 1e-15
 
 
 def _box_mean(x: Value, around: Neighbourhood, output: Any, cval: Any, nan_policy: Any, min_count: Any) -> Value:
-    fewest = fewest_cells(x, around.taps, nan_policy, min_count)
+    gaps = left_out(x, around.taps, nan_policy, min_count)
 
     def real_filter(part: Value, dtype: DType, cval: Any) -> Value:
-        return mean(part, around, dtype, cval, fewest)
+        return mean(part, around, dtype, cval, gaps)
 
-    return linear(real_filter, x, around.windowed, any_dtype(x, output), cval, omits=fewest is not None)
+    return linear(real_filter, x, around.windowed, any_dtype(x, output), cval, omits=gaps is not None)
 
 
 @operation(draws.box_filter, kernels=SLIDING, takes_complex=True, **FILTER)
@@ -135,14 +135,14 @@ def _gaussian(
     smooths = not any(bell.order for bell in bells.values())
     if not smooths:
         refuse_omitting(nan_policy, min_count, "a derivative")
-    fewest = fewest_cells(x, taps, nan_policy, min_count)
+    gaps = left_out(x, taps, nan_policy, min_count)
     if not bells:
         alone = Neighbourhood({})
-        return linear(lambda part, dtype, _: reduced(part, "max", alone, dtype, 0, fewest), x, {}, dtype, 0)
-    if fewest is not None and x.dtype.kind not in "fc" and cval != cval:
+        return linear(lambda part, dtype, _: reduced(part, "max", alone, dtype, 0, gaps), x, {}, dtype, 0)
+    if gaps is not None and x.dtype.kind not in "fc" and cval != cval:
         x = converted(x, F64)  # the border is to be omitted, so the cells need a type that has NaN
     weights = {axis: bell.weights() for axis, bell in bells.items()}
-    return weighted(x, windowed, weights, dtype, cval, nearest=True, smooths=smooths, min_count=fewest)
+    return weighted(x, windowed, weights, dtype, cval, nearest=True, smooths=smooths, gaps=gaps)
 
 
 @operation(draws.gaussian_filter, kernels=WEIGHING, takes_complex=True, **FILTER)

@@ -28,7 +28,7 @@ def weighted(
     def real_filter(part: Value, dtype: DType, cval: Any) -> Value:
         return correlation(part, windowed, weights, dtype=dtype, cval=cval, **options)
 
-    return linear(real_filter, x, windowed, dtype, cval, omits=options.get("min_count") is not None)
+    return linear(real_filter, x, windowed, dtype, cval, omits=options.get("gaps") is not None)
 
 
 def correlated(x: Value, windowed: Windows, weights: NDArray, output: Any, cval: Any, separable: bool = False) -> Value:

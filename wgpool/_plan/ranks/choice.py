@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from ..._errors import WgpoolError
-from ..._ir.cells import sum_type
+from ..._ir.cells import F64, sum_type
 from ..._ir.nodes.select import Select
 from ..._ir.reducers import Sum, Wrapped
 from ..binding import bound_tiles
@@ -28,7 +28,9 @@ def select(node: Select, builder: Builder, inputs: Sequence[Placed], results: Se
     if not result.form.size:
         return
     source, sink, window = x.view.cell, result.view.cell, node.window.laid_out(x.form.order)
-    mean_of_two = Sum(source, sink, sum_type(source, sink, 2), "even")
+    # A quantile lies anywhere between two cells, which takes a float.
+    work = sum_type(source, F64 if node.pick == "quantile" and sink.kind != "f" else sink, 2)
+    mean_of_two = Sum(source, sink, work, "even")
     pass_ = Pass(window.axes, Wrapped(mean_of_two), footprint=window.footprint).simplified()
     whole = Ranking(node, builder, pass_)
     table_bytes = 0 if pass_.is_box else 4 * len(pass_.windowed) * whole.taps

@@ -58,8 +58,12 @@ def shared_network(ranking: Ranking) -> Emit | None:
 def _fixed_rank(ranking: Ranking) -> int | None:
     """The place of the result in its sorted window, if that is one place, and the same in every window."""
     node, taps = ranking.node, ranking.taps
-    omits = node.omit_nan and ranking.source.kind == "f"
-    if omits or node.min_count > taps or any(each.border == "skip" and any(each.overhang) for each in ranking.windowed):
+    omits = node.gaps.nodata or (node.gaps.nan and ranking.source.kind == "f")
+    if (
+        omits
+        or node.gaps.min_count > taps
+        or any(each.border == "skip" and any(each.overhang) for each in ranking.windowed)
+    ):
         return None
     if node.pick == "rank":
         return min(max(node.rank + taps * (node.rank < 0), 0), taps - 1)

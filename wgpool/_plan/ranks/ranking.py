@@ -59,6 +59,11 @@ class Ranking:
         return max(power_of_two_above(self.taps), HELD)
 
     @property
+    def marks_gaps(self) -> bool:
+        """Whether missing cells are known by their keys. If not, the axes say how many cells a window has."""
+        return self.source.kind == "f" or bool(self.node.gaps.nodata) or self.node.window.has_cut_footprint
+
+    @property
     def is_small(self) -> bool:
         return is_small(self.builder, self.pass_)
 
@@ -83,7 +88,9 @@ class Ranking:
             self.builder.limits,
             reducer=self.pass_.wrapped.reducer,
             pick=self.node.pick,
-            omit_nan=self.node.omit_nan,
+            omit_nan=self.node.gaps.nan,
+            nodata=bool(self.node.gaps.nodata),
+            marks_gaps=self.marks_gaps,
             footprint=not self.pass_.is_box,
             looped=tuple(self.pass_.windowed),
             axes=tuple(AxisVariant.of(axis, general) for axis in self.pass_.axes),
@@ -95,8 +102,9 @@ class Ranking:
         return {
             "items": items,
             "taps": self.taps,
-            "rank": min(math.ceil(node.share * 2**32), 0xFFFFFFFF) if node.pick == "percentile" else node.rank,
-            "min_count": min(node.min_count, 0xFFFFFFFF),
+            "rank": node.rank,
+            "share": min(math.ceil(node.share * 2**64), 2**64 - 1),
+            "gaps": node.gaps.params(self.source, self.pass_.sink),
             "fill": fill_bits(node.window.fill, self.source),
             "row": self.row,
             "axes": axis_params(self.pass_.axes, per_axis),
