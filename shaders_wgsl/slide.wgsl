@@ -12,7 +12,7 @@
 #}
 #include "common/reduction.wgsl"
 #set reducer = wrapped.reducer
-#from "common/weighing.wgsl" import sums, weigher, unpacked with context
+#from "common/weighing.wgsl" import sums, weigher, finisher, unpacked with context
 #set passes = dict(passes)
 #set tall, wide = passes.down.most, passes.across.most
 #set fetched = block, tall - 1 if tall else 0
@@ -49,9 +49,10 @@ fn {{ name }}(c: array<Acc, {{ block + reach }}>) -> array<Acc, BLOCK> {
 
 #macro short_weights(name, n, sure, apart)
 {{ weigher("weigh_" ~ name, n, sure, apart) }}
+{{ finisher("finish_" ~ name, sure, apart) }}
 fn {{ name }}(c: array<Acc, {{ block + (n - 1) * apart }}>) -> array<Acc, BLOCK> {
     let weights = array({% for t in range(n) %}{{ unpacked("p.kernel." ~ name ~ "[%d]", t) }}, {% endfor %});
-    return finished(weigh_{{ name }}(no_sums(), c, weights, p.kernel.{{ name }}_used));
+    return finish_{{ name }}(weigh_{{ name }}(no_sums(), c, weights, p.kernel.{{ name }}_used));
 }
 #endmacro
 
@@ -64,6 +65,7 @@ array({% for i in range(block + (block - 1) * apart) %}{{ "own" if i < length el
     #endset
 {{ weigher("weigh_all_" ~ name, block, block, apart, true) }}
 {{ weigher("weigh_some_" ~ name, block, 0, apart, true) }}
+{{ finisher("finish_" ~ name, block, apart) }}
 fn {{ name }}_weights(piece: u32) -> array<Weight, BLOCK> {
     return array({% for t in range(block) %}{{ unpacked("p.kernel." ~ name ~ "[piece * " ~ stride ~ "u + %du]", t) }}, {% endfor %});
 }
@@ -76,6 +78,16 @@ fn {{ name }}(source: {{ source_type }}) -> array<Acc, BLOCK> {
     sums.most = higher(sums.most, own[{{ j }}]);
     #endfor
     let pieces = p.kernel.{{ name }}_pieces;
+    #if ahead and name == "down"
+    var next = {{ name }}_cells(source, 1u);
+    for (var piece = 0u; piece < pieces; piece++) {
+        let later = {{ name }}_cells(source, piece + 2u);
+        sums = weigh_all_{{ name }}(sums, {{ cells | trim }}, {{ name }}_weights(piece), 0u);
+        own = next;
+        next = later;
+    }
+    sums = weigh_some_{{ name }}(sums, {{ cells | trim }}, {{ name }}_weights(pieces), p.kernel.{{ name }}_used);
+    #else
     for (var piece = 0u; piece < pieces; piece++) {
         let next = {{ name }}_cells(source, piece + 1u);
         sums = weigh_all_{{ name }}(sums, {{ cells | trim }}, {{ name }}_weights(piece), 0u);
@@ -85,7 +97,8 @@ fn {{ name }}(source: {{ source_type }}) -> array<Acc, BLOCK> {
         let next = {{ name }}_cells(source, pieces + 1u);
         sums = weigh_some_{{ name }}(sums, {{ cells | trim }}, {{ name }}_weights(pieces), p.kernel.{{ name }}_used);
     }
-    return finished(sums);
+    #endif
+    return finish_{{ name }}(sums);
 }
 #endmacro
 

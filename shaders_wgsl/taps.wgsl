@@ -15,7 +15,7 @@
 #}
 #include "common/reduction.wgsl"
 #set reducer = wrapped.reducer
-#from "common/weighing.wgsl" import sums, weigher, unpacked with context
+#from "common/weighing.wgsl" import sums, weigher, finisher, unpacked with context
 #set taps, sure = piece
 #set masked = "skip", "constant"
 #set header = (looped | length + 4) // 4
@@ -93,6 +93,7 @@ fn fetch(line: Line, at: u32) -> array<Acc, {{ n }}> {
     );
 }
 
+{{ finisher("finished", 1) }}
 {{ weigher("add_taps", taps, sure) }}
 fn add_piece(sums: Sums, line: Line, number: u32) -> Sums {
     let at = number * {{ stride }}u;

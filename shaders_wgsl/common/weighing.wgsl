@@ -6,29 +6,35 @@
 #}
 #from "numbers/cast.wgsl" import is_nan
 
-{# Defines `Sums`, with `no_sums` to start them and `finished` to end them. #}
+{# Defines `Sums`, and `no_sums` to start them. #}
 #macro sums()
     #if bounded
         #set infinity = reducer.work.literal(reducer.work.infinity)
 struct Sums { each: array<Acc, {{ block }}>, least: Acc, most: Acc }
 
 fn no_sums() -> Sums { return Sums(array({% for j in range(block) %}identity(), {% endfor %}), {{ infinity }}, negated({{ infinity }})); }
-
-fn finished(sums: Sums) -> array<Acc, {{ block }}> {
-    var total = sums.each[0];
-        #for j in range(1, block)
-    total = combine(total, sums.each[{{ j }}]);
-        #endfor
-    // A NaN among the cells may have spoiled the bounds.
-    if {{ is_nan(reducer.work, "total") | trim }} { return sums.each; }
-    return array({% for j in range(block) %}lower(higher(sums.each[{{ j }}], sums.least), sums.most), {% endfor %});
-}
     #else
 struct Sums { each: array<Acc, {{ block }}> }
 
 fn no_sums() -> Sums { return Sums(array({% for j in range(block) %}identity(), {% endfor %})); }
-fn finished(sums: Sums) -> array<Acc, {{ block }}> { return sums.each; }
     #endif
+#endmacro
+
+{# Defines `name`, which gives the results of sums that have had at least so many `taps`, which lie `apart`. #}
+#macro finisher(name, taps, apart=1)
+fn {{ name }}(sums: Sums) -> array<Acc, {{ block }}> {
+    #if bounded
+    // A NaN among the cells may have spoiled the bounds. Every cell is in one of these sums.
+    var total = sums.each[0];
+        #for j in range(1, block) if j % (taps * apart) < apart or j + apart >= block
+    total = combine(total, sums.each[{{ j }}]);
+        #endfor
+    if !{{ is_nan(reducer.work, "total") | trim }} {
+        return array({% for j in range(block) %}lower(higher(sums.each[{{ j }}], sums.least), sums.most), {% endfor %});
+    }
+    #endif
+    return sums.each;
+}
 #endmacro
 
 {# Defines `name`, which adds `n` taps that lie `apart` to each sum. The first `sure` taps always count, and each of the

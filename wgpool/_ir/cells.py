@@ -38,11 +38,6 @@ class Cell(NamedTuple):
         return max(0, 32 - 8 * self.size)
 
     @property
-    def as_integer(self) -> "Cell":
-        """The signed integer of the same size."""
-        return integer(self.size, signed=True)
-
-    @property
     def infinity(self) -> int:
         """The bits of a float's positive infinity."""
         return (1 << self.exponent) - 1 << self.mantissa

@@ -47,6 +47,7 @@ class _Weighing(Reducer):
 @dataclass(frozen=True)
 class WeightedSum(_Weighing):
     nearest: bool = False  # how a float becomes an integer: rounded, or else truncated
+    whole: Cell = I64  # the type that it then becomes first; one that holds it is quicker
     # Whether each axis's weights are positive and sum to 1. Kernels then keep a sum between the cells that they read.
     bounded: bool = False
     shader = "weighted_sum"
@@ -105,16 +106,17 @@ def correlation(
     parts = list(weights.values()) if isinstance(weights, Mapping) else [weights]
     cval = cval if _has_constant(windowed) else 0
     omits = gaps is not None and bool(gaps.nodata or gaps.min_count > 1 or (gaps.nan and source.kind == "f"))
-    work = _sum_type(source, sink, parts, cval, nearest, omits)
+    bound = math.prod(float(np.abs(each.astype(float)).sum()) for each in parts) * max(_largest(source), abs(cval))
+    work, whole = _sum_type(source, sink, parts, cval, bound, nearest, omits), I32 if bound < 1 << 30 else I64
     if smooths and work == F64 and sink in (I64, U64):
         # The greatest integers round to a float that is beyond them.
         marked = gaps and gaps._replace(empty=b"")
         smooth = correlation(x, windowed, weights, dtype=F64.dtype, cval=cval, smooths=True, gaps=marked)
-        whole = _saturated(apply("rint", smooth), sink)
+        rounded = _saturated(apply("rint", smooth), sink)
         return (
-            apply("where", apply("isnan", smooth), np.frombuffer(gaps.empty, dtype)[0], whole)
+            apply("where", apply("isnan", smooth), np.frombuffer(gaps.empty, dtype)[0], rounded)
             if gaps and gaps.empty
-            else whole
+            else rounded
         )
 
     def summed(x: Value, axes: Mapping[int, Axis], sink: Cell, **fields: Any) -> Value:
@@ -122,9 +124,9 @@ def correlation(
         own = gaps
         if gaps and gaps.nodata and x.dtype != source.dtype:
             own = gaps._replace(nodata=np.frombuffer(gaps.nodata, source.dtype).astype(x.dtype).tobytes())
-        reducer = WeightedSum(Cell.of(x.dtype), sink, work, nearest, smooths and "f" == sink.kind == work.kind)
+        reducer = WeightedSum(Cell.of(x.dtype), sink, work, nearest, whole, smooths and "f" == sink.kind == work.kind)
         if omits or (reducer.bounded and max(map(np.size, parts), default=0) > MAX_WEIGHTS_PER_PASS):
-            reducer = WeightedMean(reducer.source, sink, work, nearest)
+            reducer = WeightedMean(reducer.source, sink, work, nearest, whole)
         wrapped = Omitting(reducer, own) if own and omits else Wrapped(reducer)
         return Reduce(window_over(x, axes, fill=fill, **fields), wrapped)(x)
 
@@ -166,9 +168,10 @@ def extreme_with_heights(
     return _saturated(Reduce(window, Wrapped(reducer))(x), sink)
 
 
-def _sum_type(source: Cell, sink: Cell, weights: Sequence[NDArray], cval: float, nearest: bool, divides: bool) -> Cell:
-    gain = math.prod(float(np.abs(each.astype(float)).sum()) for each in weights)
-    bound = gain * max(_largest(source), abs(cval))
+def _sum_type(
+    source: Cell, sink: Cell, weights: Sequence[NDArray], cval: float, bound: float, nearest: bool, divides: bool
+) -> Cell:
+    """`bound` is the greatest size that a sum can have."""
     if source.kind != "f" and not divides and _are_whole(weights, cval):
         # A sum that wraps in the type of the result may wrap on the way too.
         for work in I32, I64:

@@ -103,5 +103,6 @@ def design(pass_: Pass, limits: Limits) -> Launch | None:
         axes=tuple(AxisVariant.of(axis, beyond=bounded * max(block, 8)) for axis in axes),
         passes=(("down", down), ("across", across)),
         bounded=bounded,
+        ahead=TUNE.get("ahead", False),
         **layout.variant,
     )
