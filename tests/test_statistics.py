@@ -55,7 +55,7 @@ def test_each_agrees_with_the_reference_on_hard_values(op, kind):
     @examples(14)
     @given(calls(downsample, max_cells=1500), st.sampled_from([0, 1, 2]))
     def agrees(drawn, ddof):
-        options = {name: value for name, value in drawn.kwargs.items() if name not in ("rank", "ddof")}
+        options = {name: value for name, value in drawn.kwargs.items() if name not in ("rank", "ddof", "q")}
         options |= {"ddof": ddof} if op in ("var", "std") else {}
         call = Call("downsample", (*drawn.args[:2], op), options, drawn.tuned)
         call.verify(run(call, shared_device(kind)))

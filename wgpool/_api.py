@@ -51,6 +51,7 @@ from ._ops.pooling import (
 )
 from ._ops.profile import profile as profile
 from ._ops.reducer import Reducer as Reducer
+from ._ops.sliding import focal as focal, rolling as rolling
 from ._ops.windows import (
     global_avg_pool as global_avg_pool,
     global_max_pool as global_max_pool,

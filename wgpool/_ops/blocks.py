@@ -10,51 +10,47 @@ from .._draws import images as draws
 from .._form import supported
 from .._gpu.device import Device
 from .._ir.axis import Axis
-from .._ir.gaps import Gaps
 from .._ir.graph import Value
-from .._ir.statistics import STATISTICS
-from .._ir.vocabulary import statistic_over
 from .._program import ceil_div
 from .arguments import Ints, choice, integer, integers, is_sequence, omits_nan
 from .decorators import list_operation, operation
-from .geometry import statistic
 from .operation import RANKING, REDUCING
-from .reducer import Reducer
+from .vocabulary import NAMES, Asked, Op, asked
 
 MAX_LEVELS = 64
-SELECTIONS = "median", "mode", "rank"
-Op = str | Reducer
 _KERNELS = (*REDUCING, "scan", *RANKING[:3])
 
 
 def _blocks(
-    ndim: int, factors: Any, op: Any, edge: Any, nan_policy: Any, rank: Any, dtype: Any, ddof: Any
+    ndim: int, factors: Any, statistic: Asked, edge: Any, nan_policy: Any, rank: Any, dtype: Any, nodata: Any
 ) -> Callable[[Value], Value]:
     """Checks the arguments, and gives the function that makes one level of the one before."""
-    selects = isinstance(op, str) and op in SELECTIONS
-    chosen = None if selects else statistic(op, (*STATISTICS, *SELECTIONS))
     sizes = tuple(integers("factors", factors, ndim, 1))
-    if (op == "rank") != (rank is not None):
-        raise ValueError(f'rank goes with op="rank" and with no other, but op is {op!r} and rank is {rank!r}')
-    rank, cells = integer("rank", rank or 0), math.prod(sizes)
-    if not -cells <= rank < cells:
-        raise ValueError(f"rank must be from {-cells} to {cells - 1} for blocks of {sizes}, but is {rank}")
-    trim, omit_nan = choice("edge", edge, ("partial", "trim")) == "trim", omits_nan(nan_policy)
-    options: dict[str, Any] = {"dtype": None if dtype is None else supported(dtype)}
-    if integer("ddof", ddof, 0):
-        if not chosen or not chosen.takes_ddof:
-            raise ValueError(f'ddof goes with op="var" or "std", but op is {op!r} and ddof is {ddof}')
-        options["ddof"] = int(ddof)
+    place, cells = integer("rank", rank or 0), math.prod(sizes)
+    if not -cells <= place < cells:
+        raise ValueError(f"rank must be from {-cells} to {cells - 1} for blocks of {sizes}, but is {place}")
+    trim = choice("edge", edge, ("partial", "trim")) == "trim"
+    nan_policy = "omit" if omits_nan(nan_policy) else "propagate"
+    chosen = None if dtype is None else supported(dtype)
+    # A sum of no cells is 0, unless there is a value to mark it with.
+    fewest = int(nodata is not None and statistic.name != "count")
 
     def level(x: Value) -> Value:
         axes = {
             i: Axis.sliding(size, size // factor if trim else ceil_div(size, factor), factor, factor)
             for i, (size, factor) in enumerate(zip(x.shape, sizes, strict=True))
         }
-        gaps = Gaps(True, int(not (chosen and chosen.starts_at_zero))) if omit_nan else None
-        return statistic_over(x, chosen or op, axes, gaps=gaps, rank=rank, **options)
+        result = statistic.usual_dtype(x) if chosen is None else chosen
+        return statistic.over(x, axes, result, gaps=statistic.gaps(x, result, nan_policy, fewest, nodata), rank=place)
 
     return level
+
+
+def _asked(op: Any, ddof: Any, q: Any, rank: Any) -> Asked:
+    statistic = asked(op, ddof, q, (*NAMES, "rank"))
+    if (statistic.name == "rank") != (rank is not None):
+        raise ValueError(f'rank goes with op="rank" and with no other, but op is {op!r} and rank is {rank!r}')
+    return statistic
 
 
 @operation(draws.downsample, kernels=_KERNELS)
@@ -72,6 +68,8 @@ def downsample(
     memory_budget: int | None = None,
     progress: bool = False,
     ddof: int = 0,
+    q: float | None = None,
+    nodata: float | None = None,
 ) -> Value:
     """Reduces each block of an array to one cell.
 
@@ -79,9 +77,9 @@ def downsample(
         x: An array of any rank: numpy, memory-mapped, Zarr, HDF5, Dask or an `Array`.
         factors: The block's size along each axis, or one size for all.
         op: A statistic, or a `Reducer`. "mean" and "rms" round integers half to even. "range" is the maximum less
-            the minimum, and "count" counts the cells that are not NaN. "var", "std" and "median" are numpy's.
-            "mode" takes the smallest among ties, and suits labels. "rank" takes the cell at place `rank` in
-            sorted order.
+            the minimum, and "count" counts the cells that are not NaN. "var", "std", "median" and "quantile" are
+            numpy's. "mode" takes the smallest among ties, and suits labels. "rank" takes the cell at place `rank`
+            in sorted order.
         edge: "partial" reduces the real cells of a block that the edge cuts; "trim" drops such blocks.
         nan_policy: With "omit", NaN is left out, and a block of nothing else gives NaN (a sum or a count, 0).
         rank: From 0 for the least, or from -1 for the greatest. It is clamped in a smaller block.
@@ -92,8 +90,10 @@ def downsample(
         memory_budget: Bytes for the tiles in flight; by default 1 GiB at most.
         progress: Show a progress bar over those tiles.
         ddof: "var" and "std" divide by the count less this. A block with no more cells than that gives NaN.
+        q: For "quantile", from 0 to 1.
+        nodata: Cells of this value are left out, and a block of nothing else gives it (a count, 0).
     """
-    return _blocks(x.ndim, factors, op, edge, nan_policy, rank, dtype, ddof)(x)
+    return _blocks(x.ndim, factors, _asked(op, ddof, q, rank), edge, nan_policy, rank, dtype, nodata)(x)
 
 
 @list_operation(draws.pyramid, kernels=_KERNELS)
@@ -112,15 +112,21 @@ def pyramid(
     memory_budget: int | None = None,
     progress: bool = False,
     ddof: int = 0,
+    q: float | None = None,
+    nodata: float | None = None,
 ) -> list[Value]:
     """A list of `levels` arrays, each the `downsample` of the one before and the first that of `x`.
 
     `x` is read and uploaded once. `factors` is the same for every level, or a list with one tuple for each, such as
     `[(1, 2, 2), (2, 2, 2)]`. `out` is a sequence of one array for each level, and the other arguments are those
     of `downsample`.
+
+    So each level is a mean of the one before, and not of `x`. Where `nodata` or `nan_policy` leaves cells out, a block
+    with one cell left weighs as much in the next level as a full one. For the mean of the cells of `x` themselves,
+    call `downsample` with the whole factor.
     """
     count = integer("levels", levels, 0, MAX_LEVELS)
-    options = op, edge, nan_policy, rank, dtype, ddof
+    options = _asked(op, ddof, q, rank), edge, nan_policy, rank, dtype, nodata
     if not is_for_each_level(factors):
         level = _blocks(x.ndim, factors, *options)
         return [x := level(x) for _ in range(count)]

@@ -23,7 +23,7 @@ _SINGLE_ONLY = re.compile(r"\b(exp2?|log2?|pow|a?(sin|cos|tan)h?|atan2)\s*\(")
 
 
 class Reducer:
-    """Your own reduction, from WGSL expressions. It is an `op` for `reduce_window`, `downsample` and `pyramid`.
+    """Your own reduction, from WGSL expressions. It is an `op` wherever one is taken.
 
     The result for a window is `finish` of the `combine` of each cell's `lift`. Kernels combine in any order and
     grouping, so `combine` must be commutative and associative, and `identity` must change nothing. Every expression

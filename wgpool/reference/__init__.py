@@ -32,6 +32,7 @@ from ._pooling import (
     max_unpool3d,
     reduce_window,
 )
+from ._sliding import focal, rolling
 
 __all__ = [
     "abs",
@@ -49,6 +50,7 @@ __all__ = [
     "concatenate",
     "downsample",
     "exp",
+    "focal",
     "global_avg_pool",
     "global_max_pool",
     "isnan",
@@ -68,6 +70,7 @@ __all__ = [
     "pad",
     "pyramid",
     "reduce_window",
+    "rolling",
     "sqrt",
     "stack",
     "tensor_shift",

@@ -1,11 +1,13 @@
-"""Downsampling, and the reductions that the filters share with it."""
+"""Downsampling, and the reductions that the filters and the sliding statistics share with it."""
 
 from collections.abc import Callable
+from fractions import Fraction
 from typing import Any
 
 import numpy as np
 
 from . import _windows as w
+from ._gaps import is_nodata, marked
 from ._statistics import STATISTICS, each_window
 from ._windows import NDArray, Table, definition
 
@@ -19,24 +21,54 @@ def cast(values: NDArray, dtype: Any) -> NDArray:
 
 
 def separable(
-    x: NDArray, table: Table, op: str, dtype: Any, omit: bool, min_count: int, rounding: str = "even"
+    x: NDArray,
+    table: Table,
+    op: str,
+    dtype: Any,
+    omit: bool,
+    min_count: int,
+    rounding: str = "even",
+    absent: Any = False,
 ) -> NDArray:
-    nan = (x != x) & omit
+    """The cells that are `absent` are left out, as NaN is with `omit`."""
+    nan = (x != x) & omit | absent
     counts = w.fold((~nan).astype(np.int64), table, np.add, 0)
     if op in ("max", "min"):
         values = w.extreme(np.where(nan, np.array(w.worst(x.dtype, op), x.dtype), x), table, op)
     else:
         values = w.total(np.where(nan, np.zeros((), x.dtype), x), table)
         if values.dtype.kind != "f" and np.dtype(dtype).kind != "f":
-            return w.quotient(values, counts, dtype, rounding) if op == "mean" else w.narrowed(values, dtype)
+            return (
+                w.quotient(values, np.maximum(counts, 1), dtype, rounding)
+                if op == "mean"
+                else w.narrowed(values, dtype)
+            )
         values = values.astype(np.longdouble) / (counts if op == "mean" else 1)
         if np.dtype(dtype).kind != "f" and op == "mean" and rounding == "even":
             values = np.rint(values)
     return cast(np.where(counts < min_count, np.nan, values) if x.dtype.kind == "f" else np.asarray(values), dtype)
 
 
-def ranked(values: NDArray, real: NDArray, op: str, rank: int, dtype: Any, omit: bool, min_count: int) -> NDArray:
-    """Picks among the `real` cells along the last axis."""
+def _between(low: NDArray, high: NDArray, share: NDArray, dtype: Any) -> NDArray:
+    """The point at each `Fraction` of the way from one cell to another."""
+    if low.dtype.kind != "f" and np.dtype(dtype).kind != "f":
+        exact = low.astype(object) * (1 - share) + high.astype(object) * share
+        return w.narrowed(np.asarray(np.frompyfunc(round, 1, 1)(exact), object), dtype)
+    near, far = (np.asarray(each, np.float64).astype(np.longdouble) for each in (1 - share, share))
+    point = np.where(low == high, low, low * near + high * far)
+    return cast(np.asarray(point if np.dtype(dtype).kind == "f" else np.rint(point)), dtype)
+
+
+def _places(q: float, count: NDArray) -> tuple[NDArray, NDArray]:
+    """Where a quantile lies among so many sorted cells: a place, and the share of the way to the next."""
+    places = [Fraction(float(q)) * max(n - 1, 0) for n in range(count.max() + 1)]
+    # A tenth of ten is one, although the float 0.1 is a little more than a tenth.
+    places = [Fraction(round(place)) if abs(place - round(place)) < 2**-40 else place for place in places]
+    return np.array([int(place) for place in places])[count], np.array([place % 1 for place in places])[count]
+
+
+def ranked(values: NDArray, real: NDArray, op: str, rank: Any, dtype: Any, omit: bool, min_count: int) -> NDArray:
+    """Picks among the `real` cells along the last axis. The `rank` of a quantile is its `q`."""
     if not values.size:
         return np.zeros(values.shape[:-1], dtype)
     number = real & (values == values)
@@ -54,22 +86,22 @@ def ranked(values: NDArray, real: NDArray, op: str, rank: int, dtype: Any, omit:
     elif op == "median":
         pair = np.stack([at((count - 1) // 2), at(count // 2)], -1)
         result = separable(pair, {pair.ndim - 1: w.bins(2, 1)}, "mean", dtype, False, 0)[..., 0]
+    elif op == "quantile":
+        place, share = _places(rank, count)
+        result = _between(at(place), at(place + (share > 0)), share, dtype)
     else:
         result = at(count // 2 if op == "middle" else np.full_like(count, rank) + count * (rank < 0))
     missing = count < (min_count if omit else np.maximum(real.sum(-1), min_count))
     return np.where(missing, cast(np.array(np.nan), dtype), cast(result, dtype))
 
 
-def summarized(values: NDArray, real: NDArray, op: Any, dtype: Any, omit: bool, ddof: int) -> NDArray:
+def summarized(values: NDArray, real: NDArray, op: Any, dtype: Any, ddof: int) -> NDArray:
     """A statistic, or a user's definition, over the `real` cells along the last axis."""
-    real = real & (values == values) if omit else real
     if callable(op):
         result = each_window(op, values, real)
         dtype = result.dtype if dtype is None else dtype
     else:
         result = np.asarray(STATISTICS[op](values, real, ddof)) if values.size else np.zeros(values.shape[:-1])
-    if omit and op != "count" and result.dtype.kind == "f":
-        result = np.where(real.any(-1), result, np.nan)
     if np.dtype(dtype).kind == "f":
         return result.astype(np.longdouble).astype(dtype)
     if result.dtype.kind != "f":
@@ -80,6 +112,49 @@ def summarized(values: NDArray, real: NDArray, op: Any, dtype: Any, omit: bool, 
             np.isfinite(result) & (result >= greatest), np.array(greatest, dtype), cast(np.rint(result), dtype)
         )
     return cast(np.asarray(np.rint(result)), dtype)
+
+
+def usual_dtype(x: NDArray, op: Any) -> Any:
+    """None for a user's definition, whose results have a dtype of their own."""
+    floats = x.dtype if x.dtype.kind == "f" else np.float64
+    special = {"sum": w.sum_dtype(x.dtype), "count": np.int64, "var": floats, "std": floats}
+    return None if callable(op) else special.get(op, x.dtype)
+
+
+def statistic(
+    x: NDArray,
+    table: Table,
+    op: Any,
+    dtype: Any,
+    *,
+    omit: bool,
+    min_count: int,
+    nodata: Any,
+    ddof: int,
+    q: float | None,
+    rank: int | None = None,
+    footprint: NDArray | None = None,
+) -> NDArray:
+    """Any `op`, over the cells of each window that are not missing. A `footprint` has a bool for each tap."""
+    op, dtype = op if callable(op) else w.op_name(op), None if dtype is None else w.ordinary(dtype)
+    absent = np.asarray(is_nodata(x, nodata) | (x != x) & omit)
+    if footprint is not None:
+        x, absent = w.gathered(x, table, 0)[..., footprint], w.gathered(absent, table, True)[..., footprint]
+        table = {x.ndim - 1: w.bins(x.shape[-1], 1)}
+    too_few = np.asarray(
+        w.fold((~absent).astype(np.int64), table, np.add, 0) < max(min_count, op not in ("sum", "count"))
+    )
+    if op in ("sum", "mean", "min", "max"):
+        result = separable(x, table, op, dtype, False, 0, absent=absent)
+    else:
+        # A window that will be marked keeps its cells, so that no definition meets an empty one.
+        values, real = w.gathered(x, table, 0), w.gathered(~absent, table, False) | too_few[..., None]
+        if callable(op) or op in STATISTICS:
+            result = summarized(values, real, op, dtype, ddof)
+        else:
+            result = ranked(values, real, op, rank or q or 0, dtype, False, 1)
+    result = marked(result, too_few, nodata)
+    return result if footprint is None else result[..., 0]
 
 
 @definition
@@ -93,21 +168,15 @@ def downsample(
     rank: int | None = None,
     dtype: Any = None,
     ddof: int = 0,
+    q: float | None = None,
+    nodata: Any = None,
 ) -> NDArray:
     x, omit, table = w.array(x), nan_policy == "omit", {}
     for axis, (size, factor) in enumerate(zip(x.shape, w.each(factors, x.ndim), strict=True)):
         count = size // factor if edge == "trim" else len(range(0, size, factor))
         table[axis] = w.sliding(size, count, min(factor, max(size, 1)), factor, 0)
-    op = op if callable(op) else w.op_name(op)
-    if dtype is None and not callable(op):
-        floats = x.dtype if x.dtype.kind == "f" else np.float64
-        dtype = {"sum": w.sum_dtype(x.dtype), "count": np.int64, "var": floats, "std": floats}.get(op, x.dtype)
-    dtype = None if dtype is None else w.ordinary(dtype)
-    if op in ("median", "mode", "rank"):
-        return ranked(*w.cells_and_mask(x, table), str(op), rank or 0, dtype, omit, 1)
-    if callable(op) or op in STATISTICS:
-        return summarized(*w.cells_and_mask(x, table), op, dtype, omit, ddof)
-    return separable(x, table, op, dtype, omit, op != "sum")
+    dtype, fewest = usual_dtype(x, op) if dtype is None else dtype, int(nodata is not None and op != "count")
+    return statistic(x, table, op, dtype, omit=omit, min_count=fewest, nodata=nodata, ddof=ddof, q=q, rank=rank)
 
 
 @definition

@@ -14,6 +14,7 @@ from .._execute.mode import changed, mode
 from .._form import DType, NDArray
 from .._ir.accuracy import EXACT, SUM, Accuracy
 from .._ir.nodes.windowed import Windowed
+from ..reference._gaps import is_nodata
 from ..reference.ndimage._sums import Sums
 from ._operations import OPERATIONS
 
@@ -53,7 +54,9 @@ class Call:
         if several and not (isinstance(result, tuple | list) and len(result) == len(expected)):
             raise AssertionError(f"expected {len(expected)} results, got {type(result).__name__}")
         for i, (got, want) in enumerate(zip(result, expected, strict=True) if several else [(result, expected)]):
-            if accuracy == EXACT or (want.dtype.kind != "f" and not accuracy.through_floats):
+            if self.kwargs.get("q") is not None:
+                self._verify_quantile(got, want, i)
+            elif accuracy == EXACT or (want.dtype.kind != "f" and not accuracy.through_floats):
                 assert_same(got, want)
             elif want.dtype.kind != "f":
                 _assert_rounded(got, want, accuracy.double)
@@ -66,13 +69,33 @@ class Call:
                 cells = max(*(form.size for form in graph.forms), *taps)
                 assert_close(got, want, magnitudes, share(accuracy, want), ones, cells)
 
-    def _on(self, values: Callable[[NDArray], NDArray], i: int) -> NDArray:
-        """The same sums, over other values."""
-        x = _arrays(self.args)[0]
-        args = _mapped(self.args, lambda each: values(each.astype(np.float64)) if each is x else each)
-        kwargs = {name: abs(value) if name == "cval" else value for name, value in self.kwargs.items()}
+    def _verify_quantile(self, got: Any, want: NDArray, i: int) -> None:
+        """It is a weighted sum of two cells. Their parts above and below 0 keep their order, and so their weights."""
+        q, most = self.kwargs["q"], np.finfo(np.float64).max / 2
+        above = self._on(lambda x: np.clip(x, 0, most), i, dtype=np.float64)
+        below = self._on(lambda x: np.clip(-x, 0, most), i, dtype=np.float64, q=1 - q)
+        if want.dtype.kind == "f":
+            assert_close(got, want, above + below, share(SUM, want), 1, 0)
+            return
+        # An integer is rounded from a float, so a quantile that lies next to a half may go either way.
+        got, error = _comparable(got, want), SUM.double * (above + below)
+        distance = np.abs(got.astype(np.float64) - (above - below))
+        _report(got, want, (got == want) | (distance <= 0.5 + error))
+
+    def _on(self, values: Callable[[NDArray], NDArray], i: int, **changes: Any) -> NDArray:
+        """The same sums, over other values. Those are never infinite, so an infinity can stand for `nodata`."""
+        x, kwargs, nodata = _arrays(self.args)[0], self.kwargs | changes, self.kwargs.get("nodata")
+        cells = np.where(is_nodata(x, nodata), np.inf, values(x.astype(np.float64)))
+        if "cval" in kwargs:
+            kwargs["cval"] = abs(values(np.asarray(kwargs["cval"])).item())
+        if nodata is not None:
+            kwargs["nodata"] = np.inf
+            if "cval" in OPERATIONS[self.name].parameters and self.kwargs.get("cval", 0) == nodata:
+                kwargs["cval"] = np.inf
+        args = _mapped(self.args, lambda each: cells if each is x else each)
         result = replace(self, args=args, kwargs=kwargs).expected()
-        return np.abs(result[i] if isinstance(result, tuple | list) else result)  # type: ignore[no-any-return]
+        found: NDArray = np.abs(result[i] if isinstance(result, tuple | list) else result)
+        return found if nodata is None else finite_magnitudes(found)
 
     def source(self, function: str | None = None) -> str:
         """Python for this call of `function`, given `import numpy as np`."""

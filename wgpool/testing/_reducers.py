@@ -53,9 +53,8 @@ def check_reducer(reducer: Reducer, like: Any, dtypes: Iterable[DTypeLike] | Non
             st.one_of([calls(name, dtypes=chosen, max_cells=MAX_CELLS) for name in ("reduce_window", "downsample")])
         )
         x = _gentle(call.args[0], draw(st.integers(0, 99))) if floats else call.args[0]
-        kwargs = {
-            name: value for name, value in call.kwargs.items() if name not in ("rank", "dtype", "ddof", "nan_policy")
-        }
+        dropped = "rank", "dtype", "ddof", "q", "nan_policy", "nodata"
+        kwargs = {name: value for name, value in call.kwargs.items() if name not in dropped}
         if draw(st.booleans()):
             kwargs["memory_budget"] = 200 * MAX_CELLS
         call = _with_op(Call(call.name, call.args, kwargs), reducer, x)

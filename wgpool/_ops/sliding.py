@@ -1,0 +1,197 @@
+"""A statistic of the window at every cell: trailing along a series, or centred and of any shape."""
+
+import math
+from collections.abc import Sequence
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
+
+from .._draws import sliding as draws
+from .._form import DType, NDArray, supported
+from .._gpu.device import Device
+from .._host import unmasked
+from .._ir.axis import Axis
+from .._ir.graph import Value
+from .._ir.nodes.maps import cast
+from .arguments import Ints, axis_numbers, choice, fill_cell, flag, integer, integers, per_axis
+from .decorators import operation
+from .missing import cell_of, real_number
+from .ndimage.convention import BORDERS
+from .operation import RANKING, SLIDING
+from .vocabulary import Asked, Op, asked
+
+_MODES = {"shrink": "skip", **BORDERS}
+_FLOAT64 = np.dtype(np.float64)
+# These are no cell of the window, nor a sum or a difference of some, so `focal` gives them as floats.
+_FRACTIONAL = "mean", "var", "std", "rms", "median", "quantile"
+
+
+def _floating(x: Value) -> DType:
+    return x.dtype if x.dtype.kind == "f" else _FLOAT64
+
+
+def _shrinking(size: int, before: int, after: int) -> Axis:
+    """Windows that leave out what lies beyond the edge, so none need reach further than the axis is long."""
+    before, after = (min(reach, max(size - 1, 0)) for reach in (before, after))
+    return Axis.sliding(size, size, before + 1 + after, low=before)
+
+
+@operation(draws.rolling, kernels=(*SLIDING, *RANKING))
+def rolling(
+    x: Value,
+    op: Op,
+    window: int,
+    axis: int = -1,
+    *,
+    min_count: int | None = None,
+    center: bool = False,
+    ddof: int = 0,
+    q: float | None = None,
+    nodata: float | None = None,
+    dtype: DTypeLike | None = None,
+    device: Device | None = None,
+    out: Any = None,
+    memory_budget: int | None = None,
+    progress: bool = False,
+) -> Value:
+    """A statistic of the window that ends at each cell of an axis, as in pandas and bottleneck. NaN is skipped.
+
+    Args:
+        x: An array of any rank: numpy, memory-mapped, Zarr, HDF5, Dask or an `Array`.
+        op: "sum", "mean", "min", "max", "range", "count", "var", "std", "rms", "median", "quantile", "mode", or a
+            `Reducer`. See `downsample`.
+        window: Its number of cells.
+        axis: The axis along which it moves.
+        min_count: A window with fewer cells that are not missing gives NaN. By default it needs all of them.
+            With 0, a sum or a count of no cells is 0.
+        center: Centre the window on its cell. An even one has one more cell before it than after.
+        ddof: "var" and "std" divide by the count less this. pandas uses 1.
+        q: For "quantile", from 0 to 1.
+        nodata: Cells of this value are skipped too, and it takes the place of NaN for a window with too few others.
+        dtype: The result's. By default floats keep theirs, and integers give float64. An integer dtype has 0 for NaN.
+        device: Where to run; by default the `Array`'s device, or `default_device()`.
+        out: The array to fill and return, which may be on disk.
+        memory_budget: Bytes for the tiles in flight; by default 1 GiB at most.
+        progress: Show a progress bar over those tiles.
+    """
+    statistic, window = asked(op, ddof, q), integer("window", window, 1)
+    (i,) = axis_numbers("axis", integer("axis", axis), x.ndim)
+    fewest = window if min_count is None else integer("min_count", min_count, 0)
+    if fewest > window:
+        raise ValueError(f"min_count is {fewest}, but a window has only {window} cells")
+    size, before = x.shape[i], window // 2 if flag("center", center) else window - 1
+    result = _floating(x) if dtype is None else supported(dtype)
+    spreads_nan = statistic.name not in ("", "count") and x.dtype.kind == result.kind == "f"
+    if spreads_nan and nodata is None and 1 < fewest == window <= size:
+        # One missing cell is too many, so NaN can spoil its windows, in the array and beyond it. Nothing is counted.
+        whole = Axis.sliding(size, size, window, low=before, border="constant")
+        return statistic.over(x, {i: whole}, result, fill=fill_cell(math.nan, x.dtype))
+    gaps = statistic.gaps(x, result, "omit", fewest, nodata)
+    return statistic.over(x, {i: _shrinking(size, before, window - 1 - before)}, result, gaps=gaps)
+
+
+@operation(draws.focal, kernels=(*SLIDING, "taps", "runs", *RANKING))
+def focal(
+    x: Value,
+    op: Op,
+    size: Ints | None = None,
+    *,
+    footprint: ArrayLike | None = None,
+    axes: Ints | None = None,
+    mode: str | Sequence[str] = "shrink",
+    cval: float = 0,
+    nan_policy: Literal["propagate", "omit"] = "propagate",
+    min_count: int = 1,
+    nodata: float | None = None,
+    ddof: int = 0,
+    q: float | None = None,
+    dtype: DTypeLike | None = None,
+    device: Device | None = None,
+    out: Any = None,
+    memory_budget: int | None = None,
+    progress: bool = False,
+) -> Value:
+    """A statistic of the window around each cell, which may have any shape.
+
+    Args:
+        x: An array of any rank: numpy, memory-mapped, Zarr, HDF5, Dask or an `Array`.
+        op: "sum", "mean", "min", "max", "range", "count", "var", "std", "rms", "median", "quantile", "mode", or a
+            `Reducer`. See `downsample`.
+        size: The box: one size, or one for each of `axes`. An even one has one more cell before its centre than after.
+        footprint: In place of `size`, an array whose true cells are the window. Its axes are `axes`, in that order.
+        axes: The axes that the window spans; by default all.
+        mode: "shrink" leaves out what lies beyond the edge. "reflect", "constant", "nearest", "mirror" and "wrap" are
+            scipy's. One for all of `axes`, or one for each.
+        cval: The constant of "constant". It is missing if a cell of that value would be.
+        nan_policy: With "omit", NaN is left out of its windows.
+        min_count: A window with fewer cells that are not left out gives `nodata`, or else NaN, or 0 in an integer
+            dtype. With 0, a sum of no cells is 0. A count of none is 0 with 1 as well.
+        nodata: Cells of this value are left out.
+        ddof: "var" and "std" divide by the count less this.
+        q: For "quantile", from 0 to 1.
+        dtype: The result's. By default "min", "max", "range" and "mode" keep the input's, integer sums widen to
+            64 bits, and a count is int64. For the rest, floats keep theirs and integers give float64.
+        device: Where to run; by default the `Array`'s device, or `default_device()`.
+        out: The array to fill and return, which may be on disk.
+        memory_budget: Bytes for the tiles in flight; by default 1 GiB at most.
+        progress: Show a progress bar over those tiles.
+    """
+    statistic = asked(op, ddof, q)
+    spanned = list(range(x.ndim)) if axes is None else axis_numbers("axes", axes, x.ndim)
+    sizes, cells = _shape(size, footprint, spanned)
+    windowed = _centred(x, spanned, sizes, mode, is_box=cells is None)
+    borders = {axis.border for axis in windowed.values()}
+    if {"skip", "constant"} <= borders:
+        raise ValueError(f'mode is {mode!r}, but "shrink" and "constant" disagree on what lies beyond a corner')
+    usual = _floating(x) if statistic.name in _FRACTIONAL else statistic.usual_dtype(x)
+    result, fill = usual if dtype is None else supported(dtype), b""
+    if "constant" in borders:
+        x, fill = _with_constant(x, real_number("cval", cval), statistic, result)
+    fewest = integer("min_count", min_count, 0)
+    fewest = 0 if statistic.name == "count" and fewest == 1 else fewest
+    # A window without its centre may lie wholly beyond the edge.
+    hollow = cells is not None and not cells[tuple(k // 2 for k in cells.shape)]
+    gaps = statistic.gaps(x, result, nan_policy, fewest, nodata, may_be_empty=hollow and "skip" in borders)
+    holes = None if cells is None else cells.tobytes()
+    return statistic.over(x, windowed, result, fill=fill, gaps=gaps, footprint=holes)
+
+
+def _shape(size: Any, footprint: Any, axes: list[int]) -> tuple[list[int], NDArray | None]:
+    """The size of the window along each of `axes`; and unless it is a box, its cells, with those axes ascending."""
+    if (size is None) == (footprint is None):
+        raise ValueError("either size or footprint must be given, and not both")
+    if footprint is None:
+        return integers("size", size, len(axes), 1), None
+    given = unmasked(footprint)
+    if given.dtype.kind not in "biuf":
+        raise TypeError(f"footprint must hold bools or real numbers, not {given.dtype}")
+    if given.ndim != len(axes):
+        raise ValueError(f"footprint has shape {given.shape}, but the window spans {len(axes)} axes; name its axes=")
+    # A bool may hold any byte, as in Pillow's masks, but the planner reads 0 or 1.
+    cells = np.asarray((given.view(np.uint8) if given.dtype.kind == "b" else given) != 0)
+    if not cells.any():
+        raise ValueError("footprint must have a true cell")
+    return list(cells.shape), None if cells.all() else cells.transpose(np.argsort(axes))
+
+
+def _centred(x: Value, axes: list[int], sizes: list[int], mode: Any, is_box: bool) -> dict[int, Axis]:
+    borders = [_MODES[choice("mode", name, _MODES)] for name in per_axis("mode", mode, len(axes))]
+    windowed = {}
+    for i, k, border in zip(axes, sizes, borders, strict=True):
+        n = x.shape[i]
+        if k > 1 and border == "skip" and is_box:
+            windowed[i] = _shrinking(n, k // 2, (k - 1) // 2)
+        elif k > 1:
+            border = "edge" if n == 1 and border not in ("skip", "constant") else border
+            windowed[i] = Axis.sliding(n, n, k, low=k // 2, border=border)
+    return windowed
+
+
+def _with_constant(x: Value, cval: Any, statistic: Asked, result: DType) -> tuple[Value, bytes]:
+    """The input in a dtype that holds `cval`, and that cell."""
+    if not cell_of(cval, x.dtype) and statistic.name and result.kind == "f" and x.dtype.kind != "f":
+        x = cast(x, _FLOAT64)
+    if not (fill := cell_of(cval, x.dtype)):
+        raise ValueError(f"cval is {cval!r}, which {x.dtype} cannot hold; cast the input to a dtype that can")
+    return x, fill

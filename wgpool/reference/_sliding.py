@@ -1,0 +1,81 @@
+"""A statistic of the window at every cell."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from . import _windows as w
+from ._blocks import statistic, usual_dtype
+from ._windows import NDArray, definition
+
+_PADDINGS = {"reflect": "symmetric", "nearest": "edge", "mirror": "reflect", "grid-mirror": "symmetric"}
+
+
+def _floating(x: NDArray) -> Any:
+    return x.dtype if x.dtype.kind == "f" else np.float64
+
+
+@definition
+def rolling(
+    x: Any,
+    op: str | Callable[[NDArray], Any],
+    window: int,
+    axis: int = -1,
+    *,
+    min_count: int | None = None,
+    center: bool = False,
+    ddof: int = 0,
+    q: float | None = None,
+    nodata: Any = None,
+    dtype: Any = None,
+) -> NDArray:
+    x = w.array(x)
+    size, before = x.shape[axis], window // 2 if center else window - 1
+    before, after = min(before, size), min(window - 1 - before, size)
+    table = {axis % x.ndim: w.sliding(size, size, before + 1 + after, 1, before)}
+    dtype, min_count = _floating(x) if dtype is None else dtype, window if min_count is None else min_count
+    return statistic(x, table, op, dtype, omit=True, min_count=min_count, nodata=nodata, ddof=ddof, q=q)
+
+
+@definition
+def focal(
+    x: Any,
+    op: str | Callable[[NDArray], Any],
+    size: Any = None,
+    *,
+    footprint: Any = None,
+    axes: Any = None,
+    mode: Any = "shrink",
+    cval: float = 0,
+    nan_policy: str = "propagate",
+    min_count: int = 1,
+    nodata: Any = None,
+    ddof: int = 0,
+    q: float | None = None,
+    dtype: Any = None,
+) -> NDArray:
+    x, table = w.array(x), {}
+    axes = list(range(x.ndim)) if axes is None else [int(axis) % x.ndim for axis in w.each(axes, 1)]
+    if footprint is not None:
+        footprint = np.asarray(w.array(footprint) != 0)
+        size, footprint = footprint.shape, footprint.transpose(np.argsort(axes)).ravel()
+    if dtype is None:
+        dtype = _floating(x) if op in ("mean", "rms", "median", "quantile") else usual_dtype(x, op)
+    for axis, k, name in zip(axes, w.each(size, len(axes)), w.each(mode, len(axes)), strict=True):
+        n, padding = x.shape[axis], _PADDINGS.get(name, name.removeprefix("grid-"))
+        if name == "shrink" or k == 1:
+            table[axis] = w.sliding(n, n, k, 1, k // 2)
+            continue
+        if padding == "constant" and x.dtype.kind != "f" and not _holds(x.dtype, cval):
+            x = x.astype(np.float64)
+        x = w.taken(x, axis, w.bordered(n, k // 2, (k - 1) // 2, padding), cval if padding == "constant" else 0)
+        table[axis] = w.sliding(x.shape[axis], n, k, 1, 0)
+    omit, min_count = nan_policy == "omit", 0 if op == "count" and min_count == 1 else min_count
+    return statistic(
+        x, table, op, dtype, omit=omit, min_count=min_count, nodata=nodata, ddof=ddof, q=q, footprint=footprint
+    )
+
+
+def _holds(dtype: np.dtype[Any], value: Any) -> bool:
+    return bool(w.worst(dtype, "max") <= value <= w.worst(dtype, "min") and value == int(value))
