@@ -63,6 +63,7 @@ BAD = [
     (TypeError, "complex64 is not supported", ndimage.binary_dilation, (X,), {"mask": X * 1j}),
     (TypeError, "iterations must be an integer", ndimage.binary_closing, (X, None, 2.0), {}),
     (TypeError, "must be a function", ndimage.generic_laplace, (X, "sobel"), {}),
+    (RuntimeError, "mode must be one value or 4", ndimage.generic_laplace, (X, ndimage.sobel), {"mode": ["wrap"]}),
     (TypeError, "must return its result", ndimage.generic_laplace, (X, lambda *args: None), {}),
     (ValueError, "gave shape", ndimage.generic_laplace, (X, lambda x, *args: x[0]), {}),
     (TypeError, "float32 or float16", compat.ggml.pool_1d, (X.astype(float), "max", 2, 2, 0), {}),

@@ -168,6 +168,8 @@ def test_with_no_adapter_numpy_calls_use_the_reference_after_one_warning():
             assert wgpool.vjp(wgpool.max_pool2d, x, 2)[1](np.ones((1, 1, 2, 2))).sum() == 4
             assert wgpool.pyramid(x, 2, 2, "max")[1] == 15
             assert wgpool.ndimage.maximum_filter(x, 9, output=x.copy()).min() == 15
+            assert wgpool.ndimage.binary_dilation(x == 5, mask=x < 6).sum() == 3
+            assert wgpool.ndimage.generic_laplace(x, lambda x, axis, *rest: x * axis, axes=(2, 3)).max() == 75
             assert wgpool.compat.onnx.run("GlobalMaxPool", [x])[0] == 15
             assert wgpool.tensor_shift(x, 1)[0, 0, 1, 1] == 4
         (warning,) = caught

@@ -195,6 +195,12 @@ def test_a_fixed_point_fuses():
     same(got, reference.ndimage.binary_fill_holes(x > -0.3) & (x < 1), bool)
 
 
+@pytest.mark.parametrize("module", [ndimage, reference.ndimage])
+def test_steps_that_never_settle_raise(module):
+    with pytest.raises(ValueError, match="cycle"):
+        module.binary_propagation(np.array([True, False]), [1, 0, 1])
+
+
 def shaders(function, x, arguments):
     return {code for each in arguments for _, code in wgpool.explain(function, x, each).shaders}
 

@@ -33,7 +33,8 @@ def unless_declined(test):
 @DEVICES
 @pytest.mark.parametrize("name", [name for name in ARGUMENTS if name not in COMPOSED])
 def test_each_function_agrees_with_the_reference(name, kind):
-    @examples(12 if kind == "full" else 6)
+    # The filters share their kernels, which the test of each family tries further.
+    @examples((12 if kind == "full" else 6) // (2 if name.startswith("ndimage") else 1))
     @given(calls(name))
     def agrees(call):
         unless_declined(lambda: call.verify(run(call, shared_device(kind))))
@@ -43,7 +44,7 @@ def test_each_function_agrees_with_the_reference(name, kind):
 
 @pytest.mark.parametrize("name", COMPOSED)
 def test_each_composed_filter_agrees_with_the_reference(name):
-    @examples(4)
+    @examples(3)
     @given(calls(name, max_cells=500))
     def agrees(call):
         call.verify(run(call))

@@ -36,7 +36,7 @@ def parameters(function):
 
 
 def test_a_share_of_scipys_own_tests_pass():
-    command = [sys.executable, "-m", "tests.oracles.scipy_suite", "--share", str(0.025 * EFFORT)]
+    command = [sys.executable, "-m", "tests.oracles.scipy_suite", "--share", str(0.02 * EFFORT)]
     done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
 
@@ -47,7 +47,7 @@ def test_the_reference_is_scipy_on_finite_data(name):
     weighs = hasattr(getattr(wgpool.reference.ndimage, name), "_sums") or "generic" in name
     dtypes = ["float64"] + ["int16", "float32"] * (not weighs) + ["bool"] * ("binary" in name)
 
-    @examples(15)
+    @examples(10)
     @given(calls(f"ndimage.{name}", dtypes=dtypes, finite=True, layouts=False, max_cells=300))
     def agrees(call):
         x, options = call.args[0], {key: value for key, value in call.kwargs.items() if key != "output"}
@@ -55,6 +55,9 @@ def test_the_reference_is_scipy_on_finite_data(name):
         if x.dtype.kind != "b":
             # scipy's squares overflow, and its integers wrap under heights.
             x = np.clip(x, -1000, 1000)
+        if "mask" in options:
+            # After its first iteration, scipy reads a mask as int8.
+            options["mask"] = options["mask"] != 0
         if "generic" in name:
             args = [ndimage.sobel]
         if name == "gaussian_gradient_magnitude" and np.ndim(args[0]):

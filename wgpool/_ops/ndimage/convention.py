@@ -1,7 +1,9 @@
 """How scipy.ndimage reads axes, sizes, origins, modes and constants, and lays a window over an array."""
 
+import contextlib
 import math
 import numbers
+import operator
 from collections.abc import Sequence
 from typing import Any
 
@@ -31,8 +33,12 @@ Windows = dict[int, Axis]
 
 
 def _listed(value: Any) -> Any:
-    """Any iterable but a string stands for a list."""
-    return value if is_sequence(value) or isinstance(value, str) or not np.iterable(value) else list(value)
+    """Any iterable stands for a list, but for a string and for what is also an integer, as a tensor of one cell is."""
+    if is_sequence(value) or isinstance(value, str):
+        return value
+    with contextlib.suppress(TypeError):
+        return operator.index(value)
+    return list(value) if np.iterable(value) else value
 
 
 def each(name: str, value: Any, n: int) -> list[Any]:
@@ -59,7 +65,7 @@ def number(name: str, value: Any, complex_too: bool = False) -> Any:
 
 def box_size(size: Any, lenient: bool) -> int:
     """scipy's `lenient` filters drop the fraction of a size, and pass over an axis whose size is below 2."""
-    if not isinstance(size, int):
+    if not isinstance(size := _listed(size), int):
         size = number("size", size)
         if math.isfinite(size) and (lenient or size == int(size)):
             size = int(size)
@@ -80,7 +86,7 @@ def small_array(name: str, value: Any, n: int, complex_too: bool = False) -> NDA
 
 
 def true_cells(name: str, value: Any, n: int) -> NDArray:
-    return np.asarray(small_array(name, value, n, complex_too=True) != 0)
+    return small_array(name, np.asarray(unmasked(value), bool), n)
 
 
 def windows(

@@ -20,7 +20,7 @@ from ..decorators import operation
 from ..operation import Operation
 from .complex_cells import any_dtype
 from .convention import chosen_axes, each
-from .record import Filter, Modes
+from .record import Filter, Modes, scipys_errors
 from .sums import converted, magnitude, total
 
 Join = Callable[[Sequence[Value], DType], Value]
@@ -41,10 +41,12 @@ def _derivatives(
     """Calls the function on `x` for each axis. `like` has the shape and the dtype of `x`."""
     if not callable(function):
         raise TypeError(f"the derivative must be a function, not {function!r}")
-    chosen, dtype = chosen_axes(like, axes), any_dtype(like, output)
+    with scipys_errors():
+        chosen, dtype = chosen_axes(like, axes), any_dtype(like, output)
+        modes = each("mode", mode, len(chosen))
     found = [
         function(x, axis, dtype, own_mode, cval, *extra_arguments, **(extra_keywords or {}))
-        for axis, own_mode in zip(chosen, each("mode", mode, len(chosen)), strict=True)
+        for axis, own_mode in zip(chosen, modes, strict=True)
     ]
     if any(term is None for term in found):
         raise TypeError("the derivative must return its result; the output that it is given is a dtype")
@@ -55,7 +57,7 @@ def _joined(join: Join, terms: Sequence[Value], shape: tuple[int, ...], dtype: D
     for term in terms:
         if term.shape != shape:
             raise ValueError(f"the derivative gave shape {term.shape} for an input of shape {shape}")
-        if term.dtype.kind == "c" != dtype.kind:
+        if term.dtype.kind == "c" and dtype.kind != "c":
             raise TypeError(f"the derivative gave {term.dtype} where {dtype} was asked for")
     return join([term if term.dtype == dtype else converted(term, dtype) for term in terms], dtype)
 

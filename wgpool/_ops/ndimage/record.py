@@ -1,7 +1,8 @@
 """The record of a filter: how `output` and `mask` are passed, and what a bad argument raises."""
 
+import contextlib
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, TypeAlias
 
@@ -15,6 +16,17 @@ from ..operation import Operation, Request
 
 Modes: TypeAlias = str | Sequence[str]
 NanPolicy: TypeAlias = Literal["propagate", "omit"]
+
+
+@contextlib.contextmanager
+def scipys_errors() -> Iterator[None]:
+    """Makes a `ValueError` of the block a `RuntimeError` too, since scipy raises now one and now the other."""
+    try:
+        yield
+    except ValueError as error:
+        if type(error) is not ValueError:
+            raise
+        raise ArgumentError(*error.args).with_traceback(error.__traceback__) from None
 
 
 @dataclass(eq=False)
@@ -51,12 +63,8 @@ class Filter(Operation):
         return args
 
     def _translated(self, values: Sequence[Value], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-        try:
+        with scipys_errors():
             return super()._translated(values, args, kwargs)
-        except ValueError as error:
-            if type(error) is not ValueError:
-                raise
-            raise ArgumentError(*error.args).with_traceback(error.__traceback__) from None
 
 
 class MaskedFilter(Filter):

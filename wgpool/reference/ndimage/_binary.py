@@ -29,7 +29,7 @@ def iterate_structure(structure: Any, iterations: int, origin: Any = None) -> An
 
 
 def _truth(x: Any) -> NDArray:
-    return np.asarray(w.array(x) != 0)
+    return w.array(x).astype(bool)
 
 
 def _cells(x: NDArray, structure: Any, axes: Any) -> NDArray:
@@ -50,10 +50,15 @@ def _repeated(
 ) -> NDArray:
     x = _truth(input)
     cells, free = _cells(x, structure, axes), True if mask is None else _truth(mask)
-    for _ in range(iterations) if iterations > 0 else itertools.count():
+    earlier = x
+    for step in range(iterations) if iterations > 0 else itertools.count(1):
         before, x = x, np.where(free, _finds(grows, x, cells, border, origin, axes, flipped=grows) == grows, x)
         if np.array_equal(before, x):
             break
+        if iterations < 1 and np.array_equal(earlier, x):
+            raise ValueError("the steps go round in a cycle, and never settle")
+        # The gaps between the states that are kept grow, so that a cycle of any length is found.
+        earlier = x if step.bit_count() == 1 else earlier
     return x
 
 

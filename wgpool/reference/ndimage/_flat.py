@@ -28,7 +28,7 @@ def filtered(
     """`place` is a rank or a percentile."""
     x, cells = w.array(x), None
     if footprint is not None:
-        cells = np.asarray(w.array(footprint) != 0)
+        cells = w.array(footprint).astype(bool)
         size, cells = cells.shape, None if cells.all() else np.flip(cells) if flipped else cells
     is_array = cells is not None or op not in ("max", "min", "mean")
     reach, dtype = reaches(x, axes, size, origin, mode, is_array, flipped), dtype_of(x, output)
