@@ -36,6 +36,7 @@ class Limits(NamedTuple):
     unpacks_halves: bool = False  # unpack2x16float keeps subnormals
     reads_before_start: bool = False  # a read before the start of a buffer spoils no other read
     registers: int = 128  # the words that an invocation can hold without spilling
+    software: bool = False  # its compiler takes many seconds over a large tile, and its speed gains little
     compile_budget: int = 0  # if the compiler is slow, the most `compile_effort` that a shader may take
 
 

@@ -56,6 +56,7 @@ def planning_limits(gpu: Any, limits: Mapping[str, int], core_only: bool = False
         # With both, wgpu's OpenGL back end mistakes the types of some immediates, and those arrive as zero.
         immediates_with_constants=info["backend_type"] != "OpenGL",
         native_f64={"shader-f64", "shader-int64"} <= features,
+        software=info["adapter_type"] == "CPU",
         compile_budget=FXC_BUDGET if info["backend_type"] == "D3D12" else 0,
     )
     if info["adapter_type"] != "DiscreteGPU":

@@ -26,7 +26,7 @@ def choose(builder: Builder, pass_: Pass, small: bool) -> Launch | None:
     elif runs.serves(pass_) and (tuned or family == "runs"):
         if launch := runs.design(pass_, limits):
             return launch
-        if not limits.compile_budget and _mean_run(pass_) >= LEAST_RUN:
+        if not (limits.compile_budget or limits.software) and _mean_run(pass_) >= LEAST_RUN:
             return None
     return taps.design(pass_, limits, general=small and family != "taps")
 

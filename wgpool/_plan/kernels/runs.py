@@ -10,12 +10,14 @@ from ..._program import Limits
 from ..passes import Pass
 from .geometry import AxisVariant
 from .launch import Launch, power_of_two_below, reduction
-from .strips import as_sliding_pixels, fitted_block, strips
+from .strips import as_sliding_pixels, fitted_block, strips, takes_short_blocks
 
 # The rows of results that an invocation takes. More of them share more of their cells, but make a longer shader.
 BLOCKS = 15, 7, 3
 # The most loads and steps of a shader, which a driver compiles in about a second.
-MAX_STEPS = 6000
+MAX_STEPS, MAX_SOFTWARE_STEPS = 7500, 2500
+# What the barriers for one kind of column count as. Software drivers take far longer over them than over arithmetic.
+STAGE_STEPS = 80
 
 Run = tuple[int, int]  # its first row and the row after its last
 
@@ -51,13 +53,13 @@ def design(pass_: Pass, limits: Limits) -> Launch | None:
     workgroup = limits.workgroup
     if (wide - 1) * channels > workgroup // 2:
         workgroup = min(2 * workgroup, limits.widest)
-    for most in BLOCKS[pass_.wrapped.words > 1 :]:
+    for most in BLOCKS[-1 if takes_short_blocks(pixels, limits) else pass_.wrapped.words > 1 :]:
         block = fitted_block(pass_, limits, most, workgroup)
         if not (layout := strips(pixels, channels, limits, (tall, wide), block, workgroup, 1)):
             return None
         layers = _layers(footprint, block)
         steps = sum(_steps(layer, block) for layer in layers)
-        if steps * pass_.wrapped.words > MAX_STEPS:
+        if steps * pass_.wrapped.words > (MAX_SOFTWARE_STEPS if limits.software else MAX_STEPS):
             continue
         launch = reduction(
             "runs",
@@ -77,7 +79,7 @@ def design(pass_: Pass, limits: Limits) -> Launch | None:
 
 def _steps(layer: Layer, block: int) -> int:
     loads = 4 * layer.cells * len(layer.planes)
-    return loads + sum(len(kind.steps) + block * (1 + len(kind.columns)) for kind in layer.kinds)
+    return loads + sum(STAGE_STEPS + len(kind.steps) + block * (1 + len(kind.columns)) for kind in layer.kinds)
 
 
 def _layers(footprint: NDArray, block: int) -> tuple[Layer, ...]:

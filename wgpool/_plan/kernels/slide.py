@@ -7,11 +7,13 @@ from ..._program import VECTOR_BYTES, Limits, ceil_div, round_up
 from ..passes import Pass
 from .geometry import AxisVariant
 from .launch import Launch, is_bounded, reduction
-from .strips import as_sliding_pixels, fitted_block, strips
+from .strips import as_sliding_pixels, fitted_block, strips, takes_short_blocks
 
 MAX_TRIPS = 16
 # Weights are compiled for up to so many taps, so that a few shaders serve every sigma. Longer ones take a loop.
 WEIGHTS = 1, 3, 5, 7, 9, 13, 17, 21, 25, 33
+# A sum of several words is so much code that it takes the loop sooner.
+MAX_WIDE_WEIGHTS = 9
 # The vectors that the parameters have for long weights along one axis.
 LONG_QUADS = 128
 TUNE: dict[str, Any] = {}
@@ -25,10 +27,10 @@ class Taps(NamedTuple):
     quads: int = 0  # the vectors that hold any weights
 
     @staticmethod
-    def of(axis: Axis) -> "Taps":
+    def of(axis: Axis, words: int) -> "Taps":
         if not axis.weights:
             return Taps(axis.extent)
-        if axis.extent > WEIGHTS[-1]:
+        if axis.extent > (WEIGHTS[-1] if words == 1 else MAX_WIDE_WEIGHTS):
             return Taps(0, 0, LONG_QUADS)
         most = next(each for each in WEIGHTS if each >= axis.extent)
         sure = max((each for each in WEIGHTS if each < most), default=0) + 1
@@ -52,7 +54,7 @@ def _layout(pass_: Pass, limits: Limits, y: Axis, tall: int, halo: int, loops: b
     All are odd, so that neighbours start in different banks of workgroup memory.
     """
     reach, workgroup = max(tall - 1, halo), limits.workgroup
-    if limits.compile_budget:
+    if limits.compile_budget or (pass_.has_pattern and takes_short_blocks(pass_, limits)):
         block = 7
     elif loops and pass_.wrapped.words == 1:
         block = 23 if tall > WEIGHTS[-1] else 15
@@ -74,10 +76,10 @@ def design(pass_: Pass, limits: Limits) -> Launch | None:
         return None
     pixels, channels = found
     y, x = pixels.axes[-2:]
-    down, across = Taps.of(y), Taps.of(x)
+    down, across = Taps.of(y, pass_.wrapped.words), Taps.of(x, pass_.wrapped.words)
     tall, wide = down.most or y.extent, across.most or x.extent
     halo = (wide - 1) * channels
-    block, workgroup = _layout(pass_, limits, y, tall, halo, not (down.most and across.most))
+    block, workgroup = _layout(pixels, limits, y, tall, halo, not (down.most and across.most))
     trips = TUNE.get("trips", MAX_TRIPS if down.most else 1)
     if not (layout := strips(pixels, channels, limits, (down.most, wide), block, workgroup, trips)):
         return None

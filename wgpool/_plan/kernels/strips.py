@@ -11,6 +11,8 @@ from .launch import moves, vector_cells
 CARRIED_SHARE = 13 / 32
 # Workgroups that fill a large GPU. A strip is made longer only while there are these.
 ENOUGH_GROUPS = 1536
+# Planes with fewer rows would leave much of a long block idle, and a short one is quicker to compile.
+FEW_ROWS = 30
 
 
 class Strips(NamedTuple):
@@ -41,6 +43,11 @@ def as_sliding_pixels(pass_: Pass) -> tuple[Pass, int] | None:
         ):
             return pixels, channels
     return None
+
+
+def takes_short_blocks(pixels: Pass, limits: Limits) -> bool:
+    """For weights and footprints, whose shaders grow with the block."""
+    return limits.software or pixels.axes[-2].count < FEW_ROWS
 
 
 def fitted_block(pass_: Pass, limits: Limits, block: int, workgroup: int) -> int:
