@@ -78,16 +78,6 @@ fn {{ name }}(source: {{ source_type }}) -> array<Acc, BLOCK> {
     sums.most = higher(sums.most, own[{{ j }}]);
     #endfor
     let pieces = p.kernel.{{ name }}_pieces;
-    #if ahead and name == "down"
-    var next = {{ name }}_cells(source, 1u);
-    for (var piece = 0u; piece < pieces; piece++) {
-        let later = {{ name }}_cells(source, piece + 2u);
-        sums = weigh_all_{{ name }}(sums, {{ cells | trim }}, {{ name }}_weights(piece), 0u);
-        own = next;
-        next = later;
-    }
-    sums = weigh_some_{{ name }}(sums, {{ cells | trim }}, {{ name }}_weights(pieces), p.kernel.{{ name }}_used);
-    #else
     for (var piece = 0u; piece < pieces; piece++) {
         let next = {{ name }}_cells(source, piece + 1u);
         sums = weigh_all_{{ name }}(sums, {{ cells | trim }}, {{ name }}_weights(piece), 0u);
@@ -97,7 +87,6 @@ fn {{ name }}(source: {{ source_type }}) -> array<Acc, BLOCK> {
         let next = {{ name }}_cells(source, pieces + 1u);
         sums = weigh_some_{{ name }}(sums, {{ cells | trim }}, {{ name }}_weights(pieces), p.kernel.{{ name }}_used);
     }
-    #endif
     return finish_{{ name }}(sums);
 }
 #endmacro

@@ -50,6 +50,13 @@ CASES = {
     "a ball": ("runs", "minimum_filter", array((7, 9, 20), "f4"), {"footprint": ball(2, 3), "mode": "constant"}),
     "a shared network": ("rank_shared", "median_filter", array((21, 30), "f4"), {"size": 5, "mode": "wrap"}),
     "a shared network in a volume": ("rank_shared", "rank_filter", array((5, 6, 7), "i1"), {"rank": 7, "size": 3}),
+    "a rank near the least": (
+        "loop",
+        "rank_filter",
+        array((6, 7, 8), "f8"),
+        {"rank": 5, "size": 5, "mode": "constant"},
+    ),
+    "a rank near the greatest": ("runs", "rank_filter", array((9, 30), "i2"), {"rank": -2, "footprint": ball(7)}),
     "a tile's sets, in chunks": ("rank_tile", "median_filter", array((70, 60), "f4", 2500), {"size": 29} | OMIT),
     "a tile's sets, in a volume": ("rank_tile", "median_filter", array((14, 15, 16), "u2"), {"size": 6}),
     "a tile's ranges": ("rank_tile", "rank_filter", array((2, 900), "f8"), {"rank": -9, "size": (1, 201)}),

@@ -16,7 +16,6 @@ WEIGHTS = 1, 3, 5, 7, 9, 13, 17, 21, 25, 33
 MAX_WIDE_WEIGHTS = 9
 # The vectors that the parameters have for long weights along one axis.
 LONG_QUADS = 128
-TUNE: dict[str, Any] = {}
 
 
 class Taps(NamedTuple):
@@ -67,7 +66,6 @@ def _layout(pass_: Pass, limits: Limits, y: Axis, tall: int, halo: int, loops: b
         block = 23 if tall > (36 if pass_.source.size == 4 else 30) else 15
     if halo > workgroup // 2 and tall <= 16:
         workgroup = min(2 * workgroup, limits.widest)
-    block, workgroup = TUNE.get("block", block), TUNE.get("workgroup", workgroup)
     return fitted_block(pass_, limits, block, workgroup), workgroup
 
 
@@ -80,7 +78,7 @@ def design(pass_: Pass, limits: Limits) -> Launch | None:
     tall, wide = down.most or y.extent, across.most or x.extent
     halo = (wide - 1) * channels
     block, workgroup = _layout(pixels, limits, y, tall, halo, not (down.most and across.most))
-    trips = TUNE.get("trips", MAX_TRIPS if down.most else 1)
+    trips = MAX_TRIPS if down.most else 1
     if not (layout := strips(pixels, channels, limits, (down.most, wide), block, workgroup, trips)):
         return None
     own = {"strips": layout.params} | down.params("down", y, block) | across.params("across", x, block)
@@ -105,6 +103,5 @@ def design(pass_: Pass, limits: Limits) -> Launch | None:
         axes=tuple(AxisVariant.of(axis, beyond=bounded * max(block, 8)) for axis in axes),
         passes=(("down", down), ("across", across)),
         bounded=bounded,
-        ahead=TUNE.get("ahead", False),
         **layout.variant,
     )

@@ -12,10 +12,12 @@ from ..builder import Builder, Placed
 from ..passes import Pass
 from ..tiles import hull
 from . import in_registers, sorting
+from .leaders import leaders
 from .ranking import Emit, Ranking
 
 _DESIGNS: dict[str, Callable[[Ranking], Emit | None]] = {
     "shared": in_registers.shared_network,
+    "leaders": leaders,
     "network": in_registers.network,
     "tile": sorting.sorted_tiles,
     "search": in_registers.search,
@@ -46,7 +48,7 @@ def select(node: Select, builder: Builder, inputs: Sequence[Placed], results: Se
 def _choose(ranking: Ranking) -> Emit:
     names = list(_DESIGNS)
     if ranking.is_small:
-        names.remove("shared")  # it is a shader for each rank
+        names = [name for name in names if name not in ("shared", "leaders")]  # they are a shader for each rank
     elif ranking.source.size > 2 and ranking.node.pick != "mode":
         # A search sweeps its window once for each bit, and beyond 16 a sort is faster. For a mode it sweeps once for
         # each distinct value, of which labels have few.

@@ -24,7 +24,7 @@ SHARED_WORKGROUP = 128
 
 
 def shared_network(ranking: Ranking) -> Emit | None:
-    limits, pass_, rank = ranking.builder.limits, ranking.pass_, _fixed_rank(ranking)
+    limits, pass_, rank = ranking.builder.limits, ranking.pass_, ranking.fixed_rank
     most_cells = SHARED_SHARE * limits.registers / ranking.source.words
     if not ranking.slides or rank is None or ranking.taps > most_cells:
         return None
@@ -53,21 +53,6 @@ def shared_network(ranking: Ranking) -> Emit | None:
     items = math.prod(per_axis)
     params, work = ranking.params(items, per_axis), items * len(network.steps) * ranking.source.words // 2
     return lambda bound: ranking.builder.dispatch(shader, bound, params, ceil_div(items, workgroup), work)
-
-
-def _fixed_rank(ranking: Ranking) -> int | None:
-    """The place of the result in its sorted window, if that is one place, and the same in every window."""
-    node, taps = ranking.node, ranking.taps
-    omits = node.gaps.nodata or (node.gaps.nan and ranking.source.kind == "f")
-    if (
-        omits
-        or node.gaps.min_count > taps
-        or any(each.border == "skip" and any(each.overhang) for each in ranking.windowed)
-    ):
-        return None
-    if node.pick == "rank":
-        return min(max(node.rank + taps * (node.rank < 0), 0), taps - 1)
-    return taps // 2 if node.pick == "middle" or (node.pick == "median" and taps % 2) else None
 
 
 def network(ranking: Ranking) -> Emit | None:

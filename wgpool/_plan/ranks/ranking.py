@@ -82,6 +82,21 @@ class Ranking:
         sliding = all(axis.is_regular and axis.num == axis.dilation == 1 for axis in self.windowed)
         return sliding and bool(self.windowed) and self.node.pick != "mode"
 
+    @property
+    def fixed_rank(self) -> int | None:
+        """The place of the result in its sorted window, if that is one place, and the same in every window."""
+        node, taps = self.node, self.taps
+        omits = node.gaps.nodata or (node.gaps.nan and self.source.kind == "f")
+        if (
+            omits
+            or node.gaps.min_count > taps
+            or any(each.border == "skip" and any(each.overhang) for each in self.windowed)
+        ):
+            return None
+        if node.pick == "rank":
+            return min(max(node.rank + taps * (node.rank < 0), 0), taps - 1)
+        return taps // 2 if node.pick == "middle" or (node.pick == "median" and taps % 2) else None
+
     def shader(self, name: str, general: bool = False, **variant: Any) -> Shader:
         return wgsl(
             name,
