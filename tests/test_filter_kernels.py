@@ -107,6 +107,14 @@ def test_a_gaussian_stays_in_range_and_a_nan_stays_in_its_windows(family, sigma)
             call.verify(call(ndimage.gaussian_filter))
 
 
+@pytest.mark.driver
+def test_a_gaussian_that_omits_cells_does_not_overflow_between_its_axes():
+    x = np.float32([[np.finfo(np.float32).max, 2]])
+    for sigma in np.linspace(0.4, 0.6, 9).tolist():
+        call = Call("ndimage.gaussian_filter", (x, sigma), OMIT)
+        call.verify(run(call))
+
+
 @pytest.mark.parametrize(("shape", "tile"), [((3, 3), (2, 4)), ((5, 4), (2, 4)), ((3, 3, 3), (1, 2, 4)), ((13,), (8,))])
 def test_a_shared_network_picks_every_rank(shape, tile):
     rng = np.random.default_rng(0)

@@ -9,9 +9,10 @@
 
 fn value_identity() -> Value { return Value(ZERO, ZERO, ~Key(), Key()); }
 
+// Both sums are halved, so that weights which round to a little over 1 cannot take the greatest float to infinity.
 fn value_lift(cell: {{ reducer.source.wgsl }}) -> Value {
     let x = to_work(cell);
-    return Value(x, ONE, to_key(x), to_key(x));
+    return Value(scaled(x, -1), scaled(ONE, -1), to_key(x), to_key(x));
 }
 
 fn value_weigh(a: Value, weight: Weight) -> Value {
