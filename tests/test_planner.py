@@ -16,7 +16,7 @@ from wgpool._ir.cells import CELLS, F32
 from wgpool._ir.graph import Graph
 from wgpool._ir.nodes.maps import Map, Zeros, cast
 from wgpool._ir.nodes.reduce import Reduce
-from wgpool._ir.nodes.views import Concatenate, Take
+from wgpool._ir.nodes.views import Concatenate, Reorder, Take
 from wgpool._ir.reducers import Sum, Wrapped
 from wgpool._ir.window import Window
 from wgpool._plan.grid import Grid
@@ -219,6 +219,13 @@ def test_the_default_draws_reach_the_tuned_kernels():
     plan()
     assert kernels["loop.wgsl"] < 0.75 * kernels.total(), kernels
     assert len({"unrolled.wgsl", "slide.wgsl", "scan.wgsl", "plane.wgsl", "pad.wgsl"} & set(kernels)) >= 3, kernels
+
+
+@pytest.mark.parametrize("shape", [(16384, 16384), (10_000, 30_011), (3, 100_000_000), (640, 640, 640)])
+def test_a_transposition_beyond_a_binding_takes_few_dispatches(shape):
+    graph = Graph.trace(Reorder(), Form.of(shape, F32.dtype, range(len(shape))[::-1]))
+    bindings = -(-graph.results[0].nbytes // Limits().binding_bytes)
+    assert len(lower(graph, Limits()).steps) <= 4 * bindings**2
 
 
 def test_a_box_moves_no_more_bytes_for_each_cell_as_it_grows():

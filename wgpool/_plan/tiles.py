@@ -40,6 +40,10 @@ def tile_steps(axes: Sequence[Axis], fits: Callable[[list[int]], bool], grains: 
     for i, halo in enumerate(halos):
         if steps[i] < min(halo, axes[i].outputs) and fits(steps):
             longest(i, steps[i], axes[i].outputs)
+    # So do axes that were cut to one output in vain. In a transposition, each axis strains only one of the two arrays.
+    for i in reversed(range(len(axes))):
+        if steps[i] == 1 and fits(steps):
+            longest(i, 1, axes[i].outputs)
     return steps
 
 
