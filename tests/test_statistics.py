@@ -149,6 +149,17 @@ def test_each_level_of_a_pyramid_may_have_its_own_factors(budget):
     assert [level.shape for level in wgpool.pyramid(x, [1, 2], 2)] == [(37, 25), (37, 13)]
 
 
+@pytest.mark.parametrize("dtype", ["u1", "f4", "f8"])
+def test_one_shader_serves_var_and_std_with_any_ddof(dtype):
+    x, device = noise((12, 15), dtype), wgpool.default_device()
+    downsample(x, 3, "var")
+    before = device.stats()["pipelines_created"]
+    np.testing.assert_allclose(downsample(x, 3, "std", ddof=2), by_numpy("std", x, 3, ddof=2), 1e-5)
+    for ddof in 9, 2**29:
+        assert np.isnan(downsample(x, 3, "var", ddof=ddof)).all()
+    assert device.stats()["pipelines_created"] == before
+
+
 def test_bad_options_are_refused():
     x = noise((4, 4))
     with pytest.raises(ValueError, match='ddof goes with op="var" or "std"'):

@@ -7,6 +7,8 @@
 #set work, source = reducer.work, reducer.source
 #include "numbers/arithmetic.wgsl"
 
+struct ReducerParams { ddof: U64, rooted: u32 }
+
 {{ cast("to_sink", work, reducer.sink) }}
 fn value_identity() -> Value { return Value(U64(0u, 0u), 0u); }
 
@@ -20,7 +22,8 @@ fn value_combine(a: Value, b: Value) -> Value { return Value(add64(a.squares, b.
 
 fn value_finish(a: Value, count: u32) -> {{ reducer.sink.wgsl }} {
     let spread = sub64(mul64(a.squares, count), mul64(U64(a.total, 0u), a.total));
-    let freedom = max(count, {{ reducer.ddof }}u) - {{ reducer.ddof }}u;
-    let variance = over_integer(from_integer(spread), mul64(U64(count, 0u), freedom));
-    return to_sink(select({{ "square_root(variance)" if reducer.rooted else "variance" }}, {{ nan(work) | trim }}, freedom == 0u));
+    let freedom = select(0u, count - p.reducer.ddof.x, less64(p.reducer.ddof, U64(count, 0u)));
+    var result = over_integer(from_integer(spread), mul64(U64(count, 0u), freedom));
+    if p.reducer.rooted != 0u { result = square_root(result); }
+    return to_sink(select(result, {{ nan(work) | trim }}, freedom == 0u));
 }

@@ -10,7 +10,7 @@
 #include "numbers/arithmetic.wgsl"
 
 // Drivers simplify float algebra, but cannot see through a zero that they are not told of.
-struct ReducerParams { zero: u32 }
+struct ReducerParams { ddof: U64, rooted: u32, zero: u32 }
 
 {{ cast("to_work", source, work) }}
 {{ cast("to_sink", work, reducer.sink) }}
@@ -34,14 +34,18 @@ fn value_lift(cell: {{ source.wgsl }}) -> Value {
 fn count_sum(a: Float, b: Float) -> Float { return add(a, b); }
 fn count_float(count: Float) -> Float { return count; }
 fn per_cell(x: Float, count: Float) -> Float { return real_bits(real(x) / real(count)); }
-fn freedom(count: Float) -> Float { return real_bits(max(real(count) - {{ reducer.ddof }}.0, 0.0)); }
+
+fn freedom(count: Float) -> Float {
+    let ddof = f32(p.reducer.ddof.y) * 4294967296.0 + f32(p.reducer.ddof.x);
+    return real_bits(max(real(count) - ddof, 0.0));
+}
 #else
 fn count_sum(a: U64, b: U64) -> U64 { return add64(a, b); }
 fn count_float(count: U64) -> Float { return from_integer(count); }
 fn per_cell(x: Float, count: U64) -> Float { return divided(x, count); }
 
 fn freedom(count: U64) -> U64 {
-    let ddof = U64({{ reducer.ddof }}u, 0u);
+    let ddof = p.reducer.ddof;
     return select(sub64(count, ddof), U64(), less64(count, ddof));
 }
 #endif
@@ -69,10 +73,12 @@ fn value_combine(a: Value, b: Value) -> Value {
 fn value_finish(a: Value, divisor: Divisor) -> {{ reducer.sink.wgsl }} {
     let variance = per_cell(a.squares, freedom(a.count));
     let up = i32(a.scale) - SCALE_BIAS;
-#if reducer.rooted
-    let result = scaled(scaled(square_root(variance), 1), up);
-#else
-    let result = scaled(scaled(scaled(variance, 2), up) ^ Float(p.reducer.zero), up);
-#endif
+    var once: Float;
+    if p.reducer.rooted != 0u {
+        once = scaled(square_root(variance), 1);
+    } else {
+        once = scaled(scaled(variance, 2), up) ^ Float(p.reducer.zero);
+    }
+    let result = scaled(once, up);
     return to_sink(select(result, {{ nan(work) | trim }}, all(freedom(a.count) == ZERO) || !is_finite(a.squares)));
 }

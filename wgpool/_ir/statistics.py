@@ -66,6 +66,9 @@ class _Variance(Reducer):
     def name(self) -> str:
         return "std" if self.rooted else "var"
 
+    def params(self) -> dict[str, Any]:
+        return {"ddof": min(self.ddof, 2**64 - 1), "rooted": int(self.rooted)}
+
 
 @dataclass(frozen=True)
 class Variance(_Variance):
@@ -85,7 +88,7 @@ class Variance(_Variance):
         return self.work == F64 and not limits.native_f64
 
     def params(self) -> dict[str, Any]:
-        return {"zero": 0}
+        return super().params() | {"zero": 0}
 
 
 @dataclass(frozen=True)
