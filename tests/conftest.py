@@ -1,3 +1,4 @@
+import gc
 import os
 import signal
 
@@ -18,6 +19,12 @@ hypothesis.settings.register_profile(
 hypothesis.settings.load_profile("wgpool")
 # Mesa's cache of compiled shaders would hide what a new machine pays, and fill the home directory.
 os.environ.setdefault("MESA_SHADER_CACHE_DISABLE", "true")
+
+
+def pytest_collection_finish():
+    # The collector would otherwise go through all that was imported, PyTorch included, again and again.
+    gc.collect()
+    gc.freeze()
 
 
 @pytest.fixture(scope="session", autouse=True)
