@@ -4,7 +4,8 @@
 // A workgroup then goes on within its own tile, by those taps that are a cell's eight neighbours. One trip carries a
 // change along a whole word, and along the whole column of words that an invocation owns.
 {# Inputs:
-   rows  the words of such a column
+   rows       the words of such a column
+   workgroup  its number of invocations
 #}
 #include "common/settling.wgsl"
 #include "common/grid.wgsl"
