@@ -5,7 +5,7 @@
    tile     the results of a tile along each axis
    holders  for each cell, a bit for each result whose window holds it
    writes   the cells of a run of results, and whether it is aligned
-   looped   as in common/ranking.wgsl, which takes more
+   axes, looped, reducer  as in common/ranking.wgsl, which takes more
 #}
 #set reads = "direct"
 #include "common/ranking.wgsl"

@@ -4,8 +4,8 @@
 //   elect     finds the first run of that length
 //   choose    writes the results
 {# Inputs:
-   stage                     one of those
-   reducer, pick, footprint  as in common/ranking.wgsl, which takes more
+   stage                        one of those
+   pick, footprint, marks_gaps  as in common/ranking.wgsl, which takes more
 #}
 #set reads, writes = stage == "collect" and ("tabled" if footprint else "counted"), stage == "choose" and (1, true)
 #include "common/ranking.wgsl"

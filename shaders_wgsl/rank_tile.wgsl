@@ -9,8 +9,7 @@
    stage    "collect", "number", "pick", or "whole" for a small tile
    cells    of a small tile
    words    of workgroup memory
-   test     as in common/members.wgsl, which takes more
-   looped   as in common/ranking.wgsl, which takes more
+   axes, looped, reducer, marks_gaps  as in common/ranking.wgsl; that and common/members.wgsl take more
 #}
 #set small = stage == "whole"
 #set reads, writes = "direct", stage in ("whole", "pick") and (1, true)

@@ -10,8 +10,7 @@
    pieces   their number if it is compiled in, else 0
    stride   the vectors that a piece takes in the table
    quads    the vectors of the table if it is among the parameters, else 0
-   bounded  as in common/weighing.wgsl
-   axes, sources, sinks, beside  as in common/reduction.wgsl, which takes more
+   axes, wrapped, sources, sinks, beside, writes  as in common/reduction.wgsl; that and common/weighing.wgsl take more
 #}
 #include "common/reduction.wgsl"
 #set reducer = wrapped.reducer

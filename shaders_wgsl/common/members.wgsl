@@ -5,9 +5,9 @@
 //   sets   A box holds the cells that are within it along each axis. For each place of a window along each axis, the
 //          workgroup first builds the set of such ranks, as bits. It does so for a `chunk` of words at a time.
 {# Inputs:
-   test                   one of those
-   turns                  the most results of one invocation, or 0 if there is just one chunk
-   pick, looped, marks_gaps  as in common/ranking.wgsl
+   test   one of those
+   turns  the most results of one invocation, or 0 if there is just one chunk
+   axes, looped, footprint, pick, marks_gaps  as in common/ranking.wgsl
 #}
 #set sets = test == "sets"
 #set group = 8 if sets else 1

@@ -1,16 +1,16 @@
 // All that the kernels for ranks, medians and modes build on.
 {# Inputs:
-   reducer    the `Sum` for a mean of two cells, which has the types of the input and the result
-   pick       as in a `Select`
-   omit_nan   whether NaN is left out,
-   nodata     and whether some other value is
-   marks_gaps whether missing cells are known by their keys, or else counted by the axes
-   footprint  whether only some cells of the box count
-   axes       an `AxisVariant` for each axis
-   looped     the numbers of the axes that have windows
-   reads      how the kernel finds a tap: "direct", "counted" in the box, "tabled" in a buffer, or not at all
-   writes     if it stores results: the cells of a run, and whether it is aligned
-   own_params if given, the kernel has declared `KernelParams`
+   reducer     the `Sum` for a mean of two cells, which has the types of the input and the result
+   pick        as in a `Select`
+   omit_nan    whether NaN is left out,
+   nodata      and whether some other value is
+   marks_gaps  whether missing cells are known by their keys, or else counted by the axes
+   footprint   whether only some cells of the box count
+   axes        an `AxisVariant` for each axis
+   looped      the numbers of the axes that have windows
+   reads       how the kernel finds a tap: "direct", "counted" in the box, "tabled" in a buffer, or not at all
+   writes      if it stores results: the cells of a run, and whether it is aligned
+   own_params  if given, the kernel has declared `KernelParams`
 #}
 #from "common/memory.wgsl" import source, sink with context
 #from "numbers/cast.wgsl" import cast, nan

@@ -1,6 +1,7 @@
 // The sum of weight x cell.
 {# Inputs:
    reducer  a `WeightedSum`
+   device   the `Limits`
 #}
 #include "numbers/products.wgsl"
 
