@@ -8,6 +8,7 @@ nav:
       - Pooling and gradients: guides/pooling.md
       - Images and volumes: guides/images.md
       - Filters and morphology: guides/filters.md
+      - Time series: guides/series.md
       - Whole jobs: guides/jobs.md
       - Your own reduction: guides/reducers.md
       - Your own kernels and buffers: guides/kernels.md

@@ -69,6 +69,15 @@ def test_bench_times_filters_and_the_ladder(tmp_path, capsys, monkeypatch):
     assert f"to the size before: {five['x_before']:.2f} x, in ladder-5" in capsys.readouterr().out
 
 
+def test_bench_times_statistics_and_checks_their_results(tmp_path, capsys, monkeypatch):
+    names = ["roll-mean-101-t0", "host-roll-median"]
+    assert main(["bench", *names, "--no-peers", "--json", str(tmp_path / "out")]) == 0
+    assert [row["name"] for row in json.loads((tmp_path / "out").read_text())["statistics"]] == names
+    monkeypatch.setattr(wgpool, "rolling", lambda x, *args: x)
+    assert main(["bench", names[0], "--no-peers"]) == 1
+    assert "wgpool failed: 1 of 1" in capsys.readouterr().out
+
+
 def test_a_wrong_filter_fails_its_row_and_the_run_goes_on(capsys, monkeypatch):
     monkeypatch.setattr(wgpool.reference.ndimage, "maximum_filter", wgpool.reference.ndimage.minimum_filter)
     assert main(["bench", "disk-2", "median-3-u8", "--no-peers"]) == 1

@@ -15,7 +15,8 @@ FIXED_POINTS = "ndimage.binary_fill_holes", "ndimage.binary_propagation"
 STREAMED = [
     name
     for name in ARGUMENTS
-    if name.startswith(("ndimage", "downsample", "pyramid", "reduce_window")) and name not in FIXED_POINTS
+    if name.startswith(("ndimage", "downsample", "pyramid", "reduce_window", "rolling", "focal"))
+    and name not in FIXED_POINTS
 ]
 KINDS = "memmap", "zarr", "hdf5"
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from .. import __version__
-from .._bench import chains, host, resident
+from .._bench import chains, host, resident, statistics
 from .._bench.ndimage import holes, ladder, peers
 from .._bench.ndimage.rows import rows as ndimage_rows
 from .._bench.ndimage.sweep import sweep as ndimage_sweep
@@ -19,8 +19,9 @@ from .bench_text import Row
 
 # A software adapter shows that the benchmark runs, and nothing about speed.
 SOFTWARE_BYTES = 2 << 20
-NDIMAGE, LADDER = "ndimage", "median-ladder"
+NDIMAGE, LADDER, STATISTICS = "ndimage", "median-ladder", "statistics"
 NDIMAGE_NAMES = [*(each.name for each in WORKLOADS), holes.NAME]
+GROUPS = {NDIMAGE: NDIMAGE_NAMES, STATISTICS: statistics.NAMES}
 OTHER_NAMES = [*(each.name for each in (*POOLING, *FILTERS)), *host.NAMES, *chains.CHAINS]
 
 
@@ -66,21 +67,22 @@ def _named(bench: resident.Bench, names: list[str], report: dict[str, Any]) -> N
         _collect(report, NDIMAGE, "ndimage, resident on the device; the targets are for an NVIDIA H100", rows)
     if holes.NAME in names:
         _collect(report, NDIMAGE, "ndimage from the host, transfers included", [holes.row(bench)])
-    text.summarize_verdicts(report.get(NDIMAGE, []))
+    _collect(report, STATISTICS, "rolling and focal; the targets are for an NVIDIA H100", statistics.rows(bench, names))
+    text.summarize_verdicts([*report.get(NDIMAGE, []), *report[STATISTICS]])
 
 
 def main(options: argparse.Namespace) -> int:
-    known = [*OTHER_NAMES, *NDIMAGE_NAMES, NDIMAGE, LADDER]
+    known = [*OTHER_NAMES, *NDIMAGE_NAMES, *statistics.NAMES, *GROUPS, LADDER]
     if unknown := set(options.names) - set(known):
         raise ValueError(f"no workload is called {', '.join(sorted(unknown))}; there are {', '.join(known)}")
     if options.sweep is not None and (options.sweep < 1 or options.names not in ([], [NDIMAGE])):
         raise ValueError(f"--sweep takes a positive number of calls, and no workload name but {NDIMAGE}")
     if options.json:
         options.json.open("a").close()  # fail now, not after the timing
-    names = [*options.names, *NDIMAGE_NAMES * (NDIMAGE in options.names)] or known
+    names = [name for given in options.names for name in GROUPS.get(given, [given])] or known
     device = Device(options.adapter)
     software = device.adapter.info["adapter_type"] == "CPU"
-    # PyTorch takes seconds to import, and is no peer of ndimage or of the ladder.
+    # PyTorch takes seconds to import, and is no peer of the groups or of the ladder.
     with_torch = not set(names).isdisjoint(OTHER_NAMES)
     bench = resident.Bench(device, not options.no_peers, SOFTWARE_BYTES if software else None, with_torch)
     print(f"{device.adapter.summary}: copies at {bench.copy_rate / 1e9:,.0f} GB/s; times are microseconds per call")
