@@ -9,6 +9,7 @@ nav:
       - Images and volumes: guides/images.md
       - Filters and morphology: guides/filters.md
       - Time series: guides/series.md
+      - xarray: guides/xarray.md
       - Whole jobs: guides/jobs.md
       - Your own reduction: guides/reducers.md
       - Your own kernels and buffers: guides/kernels.md

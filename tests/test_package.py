@@ -22,7 +22,7 @@ for family in "wgsl", "glsl":
         assert wgpool.global_avg_pool(x).tolist() == [[7.5, 23.5]]
         assert np.array_equal(wgpool.tensor_shift(x.copy(), 1)[..., 1:], x[..., :3])
 assert wgpool.default_device().stats()["dispatches"] >= 6
-for extra in "torch", "testing", "plot":
+for extra in "torch", "testing", "plot", "xarray":
     try:
         getattr(wgpool, extra)
         sys.exit(f"{extra} needs nothing")

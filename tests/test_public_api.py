@@ -48,7 +48,7 @@ def public_api():
 
 
 def test_the_public_names_and_signatures_are_as_pinned():
-    for package in "torch", "matplotlib", "ipywidgets":
+    for package in "torch", "matplotlib", "ipywidgets", "xarray":
         needs(package)
     assert public_api() == PINNED.read_text().splitlines()
 

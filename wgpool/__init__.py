@@ -74,12 +74,13 @@ if _typing.TYPE_CHECKING:
         reference as reference,
         testing as testing,
         torch as torch,
+        xarray as xarray,
     )
     from ._api import *  # noqa: F403
 else:
     # Everything loads on first use, so that a program that may never pool pays nothing.
     def __getattr__(name: str) -> object:
-        if name in ("compat", "ndimage", "plot", "reference", "testing", "torch"):
+        if name in ("compat", "ndimage", "plot", "reference", "testing", "torch", "xarray"):
             return _importlib.import_module(f"{__name__}.{name}")
         if name not in __all__:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -79,3 +79,15 @@ def focal(
 
 def _holds(dtype: np.dtype[Any], value: Any) -> bool:
     return bool(w.worst(dtype, "max") <= value <= w.worst(dtype, "min") and value == int(value))
+
+
+@definition
+def boxes(
+    x: Any, op: str, along: dict[int, Any], dtype: Any, min_count: int, *, ddof: int = 0, q: float | None = None
+) -> NDArray:
+    """What the xarray accessor computes. `along` has, for some axes, the arguments of `w.sliding` after the size."""
+    x = w.array(x)
+    table = {axis: w.sliding(x.shape[axis], *each) for axis, each in along.items()}
+    if op in ("any", "all"):
+        return np.asarray(getattr(w.gathered(x != 0, table, True), op)(-1))
+    return statistic(x, table, op, dtype, omit=True, min_count=min_count, nodata=None, ddof=ddof, q=q)

@@ -1,0 +1,63 @@
+"""A statistic over boxes that lie anywhere, for the xarray accessor. It is not a public function.
+
+xarray's windows may trail along several axes at once, and its blocks may start from the far end. `rolling` and
+`downsample` have neither.
+"""
+
+import importlib
+import math
+from dataclasses import replace
+from typing import Any
+
+from .._form import DType
+from .._gpu.device import Device
+from .._ir.axis import Axis
+from .._ir.graph import Value
+from .._ir.nodes.maps import cast
+from .arguments import fill_cell
+from .operation import Operation
+from .vocabulary import asked
+
+# Along one axis: how many boxes there are, their size, their stride, and how far before the array the first starts.
+Along = tuple[int, int, int, int]
+
+
+def _boxes(
+    x: Value,
+    op: str,
+    boxes: dict[int, Along],
+    dtype: DType,
+    min_count: int,
+    *,
+    ddof: int = 0,
+    q: float | None = None,
+    device: Device | None = None,
+    memory_budget: int | None = None,
+    progress: bool = False,
+) -> Value:
+    """NaN, and what lies beyond the edge, is left out. A box with fewer than `min_count` other cells gives NaN.
+
+    But for "any" and "all", both count as true.
+    """
+
+    def axes(outside: str) -> dict[int, Axis]:
+        found = {i: Axis.sliding(x.shape[i], *along) for i, along in boxes.items()}
+        return {i: replace(each, border=outside) if any(each.overhang) else each for i, each in found.items()}
+
+    if op in ("any", "all"):
+        statistic = asked("max" if op == "any" else "min", ddof, q)
+        return statistic.over(x if x.dtype == dtype else cast(x, dtype), axes("constant"), dtype, fill=b"\1")
+    statistic, sizes = asked(op, ddof, q), {i: size for i, (_, size, _, _) in boxes.items()}
+    fits = all(size <= x.shape[i] for i, size in sizes.items())
+    if min_count == math.prod(sizes.values()) and fits and x.dtype.kind == "f" and op != "count":
+        # One missing cell is too many, so NaN can spoil its boxes, and no cells need be counted.
+        return statistic.over(x, axes("constant"), dtype, fill=fill_cell(math.nan, x.dtype))
+    return statistic.over(x, axes("skip"), dtype, gaps=statistic.gaps(x, dtype, "omit", min_count, None))
+
+
+class _Boxes(Operation):
+    def reference(self) -> Any:
+        return importlib.import_module("wgpool.reference._sliding").boxes
+
+
+BOXES = _Boxes("xarray", _boxes, None)  # type: ignore[arg-type]  # Its tests draw through xarray.
