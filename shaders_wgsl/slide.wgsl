@@ -127,7 +127,7 @@ fn invoke(group: u32, member: u32) {
     let place = find_place(group, member);
     let column = column_in(i32(place.plane), true, place);
     let first = p.axes[{{ axes | length - 2 }}].reach.start.base;
-    // Long weights are dear, so the blocks that are all halo are left out, and whole subgroups have nothing to do.
+    // Long weights are dear, so the blocks that are all halo are left out, and the last invocations have nothing to do.
     let blocks = {{ "BLOCKS" if wide else "(p.kernel.strips.columns + LEAD + BLOCK - 1u) / BLOCK" }};
     let row = member / blocks;
     let block = member % blocks;

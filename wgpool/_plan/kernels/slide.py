@@ -75,6 +75,8 @@ def design(pass_: Pass, limits: Limits) -> Launch | None:
     pixels, channels = found
     y, x = pixels.axes[-2:]
     down, across = Taps.of(y, pass_.wrapped.words), Taps.of(x, pass_.wrapped.words)
+    if limits.compile_budget and not (down.most and across.most):
+        return None
     tall, wide = down.most or y.extent, across.most or x.extent
     halo = (wide - 1) * channels
     block, workgroup = _layout(pixels, limits, y, tall, halo, not (down.most and across.most))

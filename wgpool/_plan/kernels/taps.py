@@ -37,12 +37,16 @@ def design(pass_: Pass, limits: Limits, general: bool = False) -> Launch | None:
     along = max(pass_.windowed or [last], key=lambda i: (i < last and not general, axes[i].extent, i))
     looped, inner = sorted({*pass_.windowed, along}), math.prod(axis.count for axis in axes[along + 1 :])
     extent, heavy = axes[along].extent, is_heavy(pass_, limits)
-    if general or heavy:
+    if general or heavy or (limits.compile_budget and pass_.wrapped.words > 1):
         taps, block, lines = 1 if heavy else 4, 1, 1
+    elif limits.compile_budget:
+        taps, block, lines = min(extent, 4), 4, 1
     else:
         taps = next(each for each in PIECES if each * ceil_div(extent, PIECES[-1]) >= extent)
         lines = 1 if along == last else max(1, 4 // pass_.sink.size)
-        block = max(2, (ROW_WORDS if along == last else SUM_WORDS) // pass_.wrapped.words // min(lines, 2))
+        block = max(
+            2, (ROW_WORDS if along == last or limits.software else SUM_WORDS) // pass_.wrapped.words // min(lines, 2)
+        )
     table, all_used = _table(pass_, along, looped, taps)
     if len(table) * taps > 2 * MAX_WEIGHTS_PER_PASS or len(table) > MAX_WEIGHTS_PER_PASS:
         return None
@@ -73,7 +77,7 @@ def design(pass_: Pass, limits: Limits, general: bool = False) -> Launch | None:
         block=block,
         lines=lines,
         piece=(taps, taps if all_used and not general else 0),
-        pieces=len(table) if len(table) <= MAX_UNROLLED and block > 1 and lines == 1 else 0,
+        pieces=len(table) if len(table) <= MAX_UNROLLED and block > 4 and lines == 1 else 0,
         stride=table.shape[1] // 4,
         quads=quads,
         bounded=is_bounded(pass_),

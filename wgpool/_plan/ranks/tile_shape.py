@@ -101,7 +101,8 @@ def _tiles(ranking: Ranking) -> Iterator[Tile]:
         spans = _spans(extents, counts, cells)
         keys = (cells + cells // HELD) * source.words
         room = min(limits.shared_bytes // 4 - cells, keys)
-        if cells in SMALL_TILES and keys <= room and cells // HELD <= limits.workgroup:
+        # A slow compiler would take minutes to search a sort in workgroup memory for races.
+        if cells in SMALL_TILES and keys <= room and cells // HELD <= limits.workgroup and not limits.compile_budget:
             own, chunk = _chunk(test, spans, cells, room)
             yield Tile(cells, True, own, extents, spans, (1,) * len(axes), chunk, room + cells, cells // HELD)
         else:
