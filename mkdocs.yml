@@ -7,6 +7,7 @@ nav:
   - Guides:
       - Pooling and gradients: guides/pooling.md
       - Images and volumes: guides/images.md
+      - OME-Zarr: guides/ome-zarr.md
       - Filters and morphology: guides/filters.md
       - Time series: guides/series.md
       - xarray: guides/xarray.md

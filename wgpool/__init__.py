@@ -64,6 +64,7 @@ __all__ = [
     "use_kernels",
     "vjp",
     "where",
+    "write_ome_zarr",
 ]
 
 if _typing.TYPE_CHECKING:

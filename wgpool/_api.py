@@ -10,6 +10,7 @@ from ._errors import (
 from ._execute.mode import use_kernels as use_kernels
 from ._gpu.adapters import adapters as adapters
 from ._gpu.device import Device as Device, default_device as default_device
+from ._ome_zarr.write import write_ome_zarr as write_ome_zarr
 from ._ops.blocks import downsample as downsample, pyramid as pyramid
 from ._ops.elementwise import (
     abs as abs,

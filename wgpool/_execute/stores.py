@@ -48,11 +48,11 @@ def read(source: Any, region: Region, dtype: DType) -> NDArray:
         )
         if around not in found:
             found[around] = unmasked(source[index(around)])
-        cells[index(place)] = turned(found[around][index(_relative(box, around))], box)
+        cells[index(place)] = turned(found[around][index(relative(box, around))], box)
     return cells
 
 
-def _relative(box: Box, around: Box) -> Box:
+def relative(box: Box, around: Box) -> Box:
     starts = (forward(run).start for run in around)
     return tuple(range(run.start - start, run.stop - start, run.step) for run, start in zip(box, starts, strict=True))
 
@@ -80,10 +80,10 @@ class Writer:
             return
         for chunk in itertools.product(*along):
             shared = tuple(range(max(a.start, b.start), min(a.stop, b.stop)) for a, b in zip(box, chunk, strict=True))
-            part = cells[index(_relative(shared, box))]
+            part = cells[index(relative(shared, box))]
             with self._lock:
                 whole, missing = self._waiting.pop(chunk) if chunk in self._waiting else self._start(chunk)
-                whole[index(_relative(shared, chunk))] = part
+                whole[index(relative(shared, chunk))] = part
                 if missing > part.size:
                     self._waiting[chunk] = whole, missing - part.size
                     continue

@@ -68,7 +68,7 @@ class Stream:
     def run(self, progress: bool) -> None:
         stages, room = self.schedule.stages, self.setting.budget // TEMPORARY_SHARE
         with (
-            _progress(sum(stage.tiles.count for stage in stages), progress) as advance,
+            progress_bar(sum(stage.tiles.count for stage in stages), progress) as advance,
             contextlib.ExitStack() as files,
         ):
             for form in self.schedule.temporaries:
@@ -112,7 +112,7 @@ class Stream:
 
 
 @contextlib.contextmanager
-def _progress(total: int, shown: bool) -> Iterator[Any]:
+def progress_bar(total: int, shown: bool) -> Iterator[Any]:
     if not shown:
         yield lambda: None
         return
