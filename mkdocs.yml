@@ -11,6 +11,7 @@ nav:
       - Filters and morphology: guides/filters.md
       - Time series: guides/series.md
       - xarray: guides/xarray.md
+      - Rasters and missing data: guides/rasters.md
       - Whole jobs: guides/jobs.md
       - Your own reduction: guides/reducers.md
       - Your own kernels and buffers: guides/kernels.md

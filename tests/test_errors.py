@@ -18,7 +18,7 @@ BAD = [
     (TypeError, "ceil_mode", wgpool.max_pool2d, (X, 2), {"ceil_mode": "yes"}),
     (TypeError, "unexpected keyword", wgpool.max_pool2d, (X, 2), {"strides": 2}),
     (TypeError, "complex64 is not supported", wgpool.max_pool2d, (X.astype(np.complex64), 2), {}),
-    (TypeError, "masked", wgpool.max_pool2d, (np.ma.array(X), 2), {}),
+    (TypeError, "masked", wgpool.max_pool2d, (np.ma.array(X, mask=True), 2), {}),
     (ValueError, "out is float64", wgpool.max_pool2d, (X, 2), {"out": np.zeros((1, 2, 3, 3))}),
     (ValueError, "read-only", wgpool.max_pool2d, (X, 2), {"out": np.broadcast_to(X[..., :1, :1].copy(), (1, 2, 3, 3))}),
     (ValueError, "sequence of 2", wgpool.max_pool2d, (X, 2), {"return_indices": True, "out": X}),

@@ -44,7 +44,7 @@ class Stored(Slices):
 
 
 def chunked(x):
-    """Only the second chunk is a masked array."""
+    """Only the chunks that hide a cell are masked arrays, and Dask has not been told that any is."""
     da = needs("dask.array")
     return da.from_array(x, chunks=(1, 4)).map_blocks(lambda part: part if part.mask.any() else part.data, dtype="f4")
 
@@ -66,23 +66,33 @@ def carrier(request, tmp_path):
         "converts": Converts,
         "slices": Slices,
         "stored": Stored,
-        "dask": chunked,
+        "dask": lambda x: needs("dask.array").ma.masked_array(chunked(x)),
         "xarray": lambda x: needs("xarray").DataArray(chunked(x)),
     }[request.param]
+
+
+def test_masked_cells_are_left_out_whatever_carries_them(carrier):
+    x = carrier(np.ma.masked_array(GAPPY.data, [[0, 0, 1, 1], [1, 0, 1, 1]]))
+    for got in wgpool.downsample(x, 2), wgpool.pyramid(x, 2, 1)[0]:
+        assert (got.compute() if hasattr(got, "compute") else got).ravel().tolist() == [4, None]
 
 
 def test_masked_cells_are_refused_whatever_carries_them(carrier):
     x = carrier(GAPPY)
     ndim = 4 if isinstance(x, tuple) else 2
     for call in (
-        lambda: wgpool.downsample(x, 2),
-        lambda: wgpool.pyramid(x, 2, 1)[0],
-        lambda: ndimage.uniform_filter(x, 3),
+        lambda: wgpool.reduce_window(x, "mean", 1),
+        lambda: ndimage.gaussian_filter1d(x, 1, order=1),
         lambda: wgpool.to_device(x),
         lambda: ndimage.maximum_filter(noise((5,) * ndim), footprint=x),
     ):
         with pytest.raises(TypeError, match="masked"):
             np.asarray(call())
+
+
+def test_masked_chunks_that_dask_does_not_know_of_are_refused():
+    with pytest.raises(TypeError, match=r"dask\.array\.ma\.masked_array"):
+        wgpool.downsample(chunked(GAPPY), 2).compute()
 
 
 def test_a_carrier_whose_mask_hides_nothing_is_taken(carrier):
@@ -92,16 +102,17 @@ def test_a_carrier_whose_mask_hides_nothing_is_taken(carrier):
 
 def test_masked_cells_are_refused_in_tiles_and_without_an_adapter(monkeypatch):
     with pytest.raises(TypeError, match="masked"):
-        wgpool.downsample(Stored(GAPPY), 2, memory_budget=300)
+        wgpool.reduce_window(Stored(GAPPY), "mean", 2, memory_budget=300)
     monkeypatch.setattr("wgpool._execute.call.lacks_adapter", lambda: True)
     with pytest.raises(TypeError, match="masked"):
-        wgpool.downsample(Stored(GAPPY), 2)
+        wgpool.reduce_window(Stored(GAPPY), "mean", 2)
 
 
 @pytest.mark.parametrize("x", [GAPPY, list(GAPPY), [[list(GAPPY)]], Converts(GAPPY)])
-def test_the_reference_refuses_masked_cells(x):
+def test_the_reference_leaves_out_masked_cells_or_refuses_them(x):
+    assert reference.downsample(x, 2).ravel().tolist() == [4, 7]
     with pytest.raises(TypeError, match="masked"):
-        reference.downsample(x, 2)
+        reference.pad(x, 1)
 
 
 @pytest.mark.parametrize("module", [wgpool, reference])

@@ -1,14 +1,18 @@
-"""Turns whatever a caller passes into a numpy array, and refuses masked cells on the way."""
+"""Turns whatever a caller passes into a numpy array, and never uncovers a masked cell on the way."""
 
 import contextlib
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
 
 from ._form import NDArray
 
-MASKED = "masked arrays are not supported; fill the masked cells first, as with numpy.ma.filled(x, numpy.nan)"
+MASKED = (
+    "masked cells cannot be left out here; fill them first, as with numpy.ma.filled(x, numpy.nan). "
+    "Only a call that could take a nodata leaves them out, and only outside fuse. "
+    "For that, a Dask array must say that its chunks are masked, as dask.array.ma.masked_array(x) does"
+)
 # numpy refuses lists that are nested more deeply than this.
 MAX_NESTING = 64
 _NEVER_MASKED = int, float, complex, str, bytes, bytearray, memoryview, range, np.generic, Mapping
@@ -24,14 +28,21 @@ def is_stored(x: Any) -> bool:
     return all(hasattr(x, name) for name in names) and not hasattr(x, "__dask_graph__")
 
 
-def as_host(x: Any) -> NDArray:
-    """Whatever numpy or DLPack can view or convert, except a masked array."""
+def has_mask(x: Any) -> bool:
+    return isinstance(x, np.ndarray) and hasattr(x, "mask")
+
+
+def hides_cells(x: Any) -> bool:
+    """Whether `x` is a masked array with a masked cell, or a list that holds one."""
+    return any(map(hides_cells, x)) if type(x) is _Items else has_mask(x) and bool(np.any(x.mask))
+
+
+def as_host(x: Any, masks: bool = False) -> NDArray:
+    """Whatever numpy or DLPack can view or convert. A masked cell is refused, unless `masks` are kept."""
     if type(x) is np.ndarray:
         return x
-    if _has_mask(x):
-        raise TypeError(MASKED)
     try:
-        return unmasked(x)
+        return _with_mask(x) if masks else unmasked(x)
     except RuntimeError as error:
         raise TypeError(f"numpy cannot convert this {type(x).__name__}: {error}") from None
 
@@ -41,7 +52,11 @@ def unmasked(x: Any) -> NDArray:
 
     A mask that hides nothing is accepted, because netCDF gives one to everything that it reads.
     """
-    return np.asarray(_checked(x, MAX_NESTING))
+    if type(x) is np.ndarray:
+        return x
+    if hides_cells(found := _read_all(x, MAX_NESTING)):
+        raise TypeError(MASKED)
+    return np.asarray(found)
 
 
 def unmasked_chunks(x: Any) -> Any:
@@ -49,20 +64,61 @@ def unmasked_chunks(x: Any) -> Any:
     return x.map_blocks(unmasked, meta=np.empty((0,) * x.ndim, x.dtype))
 
 
-def _checked(x: Any, depth: int) -> Any:
-    """`x` with each array in it read and checked, ready for `numpy.asarray`."""
+def mask_of(x: Any) -> NDArray:
+    """A bool for each cell of an array, whether it has a mask or not."""
+    if has_mask(x) and np.shape(x.mask) == x.shape:
+        return np.asarray(x.mask)
+    return np.full_like(np.asarray(x), hides_cells(x), bool)
+
+
+def dask_cells_and_mask(x: Any, cells_of: Callable[[Any], NDArray] = np.asarray) -> tuple[Any, Any]:
+    """Takes each chunk apart by itself, because Dask may drop a mask when it joins chunks."""
+    empty = np.empty((0,) * x.ndim, x.dtype)
+    return x.map_blocks(cells_of, meta=empty), x.map_blocks(mask_of, meta=empty.astype(bool))
+
+
+def masked_slice(x: Any) -> NDArray | None:
+    """An empty slice of `x`, which reads nothing, if that is a masked array."""
+    # What cannot be sliced like an array may raise anything.
+    with contextlib.suppress(Exception):
+        found: NDArray = x[(slice(0, 0),) * len(x.shape)]
+        return found if has_mask(found) else None
+    return None
+
+
+class _Items(list[Any]):
+    """The items of a sequence, after each array among them has been read."""
+
+
+def _with_mask(x: Any) -> NDArray:
+    """A masked array if `x` is one or has a masked cell, and else a plain one."""
+    found = _read_all(x, MAX_NESTING)
+    if not has_mask(x) and not hides_cells(found):
+        return np.asarray(found)
+    if isinstance(found, np.ndarray):
+        return found
+    # The constant `numpy.ma.masked` is a float64, but must not decide the dtype of the cells beside it.
+    cells = _mapped(found, lambda each: np.False_ if each is np.ma.masked else each)
+    return np.ma.masked_array(np.asarray(cells), np.asarray(_mapped(found, mask_of)))
+
+
+def _mapped(found: Any, change: Callable[[Any], Any]) -> Any:
+    if type(found) is _Items:
+        return [_mapped(each, change) for each in found]
+    return change(found)
+
+
+def _read_all(x: Any, depth: int) -> Any:
+    """`x` with each array in it read, and with the mask of each still on."""
     if type(x) is np.ndarray or isinstance(x, _NEVER_MASKED):
         return x
-    if _is_nested(x):
-        if all(issubclass(kind, _NEVER_MASKED) for kind in set(map(type, x))):
-            return x
-        if not depth:
-            raise ValueError(f"the sequence is nested more than {MAX_NESTING} deep")
-        return [_checked(each, depth - 1) for each in x]
-    cells = np.asanyarray(_read(x))
-    if np.any(getattr(cells, "mask", False)):
-        raise TypeError(MASKED)
-    return np.asarray(cells)
+    if not _is_nested(x):
+        return np.asanyarray(_read(x))
+    if all(issubclass(kind, _NEVER_MASKED) for kind in set(map(type, x))):
+        return x
+    if not depth:
+        raise ValueError(f"the sequence is nested more than {MAX_NESTING} deep")
+    return _Items(_read_all(each, depth - 1) for each in x)
 
 
 def _is_nested(x: Any) -> bool:
@@ -84,20 +140,11 @@ def _read(x: Any) -> Any:
     if isinstance(x, np.ndarray):
         return x
     if is_dask(x):
-        return unmasked_chunks(x).compute()
+        import dask
+
+        return np.ma.masked_array(*dask.compute(*dask_cells_and_mask(x)))
     if hasattr(x, "__dask_graph__") and getattr(x, "chunks", None) and is_dask(getattr(x, "data", None)):
         return _read(x.data)  # xarray around Dask
-    if is_stored(x) or _slices_have_masks(x):
+    if is_stored(x) or masked_slice(x) is not None:
         return x[(*(slice(0, size) for size in x.shape), ...)]
     return np.from_dlpack(x) if hasattr(x, "__dlpack__") and not hasattr(x, "__array__") else x
-
-
-def _slices_have_masks(x: Any) -> bool:
-    """Tries an empty slice, which reads nothing. What cannot be sliced like an array may raise anything."""
-    with contextlib.suppress(Exception):
-        return _has_mask(x[(slice(0, 0),) * len(x.shape)])
-    return False
-
-
-def _has_mask(x: Any) -> bool:
-    return isinstance(x, np.ndarray) and hasattr(x, "mask")

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from .._form import NDArray
-from .images import nan_policy
+from .images import nan_policy, nodata
 from .maker import FLOATS, Arguments, Maker, given, short
 
 MODES = "reflect", "constant", "nearest", "mirror", "wrap"
@@ -21,8 +21,8 @@ def borders(m: Maker, x: NDArray, sizes: list[int], one_mode: bool) -> dict[str,
 
 
 def omitting(m: Maker, x: NDArray) -> dict[str, Any]:
-    options = nan_policy(m)
-    if options and x.dtype.kind == "f" and m.sometimes():
+    options = {} if m.options.finite else nan_policy(m) | nodata(m, x)
+    if options and (x.dtype.kind == "f" or "nodata" in options) and m.sometimes():
         options["min_count"] = m.integer(1, 4)
     return options
 

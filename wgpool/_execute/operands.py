@@ -9,7 +9,7 @@ import numpy as np
 from .._errors import ArgumentError
 from .._form import Form, NDArray, supported
 from .._gpu.device import Device, resolve
-from .._host import as_host, is_dask, is_stored
+from .._host import as_host, has_mask, is_dask, is_stored
 from .sharing import overlap
 from .storage import Resident
 
@@ -33,8 +33,8 @@ def checked_outs(out: Any, results: Sequence[Form], inputs: Sequence[Any], sever
     for each, form in zip(outs, results, strict=True):
         if not (isinstance(each, Resident | np.ndarray) or is_stored(each)):
             raise TypeError(f"out must be a numpy array, an Array, a Zarr array or an HDF5 dataset, not {type(each)}")
-        if isinstance(each, np.ndarray):
-            as_host(each)
+        if has_mask(each):
+            raise TypeError("out may be masked only in a function that takes nodata, for an input on the host")
         found = each._form if isinstance(each, Resident) else each
         if tuple(found.shape) != form.shape or np.dtype(found.dtype).newbyteorder("=") != form.dtype:
             raise ArgumentError(

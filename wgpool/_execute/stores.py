@@ -2,13 +2,63 @@
 
 import itertools
 import threading
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
-from .._form import DType, NDArray
-from .._host import unmasked
+from .._form import DType, Form, NDArray
+from .._host import hides_cells, unmasked
 from .._ir.window import Box, Region, pieces, shape_of
+
+# netCDF's library must not be entered by two threads at once, even for different files.
+_one_reader = threading.Lock()
+
+
+class MaskedStore:
+    """Something like a netCDF variable, whose slices are masked arrays."""
+
+    def __init__(self, store: Any, dtype: DType) -> None:
+        self._store, self.shape, self.dtype = store, tuple(store.shape), dtype
+        chunks = store.chunking() if hasattr(store, "chunking") else getattr(store, "chunks", None)
+        self.chunks = None if isinstance(chunks, str) else chunks
+        self.hid_cells = False  # whether a cell that has been read was masked
+        self._fill_value: Any = None  # as a masked array names its own
+
+    def read(self, box: Any) -> NDArray:
+        with _one_reader:
+            cells: NDArray = np.asanyarray(self._store[box])
+        if hides_cells(cells):
+            self.hid_cells, self._fill_value = True, getattr(cells, "_fill_value", None)
+        return cells
+
+
+@dataclass(frozen=True, eq=False)
+class Side:
+    """The cells or the mask of a `MaskedStore`, as a store of its own that cannot be written."""
+
+    store: MaskedStore
+    take: Callable[[NDArray], NDArray]
+    dtype: DType
+    seen: dict[str, NDArray] | None = field(default=None, repr=False)  # the slices that one tile has read
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.store.shape
+
+    @property
+    def chunks(self) -> Any:
+        return self.store.chunks
+
+    def __getitem__(self, box: Any) -> NDArray:
+        seen = {} if self.seen is None else self.seen
+        if (key := f"{id(self.store)} {box}") not in seen:
+            seen[key] = self.store.read(box)
+        return self.take(seen[key])
+
+    def __setitem__(self, box: Any, cells: Any) -> None:
+        raise TypeError("an input cannot be written")
 
 
 def chunks_of(store: Any, written: bool) -> tuple[int, ...] | None:
@@ -30,6 +80,13 @@ def turned(cells: NDArray, box: Box) -> NDArray:
     """Stores cannot step backward, so mirrored runs are read forward and then turned."""
     steps: Any = (*(slice(None, None, run.step) for run in box), ...)
     return np.asarray(cells[steps])
+
+
+def read_tile(sources: Sequence[Any], regions: Sequence[Region], forms: Sequence[Form]) -> Iterator[NDArray]:
+    """A region of each source. Cells and their mask come from one read."""
+    seen: dict[str, NDArray] = {}
+    for source, region, form in zip(sources, regions, forms, strict=True):
+        yield read(replace(source, seen=seen) if isinstance(source, Side) else source, region, form.dtype)
 
 
 def read(source: Any, region: Region, dtype: DType) -> NDArray:

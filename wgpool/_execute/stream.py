@@ -19,7 +19,7 @@ from .plans import Prepared, prepare
 from .resident import Planned, run
 from .spare import SpareFile
 from .storage import Resident
-from .stores import Writer, chunks_of, index, read
+from .stores import Writer, chunks_of, index, read_tile
 
 # Smaller arrays in stores go whole.
 LEAST_BYTES = 32 << 20
@@ -95,8 +95,8 @@ class Stream:
                 prepared = prepare(graph)
                 program = prepared.program(device, family, limits)
                 inputs = [
-                    Resident._uploaded(read(source, region, form.dtype), form, device, copiers)
-                    for source, region, form in zip(sources, regions, prepared.inputs, strict=True)
+                    Resident._uploaded(cells, form, device, copiers)
+                    for cells, form in zip(read_tile(sources, regions, prepared.inputs), prepared.inputs, strict=True)
                 ]
                 results = run(prepared, program, inputs)
                 del inputs

@@ -14,6 +14,7 @@ from .._ir.graph import Value
 from .._program import ceil_div
 from .arguments import Ints, choice, integer, integers, is_sequence, omits_nan
 from .decorators import list_operation, operation
+from .missing import STAND_IN
 from .operation import RANKING, REDUCING
 from .vocabulary import NAMES, Asked, Op, asked
 
@@ -41,7 +42,10 @@ def _blocks(
             for i, (size, factor) in enumerate(zip(x.shape, sizes, strict=True))
         }
         result = statistic.usual_dtype(x) if chosen is None else chosen
-        return statistic.over(x, axes, result, gaps=statistic.gaps(x, result, nan_policy, fewest, nodata), rank=place)
+        gaps = statistic.gaps(x, result, nan_policy, fewest, nodata)
+        if gaps and nodata is STAND_IN and statistic.name == "sum":
+            gaps = gaps._replace(empty=bytes(result.itemsize))  # under the mask, such a sum is still 0
+        return statistic.over(x, axes, result, gaps=gaps, rank=place)
 
     return level
 

@@ -7,9 +7,22 @@ from typing import Any
 import numpy as np
 
 from .._form import DType
+from .._ir.elementwise import apply
 from .._ir.gaps import Gaps
 from .._ir.graph import Value
 from .arguments import integer, omits_nan
+
+
+class _StandIn(int):
+    """A zero, which every dtype holds, that can be told from a caller's own."""
+
+
+# The `nodata` with which a call on a masked array is translated. `masks.with_masks` then puts the mask in its place.
+STAND_IN = _StandIn()
+
+
+class CannotLeaveOutError(Exception):
+    """A translator was given `STAND_IN`, but its other arguments ask for windows that need all their cells."""
 
 
 def gaps_of(
@@ -21,7 +34,11 @@ def gaps_of(
     """
     nan, cell = _left_out(x, nan_policy, nodata)
     min_count, empty = integer("min_count", min_count, 1, most=None), b""
-    if nodata is not None and not (empty := cell_of(real_number("nodata", nodata), result_dtype)):
+    if (
+        nodata is not None
+        and nodata is not STAND_IN
+        and not (empty := cell_of(real_number("nodata", nodata), result_dtype))
+    ):
         raise ValueError(
             f"nodata is {nodata!r}, which the result's dtype {result_dtype} cannot hold; ask for a dtype that can"
         )
@@ -41,6 +58,19 @@ def _left_out(x: Value, nan_policy: Any, nodata: Any) -> tuple[bool, bytes]:
         return nan and floats, b""
     value = real_number("nodata", nodata)
     return (floats, b"") if value != value else (nan and floats, cell_of(value, x.dtype))
+
+
+def is_nodata(x: Value, nodata: Any) -> Value | None:
+    """None if no cell can be."""
+    if nodata is None or not (cell := cell_of(nodata, x.dtype)):
+        return None
+    return apply("isnan", x) if nodata != nodata else apply("equal", x, np.frombuffer(cell, x.dtype)[0])
+
+
+def holding(nodata: Any, condition: Value, x: Value) -> Value:
+    """`x` with `nodata` wherever the condition is true. A dtype that cannot hold it is that of a count, say."""
+    cell = cell_of(nodata, x.dtype)
+    return apply("where", condition, np.frombuffer(cell, x.dtype)[0], x) if cell else x
 
 
 def real_number(name: str, value: Any) -> Any:

@@ -1,5 +1,6 @@
 """The record of an operation, and the public function that is made of it."""
 
+import contextlib
 import functools
 import importlib
 import inspect
@@ -15,6 +16,7 @@ from .._array import Array, as_public
 from .._draws.maker import Strategy
 from .._errors import add_name
 from .._execute.call import Options, execute
+from .._execute.masked import as_plain, execute_masked, with_its_mask
 from .._execute.mode import mode
 from .._execute.operands import operand
 from .._execute.plans import PlanCache, Prepared, clock, prepare
@@ -27,6 +29,8 @@ from .._gpu.transfer import SMALL_BYTES
 from .._ir.accuracy import Accuracy
 from .._ir.graph import Graph, Value
 from .._traced import Trace, Traced, trace_of
+from .masks import with_masks
+from .missing import STAND_IN, CannotLeaveOutError, real_number
 from .reducer import Reducer
 
 MAX_PREPARED = 1024
@@ -69,6 +73,7 @@ class Operation:
 
     def __post_init__(self) -> None:
         self.parameters = list(inspect.signature(self.translate).parameters)
+        self.takes_masks: bool = "nodata" in self.parameters
 
     def plain_arguments(self) -> int:
         """A call with at most so many arguments, all positional, has just one array and nothing to sort."""
@@ -97,24 +102,42 @@ class Operation:
         out = kwargs.pop("out", None) if "out" in self.parameters else None
         return Request(arrays, args[self.operands :], kwargs, device, out, stream)
 
-    def prepare(self, forms: tuple[Form, ...], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Prepared:
+    def prepare(
+        self, forms: tuple[Form, ...], args: tuple[Any, ...], kwargs: dict[str, Any], masks: bool | None = None
+    ) -> Prepared:
+        """Unless `masks` is None, the forms are those of cells and a mask, and it says if the results have masks."""
         try:
             # Unlike a tuple of them, a pickle tells 2 from 2.0 and takes lists and arrays. It is also quicker
             # to make than any key that Python code builds from the arguments and their types.
-            key = self, forms, pickle.dumps((args, kwargs))
+            key = self, forms, pickle.dumps((args, kwargs)), masks
         except Exception:
-            return prepare(self._trace(forms, args, kwargs))
+            return prepare(self._trace(forms, args, kwargs, masks))
         if (prepared := _prepared.entries.get(key)) is not None:
             prepared.last_used = next(clock)
             return prepared
-        graph = self._trace(forms, args, kwargs)
+        graph = self._trace(forms, args, kwargs, masks)
         if not is_plain((args, kwargs)):
             # Such an argument can change while its pickle does not, so it is read again at each call.
             return prepare(graph)
         return _prepared.keep(key, Prepared(graph), len(key[2]))
 
-    def _trace(self, forms: tuple[Form, ...], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Graph:
-        return Graph.trace(lambda *values: self._translated(values, args, kwargs), *forms)
+    def _trace(
+        self, forms: tuple[Form, ...], args: tuple[Any, ...], kwargs: dict[str, Any], masks: bool | None = None
+    ) -> Graph:
+        if masks is None:
+            return Graph.trace(lambda *values: self._translated(values, args, kwargs), *forms)
+        x, mask = map(Value.input, forms)
+        results, own_masks = self._translated_masked(x, mask, args, kwargs)
+        return Graph.of([x, mask], [*results, *own_masks] if masks else results)
+
+    def _translated_masked(
+        self, x: Value, mask: Value, args: tuple[Any, ...], kwargs: dict[str, Any]
+    ) -> tuple[list[Value], list[Value]]:
+        """The results and their masks."""
+        if (nodata := kwargs.get("nodata")) is not None:
+            self._translated([x], args, kwargs)  # this checks it
+            nodata = real_number("nodata", nodata)
+        return with_masks(self._trace((x.form,), args, kwargs | {"nodata": STAND_IN}), x, mask, nodata)
 
     def _translated(self, values: Sequence[Value], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         for value in values:
@@ -155,12 +178,29 @@ class Operation:
                     ]
         if trace := trace_of(arrays):
             return self._add_to(trace, Request(arrays, args, kwargs, device, out, stream))
-        inputs, forms = zip(*map(operand, arrays), strict=True)
+        converted = arrays
+        if self.takes_masks:
+            options = Options(self.name, device, out, stream, self.listed, self.overwrites)
+            x, is_masked = with_its_mask(arrays[0], options, kwargs.get("nodata"))
+            if is_masked:
+                with contextlib.suppress(CannotLeaveOutError):
+                    return self._run_masked(arrays[0], x, args, kwargs, options)
+            converted = [as_plain(x)]
+        inputs, forms = zip(*map(operand, converted), strict=True)
         prepared = self.prepare(forms, args, kwargs)
         several = self.listed or len(prepared.results) > 1
         on_cpu = functools.partial(self._define_all, args, kwargs, several)
         options = Options(self.name, device, out, stream, several, self.overwrites)
         return list(map(as_public, execute(prepared, arrays, inputs, options, on_cpu)))
+
+    def _run_masked(
+        self, given: Any, x: Any, args: tuple[Any, ...], kwargs: dict[str, Any], options: Options
+    ) -> list[Any]:
+        def plan(forms: tuple[Form, ...], masks: bool) -> Prepared:
+            return self.prepare(forms, args, kwargs, masks)
+
+        define = functools.partial(self._define_all, args, kwargs, self.listed)
+        return list(map(as_public, execute_masked(plan, given, x, options, kwargs.get("nodata"), define)))
 
     def _add_to(self, trace: Trace, request: Request) -> list[Any]:
         """A call inside a fused function."""

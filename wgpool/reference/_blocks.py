@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from . import _windows as w
-from ._gaps import is_nodata, marked
+from ._gaps import apart, marked, missing
 from ._statistics import STATISTICS, each_window
 from ._windows import NDArray, Table, definition
 
@@ -134,10 +134,11 @@ def statistic(
     q: float | None,
     rank: int | None = None,
     footprint: NDArray | None = None,
+    mask: NDArray | None = None,
 ) -> NDArray:
     """Any `op`, over the cells of each window that are not missing. A `footprint` has a bool for each tap."""
     op, dtype = op if callable(op) else w.op_name(op), None if dtype is None else w.ordinary(dtype)
-    absent = np.asarray(is_nodata(x, nodata) | (x != x) & omit)
+    absent = missing(x, mask, nodata, omit)
     if footprint is not None:
         x, absent = w.gathered(x, table, 0)[..., footprint], w.gathered(absent, table, True)[..., footprint]
         table = {x.ndim - 1: w.bins(x.shape[-1], 1)}
@@ -153,7 +154,7 @@ def statistic(
             result = summarized(values, real, op, dtype, ddof)
         else:
             result = ranked(values, real, op, rank or q or 0, dtype, False, 1)
-    result = marked(result, too_few, nodata)
+    result = marked(result, too_few, nodata, mask is not None)
     return result if footprint is None else result[..., 0]
 
 
@@ -171,12 +172,17 @@ def downsample(
     q: float | None = None,
     nodata: Any = None,
 ) -> NDArray:
-    x, omit, table = w.array(x), nan_policy == "omit", {}
+    (x, mask), omit, table = apart(x), nan_policy == "omit", {}
     for axis, (size, factor) in enumerate(zip(x.shape, w.each(factors, x.ndim), strict=True)):
         count = size // factor if edge == "trim" else len(range(0, size, factor))
         table[axis] = w.sliding(size, count, min(factor, max(size, 1)), factor, 0)
-    dtype, fewest = usual_dtype(x, op) if dtype is None else dtype, int(nodata is not None and op != "count")
-    return statistic(x, table, op, dtype, omit=omit, min_count=fewest, nodata=nodata, ddof=ddof, q=q, rank=rank)
+    dtype, fewest = (
+        usual_dtype(x, op) if dtype is None else dtype,
+        int((nodata is not None or mask is not None) and op != "count"),
+    )
+    return statistic(
+        x, table, op, dtype, omit=omit, min_count=fewest, nodata=nodata, ddof=ddof, q=q, rank=rank, mask=mask
+    )
 
 
 @definition

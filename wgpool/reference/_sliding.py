@@ -7,6 +7,7 @@ import numpy as np
 
 from . import _windows as w
 from ._blocks import statistic, usual_dtype
+from ._gaps import apart
 from ._windows import NDArray, definition
 
 _PADDINGS = {"reflect": "symmetric", "nearest": "edge", "mirror": "reflect", "grid-mirror": "symmetric"}
@@ -30,12 +31,12 @@ def rolling(
     nodata: Any = None,
     dtype: Any = None,
 ) -> NDArray:
-    x = w.array(x)
+    x, mask = apart(x)
     size, before = x.shape[axis], window // 2 if center else window - 1
     before, after = min(before, size), min(window - 1 - before, size)
     table = {axis % x.ndim: w.sliding(size, size, before + 1 + after, 1, before)}
     dtype, min_count = _floating(x) if dtype is None else dtype, window if min_count is None else min_count
-    return statistic(x, table, op, dtype, omit=True, min_count=min_count, nodata=nodata, ddof=ddof, q=q)
+    return statistic(x, table, op, dtype, omit=True, min_count=min_count, nodata=nodata, ddof=ddof, q=q, mask=mask)
 
 
 @definition
@@ -55,7 +56,7 @@ def focal(
     q: float | None = None,
     dtype: Any = None,
 ) -> NDArray:
-    x, table = w.array(x), {}
+    (x, mask), table = apart(x), {}
     axes = list(range(x.ndim)) if axes is None else [int(axis) % x.ndim for axis in w.each(axes, 1)]
     if footprint is not None:
         footprint = np.asarray(w.array(footprint) != 0)
@@ -69,11 +70,23 @@ def focal(
             continue
         if padding == "constant" and x.dtype.kind != "f" and not _holds(x.dtype, cval):
             x = x.astype(np.float64)
-        x = w.taken(x, axis, w.bordered(n, k // 2, (k - 1) // 2, padding), cval if padding == "constant" else 0)
+        places = w.bordered(n, k // 2, (k - 1) // 2, padding)
+        x = w.taken(x, axis, places, cval if padding == "constant" else 0)
+        mask = None if mask is None else w.taken(mask, axis, places, False)
         table[axis] = w.sliding(x.shape[axis], n, k, 1, 0)
     omit, min_count = nan_policy == "omit", 0 if op == "count" and min_count == 1 else min_count
     return statistic(
-        x, table, op, dtype, omit=omit, min_count=min_count, nodata=nodata, ddof=ddof, q=q, footprint=footprint
+        x,
+        table,
+        op,
+        dtype,
+        omit=omit,
+        min_count=min_count,
+        nodata=nodata,
+        ddof=ddof,
+        q=q,
+        footprint=footprint,
+        mask=mask,
     )
 
 

@@ -63,7 +63,7 @@ def _without_mask(x: Any) -> Any:
         return [item if isinstance(item, int | float) else _without_mask(item) for item in x]
     cells = np.asanyarray(x)
     if np.any(getattr(cells, "mask", False)):
-        raise TypeError("masked arrays are not supported; fill the masked cells first")
+        raise TypeError("masked cells cannot be left out here; fill them first")
     return cells
 
 

@@ -210,7 +210,7 @@ def _arrays(args: Any) -> list[NDArray]:
 
 def _copy(x: NDArray) -> NDArray:
     """A copy with the same strides."""
-    if not isinstance(x.base, np.ndarray) or not x.size or not x.base.flags.c_contiguous:
+    if type(x) is not np.ndarray or not isinstance(x.base, np.ndarray) or not x.size or not x.base.flags.c_contiguous:
         return x.copy("K")
     return np.ndarray(x.shape, x.dtype, x.base.copy(), x.ctypes.data - x.base.ctypes.data, x.strides)
 

@@ -10,6 +10,7 @@ from ..._ir import indexing
 from ..._ir.elementwise import apply
 from ..._ir.graph import Value
 from ..._ir.nodes.parts import from_parts, parts
+from ..missing import holding, is_nodata
 from .convention import Windows, as_dtype, number, reads_constant, result_dtype
 
 # A filter of a real array, given the dtype of its result and the constant beyond the edge.
@@ -59,6 +60,22 @@ def linear(real_filter: RealFilter, x: Value, windowed: Windows, dtype: DType, c
     return joined(
         real_filter(real, part_dtype(dtype), cval.real), real_filter(imaginary, part_dtype(dtype), cval.imag), dtype
     )
+
+
+def equals(z: Value, value: complex) -> Value:
+    """A NaN in either part of `value` matches a NaN in either part of a cell."""
+    sides = split(z)
+    if value != value:
+        return apply("logical_or", *(apply("isnan", side) for side in sides))
+    real, imaginary = (is_nodata(*pair) for pair in zip(sides, (value.real, value.imag), strict=True))
+    if not real or not imaginary:
+        raise ValueError(f"nodata is {value!r}, which {z.dtype} cannot hold")
+    return apply("logical_and", real, imaginary)
+
+
+def filled(z: Value, condition: Value, value: complex) -> Value:
+    real, imaginary = split(z)
+    return joined(holding(value.real, condition, real), holding(value.imag, condition, imaginary), z.dtype)
 
 
 def square_root(real: Value, imaginary: Value) -> tuple[Value, Value]:

@@ -12,10 +12,9 @@ import numpy as np
 from ..._form import DType, NDArray, supported
 from ..._host import unmasked
 from ..._ir.axis import Axis
-from ..._ir.gaps import Gaps
 from ..._ir.graph import Value
 from ..._ir.nodes.maps import cast
-from ..arguments import axis_numbers, choice, integer, is_sequence, omits_nan, per_axis
+from ..arguments import axis_numbers, choice, integer, is_sequence, per_axis
 
 BORDERS = {
     "reflect": "symmetric",
@@ -136,18 +135,6 @@ def result_dtype(x: Value, output: Any) -> DType:
 
 def as_dtype(x: Value, dtype: DType) -> Value:
     return x if x.dtype == dtype else cast(x, dtype)
-
-
-def left_out(x: Value, taps: int, nan_policy: Any, min_count: Any) -> Gaps | None:
-    min_count = integer("min_count", min_count, 1)
-    if min_count > taps and x.dtype.kind not in "fc":
-        raise ValueError(f"min_count is {min_count}, but a window has {taps} cells and {x.dtype} has no NaN")
-    return Gaps(True, min_count) if omits_nan(nan_policy) or min_count > taps else None
-
-
-def refuse_omitting(nan_policy: Any, min_count: Any, what: str) -> None:
-    if omits_nan(nan_policy) or integer("min_count", min_count, 1) > 1:
-        raise ValueError(f"nan_policy and min_count do not apply to {what}; fill the gaps first")
 
 
 def nearest_cell(cval: Any, dtype: DType) -> Any:

@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..._form import DType, NDArray
-from ..._ir.gaps import Gaps
 from ..._ir.graph import Value
 from ..._ir.nodes.maps import cast
 from ..._ir.reductions import reduction, window_over
@@ -16,6 +15,7 @@ from ..._ir.vocabulary import selection
 from ..arguments import fill_cell
 from ..operation import SLIDING
 from .convention import Windows, box_size, each, nearest_cell, number, reads_constant, true_cells, windows
+from .omission import KEEPS_ALL, Omission
 
 # The families of kernels that serve a maximum or a minimum.
 EXTREMES = (*SLIDING, "taps", "runs")
@@ -79,35 +79,37 @@ def line(x: Value, axis: int, size: Any, origin: Any, mode: Any) -> Neighbourhoo
 
 
 def reduced(
-    x: Value, op: str | Statistic, around: Neighbourhood, dtype: DType, cval: Any, gaps: Gaps | None = None
+    x: Value, op: str | Statistic, around: Neighbourhood, dtype: DType, cval: Any, omission: Omission = KEEPS_ALL
 ) -> Value:
     fill = around.fill(cval, x.dtype)
-    return reduction(x, op, around.windowed, footprint=around.footprint, dtype=dtype, fill=fill, gaps=gaps)
+    return reduction(
+        x, op, around.windowed, footprint=around.footprint, dtype=dtype, fill=fill, gaps=omission.gaps(x, dtype)
+    )
 
 
-def mean(x: Value, around: Neighbourhood, dtype: DType, cval: Any, gaps: Gaps | None) -> Value:
+def mean(x: Value, around: Neighbourhood, dtype: DType, cval: Any, omission: Omission) -> Value:
     if x.dtype.kind != "f" and reads_constant(around.windowed):
         value = number("cval", cval)
         if value != value or value != nearest_cell(value, x.dtype):
             # No integer of this dtype stands for it, so the mean is taken in float64, as scipy takes all.
             x = cast(x, np.dtype(np.float64))
     fill = around.fill(cval, x.dtype)
-    return reduction(x, "mean", around.windowed, dtype=dtype, fill=fill, gaps=gaps, rounding="zero")
+    return reduction(x, "mean", around.windowed, dtype=dtype, fill=fill, gaps=omission.gaps(x, dtype), rounding="zero")
 
 
 def selected(
-    x: Value, pick: str, around: Neighbourhood, dtype: DType, cval: Any, gaps: Gaps | None, **place: Any
+    x: Value, pick: str, around: Neighbourhood, dtype: DType, cval: Any, omission: Omission, **place: Any
 ) -> Value:
     """`pick` and `place` are those of `Select`."""
     window = window_over(x, around.windowed, fill=around.fill(cval, x.dtype), footprint=around.footprint)
-    return selection(x, window, pick, dtype, gaps=gaps, **place)
+    return selection(x, window, pick, dtype, gaps=omission.gaps(x, dtype), **place)
 
 
-def ranked(x: Value, rank: int, around: Neighbourhood, dtype: DType, cval: Any, gaps: Gaps | None) -> Value:
-    """A negative rank counts from the greatest cell, also when NaN is omitted."""
+def ranked(x: Value, rank: int, around: Neighbourhood, dtype: DType, cval: Any, omission: Omission) -> Value:
+    """A negative rank counts from the greatest cell, also when cells are left out."""
     taps = around.taps
     if not -taps <= rank < taps:
         raise ValueError(f"rank must be from {-taps} to {taps - 1} for a window of {taps} cells, but is {rank}")
     if rank % taps in (0, taps - 1):
-        return reduced(x, "max" if rank % taps else "min", around, dtype, cval, gaps)
-    return selected(x, "rank", around, dtype, cval, gaps, rank=rank % taps if gaps is None else rank)
+        return reduced(x, "max" if rank % taps else "min", around, dtype, cval, omission)
+    return selected(x, "rank", around, dtype, cval, omission, rank=rank % taps if omission == KEEPS_ALL else rank)

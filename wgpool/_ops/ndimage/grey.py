@@ -16,15 +16,14 @@ from ..decorators import operation
 from .convention import (
     as_dtype,
     chosen_axes,
-    left_out,
     nearest_cell,
     reads_constant,
-    refuse_omitting,
     result_dtype,
     small_array,
     true_cells,
 )
 from .flat import EXTREMES, neighbourhood, reduced, under
+from .omission import Omission, refuse_omitting
 from .record import FILTER, Modes, NanPolicy
 
 
@@ -44,6 +43,7 @@ class _Element:
         axes: Any,
         nan_policy: Any,
         min_count: Any,
+        nodata: Any,
         **for_running: Any,
     ) -> None:
         self.dtype, self.cval, self.heights = result_dtype(input, output), cval, None
@@ -56,7 +56,7 @@ class _Element:
             if cells.shape != heights.shape or not cells.any():
                 raise ValueError(f"footprint must have a true cell and the shape of structure, {heights.shape}")
             if heights[cells].any():
-                refuse_omitting(nan_policy, min_count, "a structure that is not flat")
+                refuse_omitting(nan_policy, min_count, nodata, "a structure that is not flat")
                 self.heights = np.where(cells, heights, 0).astype(np.float64)
             lay = partial(under, input, chosen, cells, origin, mode)
         elif size is None and footprint is None:
@@ -64,7 +64,7 @@ class _Element:
         else:
             lay = partial(neighbourhood, input, chosen, size, footprint, origin, mode)
         self.around = {"min": lay(mirrored=False), "max": lay(mirrored=True)}
-        self.gaps = left_out(input, self.around["min"].taps, nan_policy, min_count)
+        self.omission = Omission.of(input, self.around["min"].taps, nan_policy, min_count, nodata)
 
     def eroded(self, x: Value, dtype: DType | None = None) -> Value:
         return self._extreme(x, "min", x.dtype if dtype is None else dtype)
@@ -75,7 +75,7 @@ class _Element:
     def _extreme(self, x: Value, op: str, dtype: DType) -> Value:
         around = self.around[op]
         if self.heights is None:
-            return reduced(x, op, around, dtype, self.cval, self.gaps)
+            return reduced(x, op, around, dtype, self.cval, self.omission)
         heights = np.asarray(np.flip(self.heights) if op == "max" else -self.heights)
         cells = np.ones(heights.shape, bool) if around.cells is None else around.cells
         cval = nearest_cell(self.cval, x.dtype) if reads_constant(around.windowed) else 0
@@ -92,7 +92,8 @@ class _Element:
 
     def residue(self, a: Value, b: Value) -> Value:
         """What a top-hat leaves. Bools have no subtraction, so it is where they differ."""
-        return self.step("not_equal" if a.dtype.kind == b.dtype.kind == "b" else "subtract", a, b)
+        op = "not_equal" if a.dtype.kind == b.dtype.kind == "b" else "subtract"
+        return self.omission.unless_missing(self.step(op, a, b), a, b)
 
 
 @operation(draws.grey, kernels=EXTREMES, **FILTER)
@@ -109,6 +110,7 @@ def grey_erosion(
     axes: Ints | None = None,
     nan_policy: NanPolicy = "propagate",
     min_count: int = 1,
+    nodata: float | None = None,
     device: Device | None = None,
     memory_budget: int | None = None,
     progress: bool = False,
@@ -116,7 +118,7 @@ def grey_erosion(
     """The least of the cells around each cell, each lowered by the height of `structure` there.
 
     `structure` is an array of heights, shaped as `footprint` is. Without it this is `minimum_filter`, and only then
-    can NaN be omitted. See `maximum_filter` for the other arguments.
+    can cells be left out. See `maximum_filter` for the other arguments.
     """
     element = _Element(**locals())
     return element.eroded(input, element.dtype)
@@ -136,6 +138,7 @@ def grey_dilation(
     axes: Ints | None = None,
     nan_policy: NanPolicy = "propagate",
     min_count: int = 1,
+    nodata: float | None = None,
     device: Device | None = None,
     memory_budget: int | None = None,
     progress: bool = False,
@@ -159,6 +162,7 @@ def grey_opening(
     axes: Ints | None = None,
     nan_policy: NanPolicy = "propagate",
     min_count: int = 1,
+    nodata: float | None = None,
     device: Device | None = None,
     memory_budget: int | None = None,
     progress: bool = False,
@@ -182,6 +186,7 @@ def grey_closing(
     axes: Ints | None = None,
     nan_policy: NanPolicy = "propagate",
     min_count: int = 1,
+    nodata: float | None = None,
     device: Device | None = None,
     memory_budget: int | None = None,
     progress: bool = False,
@@ -205,11 +210,12 @@ def white_tophat(
     axes: Ints | None = None,
     nan_policy: NanPolicy = "propagate",
     min_count: int = 1,
+    nodata: float | None = None,
     device: Device | None = None,
     memory_budget: int | None = None,
     progress: bool = False,
 ) -> Value:
-    """The input less its opening: its small bright spots. See `grey_erosion`."""
+    """The input less its opening: its small bright spots. A missing cell stays missing. See `grey_erosion`."""
     element = _Element(**locals())
     return element.residue(input, element.opened(input))
 
@@ -228,11 +234,12 @@ def black_tophat(
     axes: Ints | None = None,
     nan_policy: NanPolicy = "propagate",
     min_count: int = 1,
+    nodata: float | None = None,
     device: Device | None = None,
     memory_budget: int | None = None,
     progress: bool = False,
 ) -> Value:
-    """The closing less the input: its small dark spots. See `grey_erosion`."""
+    """The closing less the input: its small dark spots. See `white_tophat`."""
     element = _Element(**locals())
     return element.residue(element.closed(input), input)
 
@@ -251,13 +258,15 @@ def morphological_gradient(
     axes: Ints | None = None,
     nan_policy: NanPolicy = "propagate",
     min_count: int = 1,
+    nodata: float | None = None,
     device: Device | None = None,
     memory_budget: int | None = None,
     progress: bool = False,
 ) -> Value:
     """The dilation less the erosion. As in scipy, only an array as `output` changes the dtype. See `grey_erosion`."""
     element = _Element(**locals())
-    return element.step("subtract", element.dilated(input), element.eroded(input, element.dtype))
+    high, low = element.dilated(input), element.eroded(input, element.dtype)
+    return element.omission.unless_missing(element.step("subtract", high, low), high, low)
 
 
 @operation(partial(draws.grey, bools=False), takes_dtype=False, **FILTER)
@@ -274,11 +283,13 @@ def morphological_laplace(
     axes: Ints | None = None,
     nan_policy: NanPolicy = "propagate",
     min_count: int = 1,
+    nodata: float | None = None,
     device: Device | None = None,
     memory_budget: int | None = None,
     progress: bool = False,
 ) -> Value:
     """The dilation plus the erosion, less twice the input. See `morphological_gradient`."""
     element = _Element(**locals())
-    both = element.step("add", element.dilated(input), element.eroded(input, element.dtype))
-    return element.step("subtract", element.step("subtract", both, input), input)
+    high, low = element.dilated(input), element.eroded(input, element.dtype)
+    result = element.step("subtract", element.step("subtract", element.step("add", high, low), input), input)
+    return element.omission.unless_missing(result, high, low, input)

@@ -6,21 +6,21 @@ from typing import Any
 from ..._draws import filters as draws
 from ..._form import DType
 from ..._gpu.device import Device
-from ..._ir.gaps import Gaps
 from ..._ir.graph import Value
 from ..arguments import Ints, integer
 from ..decorators import operation
 from ..operation import RANKING, SLIDING
-from .convention import chosen_axes, left_out, number, one_axis, result_dtype
+from .convention import chosen_axes, number, one_axis, result_dtype
 from .flat import EXTREMES, Neighbourhood, line, neighbourhood, ranked, reduced, selected
+from .omission import Omission
 from .record import FILTER, Modes, NanPolicy
 
 
 def _options(
-    x: Value, around: Neighbourhood, output: Any, cval: Any, nan_policy: Any, min_count: Any
-) -> tuple[DType, Any, Gaps | None]:
+    x: Value, around: Neighbourhood, output: Any, cval: Any, nan_policy: Any, min_count: Any, nodata: Any
+) -> tuple[DType, Any, Omission]:
     """The arguments that follow the neighbourhood in `reduced`, `selected` and `ranked`."""
-    return result_dtype(x, output), cval, left_out(x, around.taps, nan_policy, min_count)
+    return result_dtype(x, output), cval, Omission.of(x, around.taps, nan_policy, min_count, nodata)
 
 
 @operation(partial(draws.box_filter, footprints=True), kernels=EXTREMES, **FILTER)
@@ -36,6 +36,7 @@ def maximum_filter(
     axes: Ints | None = None,
     nan_policy: NanPolicy = "propagate",
     min_count: int = 1,
+    nodata: float | None = None,
     device: Device | None = None,
     memory_budget: int | None = None,
     progress: bool = False,
@@ -53,13 +54,14 @@ def maximum_filter(
         origin: Shifts the window toward lower indices.
         axes: The axes to filter along; by default all.
         nan_policy: With "omit", NaN is left out of its windows.
-        min_count: A window with fewer cells that are not NaN gives NaN.
+        min_count: A window with fewer cells that are not left out gives `nodata`, or else NaN.
+        nodata: Cells of this value are left out, as the masked cells of a masked array are. So is a `cval` of it.
         device: Where to run; by default the `Array`'s device, or `default_device()`.
         memory_budget: Bytes for the tiles in flight; by default 1 GiB at most.
         progress: Show a progress bar over those tiles.
     """
     around = neighbourhood(input, chosen_axes(input, axes), size, footprint, origin, mode)
-    return reduced(input, "max", around, *_options(input, around, output, cval, nan_policy, min_count))
+    return reduced(input, "max", around, *_options(input, around, output, cval, nan_policy, min_count, nodata))
 
 
 @operation(partial(draws.box_filter, footprints=True), kernels=EXTREMES, **FILTER)
@@ -75,13 +77,14 @@ def minimum_filter(
     axes: Ints | None = None,
     nan_policy: NanPolicy = "propagate",
     min_count: int = 1,
+    nodata: float | None = None,
     device: Device | None = None,
     memory_budget: int | None = None,
     progress: bool = False,
 ) -> Value:
     """The minimum of the window around each cell. See `maximum_filter`."""
     around = neighbourhood(input, chosen_axes(input, axes), size, footprint, origin, mode)
-    return reduced(input, "min", around, *_options(input, around, output, cval, nan_policy, min_count))
+    return reduced(input, "min", around, *_options(input, around, output, cval, nan_policy, min_count, nodata))
 
 
 @operation(partial(draws.box_filter, footprints=True, ranks=True), kernels=RANKING, **FILTER)
@@ -97,13 +100,14 @@ def median_filter(
     axes: Ints | None = None,
     nan_policy: NanPolicy = "propagate",
     min_count: int = 1,
+    nodata: float | None = None,
     device: Device | None = None,
     memory_budget: int | None = None,
     progress: bool = False,
 ) -> Value:
     """The middle cell of each window in sorted order, or the upper of two. See `maximum_filter`."""
     around = neighbourhood(input, chosen_axes(input, axes), size, footprint, origin, mode, ranks=True)
-    return selected(input, "middle", around, *_options(input, around, output, cval, nan_policy, min_count))
+    return selected(input, "middle", around, *_options(input, around, output, cval, nan_policy, min_count, nodata))
 
 
 @operation(draws.rank_filter, **FILTER)
@@ -120,18 +124,19 @@ def rank_filter(
     axes: Ints | None = None,
     nan_policy: NanPolicy = "propagate",
     min_count: int = 1,
+    nodata: float | None = None,
     device: Device | None = None,
     memory_budget: int | None = None,
     progress: bool = False,
 ) -> Value:
     """The cell of each window that has this place in sorted order. See `maximum_filter`.
 
-    A negative `rank` counts from the greatest. If NaN is omitted, the places are those of the other cells, and a
+    A negative `rank` counts from the greatest. If cells are left out, the places are those of the others, and a
     rank beyond them gives the last that there is.
     """
     around = neighbourhood(input, chosen_axes(input, axes), size, footprint, origin, mode, ranks=True)
     rank = integer("rank", rank, most=None)
-    return ranked(input, rank, around, *_options(input, around, output, cval, nan_policy, min_count))
+    return ranked(input, rank, around, *_options(input, around, output, cval, nan_policy, min_count, nodata))
 
 
 @operation(draws.percentile_filter, kernels=RANKING, **FILTER)
@@ -148,23 +153,24 @@ def percentile_filter(
     axes: Ints | None = None,
     nan_policy: NanPolicy = "propagate",
     min_count: int = 1,
+    nodata: float | None = None,
     device: Device | None = None,
     memory_budget: int | None = None,
     progress: bool = False,
 ) -> Value:
     """The cell of each window whose rank is `percentile` hundredths of its cells, rounded down. See `maximum_filter`.
 
-    Nothing is interpolated. 100 is added to a negative percentile. If NaN is omitted, only the other cells count.
+    Nothing is interpolated. 100 is added to a negative percentile. Cells that are left out do not count.
     """
     around = neighbourhood(input, chosen_axes(input, axes), size, footprint, origin, mode, ranks=True)
     percentile = float(number("percentile", percentile))
     if not -100 <= percentile <= 100:
         raise ValueError(f"percentile must be from -100 to 100, but is {percentile}")
     percentile += 100 * (percentile < 0)
-    dtype, cval, gaps = _options(input, around, output, cval, nan_policy, min_count)
-    if gaps is not None and input.dtype.kind == "f" and 0 < percentile < 100:
-        return selected(input, "percentile", around, dtype, cval, gaps, share=percentile / 100)
-    return ranked(input, min(int(around.taps * percentile / 100), around.taps - 1), around, dtype, cval, gaps)
+    dtype, cval, omission = _options(input, around, output, cval, nan_policy, min_count, nodata)
+    if (nodata is not None or (omission.nan and input.dtype.kind == "f")) and 0 < percentile < 100:
+        return selected(input, "percentile", around, dtype, cval, omission, share=percentile / 100)
+    return ranked(input, min(int(around.taps * percentile / 100), around.taps - 1), around, dtype, cval, omission)
 
 
 @operation(draws.filter1d, kernels=SLIDING, **FILTER)
@@ -179,13 +185,14 @@ def maximum_filter1d(
     *,
     nan_policy: NanPolicy = "propagate",
     min_count: int = 1,
+    nodata: float | None = None,
     device: Device | None = None,
     memory_budget: int | None = None,
     progress: bool = False,
 ) -> Value:
     """`maximum_filter` along one axis."""
     around = line(input, one_axis(input, axis), size, origin, mode)
-    return reduced(input, "max", around, *_options(input, around, output, cval, nan_policy, min_count))
+    return reduced(input, "max", around, *_options(input, around, output, cval, nan_policy, min_count, nodata))
 
 
 @operation(draws.filter1d, kernels=SLIDING, **FILTER)
@@ -200,10 +207,11 @@ def minimum_filter1d(
     *,
     nan_policy: NanPolicy = "propagate",
     min_count: int = 1,
+    nodata: float | None = None,
     device: Device | None = None,
     memory_budget: int | None = None,
     progress: bool = False,
 ) -> Value:
     """`minimum_filter` along one axis."""
     around = line(input, one_axis(input, axis), size, origin, mode)
-    return reduced(input, "min", around, *_options(input, around, output, cval, nan_policy, min_count))
+    return reduced(input, "min", around, *_options(input, around, output, cval, nan_policy, min_count, nodata))

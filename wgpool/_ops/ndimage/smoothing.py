@@ -15,10 +15,12 @@ from ..._ir.reductions import window_over
 from ..._ir.window import MAX_REACH
 from ..arguments import Ints, integer, is_sequence
 from ..decorators import operation
+from ..missing import cell_of
 from ..operation import SLIDING
 from .complex_cells import any_dtype, linear
-from .convention import chosen_axes, each, left_out, number, one_axis, refuse_omitting, windows
+from .convention import chosen_axes, each, number, one_axis, reads_constant, windows
 from .flat import Neighbourhood, line, mean, neighbourhood, reduced
+from .omission import Omission, refuse_omitting
 from .record import FILTER, Modes, NanPolicy
 from .sums import F64, WEIGHING, converted, magnitude, total, weighted, working_dtype
 
@@ -27,13 +29,15 @@ MAX_ORDER = 64
 LEAST_SIGMA = 1e-15
 
 
-def _box_mean(x: Value, around: Neighbourhood, output: Any, cval: Any, nan_policy: Any, min_count: Any) -> Value:
-    gaps = left_out(x, around.taps, nan_policy, min_count)
+def _box_mean(
+    x: Value, around: Neighbourhood, output: Any, cval: Any, nan_policy: Any, min_count: Any, nodata: Any
+) -> Value:
+    omission = Omission.of(x, around.taps, nan_policy, min_count, nodata)
 
     def real_filter(part: Value, dtype: DType, cval: Any) -> Value:
-        return mean(part, around, dtype, cval, gaps)
+        return mean(part, around, dtype, cval, omission)
 
-    return linear(real_filter, x, around.windowed, any_dtype(x, output), cval, omits=gaps is not None)
+    return linear(real_filter, x, around.windowed, any_dtype(x, output), cval, omits=omission.nan)
 
 
 @operation(draws.box_filter, kernels=SLIDING, takes_complex=True, **FILTER)
@@ -48,13 +52,14 @@ def uniform_filter(
     axes: Ints | None = None,
     nan_policy: NanPolicy = "propagate",
     min_count: int = 1,
+    nodata: complex | None = None,
     device: Device | None = None,
     memory_budget: int | None = None,
     progress: bool = False,
 ) -> Value:
     """The mean of the box around each cell. Integers round toward zero, once. See `maximum_filter`."""
     around = neighbourhood(input, chosen_axes(input, axes), size, None, origin, mode)
-    return _box_mean(input, around, output, cval, nan_policy, min_count)
+    return _box_mean(input, around, output, cval, nan_policy, min_count, nodata)
 
 
 @operation(draws.filter1d, kernels=SLIDING, takes_complex=True, **FILTER)
@@ -69,13 +74,14 @@ def uniform_filter1d(
     *,
     nan_policy: NanPolicy = "propagate",
     min_count: int = 1,
+    nodata: complex | None = None,
     device: Device | None = None,
     memory_budget: int | None = None,
     progress: bool = False,
 ) -> Value:
     """`uniform_filter` along one axis."""
     around = line(input, one_axis(input, axis), size, origin, mode)
-    return _box_mean(input, around, output, cval, nan_policy, min_count)
+    return _box_mean(input, around, output, cval, nan_policy, min_count, nodata)
 
 
 class _Bell(NamedTuple):
@@ -121,6 +127,7 @@ def _gaussian(
     radius: Any,
     nan_policy: Any = "propagate",
     min_count: Any = 1,
+    nodata: Any = None,
 ) -> Value:
     n, bells, modes = len(axes), {}, []
     given = each("sigma", sigma, n), each("order", order, n), each("radius", radius, n), each("mode", mode, n)
@@ -134,15 +141,17 @@ def _gaussian(
     taps = window_over(x, windowed).taps  # this refuses an absurd window before its weights are made
     smooths = not any(bell.order for bell in bells.values())
     if not smooths:
-        refuse_omitting(nan_policy, min_count, "a derivative")
-    gaps = left_out(x, taps, nan_policy, min_count)
+        refuse_omitting(nan_policy, min_count, nodata, "a derivative")
+    omission = Omission.of(x, taps, nan_policy, min_count, nodata)
     if not bells:
         alone = Neighbourhood({})
-        return linear(lambda part, dtype, _: reduced(part, "max", alone, dtype, 0, gaps), x, {}, dtype, 0)
-    if gaps is not None and x.dtype.kind not in "fc" and cval != cval:
-        x = converted(x, F64)  # the border is to be omitted, so the cells need a type that has NaN
+        return linear(lambda part, dtype, _: reduced(part, "max", alone, dtype, 0, omission), x, {}, dtype, 0)
+    if x.dtype.kind != "c" and reads_constant(windowed) and omission.takes(cval := number("cval", cval), x.dtype):
+        # The border is to be left out, so it must be a cell of the input's type.
+        x = x if cell_of(cval, x.dtype) else converted(x, F64)
+        cval = np.array(cval).astype(x.dtype).item()
     weights = {axis: bell.weights() for axis, bell in bells.items()}
-    return weighted(x, windowed, weights, dtype, cval, nearest=True, smooths=smooths, gaps=gaps)
+    return weighted(x, windowed, weights, dtype, cval, nearest=True, smooths=smooths, omission=omission)
 
 
 @operation(draws.gaussian_filter, kernels=WEIGHING, takes_complex=True, **FILTER)
@@ -159,6 +168,7 @@ def gaussian_filter(
     axes: Ints | None = None,
     nan_policy: NanPolicy = "propagate",
     min_count: int = 1,
+    nodata: complex | None = None,
     device: Device | None = None,
     memory_budget: int | None = None,
     progress: bool = False,
@@ -173,10 +183,10 @@ def gaussian_filter(
         truncate: The window ends so many deviations from its centre.
         radius: In place of `truncate`, the window ends so many cells from its centre.
         nan_policy: With "omit", NaN is left out, and the sum is divided by the weight of the other cells.
-            Every order must then be 0.
+            Every order must then be 0. The same goes for `nodata` and for masked cells.
     """
     chosen, dtype = chosen_axes(input, axes), any_dtype(input, output)
-    return _gaussian(input, chosen, sigma, order, dtype, mode, cval, truncate, radius, nan_policy, min_count)
+    return _gaussian(input, chosen, sigma, order, dtype, mode, cval, truncate, radius, nan_policy, min_count, nodata)
 
 
 @operation(draws.gaussian_filter1d, takes_complex=True, **FILTER)
@@ -193,6 +203,7 @@ def gaussian_filter1d(
     radius: int | None = None,
     nan_policy: NanPolicy = "propagate",
     min_count: int = 1,
+    nodata: complex | None = None,
     device: Device | None = None,
     memory_budget: int | None = None,
     progress: bool = False,
@@ -201,7 +212,9 @@ def gaussian_filter1d(
     chosen, dtype = [one_axis(input, axis)], any_dtype(input, output)
     if (sigma := number("sigma", sigma)) < 0 and radius is None:
         raise ValueError(f"sigma must not be negative, but is {sigma}")
-    return _gaussian(input, chosen, abs(sigma), order, dtype, mode, cval, truncate, radius, nan_policy, min_count)
+    return _gaussian(
+        input, chosen, abs(sigma), order, dtype, mode, cval, truncate, radius, nan_policy, min_count, nodata
+    )
 
 
 def _derivatives(

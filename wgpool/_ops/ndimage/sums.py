@@ -14,6 +14,7 @@ from ..._ir.nodes.parts import from_parts, parts
 from ..._ir.weighted import correlation
 from .complex_cells import any_dtype, complex_dtype, joined, linear, part_dtype, split, square_root
 from .convention import Windows, as_dtype, number, reads_constant
+from .omission import KEEPS_ALL, Omission
 
 F32, F64 = np.dtype(np.float32), np.dtype(np.float64)
 # The families of kernels that serve a weighted sum.
@@ -21,14 +22,21 @@ WEIGHING = "taps", "slide"
 
 
 def weighted(
-    x: Value, windowed: Windows, weights: NDArray | dict[int, NDArray], dtype: DType, cval: Any, **options: Any
+    x: Value,
+    windowed: Windows,
+    weights: NDArray | dict[int, NDArray],
+    dtype: DType,
+    cval: Any,
+    omission: Omission = KEEPS_ALL,
+    **options: Any,
 ) -> Value:
     """`correlation`, of an array that may be complex."""
 
     def real_filter(part: Value, dtype: DType, cval: Any) -> Value:
-        return correlation(part, windowed, weights, dtype=dtype, cval=cval, **options)
+        gaps = omission.gaps(part, dtype)
+        return correlation(part, windowed, weights, dtype=dtype, cval=cval, gaps=gaps, **options)
 
-    return linear(real_filter, x, windowed, dtype, cval, omits=options.get("gaps") is not None)
+    return linear(real_filter, x, windowed, dtype, cval, omits=omission.nan)
 
 
 def correlated(x: Value, windowed: Windows, weights: NDArray, output: Any, cval: Any, separable: bool = False) -> Value:

@@ -80,6 +80,6 @@ def dtype_of(x: NDArray, output: Any, others: Sequence[Any] = ()) -> np.dtype[An
 
 def delivered(result: NDArray, output: Any) -> Any:
     if not is_array(output):
-        return np.asarray(result)
+        return np.asanyarray(result)
     output[...] = result
     return output

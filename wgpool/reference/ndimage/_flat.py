@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from .. import _blocks, _windows as w
-from .._windows import NDArray
-from ._borders import Reach, delivered, dtype_of, has_constant, held, padded, reaches
+from .._gaps import apart, marked, missing
+from ._borders import delivered, dtype_of, has_constant, held, padded, reaches
 
 
 def filtered(
@@ -22,49 +22,37 @@ def filtered(
     axes: Any,
     nan_policy: str = "propagate",
     min_count: int = 1,
+    nodata: Any = None,
     place: Any = 0,
     flipped: bool = False,
 ) -> Any:
     """`place` is a rank or a percentile."""
-    x, cells = w.array(x), None
+    (x, mask), cells = apart(x), None
+    shape = x.shape
     if footprint is not None:
         cells = w.array(footprint).astype(bool)
         size, cells = cells.shape, None if cells.all() else np.flip(cells) if flipped else cells
     is_array = cells is not None or op not in ("max", "min", "mean")
     reach, dtype = reaches(x, axes, size, origin, mode, is_array, flipped), dtype_of(x, output)
-    omit, cval = nan_policy == "omit", cval if has_constant(reach) else 0
-    if x.dtype.kind != "c":
-        return delivered(_of_reals(op, x, reach, cells, dtype, cval, omit, min_count, place), output)
-    x, cval = (np.where(np.isnan(z) & omit, complex(np.nan, np.nan), z) for z in (x, cval))
-    result = np.empty(x.shape, dtype)
-    for part in np.real, np.imag:
-        part(result)[...] = _of_reals(op, part(x), reach, cells, result.real.dtype, part(cval), omit, min_count, place)
-    return delivered(result, output)
-
-
-def _of_reals(
-    op: str,
-    x: NDArray,
-    reach: dict[int, Reach],
-    cells: NDArray | None,
-    dtype: Any,
-    cval: Any,
-    omit: bool,
-    min_count: int,
-    place: Any,
-) -> NDArray:
-    if x.dtype.kind != "f" and op == "mean" and (cval != cval or cval != held(cval, x.dtype)):
+    cval, table = cval if has_constant(reach) else 0, {}
+    if x.dtype.kind not in "fc" and op == "mean" and (cval != cval or cval != held(cval, x.dtype)):
         x = x.astype(np.float64)
-    table = {}
     for axis, (before, after, _) in reach.items():
         table[axis] = w.sliding(before + x.shape[axis] + after, x.shape[axis], before + 1 + after, 1, 0)
-    x = padded(x, reach, held(cval, x.dtype))
+    x = padded(x, reach, cval if x.dtype.kind == "c" else held(cval, x.dtype))
+    absent = missing(x, None if mask is None else padded(mask, reach, False), nodata, nan_policy == "omit")
     if cells is None and op in ("max", "min", "mean"):
-        return _blocks.separable(x, table, op, dtype, omit, min_count, "zero")
-    values = w.gathered(x, table, 0)[..., slice(None) if cells is None else cells.ravel()]
-    if op == "percentile":
-        place = ((values == values).sum(-1) * float(place + 100 * (place < 0)) / 100).astype(np.int64)
-    return _blocks.ranked(values, np.ones(values.shape, bool), op, -1 if op == "max" else place, dtype, omit, min_count)
+        counts, result = w.fold((~absent).astype(np.int64), table, np.add, 0), np.empty(shape, dtype)
+        for part in (np.real, np.imag)[: 1 + (x.dtype.kind == "c")]:
+            part(result)[...] = _blocks.separable(part(x), table, op, result.real.dtype, False, 0, "zero", absent)
+    else:
+        chosen = slice(None) if cells is None else cells.ravel()
+        values, real = w.gathered(x, table, 0)[..., chosen], w.gathered(~absent, table, False)[..., chosen]
+        counts = real.sum(-1)
+        if op == "percentile":
+            place = (counts * float(place + 100 * (place < 0)) / 100).astype(np.int64)
+        result = _blocks.ranked(values, real, op, -1 if op == "max" else place, dtype, False, 1)
+    return delivered(marked(result, np.asarray(counts < min_count), nodata, mask is not None), output)
 
 
 def _with_footprint(op: str) -> Callable[..., Any]:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from .. import _blocks, _windows as w
+from .._gaps import apart, marked, missing
 from .._windows import NDArray
 from ._borders import delivered, dtype_of, has_constant, held, is_array, reaches, taps
 from ._flat import filtered
@@ -27,18 +28,18 @@ def _extreme(
     nans: dict[str, Any],
     x: NDArray,
     dtype: Any,
-) -> NDArray:
+) -> Any:
     flipped = op == "max"
     if structure is None:
-        return np.asarray(filtered(op, x, size, footprint, dtype, mode, cval, origin, axes, flipped=flipped, **nans))
+        return filtered(op, x, size, footprint, dtype, mode, cval, origin, axes, flipped=flipped, **nans)
     heights = w.array(structure).astype(np.float64)
     cells = np.ones(heights.shape, bool) if footprint is None else w.array(footprint) != 0
     if not heights[cells].any():
         # "rank" lays even a full footprint over the axes as an array.
-        flat = filtered(
+        return filtered(
             "rank", x, None, cells, dtype, mode, cval, origin, axes, place=-flipped, flipped=flipped, **nans
         )
-        return np.asarray(flat)
+    x = w.array(x)
     reach = reaches(x, axes, heights.shape, origin, mode, is_array=True, flipped=flipped)
     heights, cells = (np.flip(heights), np.flip(cells)) if flipped else (-heights, cells)
     exact = x.dtype.kind != "f" and bool(np.all(heights[cells] % 1 == 0))
@@ -55,7 +56,13 @@ def _extreme(
     return np.array(whole, dtype).reshape(x.shape)
 
 
-def _definition(compose: Callable[[NDArray, Step, Step, Any], NDArray], takes_dtype: bool = True) -> Callable[..., Any]:
+def _definition(
+    compose: Callable[[NDArray, Step, Step, Any], list[NDArray]],
+    join: Callable[..., NDArray] | None = None,
+    takes_dtype: bool = True,
+) -> Callable[..., Any]:
+    """`compose` gives the result, or the terms for `join`. A cell is missing where one of its terms is."""
+
     def filter(
         input: Any,
         size: Any = None,
@@ -69,13 +76,22 @@ def _definition(compose: Callable[[NDArray, Step, Step, Any], NDArray], takes_dt
         axes: Any = None,
         **nans: Any,
     ) -> Any:
-        x = w.array(input)
+        x, mask = apart(input)
+        x = x if mask is None else np.ma.masked_array(x, mask)
         erode, dilate = (
             functools.partial(_extreme, op, size, footprint, structure, mode, cval, origin, axes, nans)
             for op in ("min", "max")
         )
         dtype = dtype_of(x, output if takes_dtype or is_array(output) else None)
-        return delivered(compose(x, erode, dilate, dtype), output)
+        terms = compose(x, erode, dilate, dtype)
+        if join is None:
+            return delivered(terms[0], output)
+        nodata, omit, sides = nans.get("nodata"), nans.get("nan_policy") == "omit", list(map(apart, terms))
+        result = join(*(cells for cells, _ in sides), dtype)
+        if nodata is not None or mask is not None:
+            absent = functools.reduce(np.logical_or, (missing(*side, nodata, omit) for side in sides))
+            result = marked(result, np.asarray(absent), nodata, mask is not None)
+        return delivered(result, output)
 
     return w.definition(filter)
 
@@ -92,19 +108,19 @@ def _closing(x: NDArray, erode: Step, dilate: Step, dtype: Any) -> NDArray:
     return erode(dilate(x, x.dtype), dtype)
 
 
-def _gradient(x: NDArray, erode: Step, dilate: Step, dtype: Any) -> NDArray:
-    return _less(dilate(x, x.dtype), erode(x, dtype), dtype)
+def _extremes(x: NDArray, erode: Step, dilate: Step, dtype: Any) -> list[NDArray]:
+    return [dilate(x, x.dtype), erode(x, dtype)]
 
 
-def _laplace(x: NDArray, erode: Step, dilate: Step, dtype: Any) -> NDArray:
-    both = _blocks.cast(np.asarray(dilate(x, x.dtype) + erode(x, dtype)), dtype)
-    return _less(_less(both, x, dtype), x, dtype)
+def _laplace(high: NDArray, low: NDArray, x: NDArray, dtype: Any) -> NDArray:
+    return _less(_less(_blocks.cast(np.asarray(high + low), dtype), x, dtype), x, dtype)
 
 
-grey_erosion = _definition(lambda x, erode, dilate, dtype: erode(x, dtype))
-grey_dilation = _definition(lambda x, erode, dilate, dtype: dilate(x, dtype))
-grey_opening, grey_closing = _definition(_opening), _definition(_closing)
-white_tophat = _definition(lambda x, erode, dilate, dtype: _less(x, _opening(x, erode, dilate, dtype), dtype))
-black_tophat = _definition(lambda x, erode, dilate, dtype: _less(_closing(x, erode, dilate, dtype), x, dtype))
-morphological_gradient = _definition(_gradient, takes_dtype=False)
-morphological_laplace = _definition(_laplace, takes_dtype=False)
+grey_erosion = _definition(lambda x, erode, dilate, dtype: [erode(x, dtype)])
+grey_dilation = _definition(lambda x, erode, dilate, dtype: [dilate(x, dtype)])
+grey_opening = _definition(lambda x, *steps: [_opening(x, *steps)])
+grey_closing = _definition(lambda x, *steps: [_closing(x, *steps)])
+white_tophat = _definition(lambda x, *steps: [x, _opening(x, *steps)], _less)
+black_tophat = _definition(lambda x, *steps: [_closing(x, *steps), x], _less)
+morphological_gradient = _definition(_extremes, _less, takes_dtype=False)
+morphological_laplace = _definition(lambda x, *steps: [*_extremes(x, *steps), x], _laplace, takes_dtype=False)

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .. import _blocks, _windows as w
+from .._gaps import apart, marked, missing
 from .._windows import NDArray
 from ._borders import Reach, axes_of, delivered, dtype_of, each, has_constant, reaches, taps
 
@@ -23,12 +24,16 @@ class Sums(NamedTuple):
     gain: float  # the sum of |weight|
     dtype: np.dtype[Any]
     nearest: bool = False  # how an integer is made: rounded, or else truncated
+    too_few: NDArray | None = None  # the windows that give `nodata`, if cells are left out
+    nodata: Any = None
+    masks: bool = False  # whether those windows are masked
 
     def rounded(self) -> NDArray:
         values = np.asarray(self.values)
         if values.dtype.kind == "f" and self.dtype.kind != "f":
             values = np.asarray(np.trunc(values + np.copysign(0.5 if self.nearest else SLACK, values)))
-        return _blocks.cast(values, self.dtype)
+        result = _blocks.cast(values, self.dtype)
+        return result if self.too_few is None else marked(result, self.too_few, self.nodata, self.masks)
 
 
 def weighted(sums: Callable[..., Sums]) -> Callable[..., Any]:
@@ -180,6 +185,8 @@ def _gaussian(
     axes: Any,
     nan_policy: str = "propagate",
     min_count: int = 1,
+    nodata: Any = None,
+    mask: NDArray | None = None,
 ) -> Sums:
     axes, passes, floats = axes_of(x, axes), [], np.dtype(float)
     for axis, s, n, r, own in zip(
@@ -187,20 +194,25 @@ def _gaussian(
     ):
         if s > 1e-15:
             passes.append(_along(x, axis, _bell(float(s), n, int(truncate * float(s) + 0.5) if r is None else r), own))
+    omit, masks = nan_policy == "omit", mask is not None
+    there = ~missing(x, mask, nodata, omit)
     if not passes and x.dtype.kind in "iub":
-        return Sums(x, _magnitudes(x), 1, dtype)
-    if nan_policy != "omit" and min_count == 1:
+        return Sums(x, _magnitudes(x), 1, dtype, False, np.asarray(there < min_count), nodata, masks)
+    if mask is not None and any(each(order, len(axes))):
+        x, masks = w.array(np.ma.masked_array(x, mask)), False  # a derivative cannot leave cells out
+    if not omit and min_count == 1 and nodata is None and not masks:
         return _sums(x, passes, floats, cval)._replace(dtype=dtype, nearest=bool(passes))
-    there, border = x == x, cval == cval
+    constant = np.asarray(cval).astype(np.result_type(x, cval) if x.dtype.kind in "fc" else np.asarray(cval).dtype)
+    border = not missing(constant, None, nodata, omit)
     sums = _sums(np.where(there, x, 0), passes, floats, cval if border else 0)
     weight = _sums(there, passes, floats, border).values
     boxes = [(reach, np.ones(len(weights))) for reach, weights in passes]
     counts, full = np.ones(x.shape) * there, 1
     for box in boxes:
         counts, full = _passed(counts, [box], full * border, False), full * len(box[1])
-    enough = counts >= (min_count if nan_policy == "omit" else max(min_count, full))
-    values = np.where(enough, sums.values / weight, complex(np.nan, np.nan) if x.dtype.kind == "c" else np.nan)
-    return Sums(values, _magnitudes(sums.magnitudes / weight), 1, dtype, bool(passes))
+    too_few = np.asarray(counts < min_count)
+    values = np.where(too_few, np.nan, sums.values / weight)
+    return Sums(values, _magnitudes(sums.magnitudes / weight), 1, dtype, bool(passes), too_few, nodata, masks)
 
 
 @weighted
@@ -217,8 +229,8 @@ def gaussian_filter(
     axes: Any = None,
     **nans: Any,
 ) -> Sums:
-    x = w.array(input)
-    return _gaussian(x, sigma, order, dtype_of(x, output), mode, cval, truncate, radius, axes, **nans)
+    x, mask = apart(input)
+    return _gaussian(x, sigma, order, dtype_of(x, output), mode, cval, truncate, radius, axes, mask=mask, **nans)
 
 
 @weighted
@@ -235,8 +247,8 @@ def gaussian_filter1d(
     radius: int | None = None,
     **nans: Any,
 ) -> Sums:
-    x = w.array(input)
-    return _gaussian(x, abs(sigma), order, dtype_of(x, output), mode, cval, truncate, radius, axis, **nans)
+    x, mask = apart(input)
+    return _gaussian(x, abs(sigma), order, dtype_of(x, output), mode, cval, truncate, radius, axis, mask=mask, **nans)
 
 
 def _of_derivatives(order: int) -> Callable[..., Any]:

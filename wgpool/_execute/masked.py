@@ -1,0 +1,173 @@
+"""Runs a graph of cells and their mask on anything that carries both, and joins its results into masked arrays."""
+
+import functools
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from .._form import DType, Form, NDArray, supported
+from .._host import (
+    as_host,
+    dask_cells_and_mask,
+    has_mask,
+    hides_cells,
+    is_dask,
+    is_stored,
+    mask_of,
+    masked_slice,
+    unmasked,
+)
+from .._ir.gaps import MARKER_64
+from .call import Options, execute
+from .mode import mode
+from .operands import operand
+from .plans import Prepared
+from .storage import Resident
+from .stores import MaskedStore, Side, index
+from .stream import LEAST_BYTES
+
+_NO_PLACE = "out has no mask to hide the windows with too few unmasked cells; pass a masked array, or a nodata for them"
+
+
+def with_its_mask(x: Any, options: Options, nodata: Any) -> tuple[Any, bool]:
+    """`x` converted, and whether the call is to run on its cells and their mask.
+
+    What has a mask but is no masked array, such as a netCDF variable, counts as plain if no cell is masked.
+    """
+    if isinstance(x, Resident):
+        return x, False
+    if is_dask(x):
+        return x, has_mask(getattr(x, "_meta", None))
+    outs = _listed(options)
+    x = _converted(x, streams=not any(isinstance(out, Resident) for out in outs), asked=options.streaming is not None)
+    if outs and all(map(has_mask, outs)):
+        return MaskedStore(x, supported(x.dtype, complex=True)) if is_stored(x) else x, True
+    if not outs or nodata is not None:
+        return x, has_mask(x) or isinstance(x, MaskedStore)
+    return as_plain(x, _refuse_masked), False
+
+
+def as_plain(x: Any, check: Callable[[Any], Any] = unmasked) -> Any:
+    """For a call that cannot leave out masked cells after all. One is then refused when it is read."""
+    return Side(x, check, x.dtype) if isinstance(x, MaskedStore) else check(x) if has_mask(x) else x
+
+
+def _listed(options: Options) -> list[Any]:
+    out = options.out
+    return [] if out is None else list(out) if options.several and isinstance(out, tuple | list) else [out]
+
+
+def _converted(x: Any, streams: bool, asked: bool) -> Any:
+    # These libraries have no masks, so their arrays need not be tried.
+    if isinstance(x, np.ndarray | list | tuple) or type(x).__module__.startswith(("zarr.", "h5py.")):
+        return x if is_stored(x) else as_host(x, masks=True)
+    if (empty := masked_slice(x)) is None:
+        return x if is_stored(x) else as_host(x, masks=True)
+    # A packed netCDF variable has one dtype, and its slices another.
+    form = Form.of(x.shape, supported(empty.dtype, complex=True))
+    if streams and form.ndim and (asked or form.nbytes > LEAST_BYTES):
+        return MaskedStore(x, form.dtype)
+    cells = MaskedStore(x, form.dtype).read(index(tuple(map(range, form.shape))))
+    return cells if hides_cells(cells) else np.asarray(cells)
+
+
+def _refuse_masked(x: NDArray) -> NDArray:
+    if hides_cells(x):
+        raise TypeError(_NO_PLACE)
+    return np.asarray(x)
+
+
+def _unlike_the_marker(x: NDArray) -> NDArray:
+    """The cells of an array of 64-bit integers."""
+    cells = np.asarray(x)
+    if np.any((cells == MARKER_64) & ~mask_of(x)):
+        raise ValueError(
+            f"a cell that is not masked is {MARKER_64}, which stands for the masked cells among 64-bit integers; "
+            "pass a nodata that no cell equals"
+        )
+    return cells
+
+
+def execute_masked(
+    plan: Callable[[tuple[Form, ...], bool], Prepared],
+    given: Any,
+    x: Any,
+    options: Options,
+    nodata: Any,
+    define: Callable[[NDArray], Sequence[NDArray]],
+) -> list[Any]:
+    """`x` is what `with_its_mask` made of `given`, and `define` computes masked arrays from one without an adapter.
+
+    `plan` takes the forms of the cells and the mask. Its graph gives the results, and if asked to, then their masks.
+    """
+    outs = _listed(options)
+    gives_masks = all(map(has_mask, outs))
+    inputs, forms = zip(*map(operand, _sides(x, np.asarray)), strict=True)
+    prepared = plan(forms, gives_masks)
+    if (dtype := forms[0].dtype).kind in "iu" and dtype.itemsize == 8 and not _holds(dtype, nodata):
+        inputs = _sides(x, _unlike_the_marker)
+    count = len(prepared.results) // (1 + gives_masks)
+    if outs and options.several and not (isinstance(options.out, tuple | list) and len(outs) == count):
+        raise ValueError(f"out must be a sequence of {count} arrays, one for each result")
+
+    def on_cpu(cells: NDArray, mask: NDArray) -> list[NDArray]:
+        results = define(np.ma.masked_array(cells, mask))
+        return [*map(np.asarray, results), *(map(mask_of, results) if gives_masks else ())]
+
+    sinks = [*map(np.asarray, outs), *map(_own_mask, outs)] if gives_masks else outs
+    found = execute(prepared, [given, given], inputs, options._replace(out=sinks or None, several=True), on_cpu)
+    results, masks = found[:count], found[count:]
+    if mode.get().planned is not None and not is_dask(x):
+        return results
+    if outs:
+        return outs
+    if isinstance(x, MaskedStore) and not x.hid_cells:
+        return results
+    fill_value = nodata if nodata is not None else _own_fill_value(x)
+    return [_joined(cells, mask, fill_value) for cells, mask in zip(results, masks, strict=True)]
+
+
+def _sides(x: Any, cells_of: Callable[[NDArray], NDArray]) -> tuple[Any, Any]:
+    """The cells and the mask, each as an array of its own."""
+    if is_dask(x):
+        return dask_cells_and_mask(operand(x)[0], cells_of)
+    if isinstance(x, MaskedStore):
+        return Side(x, cells_of, x.dtype), Side(x, mask_of, np.dtype(bool))
+    supported(x.dtype, complex=True)
+    return cells_of(x), mask_of(x)
+
+
+def _own_mask(out: Any) -> NDArray:
+    if out.mask is np.ma.nomask:
+        out.mask = False  # this makes an array of it
+    return np.asarray(out.mask)
+
+
+def _holds(dtype: DType, value: Any) -> bool:
+    """Whether the dtype has this number, or rounds it without overflow."""
+    if value is None:
+        return False
+    with np.errstate(all="ignore"):
+        cell = np.array(value).astype(dtype)
+    return bool(np.isfinite(cell) >= np.isfinite(np.complex128(value)) if dtype.kind in "fc" else cell.item() == value)
+
+
+def _own_fill_value(x: Any) -> Any:
+    """That of an input, unless it is numpy's default. rasterio and netCDF keep the file's nodata there."""
+    value = getattr(x._meta if is_dask(x) else x, "_fill_value", None)
+    if value is None:
+        return None
+    with np.errstate(all="ignore"):
+        return None if value == np.array(np.ma.default_fill_value(value.dtype)).astype(value.dtype) else value
+
+
+def _joined(cells: Any, mask: Any, fill_value: Any) -> Any:
+    join = functools.partial(_masked_array, fill_value=fill_value if _holds(cells.dtype, fill_value) else None)
+    if not is_dask(cells):
+        return join(cells, mask)
+    return cells.map_blocks(join, mask, meta=join(cells._meta, mask._meta))
+
+
+def _masked_array(cells: NDArray, mask: NDArray, fill_value: Any) -> NDArray:
+    return np.ma.masked_array(cells, mask, fill_value=fill_value)
