@@ -1,6 +1,7 @@
 import gc
 import os
 import signal
+import tempfile
 
 import hypothesis
 import pytest
@@ -17,8 +18,10 @@ hypothesis.settings.register_profile(
     suppress_health_check=list(hypothesis.HealthCheck),
 )
 hypothesis.settings.load_profile("wgpool")
-# Mesa's cache of compiled shaders would hide what a new machine pays, and fill the home directory.
-os.environ.setdefault("MESA_SHADER_CACHE_DISABLE", "true")
+# Each run starts with an empty cache of Mesa's compiled shaders, as a new machine does. Its workers inherit the folder.
+if "MESA_SHADER_CACHE_DIR" not in os.environ:
+    _shader_cache = tempfile.TemporaryDirectory(ignore_cleanup_errors=True)
+    os.environ["MESA_SHADER_CACHE_DIR"] = _shader_cache.name
 
 
 def pytest_collection_finish():

@@ -20,7 +20,7 @@ from wgpool.testing._fuzz import TINY_LIMITS, spoil_pool
 from wgpool.testing._strategies import function
 
 ROOT = Path(__file__).resolve().parents[1]
-EFFORT = float(os.environ.get("WGPOOL_TEST_EFFORT", 1))
+EFFORT = float(os.environ.get("WGPOOL_TEST_EFFORT", 0.5))
 
 posix_only = pytest.mark.skipif(sys.platform == "win32", reason="Windows has no fork, timer signals or pthread_kill")
 

@@ -61,3 +61,9 @@ def test_the_infinity_norm_gives_a_nan_of_either_sign_no_gradient(dtype):
     for vjp in wgpool.vjp, wgpool.reference.vjp:
         _, backward = vjp(wgpool.lp_pool1d, x, np.inf, 2)
         assert backward(np.ones((1, 3), dtype)).tolist() == [[0, 0, 0, 0, -1, 0]]
+
+
+@pytest.mark.parametrize("family", ["auto", "tuned"])
+def test_a_float16_window_that_steps_over_its_whole_axis_gives_minus_infinity(family):
+    with wgpool.use_kernels(family):
+        assert wgpool.max_pool1d(np.float16([[1, 2]]), 2, 1, 1, 3).tolist() == [[-np.inf]]

@@ -81,7 +81,8 @@ def is_bounded(pass_: Pass) -> bool:
 
 def stores_halves(pass_: Pass, limits: Limits) -> bool:
     """Whether results that share a word can be stored without atomics. A move must keep a NaN's bits."""
-    return limits.native_f16 and pass_.sink == F16 and not moves(pass_)
+    # With no tap at all the result is a constant, and Mesa 22 folds the store of an infinity to that of 0.
+    return limits.native_f16 and pass_.sink == F16 and not moves(pass_) and pass_.taps > 0
 
 
 def is_ragged(pass_: Pass, limits: Limits) -> bool:
