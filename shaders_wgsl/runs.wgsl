@@ -36,8 +36,9 @@ fn taken(totals: array<Acc, BLOCK>, member: u32, columns: u32) -> array<Acc, BLO
 }
 
 fn invoke(group: u32, member: u32) {
-    let place = find_place(group, member);
-    let top = p.axes[{{ outer }}].reach.start.base + i32(place.first_row);
+    let strip = find_strip(group);
+    let place = find_place(strip, member);
+    let top = p.axes[{{ outer }}].reach.start.base + i32(strip.first_row);
     var totals = array({% for j in range(block) %}identity(), {% endfor %});
 #for layer in layers
     {
@@ -60,5 +61,5 @@ fn invoke(group: u32, member: u32) {
     }
 #endfor
     stage(member, totals);
-    store(member, place.origin, place.first_row, place.stop_row);
+    store(member, strip.origin, strip.first_row, strip.stop_row);
 }

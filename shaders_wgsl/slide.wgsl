@@ -124,7 +124,8 @@ fn across_cells(source: Across, piece: u32) -> array<Acc, {{ block * channels }}
 #endfor
 
 fn invoke(group: u32, member: u32) {
-    let place = find_place(group, member);
+    let strip = find_strip(group);
+    let place = find_place(strip, member);
     let column = column_in(i32(place.plane), true, place);
     let first = p.axes[{{ axes | length - 2 }}].reach.start.base;
     // Long weights are dear, so the blocks that are all halo are left out, and the last invocations have nothing to do.
@@ -133,9 +134,9 @@ fn invoke(group: u32, member: u32) {
     let block = member % blocks;
 
 #if tall > 1
-    var carried = fetch{{ tall - 1 }}(column, first + i32(place.first_row));
+    var carried = fetch{{ tall - 1 }}(column, first + i32(strip.first_row));
 #endif
-    for (var top = place.first_row; top < place.stop_row; top += BLOCK) {
+    for (var top = strip.first_row; top < strip.stop_row; top += BLOCK) {
 #if tall
         let fresh = fetch{{ block }}(column, first + i32(top) + {{ tall - 1 }});
         let cells = array({% for i in range(tall - 1) %}carried[{{ i }}], {% endfor %}{% for i in range(block) %}fresh[{{ i }}], {% endfor %});
@@ -161,6 +162,6 @@ fn invoke(group: u32, member: u32) {
         if row < BLOCK { staged[row][block] = windows; }
         workgroupBarrier();
 #endif
-        store(member, place.origin, top, min(top + BLOCK, place.stop_row));
+        store(member, strip.origin, top, min(top + BLOCK, strip.stop_row));
     }
 }

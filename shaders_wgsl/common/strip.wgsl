@@ -31,18 +31,22 @@ const LEAD = {{ 0 if writes[1] else writes[0] }}u;
 
 var<workgroup> staged: array<array<array<Acc, BLOCK>, BLOCKS>, BLOCK>;
 
-// The first column and the rows of a workgroup's results; and the plane and the column that an invocation reads.
-struct Place { origin: u32, first_row: u32, stop_row: u32, plane: u32, at: i32, channel: i32 }
+// The first column and the rows of a workgroup's results. Barriers may depend on these, but on nothing of a `Place`.
+struct Strip { origin: u32, first_row: u32, stop_row: u32 }
 
-fn find_place(group: u32, member: u32) -> Place {
+fn find_strip(group: u32) -> Strip {
     let strips = p.kernel.strips;
-    let origin = group % strips.across * strips.columns;
     let first_row = group / strips.across * strips.rows;
-    let own = max(origin + member, LEAD) - LEAD;
+    return Strip(group % strips.across * strips.columns, first_row, min(first_row + strips.rows, p.axes[{{ y }}].count));
+}
+
+// The plane and the column that an invocation reads.
+struct Place { plane: u32, at: i32, channel: i32 }
+
+fn find_place(strip: Strip, member: u32) -> Place {
+    let strips = p.kernel.strips;
+    let own = max(strip.origin + member, LEAD) - LEAD;
     return Place(
-        origin,
-        first_row,
-        min(first_row + strips.rows, p.axes[{{ y }}].count),
         min(own / strips.pitch, strips.planes - 1u),
         straight(p.axes[{{ x }}].reach.start, own % strips.pitch / CHANNELS),
         i32(own % strips.pitch % CHANNELS),
