@@ -32,9 +32,9 @@ from wgpool.testing._strategies import ARGUMENTS, calls, function
 
 CORE = Limits(binding_bytes=1 << 30)
 PROBED = CORE._replace(subgroup=32, shared_bytes=32768, unpacks_halves=True)
+# NVIDIA's GPUs have half as much workgroup memory again, but the software drivers could not validate a shader for that.
 TUNED = PROBED._replace(
     widest=1024,
-    shared_bytes=49152,
     native_f64=True,
     native_f16=True,
     packs_halves=True,
