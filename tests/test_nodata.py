@@ -49,7 +49,7 @@ def test_it_matches_the_cells_that_were_set_to_it(dtype, nodata):
 def test_it_matches_no_neighbour_of_its_value():
     top = 2**64 - 1
     assert_blocks(np.uint64([top, top - 1]), "count", [1], nodata=top)
-    assert_blocks(np.float32([1e30, np.nextafter(np.float32(1e30), 0)]), "count", [1], nodata=1e30)
+    assert_blocks(np.float32([1e30, np.nextafter(np.float32(1e30), np.float32(0))]), "count", [1], nodata=1e30)
     assert_blocks(np.float32([0.0, -0.0]), "count", [0], nodata=0)
 
 
