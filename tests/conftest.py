@@ -47,3 +47,11 @@ def ctrl_c_interrupts():
     handler = signal.signal(signal.SIGINT, signal.default_int_handler)
     yield
     signal.signal(signal.SIGINT, handler)
+
+
+@pytest.fixture
+def without_the_collector():
+    """For a test that is timed. One pass over all that earlier tests left behind can take most of a second."""
+    gc.disable()
+    yield
+    gc.enable()

@@ -121,6 +121,7 @@ TOO_MUCH = {
 
 @pytest.mark.parametrize("language", LANGUAGES)
 @pytest.mark.parametrize("name", TOO_MUCH)
+@pytest.mark.usefixtures("without_the_collector")
 def test_source_past_a_limit_is_refused_within_a_second(name, language):
     make, words = TOO_MUCH[name]
     source, start = shader(language, *make(language)), time.process_time()
@@ -130,6 +131,7 @@ def test_source_past_a_limit_is_refused_within_a_second(name, language):
     assert "limit of" in str(caught.value) and len(str(caught.value)) < 500
 
 
+@pytest.mark.usefixtures("without_the_collector")
 def test_includes_past_a_limit_are_refused_within_a_second(tmp_path):
     for i in range(30):
         (tmp_path / f"fan{i}").write_text(f'#include "fan{i + 1}"\n' * 2)
@@ -162,6 +164,7 @@ def test_includes_past_a_limit_are_refused_within_a_second(tmp_path):
     ],
     ids=lambda text: text[:16],
 )
+@pytest.mark.usefixtures("without_the_collector")
 def test_repetitive_source_is_read_within_a_second(language, before):
     start = time.process_time()
     with contextlib.suppress(ShaderError):
