@@ -71,7 +71,7 @@ CELLS = {
         Cell("complex128", "c", 16, 52, 11),
     )
 }
-U32, U64, I64 = CELLS["uint32"], CELLS["uint64"], CELLS["int64"]
+U32, U64, I32, I64 = CELLS["uint32"], CELLS["uint64"], CELLS["int32"], CELLS["int64"]
 F16, F32, F64 = CELLS["float16"], CELLS["float32"], CELLS["float64"]
 
 

@@ -7,10 +7,8 @@ from typing import Any, NamedTuple
 
 from .._program import Limits
 from .accuracy import DEVIATION, DIFFERENCE, ROOT_MEAN_SQUARE
-from .cells import F32, F64, I64, U32, U64, Cell, integer, sum_type
+from .cells import F32, F64, I32, I64, U32, U64, Cell, integer, sum_type
 from .reducers import Extreme, Fields, Reducer, Sum, count_type_for, float_cost
-
-INT32 = integer(4, signed=True)
 
 
 def _float_work(source: Cell, sink: Cell) -> Cell:
@@ -79,7 +77,7 @@ class Variance(_Variance):
     @property
     def fields(self) -> Fields:
         floats = dict.fromkeys(("center", "offset", "squares"), self.work)
-        return floats | {"count": count_type_for(self.work), "scale": INT32}
+        return floats | {"count": count_type_for(self.work), "scale": I32}
 
     def cost(self, limits: Limits) -> int:
         return 30 * float_cost(self.work, limits)
@@ -115,7 +113,7 @@ class RootMeanSquare(Reducer):
 
     @property
     def fields(self) -> Fields:
-        return {"squares": U64} if self.exact else {"squares": self.work, "scale": INT32}
+        return {"squares": U64} if self.exact else {"squares": self.work, "scale": I32}
 
     @property
     def count_type(self) -> Cell:

@@ -11,7 +11,7 @@ from .._form import DType, NDArray
 from .._program import Limits
 from .accuracy import DIFFERENCE, SUM
 from .axis import Axis
-from .cells import F32, F64, I64, U64, Cell, integer
+from .cells import F32, F64, I32, I64, U64, Cell
 from .elementwise import apply
 from .gaps import Gaps
 from .graph import Value
@@ -21,7 +21,6 @@ from .reducers import Fields, Omitting, Reducer, Wrapped, float_cost
 from .reductions import window_over
 from .window import MAX_WEIGHTS_PER_PASS
 
-I32 = integer(4, signed=True)
 # What is added to a sum before it is truncated, so that one which rounding left just below a whole number is that.
 NUDGES = {F32: 2.0**-12, F64: 2.0**-20}
 # Sums up to these sizes are right to the unit in float32, if they are truncated and if they are rounded.

@@ -15,11 +15,11 @@ from .._program import ceil_div
 from .arguments import Ints, choice, integer, integers, is_sequence, omits_nan
 from .decorators import list_operation, operation
 from .missing import STAND_IN
-from .operation import RANKING, REDUCING
+from .operation import RANKING_BLOCKS, REDUCING
 from .vocabulary import NAMES, Asked, Op, asked
 
 MAX_LEVELS = 64
-_KERNELS = (*REDUCING, "scan", *RANKING[:3])
+_KERNELS = (*REDUCING, "scan", *RANKING_BLOCKS)
 
 
 def _blocks(

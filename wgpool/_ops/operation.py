@@ -39,7 +39,8 @@ _prepared = PlanCache(MAX_PREPARED)
 # The families of kernels that serve windows which overlap, and those that serve any.
 SLIDING = "loop", "unrolled", "scan", "slide"
 REDUCING = "loop", "unrolled"
-RANKING = "network", "search", "sort", "shared", "tile"
+RANKING_BLOCKS = "network", "search", "sort"
+RANKING = (*RANKING_BLOCKS, "shared", "tile")
 
 
 class Request(NamedTuple):

@@ -182,6 +182,5 @@ def _slide_by_blocks(
     reduce(builder, whole.head(i, joined), partials, pair)
     rest = pass_.head(i, replace(axis, first=axis.first + blocks * span))
     reduce(builder, rest, sources, [view.skip(pass_.outputs) for view in pair])
-    final = pass_.tail(i, Axis.plain(axis.count))
     both = replace(Axis.whole(2), offset_unit=axis.offset_unit * blocks * span)
-    reduce(builder, replace(final, axes=(both, *final.axes)), pair, sinks)
+    reduce(builder, pass_.joining(both), pair, sinks)

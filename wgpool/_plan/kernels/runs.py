@@ -53,7 +53,8 @@ def design(pass_: Pass, limits: Limits) -> Launch | None:
     workgroup = limits.workgroup
     if (wide - 1) * channels > workgroup // 2:
         workgroup = min(2 * workgroup, limits.widest)
-    for most in BLOCKS[-1 if takes_short_blocks(pixels, limits) else pass_.wrapped.words > 1 :]:
+    blocks = BLOCKS[1:] if pass_.wrapped.words > 1 else BLOCKS
+    for most in BLOCKS[-1:] if takes_short_blocks(pixels, limits) else blocks:
         block = fitted_block(pass_, limits, most, workgroup)
         if not (layout := strips(pixels, channels, limits, (tall, wide), block, workgroup, 1)):
             return None
