@@ -284,3 +284,24 @@ def test_ctrl_c_at_any_line_leaves_a_kernel_applied_once_or_not_at_all(device, f
     finally:
         signal.signal(signal.SIGINT, usual)
     assert outcomes == {(0,) * 7, (1, 0, 0, 0, 0, 0, 1)}
+
+
+@pytest.mark.parametrize("kind", ["full", "tiny"])
+def test_a_kernel_shows_and_explains_the_text_that_is_compiled(tmp_path, kind):
+    (tmp_path / "scale.glsl").write_text("float scale(float v) { return v * FACTOR; }")
+    kernel = Kernel(GLSL, language="glsl", defines={"FACTOR": 3.0, "OUTPUT": 2}, include_dirs=[tmp_path])
+    assert "returnv*3.0;" in kernel.code.replace(" ", "")
+    assert "#include" not in kernel.code and "push_constant" in kernel.code
+    device, params = shared_device(kind), [5, 0.5, (0, 10)]
+    x, y = wgpool.to_device(X, device), wgpool.to_device(X, device)
+    plan = wgpool.explain(kernel, x, y, workgroups=(2, 3), params=params)
+    assert "binding 2, read and written: float32 (7,)" in plan and "6 workgroups" in plan
+    np.testing.assert_array_equal(y.numpy(), X)
+    kernel(x, y, workgroups=2, params=params)
+    assert kernel.code in [shader.code for shader in device._runtime.dispatcher.pipelines]
+    assert plan.endswith(kernel.code) and "void main" in plan._repr_html_()
+
+    chain = wgpool.explain(lambda x: kernel(x + 1, y, workgroups=2, params=params), x)
+    assert chain.index("map.wgsl") < chain.index("Kernel on")
+    with pytest.raises(ValueError, match="2 storage buffers, but got 1"):
+        wgpool.explain(kernel, x, workgroups=2, params=params)

@@ -8,8 +8,9 @@ import pytest
 import wgpool
 from wgpool import reference
 from wgpool._cli.main import main
-from wgpool.testing import check
+from wgpool.testing import Call, check
 from wgpool.testing._fuzz import Fuzzer
+from wgpool.testing._shrink import shrunk
 
 
 def wrapping_window_end(x, op, k0, k1, s0, s1, p0, p1):
@@ -66,6 +67,57 @@ def test_a_planted_fault_is_found_and_shrunk(candidate, like):
     with pytest.raises(AssertionError, match="expected"):
         exec(lines, {candidate.__name__: candidate})
     exec(lines, {candidate.__name__: like})
+
+
+def starts_at_zero(x, kernel_size):
+    return np.maximum(reference.max_pool1d(x, kernel_size), 0)
+
+
+def drops_nan(x, kernel_size):
+    return reference.max_pool1d(np.where(np.isnan(x), -np.inf, x), kernel_size)
+
+
+def stops_a_cell_short(x, kernel_size):
+    if x.shape[-1] > 1:
+        x[..., -1] = x[..., -2]
+    return reference.max_pool1d(x, kernel_size)
+
+
+def forgets_the_second_workgroup(x, kernel_size):
+    x[..., 64:] = 0
+    return reference.max_pool1d(x, kernel_size)
+
+
+@pytest.mark.parametrize(
+    ("candidate", "needed"),
+    [
+        (starts_at_zero, [-1]),
+        (drops_nan, [np.nan]),
+        (stops_a_cell_short, [0, 1]),
+        (forgets_the_second_workgroup, [0] * 64 + [1]),
+    ],
+)
+def test_a_failure_keeps_only_the_plain_cells_that_it_needs(candidate, needed):
+    with pytest.raises(AssertionError) as caught:
+        check(candidate, like=wgpool.max_pool1d, dtypes=["float32"])
+    lines, names = str(caught.value).split("\n\n", 1)[1], {candidate.__name__: candidate}
+    with pytest.raises(AssertionError, match="cells are wrong"):
+        exec(lines, names)
+    x, window = names["call"].args
+    np.testing.assert_array_equal(np.sort(x, None), needed)
+    assert window == 1 and len(lines) < 300
+
+
+def test_shrinking_keeps_to_the_fault_that_was_found():
+    def test(call):
+        x = call.args[0]
+        if x.size < 3:
+            raise IndexError("another fault")
+        if np.signbit(x).any():
+            raise AssertionError("a sign")
+
+    call, error = shrunk(Call("max_pool1d", (np.float32([[5, 6, -0.0, 7, 8]]), 4)), AssertionError("a sign"), test)
+    assert sorted(call.args[0][0]) == [-1, 0, 0] and isinstance(error, AssertionError)
 
 
 def test_a_right_function_passes_and_may_decline_calls():

@@ -6,14 +6,16 @@ from typing import Any
 from .._array import Array
 from .._gpu.device import Device, Stats
 from .._ops.explain import Explanation
+from .._ops.kernel import Kernel
 from .._ops.profile import Profile
-from . import array, device, explanation, profile
+from . import array, device, explanation, kernel, profile
 
 _VIEWS: dict[type, Callable[[Any], str]] = {
     Array: array.html,
     Device: device.html,
     Stats: device.stats_html,
     Explanation: explanation.html,
+    Kernel: kernel.html,
     Profile: profile.html,
 }
 

@@ -8,7 +8,17 @@ from typing import Any, NamedTuple
 from .._execute.mode import changed
 from .._execute.resident import Planned
 from .._form import Form
+from .._gpu.device import Device
+from .._program import Dispatch
 from .._shown import Shown
+
+
+class PlannedKernel(NamedTuple):
+    """A call of a user's `Kernel` that `explain` caught."""
+
+    dispatch: Dispatch
+    arrays: list[Form]
+    device: Device
 
 
 class KernelPlan(NamedTuple):
@@ -41,15 +51,16 @@ class Explanation(Shown, str):
 def explain(fn: Callable[..., Any], x: Any, *args: Any, **kwargs: Any) -> str:
     """The plan for `fn(x, *args, **kwargs)`: its kernels, passes, tiles, bytes moved and shader text.
 
-    Nothing is uploaded or run. `fn` may be any function that calls wgpool's. The wording may change.
+    Nothing is uploaded or run. `fn` may be a `Kernel`, or any function that calls wgpool's or kernels.
+    The wording may change.
     """
-    calls: list[Planned] = []
+    calls: list[Planned | PlannedKernel] = []
     with changed(planned=calls):
         fn(x, *args, **kwargs)
     if not calls:
         raise ValueError(f"explain: fn planned nothing for a GPU: {fn!r}")
-    shaders = dict.fromkeys(step.dispatch.shader for call in calls for step in call.program.steps)
-    plans = [_describe(call) for call in calls]
+    shaders = dict.fromkeys(dispatch.shader for call in calls for dispatch in _dispatches(call))
+    plans = [_describe(call) if isinstance(call, Planned) else _describe_kernel(call) for call in calls]
     summary = "\n".join(line for plan in plans for line in _lines(plan))
     text = Explanation(summary + "".join(f"\n\n----- {shader.name} -----\n{shader.code}" for shader in shaders))
     text.summary, text.calls, text.shaders = summary, plans, [(shader.name, shader.code) for shader in shaders]
@@ -65,8 +76,29 @@ def _arrays(forms: Sequence[Form]) -> str:
     return ", ".join(f"{f.dtype} {f.shape}" + ("" if f.in_c_order else f" in memory order {f.order}") for f in forms)
 
 
+def _dispatches(call: Planned | PlannedKernel) -> list[Dispatch]:
+    return [step.dispatch for step in call.program.steps] if isinstance(call, Planned) else [call.dispatch]
+
+
+def _describe_kernel(call: PlannedKernel) -> CallPlan:
+    dispatch, shader = call.dispatch, call.dispatch.shader
+    facts = [
+        f"binding {number}, {'read and written' if written else 'read'}: {_arrays([form])}"
+        for (number, written), form in zip(shader.buffers, call.arrays, strict=True)
+    ]
+    if dispatch.params:
+        place = "as push constants" if shader.uniform is None else f"in a uniform block at binding {shader.uniform}"
+        facts.append(f"params: {format_bytes(len(dispatch.params))} {place}")
+    if shader.constants:
+        facts.append(f"constants: {dict(shader.constants)}")
+    facts.append(f"workgroups: {' x '.join(map(str, dispatch.grid))}")
+    bound = sum(binding.size for binding in dispatch.bindings)
+    kernel = KernelPlan(shader.name, 1, math.prod(dispatch.grid), bound)
+    return CallPlan("Kernel", call.device.adapter.summary, facts, [kernel], f"bytes bound: {format_bytes(bound)}")
+
+
 def _describe(call: Planned) -> CallPlan:
-    prepared, dispatches = call.prepared, [step.dispatch for step in call.program.steps]
+    prepared, dispatches = call.prepared, _dispatches(call)
     read, written = (sum(form.nbytes for form in forms) for forms in (prepared.inputs, prepared.results))
     facts = [f"{_arrays(prepared.inputs)} -> {_arrays(prepared.results)}"]
     if call.tiles > 1:

@@ -15,13 +15,17 @@ from .._execute.operands import common_device
 from .._execute.sharing import overlap
 from .._form import supported
 from .._gpu.runtime import Runtime
-from .._program import PARAMS_BYTES, Binding, Dispatch, Program, Shader, Step, round_up
+from .._program import PARAMS_BYTES, Binding, Dispatch, Limits, Program, Shader, Step, round_up
 from .._shaders.deep_stack import call_on_deep_stack
 from .._shaders.loader import Source
+from .._shown import Shown
 from .arguments import Ints, choice, integer, is_sequence
+from .explain import PlannedKernel
 
 # A kernel remembers so many combinations of array sizes that it has passed with.
 _MAX_REHEARSED = 256
+# A kernel that has met no device shows its text for one that has room for any push constants.
+_ANY_DEVICE = Limits(immediate_bytes=1 << 30)
 
 
 @dataclass
@@ -33,7 +37,7 @@ class _OnDevice:
     rehearsed: set[tuple[Binding, ...]] = field(default_factory=set)
 
 
-class Kernel:
+class Kernel(Shown):
     """Your own compute shader, run on `Array`s through wgpool's pools and caches.
 
     Args:
@@ -44,6 +48,8 @@ class Kernel:
         constants: GLSL specialization constants or WGSL overrides, by name or by number.
         include_dirs: Where `#include` looks, after the including file's own directory.
     """
+
+    _last_shader: Shader | None = None
 
     def __init__(
         self,
@@ -71,9 +77,21 @@ class Kernel:
         self._cell_types = self._source.cell_types()
         self._devices: weakref.WeakKeyDictionary[Runtime, _OnDevice] = weakref.WeakKeyDictionary()
 
+    @property
+    def code(self) -> str:
+        """The text that the compiler is given: with includes and macros expanded, and GLSL mended for naga.
+
+        Some devices get a uniform block in place of push constants. This is the text for the device of the last call.
+        """
+        return (self._last_shader or self._source.shader(self._constants, _ANY_DEVICE)).code
+
+    def __repr__(self) -> str:
+        source = self._source
+        return f"<wgpool.Kernel {source.name!r}, {source.language.upper()}, storage buffers: {len(source.buffers)}>"
+
     def __getstate__(self) -> dict[str, Any]:
         """A kernel can be pickled and copied, but what it knows of devices stays behind."""
-        return {name: value for name, value in self.__dict__.items() if name != "_devices"}
+        return {name: value for name, value in self.__dict__.items() if name not in ("_devices", "_last_shader")}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         self.__dict__.update(state, _devices=weakref.WeakKeyDictionary())
@@ -109,11 +127,15 @@ class Kernel:
         if not 1 <= len(counts) <= 3:
             raise ValueError(f"workgroups must be one, two or three counts, not {workgroups!r}")
         x, y, z = (integer("workgroups", count, 0, runtime.limits.groups) for count in [*counts, 1, 1][:3])
-        if mode.get().planned is not None:
-            raise WgpoolError("explain() cannot plan a Kernel")
+        if (planned := mode.get().planned) is not None:
+            dispatch = self._dispatch(shader, arrays, runtime, params, (x, y, z))
+            self._warn_of_misreading(arrays)
+            planned.append(PlannedKernel(dispatch, [array._form for array in arrays], device))
+            return
+        self._last_shader = shader
         with runtime.lock, runtime:
             self._compile(runtime, known)
-            dispatch = Dispatch(shader, _bindings(arrays, shader, runtime), self._packed(params, shader), (x, y, z))
+            dispatch = self._dispatch(shader, arrays, runtime, params, (x, y, z))
             if not x * y * z:
                 return
             program, storages = Program((Step((), dispatch, ()),)), [array._held for array in arrays]
@@ -126,6 +148,11 @@ class Kernel:
             self._warn_of_misreading(arrays)
             # The program has no results, so the dispatcher holds Ctrl-C back until all of it is queued.
             runtime.dispatcher.run(program, storages)
+
+    def _dispatch(
+        self, shader: Shader, arrays: Sequence[Array], runtime: Runtime, params: Any, grid: tuple[int, int, int]
+    ) -> Dispatch:
+        return Dispatch(shader, _bindings(arrays, shader, runtime), self._packed(params, shader), grid)
 
     def _compile(self, runtime: Runtime, known: _OnDevice) -> None:
         """Makes sure that the pipeline is in the device's cache, which drops one only to make room for another."""

@@ -18,6 +18,9 @@ from ..reference._gaps import is_nodata
 from ..reference.ndimage._sums import Sums
 from ._operations import OPERATIONS
 
+# The zeros of an array of up to so many cells are written out in a reproducer.
+_MOST_SPELLED = 24
+
 
 @dataclass(frozen=True, repr=False)
 class Call:
@@ -231,6 +234,18 @@ def literal(value: Any) -> str:
     dtype = repr(value.dtype.name if value.dtype.isnative else value.dtype.str)
     if value.size and len(set(map(repr, value.ravel().tolist()))) == 1:
         text = f"np.full({laid.shape}, {literal(value.flat[0].item())}, {dtype})"
+    elif value.size > _MOST_SPELLED and (padded := _as_padded(laid)):
+        text = padded
     else:
         text = f"np.array({literal(laid.tolist())}, {dtype})" if value.size else f"np.zeros({laid.shape}, {dtype})"
     return text if order == sorted(order) else f"{text}.transpose({np.argsort(order).tolist()})"
+
+
+def _as_padded(x: NDArray) -> str | None:
+    """Python for an array whose cells lie within a wide margin of zeros."""
+    places = np.nonzero((x != 0) | np.signbit(x.real))
+    box = tuple(slice(int(each.min()), int(each.max()) + 1) for each in places)
+    if 2 * x[box].size > x.size:
+        return None
+    widths = [(cut.start, size - cut.stop) for cut, size in zip(box, x.shape, strict=True)]
+    return f"np.pad({literal(x[box].copy())}, {widths})"

@@ -13,6 +13,7 @@ from ._call import Call
 from ._operations import OPERATIONS
 from ._reducers import check_reducer
 from ._search import describe, search
+from ._shrink import shrunk
 from ._strategies import calls
 
 
@@ -34,7 +35,8 @@ def check(
     window, as a 1-D array of a 64-bit dtype, to their result. It is run on each family of kernels, and in tiles.
 
     Raises:
-        AssertionError: With the smallest failing call, as lines to paste and run.
+        AssertionError: With a failing call that is shrunk to the few plain cells that it needs, as lines to paste
+            and run.
     """
     if isinstance(candidate, Reducer):
         check_reducer(candidate, like, dtypes, max_examples, seed)
@@ -60,7 +62,7 @@ def check(
 
     strategy = calls(like, dtypes=dtypes, layouts=False, finite=finite).map(narrowed).filter(bool)
     if failure := search(strategy, test, max_examples, seed):
-        call, error = failure
+        call, error = shrunk(*failure, lambda call: test(call) if _is_valid(call) else None)
         name = getattr(candidate, "__name__", "")
         name = name if name.isidentifier() else "candidate"
         raise AssertionError(

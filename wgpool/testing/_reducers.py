@@ -19,6 +19,7 @@ from .._ops.reducer import Reducer
 from ._call import Call, assert_close, assert_same, finite_magnitudes
 from ._operations import function
 from ._search import describe, search
+from ._shrink import shrunk
 from ._strategies import calls
 
 # The share of a result by which it may differ, or of the result for the cells' magnitudes if that is more.
@@ -70,6 +71,8 @@ def check_reducer(reducer: Reducer, like: Any, dtypes: Iterable[DTypeLike] | Non
 
     if failure := search(trials(), test, examples, seed):
         (call, family), error = failure
+        # A 0 is not gentle to a reducer that takes logarithms or divides.
+        call, error = shrunk(call, error, lambda call: test(_Trial(call, family)), blank=int(floats))
         name = getattr(like, "__name__", "")
         name = name if name.isidentifier() else "definition"
         raise AssertionError(
