@@ -16,6 +16,7 @@ import numpy as np
 import pytest
 
 import wgpool
+from wgpool._form import kind_of
 from wgpool.testing._fuzz import TINY_LIMITS, spoil_pool
 from wgpool.testing._strategies import function
 
@@ -55,7 +56,7 @@ def needs(module):
 
 def noise(shape, dtype=np.float32, seed=0):
     rng = np.random.default_rng(seed)
-    if np.dtype(dtype).kind == "f":
+    if kind_of(np.dtype(dtype)) == "f":
         return rng.standard_normal(shape, np.float32).astype(dtype, copy=False)
     return rng.integers(0, 2 if dtype is bool else 100, shape).astype(dtype)
 

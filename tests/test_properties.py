@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given, reject, strategies as st
 
 import wgpool
+from wgpool._draws.maker import FLOATS, installed_dtypes
 from wgpool.testing import calls, verify_gradient
 from wgpool.testing._fuzz import families, is_declined, spoil_pool
 from wgpool.testing._operations import OPERATIONS
@@ -70,9 +71,10 @@ def test_each_family_agrees_with_the_reference(family, kind):
 @pytest.mark.parametrize("family", ["auto", "loop", "unrolled"])
 def test_gradients_agree_with_the_reference(family, kind):
     names = [name for name in DIFFERENTIABLE if family in families(name)]
+    floats = [dtype for dtype in installed_dtypes() if dtype in FLOATS]
 
     @examples(60 if family == "auto" else 25)
-    @given(st.one_of([calls(name, dtypes=("float32", "float16", "float64"), max_cells=2000) for name in names]))
+    @given(st.one_of([calls(name, dtypes=floats, max_cells=2000) for name in names]))
     def agrees(call):
         spoil_pool(shared_device(kind))
         with wgpool.use_kernels(family):

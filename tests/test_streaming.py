@@ -150,7 +150,8 @@ def test_progress_only_on_request(capsys):
 def test_import_is_quiet_and_a_missing_extra_is_named():
     done = python("""
         import sys, numpy as np, pytest, wgpool
-        assert not {"wgpu", "jinja2", "dask", "torch", "hypothesis", "tqdm", "matplotlib"} & set(sys.modules)
+        optional = {"dask", "torch", "hypothesis", "tqdm", "matplotlib", "ml_dtypes"}
+        assert not {"wgpu", "jinja2", *optional} & set(sys.modules)
         sys.modules.update(dict.fromkeys(["tqdm", "torch", "hypothesis"]))
         for extra in "torch", "testing":
             with pytest.raises(ImportError, match=rf"wgpool\\[{extra}\\]"):

@@ -12,7 +12,7 @@ from ._execute import textures
 from ._execute.eager import computed
 from ._execute.resident import copy_into, transformed
 from ._execute.storage import Resident
-from ._form import DType, Form, NDArray, checked_shape, supported
+from ._form import DType, Form, NDArray, checked_shape, is_scalar, supported
 from ._gpu.buffers import Buffer, Storage
 from ._gpu.calls import STORAGE
 from ._gpu.device import Device, resolve
@@ -21,7 +21,6 @@ from ._interrupts import interrupt_deferred
 from ._ir.graph import Value
 from ._ir.indexing import new_shape
 from ._ir.nodes.views import Reorder
-from ._ir.promotion import SCALARS
 from ._operators import Operators
 from ._program import round_up
 from ._shown import Shown
@@ -119,7 +118,7 @@ class Array(Resident, Operators, Shown):
         return self.numpy()
 
     def __contains__(self, value: object) -> bool:
-        if isinstance(value, (Array, *SCALARS)):
+        if isinstance(value, Array) or is_scalar(value):
             return bool((self == value).any())
         return value in self.numpy()
 

@@ -1,6 +1,7 @@
 """How an array lies in memory, on the host or on a device."""
 
 import math
+import numbers
 import operator
 from collections.abc import Sequence
 from typing import Any, NamedTuple, TypeAlias, TypeVar
@@ -12,6 +13,7 @@ NDArray: TypeAlias = np.ndarray[Any, np.dtype[Any]]
 DType: TypeAlias = np.dtype[Any]
 
 MAX_RANK = 32
+FLOAT_NAMES = "float16, bfloat16, float32 or float64"
 
 # C has several integer types of one size. numpy's dtypes for them are equal, so each finds the one that is named
 # here. Zarr and PyTorch refuse the others, such as `longlong` on Linux.
@@ -19,16 +21,50 @@ _INTEGERS = "uint8", "uint16", "uint32", "uint64", "int8", "int16", "int32", "in
 _NAMES = "bool", *_INTEGERS, "float16", "float32", "float64", "complex64", "complex128"
 _DTYPES = {np.dtype(name): np.dtype(name) for name in _NAMES}
 _DTYPES |= {dtype.newbyteorder(): dtype for dtype in _DTYPES}
+_SCALARS = int, float, complex, np.number, np.bool_
 
 
 def supported(dtype: Any, complex: bool = False) -> DType:
     """`dtype` in native byte order, with numpy's ordinary scalar type. A complex one passes only if asked for."""
-    native = _DTYPES.get(dtype := np.dtype(dtype))
+    native = _DTYPES.get(dtype := _named(dtype))
+    if native is None and _is_bfloat16(dtype):
+        native = np.dtype(dtype.type)
     if native is None:
-        raise TypeError(f"dtype {dtype} is not supported; use bool, an integer type, float16, float32 or float64")
+        raise TypeError(f"dtype {dtype} is not supported; use bool, an integer type, {FLOAT_NAMES}")
     if not complex and native.kind == "c":
         raise TypeError(f"dtype {dtype} is not supported here; use real numbers, such as x.real and x.imag")
     return native
+
+
+def kind_of(dtype: DType) -> str:
+    """numpy's letter for the kind of a dtype, but "f" for bfloat16 too, which numpy takes for raw bytes."""
+    return "f" if _is_bfloat16(dtype) else dtype.kind
+
+
+def is_scalar(x: Any) -> bool:
+    """Whether `x` is one number, of Python's, numpy's or ml_dtypes'."""
+    return isinstance(x, _SCALARS) or (isinstance(x, np.generic) and _is_bfloat16(x.dtype))
+
+
+def is_real(x: Any) -> bool:
+    """Whether `x` is a `numbers.Real`, or a bfloat16, which ml_dtypes does not register as one."""
+    return isinstance(x, numbers.Real) or (isinstance(x, np.generic) and _is_bfloat16(x.dtype))
+
+
+def _is_bfloat16(dtype: DType) -> bool:
+    return dtype.type.__name__ == "bfloat16"
+
+
+def _named(dtype: Any) -> DType:
+    """numpy knows the name "bfloat16" only once ml_dtypes has been imported."""
+    if isinstance(dtype, str) and dtype == "bfloat16":
+        try:
+            import ml_dtypes
+        except ImportError:
+            raise TypeError("dtype bfloat16 needs the package ml_dtypes: pip install 'wgpool[bfloat16]'") from None
+        dtype = ml_dtypes.bfloat16
+    found: DType = np.dtype(dtype)
+    return found
 
 
 class Form(NamedTuple):

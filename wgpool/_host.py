@@ -1,12 +1,13 @@
 """Turns whatever a caller passes into a numpy array, and never uncovers a masked cell on the way."""
 
 import contextlib
+import sys
 from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
 
-from ._form import NDArray
+from ._form import NDArray, supported
 
 MASKED = (
     "masked cells cannot be left out here; fill them first, as with numpy.ma.filled(x, numpy.nan). "
@@ -145,6 +146,9 @@ def _read(x: Any) -> Any:
         return np.ma.masked_array(*dask.compute(*dask_cells_and_mask(x)))
     if hasattr(x, "__dask_graph__") and getattr(x, "chunks", None) and is_dask(getattr(x, "data", None)):
         return _read(x.data)  # xarray around Dask
+    if str(getattr(x, "dtype", None)) == "torch.bfloat16" and not x.requires_grad:
+        # PyTorch will not show numpy these cells, but will show their bits.
+        return np.asarray(x.view(sys.modules["torch"].int16)).view(supported("bfloat16"))
     if is_stored(x) or masked_slice(x) is not None:
         return x[(*(slice(0, size) for size in x.shape), ...)]
     return np.from_dlpack(x) if hasattr(x, "__dlpack__") and not hasattr(x, "__array__") else x

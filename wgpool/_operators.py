@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from ._errors import named
-from ._form import DType, supported
+from ._form import DType, is_real, is_scalar, supported
 from ._ir import indexing
 from ._ir.aggregates import aggregate
 from ._ir.elementwise import apply
@@ -17,7 +17,7 @@ from ._ir.graph import Value
 from ._ir.nodes.maps import cast
 from ._ir.nodes.parts import parts
 from ._ir.nodes.views import Reorder, reshape, transpose
-from ._ir.promotion import SCALARS, Operand
+from ._ir.promotion import Operand
 
 Axes: TypeAlias = int | Sequence[int] | None
 
@@ -70,7 +70,7 @@ def _binary(op: str, reflected: bool = False) -> Callable[[Any, Any], Any]:
     function = Configured(apply, (op,))
 
     def method(self: "Operators", other: Any) -> Any:
-        if not isinstance(other, _OPERANDS):
+        if not _is_operand(other):
             return NotImplemented
         return self._compute(op, function, other, self) if reflected else self._compute(op, function, self, other)
 
@@ -81,7 +81,7 @@ def _in_place(op: str) -> Callable[[Any, Any], Any]:
     function = Configured(_updated, (op,))
 
     def method(self: "Operators", other: Any) -> Any:
-        result = self._compute(op, function, self, other) if isinstance(other, _OPERANDS) else NotImplemented
+        result = self._compute(op, function, self, other) if _is_operand(other) else NotImplemented
         return result if result is NotImplemented else self._assign(result)
 
     return method
@@ -97,7 +97,7 @@ def _comparison(op: str, symbol: str, mirrored: str) -> Callable[[Any, Any], Any
     function = Configured(apply, (op,))
 
     def method(self: "Operators", other: Any) -> Any:
-        if isinstance(other, _OPERANDS):
+        if _is_operand(other):
             return self._compute(op, function, self, other)
         if hasattr(type(other), "__array__"):
             result = getattr(other, mirrored)(self)
@@ -261,10 +261,11 @@ class Operators:
             axes = tuple(range(ndim)) if axis is None else indexing.axis_numbers(axis, ndim)
             if not isinstance(keepdims, int | np.bool_ | np.integer):
                 raise TypeError(f"keepdims must be True or False, not {keepdims!r}")
-            if not isinstance(ddof, numbers.Real):
+            if not is_real(ddof):
                 raise TypeError(f"ddof must be a number, not {ddof!r}")
             settings = op, axes, bool(keepdims), None if dtype is None else supported(dtype).name, float(ddof)
         return self._compute(op, Configured(aggregate, settings), self)
 
 
-_OPERANDS = Operators, *SCALARS
+def _is_operand(x: Any) -> bool:
+    return isinstance(x, Operators) or is_scalar(x)

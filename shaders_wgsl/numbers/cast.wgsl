@@ -36,6 +36,12 @@ fn {{ name }}(x: {{ a.wgsl }}) -> {{ b.wgsl }} {
     return widen_half(x);
     #elif (a.name, b.name) == ("float32", "float16")
     return narrow_to_half(x);
+    #elif (a.name, b.name) == ("bfloat16", "float32")
+    return x & 0xffff0000u;
+    #elif (a.name, b.name) == ("float32", "bfloat16")
+    // The high half, rounded to even. A carry runs on into the exponent, and so as far as infinity.
+    let to_even = x + 0x7fffu + ((x >> 16u) & 1u);
+    return select(to_even & 0xffff0000u, 0x7fc00000u, (x & 0x7fffffffu) > 0x7f800000u);
     #else
     let wide = {{ widened(a, "x") | trim }};
         #if a.kind == "f"

@@ -1,6 +1,6 @@
 // Sums and means in float32, on its bits.
 {# Inputs:
-   rough  if given and true, a mean is about to be rounded to float16
+   rough  if given and true, a mean is about to be rounded to 16 bits
 #}
 alias Float = u32;
 
@@ -10,7 +10,7 @@ fn add(a: u32, b: u32) -> u32 { return real_bits(real(a) + real(b)); }
 fn negated(a: u32) -> u32 { return a ^ 0x80000000u; }
 
 // GPUs divide by way of a rough reciprocal. One correction makes the mean of 49 ones exactly 1;
-// rounding to float16 does that by itself.
+// rounding to 16 bits does that by itself.
 fn divided(sum: u32, d: f32) -> u32 {
     let rough = real(sum) / d;
 #if rough is defined and rough

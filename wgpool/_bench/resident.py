@@ -7,7 +7,7 @@ import numpy as np
 
 import wgpool
 
-from .._form import NDArray
+from .._form import NDArray, kind_of
 from . import peers
 from .timing import WARM_SECONDS, seconds_per_call
 from .workloads import Workload, random
@@ -94,7 +94,7 @@ def check(workload: Workload, result: NDArray, expected: Callable[[Any], NDArray
         parts = [(np.s_[:rows], np.s_[:1], np.s_[:1]), (np.s_[-rows:], np.s_[-1:], np.s_[-1:])]  # type: ignore[list-item]
     else:
         parts = [(part, part, ...) for part in (np.s_[:1, :2], np.s_[-1:, -2:])]  # type: ignore[misc]
-    tolerance = 0 if result.dtype.kind != "f" else 2e-3 if result.itemsize == 2 else 2e-5
+    tolerance = 0 if kind_of(result.dtype) != "f" else 2e-3 if result.itemsize == 2 else 2e-5
     for source, ours, theirs in parts:
         if not np.allclose(result[ours], expected(source)[theirs], tolerance, tolerance):
             raise wgpool.WgpoolError(f"the result of {workload} is wrong")

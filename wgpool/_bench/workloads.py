@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from .._form import NDArray
+from .._form import NDArray, kind_of
 
 
 @dataclass(frozen=True)
@@ -63,7 +63,7 @@ def _brief(value: Any) -> str:
 @functools.cache
 def _noise(dtype: str) -> NDArray:
     rng, cells = np.random.default_rng(0), 4_000_037
-    if np.dtype(dtype).kind == "f":
+    if kind_of(np.dtype(dtype)) == "f":
         return rng.standard_normal(cells, np.float32).astype(dtype)
     return rng.integers(0, np.iinfo(dtype).max, cells, dtype)  # type: ignore[no-any-return, call-overload, unused-ignore]
 

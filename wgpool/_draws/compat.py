@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from .maker import ALL_DTYPES, FLOATS, Arguments, Maker, given
+from .maker import FLOATS, Arguments, Maker, given
 
-_SINGLE_OR_HALF = ALL_DTYPES[:2]
+_SINGLE_OR_HALF = FLOATS[:2]
 
 
 def ggml(n: int, m: Maker) -> Arguments:
@@ -44,7 +44,7 @@ def ncnn(letters: str, m: Maker) -> Arguments:
             k = m.window(size + sum(pads))
             params |= {f"kernel_{letter}": k, f"stride_{letter}": m.stride(k)}
             params |= {f"pad_{side}": pad for side, pad in zip(sides[letter], pads, strict=True)}
-    return (m.array(shape + [4] * packed, m.dtype(_SINGLE_OR_HALF)),), params
+    return (m.array(shape + [4] * packed, m.dtype([*_SINGLE_OR_HALF, "bfloat16"])),), params
 
 
 def pack4(m: Maker) -> Arguments:
@@ -61,7 +61,7 @@ def onnx(m: Maker) -> Arguments:
         *["MaxPool", "AveragePool", "LpPool"] * 3, "MaxUnpool", "GlobalMaxPool", "GlobalAveragePool", "GlobalLpPool"
     )
     shape = m.shape(m.pick(2, 1, 3), 2)
-    x = m.array(shape, m.dtype(ALL_DTYPES[:5] if op == "MaxPool" else FLOATS), tame="Lp" in op)
+    x = m.array(shape, m.dtype([*FLOATS, "u1", "i1"] if op == "MaxPool" else FLOATS), tame="Lp" in op)
     attributes: dict[str, Any] = given(p=(m.pick(2, 1, 3) if "Lp" in op else 2, 2))
     if op.startswith("Global"):
         return (op, [x]), attributes

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from .._form import NDArray
+from .._form import NDArray, kind_of
 from .images import nan_policy, nodata
 from .maker import FLOATS, Arguments, Maker, given, short
 
@@ -16,13 +16,13 @@ MODES = "reflect", "constant", "nearest", "mirror", "wrap"
 def borders(m: Maker, x: NDArray, sizes: list[int], one_mode: bool) -> dict[str, Any]:
     modes = [m.pick(*MODES) for _ in sizes] if not one_mode and m.sometimes(4) else [m.pick(*MODES)]
     origins = [m.integer(-(k // 2), (k - 1) // 2) if m.sometimes(3) else 0 for k in sizes]
-    cval = m.pick(0, 1, *[-2.5, 100] * (x.dtype.kind == "f")) if "constant" in modes else 0
+    cval = m.pick(0, 1, *[-2.5, 100] * (kind_of(x.dtype) == "f")) if "constant" in modes else 0
     return given(mode=(modes[0] if len(modes) == 1 else tuple(modes), "reflect"), origin=(origins, 0), cval=(cval, 0))
 
 
 def omitting(m: Maker, x: NDArray) -> dict[str, Any]:
     options = {} if m.options.finite else nan_policy(m) | nodata(m, x)
-    if options and (x.dtype.kind == "f" or "nodata" in options) and m.sometimes():
+    if options and (kind_of(x.dtype) == "f" or "nodata" in options) and m.sometimes():
         options["min_count"] = m.integer(1, 4)
     return options
 
@@ -76,7 +76,7 @@ def percentile_filter(m: Maker) -> Arguments:
 
 def _output(m: Maker, x: NDArray) -> dict[str, Any]:
     """A float may be NaN, which no integer can stand for."""
-    return {"output": m.pick("float32", "float64", *["int32"] * (x.dtype.kind != "f"))} if m.sometimes(4) else {}
+    return {"output": m.pick("float32", "float64", *["int32"] * (kind_of(x.dtype) != "f"))} if m.sometimes(4) else {}
 
 
 def _weights(m: Maker, sizes: Sequence[int]) -> NDArray:

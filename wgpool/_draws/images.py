@@ -3,7 +3,7 @@
 import math
 from typing import Any
 
-from .._form import NDArray
+from .._form import NDArray, kind_of
 from .._ir.statistics import STATISTICS
 from .maker import Arguments, Maker, given, short
 
@@ -43,7 +43,7 @@ def downsample(m: Maker) -> Arguments:
 def pyramid(m: Maker) -> Arguments:
     x = m.array(m.shape(m.pick(2, 1, 3)))
     # Rounding at one level feeds the next, so floats get only the operations that are exact.
-    op = m.pick("max", "min", "mode", "count", *["mean", "median", "sum", "range"] * (x.dtype.kind != "f"))
+    op = m.pick("max", "min", "mode", "count", *["mean", "median", "sum", "range"] * (kind_of(x.dtype) != "f"))
     options = given(edge=(m.pick("partial", "trim"), "partial")) | nan_policy(m) | nodata(m, x, op)
     factors, levels = short([m.integer(1, 3) for _ in x.shape]), m.integer(1, 4)
     if m.sometimes(3):

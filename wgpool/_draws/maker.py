@@ -3,16 +3,24 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
+from importlib.util import find_spec
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._form import DType, NDArray
+from .._form import DType, NDArray, kind_of, supported
+from .._ir.cells import Cell
 
-ALL_DTYPES = tuple(map(np.dtype, ["f4", "f2", "f8", "u1", "i1", "u2", "i2", "u4", "i4", "u8", "i8", "?"]))
-FLOATS = ALL_DTYPES[:3]
+# These are names, because numpy knows bfloat16 only once ml_dtypes has been imported.
+FLOATS = "f4", "f2", "f8", "bfloat16"
+ALL_DTYPES = *FLOATS, "u1", "i1", "u2", "i2", "u4", "i4", "u8", "i8", "?"
 # Around the sizes of vectors, subgroups, workgroups and scanned segments.
 EDGE_SIZES = (15, 16, 17, 31, 32, 33, 63, 64, 65, 127, 128, 129, 255, 256, 257, 479, 481, 513, 1025)
+
+
+def installed_dtypes() -> tuple[DType, ...]:
+    """All of them, but bfloat16 only if ml_dtypes is there."""
+    return tuple(supported(name) for name in ALL_DTYPES if name != "bfloat16" or find_spec("ml_dtypes"))
 
 
 class Options(NamedTuple):
@@ -75,7 +83,7 @@ class Maker(ABC):
             cells = rng.choice(np.array(extremes, dtype), size)
         elif background == "ties" or dtype.kind == "b":
             cells = rng.integers(0, 3 - (dtype.kind == "b"), size).astype(dtype)
-        elif dtype.kind != "f":
+        elif kind_of(dtype) != "f":
             cells = rng.integers(np.iinfo(dtype).min, np.iinfo(dtype).max, size, dtype, endpoint=True)
         elif tame:
             cells = (rng.integers(-8, 32, size) / 4).astype(dtype)
@@ -91,11 +99,11 @@ class Maker(ABC):
     def _extremes(self, dtype: DType, tame: bool) -> list[Any]:
         if dtype.kind == "b":
             return [False, True]
-        if dtype.kind != "f":
+        if kind_of(dtype) != "f":
             info = np.iinfo(dtype)
             return [0, 1, info.max, info.min, info.max - 1, info.min + 1]
-        limits = np.finfo(dtype)
-        wild = [float(each) for each in (limits.max, limits.min, limits.smallest_subnormal, -limits.tiny / 2, 0.1)]
+        cell = Cell.of(dtype)
+        wild = [cell.greatest, -cell.greatest, cell.least_normal * cell.epsilon, -cell.least_normal / 2, 0.1]
         return [
             0.0,
             1.0,

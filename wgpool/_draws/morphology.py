@@ -11,7 +11,7 @@ from .maker import ALL_DTYPES, Arguments, Maker, given, short
 
 def grey(m: Maker, bools: bool = True) -> Arguments:
     # Cells and heights are added and subtracted, so floats are tame: none of the results is subnormal.
-    dtype = m.dtype([dtype for dtype in ALL_DTYPES if bools or dtype.kind != "b"])
+    dtype = m.dtype([name for name in ALL_DTYPES if bools or name != "?"])
     x = m.array(m.shape(m.pick(2, 1, 3)), dtype, tame=True)
     axes, options = some_axes(m, x)
     kind = m.pick("size", "footprint", "structure", "both")

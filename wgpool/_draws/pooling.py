@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from .._form import kind_of
 from .maker import FLOATS, Arguments, Maker, given, short
 
 
@@ -82,7 +83,7 @@ def reduce_window(m: Maker) -> Arguments:
     axes = [axis for axis in range(x.ndim) if not m.sometimes(3)] or [x.ndim - 1]
     axes = axes[:: m.pick(1, -1)]
     # An integer mean of no cells is an error.
-    gapless, rows = op == "mean" and x.dtype.kind != "f", []
+    gapless, rows = op == "mean" and kind_of(x.dtype) != "f", []
     for axis in axes:
         size = x.shape[axis]
         k = m.window(size + 2)

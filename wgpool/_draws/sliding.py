@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from .._form import kind_of
 from .filters import MODES, footprint, sizes_along
 from .images import NAMES, nan_policy, nodata, own_arguments
 from .maker import Arguments, Maker, given, short
@@ -36,7 +37,7 @@ def focal(m: Maker) -> Arguments:
     options = given(
         axes=(tuple(axes), tuple(range(x.ndim))),
         mode=(modes[0] if len(modes) == 1 else tuple(modes), "shrink"),
-        cval=(m.pick(0, 1, *[-2.5, 100] * (x.dtype.kind == "f")) if "constant" in modes else 0, 0),
+        cval=(m.pick(0, 1, *[-2.5, 100] * (kind_of(x.dtype) == "f")) if "constant" in modes else 0, 0),
         min_count=(m.integer(0, taps) if m.sometimes(3) else 1, 1),
     )
     options |= nan_policy(m) | own_arguments(m, x, op) | nodata(m, x, op)

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from .._form import DType, Form, NDArray, supported
+from .._form import DType, Form, NDArray, kind_of, supported
 from .._host import (
     as_host,
     dask_cells_and_mask,
@@ -18,6 +18,7 @@ from .._host import (
     masked_slice,
     unmasked,
 )
+from .._ir.cells import BF16
 from .._ir.gaps import MARKER_64
 from .call import Options, execute
 from .mode import mode
@@ -150,20 +151,29 @@ def _holds(dtype: DType, value: Any) -> bool:
         return False
     with np.errstate(all="ignore"):
         cell = np.array(value).astype(dtype)
-    return bool(np.isfinite(cell) >= np.isfinite(np.complex128(value)) if dtype.kind in "fc" else cell.item() == value)
+    if kind_of(dtype) in "fc":
+        return bool(np.isfinite(cell) >= np.isfinite(np.complex128(value)))
+    return bool(cell.item() == value)
 
 
 def _own_fill_value(x: Any) -> Any:
     """That of an input, unless it is numpy's default. rasterio and netCDF keep the file's nodata there."""
     value = getattr(x._meta if is_dask(x) else x, "_fill_value", None)
-    if value is None:
+    if value is None or value.dtype.kind == "S":
         return None
     with np.errstate(all="ignore"):
-        return None if value == np.array(np.ma.default_fill_value(value.dtype)).astype(value.dtype) else value
+        return None if value == np.array(_default_fill_value(value.dtype)).astype(value.dtype) else value
+
+
+def _default_fill_value(dtype: DType) -> Any:
+    """numpy's own for bfloat16 is a string, with which no cell can be filled. So it gets that of the other floats."""
+    return np.ma.default_fill_value(np.dtype(float) if kind_of(dtype) == "f" else dtype)
 
 
 def _joined(cells: Any, mask: Any, fill_value: Any) -> Any:
-    join = functools.partial(_masked_array, fill_value=fill_value if _holds(cells.dtype, fill_value) else None)
+    if not _holds(cells.dtype, fill_value):
+        fill_value = _default_fill_value(cells.dtype) if cells.dtype.name == BF16.name else None
+    join = functools.partial(_masked_array, fill_value=fill_value)
     if not is_dask(cells):
         return join(cells, mask)
     return cells.map_blocks(join, mask, meta=join(cells._meta, mask._meta))

@@ -50,7 +50,7 @@ def new_texture(device: Device, shape: tuple[int, ...], dtype: DType) -> Any:
     longest = device.limits["max-texture-dimension-3d"]
     if channels not in _CHANNELS or not all(0 < size <= longest for size in shape):
         raise ValueError(f"shape {shape} must have 1, 2 or 4 channels, and sizes from 1 to {longest}")
-    if dtype.kind == "b" or dtype.itemsize == 8:
+    if dtype.kind not in "fui" or dtype.itemsize == 8:
         raise TypeError(f"no texture format holds {dtype}")
     kind = {"f": "float", "u": "uint", "i": "sint"}[dtype.kind]
     storable = channels == 4 or (channels == 1 and dtype.itemsize == 4)

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 
 class Accuracy(NamedTuple):
-    single: float  # for a float32 result, and for a float16 one before its last rounding
+    single: float  # for a float32 result, and for one of 16 bits before its last rounding
     double: float
     # The error is a share of the same sum over the cells' magnitudes, or else of the true result.
     of_magnitudes: bool = False

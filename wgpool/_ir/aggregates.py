@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from .._form import DType, Form, supported
+from .._form import DType, Form, kind_of, supported
 from .axis import Axis
 from .cells import Cell
 from .elementwise import apply
@@ -49,7 +49,7 @@ def _as(x: Value, dtype: DType) -> Value:
 
 
 def _float_result(x: Value) -> DType:
-    return x.dtype if x.dtype.kind == "f" else np.dtype(np.float64)
+    return x.dtype if kind_of(x.dtype) == "f" else np.dtype(np.float64)
 
 
 def _reduced(x: Value, op: str, axes: tuple[int, ...], dtype: DType, **options: Any) -> Value:
@@ -74,9 +74,9 @@ def _sum(x: Value, axes: tuple[int, ...], dtype: DType | None) -> Value:
 
 def _mean(x: Value, axes: tuple[int, ...], dtype: DType | None) -> Value:
     dtype, count = _float_result(x) if dtype is None else dtype, _count(x, axes)
-    if dtype.kind != "f" or not count:
+    if kind_of(dtype) != "f" or not count:
         total = _sum(x, axes, dtype)
-    elif x.dtype.kind != "f" and count << 8 * x.dtype.itemsize <= 1 << 63:
+    elif kind_of(x.dtype) != "f" and count << 8 * x.dtype.itemsize <= 1 << 63:
         total = _sum(x, axes, None)  # which is exact, and needs no float64 for each cell
     else:
         return _reduced(x, "mean", axes, dtype)
@@ -84,7 +84,7 @@ def _mean(x: Value, axes: tuple[int, ...], dtype: DType | None) -> Value:
 
 
 def _spread(op: str, x: Value, axes: tuple[int, ...], dtype: DType, ddof: float) -> Value:
-    if dtype.kind != "f":
+    if kind_of(dtype) != "f":
         raise TypeError(f"dtype must be a float for a variance or a standard deviation, not {dtype}")
     count = _count(x, axes)
     if 0 <= ddof < count and ddof == int(ddof):

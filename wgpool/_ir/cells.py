@@ -42,6 +42,20 @@ class Cell(NamedTuple):
         """The bits of a float's positive infinity."""
         return (1 << self.exponent) - 1 << self.mantissa
 
+    @property
+    def epsilon(self) -> float:
+        """The step from 1 to the next float."""
+        return 2.0**-self.mantissa
+
+    @property
+    def least_normal(self) -> float:
+        return 2.0 ** (2 - (1 << self.exponent - 1))
+
+    @property
+    def greatest(self) -> float:
+        """The greatest finite float."""
+        return (2 - self.epsilon) * (2 / self.least_normal)
+
     def literal(self, bits: int) -> str:
         """WGSL for the cell with these bits."""
         words = [f"{(bits << self.spare >> 32 * i) & 0xFFFFFFFF:#x}u" for i in range(self.words)]
@@ -72,7 +86,7 @@ CELLS = {
     )
 }
 U32, U64, I32, I64 = CELLS["uint32"], CELLS["uint64"], CELLS["int32"], CELLS["int64"]
-F16, F32, F64 = CELLS["float16"], CELLS["float32"], CELLS["float64"]
+F16, BF16, F32, F64 = CELLS["float16"], CELLS["bfloat16"], CELLS["float32"], CELLS["float64"]
 
 
 def sum_type(source: Cell, sink: Cell, taps: int = 1, divides: bool = True) -> Cell:

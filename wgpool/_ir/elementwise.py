@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from .cells import F16, F32, F64, I64, U32, U64, Cell, integer
+from .cells import F32, F64, I64, U64, Cell, integer
 from .formula import Formula, Term
 from .graph import Value
 from .nodes.maps import Map
@@ -105,7 +105,7 @@ class _Writer:
     def call(self, op: str, result: Cell, *args: int) -> int:
         """Shaders compute in 32 or 64 bits, so narrower arguments are widened, and the result is narrowed again."""
         cell = self.cells[args[0]]
-        work = F32 if cell == F16 else U32 if cell == BOOL else cell if cell.size > 2 else integer(4, cell.kind == "i")
+        work = cell if cell.size > 2 else F32 if cell.kind == "f" else integer(4, cell.kind == "i")
         widened = {number: self.cast(number, work) for number in dict.fromkeys(args)}
         gives = BOOL if op in _COMPARISONS or op in _TESTS else work
         return self.cast(self.term(op, gives, *(widened[number] for number in args)), result)

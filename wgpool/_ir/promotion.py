@@ -6,7 +6,7 @@ from typing import TypeAlias
 import numpy as np
 
 from .._form import supported
-from .cells import CELLS, F16, F64, I64, Cell
+from .cells import BF16, CELLS, F16, F32, F64, I64, Cell
 from .graph import Value
 
 # A Python number is weak: it takes the type of the other operands, if that is of its kind. A numpy scalar is strong.
@@ -14,8 +14,6 @@ Scalar: TypeAlias = bool | int | float | np.generic
 Operand: TypeAlias = Value | Scalar
 
 BOOL = CELLS["bool"]
-# The classes of single numbers. Complex ones count, and are refused where their type is needed.
-SCALARS = int, float, complex, np.number, np.bool_
 
 
 def is_weak(x: Operand) -> bool:
@@ -46,7 +44,8 @@ def float_type(operands: Sequence[Operand]) -> Cell:
     common = common_type(operands)
     if _kind_rank(common) > max(map(_kind_rank, strong), default=0):
         return F64
-    return _promoted([F16, *(_promoted([F16, cell]) for cell in strong)])
+    least = BF16 if BF16 in strong else F16
+    return _promoted([least, *(_promoted([least, cell]) for cell in strong)])
 
 
 def fits(value: int, cell: Cell) -> bool:
@@ -68,4 +67,9 @@ def _kind_rank(cell: Cell) -> int:
 
 
 def _promoted(cells: Sequence[Cell]) -> Cell:
+    if BF16 in cells:
+        # As in ml_dtypes: it holds every cell of one byte, and beside any other type it counts as a float32.
+        if all(cell == BF16 or cell.size == 1 for cell in cells):
+            return BF16
+        cells = [F32 if cell == BF16 else cell for cell in cells]
     return Cell.of(np.result_type(np.bool_, *(cell.dtype for cell in cells)))

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from .._form import DType
+from .._form import DType, kind_of
 from .axis import Axis
 from .cells import I64
 from .elementwise import apply
@@ -47,11 +47,11 @@ def selection(
 ) -> Value:
     """A `Select` node, with what it needs beside it to tell the missing cells from the others."""
     gaps = gaps or Gaps()
-    if x.dtype.kind == "f" and not gaps.nan and (gaps.nodata or window.has_cut_footprint):
+    if kind_of(x.dtype) == "f" and not gaps.nan and (gaps.nodata or window.has_cut_footprint):
         # The kernels sort NaN among the missing cells, so the windows that hold one are found apart.
         greatest = reduced(x, "max", window, gaps=gaps._replace(empty=bytes(x.dtype.itemsize)))
         others = Select(window, pick, dtype, rank, share, gaps._replace(nan=True))(x)
-        return apply("where", apply("isnan", greatest), dtype.type(np.nan if dtype.kind == "f" else 0), others)
+        return apply("where", apply("isnan", greatest), dtype.type(np.nan if kind_of(dtype) == "f" else 0), others)
     if x.dtype.kind in "iu" and x.dtype.itemsize >= 4 and window.has_cut_footprint and not gaps.nodata:
         # Such integers have no spare key for what lies beyond the edge, until one value is given up.
         x = x if x.dtype.itemsize == 8 else cast(x, I64.dtype)

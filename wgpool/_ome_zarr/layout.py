@@ -1,11 +1,11 @@
 """Checks what the caller asked for, and works out the axes, levels and chunks of an image. It touches no store."""
 
 import math
-import numbers
 import re
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
+from .._form import is_real
 from .._ops.arguments import integer, is_sequence, per_axis
 from .._ops.blocks import MAX_LEVELS, is_for_each_level, level_factors
 from .._program import ceil_div, round_up
@@ -161,7 +161,7 @@ def _sizes(name: str, value: Any, axes: str) -> Shape:
 
 
 def _number(name: str, value: Any) -> float:
-    if not isinstance(value, numbers.Real):
+    if not is_real(value):
         raise TypeError(f"{name} must hold numbers, not {value!r}")
     if not math.isfinite(value):
         raise ValueError(f"{name} must be finite, not {value!r}")

@@ -125,6 +125,8 @@ def _input(name: str, x: Any) -> tuple[Any, Form]:
     if hasattr(x, "dims") and hasattr(x, "__dask_graph__") and getattr(x, "chunks", None) and is_dask(x.data):
         x = x.data  # xarray around Dask, which need not be loaded whole
     cells, form = operand(x)
+    if form.dtype.name == "bfloat16":
+        raise TypeError(f"{name} is bfloat16, which OME-Zarr does not have; cast it with astype('float32')")
     if form.dtype.kind not in "biuf":
         raise TypeError(f"{name} must have bools, integers or floats, not {form.dtype}")
     return cells, form

@@ -6,7 +6,7 @@ from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 
-from .._form import DType, Form
+from .._form import FLOAT_NAMES, DType, Form, kind_of
 from .._ir.graph import Value
 from .._ir.window import MAX_REACH
 
@@ -71,8 +71,8 @@ def axis_numbers(name: str, value: Any, ndim: int) -> list[int]:
 
 
 def require_float(x: Value | Form, what: str = "the input") -> None:
-    if x.dtype.kind != "f":
-        raise TypeError(f"{what} must be float16, float32 or float64, not {x.dtype}")
+    if kind_of(x.dtype) != "f":
+        raise TypeError(f"{what} must be {FLOAT_NAMES}, not {x.dtype}")
 
 
 def fill_cell(value: Any, dtype: DType) -> bytes:

@@ -9,7 +9,7 @@ import math
 from dataclasses import replace
 from typing import Any
 
-from .._form import DType
+from .._form import DType, kind_of
 from .._gpu.device import Device
 from .._ir.axis import Axis
 from .._ir.graph import Value
@@ -49,7 +49,7 @@ def _boxes(
         return statistic.over(x if x.dtype == dtype else cast(x, dtype), axes("constant"), dtype, fill=b"\1")
     statistic, sizes = asked(op, ddof, q), {i: size for i, (_, size, _, _) in boxes.items()}
     fits = all(size <= x.shape[i] for i, size in sizes.items())
-    if min_count == math.prod(sizes.values()) and fits and x.dtype.kind == "f" and op != "count":
+    if min_count == math.prod(sizes.values()) and fits and kind_of(x.dtype) == "f" and op != "count":
         # One missing cell is too many, so NaN can spoil its boxes, and no cells need be counted.
         return statistic.over(x, axes("constant"), dtype, fill=fill_cell(math.nan, x.dtype))
     return statistic.over(x, axes("skip"), dtype, gaps=statistic.gaps(x, dtype, "omit", min_count, None))

@@ -9,12 +9,12 @@ import numpy as np
 from .._draws import elementwise as draws
 from .._draws.maker import Strategy
 from .._execute.stream import streaming
-from .._form import NDArray
+from .._form import NDArray, is_scalar
 from .._gpu.device import Device
 from .._ir import indexing
 from .._ir.elementwise import apply
 from .._ir.graph import Value
-from .._ir.promotion import SCALARS, scalar_as, type_of
+from .._ir.promotion import scalar_as, type_of
 from .operation import Operation, Request
 
 P = ParamSpec("P")
@@ -37,7 +37,7 @@ class _Function(Operation):
             bound.apply_defaults()
             args, kwargs = bound.args, bound.kwargs
         operands = list(args)
-        places = [i for i, x in enumerate(operands) if x is not None and not isinstance(x, SCALARS)]
+        places = [i for i, x in enumerate(operands) if x is not None and not is_scalar(x)]
         if not places:
             # One scalar becomes an array, which is strong. So a strong one is chosen, if there is any.
             places = [next((i for i, x in enumerate(operands) if isinstance(x, np.generic)), 0)]

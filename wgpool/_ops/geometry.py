@@ -3,7 +3,7 @@
 from collections.abc import Collection, Mapping
 from typing import Any
 
-from .._form import Form
+from .._form import Form, kind_of
 from .._ir.axis import Axis
 from .._ir.cells import Cell, sum_type
 from .._ir.graph import Value
@@ -60,5 +60,5 @@ def statistic(op: Any, names: Collection[str] = STATISTICS) -> Statistic:
 
 def lowest_where_empty(x: Value, windowed: Mapping[int, Axis], **fields: Any) -> Value:
     """A maximum that gives the lowest finite float for a window with no cell, as inference engines do."""
-    empty = x.dtype.kind == "f" and any(axis.has_empty_window for axis in windowed.values())
+    empty = kind_of(x.dtype) == "f" and any(axis.has_empty_window for axis in windowed.values())
     return reduction(x, "max", windowed, finite_if_empty=empty, **fields)

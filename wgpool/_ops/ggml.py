@@ -1,13 +1,13 @@
 """The functions of `wgpool.compat.ggml`."""
 
 import math
-import numbers
 from functools import partial
 from typing import Any, Literal
 
 import numpy as np
 
 from .._draws import compat as draws
+from .._form import is_real
 from .._gpu.device import Device
 from .._ir.axis import Axis
 from .._ir.gradients import differentiate
@@ -35,7 +35,7 @@ def _axes(x: Value, op: str, *windows: tuple[Any, Any, Any]) -> dict[int, Axis]:
     for suffix, (window, stride, pad) in enumerate(windows):
         i = x.ndim - 1 - suffix
         k, s = arguments.integer(f"k{suffix}", window, 1), arguments.integer(f"s{suffix}", stride, 1)
-        if not isinstance(pad, numbers.Real):
+        if not is_real(pad):
             raise TypeError(f"p{suffix} must be a number, not {pad!r}")
         if not 0 <= float(pad) <= MAX_REACH:
             raise ValueError(f"p{suffix} must be from 0 to {MAX_REACH:,}, but is {pad}")

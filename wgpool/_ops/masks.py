@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from .._form import DType
+from .._form import DType, kind_of
 from .._ir import indexing
 from .._ir.cells import Cell
 from .._ir.elementwise import apply
@@ -28,8 +28,8 @@ from .._ir.statistics import IntegerVariance
 from .._ir.window import Window
 from .missing import cell_of, holding, is_nodata
 
-# NaNs that no arithmetic makes, by their size in bytes.
-_MARKING_NANS = {2: 0x7E15, 4: 0x7FCA7C15, 8: 0x7FF979B97F4A7C15}
+# NaNs that no arithmetic makes, by their size in bytes. The first is one both as a float16 and as a bfloat16.
+_MARKING_NANS = {2: 0x7FD5, 4: 0x7FCA7C15, 8: 0x7FF979B97F4A7C15}
 
 
 def with_masks(
@@ -47,7 +47,7 @@ def with_masks(
         inputs = [values[i] for i in args]
         if isinstance(node, Reduce | Select):
             (i,), (cells,), gaps = args, inputs, _gaps(node)
-            nans = apply("isnan", cells) if gaps.nan and cells.dtype.kind == "f" else None
+            nans = apply("isnan", cells) if gaps.nan and kind_of(cells.dtype) == "f" else None
             left_out[i] = _either(masks[i], nans, is_nodata(cells, nodata) if i else None)
             no_border = hides_constant or _is_missing(node.window.fill, cells.dtype, gaps, nodata)
             values.append(_without(node, cells, left_out[i], no_border, nodata))
@@ -82,7 +82,7 @@ def _is_missing(fill: bytes, dtype: DType, gaps: Gaps, nodata: Any) -> bool:
 
 def _marker(dtype: DType) -> Any:
     """A cell that none of this dtype is. For integers it is one of the next wider type, if there is one."""
-    if dtype.kind == "f":
+    if kind_of(dtype) == "f":
         return np.array(_MARKING_NANS[dtype.itemsize], f"u{dtype.itemsize}").view(dtype)[()]
     if dtype.itemsize == 8:
         return dtype.type(MARKER_64)
@@ -102,7 +102,7 @@ def _without(node: Reduce | Select, x: Value, hidden: Value, no_border: bool, no
         marker = _marker(unsigned)
     else:
         marker = _marker(x.dtype)
-        if x.dtype.kind == "f" and not gaps.nan:
+        if kind_of(x.dtype) == "f" and not gaps.nan:
             x = apply("where", apply("isnan", x), np.nan, x)  # so that no real NaN is the marker
     marked = apply("where", hidden, marker, x)
     window = replace(node.window, fill=(marker if no_border and fill.size else fill.astype(marked.dtype)).tobytes())

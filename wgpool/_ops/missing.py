@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from .._form import DType
+from .._form import DType, kind_of
 from .._ir.elementwise import apply
 from .._ir.gaps import Gaps
 from .._ir.graph import Value
@@ -53,7 +53,7 @@ def gaps_of_a_total(x: Value, nan_policy: Any, nodata: Any) -> Gaps | None:
 
 def _left_out(x: Value, nan_policy: Any, nodata: Any) -> tuple[bool, bytes]:
     """Whether NaN is left out, and the bits of any other cell that is."""
-    nan, floats = omits_nan(nan_policy), x.dtype.kind == "f"
+    nan, floats = omits_nan(nan_policy), kind_of(x.dtype) == "f"
     if nodata is None:
         return nan and floats, b""
     value = real_number("nodata", nodata)
@@ -87,7 +87,7 @@ def cell_of(value: Any, dtype: DType) -> bytes:
     A float is rounded, as it was when it was stored: 1e30 stands for the float32 next to it. But no other value
     stands for zero or for an infinity.
     """
-    if dtype.kind != "f":
+    if kind_of(dtype) != "f":
         low, high = (0, 1) if dtype.kind == "b" else (int(np.iinfo(dtype).min), int(np.iinfo(dtype).max))
         return np.array(int(value), dtype).tobytes() if low <= value <= high and value == int(value) else b""
     try:

@@ -23,7 +23,7 @@ from .._execute.plans import PlanCache, Prepared, clock, prepare
 from .._execute.resident import run
 from .._execute.storage import Resident
 from .._execute.stream import Streaming, streaming
-from .._form import Form, NDArray, supported
+from .._form import Form, NDArray, is_scalar, supported
 from .._gpu.device import Device, has_usable_adapter, resolve
 from .._gpu.transfer import SMALL_BYTES
 from .._ir.accuracy import Accuracy
@@ -260,4 +260,4 @@ def is_plain(value: Any, depth: int = 8) -> bool:
     if isinstance(value, type):
         return value in (bool, int, float, complex) or issubclass(value, np.generic)
     plain = type(None), type(...), bool, int, float, complex, str, bytes, range, Reducer
-    return type(value) in plain or isinstance(value, np.dtype | np.number | np.bool_)
+    return type(value) in plain or isinstance(value, np.dtype) or (isinstance(value, np.generic) and is_scalar(value))

@@ -6,6 +6,7 @@ from typing import Any, Literal
 import numpy as np
 
 from .._draws import pooling as draws
+from .._form import is_scalar
 from .._gpu.device import Device
 from .._host import unmasked
 from .._ir.axis import Axis
@@ -48,7 +49,7 @@ def _pairs(name: str, value: Any, ndim: int) -> list[list[Any]]:
 
 
 def _cell(value: Any, x: Value) -> bytes:
-    if not isinstance(value, int | float | np.bool_ | np.integer | np.floating):
+    if not is_scalar(value) or np.iscomplexobj(value):
         raise TypeError(f"constant_values must be real numbers, not {value!r}")
     cell = np.empty((), x.dtype)
     try:

@@ -1,6 +1,5 @@
 """A user's own reduction."""
 
-import numbers
 import re
 from collections.abc import Mapping
 from typing import Any
@@ -8,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from .._errors import ShaderError, named
+from .._form import is_real
 from .._ir.cells import Cell
 from .._ir.statistics import Statistic
 from .._ir.user import SCALARS, Expressions, UserReducer
@@ -65,7 +65,7 @@ class Reducer:
             kind, members = _accumulator(accumulator)
             cell = members[0][1] if cell is None else choice("cell", cell, SCALARS)
             result = cell if result is None else choice("result", result, SCALARS)
-            if isinstance(identity, numbers.Real) and not isinstance(identity, bool):
+            if is_real(identity) and not isinstance(identity, bool):
                 identity = f"{kind}({identity})"
             parts = {"identity": identity, "lift": lift, "combine": combine, "finish": finish}
             texts = {part: _expression(part, text) for part, text in parts.items()}

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from .._draws import sliding as draws
-from .._form import DType, NDArray, supported
+from .._form import DType, NDArray, kind_of, supported
 from .._gpu.device import Device
 from .._host import unmasked
 from .._ir.axis import Axis
@@ -28,7 +28,7 @@ _FRACTIONAL = "mean", "var", "std", "rms", "median", "quantile"
 
 
 def _floating(x: Value) -> DType:
-    return x.dtype if x.dtype.kind == "f" else _FLOAT64
+    return x.dtype if kind_of(x.dtype) == "f" else _FLOAT64
 
 
 def _shrinking(size: int, before: int, after: int) -> Axis:
@@ -82,7 +82,7 @@ def rolling(
         raise ValueError(f"min_count is {fewest}, but a window has only {window} cells")
     size, before = x.shape[i], window // 2 if flag("center", center) else window - 1
     result = _floating(x) if dtype is None else supported(dtype)
-    spreads_nan = statistic.name not in ("", "count") and x.dtype.kind == result.kind == "f"
+    spreads_nan = statistic.name not in ("", "count") and kind_of(x.dtype) == kind_of(result) == "f"
     if spreads_nan and nodata is None and 1 < fewest == window <= size:
         # One missing cell is too many, so NaN can spoil its windows, in the array and beyond it. Nothing is counted.
         whole = Axis.sliding(size, size, window, low=before, border="constant")
@@ -164,7 +164,7 @@ def _shape(size: Any, footprint: Any, axes: list[int]) -> tuple[list[int], NDArr
     if footprint is None:
         return integers("size", size, len(axes), 1), None
     given = unmasked(footprint)
-    if given.dtype.kind not in "biuf":
+    if kind_of(given.dtype) not in "biuf":
         raise TypeError(f"footprint must hold bools or real numbers, not {given.dtype}")
     if given.ndim != len(axes):
         raise ValueError(f"footprint has shape {given.shape}, but the window spans {len(axes)} axes; name its axes=")
@@ -190,7 +190,7 @@ def _centred(x: Value, axes: list[int], sizes: list[int], mode: Any, is_box: boo
 
 def _with_constant(x: Value, cval: Any, statistic: Asked, result: DType) -> tuple[Value, bytes]:
     """The input in a dtype that holds `cval`, and that cell."""
-    if not cell_of(cval, x.dtype) and statistic.name and result.kind == "f" and x.dtype.kind != "f":
+    if not cell_of(cval, x.dtype) and statistic.name and kind_of(result) == "f" and kind_of(x.dtype) != "f":
         x = cast(x, _FLOAT64)
     if not (fill := cell_of(cval, x.dtype)):
         raise ValueError(f"cval is {cval!r}, which {x.dtype} cannot hold; cast the input to a dtype that can")

@@ -1,10 +1,9 @@
 """PyTorch's conventions, for any number of spatial axes."""
 
 import math
-import numbers
 from typing import Any
 
-from .._form import dense_strides
+from .._form import dense_strides, is_real
 from .._ir.axis import Axis
 from .._ir.graph import Value
 from .._ir.nodes.gather import Scatter
@@ -107,7 +106,7 @@ def lp_pool(
     x: Value, n: int, channels_last: bool, norm_type: Any, kernel_size: Any, stride: Any, ceil_mode: Any
 ) -> Value:
     require_float(x)
-    if not isinstance(norm_type, numbers.Real):
+    if not is_real(norm_type):
         raise TypeError(f"norm_type must be a number, not {norm_type!r}")
     power = float(norm_type)
     if not power or math.isnan(power):

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from .._errors import WgpoolError
 from .._ir.axis import Axis
+from .._ir.cells import BF16
 from .._program import Limits, ceil_div
 from . import patterns
 from .binding import bound_tiles, fits_whole
@@ -107,6 +108,8 @@ def reduce(builder: Builder, pass_: Pass, sources: Sequence[View], sinks: Sequen
 
 
 def _split(builder: Builder, pass_: Pass, sources: Sequence[View], sinks: Sequence[View]) -> None:
+    if builder.family == "glsl" and BF16 in (pass_.source, pass_.sink):
+        raise WgpoolError("the 'glsl' kernels cannot serve this call: they take float32 and float16, not bfloat16")
     if builder.family != "glsl" and pass_.has_pattern and (not pass_.is_box or len(pass_.windowed) == 1):
         _by_halves(builder, pass_, sources, sinks)
         return

@@ -42,7 +42,9 @@ class CellTypes(NamedTuple):
     packed: frozenset[DType]  # those that the shader seems to keep in it on purpose, the declared ones included
 
     def suit(self, dtype: DType) -> bool:
-        return not self.declared or dtype in self.packed
+        # No shader language has bfloat16, so it travels in words, as a float16 may.
+        in_words = dtype.name == "bfloat16" and np.dtype(np.uint16) in self.packed
+        return not self.declared or dtype in self.packed or in_words
 
 
 def cell_types(

@@ -14,7 +14,7 @@ from ._windows import NDArray, Table, definition
 
 def cast(values: NDArray, dtype: Any) -> NDArray:
     """As `astype`, but NaN and the infinities are the integer 0."""
-    if values.dtype.kind == "f" and np.dtype(dtype).kind in "iu":
+    if w.kind_of(values.dtype) == "f" and np.dtype(dtype).kind in "iu":
         whole = np.trunc(np.where(np.isfinite(values), values, 0))
         return w.narrowed(np.asarray(np.frompyfunc(int, 1, 1)(whole), object), dtype)
     return values.astype(dtype)
@@ -37,26 +37,28 @@ def separable(
         values = w.extreme(np.where(nan, np.array(w.worst(x.dtype, op), x.dtype), x), table, op)
     else:
         values = w.total(np.where(nan, np.zeros((), x.dtype), x), table)
-        if values.dtype.kind != "f" and np.dtype(dtype).kind != "f":
+        if w.kind_of(values.dtype) != "f" and w.kind_of(dtype) != "f":
             return (
                 w.quotient(values, np.maximum(counts, 1), dtype, rounding)
                 if op == "mean"
                 else w.narrowed(values, dtype)
             )
         values = values.astype(np.longdouble) / (counts if op == "mean" else 1)
-        if np.dtype(dtype).kind != "f" and op == "mean" and rounding == "even":
+        if w.kind_of(dtype) != "f" and op == "mean" and rounding == "even":
             values = np.rint(values)
-    return cast(np.where(counts < min_count, np.nan, values) if x.dtype.kind == "f" else np.asarray(values), dtype)
+    return cast(
+        np.where(counts < min_count, np.nan, values) if w.kind_of(x.dtype) == "f" else np.asarray(values), dtype
+    )
 
 
 def _between(low: NDArray, high: NDArray, share: NDArray, dtype: Any) -> NDArray:
     """The point at each `Fraction` of the way from one cell to another."""
-    if low.dtype.kind != "f" and np.dtype(dtype).kind != "f":
+    if w.kind_of(low.dtype) != "f" and w.kind_of(dtype) != "f":
         exact = low.astype(object) * (1 - share) + high.astype(object) * share
         return w.narrowed(np.asarray(np.frompyfunc(round, 1, 1)(exact), object), dtype)
     near, far = (np.asarray(each, np.float64).astype(np.longdouble) for each in (1 - share, share))
     point = np.where(low == high, low, low * near + high * far)
-    return cast(np.asarray(point if np.dtype(dtype).kind == "f" else np.rint(point)), dtype)
+    return cast(np.asarray(point if w.kind_of(dtype) == "f" else np.rint(point)), dtype)
 
 
 def _places(q: float, count: NDArray) -> tuple[NDArray, NDArray]:
@@ -102,9 +104,9 @@ def summarized(values: NDArray, real: NDArray, op: Any, dtype: Any, ddof: int) -
         dtype = result.dtype if dtype is None else dtype
     else:
         result = np.asarray(STATISTICS[op](values, real, ddof)) if values.size else np.zeros(values.shape[:-1])
-    if np.dtype(dtype).kind == "f":
+    if w.kind_of(dtype) == "f":
         return result.astype(np.longdouble).astype(dtype)
-    if result.dtype.kind != "f":
+    if w.kind_of(result.dtype) != "f":
         return w.narrowed(result, dtype)
     if op == "rms" and np.dtype(dtype).kind != "b":
         greatest = np.iinfo(dtype).max
@@ -116,7 +118,7 @@ def summarized(values: NDArray, real: NDArray, op: Any, dtype: Any, ddof: int) -
 
 def usual_dtype(x: NDArray, op: Any) -> Any:
     """None for a user's definition, whose results have a dtype of their own."""
-    floats = x.dtype if x.dtype.kind == "f" else np.float64
+    floats = x.dtype if w.kind_of(x.dtype) == "f" else np.float64
     special = {"sum": w.sum_dtype(x.dtype), "count": np.int64, "var": floats, "std": floats}
     return None if callable(op) else special.get(op, x.dtype)
 

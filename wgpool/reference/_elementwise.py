@@ -12,7 +12,7 @@ def _promoted(*operands: Any) -> list[NDArray]:
     """The operands in their common dtype. A Python number counts only if it is of a higher kind than the arrays."""
     numbers = [x for x in operands if type(x) in (bool, int, float)]
     dtype = np.result_type(bool, *(w.array(x).dtype for x in operands if type(x) not in (bool, int, float)))
-    if dtype.kind != "f" and float in map(type, numbers):
+    if w.kind_of(dtype) != "f" and float in map(type, numbers):
         dtype = np.dtype(np.float64)
     elif dtype.kind == "b" and int in map(type, numbers):
         dtype = np.dtype(np.int64)
@@ -22,7 +22,8 @@ def _promoted(*operands: Any) -> list[NDArray]:
 def _of_floats(function: Any, x: Any) -> NDArray:
     """Computed in float64, and rounded to the narrowest float that holds the cells."""
     (cells,) = _promoted(x)
-    return np.asarray(function(cells.astype(np.float64))).astype(np.promote_types(cells.dtype, np.float16))
+    dtype = cells.dtype if w.kind_of(cells.dtype) == "f" else np.promote_types(cells.dtype, np.float16)
+    return np.asarray(function(cells.astype(np.float64))).astype(dtype)
 
 
 @definition

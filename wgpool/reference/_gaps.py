@@ -33,7 +33,7 @@ def is_nodata(x: NDArray, nodata: Any) -> NDArray:
         return np.asarray(x != x)
     if x.dtype.kind == "c":
         return np.asarray(is_nodata(x.real, value.real) & is_nodata(x.imag, value.imag))
-    if x.dtype.kind != "f":
+    if w.kind_of(x.dtype) != "f":
         return np.asarray(x.astype(object) == value, bool)
     with np.errstate(all="ignore"):
         cell = np.longdouble(value).astype(np.float64).astype(x.dtype)
@@ -50,8 +50,8 @@ def marked(result: NDArray, too_few: NDArray, nodata: Any, masks: bool = False) 
         return np.ma.masked_array(marked(result, too_few, nodata), too_few)
     if not too_few.any():
         return np.asarray(result)
-    value = np.asarray(nodata).item() if nodata is not None else np.nan if result.dtype.kind == "f" else 0
+    value = np.asarray(nodata).item() if nodata is not None else np.nan if w.kind_of(result.dtype) == "f" else 0
     if nodata is None and result.dtype.kind == "c":
         value = complex(np.nan, np.nan)
-    cell = np.array({"f": float, "c": complex}.get(result.dtype.kind, int)(value), result.dtype)
+    cell = np.array({"f": float, "c": complex}.get(w.kind_of(result.dtype), int)(value), result.dtype)
     return np.where(too_few, cell, result)

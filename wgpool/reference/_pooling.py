@@ -214,4 +214,4 @@ def floored_max(x: NDArray, table: Table) -> NDArray:
     """Inference engines give the lowest finite float for a window with no cell."""
     values = w.extreme(x, table, "max")
     empty = w.divisors(table, x.ndim) == 0
-    return np.where(empty, np.finfo(x.dtype).min, values) if x.dtype.kind == "f" else values
+    return np.where(empty, w.lowest(x.dtype), values) if w.kind_of(x.dtype) == "f" else values

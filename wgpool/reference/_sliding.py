@@ -14,7 +14,7 @@ _PADDINGS = {"reflect": "symmetric", "nearest": "edge", "mirror": "reflect", "gr
 
 
 def _floating(x: NDArray) -> Any:
-    return x.dtype if x.dtype.kind == "f" else np.float64
+    return x.dtype if w.kind_of(x.dtype) == "f" else np.float64
 
 
 @definition
@@ -68,7 +68,7 @@ def focal(
         if name == "shrink" or k == 1:
             table[axis] = w.sliding(n, n, k, 1, k // 2)
             continue
-        if padding == "constant" and x.dtype.kind != "f" and not _holds(x.dtype, cval):
+        if padding == "constant" and w.kind_of(x.dtype) != "f" and not _holds(x.dtype, cval):
             x = x.astype(np.float64)
         places = w.bordered(n, k // 2, (k - 1) // 2, padding)
         x = w.taken(x, axis, places, cval if padding == "constant" else 0)

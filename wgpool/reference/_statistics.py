@@ -20,7 +20,7 @@ def _scaled(values: NDArray, real: NDArray) -> tuple[NDArray, NDArray]:
 def std(values: NDArray, real: NDArray, ddof: int) -> NDArray:
     first = np.take_along_axis(values, real.argmax(-1)[..., None], -1)
     # Deviations from any one cell are exact, where the cells themselves might not fit a float.
-    if values.dtype.kind == "f":
+    if w.kind_of(values.dtype) == "f":
         shares, scale = _scaled(values, real)
         shares = shares - first / scale[..., None]
     else:
@@ -61,7 +61,7 @@ STATISTICS: dict[str, Callable[[NDArray, NDArray, int], NDArray]] = {
 
 def each_window(definition: Callable[[NDArray], Any], values: NDArray, real: NDArray) -> NDArray:
     """A user's definition of a reduction, which takes the cells of one window in 64 bits."""
-    values = values.astype({"f": np.float64, "i": np.int64}.get(values.dtype.kind, np.uint64))
+    values = values.astype({"f": np.float64, "i": np.int64}.get(w.kind_of(values.dtype), np.uint64))
     return np.array([definition(values[at][real[at]]) for at in np.ndindex(values.shape[:-1])]).reshape(
         values.shape[:-1]
     )

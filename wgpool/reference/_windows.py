@@ -73,9 +73,20 @@ def ordinary(dtype: Any) -> np.dtype[Any]:
     return np.dtype(dtype.name) if dtype.kind in "iu" else dtype  # type: ignore[no-any-return]
 
 
+def kind_of(dtype: Any) -> str:
+    """numpy's letter for the kind of a dtype, but "f" for ml_dtypes' bfloat16 too."""
+    return "f" if np.dtype(dtype).name == "bfloat16" else np.dtype(dtype).kind
+
+
+def lowest(dtype: np.dtype[Any]) -> NDArray:
+    """The least finite float. Its bits are one less than those of -inf."""
+    bits = np.array([-np.inf], dtype).view(f"u{dtype.itemsize}")
+    return np.asarray(bits - np.ones_like(bits)).view(dtype).reshape(())
+
+
 def sum_dtype(dtype: np.dtype[Any]) -> np.dtype[Any]:
     """Integer sums have 64 bits, also where numpy's own have 32."""
-    return dtype if dtype.kind == "f" else np.dtype(np.uint64 if dtype.kind == "u" else np.int64)
+    return dtype if kind_of(dtype) == "f" else np.dtype(np.uint64 if dtype.kind == "u" else np.int64)
 
 
 def each(value: Any, n: int) -> list[Any]:
@@ -133,7 +144,7 @@ def fold(x: NDArray, table: Table, ufunc: np.ufunc, identity: Any) -> NDArray:
 def worst(dtype: np.dtype[Any], op: str) -> Any:
     if dtype.kind == "b":
         return op == "min"
-    low, high = (-np.inf, np.inf) if dtype.kind == "f" else (np.iinfo(dtype).min, np.iinfo(dtype).max)
+    low, high = (-np.inf, np.inf) if kind_of(dtype) == "f" else (np.iinfo(dtype).min, np.iinfo(dtype).max)
     return low if op == "max" else high
 
 
@@ -145,7 +156,7 @@ def extreme(x: NDArray, table: Table, op: str) -> NDArray:
 
 def wide(x: NDArray, taps: int = 1 << 30) -> NDArray:
     """`x` in a type whose sums are exact, or as good as."""
-    if x.dtype.kind == "f":
+    if kind_of(x.dtype) == "f":
         return x.astype(np.longdouble if x.itemsize == 8 else np.float64)
     return x.astype(np.int64 if x.itemsize < 8 and taps <= 1 << 30 else object)
 
@@ -168,9 +179,9 @@ def narrowed(values: Any, dtype: Any) -> NDArray:
 
 
 def quotient(sums: NDArray, by: Any, dtype: Any, rounding: str = "even") -> NDArray:
-    if np.dtype(dtype).kind == "f":
+    if kind_of(dtype) == "f":
         return np.asarray(sums.astype(np.longdouble) / by).astype(dtype)
-    if sums.dtype.kind == "f":
+    if kind_of(sums.dtype) == "f":
         return np.asarray((np.rint if rounding == "even" else np.trunc)(sums / by)).astype(dtype)
     by = np.asarray(by).astype(sums.dtype)
     whole, rest = np.abs(sums) // np.abs(by), np.abs(sums) % np.abs(by)

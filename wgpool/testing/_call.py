@@ -11,8 +11,9 @@ from typing import Any
 import numpy as np
 
 from .._execute.mode import changed, mode
-from .._form import DType, NDArray
+from .._form import DType, NDArray, kind_of
 from .._ir.accuracy import EXACT, SUM, Accuracy
+from .._ir.cells import Cell
 from .._ir.nodes.windowed import Windowed
 from ..reference._gaps import is_nodata
 from ..reference.ndimage._sums import Sums
@@ -20,6 +21,8 @@ from ._operations import OPERATIONS
 
 # The zeros of an array of up to so many cells are written out in a reproducer.
 _MOST_SPELLED = 24
+# Source text that needs no import before it.
+_BFLOAT16 = "__import__('ml_dtypes').bfloat16"
 
 
 @dataclass(frozen=True, repr=False)
@@ -59,9 +62,9 @@ class Call:
         for i, (got, want) in enumerate(zip(result, expected, strict=True) if several else [(result, expected)]):
             if self.kwargs.get("q") is not None:
                 self._verify_quantile(got, want, i)
-            elif accuracy == EXACT or (want.dtype.kind != "f" and not accuracy.through_floats):
+            elif accuracy == EXACT or (kind_of(want.dtype) != "f" and not accuracy.through_floats):
                 assert_same(got, want)
-            elif want.dtype.kind != "f":
+            elif kind_of(want.dtype) != "f":
                 _assert_rounded(got, want, accuracy.double)
             elif not accuracy.of_magnitudes:
                 assert_close(got, want, finite_magnitudes(want), share(accuracy, want), accuracy.flushed)
@@ -77,7 +80,7 @@ class Call:
         q, most = self.kwargs["q"], np.finfo(np.float64).max / 2
         above = self._on(lambda x: np.clip(x, 0, most), i, dtype=np.float64)
         below = self._on(lambda x: np.clip(-x, 0, most), i, dtype=np.float64, q=1 - q)
-        if want.dtype.kind == "f":
+        if kind_of(want.dtype) == "f":
             assert_close(got, want, above + below, share(SUM, want), 1, 0)
             return
         # An integer is rounded from a float, so a quantile that lies next to a half may go either way.
@@ -130,12 +133,12 @@ def assert_sums(got: Any, sums: Sums, source: DType) -> None:
     with np.errstate(all="ignore"):
         want = sums.rounded()
     got = _comparable(got, want)
-    if want.dtype.kind in "fc":
+    if kind_of(want.dtype) in "fc":
         for part in (np.real, np.imag)[: 1 + (want.dtype.kind == "c")]:
             # A pass may overflow although the weights of the next would have brought its sums back.
             room = math.ceil(2 / min(sums.gain or 1, 1))
             assert_close(part(got), part(want), sums.magnitudes, share(SUM, part(want)), sums.gain, room)
-    elif sums.values.dtype.kind != "f":
+    elif kind_of(sums.values.dtype) != "f":
         assert_same(got, want)
     else:
         # Only integers of up to 16 bits may be summed in float32.
@@ -160,7 +163,7 @@ def _assert_rounded_within(got: NDArray, want: NDArray, sums: Sums, error: NDArr
 
 
 def assert_close(got: Any, want: NDArray, magnitudes: Any, tolerance: float, ones: Any = 0, cells: int = 1) -> None:
-    """Within `tolerance` of `magnitudes`, which leave out NaN and infinities, plus one rounding for float16.
+    """Within `tolerance` of `magnitudes`, which leave out NaN and infinities, plus one rounding for a float of 16 bits.
 
     `ones` is the result for an input of ones: each cell may be flushed to zero if it is subnormal.
     `cells` is at least the size of a window, whose magnitudes may overflow the accumulator.
@@ -170,10 +173,13 @@ def assert_close(got: Any, want: NDArray, magnitudes: Any, tolerance: float, one
         found, wanted, magnitudes = (np.asarray(each, np.longdouble) for each in (got, want, magnitudes))
         allowed = tolerance * magnitudes + work.tiny * (2 + np.nan_to_num(np.asarray(ones, np.longdouble)))
         if want.itemsize == 2:
-            allowed += np.spacing(np.minimum(np.abs(want), np.float16(60000)))
-            # Rounding may end on either side of the overflow threshold.
+            cell = Cell.of(want.dtype)
+            sizes = np.clip(np.abs(wanted), cell.least_normal, cell.greatest)
+            allowed += np.ldexp(cell.epsilon / 2, np.frexp(sizes)[1])
+            # Rounding may end on either side of the overflow threshold, so infinity counts as the next step.
+            beyond = 4 / cell.least_normal
             found, wanted = (
-                np.where(magnitudes > 65500, np.clip(each, -65536, 65536), each) for each in (found, wanted)
+                np.where(magnitudes >= cell.greatest, np.clip(each, -beyond, beyond), each) for each in (found, wanted)
             )
         right = (got == want) | (np.isnan(got) & np.isnan(want))
         right |= np.isfinite(wanted) & np.isfinite(found) & (np.abs(found - wanted) <= allowed)
@@ -232,6 +238,10 @@ def literal(value: Any) -> str:
         order = list(range(value.ndim))
     laid = value.transpose(order)
     dtype = repr(value.dtype.name if value.dtype.isnative else value.dtype.str)
+    if value.dtype.name == "bfloat16":
+        if not value.dtype.isnative:
+            return f"{literal(value.astype(value.dtype.type))}.astype(np.dtype({_BFLOAT16}).newbyteorder())"
+        dtype = _BFLOAT16
     if value.size and len(set(map(repr, value.ravel().tolist()))) == 1:
         text = f"np.full({laid.shape}, {literal(value.flat[0].item())}, {dtype})"
     elif value.size > _MOST_SPELLED and (padded := _as_padded(laid)):

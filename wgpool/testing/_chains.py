@@ -14,8 +14,8 @@ from hypothesis import strategies as st
 
 from .. import _api, ndimage, reference
 from .._draws.filters import MODES
-from .._draws.maker import ALL_DTYPES, Maker, Options
-from .._form import NDArray
+from .._draws.maker import Maker, Options, installed_dtypes
+from .._form import NDArray, kind_of
 from ._call import assert_close, assert_same, literal
 from ._strategies import Drawing
 
@@ -141,13 +141,13 @@ def _view(m: Maker, v: str, x: NDArray) -> str:
 
 def _statistic(m: Maker, v: str, x: NDArray, names: tuple[str, ...] = ("max", "min", "sum")) -> str:
     name = m.pick(*names)
-    wide = f"{v}.astype('i8')" if name == "sum" and x.dtype.kind != "f" else v
+    wide = f"{v}.astype('i8')" if name == "sum" and kind_of(x.dtype) != "f" else v
     return f"{wide}.{name}({m.pick(None, m.integer(0, x.ndim - 1))}, keepdims=True)"
 
 
 @st.composite
 def chains(draw: st.DrawFn, max_lines: int = 7) -> Chain:
-    m = Drawing(draw, Options(ALL_DTYPES, MAX_CELLS // 2, layouts=False, finite=True))
+    m = Drawing(draw, Options(installed_dtypes(), MAX_CELLS // 2, layouts=False, finite=True))
     shape, rng = (
         [m.integer(1, 24) for _ in range(m.pick(2, 1))] + [3] * m.sometimes(5),
         np.random.default_rng(m.integer(0, 9)),
@@ -163,7 +163,7 @@ def chains(draw: st.DrawFn, max_lines: int = 7) -> Chain:
     def add(line: str) -> None:
         scope = {"wgpool": reference, "ndimage": reference.ndimage} | {f"v{i}": x for i, x in enumerate(values)}
         y = np.asarray(eval(line, scope))
-        if y.size <= MAX_CELLS and (y.dtype.kind != "f" or np.abs(y).max() <= MAX_VALUE):
+        if y.size <= MAX_CELLS and (kind_of(y.dtype) != "f" or np.abs(y).max() <= MAX_VALUE):
             values.append(y)
             lines.append(line)
 

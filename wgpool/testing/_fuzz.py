@@ -11,7 +11,7 @@ import numpy as np
 from hypothesis import strategies as st
 
 from .. import _api, compat, reference
-from .._form import Form
+from .._form import Form, kind_of
 from .._ir.accuracy import EXACT, NORM, SUM
 from .._ir.gradients import forward_and_backward
 from .._plan.families import FAMILIES
@@ -49,7 +49,7 @@ def is_declined(error: Exception) -> bool:
 
 
 def has_gradient(call: Call) -> bool:
-    return OPERATIONS[call.name].differentiable and call.args[0].dtype.kind == "f"
+    return OPERATIONS[call.name].differentiable and kind_of(call.args[0].dtype) == "f"
 
 
 def spoil_pool(device: _api.Device) -> None:
@@ -67,7 +67,7 @@ def verify_gradient(call: Call, device: _api.Device | None = None) -> None:
     y, backward = call(functools.partial(_api.vjp, fn, device=device))
     call.verify(y)
     y = y[0] if isinstance(y, tuple) else y
-    grad = np.random.default_rng(0).integers(-8, 9, y.shape).astype(y.dtype) / 4
+    grad = np.random.default_rng(0).integers(-8, 9, y.shape).astype(y.dtype) / y.dtype.type(4)
     expected = call(functools.partial(reference.vjp, fn))[1]
     with call._kernels():
         got = backward(grad)

@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 from numpy.typing import DTypeLike
 
 from .. import _api
-from .._draws.maker import ALL_DTYPES
-from .._form import NDArray, supported
+from .._draws.maker import installed_dtypes
+from .._form import NDArray, kind_of, supported
 from .._ir.cells import Cell
 from .._ir.user import SCALARS
 from .._ops.operation import SLIDING
@@ -41,7 +41,7 @@ def _with_op(call: Call, op: Any, x: NDArray | None = None) -> Call:
 def check_reducer(reducer: Reducer, like: Any, dtypes: Iterable[DTypeLike] | None, examples: int, seed: int) -> None:
     if not callable(like):
         raise TypeError(f"wgpool.testing.check: like must be the Reducer's definition in numpy, not {like!r}")
-    taken = [each for each in ALL_DTYPES if reducer._takes(Cell.of(each))]
+    taken = [each for each in installed_dtypes() if reducer._takes(Cell.of(each))]
     chosen = taken if dtypes is None else list(map(supported, dtypes))
     # A fault in the text or the dtypes is raised as it is, since no example would say more.
     for dtype in chosen:
@@ -94,8 +94,9 @@ class _Named(NamedTuple):
 def _gentle(x: NDArray, seed: int) -> NDArray:
     """Cells of about 1 in size, so that no sum, product or exponential of many of them overflows."""
     rng = np.random.default_rng(seed)
-    signs = rng.choice([1, 1, 1, -1 if x.dtype.kind in "if" else 0], x.shape)
-    return np.asarray(signs * (2 ** (rng.integers(-4, 5, x.shape) / 16) if x.dtype.kind == "f" else 1)).astype(x.dtype)
+    signs = rng.choice([1, 1, 1, -1 if kind_of(x.dtype) in "if" else 0], x.shape)
+    sizes = 2 ** (rng.integers(-4, 5, x.shape) / 16) if kind_of(x.dtype) == "f" else 1
+    return np.asarray(signs * sizes).astype(x.dtype)
 
 
 def _result(trial: _Trial) -> NDArray:
@@ -111,7 +112,7 @@ def _result(trial: _Trial) -> NDArray:
 
 def _compare(got: NDArray, want: NDArray, sizes: NDArray, result: Cell) -> None:
     with np.errstate(all="ignore"):
-        if result.kind != "f" or got.dtype.kind != "f":
+        if result.kind != "f" or kind_of(got.dtype) != "f":
             assert_same(got, want.astype(result.dtype).astype(got.dtype))
         else:
             scale = np.maximum(finite_magnitudes(want), finite_magnitudes(sizes))

@@ -57,7 +57,7 @@ class _Shrinker:
     def simplify_cells(self, path: Path) -> None:
         """Gives each plain value in turn to as many cells as can take it: to all, or else to each half, and so on."""
         x = dict(_found(self.call, np.ndarray))[path]
-        plain = np.array([self._blank, 1, -1, 2] if x.dtype.kind in "ifc" else [self._blank, 1, 2]).astype(x.dtype)
+        plain = np.array([self._blank, 1, -1, 2] if x.dtype.kind not in "ub" else [self._blank, 1, 2]).astype(x.dtype)
         for i, value in enumerate(plain):
             groups = [np.flatnonzero(~_is_among(x, plain[: i + 1]))]
             while groups and self._tries < MOST_TRIES:

@@ -6,7 +6,7 @@ from typing import Any
 from hypothesis import strategies as st
 from numpy.typing import DTypeLike
 
-from .._draws.maker import ALL_DTYPES, Maker, Options
+from .._draws.maker import Maker, Options, installed_dtypes
 from .._form import supported
 from ._call import Call
 from ._operations import OPERATIONS, function as function, name_of
@@ -50,7 +50,7 @@ def calls(
     """
     name = name_of(fn)
     options = Options(
-        ALL_DTYPES if dtypes is None else tuple(map(supported, dtypes)), max(max_cells, 1), layouts, finite
+        installed_dtypes() if dtypes is None else tuple(map(supported, dtypes)), max(max_cells, 1), layouts, finite
     )
 
     @st.composite

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from .._form import DType, supported
+from .._form import DType, kind_of, supported
 from .._ops.arguments import flag, integer
 from .._ops.boxes import BOXES
 from .._program import ceil_div
@@ -21,7 +21,11 @@ _FLOAT64 = np.dtype(np.float64)
 def _with_nan(dtype: DType) -> DType:
     """The float that xarray turns an integer into when it pads with NaN. It would turn a bool into an object."""
     return (
-        dtype if dtype.kind == "f" else np.dtype(np.float32) if dtype.kind != "b" and dtype.itemsize <= 2 else _FLOAT64
+        dtype
+        if kind_of(dtype) == "f"
+        else np.dtype(np.float32)
+        if dtype.kind != "b" and dtype.itemsize <= 2
+        else _FLOAT64
     )
 
 
@@ -34,7 +38,7 @@ def rolling(
     fewest = cells if min_periods is None else min_periods
     if skipna is not None and not flag("skipna", skipna) and op not in ("sum", "mean", "min", "max"):
         fewest = max(fewest, cells)
-    widens = op == "count" or (op in ("sum", "mean") and dtype.kind != "f")
+    widens = op == "count" or (op in ("sum", "mean") and kind_of(dtype) != "f")
     return Job(BOXES, (op, boxes, _FLOAT64 if widens else _with_nan(dtype), fewest), kwargs)
 
 
@@ -52,13 +56,13 @@ def coarsen(
         count = ceil_div(x.shape[i], k) if pads else x.shape[i] // k
         boxes[i] = count, k, k, count * k - x.shape[i] if from_the_end else 0
         dtype = _with_nan(dtype) if count * k > x.shape[i] else dtype
-    skips = dtype.kind == "f" if skipna is None else flag("skipna", skipna)
+    skips = kind_of(dtype) == "f" if skipna is None else flag("skipna", skipna)
     min_count = None if min_count is None else integer("min_count", min_count, 0)
     fewest = (min_count or 0) if skips else math.prod(k for k, _, _ in blocks.values())
     if op in ("any", "all", "count"):
         dtype, fewest = np.dtype(np.int64 if op == "count" else bool), 0
-    elif op == "sum" and dtype.kind != "f":
+    elif op == "sum" and kind_of(dtype) != "f":
         dtype = _FLOAT64 if skips and min_count is not None else np.dtype(np.uint64 if dtype.kind == "u" else np.int64)
-    elif op not in ("min", "max", "range", "mode") and dtype.kind != "f":
+    elif op not in ("min", "max", "range", "mode") and kind_of(dtype) != "f":
         dtype = _FLOAT64
     return Job(BOXES, (op, boxes, dtype, fewest), kwargs)

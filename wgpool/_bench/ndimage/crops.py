@@ -6,7 +6,7 @@ import numpy as np
 
 import wgpool
 
-from ..._form import NDArray
+from ..._form import NDArray, kind_of
 from ..workloads import Workload
 from .workloads import function_name, reach, window
 
@@ -47,7 +47,7 @@ def _expected(workload: Workload, crop: NDArray, places: list[NDArray]) -> NDArr
 def _agree(workload: Workload, found: NDArray, expected: NDArray, crop: NDArray) -> bool:
     if found.dtype != expected.dtype:
         return False
-    if found.dtype.kind == "f":
+    if kind_of(found.dtype) == "f":
         tolerance = 2e-5 * max(float(np.abs(crop).max()), float(np.abs(expected).max()))
     else:
         tolerance = int(function_name(workload).startswith(ROUNDED))

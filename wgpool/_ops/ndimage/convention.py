@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from ..._form import DType, NDArray, supported
+from ..._form import DType, NDArray, kind_of, supported
 from ..._host import unmasked
 from ..._ir.axis import Axis
 from ..._ir.graph import Value
@@ -76,7 +76,7 @@ def small_array(name: str, value: Any, n: int, complex_too: bool = False) -> NDA
     cells = unmasked(value)
     if cells.dtype.kind == "O":
         cells = cells.astype(np.float64)
-    if cells.dtype.kind not in "biuf" + "c" * complex_too:
+    if kind_of(cells.dtype) not in "biuf" + "c" * complex_too:
         raise TypeError(f"{name} must hold {'' if complex_too else 'real '}numbers, not {cells.dtype}")
     if cells.ndim != n or not cells.size:
         raise ValueError(f"{name} must have {n} axes and at least one cell, but has shape {cells.shape}")
@@ -140,7 +140,7 @@ def as_dtype(x: Value, dtype: DType) -> Value:
 def nearest_cell(cval: Any, dtype: DType) -> Any:
     """`cval` as a cell of the input holds it. An integer drops the fraction, and stops at its limits."""
     value = number("cval", cval)
-    if dtype.kind == "f":
+    if kind_of(dtype) == "f":
         return float(value)
     if value != value:
         raise ValueError(f"cval is NaN, which {dtype} cannot hold")

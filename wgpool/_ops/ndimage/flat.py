@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..._form import DType, NDArray
+from ..._form import DType, NDArray, kind_of
 from ..._ir.graph import Value
 from ..._ir.nodes.maps import cast
 from ..._ir.reductions import reduction, window_over
@@ -39,7 +39,7 @@ class Neighbourhood(NamedTuple):
         if not reads_constant(self.windowed):
             return b""
         value = nearest_cell(cval, dtype)
-        return fill_cell(value, dtype) if dtype.kind == "f" else np.array(value, dtype).tobytes()
+        return fill_cell(value, dtype) if kind_of(dtype) == "f" else np.array(value, dtype).tobytes()
 
 
 def under(x: Value, axes: Sequence[int], cells: NDArray, origin: Any, mode: Any, mirrored: bool) -> Neighbourhood:
@@ -88,7 +88,7 @@ def reduced(
 
 
 def mean(x: Value, around: Neighbourhood, dtype: DType, cval: Any, omission: Omission) -> Value:
-    if x.dtype.kind != "f" and reads_constant(around.windowed):
+    if kind_of(x.dtype) != "f" and reads_constant(around.windowed):
         value = number("cval", cval)
         if value != value or value != nearest_cell(value, x.dtype):
             # No integer of this dtype stands for it, so the mean is taken in float64, as scipy takes all.

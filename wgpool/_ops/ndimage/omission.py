@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..._form import DType
+from ..._form import DType, kind_of
 from ..._ir.elementwise import apply
 from ..._ir.gaps import Gaps
 from ..._ir.graph import Value
@@ -23,7 +23,7 @@ class Omission(NamedTuple):
         min_count, nan = integer("min_count", min_count, 1), omits_nan(nan_policy)
         if nodata is not None:
             return Omission(nan, min_count, real_number("nodata", nodata))
-        if min_count > taps and x.dtype.kind not in "fc":
+        if min_count > taps and kind_of(x.dtype) not in "fc":
             raise ValueError(f"min_count is {min_count}, but a window has {taps} cells and {x.dtype} has no NaN")
         return Omission(True, min_count) if nan or min_count > taps else KEEPS_ALL
 

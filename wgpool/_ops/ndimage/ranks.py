@@ -4,7 +4,7 @@ from functools import partial
 from typing import Any
 
 from ..._draws import filters as draws
-from ..._form import DType
+from ..._form import DType, kind_of
 from ..._gpu.device import Device
 from ..._ir.graph import Value
 from ..arguments import Ints, integer
@@ -168,7 +168,7 @@ def percentile_filter(
         raise ValueError(f"percentile must be from -100 to 100, but is {percentile}")
     percentile += 100 * (percentile < 0)
     dtype, cval, omission = _options(input, around, output, cval, nan_policy, min_count, nodata)
-    if (nodata is not None or (omission.nan and input.dtype.kind == "f")) and 0 < percentile < 100:
+    if (nodata is not None or (omission.nan and kind_of(input.dtype) == "f")) and 0 < percentile < 100:
         return selected(input, "percentile", around, dtype, cval, omission, share=percentile / 100)
     return ranked(input, min(int(around.taps * percentile / 100), around.taps - 1), around, dtype, cval, omission)
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from ..._array import Array
 from ..._errors import ArgumentError
-from ..._form import NDArray
+from ..._form import NDArray, supported
 from ..._ir.elementwise import apply
 from ..._ir.graph import Value
 from ..masks import with_masks
@@ -48,7 +48,7 @@ class Filter(Operation):
         stores = hasattr(output, "__setitem__") and hasattr(output, "dtype") and not isinstance(output, type)
         if stores or isinstance(output, Array):
             return super().bind(self._with("output", output.dtype, args, kwargs), kwargs)._replace(out=output)
-        asked = np.dtype(output)
+        asked = supported(output, complex=True)
         if self.takes_complex and asked.kind != "c":
             arrays = (self._given(name, args, kwargs) for name in ("input", "weights") if name in self.parameters)
             if any(map(_is_complex, arrays)):

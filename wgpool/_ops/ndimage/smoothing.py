@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..._draws import filters as draws
-from ..._form import DType, NDArray
+from ..._form import DType, NDArray, is_real
 from ..._gpu.device import Device
 from ..._ir.graph import Value
 from ..._ir.reductions import window_over
@@ -101,7 +101,7 @@ class _Bell(NamedTuple):
                     f"truncate times sigma is {reach - 0.5}, but must be from 0 to the limit of {MAX_REACH:,}"
                 )
             radius = int(reach)
-        elif isinstance(radius, numbers.Real) and not isinstance(radius, numbers.Integral):
+        elif is_real(radius) and not isinstance(radius, numbers.Integral):
             raise ValueError(f"radius must be an integer, but is {radius}")
         return _Bell(sigma, order, integer("radius", radius, 0))
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ..._form import DType, NDArray
+from ..._form import DType, NDArray, kind_of
 from ..._ir.elementwise import apply
 from ..._ir.graph import Value
 from ..._ir.nodes.maps import cast
@@ -60,7 +60,7 @@ def correlated(x: Value, windowed: Windows, weights: NDArray, output: Any, cval:
 
 def working_dtype(x: Value, dtype: DType) -> DType:
     """That of the terms of a compound filter. They are so wide that only the result's own rounding shows."""
-    if dtype.kind in "fc":
+    if kind_of(dtype) in "fc":
         return np.promote_types(dtype, F32)
     return F32 if x.dtype.itemsize == dtype.itemsize == 1 else F64
 
@@ -71,7 +71,7 @@ def converted(x: Value, dtype: DType, nearest: bool = False) -> Value:
         return from_parts(cast(parts(x), part_dtype(dtype)))
     if dtype.kind == "c":
         return joined(x, apply("logical_and", x, False), dtype)
-    return cast(apply("rint", x) if nearest and dtype.kind != "f" else x, dtype)
+    return cast(apply("rint", x) if nearest and kind_of(dtype) != "f" else x, dtype)
 
 
 def _added(terms: Sequence[Value]) -> Value:
@@ -93,7 +93,7 @@ def magnitude(terms: Sequence[Value], dtype: DType, nearest: bool = False) -> Va
         imaginary = apply("multiply", _added([apply("multiply", a, b) for a, b in sides]), 2)
         return joined(*square_root(real, imaginary), dtype)
     terms = [as_dtype(term, working_dtype(term, dtype)) for term in terms]
-    if dtype.kind == "f":
+    if kind_of(dtype) == "f":
         # Squares could overflow, or vanish.
         return converted(reduce(partial(apply, "hypot"), terms[1:], apply("fabs", terms[0])), dtype)
     # The root of a whole square is exact, so that truncating it is safe.

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 
 from ..._errors import WgpoolError
-from ..._ir.cells import F16, F32, F64, Cell
+from ..._ir.cells import F32, F64, Cell
 from ..._ir.formula import Formula
 from ..._program import Limits
 
@@ -68,7 +68,7 @@ def _step_cost(op: str, source: Cell, result: Cell, limits: Limits) -> int:
         if "f" not in (source.kind, result.kind) or (result == F32 and source.size <= 2):
             return 1
         native = result == F64 and limits.native_f64 and source.kind != "f" and source.size <= 4
-        return 4 if native or (source, result) == (F32, F16) else 40
+        return 4 if native or (source == F32 and result.kind == "f" and result.size == 2) else 40
     if source.kind != "f":
         return _INTEGER_COSTS.get(op, (1, 3))[source.size == 8]
     costs = _FLOAT_COSTS.get(op, (_ONLY_FLOAT32.get(op, 4), 10, 10))

@@ -63,7 +63,7 @@ def taps(x: NDArray, reach: dict[int, Reach], cval: Any, cells: NDArray) -> Iter
 
 def held(cval: Any, dtype: np.dtype[Any]) -> Any:
     """The constant as a cell of this dtype."""
-    if dtype.kind == "f":
+    if w.kind_of(dtype) == "f":
         return cval
     return int(min(max(np.asarray(cval).item(), int(w.worst(dtype, "max"))), int(w.worst(dtype, "min"))))
 

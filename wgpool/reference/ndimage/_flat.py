@@ -7,6 +7,7 @@ import numpy as np
 
 from .. import _blocks, _windows as w
 from .._gaps import apart, marked, missing
+from .._windows import kind_of
 from ._borders import delivered, dtype_of, has_constant, held, padded, reaches
 
 
@@ -35,7 +36,7 @@ def filtered(
     is_array = cells is not None or op not in ("max", "min", "mean")
     reach, dtype = reaches(x, axes, size, origin, mode, is_array, flipped), dtype_of(x, output)
     cval, table = cval if has_constant(reach) else 0, {}
-    if x.dtype.kind not in "fc" and op == "mean" and (cval != cval or cval != held(cval, x.dtype)):
+    if kind_of(x.dtype) not in "fc" and op == "mean" and (cval != cval or cval != held(cval, x.dtype)):
         x = x.astype(np.float64)
     for axis, (before, after, _) in reach.items():
         table[axis] = w.sliding(before + x.shape[axis] + after, x.shape[axis], before + 1 + after, 1, 0)

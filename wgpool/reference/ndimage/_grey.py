@@ -8,7 +8,7 @@ import numpy as np
 
 from .. import _blocks, _windows as w
 from .._gaps import apart, marked, missing
-from .._windows import NDArray
+from .._windows import NDArray, kind_of
 from ._borders import delivered, dtype_of, has_constant, held, is_array, reaches, taps
 from ._flat import filtered
 
@@ -42,14 +42,14 @@ def _extreme(
     x = w.array(x)
     reach = reaches(x, axes, heights.shape, origin, mode, is_array=True, flipped=flipped)
     heights, cells = (np.flip(heights), np.flip(cells)) if flipped else (-heights, cells)
-    exact = x.dtype.kind != "f" and bool(np.all(heights[cells] % 1 == 0))
+    exact = kind_of(x.dtype) != "f" and bool(np.all(heights[cells] % 1 == 0))
     cval = held(cval, x.dtype) if has_constant(reach) else 0
     sums = (
         np.asarray(found.astype(object) + int(heights[place]) if exact else found.astype(np.float64) + heights[place])
         for place, found in taps(x if exact else x.astype(np.float64), reach, cval, cells)
     )
     best = np.asarray(functools.reduce(np.maximum if flipped else np.minimum, sums))
-    if dtype.kind == "f":
+    if kind_of(dtype) == "f":
         return best.astype(dtype)
     least, most = int(w.worst(dtype, "max")), int(w.worst(dtype, "min"))
     whole = [int(min(max(value, least), most)) if value == value else 0 for value in best.ravel().tolist()]

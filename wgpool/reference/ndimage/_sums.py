@@ -9,7 +9,7 @@ import numpy as np
 
 from .. import _blocks, _windows as w
 from .._gaps import apart, marked, missing
-from .._windows import NDArray
+from .._windows import NDArray, kind_of
 from ._borders import Reach, axes_of, delivered, dtype_of, each, has_constant, reaches, taps
 
 # A sum that is so little short of a whole number is truncated to that number.
@@ -30,7 +30,7 @@ class Sums(NamedTuple):
 
     def rounded(self) -> NDArray:
         values = np.asarray(self.values)
-        if values.dtype.kind == "f" and self.dtype.kind != "f":
+        if kind_of(values.dtype) == "f" and kind_of(self.dtype) != "f":
             values = np.asarray(np.trunc(values + np.copysign(0.5 if self.nearest else SLACK, values)))
         result = _blocks.cast(values, self.dtype)
         return result if self.too_few is None else marked(result, self.too_few, self.nodata, self.masks)
@@ -202,7 +202,7 @@ def _gaussian(
         x, masks = w.array(np.ma.masked_array(x, mask)), False  # a derivative cannot leave cells out
     if not omit and min_count == 1 and nodata is None and not masks:
         return _sums(x, passes, floats, cval)._replace(dtype=dtype, nearest=bool(passes))
-    constant = np.asarray(cval).astype(np.result_type(x, cval) if x.dtype.kind in "fc" else np.asarray(cval).dtype)
+    constant = np.asarray(cval).astype(np.result_type(x, cval) if kind_of(x.dtype) in "fc" else np.asarray(cval).dtype)
     border = not missing(constant, None, nodata, omit)
     sums = _sums(np.where(there, x, 0), passes, floats, cval if border else 0)
     weight = _sums(there, passes, floats, border).values
@@ -296,7 +296,7 @@ def _generic(
     ]
     if not terms or not squares:
         return delivered(np.asarray(functools.reduce(np.add, terms or [x])).astype(dtype), output)
-    if dtype.kind == "f":
+    if kind_of(dtype) == "f":
         return delivered(functools.reduce(np.hypot, terms, np.zeros(x.shape)).astype(dtype), output)
     root = np.sqrt(sum(term.astype(np.promote_types(dtype, float)) ** 2 for term in terms))
     return delivered(_blocks.cast(np.asarray(root), dtype), output)
