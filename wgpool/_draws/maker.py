@@ -14,13 +14,14 @@ from .._ir.cells import Cell
 # These are names, because numpy knows bfloat16 only once ml_dtypes has been imported.
 FLOATS = "f4", "f2", "f8", "bfloat16"
 ALL_DTYPES = *FLOATS, "u1", "i1", "u2", "i2", "u4", "i4", "u8", "i8", "?"
+NUMPY_DTYPES = tuple(name for name in ALL_DTYPES if name != "bfloat16")
 # Around the sizes of vectors, subgroups, workgroups and scanned segments.
 EDGE_SIZES = (15, 16, 17, 31, 32, 33, 63, 64, 65, 127, 128, 129, 255, 256, 257, 479, 481, 513, 1025)
 
 
 def installed_dtypes() -> tuple[DType, ...]:
     """All of them, but bfloat16 only if ml_dtypes is there."""
-    return tuple(supported(name) for name in ALL_DTYPES if name != "bfloat16" or find_spec("ml_dtypes"))
+    return tuple(map(supported, ALL_DTYPES if find_spec("ml_dtypes") else NUMPY_DTYPES))
 
 
 class Options(NamedTuple):

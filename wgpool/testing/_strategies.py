@@ -43,7 +43,7 @@ def calls(
 
     Args:
         fn: The function, or its name, such as "compat.ggml.pool_2d".
-        dtypes: The dtypes to draw from; by default all that `fn` takes.
+        dtypes: The dtypes to draw from; by default all that `fn` takes, and bfloat16 if ml_dtypes is installed.
         max_cells: About the largest input.
         layouts: Also draw permuted, strided and byte-swapped arrays.
         finite: Leave out NaN and infinities.
