@@ -8,6 +8,7 @@ from hypothesis import given, strategies as st
 
 import wgpool
 from wgpool import ndimage, reference
+from wgpool._form import kind_of
 from wgpool._ir.gaps import MARKER_64
 from wgpool.testing._operations import OPERATIONS
 from wgpool.testing._strategies import calls
@@ -44,16 +45,17 @@ STATISTICS = {
 def gappy(shape, dtype="float32", share=0.5, seed=0):
     """What lies under the mask would show in any window that took it in."""
     rng, dtype = np.random.default_rng(seed), np.dtype(dtype)
-    cells = rng.integers(-50 * (dtype.kind in "if"), 2 if dtype.kind == "b" else 50, shape).astype(dtype)
+    cells = rng.integers(-50 * (kind_of(dtype) in "if"), 2 if dtype.kind == "b" else 50, shape).astype(dtype)
     mask = rng.random(shape) < share
-    cells[mask] = np.nan if dtype.kind in "fc" else True if dtype.kind == "b" else np.iinfo(dtype).max
+    cells[mask] = np.nan if kind_of(dtype) in "fc" else True if dtype.kind == "b" else np.iinfo(dtype).max
     return np.ma.masked_array(cells, mask)
 
 
 def assert_alike(got, want, rtol=1e-6, atol=0):
     assert isinstance(got, np.ma.MaskedArray)
     np.testing.assert_array_equal(np.ma.getmaskarray(got), np.ma.getmaskarray(want))
-    np.testing.assert_allclose(got.compressed() * 1.0, np.ma.compressed(want) * 1.0, rtol, atol)
+    one = np.ones(1)  # which makes a float64 or a complex128 of any cell
+    np.testing.assert_allclose(got.compressed() * one, np.ma.compressed(want) * one, rtol, atol)
 
 
 def windows(x, size, stride, pads):
@@ -99,7 +101,7 @@ def masking(call, share, seed):
         return None
     # Small whole numbers make the order of a sum unimportant. Where the draw has NaN, that stays.
     cells = gappy(x.shape, x.dtype.newbyteorder("="), share, seed)
-    if x.dtype.kind == "f":
+    if kind_of(x.dtype) == "f":
         cells.data[np.isnan(x)] = np.nan
     return replace(call, args=(cells, *others))
 
@@ -118,8 +120,8 @@ def test_every_function_with_nodata_agrees_with_its_reference(data, name, share,
     for own, expected in zip(got, want, strict=True) if name == "pyramid" else [(got, want)]:
         assert own.dtype == expected.dtype
         # A Gaussian of integers that falls on a half may round either way.
-        slack = 1 if "gaussian" in name and own.dtype.kind != "f" else 0.04 if own.dtype == np.float16 else 5e-4
-        assert_alike(own, expected, 1e-3 if own.dtype == np.float16 else 1e-5, slack)
+        rtol, slack = {"float16": (1e-3, 0.04), "bfloat16": (2**-7, 5e-4)}.get(own.dtype.name, (1e-5, 5e-4))
+        assert_alike(own, expected, rtol, 1 if "gaussian" in name and kind_of(own.dtype) != "f" else slack)
 
 
 @pytest.mark.parametrize("dtype", DTYPES)
