@@ -16,8 +16,8 @@ import numpy as np
 
 import wgpool
 from wgpool._bench.sweep import sweep
-from wgpool._bench.workloads import FILTERS, POOLING
-from wgpool._form import Form
+from wgpool._bench.workloads import BFLOAT16, FILTERS, POOLING
+from wgpool._form import Form, supported
 from wgpool._gpu.traits import FXC_BUDGET
 from wgpool._ir.axis import Axis
 from wgpool._ir.graph import Graph
@@ -79,9 +79,9 @@ def fused_calls(device, seed, count):
 
 
 def large_calls(device, seed, count):
-    for each in *POOLING, *FILTERS, *sweep(seed, count):
+    for each in *POOLING, *BFLOAT16, *FILTERS, *sweep(seed, count):
         order = (0, *range(2, len(each.shape)), 1) if each.channels_last else None
-        x = wgpool.Array._of(device, Form.of(each.shape, np.dtype(each.dtype), order), None)
+        x = wgpool.Array._of(device, Form.of(each.shape, supported(each.dtype), order), None)
         fn = function(each.function)
         yield from planned(functools.partial(with_gradient, fn) if each.backward else fn, x, *each.args, **each.kwargs)
 

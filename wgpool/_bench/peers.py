@@ -40,7 +40,8 @@ def on_gpu(workload: Workload, x: NDArray, compiled: bool) -> Iterator[Timed]:
     if not (torch := cuda_torch()):
         return
     if function := torch_function(workload):
-        tensor = torch.from_numpy(x).cuda()
+        # PyTorch takes a bfloat16 from numpy only as bits.
+        tensor = torch.from_numpy(x.view(f"i{x.itemsize}")).view(getattr(torch, workload.dtype)).cuda()
         if workload.backward:
             y = function(tensor.requires_grad_())
             grad = torch.randn_like(y)

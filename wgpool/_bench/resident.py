@@ -8,6 +8,7 @@ import numpy as np
 import wgpool
 
 from .._form import NDArray, kind_of
+from .._ir.cells import Cell
 from . import peers
 from .timing import WARM_SECONDS, seconds_per_call
 from .workloads import Workload, random
@@ -53,8 +54,9 @@ class Bench:
         x = workload.input()
         call, moved = self.checked_call(workload, x)
         seconds, floor = self.seconds(call), moved / self.copy_rate
-        swept = workload.name.startswith("#")
-        others = peers.on_gpu(workload, x, compiled=not swept) if self.with_peers and not self.most_bytes else ()
+        # The rows that torch.compile runs make the chart and the mean, where a workload should count once.
+        compiled = not workload.name.startswith("#") and workload.dtype != "bfloat16"
+        others = peers.on_gpu(workload, x, compiled) if self.with_peers and not self.most_bytes else ()
         return {
             "name": workload.name,
             "call": str(workload),
@@ -94,7 +96,7 @@ def check(workload: Workload, result: NDArray, expected: Callable[[Any], NDArray
         parts = [(np.s_[:rows], np.s_[:1], np.s_[:1]), (np.s_[-rows:], np.s_[-1:], np.s_[-1:])]  # type: ignore[list-item]
     else:
         parts = [(part, part, ...) for part in (np.s_[:1, :2], np.s_[-1:, -2:])]  # type: ignore[misc]
-    tolerance = 0 if kind_of(result.dtype) != "f" else 2e-3 if result.itemsize == 2 else 2e-5
+    tolerance = 0 if kind_of(result.dtype) != "f" else max(2 * Cell.of(result.dtype).epsilon, 2e-5)
     for source, ours, theirs in parts:
-        if not np.allclose(result[ours], expected(source)[theirs], tolerance, tolerance):
+        if not np.allclose(result[ours].astype(float), expected(source)[theirs].astype(float), tolerance, tolerance):
             raise wgpool.WgpoolError(f"the result of {workload} is wrong")

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from .._form import NDArray, kind_of
+from .._form import NDArray, kind_of, supported
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,7 @@ class Workload:
 
     @property
     def nbytes(self) -> int:
-        return math.prod(self.shape) * np.dtype(self.dtype).itemsize
+        return math.prod(self.shape) * supported(self.dtype).itemsize
 
     def bound(self, module: Any) -> Callable[[Any], Any]:
         function, args, kwargs = operator.attrgetter(self.function)(module), self.args, self.kwargs
@@ -36,7 +36,7 @@ class Workload:
         """With its outer axes halved until it fits."""
         shape = list(self.shape)
         for axis in range(max(len(shape) - 2, 2)):
-            while math.prod(shape) * np.dtype(self.dtype).itemsize > nbytes and shape[axis] > (
+            while math.prod(shape) * supported(self.dtype).itemsize > nbytes and shape[axis] > (
                 1 if len(shape) > 3 else 16
             ):
                 shape[axis] //= 2
@@ -63,7 +63,7 @@ def _brief(value: Any) -> str:
 @functools.cache
 def _noise(dtype: str) -> NDArray:
     rng, cells = np.random.default_rng(0), 4_000_037
-    if kind_of(np.dtype(dtype)) == "f":
+    if kind_of(supported(dtype)) == "f":
         return rng.standard_normal(cells, np.float32).astype(dtype)
     return rng.integers(0, np.iinfo(dtype).max, cells, dtype)  # type: ignore[no-any-return, call-overload, unused-ignore]
 
@@ -90,6 +90,12 @@ POOLING = (
     Workload("shift", (128, 64, 112, 115), "float32", "tensor_shift", (3,)),
     replace(_STEM, name="stem-backward", backward=True),
     replace(_INCEPTION, name="inception-backward", backward=True),
+)
+# The rows of float16 again, which should take the same time. They need ml_dtypes.
+BFLOAT16 = tuple(
+    replace(each, name=each.name.replace("half", "bfloat16"), dtype="bfloat16")
+    for each in POOLING
+    if each.name in ("stem-half", "global-half")
 )
 FILTERS = (
     *(

@@ -3,6 +3,7 @@
 import argparse
 import json
 from collections.abc import Iterable, Sequence
+from importlib.util import find_spec
 from typing import Any
 
 from .. import __version__
@@ -12,7 +13,7 @@ from .._bench.ndimage.rows import rows as ndimage_rows
 from .._bench.ndimage.sweep import sweep as ndimage_sweep
 from .._bench.ndimage.workloads import WORKLOADS
 from .._bench.sweep import sweep
-from .._bench.workloads import FILTERS, POOLING
+from .._bench.workloads import BFLOAT16, FILTERS, POOLING
 from .._gpu.device import Device
 from . import bench_text as text
 from .bench_text import Row
@@ -22,7 +23,7 @@ SOFTWARE_BYTES = 2 << 20
 NDIMAGE, LADDER, STATISTICS = "ndimage", "median-ladder", "statistics"
 NDIMAGE_NAMES = [*(each.name for each in WORKLOADS), holes.NAME]
 GROUPS = {NDIMAGE: NDIMAGE_NAMES, STATISTICS: statistics.NAMES}
-OTHER_NAMES = [*(each.name for each in (*POOLING, *FILTERS)), *host.NAMES, *chains.CHAINS]
+OTHER_NAMES = [*(each.name for each in (*POOLING, *BFLOAT16, *FILTERS)), *host.NAMES, *chains.CHAINS]
 
 
 def _collect(report: dict[str, Any], key: str, title: str, rows: Iterable[Row]) -> list[Row]:
@@ -58,7 +59,7 @@ def _named(bench: resident.Bench, names: list[str], report: dict[str, Any]) -> N
     # The ladder goes first, so that no other row has compiled a median for it.
     if LADDER in names:
         text.summarize_ladder(_collect(report, "ladder", "medians of each odd size", ladder.rows(bench, ladder.SIZES)))
-    chosen = [each for each in (*POOLING, *FILTERS) if each.name in names]
+    chosen = [each for each in (*POOLING, *BFLOAT16, *FILTERS) if each.name in names]
     text.summarize_pooling(_collect(report, "resident", "resident on the device", map(bench.row, chosen)))
     _collect(report, "host", "from the host, transfers included", host.rows(bench, names))
     _collect(report, "fused", "fused functions", chains.rows(bench, names))
@@ -80,6 +81,9 @@ def main(options: argparse.Namespace) -> int:
     if options.json:
         options.json.open("a").close()  # fail now, not after the timing
     names = [name for given in options.names for name in GROUPS.get(given, [given])] or known
+    if not options.names and not find_spec("ml_dtypes"):
+        print("ml_dtypes is not installed, so the rows of bfloat16 are left out.")
+        names = [name for name in names if all(name != each.name for each in BFLOAT16)]
     device = Device(options.adapter)
     software = device.adapter.info["adapter_type"] == "CPU"
     # PyTorch takes seconds to import, and is no peer of the groups or of the ladder.
