@@ -26,6 +26,10 @@ from ._ops.elementwise import (
     where as where,
 )
 from ._ops.explain import explain as explain
+from ._ops.fractional import (
+    fractional_max_pool2d as fractional_max_pool2d,
+    fractional_max_pool3d as fractional_max_pool3d,
+)
 from ._ops.fuse import fuse as fuse
 from ._ops.gradients import vjp as vjp
 from ._ops.kernel import Kernel as Kernel
@@ -52,6 +56,7 @@ from ._ops.pooling import (
 )
 from ._ops.profile import profile as profile
 from ._ops.reducer import Reducer as Reducer
+from ._ops.rois import roi_align as roi_align, roi_pool as roi_pool
 from ._ops.sliding import focal as focal, rolling as rolling
 from ._ops.windows import (
     global_avg_pool as global_avg_pool,

@@ -9,7 +9,7 @@ from .._form import kind_of
 from .maker import FLOATS, Arguments, Maker, given, short
 
 
-def _blob(m: Maker, n: int) -> tuple[list[int], list[int], dict[str, Any]]:
+def blob(m: Maker, n: int) -> tuple[list[int], list[int], dict[str, Any]]:
     """A shape, its spatial sizes, and the keyword that says where those are."""
     shape = m.shape(n, m.pick(2, 2, 1))
     sizes = shape[-n:]
@@ -32,14 +32,14 @@ def _geometry(m: Maker, sizes: list[int], padded: bool, dilated: bool, fits: boo
 
 
 def max_pool(n: int, m: Maker) -> Arguments:
-    shape, sizes, layout = _blob(m, n)
+    shape, sizes, layout = blob(m, n)
     k, s, p, d = _geometry(m, sizes, True, True)
     flags = given(ceil_mode=(m.sometimes(), False), return_indices=(m.sometimes(3), False))
     return (m.array(shape), short(k)), given(stride=(s, short(k)), padding=(p, 0), dilation=(d, 1)) | flags | layout
 
 
 def avg_pool(n: int, m: Maker) -> Arguments:
-    shape, sizes, layout = _blob(m, n)
+    shape, sizes, layout = blob(m, n)
     k, s, p, _ = _geometry(m, sizes, True, False, fits=n == 3)
     x = m.array(shape)
     divisor = m.pick(1, 7, 3 if x.dtype.kind in "ub" else -3) if n > 1 and m.sometimes(6) else None
@@ -48,14 +48,14 @@ def avg_pool(n: int, m: Maker) -> Arguments:
 
 
 def lp_pool(n: int, m: Maker) -> Arguments:
-    shape, sizes, layout = _blob(m, n)
+    shape, sizes, layout = blob(m, n)
     k, s, _, _ = _geometry(m, sizes, False, False)
     x, p = m.array(shape, m.dtype(FLOATS), tame=True), m.pick(2, 1, 3, 4, 1.5, -2, math.inf, -math.inf)
     return (x, p, short(k)), given(stride=(s, short(k)), ceil_mode=(m.sometimes(), False)) | layout
 
 
 def adaptive(n: int, locates: bool, m: Maker) -> Arguments:
-    shape, sizes, layout = _blob(m, n)
+    shape, sizes, layout = blob(m, n)
     counts = [
         None if n > 1 and m.sometimes(8) else m.pick(1, m.integer(1, 7), m.integer(1, size + 3)) for size in sizes
     ]
@@ -63,7 +63,7 @@ def adaptive(n: int, locates: bool, m: Maker) -> Arguments:
 
 
 def max_unpool(n: int, m: Maker) -> Arguments:
-    shape, sizes, layout = _blob(m, n)
+    shape, sizes, layout = blob(m, n)
     k = [m.integer(1, 3) for _ in sizes]
     s, p = [m.integer(1, 3) for _ in sizes], [m.integer(0, (each - 1) // 2) for each in k]
     out = [(size - 1) * stride + window - 2 * pad for size, window, stride, pad in zip(sizes, k, s, p, strict=True)]

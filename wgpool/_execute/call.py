@@ -47,6 +47,7 @@ def execute(
 
     `on_cpu` computes the results from numpy arrays, if there is no adapter.
     """
+    prepared.graph.check_host(*(x if isinstance(x, np.ndarray) else None for x in inputs))
     if any(map(is_dask, inputs)):
         if options.device is not None or options.out is not None:
             raise TypeError("a Dask array takes neither device nor out: each worker opens its own device")
@@ -59,7 +60,6 @@ def execute(
     if prepared.in_place:
         check_in_place(given[0], inputs[0])
         outs = [] if isinstance(inputs[0], Resident) else [inputs[0]]
-    prepared.graph.check_host(*(x if isinstance(x, np.ndarray) else None for x in inputs))
     device, kept = common_device([*inputs, *outs], options.device), []
 
     def fill(outs: list[Any]) -> list[Any]:

@@ -50,7 +50,7 @@ def _vjp(operation: Operation, request: Request) -> tuple[Any, Callable[[Any], A
     def on_cpu(*arrays: NDArray) -> Any:
         # The inputs are copied, because they may change before `backward` is called.
         copies, reference = (each.copy() for each in arrays), importlib.import_module("wgpool.reference")
-        y, backward = reference.vjp(operation.reference(), *copies, *request.args, **request.kwargs)
+        y, backward = reference.vjp(lambda *own: operation.define(own, request.args, request.kwargs), *copies)
         defined.append(backward)
         return y if count > 1 else [y]
 

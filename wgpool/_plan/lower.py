@@ -6,6 +6,7 @@ from typing import Any
 
 from .._errors import WgpoolError
 from .._ir.graph import Graph
+from .._ir.nodes.bins import FractionalMax, RoiPool, SpreadBins
 from .._ir.nodes.gather import Gather, Scatter
 from .._ir.nodes.maps import Map, Zeros
 from .._ir.nodes.reduce import FoldBorder, Pad, Reduce
@@ -15,6 +16,7 @@ from .._ir.nodes.views import Alias, Concatenate, Reorder, Shift, Take
 from .._ir.reducers import Indexed, Move, Wrapped
 from .._ir.window import pieces
 from .._program import Limits, Program
+from .bins.passes import pool_bins, spread_bins
 from .borders import fold_border
 from .builder import Builder, Placed
 from .describe import describe
@@ -147,4 +149,7 @@ _LOWERINGS: dict[type, Callable[[Any, Builder, Arrays, Arrays], None]] = {
     Settle: settle,
     Gather: move_by_index,
     Scatter: move_by_index,
+    FractionalMax: pool_bins,
+    RoiPool: pool_bins,
+    SpreadBins: spread_bins,
 }

@@ -5,6 +5,7 @@ They trust their arguments, and are slow. Where wgpool takes a `Reducer`, they t
 """
 
 from . import compat, ndimage
+from ._bins import fractional_max_pool2d, fractional_max_pool3d, roi_align, roi_pool
 from ._blocks import downsample, pyramid
 from ._elementwise import abs, clip, concatenate, exp, isnan, log, maximum, minimum, sqrt, stack, where
 from ._gradients import vjp
@@ -51,6 +52,8 @@ __all__ = [
     "downsample",
     "exp",
     "focal",
+    "fractional_max_pool2d",
+    "fractional_max_pool3d",
     "global_avg_pool",
     "global_max_pool",
     "isnan",
@@ -70,6 +73,8 @@ __all__ = [
     "pad",
     "pyramid",
     "reduce_window",
+    "roi_align",
+    "roi_pool",
     "rolling",
     "sqrt",
     "stack",

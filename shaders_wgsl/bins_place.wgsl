@@ -1,0 +1,268 @@
+// Works out where the bins of boxes, or the windows of a fractional pool, lie in one tile of the cells. An invocation
+// places one bin along one axis. It rounds every step as numpy does, so all devices pick the same cells and weights.
+//
+// For bins_pool.wgsl it writes the bin's span and, if the bin is sampled, a list of cells and their weights.
+// For bins_spread.wgsl it writes the transpose, into tables of zeros: for each cell, the bins that hold it, their
+// weights, and a bit for each box. Only integers are merged by atomics, so the order of invocations does not matter.
+{# Inputs:
+   rule        "fractions", "cells" for the whole cells of a box, or "samples" for points in it
+   rank        the spatial axes
+   given       the type of the boxes' corners, or of the random samples
+   numbered    the type of the boxes' image numbers
+   real        the type that positions are computed in
+   work        the type of a weight
+   whole       int32
+   merges      whether the weights that a cell has in several samples of a bin are added up
+   transposed  whether the tables are for bins_spread.wgsl
+#}
+#from "common/memory.wgsl" import source with context
+#from "numbers/cast.wgsl" import cast
+#include "numbers/wide.wgsl"
+#include "numbers/exact.wgsl"
+#include "numbers/float16.wgsl"
+#include "common/grid.wgsl"
+#include "common/bin_tables.wgsl"
+alias Real = {{ real.wgsl }};
+alias Weight = {{ work.wgsl }};
+
+struct Axis {
+    @align(16) size: i32, first_cell: i32, cells: i32,  // the whole axis, and the tile's part of it
+    count: i32, first_bin: i32,                         // the same for the bins
+    first_span: u32, first_cover: u32,                  // where the axis starts among a box's spans and covers
+    first_mask: u32, image_masks: u32,                  // the same in a row of masks, and the step to the next image
+    column: u32,                                        // where its first number lies among a box's
+    window: i32, pitch: Real,                           // of a fractional pool
+}
+struct Params {
+    first_group: u32,
+    zero: u32,
+    @align(16) tables: Tables,
+    // Box `b` starts at `start + b / inner * outer_stride + b % inner * inner_stride`.
+    start: u32, inner: u32, outer_stride: u32, inner_stride: u32, column_stride: u32,
+    number_start: u32, number_stride: u32,
+    image_count: i32, first_image: i32, images: i32,
+    ratio: i32, aligned: u32, most_taps: u32, scale: Real, farthest: Real,
+    @align(16) axes: array<Axis, {{ rank }}>,
+}
+@group(0) @binding(0) var<uniform> p: Params;
+#if transposed
+@group(0) @binding(1) var<storage, read_write> marks: array<atomic<u32>>;
+#else
+@group(0) @binding(1) var<storage, read_write> spans: array<Span>;
+#endif
+{{ source("given", 2, given) }}
+#if rule != "fractions"
+{{ source("numbers", 3, numbered) }}
+#endif
+#if rule == "samples"
+@group(0) @binding(4) var<storage, read_write> taps: array<{{ "Weight" if transposed else "Tap" }}>;
+#endif
+
+// One bin along one axis, and the span that it has so far.
+struct Bin { axis: Axis, entry: u32, box: u32, number: i32, span: Span }
+var<private> bin: Bin;
+
+// The cells from `low` up to `high` belong to the bin.
+fn hold(low: i32, high: i32) {
+    let first = max(low - bin.axis.first_cell, 0);
+    let end = min(high - bin.axis.first_cell, bin.axis.cells);
+#if transposed
+    for (var cell = first; cell < end; cell++) { mark(u32(cell)); }
+#else
+    bin.span.first = u32(first);
+    bin.span.count = u32(max(end - first, 0));
+#endif
+}
+
+#if transposed
+fn mark(cell: u32) {
+    let cover = bin.box * p.tables.box_covers + bin.axis.first_cover + cell;
+    let number = u32(bin.number - bin.axis.first_bin);
+    atomicMax(&marks[2u * cover], ~number);
+    atomicMax(&marks[2u * cover + 1u], number + 1u);
+    #if rule != "fractions"
+    let mask = bin.axis.first_mask + bin.span.image * bin.axis.image_masks + cell;
+    atomicOr(&marks[2u * p.tables.covers + bin.box / 32u * p.tables.masks + mask], 1u << (bin.box % 32u));
+    #endif
+}
+#endif
+
+#filter linked(["place"], "real_")
+#set R = real.name
+#set W = work.name
+#set ZERO, HALF, ONE = real.literal(0), real.literal(real.bits(0.5)), real.literal(real.bits(1))
+fn opaque_u32(x: u32) -> u32 { return x ^ p.zero; }
+fn opaque_u64(x: U64) -> U64 { return x ^ U64(0u, p.zero); }
+#for t in [real, work] | unique
+    #include "formulas/floats.wgsl"
+    #include "formulas/" ~ t.name ~ ".wgsl"
+#endfor
+{{ cast("from_given", given, real) }}
+{{ cast("to_given", real, given) }}
+{{ cast("to_weight", real, work) }}
+{{ cast("from_bits", whole, real) }}
+{{ cast("to_bits", real, whole) }}
+
+fn from_int(n: i32) -> Real { return from_bits(u32(n)); }
+fn to_int(x: Real) -> i32 { return i32(to_bits(x)); }
+
+fn read(column: u32) -> Real {
+    let box = p.start + bin.box / p.inner * p.outer_stride + bin.box % p.inner * p.inner_stride;
+    return from_given(load_given(i32(box + column * p.column_stride), 0)[0]);
+}
+
+#if rule == "fractions"
+// PyTorch computes in the type of the samples, even if that has 16 bits.
+fn rounded(x: Real) -> Real { return from_given(to_given(x)); }
+
+fn cells_before(windows: Real) -> i32 {
+    return to_int(minimum_{{ R }}(rounded(multiply_{{ R }}(windows, bin.axis.pitch)), from_int(bin.axis.size)));
+}
+
+fn place() {
+    var sample = read(bin.axis.column);
+    if !(less_equal_{{ R }}({{ ZERO }}, sample) & less_equal_{{ R }}(sample, {{ ONE }})) { sample = {{ ZERO }}; }
+    let last = bin.axis.size - bin.axis.window;
+    let drawn = cells_before(rounded(add_{{ R }}(rounded(from_int(bin.number)), sample))) - cells_before(sample);
+    let first = select(min(drawn, last), last, bin.number == bin.axis.count - 1);
+    hold(first, first + bin.axis.window);
+}
+#else
+{{ cast("from_numbered", numbered, real) }}
+
+fn corner(column: u32) -> Real { return multiply_{{ R }}(read(column), p.scale); }
+
+// A bad box has no cells in any tile. A good one has none in a tile that lacks its image.
+fn is_here() -> bool {
+    let number = from_numbered(load_numbers(i32(p.number_start + bin.box * p.number_stride), 0)[0]);
+    var good = less_equal_{{ R }}({{ ZERO }}, number) & less_{{ R }}(number, from_int(p.image_count));
+    for (var column = 0u; column < 4u; column++) {
+        good = good & less_equal_{{ R }}(absolute_{{ R }}(corner(column)), p.farthest);
+    }
+    bin.span.lacks = u32(!good);
+    let image = to_int(number) - p.first_image;
+    let here = good & (image >= 0) & (image < p.images);
+    bin.span.image = u32(select(0, image, here));
+    return here;
+}
+#endif
+
+#if rule == "cells"
+// Halves round away from zero.
+fn nearest(x: Real) -> i32 {
+    let size = absolute_{{ R }}(x);
+    let whole = to_int(size) + i32(less_equal_{{ R }}({{ HALF }}, subtract_{{ R }}(size, floor_{{ R }}(size))));
+    return select(whole, -whole, has_sign_{{ R }}(x));
+}
+
+fn place() {
+    if !is_here() { return; }
+    let start = nearest(corner(bin.axis.column));
+    let side = max(nearest(corner(bin.axis.column + 2u)) - start + 1, 1);
+    let pitch = divide_{{ R }}(from_int(side), from_int(bin.axis.count));
+    let low = max(start + to_int(multiply_{{ R }}(from_int(bin.number), pitch)), 0);
+    let high = min(start + to_int(ceil_{{ R }}(multiply_{{ R }}(from_int(bin.number + 1), pitch))), bin.axis.size);
+    bin.span.lacks = u32(high <= low);
+    hold(low, high);
+}
+#elif rule == "samples"
+// A cell of weight 0 is not read, so that its NaN or infinity does not reach the result.
+fn weigh(cell: i32, weight: Weight, share: Weight) {
+    let at = cell - bin.axis.first_cell;
+    if is_zero_{{ W }}(weight) {
+        bin.span.lacks |= {{ 0 if merges else 1 }}u;
+    } else if at >= 0 && at < bin.axis.cells && bin.span.count < p.most_taps {
+        let shared_weight = multiply_{{ W }}(weight, share);
+    #if transposed
+        mark(u32(at));
+        let cover = bin.box * p.tables.box_covers + bin.axis.first_cover + u32(at);
+        taps[u32(bin.number - bin.axis.first_bin) * p.tables.covers + cover] = shared_weight;
+    #else
+        taps[bin.span.count * p.tables.spans + bin.entry] = Tap(u32(at), shared_weight);
+        bin.span.count++;
+    #endif
+    }
+}
+
+// The samples are numbered so that their positions ascend, also in a box whose corners are swapped.
+fn position(origin: Real, pitch: Real, samples: i32, number: i32) -> Real {
+    let middle = add_{{ R }}(from_int(select(number, samples - 1 - number, has_sign_{{ R }}(pitch))), {{ HALF }});
+    return add_{{ R }}(origin, divide_{{ R }}(multiply_{{ R }}(middle, pitch), from_int(samples)));
+}
+
+fn place() {
+    if !is_here() { return; }
+    let shift = select({{ ZERO }}, {{ HALF }}, p.aligned != 0u);
+    let start = subtract_{{ R }}(corner(bin.axis.column), shift);
+    var side = subtract_{{ R }}(subtract_{{ R }}(corner(bin.axis.column + 2u), shift), start);
+    if p.aligned == 0u { side = maximum_{{ R }}(side, {{ ONE }}); }
+    let pitch = divide_{{ R }}(side, from_int(bin.axis.count));
+    let samples = select(to_int(ceil_{{ R }}(pitch)), p.ratio, p.ratio > 0);
+    let origin = add_{{ R }}(start, multiply_{{ R }}(from_int(bin.number), pitch));
+    let least = from_int(bin.axis.first_cell - 1);
+    let greatest = from_int(bin.axis.first_cell + bin.axis.cells);
+    #if not merges
+    let before = less_{{ R }}(position(origin, pitch, samples, 0), from_int(-1));
+    let after = less_{{ R }}(from_int(bin.axis.size), position(origin, pitch, samples, samples - 1));
+    bin.span.lacks = u32(before | after | (samples <= 0));
+    #endif
+
+    // A huge box has millions of samples, so the first that reaches the tile is found by bisection.
+    var first = 0;
+    var end = select(0, samples, less_{{ R }}(origin, least) & (p.ratio <= 0));
+    while first < end {
+        let middle = (first + end) / 2;
+        if less_{{ R }}(position(origin, pitch, samples, middle), least) { first = middle + 1; } else { end = middle; }
+    }
+
+    let share = {{ "reciprocal_%s(to_weight(from_int(samples)))" % W if merges else work.literal(work.bits(1)) }};
+    // The weights of the cell `held`, and of the next.
+    var held = -2;
+    var near = Weight();
+    var far = Weight();
+    for (var number = first; number < samples; number++) {
+        let at = position(origin, pitch, samples, number);
+        if less_{{ R }}(greatest, at) { break; }
+        if less_{{ R }}(at, least) { continue; }
+        let inside = minimum_{{ R }}(maximum_{{ R }}(at, {{ ZERO }}), from_int(bin.axis.size - 1));
+        let cell = min(to_int(inside), bin.axis.size - 1);
+        let beyond = subtract_{{ R }}(inside, from_int(cell));
+        let weight = to_weight(subtract_{{ R }}({{ ONE }}, beyond));
+    #if merges
+        if cell != held {
+            weigh(held, near, share);
+            near = select(Weight(), far, cell == held + 1);
+            weigh(held + 1, select(far, Weight(), cell == held + 1), share);
+            far = Weight();
+            held = cell;
+        }
+        near = add_{{ W }}(near, weight);
+        far = add_{{ W }}(far, to_weight(beyond));
+    #else
+        weigh(cell, weight, share);
+        weigh(cell + 1, to_weight(beyond), share);
+    #endif
+    }
+    #if merges
+    weigh(held, near, share);
+    weigh(held + 1, far, share);
+    #endif
+}
+#endif
+#endfilter
+
+fn invoke(group: u32, member: u32) {
+    bin.entry = group * WORKGROUP + member;
+    if bin.entry >= p.tables.spans { return; }
+    bin.box = bin.entry / p.tables.box_spans;
+    let rest = bin.entry % p.tables.box_spans;
+    bin.axis = p.axes[0];
+#for i in range(1, rank)
+    if rest >= p.axes[{{ i }}].first_span { bin.axis = p.axes[{{ i }}]; }
+#endfor
+    bin.number = bin.axis.first_bin + i32(rest - bin.axis.first_span);
+    place();
+#if not transposed
+    spans[bin.entry] = bin.span;
+#endif
+}

@@ -1,0 +1,176 @@
+"""ROI and fractional pooling: odd boxes, arrays that need many passes, and each kind of array."""
+
+import time
+
+import numpy as np
+import pytest
+
+import wgpool
+from wgpool import reference
+from wgpool._form import Form
+from wgpool.testing import Call, verify_gradient
+
+from .support import needs, noise, run, shared_device
+
+X = noise((2, 3, 12, 17))
+BOXES = np.float32([[1, 1.5, 2, 14, 9.25], [0, -3, -2, 6, 5], [1, 9, 8, 30, 20]])
+SAMPLES = np.random.default_rng(0).random((2, 3, 2), np.float32)
+ROIS = pytest.mark.parametrize("name", ["roi_pool", "roi_align"])
+BAD_BOXES = {
+    "is in image 2.0, but the batch has 2": [2, 0, 0, 5, 5],
+    "is in image -1.0": [-1, 0, 0, 5, 5],
+    "is in image nan": [np.nan, 0, 0, 5, 5],
+    "is in image 4294967296": [2**32, 0, 0, 5, 5],
+    r"has the corners \[nan": [0, np.nan, 0, 5, 5],
+    r"has the corners \[0.0, -inf": [1, 0, -np.inf, 5, np.inf],
+    "within 16,777,216 of 0": [0, 0, 0, 3e38, 5],
+}
+
+
+def verify(call, kind="full"):
+    call.verify(run(call, shared_device(kind)))
+    verify_gradient(call, shared_device(kind))
+
+
+def test_small_cases_by_hand():
+    x, box = np.arange(16, dtype=np.float32).reshape(1, 1, 4, 4), np.float32([[0, 0, 0, 4, 4]])
+    assert wgpool.roi_align(x, box, 2, aligned=True).ravel().tolist() == [2.5, 4.5, 10.5, 12.5]
+    assert wgpool.roi_pool(x, box, 2, 0.75).ravel().tolist() == [5, 7, 13, 15]
+    assert wgpool.fractional_max_pool2d(x, 2, 2).ravel().tolist() == [5, 7, 13, 15]
+
+
+@ROIS
+def test_a_bad_box_on_the_host_is_refused(name):
+    for message, box in BAD_BOXES.items():
+        with pytest.raises(ValueError, match=f"{name}: box 3 .*{message}"):
+            getattr(wgpool, name)(wgpool.to_device(X), np.vstack([BOXES, np.float32(box)]), 3)
+
+
+@pytest.mark.driver
+@ROIS
+def test_a_bad_box_on_the_device_gives_zeros_and_no_gradient(name):
+    fn, boxes = getattr(wgpool, name), np.float32([*BAD_BOXES.values(), *BOXES])
+    y, backward = wgpool.vjp(fn, X, wgpool.to_device(boxes), 3)
+    good_y, good_backward = wgpool.vjp(fn, X, BOXES, 3)
+    np.testing.assert_array_equal(y.numpy(), np.concatenate([np.zeros((len(BAD_BOXES), 3, 3, 3)), good_y]))
+    np.testing.assert_array_equal(backward(np.ones(y.shape, np.float32)), good_backward(np.ones_like(good_y)))
+
+
+@pytest.mark.parametrize(
+    ("name", "options"), [("roi_pool", {}), ("roi_align", {"aligned": True}), ("roi_align", {"sampling_ratio": 3})]
+)
+def test_huge_swapped_and_empty_boxes(name, options):
+    boxes = np.float32([[0, -(2**18), 0, 2**18, 9], [1, 14, 9, 2, 1], [0, 4, 4, 4, 4], [1, 2**24, 2**24, 2**24, 2**24]])
+    verify(Call(name, (X, boxes, 3), options))
+
+
+@pytest.mark.driver
+def test_the_largest_box_has_millions_of_samples_but_reads_each_cell_once():
+    y = wgpool.roi_align(np.ones_like(X), np.float32([[0, -(2**24), -(2**24), 2**24, 2**24]]), 1)
+    # There is a sample for each cell, but at this size float32 moves them by up to two cells.
+    np.testing.assert_allclose(y * 2.0**50, 13 * 18, rtol=0.4)
+
+
+def test_a_nan_touches_only_the_bins_that_weigh_it():
+    x = np.ones((1, 1, 4, 4), np.float32)
+    x[0, 0, 0, 0] = x[0, 0, 2, 2] = np.nan
+    boxes = np.float32([[0, 1, 1, 3, 3], [0, 20, 20, 22, 22]])
+    np.testing.assert_array_equal(wgpool.roi_align(x, boxes, 2, aligned=True).ravel(), [1, 1, 1, np.nan, 0, 0, 0, 0])
+
+
+@ROIS
+def test_boxes_and_cells_beyond_a_binding(name):
+    rng = np.random.default_rng(0)
+    corners = np.sort(rng.uniform(-5, 45, (34, 2, 2)), 1).reshape(-1, 4)
+    boxes = np.column_stack([rng.integers(0, 2, 34), corners]).astype(np.float32)
+    verify(Call(name, (noise((2, 2, 30, 40)), boxes, 2)), "tiny")
+    verify(Call(name, (X[:, :1], BOXES[:1], (33, 34))), "tiny")
+
+
+def test_a_fractional_plane_beyond_a_binding():
+    options = {"return_indices": True, "_random_samples": SAMPLES[:1, :2]}
+    verify(Call("fractional_max_pool2d", (noise((1, 2, 45, 50)), 3, (31, 40)), options), "tiny")
+
+
+@ROIS
+def test_a_bin_of_more_cells_than_a_software_driver_loops_over(name):
+    verify(Call(name, (noise((1, 1, 270, 600)) + 100, np.float32([[0, 0, 0, 600, 270]]), 1)))
+
+
+@ROIS
+def test_a_call_of_too_many_passes_is_refused_at_once(name, without_the_collector):
+    x, boxes = (
+        wgpool.Array._of(shared_device("tiny"), Form.of(shape, X.dtype), None) for shape in ((1, 1, 9000, 9000), (1, 5))
+    )
+    start = time.process_time()
+    with pytest.raises(wgpool.WgpoolError, match="more than 262,144 dispatches"):
+        wgpool.explain(getattr(wgpool, name), x, boxes, 2)
+    assert time.process_time() - start < 1
+
+
+def test_boxes_may_come_in_any_form():
+    whole = np.round(BOXES)[[1, 0, 2]]
+    expected, lists = wgpool.roi_align(X, whole, 3), [whole[:1, 1:], whole[1:, 1:]]
+    on_device = list(map(wgpool.to_device, lists))
+    for boxes in whole.astype(">f4"), np.asfortranarray(whole), whole.astype(np.int64), lists, on_device:
+        np.testing.assert_array_equal(wgpool.roi_align(X, boxes, 3), expected)
+    y, backward = wgpool.vjp(wgpool.roi_align, X, [], 3)
+    assert y.shape == (0, 3, 3, 3) and np.array_equal(backward(y), np.zeros_like(X))
+
+
+@pytest.mark.parametrize(
+    ("name", "other", "call"),
+    [
+        ("roi_pool", BOXES, lambda fn, x, boxes: fn(x, boxes, 3)),
+        ("roi_align", BOXES, lambda fn, x, boxes: fn(x, boxes, 3)),
+        ("fractional_max_pool2d", noise((2, 40, 2)) % 1, lambda fn, x, samples: fn(x, 2, 5, _random_samples=samples)),
+    ],
+)
+def test_fused_streamed_and_dask_calls_agree_with_eager_ones(name, other, call):
+    fn, x, dask = getattr(wgpool, name), noise((2, 40, 12, 17)), needs("dask.array")
+    expected, fused = call(fn, x * 2, other), wgpool.fuse(lambda x, other: call(fn, x * 2, other)[:, :, 1:])
+    assert "bins_pool.wgsl" in wgpool.explain(fused, x, other)
+    for budget in None, x.nbytes:
+        np.testing.assert_array_equal(fused(x, other, memory_budget=budget), expected[:, :, 1:])
+    lazy = call(fn, dask.from_array(x * 2, (1, 25, 7, 9)), dask.from_array(other, (2, 25, 2)[: other.ndim]))
+    np.testing.assert_array_equal(lazy.compute(), expected)
+
+
+def test_samples_are_drawn_from_numpy_at_each_call():
+    np.random.seed(0)
+    first, second = (wgpool.fractional_max_pool2d(X, 2, output_ratio=0.6) for _ in range(2))
+    np.random.seed(0)
+    np.testing.assert_array_equal(first, reference.fractional_max_pool2d(X, 2, output_ratio=0.6))
+    assert not np.array_equal(first, second)
+    with pytest.raises(TypeError, match="pass it _random_samples"):
+        wgpool.fuse(lambda x: wgpool.fractional_max_pool2d(x, 2, 5))(X)
+
+
+def test_bad_samples_on_the_device_count_as_zero():
+    samples = np.resize(np.float32([np.nan, -1, 1e30, np.inf]), SAMPLES.shape)
+    got = wgpool.fractional_max_pool2d(X, 2, 7, _random_samples=wgpool.to_device(samples))
+    np.testing.assert_array_equal(got, wgpool.fractional_max_pool2d(X, 2, 7, _random_samples=0 * SAMPLES))
+
+
+@pytest.mark.parametrize(
+    ("name", "args", "error", "message"),
+    [
+        ("roi_align", (X[0], BOXES, 2), ValueError, "must have a batch"),
+        ("roi_align", (X[:0], BOXES, 2), ValueError, "no image"),
+        ("roi_align", (X > 0, BOXES, 2), TypeError, "not bool"),
+        ("roi_align", (X, BOXES[:, 1:], 2), ValueError, r"shape \(K, 5\)"),
+        ("roi_align", (X, [[], BOXES[:, 1:]], 2), ValueError, r"shape \(L, 4\), but item 0"),
+        ("roi_align", (X, BOXES, 2, 1, 65), ValueError, "limit of 64"),
+        ("roi_pool", (X, BOXES > 0, 2), TypeError, "floats or integers"),
+        ("roi_pool", (X, BOXES, 0), ValueError, "output_size must be at least 1"),
+        ("roi_pool", (X, BOXES, 2, np.inf), ValueError, "spatial_scale must be finite"),
+        ("roi_pool", (X, BOXES, 2, "1"), TypeError, "spatial_scale must be a number"),
+        ("fractional_max_pool2d", (X, 2), ValueError, "either output_size or output_ratio"),
+        ("fractional_max_pool2d", (X, 2, None, 1.5), ValueError, "output_ratio must be above 0"),
+        ("fractional_max_pool2d", (X, 2, 5, None, False, SAMPLES[:1]), ValueError, r"shape \(2, 3, 2\)"),
+        ("fractional_max_pool2d", (X, 2, 5, None, False, SAMPLES + 1), ValueError, "between 0 and 1"),
+    ],
+)
+def test_bad_arguments(name, args, error, message):
+    with pytest.raises(error, match=f"{name}: .*{message}"):
+        getattr(wgpool, name)(*args)

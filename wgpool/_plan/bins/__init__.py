@@ -1,0 +1,1 @@
+"""Plans ROI and fractional pooling, and their gradients."""
