@@ -1,7 +1,6 @@
 """Against PyTorch: values, indices, gradients and refusals. And `wgpool.torch` itself."""
 
 import copy
-import io
 
 import numpy as np
 import pytest
@@ -137,65 +136,3 @@ def test_modules_pool_and_unpool_tensors(dtype):
     assert y.dtype == dtype and y.is_contiguous(memory_format=torch.channels_last)
     expected = F.max_unpool2d(*F.max_pool2d(x.float(), 2, return_indices=True), 2, output_size=(5, 5))
     assert torch.equal(wgpool.torch.MaxUnpool2d(2)(y, indices, (5, 5)).float(), expected)
-
-
-def test_gradcheck():
-    x = torch.randn(1, 2, 5, 5, dtype=torch.float64, requires_grad=True)
-    assert torch.autograd.gradcheck(lambda x: wgpool.torch.avg_pool2d(x, 3, 2, 1, True, False), x)
-    assert torch.autograd.gradcheck(lambda x: wgpool.torch.adaptive_max_pool2d(x, 3, return_indices=True)[0], x)
-
-
-@pytest.mark.parametrize("squared", [False, True])
-@pytest.mark.parametrize("name", ["max_pool2d", "avg_pool2d", "lp_pool2d"])
-def test_a_second_derivative_is_right_or_raises(name, squared):
-    def derivatives(module):
-        x, weight = torch.arange(1.0, 17).reshape(1, 4, 4).requires_grad_(), torch.tensor(3.0, requires_grad=True)
-        y = getattr(module, name)(x * weight, *[2] * (1 + name.startswith("lp")))
-        (slope,) = torch.autograd.grad((y.square() if squared else y).sum(), x, create_graph=True)
-        yield slope
-        yield torch.autograd.grad(slope.square().sum(), weight)
-
-    ours, theirs = derivatives(wgpool.torch), derivatives(F)
-    torch.testing.assert_close(next(ours), next(theirs))
-    if squared or name == "lp_pool2d":
-        with pytest.raises(NotImplementedError, match=f"{name} does not support second derivatives"):
-            next(ours)
-    else:
-        # The pool's own gradient is a constant here, so nothing has to pass back through it.
-        torch.testing.assert_close(next(ours), next(theirs))
-
-
-@pytest.mark.parametrize("requires_grad", [False, True])
-def test_forward_mode_raises(requires_grad):
-    x, forward_ad = torch.ones(1, 4, requires_grad=requires_grad), torch.autograd.forward_ad
-    with pytest.raises(NotImplementedError, match="forward-mode"):
-        torch.func.jvp(wgpool.torch.MaxPool1d(2), (x,), (x,))
-    with forward_ad.dual_level():
-        with pytest.raises(NotImplementedError, match="forward-mode"):
-            wgpool.torch.avg_pool1d(forward_ad.make_dual(x, x), 2)
-        y = wgpool.torch.avg_pool1d(x, 2)
-        if requires_grad:
-            with pytest.raises(NotImplementedError, match="forward-mode"):
-                torch.autograd.grad(y, x, forward_ad.make_dual(torch.ones(1, 2), torch.ones(1, 2)))
-
-
-@pytest.mark.parametrize("requires_grad", [False, True])
-@pytest.mark.parametrize("recorder", ["jit.trace", "onnx.export", "export", "make_fx"])
-def test_tracing_and_export_raise(recorder, requires_grad):
-    from torch.fx.experimental.proxy_tensor import make_fx
-
-    needs("onnx")
-    record = {
-        "jit.trace": torch.jit.trace,
-        "onnx.export": lambda net, args: torch.onnx.export(net, args, io.BytesIO(), dynamo=False),
-        "export": lambda net, args: torch.export.export(net, args, strict=False),
-        "make_fx": lambda net, args: make_fx(net)(*args),
-    }[recorder]
-    with pytest.raises(NotImplementedError, match="max_pool2d does not support tracing or export"):
-        record(wgpool.torch.MaxPool2d(2), (torch.ones(1, 1, 4, 4, requires_grad=requires_grad),))
-
-
-def test_a_compiled_model_follows_its_input():
-    compiled = torch.compile(lambda x: wgpool.torch.max_pool1d(x + 1, 2), backend="eager")
-    for x in torch.rand(2, 1, 4):
-        assert torch.equal(compiled(x), F.max_pool1d(x + 1, 2))

@@ -2,7 +2,9 @@
 
 import dataclasses
 import operator
+import os
 import threading
+import weakref
 from collections.abc import Iterable, Mapping
 from typing import Any, NoReturn, Self
 
@@ -71,6 +73,15 @@ class Device(Shown):
     def _start(self, gpu: Any, limits: Mapping[str, int], pool_bytes: int | None, core_only: bool = False) -> None:
         self._limits = dict(limits)
         self._runtime = Runtime(gpu, limits, traits.planning_limits(gpu, limits, core_only), pool_bytes)
+        # It stands for the device where only plain values can go, such as a graph of PyTorch's.
+        self._key = os.urandom(16).hex()
+        _by_key[self._key] = self
+
+    @staticmethod
+    def _with_key(key: str) -> "Device":
+        if (device := _by_key.get(key)) is None:
+            raise WgpoolError("the device that this call was recorded with is gone, or belongs to another process")
+        return device
 
     @classmethod
     def from_wgpu(cls, gpu_device: Any, *, pool_bytes: int | None = None) -> Self:
@@ -152,6 +163,7 @@ def _check_pool_bytes(pool_bytes: int | None) -> None:
         raise ValueError(f"pool_bytes must not be negative, but is {pool_bytes}")
 
 
+_by_key: "weakref.WeakValueDictionary[str, Device]" = weakref.WeakValueDictionary()
 _default: Device | None = None
 _default_lock = threading.Lock()
 

@@ -27,7 +27,7 @@ def integer(name: str, value: Any, least: int | None = None, most: int | None = 
 
 
 def is_sequence(value: Any) -> bool:
-    return isinstance(value, list | tuple | range) or (isinstance(value, np.ndarray) and value.ndim > 0)
+    return isinstance(value, (list, tuple, range)) or (isinstance(value, np.ndarray) and value.ndim > 0)
 
 
 def per_axis(name: str, value: Any, n: int, repeat_single: bool = False) -> list[Any]:
@@ -46,7 +46,7 @@ def integers(
 
 
 def flag(name: str, value: Any) -> bool:
-    if not isinstance(value, int | np.bool_ | np.integer):
+    if not isinstance(value, (int, np.bool_, np.integer)):
         raise TypeError(f"{name} must be True or False, not {value!r}")
     return bool(value)
 

@@ -149,8 +149,9 @@ def _family(n: int) -> list[Callable[..., Any]]:
         )
         sizes = [(x.shape[axis] - 1) * s + k - 2 * p for axis, k, s, p in geometry]
         if output_size is not None:
-            sizes = each(output_size, n)
-            sizes = sizes[-n - 1 : -1] if channels_last and len(sizes) > n else sizes[-n:]
+            given = each(output_size, n)
+            given = given[-n - 1 : -1] if channels_last and len(given) > n else given[-n:]
+            sizes = [usual if size is None else size for usual, size in zip(sizes, given, strict=True)]
         shape = (*x.shape[: axes.start], *sizes, *x.shape[axes.stop :])
         corner = (*[slice(None)] * axes.start, *[slice(1)] * n)
         first = np.arange(math.prod(shape)).reshape(shape)[corner]

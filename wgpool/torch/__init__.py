@@ -1,13 +1,15 @@
-"""The pooling functions of `torch.nn.functional` and their modules, computed by wgpool, with autograd.
+"""The pooling functions of `torch.nn.functional` and their modules, computed by wgpool.
 
-Tensors travel through host memory, and results return to the input's device. bfloat16 is computed
-in float32. Gradients are first-order only: second derivatives, forward mode, tracing and export raise
-`NotImplementedError`.
+Each is an operator in `torch.ops.wgpool`, with derivatives of any order in both modes. So it works under `torch.func`,
+`torch.compile`, tracing and export. Tensors travel through host memory, and results return to the input's device.
 """
 
-from . import _functions, nn
-from ._functions import *  # noqa: F403
-from .nn import *  # noqa: F403
+from .._errors import missing_extra
+
+with missing_extra("wgpool.torch", "torch"):
+    from . import _functions, nn
+    from ._functions import *  # noqa: F403
+    from .nn import *  # noqa: F403
 
 __all__ = ["nn"]
 __all__ += _functions.__all__

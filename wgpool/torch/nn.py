@@ -1,7 +1,7 @@
 """The pooling modules of `torch.nn`, computed by wgpool. Each is a subclass of PyTorch's."""
 
 from . import _functions
-from ._bridge import module as _module
+from ._wrappers import module as _module
 
 __all__ = [
     "AdaptiveAvgPool1d",

@@ -1,0 +1,357 @@
+"""`wgpool.torch` as operators: derivatives, transforms, compilation and tracing. PyTorch's own pools are the oracle."""
+
+import io
+import pickle
+import sys
+import weakref
+from functools import partial
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+from hypothesis import given
+
+import wgpool
+from wgpool.testing import calls
+
+from .support import examples, needs
+
+torch = needs("torch")
+ours, F, func = needs("wgpool.torch"), torch.nn.functional, torch.func
+close = torch.testing.assert_close
+
+pytestmark = pytest.mark.filterwarnings("ignore:.*torch.jit:DeprecationWarning")
+
+
+def noise(*shape, dtype=torch.float64, seed=0):
+    """Positive cells that all differ, by far more than a finite difference's step."""
+    order = torch.randperm(int(np.prod(shape)), generator=torch.Generator().manual_seed(seed))
+    return (0.5 + order / max(len(order), 1)).to(dtype).reshape(shape)
+
+
+def unpool(name, module, x):
+    """Each plane's cells go to every second place."""
+    n = int(name[-2])
+    indices = 2 * torch.arange(x.shape[-n:].numel()).reshape(x.shape[-n:])
+    return getattr(module, name)(x, indices.expand(x.shape).contiguous(), 2)
+
+
+ARGUMENTS = {
+    "max_pool": (2, 1, 1),
+    "avg_pool": (2, 2, 1, True, False),
+    "lp_pool": (3, 2, 1),
+    "adaptive_max_pool": (2,),
+    "adaptive_avg_pool": (2,),
+}
+SHAPES = {"1": (1, 2, 5), "2": (1, 2, 3, 3), "3": (1, 2, 2, 2, 3)}
+FUNCTIONS = [name for name in ours.__all__ if name.islower() and name != "nn"]
+# One function of each kind.
+KINDS = [name for name in FUNCTIONS if name[-2:] not in ("1d", "3d")]
+
+
+def pool(name, module, x):
+    if "unpool" in name:
+        return unpool(name, module, x)
+    if name.startswith("global"):
+        if module is F:
+            return x.flatten(2).max(2).values if "max" in name else x.flatten(2).mean(2)
+        return getattr(module, name)(x)
+    return getattr(module, name)(x, *ARGUMENTS[name[:-2]])
+
+
+def example(name, **options):
+    return noise(*SHAPES.get(name[-2], SHAPES["2"]), **options)
+
+
+class Recorder(torch.utils._python_dispatch.TorchDispatchMode):
+    """Lists the calls of wgpool's operators."""
+
+    def __init__(self):
+        super().__init__()
+        self.calls = []
+
+    def __torch_dispatch__(self, operator, types, args=(), kwargs=None):
+        if operator.namespace == "wgpool":
+            self.calls.append((operator, args))
+        return operator(*args, **kwargs or {})
+
+
+@pytest.mark.parametrize("name", FUNCTIONS)
+def test_derivatives_agree_with_finite_differences(name):
+    f, x = partial(pool, name, ours), example(name).requires_grad_()
+    options = {"fast_mode": True, "check_batched_grad": True}
+    assert torch.autograd.gradcheck(f, x, check_forward_ad=True, check_batched_forward_grad=True, **options)
+    assert torch.autograd.gradgradcheck(f, x, check_fwd_over_rev=True, **options)
+
+
+@pytest.mark.parametrize("name", FUNCTIONS)
+def test_every_operator_passes_opcheck(name):
+    x = example(name).requires_grad_()
+    with Recorder() as recorder:
+        y = pool(name, ours, x)
+        y.backward(torch.ones_like(y))
+    (_, args), _ = recorder.calls
+    if located := getattr(torch.ops.wgpool, f"{name}_with_indices", None):
+        recorder.calls.append((located.default, args))
+    for operator, args in recorder.calls:
+        leaves = [each.detach().requires_grad_() if i < 2 and is_float(each) else each for i, each in enumerate(args)]
+        torch.library.opcheck(operator, leaves)
+
+
+def is_float(value):
+    return isinstance(value, torch.Tensor) and value.is_floating_point()
+
+
+TRANSFORMS = {
+    "grad": lambda f: func.grad(lambda x: f(x).square().sum()),
+    "jacrev": func.jacrev,
+    "jacfwd": func.jacfwd,
+    "hessian": lambda f: func.hessian(lambda x: f(x).square().sum()),
+    "reverse over reverse": lambda f: func.jacrev(func.jacrev(f)),
+    "reverse over forward": lambda f: func.jacrev(func.jacfwd(f)),
+    "forward over forward": lambda f: func.jacfwd(func.jacfwd(f)),
+    "per-sample gradients": lambda f: lambda x: func.vmap(func.grad(lambda x: f(x).square().sum()), 2)(twice(x, 2)),
+    "gradient of a map": lambda f: lambda x: func.grad(lambda x: func.vmap(f, 1)(x).square().sum())(twice(x, 1)),
+    "functionalize": func.functionalize,
+}
+
+
+def twice(x, axis):
+    return torch.stack([x, 3 - x], axis)
+
+
+@pytest.mark.filterwarnings("ignore:There is a performance drop")
+@pytest.mark.parametrize("name", KINDS)
+def test_function_transforms(name):
+    x = example(name)
+    for label, transform in TRANSFORMS.items():
+        got, expected = (transform(lambda x, m=module: pool(name, m, x * x))(x) for module in (ours, F))
+        close(got, expected, rtol=1e-5, atol=1e-5, msg=lambda message, label=label: f"{label}: {message}")
+
+
+def test_a_batch_of_inputs_is_one_call():
+    with Recorder() as recorder:
+        y = func.vmap(ours.MaxPool1d(2), 1)(x := noise(2, 3, 4))
+    assert len(recorder.calls) == 1 and torch.equal(y, F.max_pool1d(x, 2).transpose(0, 1))
+    assert func.vmap(ours.MaxPool1d(2))(x[:0]).shape == (0, 3, 2)
+    with pytest.raises(ValueError, match="max_pool1d: input must have 2 axes"):
+        func.vmap(ours.MaxPool1d(2))(x[0])
+
+
+@pytest.mark.parametrize("name", KINDS)
+def test_derivatives_with_channels_last(name):
+    def moved(x):
+        module = SimpleNamespace(**{name: partial(last, getattr(ours, name))})
+        return pool(name, module, x * x)
+
+    def last(function, *args):
+        args = [each.movedim(1, -1) if torch.is_tensor(each) and each.ndim == 4 else each for each in args]
+        return function(*args, channels_last=True).movedim(-1, 1)
+
+    x, transform = example(name), TRANSFORMS["hessian"]
+    close(transform(moved)(x), transform(lambda x: pool(name, ours, x * x))(x))
+
+
+@pytest.mark.parametrize("power", [1, 2, 1.5, np.inf, -np.inf])
+def test_a_norm_has_second_derivatives_at_any_power(power):
+    x = noise(1, 2, 5).requires_grad_()
+    f = lambda x: ours.lp_pool1d(x * x, power, 2, ceil_mode=True)  # noqa: E731
+    assert torch.autograd.gradcheck(f, x, fast_mode=True, check_forward_ad=True)
+    assert torch.autograd.gradgradcheck(f, x, fast_mode=True, check_fwd_over_rev=True)
+
+
+def test_a_flat_or_empty_window_has_no_derivatives():
+    x = torch.zeros(1, 2, dtype=torch.float64)
+    assert not func.hessian(lambda x: ours.lp_pool1d(x, 2, 2).sum())(x).any()
+    assert not func.jvp(lambda x: ours.max_pool1d(x, 2, 1, 1, 3), (x,), (x + 1,))[1].any()
+
+
+@pytest.mark.parametrize("name", FUNCTIONS)
+def test_meta_tensors_have_the_shapes_that_wgpool_gives(name):
+    @examples(12)
+    @given(calls(getattr(wgpool, name), dtypes=["f4"]))
+    def agrees(call):
+        expected = getattr(wgpool, name)._operation.graph(call.args, call.kwargs).results
+        args = [on_meta(each) for each in call.args]
+        got = getattr(ours, name)(*args, **{key: on_meta(each) for key, each in call.kwargs.items()})
+        got = got if isinstance(got, tuple) else [got]
+        assert [(y.device.type, y.shape, str(y.dtype)) for y in got] == [
+            ("meta", form.shape, f"torch.{form.dtype}") for form in expected
+        ]
+
+    agrees()
+
+
+def on_meta(value):
+    if not isinstance(value, np.ndarray):
+        return value
+    return torch.empty(value.shape, dtype=getattr(torch, value.dtype.name), device="meta")
+
+
+@pytest.mark.parametrize("device", ["cpu", "meta"])
+@pytest.mark.parametrize(
+    ("args", "kwargs", "error", "words"),
+    [
+        ((9,), {}, ValueError, "9"),
+        ((0,), {}, ValueError, "kernel_size must be at least 1"),
+        ((2.5,), {}, TypeError, "kernel_size must be an integer"),
+        (((2, 2, 2),), {}, ValueError, "kernel_size must be one value or 2"),
+        ((), {}, TypeError, "'kernel_size' is missing"),
+        ((2,), {"kernel_size": 2}, TypeError, "twice"),
+        ((2,), {"strides": 2}, TypeError, "strides"),
+        ((2,), {"out": None}, TypeError, "out is not supported"),
+        ((2,), {"device": "cuda"}, TypeError, "Device"),
+    ],
+)
+def test_bad_arguments_are_named(device, args, kwargs, error, words):
+    with pytest.raises(error, match=f"max_pool2d: .*{words}"):
+        ours.max_pool2d(torch.ones(1, 4, 4, device=device), *args, **kwargs)
+
+
+def test_arguments_may_be_numpy_values_or_tensors():
+    x = noise(1, 4, 4)
+    y, indices = ours.max_pool2d(x, np.array([2, 2]), torch.tensor(2), np.int8(0), return_indices=np.True_)
+    close(ours.max_unpool2d(y, indices.numpy(), range(2, 3), output_size=x.shape), F.max_unpool2d(y, indices, 2))
+
+
+class Network(torch.nn.Module):
+    def __init__(self, nn, functions):
+        super().__init__()
+        torch.manual_seed(0)
+        self.convolution = torch.nn.Conv2d(1, 2, 1)
+        self.pool, self.unpool = nn.MaxPool2d(2, return_indices=True), nn.MaxUnpool2d(2)
+        self.rest = torch.nn.Sequential(nn.AvgPool2d(3, 1, 1), nn.LPPool2d(2, 2, 1), nn.AdaptiveMaxPool2d((2, None)))
+        self.mean = functions.avg_pool2d
+
+    def forward(self, x):
+        y, indices = self.pool(self.convolution(x).exp())
+        y = self.rest(self.unpool(y, indices, x.size()))
+        return self.mean(y, (1, y.size(3)))  # this window follows the size of the input
+
+
+def compiled(net, x):
+    return torch.compile(net, fullgraph=True, dynamic=True, backend="aot_eager")
+
+
+def exported(net, x):
+    width = torch.export.Dim("half", min=3, max=50)
+    torch.export.save(torch.export.export(net, (x,), dynamic_shapes=[{3: 2 * width}]), file := io.BytesIO())
+    return torch.export.load(io.BytesIO(file.getvalue())).module()
+
+
+def traced(net, x):
+    torch.jit.save(torch.jit.trace(net, x), file := io.BytesIO())
+    return torch.jit.load(io.BytesIO(file.getvalue()))
+
+
+def symbolic(net, x):
+    return pickle.loads(pickle.dumps(torch.fx.symbolic_trace(net)))
+
+
+@pytest.mark.parametrize("record", [compiled, exported, traced, symbolic])
+def test_a_recorded_model_follows_its_input(record):
+    model, oracle = record(Network(ours.nn, ours), noise(1, 1, 6, 8, dtype=torch.float32)), Network(torch.nn, F)
+    for width in 8, 10:
+        x = noise(1, 1, 6, width, dtype=torch.float32, seed=1).requires_grad_()
+        before = wgpool.default_device().stats()["dispatches"]
+        with torch._dynamo.config.patch(error_on_recompile=True):
+            got, expected = ((y := net(x), *torch.autograd.grad(y.square().sum(), x)) for net in (model, oracle))
+        close(got, expected, rtol=1e-4, atol=1e-5)
+        assert wgpool.default_device().stats()["dispatches"] >= before + 12
+
+
+def test_a_compiled_call_runs_on_the_device_that_it_names(device):
+    f = torch.compile(lambda x: ours.max_pool1d(x, 2, device=device), fullgraph=True, backend="aot_eager")
+    y = f(noise(1, 4).requires_grad_())
+    assert (forward := device.stats()["dispatches"]) > 0
+    y.sum().backward()
+    assert device.stats()["dispatches"] > forward
+
+
+def as_onnx(f, x):
+    module = type("Model", (torch.nn.Module,), {"forward": lambda self, x: f(x)})()
+    torch.onnx.export(module, (x,), file := io.BytesIO(), input_names=["x"], dynamo=False)
+    return file.getvalue()
+
+
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")
+@pytest.mark.parametrize(
+    ("f", "node"),
+    [
+        (lambda x: ours.max_pool2d(x, 3, 2, 1, ceil_mode=True), "MaxPool"),
+        (lambda x: ours.max_pool2d(x, 2, return_indices=True, channels_last=True)[1], "MaxPool"),
+        (lambda x: ours.avg_pool2d(x, 3, 2, 1, count_include_pad=False), "AveragePool"),
+        (lambda x: ours.lp_pool2d(x, 2, 2), "AveragePool"),
+        (lambda x: ours.adaptive_max_pool2d(x, 2), "MaxPool"),
+        (lambda x: ours.adaptive_avg_pool2d(x, 1), "GlobalAveragePool"),
+        (lambda x: ours.global_avg_pool(x, channels_last=True), "GlobalAveragePool"),
+        (ours.global_max_pool, "ReduceMax"),
+    ],
+)
+def test_an_onnx_export_has_standard_nodes(f, node):
+    file, x = as_onnx(f, noise(1, 2, 4, 6, dtype=torch.float32)), noise(1, 2, 4, 6, dtype=torch.float32, seed=1)
+    nodes = needs("onnx").load_from_string(file).graph.node
+    assert node in {each.op_type for each in nodes} and not any(each.domain for each in nodes)
+    close(torch.from_numpy(needs("onnxruntime").InferenceSession(file).run(None, {"x": x.numpy()})[0]), f(x))
+
+
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")
+@pytest.mark.parametrize(
+    ("f", "words"),
+    [
+        (lambda x: ours.avg_pool2d(x, 2, divisor_override=3), "divisor_override"),
+        (lambda x: ours.adaptive_avg_pool2d(x, 3), "adaptive_avg_pool2d"),
+        (partial(unpool, "max_unpool2d", ours), "max_unpool2d: .* ONNX"),
+        (lambda x: torch.ops.wgpool.global_max_pool(x, False, None), "wgpool::global_max_pool"),
+    ],
+)
+def test_what_onnx_lacks_raises(f, words):
+    with pytest.raises(RuntimeError, match=words):
+        as_onnx(f, torch.ones(1, 2, 4, 4))
+
+
+@pytest.mark.parametrize("name", KINDS)
+def test_what_is_saved_is_freed_by_the_backward_pass(name, device, without_the_collector):
+    saved = []
+
+    def pack(tensor):
+        saved.append(weakref.ref(tensor))
+        return tensor
+
+    x = example(name).requires_grad_() + 0
+    with torch.autograd.graph.saved_tensors_hooks(pack, lambda tensor: tensor):
+        y = pool(name, SimpleNamespace(**{name: partial(getattr(ours, name), device=device)}), x)
+    x = weakref.ref(x)
+    assert x() is None and bool(saved) == ("avg" not in name)
+    y.sum().backward(retain_graph=True)
+    assert all(each() is not None for each in saved)
+    y.sum().backward()
+    assert all(each() is None for each in saved) and device.stats()["bytes_in_use"] == 0
+
+
+@pytest.mark.parametrize("name", KINDS)
+def test_the_input_and_the_result_may_change_before_the_backward_pass(name):
+    x = example(name).requires_grad_()
+    y = pool(name, ours, changed := x + 0)
+    changed.neg_()
+    close(torch.autograd.grad(y.add_(1).sum(), x), torch.autograd.grad(pool(name, F, x).sum(), x))
+
+
+@pytest.mark.parametrize("cell_bytes", [2, 4])
+def test_bfloat16_stays_narrow_if_ml_dtypes_is_installed(cell_bytes, device, monkeypatch):
+    needs("ml_dtypes")
+    if cell_bytes == 4:
+        monkeypatch.setitem(sys.modules, "ml_dtypes", None)
+    x = noise(1, 2, 8, 8, dtype=torch.bfloat16).requires_grad_()
+    y, expected = ours.avg_pool2d(x, 2, device=device), F.avg_pool2d(x, 2)
+    close((y, *torch.autograd.grad(y, x, y)), (expected, *torch.autograd.grad(expected, x, expected)))
+    stats = device.stats()
+    assert stats["bytes_uploaded"] == stats["bytes_downloaded"] == cell_bytes * (x.numel() + y.numel())
+
+
+def test_gradients_without_an_adapter(monkeypatch):
+    monkeypatch.setattr("wgpool.torch._kernels.has_usable_adapter", lambda: False)
+    monkeypatch.setattr("wgpool._execute.call.lacks_adapter", lambda: True)
+    for name in KINDS:
+        x = example(name)
+        close(*(TRANSFORMS["grad"](partial(pool, name, module))(x) for module in (ours, F)))

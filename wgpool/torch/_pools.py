@@ -1,0 +1,238 @@
+"""What PyTorch must know of each kind of pool: the shape of its result, and its derivatives.
+
+Shapes are worked out here as well as in the translators, because these sizes may be symbolic. Derivatives are written
+with operators that have derivatives themselves, so they go on to any order.
+"""
+
+import inspect
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from .._ops import pooling
+from .._ops.arguments import per_axis
+from ._settings import SCHEMA_TYPES, UNSET, Call
+
+operators = torch.ops.wgpool
+
+
+class Pool(ABC):
+    """One of wgpool's functions. A `call` has the arguments of its operator, of which `input` is the first."""
+
+    # A linear pool's gradient does not depend on the input, so the input is not saved for it.
+    is_linear = False
+    # The tensors after the input, which have no gradient.
+    operands: tuple[str, ...] = ()
+    # Whether PyTorch's exporter writes standard ONNX nodes for its own function of this name.
+    is_in_onnx = True
+
+    def __init__(self, function: Any, n: int) -> None:
+        """It pools along `n` axes."""
+        self.function, self.n = function, n
+        self.name: str = function.__name__
+        parameters = inspect.signature(function).parameters
+        self.settings = tuple(name for name in parameters if name in SCHEMA_TYPES)
+        self.has_indices = "return_indices" in parameters
+
+    def tensors(self, given: Call) -> Call:
+        """The operands, from the arguments of the public function."""
+        return {}
+
+    def spatial(self, ndim: int, call: Call) -> range:
+        first = ndim - self.n - call["channels_last"]
+        return range(first, first + self.n)
+
+    def channel_axis(self, name: str, ndim: int, call: Call) -> int | None:
+        """That of the tensor `name`, if the input has `ndim` axes. A result has the input's."""
+        return -1 if call["channels_last"] else self.spatial(ndim, call).start - 1
+
+    def shape(self, call: Call) -> list[Any]:
+        """That of the result."""
+        shape, axes = list(call["input"].shape), self.spatial(call["input"].ndim, call)
+        return [*shape[: axes.start], *self.sizes(shape[axes.start : axes.stop], call), *shape[axes.stop :]]
+
+    @abstractmethod
+    def sizes(self, sizes: Sequence[Any], call: Call) -> list[Any]:
+        """The result's sizes along the pooled axes, from the input's."""
+
+    def tangent(self, change: Tensor, call: Call) -> Tensor:
+        """How the result changes as the input does. This is the rule of a linear pool."""
+        result: Tensor = getattr(operators, self.name)(**call | {"input": change})
+        return result
+
+    def transposed_gradient(self, cells: Tensor, shape: Sequence[Any], call: Call) -> Tensor:
+        """The transpose of the map from a result's gradient, which has this shape, to the input's."""
+        return self.tangent(cells, call)
+
+    def curvature(self, grad: Tensor, change: Tensor, call: Call) -> Tensor:
+        """How the input's gradient changes as the input does. The map is its own transpose."""
+        return torch.zeros_like(change)
+
+    def gradient(self, grad: Tensor, shape: Sequence[Any], layout: torch.memory_format, call: Call) -> Tensor:
+        """That of an input with this shape and layout, from that of the result."""
+        named = call | {"input": None} if self.is_linear else call
+        result: Tensor = getattr(operators, f"{self.name}_backward")(
+            grad, input_size=shape, input_format=layout, **named
+        )
+        return result
+
+    def flat(self, x: Tensor, call: Call) -> tuple[Tensor, int]:
+        """`x` with its pooled axes as one, which is what indices count along; and the number of that axis."""
+        axes = self.spatial(x.ndim, call)
+        cells = math.prod(x.shape[axes.start : axes.stop])
+        return x.reshape(*x.shape[: axes.start], cells, *x.shape[axes.stop :]), axes.start
+
+    def picked(self, x: Tensor, indices: Tensor, call: Call) -> Tensor:
+        """The cells of `x` at `indices`, and 0 for the -1 of an empty window."""
+        (cells, axis), (places, _) = self.flat(x, call), self.flat(indices, call)
+        return cells.gather(axis, places.clamp(min=0)).reshape(indices.shape).where(indices >= 0, 0)
+
+
+class Picking(Pool):
+    """Each result is one cell of the input."""
+
+    def tangent(self, change: Tensor, call: Call) -> Tensor:
+        locate = getattr(operators, f"{self.name}_with_indices")
+        return self.picked(change, locate(**call | {"input": call["input"].detach()})[1], call)
+
+
+class Sliding(Pool):
+    def windows(self, call: Call) -> list[tuple[Any, ...]]:
+        """The size, stride, padding and dilation along each axis."""
+        size = call["kernel_size"]
+        lists = size, call["stride"] or size, call.get("padding", 0), call.get("dilation", 1)
+        return list(zip(*(per_axis("window", each, self.n, repeat_single=True) for each in lists), strict=True))
+
+    def sizes(self, sizes: Sequence[Any], call: Call) -> list[Any]:
+        counts = []
+        for size, (window, stride, padding, dilation) in zip(sizes, self.windows(call), strict=True):
+            # This is how far beyond `size` the last window may start, counted from the start of the padding.
+            beyond = 2 * padding - (window - 1) * dilation - 1
+            if call["ceil_mode"]:
+                beyond = torch.sym_min(beyond + stride - 1, padding - 1)
+            counts.append((size + beyond) // stride + 1)
+        return counts
+
+
+class Adaptive(Pool):
+    def sizes(self, sizes: Sequence[Any], call: Call) -> list[Any]:
+        return [size if each == UNSET else each for size, each in zip(sizes, call["output_size"], strict=True)]
+
+
+class Global(Pool):
+    def __init__(self, function: Any) -> None:
+        super().__init__(function, 0)
+
+    def spatial(self, ndim: int, call: Call) -> range:
+        return range(1, ndim - 1) if call["channels_last"] else range(2, ndim)
+
+    def sizes(self, sizes: Sequence[Any], call: Call) -> list[Any]:
+        return []
+
+
+class Max(Picking, Sliding):
+    pass
+
+
+class Mean(Sliding):
+    is_linear = True
+
+
+class AdaptiveMax(Picking, Adaptive):
+    pass
+
+
+class AdaptiveMean(Adaptive):
+    is_linear = True
+
+
+class GlobalMax(Global):
+    def tangent(self, change: Tensor, call: Call) -> Tensor:
+        (x, axis), (changes, _) = self.flat(call["input"].detach(), call), self.flat(change, call)
+        if 0 in x.shape:
+            return changes.sum(axis)
+        _, indices = operators.adaptive_max_pool1d_with_indices(**call | {"input": x, "output_size": [1]})
+        return changes.gather(axis, indices).squeeze(axis)
+
+
+class GlobalMean(Global):
+    is_linear = True
+
+
+class Unpool(Sliding):
+    is_linear = True
+    operands = ("indices",)
+    is_in_onnx = False
+
+    def tensors(self, given: Call) -> Call:
+        return {"indices": as_tensor(given["indices"], given["input"])}
+
+    def sizes(self, sizes: Sequence[Any], call: Call) -> list[Any]:
+        wanted = call["output_size"]
+        if len(wanted) > self.n:
+            wanted = wanted[self.spatial(len(wanted), call).start :][: self.n]
+        return [
+            (size - 1) * stride + window - 2 * padding if each == UNSET else each
+            for size, (window, stride, padding, _), each in zip(sizes, self.windows(call), wanted, strict=True)
+        ]
+
+    def transposed_gradient(self, cells: Tensor, shape: Sequence[Any], call: Call) -> Tensor:
+        """As in PyTorch, the gradient goes to every duplicate of an index, although only the last one wins."""
+        (zeros, axis), (places, _) = self.flat(cells.new_zeros(shape), call), self.flat(call["indices"], call)
+        return zeros.scatter_add(axis, places.long(), self.flat(cells, call)[0]).reshape(shape)
+
+
+class Norm(Sliding):
+    """The result is `y = (taps * mean(x ** p)) ** (1 / p)`, so `dy = taps * y ** (1 - p) * mean(x ** (p - 1) * dx)`."""
+
+    def __init__(self, function: Any, n: int) -> None:
+        super().__init__(function, n)
+        self.maximum, self.mean = Max(getattr(pooling, f"max_pool{n}d"), n), Mean(getattr(pooling, f"avg_pool{n}d"), n)
+
+    def tangent(self, change: Tensor, call: Call) -> Tensor:
+        x, power = call["input"], call["norm_type"]
+        if math.isinf(power):
+            magnitudes = x.abs() if power > 0 else -x.abs()
+            return self.maximum.tangent(change * x.sign(), self._for(self.maximum, magnitudes, call))
+        x, _, slopes = self._widened(call)
+        means = self.mean.tangent(change.to(x.dtype) * x ** (power - 1), self._for(self.mean, x, call))
+        return (slopes * means).to(change.dtype)
+
+    def curvature(self, grad: Tensor, change: Tensor, call: Call) -> Tensor:
+        power = call["norm_type"]
+        if math.isinf(power) or power == 1:
+            return torch.zeros_like(change)
+        x, norms, slopes = self._widened(call)
+        windows, shares, changes = self._for(self.mean, x, call), grad.to(x.dtype) * slopes, change.to(x.dtype)
+
+        def spread(each: Tensor) -> Tensor:
+            return self.mean.gradient(each, x.shape, torch.contiguous_format, windows)
+
+        # Below a power of 2 the curvature is infinite at a cell of 0. That cell's own term is left out.
+        bends = x ** (power - 2) if power >= 2 else (x.where(x != 0, 1) ** (power - 2)).where(x != 0, 0)
+        growth = slopes * self.mean.tangent(changes * x ** (power - 1), windows) / norms
+        bent: Tensor = bends * changes * spread(shares) - x ** (power - 1) * spread(shares * growth)
+        return bent.mul(power - 1).to(change.dtype)
+
+    def _widened(self, call: Call) -> tuple[Tensor, Tensor, Tensor]:
+        """`x`, `y` and `taps * y ** (1 - p)`, in at least float32. A `y` of 0 becomes 1, and has no slope."""
+        x = call["input"].to(torch.promote_types(call["input"].dtype, torch.float32))
+        norms = getattr(operators, self.name)(**call | {"input": x})
+        taps, is_flat = math.prod(window for window, *_ in self.windows(call)), norms == 0
+        norms = norms.masked_fill(is_flat, 1)
+        return x, norms, (taps * norms ** (1 - call["norm_type"])).masked_fill(is_flat, 0)
+
+    def _for(self, other: Pool, x: Tensor, call: Call) -> Call:
+        """The call of another pool over the same windows."""
+        plain = {"padding": [0], "dilation": [1], "count_include_pad": True, "divisor_override": None}
+        return {"input": x} | {name: (plain | call)[name] for name in other.settings}
+
+
+def as_tensor(operand: Any, input: Tensor) -> Tensor:
+    """An operand may also be anything that numpy takes."""
+    return (operand if isinstance(operand, Tensor) else torch.from_numpy(np.array(operand))).to(input.device)
