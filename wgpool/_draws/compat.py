@@ -5,9 +5,11 @@ from typing import Any
 
 import numpy as np
 
+from .bins import boxes
 from .maker import FLOATS, Arguments, Maker, given
 
 _SINGLE_OR_HALF = FLOATS[:2]
+_BYTES = "u1", "i1"
 
 
 def ggml(n: int, m: Maker) -> Arguments:
@@ -57,11 +59,58 @@ def unpack4(m: Maker) -> Arguments:
 
 
 def onnx(m: Maker) -> Arguments:
+    has_floats = any(dtype in FLOATS for dtype in m.options.dtypes)
+    has_bytes = any(dtype in _BYTES for dtype in m.options.dtypes)
+    return m.pick(*[onnx_pool] * 4, *[onnx_rois] * has_floats, *[onnx_quantised] * has_bytes)(m)  # type: ignore[no-any-return]
+
+
+def onnx_rois(m: Maker) -> Arguments:
+    shape, scale, counts = m.shape(2, 2), m.pick(1.0, 0.25, 2.0), [m.integer(1, 7), m.integer(1, 7)]
+    x = m.array(shape, m.dtype(FLOATS))
+    table, attributes = boxes(m, shape, scale, x.itemsize == 8), given(spatial_scale=(scale, 1.0))
+    if m.sometimes(3):
+        return ("MaxRoiPool", [x, table]), attributes | {"pooled_shape": counts}
+    attributes |= given(
+        output_height=(counts[0], 1),
+        output_width=(counts[1], 1),
+        mode=(m.pick("avg", "max"), "avg"),
+        sampling_ratio=(m.integer(0, 3), 0),
+        coordinate_transformation_mode=(m.pick("half_pixel", "output_half_pixel"), "half_pixel"),
+    )
+    return ("RoiAlign", [x, table[:, 1:].copy(), table[:, 0].astype(np.int64)]), attributes
+
+
+def onnx_quantised(m: Maker) -> Arguments:
+    shape, dtype, last, whole = m.shape(m.pick(2, 1, 3), 2), m.dtype(_BYTES), m.sometimes(3), m.sometimes(3)
+    inputs, low = [m.array([shape[0], *shape[2:], shape[1]] if last else shape, dtype)], np.iinfo(dtype).min
+    for _ in "xy":
+        inputs += [np.array(m.pick(1, 0.25, 2, 0.1, 0.37), np.float32), np.array(m.integer(low, low + 255), dtype)]
+    attributes = given(channels_last=(int(last), 0))
+    if whole:
+        return ("QLinearGlobalAveragePool", inputs), attributes
+    attributes |= _onnx_windows(m, shape[2:], False) | {"count_include_pad": m.pick(0, 1)}
+    return ("QLinearAveragePool", inputs), attributes
+
+
+def _onnx_windows(m: Maker, sizes: list[int], dilated: bool) -> dict[str, Any]:
+    auto_pad, rows = m.pick(*["NOTSET"] * 4, "SAME_UPPER", "SAME_LOWER", "VALID"), []
+    for size in sizes:
+        window = m.window(size)
+        low, high = (m.integer(0, min(window - 1, 6)) if auto_pad == "NOTSET" else 0 for _ in range(2))
+        d = m.integer(1, min(3, (size + low + high - 1) // max(window - 1, 1))) if dilated and m.sometimes(3) else 1
+        rows.append((window, m.stride(window), d, low, high))
+    k, s, dilations, lows, highs = (list(column) for column in zip(*rows, strict=True))
+    attributes = {"kernel_shape": k, "strides": s, "ceil_mode": m.pick(0, 1)}
+    attributes |= {"dilations": dilations} if dilated else {}
+    return attributes | ({"pads": lows + highs} if auto_pad == "NOTSET" else {"auto_pad": auto_pad})
+
+
+def onnx_pool(m: Maker) -> Arguments:
     op = m.pick(
         *["MaxPool", "AveragePool", "LpPool"] * 3, "MaxUnpool", "GlobalMaxPool", "GlobalAveragePool", "GlobalLpPool"
     )
     shape = m.shape(m.pick(2, 1, 3), 2)
-    x = m.array(shape, m.dtype([*FLOATS, "u1", "i1"] if op == "MaxPool" else FLOATS), tame="Lp" in op)
+    x = m.array(shape, m.dtype([*FLOATS, *_BYTES] if op == "MaxPool" else FLOATS), tame="Lp" in op)
     attributes: dict[str, Any] = given(p=(m.pick(2, 1, 3) if "Lp" in op else 2, 2))
     if op.startswith("Global"):
         return (op, [x]), attributes
@@ -76,15 +125,7 @@ def onnx(m: Maker) -> Arguments:
             "kernel_shape": k,
             "strides": s,
         }
-    auto_pad, rows = m.pick(*["NOTSET"] * 4, "SAME_UPPER", "SAME_LOWER", "VALID"), []
-    for size in shape[2:]:
-        window = m.window(size)
-        low, high = (m.integer(0, min(window - 1, 6)) if auto_pad == "NOTSET" else 0 for _ in range(2))
-        d = m.integer(1, min(3, (size + low + high - 1) // max(window - 1, 1))) if m.sometimes(3) else 1
-        rows.append((window, m.stride(window), d, low, high))
-    k, s, dilations, lows, highs = (list(column) for column in zip(*rows, strict=True))
-    attributes |= {"kernel_shape": k, "strides": s, "dilations": dilations, "ceil_mode": m.pick(0, 1)}
-    attributes |= {"pads": lows + highs} if auto_pad == "NOTSET" else {"auto_pad": auto_pad}
+    attributes |= _onnx_windows(m, shape[2:], True)
     if op == "MaxPool":
         attributes |= given(outputs=(m.pick(1, 2), 1), storage_order=(m.pick(0, 1), 0))
     elif op == "AveragePool":

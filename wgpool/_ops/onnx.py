@@ -18,7 +18,7 @@ class _Node(Operation):
 
     def define(self, arrays: Sequence[NDArray], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         op_type, outputs, attributes = kwargs["node"]
-        return self.reference()(op_type, [*arrays, *kwargs["shape"]], outputs=outputs, **attributes)
+        return self.reference()(op_type, [*arrays, *kwargs["constants"]], outputs=outputs, **attributes)
 
 
 def _request(
@@ -33,8 +33,11 @@ def _request(
     """Runs one node and returns the list of its outputs.
 
     Args:
-        op_type: MaxPool, AveragePool, LpPool, GlobalMaxPool, GlobalAveragePool, GlobalLpPool or MaxUnpool.
-        inputs: The node's inputs. MaxUnpool takes X, I and perhaps output_shape; the others take X.
+        op_type: MaxPool, AveragePool, LpPool, GlobalMaxPool, GlobalAveragePool, GlobalLpPool, MaxUnpool, MaxRoiPool or
+            RoiAlign; or QLinearAveragePool or QLinearGlobalAveragePool, of onnxruntime's domain com.microsoft.
+        inputs: The node's inputs, with None for one that is left out. MaxUnpool takes X, I and perhaps output_shape.
+            MaxRoiPool takes X and rois, and RoiAlign batch_indices too; `wgpool.roi_align` says which boxes are bad.
+            The quantised pools take X, x_scale, x_zero_point, y_scale and y_zero_point. The others take X.
         outputs: 2 for the Indices of MaxPool.
         device: Where to run; by default the `Array`'s device, or `default_device()`.
         out: Arrays to fill, one for each output.
@@ -42,13 +45,13 @@ def _request(
     """
     if not isinstance(op_type, str) or op_type not in convention.ATTRIBUTES:
         raise ValueError(f"op_type {op_type!r} is unsupported; it must be one of {list(convention.ATTRIBUTES)}")
-    counts = (2, 3) if op_type == "MaxUnpool" else (1,)
+    arrays, counts = convention.INPUTS.get(op_type, (1, (1,)))
     if not isinstance(inputs, list | tuple):
         raise TypeError(f"inputs must be a list of arrays, not {type(inputs).__name__}")
     if len(inputs) not in counts:
         raise ValueError(f"{op_type} takes {' or '.join(map(str, counts))} inputs, not {len(inputs)}")
-    shape = [each.numpy() if hasattr(each, "numpy") else each for each in inputs[2:] if each is not None]
-    return Request(inputs[:2], (), {"node": (op_type, outputs, attributes), "shape": shape}, device, out)
+    constants = [each.numpy() if hasattr(each, "numpy") else each for each in inputs[arrays:]]
+    return Request(inputs[:arrays], (), {"node": (op_type, outputs, attributes), "constants": constants}, device, out)
 
 
 run: Callable[..., list[Any]] = _Node("compat.onnx.run", convention.node, draws.onnx, SLIDING, listed=True).public(

@@ -1,4 +1,4 @@
-"""ONNX's pooling operators, as of opset 22. The onnx package is not needed."""
+"""ONNX's pooling operators, as of opset 22, and onnxruntime's quantised ones. The onnx package is not needed."""
 
 from .._ops.onnx import run
 

@@ -6,11 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from .. import _pooling, _windows as _w
+from .. import _bins, _pooling, _windows as _w
 
 __all__ = ["run"]
 
 _OPERATORS = ["MaxPool", "AveragePool", "LpPool", "GlobalMaxPool", "GlobalAveragePool", "GlobalLpPool", "MaxUnpool"]
+_OPERATORS += ["MaxRoiPool", "RoiAlign", "QLinearAveragePool", "QLinearGlobalAveragePool"]
 
 
 def _table(x: _w.NDArray, a: dict[str, Any]) -> _w.Table:
@@ -32,11 +33,48 @@ def _table(x: _w.NDArray, a: dict[str, Any]) -> _w.Table:
     return table
 
 
+def _roi_align(x: _w.NDArray, corners: _w.NDArray, numbers: _w.NDArray, a: dict[str, Any]) -> _w.NDArray:
+    # A narrow type may not hold the number of an image.
+    corners = corners.astype(np.int64 if corners.dtype.kind in "iu" else f"f{max(corners.itemsize, 4)}")
+    return _bins.sampled_rois(
+        x,
+        np.insert(corners, 0, numbers, 1),
+        (a.get("output_height", 1), a.get("output_width", 1)),
+        a.get("spatial_scale", 1.0),
+        a.get("sampling_ratio", 0),
+        aligned="output" not in str(a.get("coordinate_transformation_mode")),
+        greatest="max" in str(a.get("mode")),
+    )
+
+
+def _quantised(x: _w.NDArray, whole: bool, constants: Sequence[Any], a: dict[str, Any]) -> _w.NDArray:
+    x_scale, x_zero, y_scale, y_zero = (
+        np.ravel(0 if each is None else each).astype(np.float32) for each in [*constants, None][:4]
+    )
+    x = np.moveaxis(x, -1, 1) if a.get("channels_last") else x
+    table = _pooling.whole(x, range(2, x.ndim)) if whole else _table(x, a)
+    sums = _w.total(x.astype(np.int64) - int(x_zero[0]), table).astype(np.float32)
+    taps = np.array([math.prod(each.cells.shape[1] for each in table.values())], np.float32)
+    if all(each.cells.tolist() == [list(range(x.shape[axis]))] for axis, each in table.items()):
+        y = np.rint(sums * np.minimum(x_scale / (y_scale * taps), np.finfo(np.float32).max)) + y_zero
+    else:
+        counts = taps if a.get("count_include_pad") else _w.divisors(table, x.ndim).astype(np.float32)
+        y = np.rint(sums * x_scale / counts / y_scale + y_zero)
+    result: _w.NDArray = np.clip(y, np.iinfo(x.dtype).min, np.iinfo(x.dtype).max).astype(x.dtype)
+    return np.moveaxis(result, 1, -1) if a.get("channels_last") else result
+
+
 @_w.definition
 def run(op_type: str, inputs: Sequence[Any], *, outputs: int = 1, **attributes: Any) -> list[_w.NDArray]:
     if op_type not in _OPERATORS:
         raise ValueError(f"op_type {op_type!r} is unsupported; it must be one of {_OPERATORS}")
     x, n = _w.array(inputs[0]), np.ndim(inputs[0]) - 2
+    if op_type == "MaxRoiPool":
+        return [_bins.roi_pool(x, inputs[1], attributes["pooled_shape"], attributes.get("spatial_scale", 1.0))]
+    if op_type == "RoiAlign":
+        return [_roi_align(x, _w.array(inputs[1]), _w.array(inputs[2]), attributes)]
+    if op_type.startswith("QLinear"):
+        return [_quantised(x, "Global" in op_type, inputs[1:], attributes)]
     if op_type == "MaxUnpool":
         k, s, pads = attributes["kernel_shape"], attributes.get("strides", 1), attributes.get("pads", [0] * 2 * n)
         shape = (*x.shape[:2], *((np.array(x.shape[2:]) - 1) * s + k - pads[:n] - pads[n:]))
