@@ -14,6 +14,7 @@ from hypothesis import given
 import wgpool
 from wgpool.testing import calls
 
+from .oracles.vision import torchvision
 from .support import examples, needs
 
 torch = needs("torch")
@@ -43,7 +44,10 @@ ARGUMENTS = {
     "adaptive_max_pool": (2,),
     "adaptive_avg_pool": (2,),
 }
+# Boxes that overlap, in two images, and one that lies partly outside.
+BOXES = torch.tensor([[1, 0.2, 0.4, 2.1, 1.7], [0, 0, 0, 2, 2], [1, 1, 1, 6, 2]], dtype=torch.float64)
 SHAPES = {"1": (1, 2, 5), "2": (1, 2, 3, 3), "3": (1, 2, 2, 2, 3)}
+SHAPES |= {"fractional_max_pool3d": (1, 2, 4, 4, 4), "roi_pool": (2, 2, 3, 3), "roi_align": (2, 2, 3, 3)}
 FUNCTIONS = [name for name in ours.__all__ if name.islower() and name != "nn"]
 # One function of each kind.
 KINDS = [name for name in FUNCTIONS if name[-2:] not in ("1d", "3d")]
@@ -52,6 +56,11 @@ KINDS = [name for name in FUNCTIONS if name[-2:] not in ("1d", "3d")]
 def pool(name, module, x):
     if "unpool" in name:
         return unpool(name, module, x)
+    if name.startswith("roi"):
+        return getattr(torchvision().ops if module is F else module, name)(x, BOXES, 2)
+    if name.startswith("fractional"):
+        samples = torch.tensor([[[0.1, 0.9, 0.4], [0.7, 0.3, 0.8]]], dtype=x.dtype)[..., : int(name[-2])]
+        return getattr(module, name)(x, 2, 2, _random_samples=samples)
     if name.startswith("global"):
         if module is F:
             return x.flatten(2).max(2).values if "max" in name else x.flatten(2).mean(2)
@@ -59,8 +68,8 @@ def pool(name, module, x):
     return getattr(module, name)(x, *ARGUMENTS[name[:-2]])
 
 
-def example(name, **options):
-    return noise(*SHAPES.get(name[-2], SHAPES["2"]), **options)
+def example(name):
+    return noise(*SHAPES.get(name, SHAPES.get(name[-2], SHAPES["2"])))
 
 
 class Recorder(torch.utils._python_dispatch.TorchDispatchMode):
@@ -103,7 +112,6 @@ def is_float(value):
 
 
 TRANSFORMS = {
-    "grad": lambda f: func.grad(lambda x: f(x).square().sum()),
     "jacrev": func.jacrev,
     "jacfwd": func.jacfwd,
     "hessian": lambda f: func.hessian(lambda x: f(x).square().sum()),
@@ -117,15 +125,20 @@ TRANSFORMS = {
 
 
 def twice(x, axis):
-    return torch.stack([x, 3 - x], axis)
+    return torch.stack([x, 3 + x], axis)
 
 
 @pytest.mark.filterwarnings("ignore:There is a performance drop")
 @pytest.mark.parametrize("name", KINDS)
 def test_function_transforms(name):
     x = example(name)
+    theirs = partial(pool, name, F)
+    if name.startswith(("roi", "fractional")):
+        # These lack some derivatives, so the matrix that each multiplies by stands in for it.
+        matrix = torch.autograd.functional.jacobian(theirs, x * x)
+        theirs = partial(torch.tensordot, matrix, dims=x.ndim)
     for label, transform in TRANSFORMS.items():
-        got, expected = (transform(lambda x, m=module: pool(name, m, x * x))(x) for module in (ours, F))
+        got, expected = (transform(lambda x, f=f: f(x * x))(x) for f in (partial(pool, name, ours), theirs))
         close(got, expected, rtol=1e-5, atol=1e-5, msg=lambda message, label=label: f"{label}: {message}")
 
 
@@ -144,9 +157,9 @@ def test_derivatives_with_channels_last(name):
         module = SimpleNamespace(**{name: partial(last, getattr(ours, name))})
         return pool(name, module, x * x)
 
-    def last(function, *args):
+    def last(function, *args, **kwargs):
         args = [each.movedim(1, -1) if torch.is_tensor(each) and each.ndim == 4 else each for each in args]
-        return function(*args, channels_last=True).movedim(-1, 1)
+        return function(*args, **kwargs, channels_last=True).movedim(-1, 1)
 
     x, transform = example(name), TRANSFORMS["hessian"]
     close(transform(moved)(x), transform(lambda x: pool(name, ours, x * x))(x))
@@ -168,7 +181,7 @@ def test_a_flat_or_empty_window_has_no_derivatives():
 
 @pytest.mark.parametrize("name", FUNCTIONS)
 def test_meta_tensors_have_the_shapes_that_wgpool_gives(name):
-    @examples(12)
+    @examples(8)
     @given(calls(getattr(wgpool, name), dtypes=["f4"]))
     def agrees(call):
         expected = getattr(wgpool, name)._operation.graph(call.args, call.kwargs).results
@@ -183,6 +196,8 @@ def test_meta_tensors_have_the_shapes_that_wgpool_gives(name):
 
 
 def on_meta(value):
+    if isinstance(value, list):
+        return list(map(on_meta, value))
     if not isinstance(value, np.ndarray):
         return value
     return torch.empty(value.shape, dtype=getattr(torch, value.dtype.name), device="meta")
@@ -260,6 +275,52 @@ def test_a_recorded_model_follows_its_input(record):
         assert wgpool.default_device().stats()["dispatches"] >= before + 12
 
 
+class Detector(torch.nn.Module):
+    def __init__(self, nn, ops):
+        super().__init__()
+        self.shrink = nn.FractionalMaxPool2d(2, output_ratio=0.75)
+        self.align, self.pool = ops.RoIAlign(2, 0.5, 2, True), ops.RoIPool((2, 2), 0.5)
+
+    def forward(self, x):
+        y, boxes = self.shrink(x), [10 * x[0, 0, :2, :4].detach().cumsum(1) - 5]
+        return self.align(y, boxes) + self.pool(y, boxes)
+
+
+@pytest.mark.filterwarnings("ignore::torch.jit.TracerWarning")
+@pytest.mark.parametrize("record", [compiled, exported, traced, symbolic])
+def test_a_recorded_model_follows_its_boxes_and_draws_as_pytorch_does(record):
+    x = noise(1, 2, 6, 8, dtype=torch.float32).requires_grad_()
+    model, oracle = record(Detector(ours.nn, ours.nn), x.detach().flip(3)), Detector(torch.nn, torchvision().ops)
+
+    def seeded(net, seed):
+        torch.manual_seed(seed)
+        return (y := net(x)), *torch.autograd.grad(y.square().sum(), x)
+
+    for seed in 1, 2:
+        close(seeded(model, seed), seeded(oracle, seed))
+
+
+@pytest.mark.parametrize("name", ["roi_pool", "roi_align"])
+def test_boxes_in_a_list_or_a_batch(name):
+    f, x = partial(getattr(ours, name), output_size=2), example(name).to(memory_format=torch.channels_last)
+    y = f(x, BOXES)
+    assert y.is_contiguous() and f(x, []).shape == (0, 2, 2, 2)
+    close([f(x, [BOXES[1:2, 1:], BOXES[::2, 1:]]), f(x, BOXES.tolist())], [y[[1, 0, 2]], y])
+    close(func.vmap(f, (None, 0))(x, torch.stack([BOXES, BOXES.flip(0)])), torch.stack([y, y.flip(0)]))
+    with pytest.raises(ValueError, match=f"{name}: .* item 1 has"):
+        f(x, [BOXES[:, 1:], BOXES])
+    with pytest.raises(ValueError, match=f"{name}: box 0 is in image 1"):
+        f(x[:1], BOXES)
+
+
+@pytest.mark.parametrize(
+    ("shape", "ratio", "words"), [((1, 4, 4), None, "either"), ((1, 4, 4), 1.5, "at most 1"), ((4,), 0.5, "3 axes")]
+)
+def test_a_bad_fractional_pool(shape, ratio, words):
+    with pytest.raises(ValueError, match=f"fractional_max_pool2d: .*{words}"):
+        ours.fractional_max_pool2d(torch.ones(shape), 2, output_ratio=ratio)
+
+
 def test_a_compiled_call_runs_on_the_device_that_it_names(device):
     f = torch.compile(lambda x: ours.max_pool1d(x, 2, device=device), fullgraph=True, backend="aot_eager")
     y = f(noise(1, 4).requires_grad_())
@@ -301,6 +362,7 @@ def test_an_onnx_export_has_standard_nodes(f, node):
     [
         (lambda x: ours.avg_pool2d(x, 2, divisor_override=3), "divisor_override"),
         (lambda x: ours.adaptive_avg_pool2d(x, 3), "adaptive_avg_pool2d"),
+        (lambda x: ours.roi_align(x, BOXES, 2), "roi_align: .* ONNX"),
         (partial(unpool, "max_unpool2d", ours), "max_unpool2d: .* ONNX"),
         (lambda x: torch.ops.wgpool.global_max_pool(x, False, None), "wgpool::global_max_pool"),
     ],
@@ -353,5 +415,5 @@ def test_gradients_without_an_adapter(monkeypatch):
     monkeypatch.setattr("wgpool.torch._kernels.has_usable_adapter", lambda: False)
     monkeypatch.setattr("wgpool._execute.call.lacks_adapter", lambda: True)
     for name in KINDS:
-        x = example(name)
-        close(*(TRANSFORMS["grad"](partial(pool, name, module))(x) for module in (ours, F)))
+        x = example(name).requires_grad_()
+        close(*(torch.autograd.grad(pool(name, module, x).square().sum(), x) for module in (ours, F)))

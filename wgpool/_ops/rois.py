@@ -160,7 +160,9 @@ def _located(input: Value, boxes: Value, output_size: Ints, spatial_scale: float
 _LOCATING = _Locating("roi_pool", _located, draws.roi_pool, operands=2)
 
 
-def roi_pool_with_indices(input: Any, boxes: Any, output_size: Ints, spatial_scale: float = 1.0) -> tuple[Any, Any]:
+def roi_pool_with_indices(
+    input: Any, boxes: Any, output_size: Ints, spatial_scale: float = 1.0, device: Device | None = None
+) -> tuple[Any, Any]:
     """`roi_pool`, and as int64 where each maximum lies in its plane, or -1. `wgpool.torch` needs them."""
-    values, indices = _LOCATING.run(*_LOCATING.bind((input, boxes, output_size, spatial_scale), {}))
+    values, indices = _LOCATING.run(*_LOCATING.bind((input, boxes, output_size, spatial_scale), {"device": device}))
     return values, indices

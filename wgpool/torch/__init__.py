@@ -1,4 +1,4 @@
-"""The pooling functions of `torch.nn.functional` and their modules, computed by wgpool.
+"""The pooling functions of `torch.nn.functional` and `torchvision.ops`, and their modules, computed by wgpool.
 
 Each is an operator in `torch.ops.wgpool`, with derivatives of any order in both modes. So it works under `torch.func`,
 `torch.compile`, tracing and export. Tensors travel through host memory, and results return to the input's device.

@@ -1,6 +1,7 @@
 """The functions on tensors."""
 
-from .._ops import pooling, windows
+from .._ops import fractional, pooling, rois, windows
+from ._placed import FractionalMax, RoiMax, RoiMean
 from ._pools import AdaptiveMax, AdaptiveMean, GlobalMax, GlobalMean, Max, Mean, Norm, Unpool
 from ._wrappers import on_tensors
 
@@ -14,6 +15,8 @@ __all__ = [
     "avg_pool1d",
     "avg_pool2d",
     "avg_pool3d",
+    "fractional_max_pool2d",
+    "fractional_max_pool3d",
     "global_avg_pool",
     "global_max_pool",
     "lp_pool1d",
@@ -25,6 +28,8 @@ __all__ = [
     "max_unpool1d",
     "max_unpool2d",
     "max_unpool3d",
+    "roi_align",
+    "roi_pool",
 ]
 
 max_pool1d = on_tensors(Max(pooling.max_pool1d, 1))
@@ -47,3 +52,7 @@ max_unpool2d = on_tensors(Unpool(pooling.max_unpool2d, 2))
 max_unpool3d = on_tensors(Unpool(pooling.max_unpool3d, 3))
 global_avg_pool = on_tensors(GlobalMean(windows.global_avg_pool))
 global_max_pool = on_tensors(GlobalMax(windows.global_max_pool))
+fractional_max_pool2d = on_tensors(FractionalMax(fractional.fractional_max_pool2d, 2))
+fractional_max_pool3d = on_tensors(FractionalMax(fractional.fractional_max_pool3d, 3))
+roi_pool = on_tensors(RoiMax(rois.roi_pool, 2))
+roi_align = on_tensors(RoiMean(rois.roi_align, 2))

@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor
-from torch._prims_common import suggest_memory_format
 
 from .._array import Array, to_device
 from .._errors import named
@@ -20,8 +19,8 @@ from ._settings import Call, for_wgpool
 def compute(pool: Pool, call: Call) -> Any:
     x = call["input"]
     with named(pool.name):
-        found = pool.function(_to_numpy(x), **_for_wgpool(call))
-    layout = suggest_memory_format(x)
+        found = pool.run(_to_numpy(x), _for_wgpool(call))
+    layout = pool.layout(x)
     if call.get("return_indices"):
         return _to_tensor(found[0], x.dtype, x.device, layout), _to_tensor(found[1], torch.int64, x.device, layout)
     return _to_tensor(found, x.dtype, x.device, layout)
@@ -30,7 +29,7 @@ def compute(pool: Pool, call: Call) -> Any:
 def fake(pool: Pool, call: Call) -> Any:
     x = call["input"]
     check(pool, call)
-    result = _empty(pool.shape(call), x.dtype, x.device, suggest_memory_format(x))
+    result = _empty(pool.shape(call), x.dtype, x.device, pool.layout(x))
     return (result, torch.empty_like(result, dtype=torch.int64)) if call.get("return_indices") else result
 
 
@@ -63,7 +62,7 @@ def check(pool: Pool, call: Call, shapes: dict[str, Sequence[Any]] | None = None
     shapes = shapes or {name: call[name].shape for name in ("input", *pool.operands)}
     try:
         sizes = {name: _example(shape) for name, shape in shapes.items()}
-        settings = {name: _example(value) for name, value in call.items() if name not in shapes}
+        settings = {name: _example(value) for name, value in call.items() if name in pool.settings}
     except _DependsOnDataError:
         return
     with named(pool.name):
@@ -125,6 +124,5 @@ def _to_tensor(cells: NDArray, dtype: torch.dtype, device: torch.device, layout:
 
 
 def _empty(shape: Sequence[Any], dtype: torch.dtype, device: torch.device, layout: torch.memory_format) -> Tensor:
-    """As in PyTorch's pools, a result is channels-last if the input is, and else contiguous."""
     layout = layout if len(shape) > 2 else torch.contiguous_format
     return torch.empty(shape, dtype=dtype, device=device, memory_format=layout)

@@ -13,7 +13,9 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor
+from torch._prims_common import suggest_memory_format
 
+from .._form import NDArray
 from .._ops import pooling
 from .._ops.arguments import per_axis
 from ._settings import SCHEMA_TYPES, UNSET, Call
@@ -39,9 +41,16 @@ class Pool(ABC):
         self.settings = tuple(name for name in parameters if name in SCHEMA_TYPES)
         self.has_indices = "return_indices" in parameters
 
-    def tensors(self, given: Call) -> Call:
-        """The operands, from the arguments of the public function."""
-        return {}
+    def completed(self, given: Call) -> Call:
+        """The arguments of the public function, with a tensor for each operand."""
+        return given
+
+    def run(self, x: NDArray, arguments: Call) -> Any:
+        return self.function(x, **arguments)
+
+    def layout(self, x: Tensor) -> torch.memory_format:
+        """That of the result. As in most of PyTorch's pools, it is channels-last if the input is."""
+        return suggest_memory_format(x)
 
     def spatial(self, ndim: int, call: Call) -> range:
         first = ndim - self.n - call["channels_last"]
@@ -169,8 +178,8 @@ class Unpool(Sliding):
     operands = ("indices",)
     is_in_onnx = False
 
-    def tensors(self, given: Call) -> Call:
-        return {"indices": as_tensor(given["indices"], given["input"])}
+    def completed(self, given: Call) -> Call:
+        return {**given, "indices": as_tensor(given["indices"], given["input"])}
 
     def sizes(self, sizes: Sequence[Any], call: Call) -> list[Any]:
         wanted = call["output_size"]

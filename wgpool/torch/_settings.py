@@ -21,6 +21,7 @@ Call: TypeAlias = dict[str, Any]
 UNSET = -1
 
 SCHEMA_TYPES = {
+    "aligned": "bool",
     "ceil_mode": "bool",
     "channels_last": "bool",
     "count_include_pad": "bool",
@@ -31,6 +32,8 @@ SCHEMA_TYPES = {
     "norm_type": "float",
     "output_size": "SymInt[]",
     "padding": "SymInt[]",
+    "sampling_ratio": "SymInt",
+    "spatial_scale": "float",
     "stride": "SymInt[]",
 }
 
@@ -41,7 +44,7 @@ def for_operator(name: str, value: Any, n: int) -> Any:
     if kind == "bool":
         return flag(name, value)
     if kind == "float":
-        return _real(name, value)
+        return real(name, value)
     if name == "device":
         return None if value is None else resolve(value)._key
     if name == "output_size":
@@ -51,7 +54,7 @@ def for_operator(name: str, value: Any, n: int) -> Any:
         return []
     if kind == "SymInt[]":
         return [_size(name, each) for each in per_axis(name, value, n, repeat_single=True)]
-    return None if value is None else _size(name, value)
+    return None if value is None and kind == "SymInt?" else _size(name, value)
 
 
 def for_wgpool(name: str, value: Any) -> Any:
@@ -80,7 +83,7 @@ def _size(name: str, value: Any, least: int | None = None) -> Any:
     return integer(name, value, least, 1 << 62)
 
 
-def _real(name: str, value: Any) -> float:
+def real(name: str, value: Any) -> float:
     if not isinstance(value, (int, float, numbers.Real)):
         raise TypeError(f"{name} must be a number, not {value!r}")
     return float(value)

@@ -69,8 +69,9 @@ def _converted(pool: Pool, given: Call) -> tuple[Call, bool]:
     """The arguments of the operator in their order, and whether it is the one that gives indices."""
     if not isinstance(given["input"], torch.Tensor):
         raise TypeError(f"input must be a tensor, not {type(given['input']).__name__}")
+    given = pool.completed(given)
     settings = {name: for_operator(name, given[name], pool.n) for name in pool.settings}
-    call = {"input": given["input"], **pool.tensors(given), **settings}
+    call = {**{name: given[name] for name in ("input", *pool.operands)}, **settings}
     return call, flag("return_indices", given.get("return_indices", False))
 
 

@@ -1,5 +1,11 @@
-"""The pooling modules of `torch.nn`, computed by wgpool. Each is a subclass of PyTorch's."""
+"""The pooling modules of `torch.nn` and `torchvision.ops`, computed by wgpool. The first kind subclass PyTorch's."""
 
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+
+from .._ops.arguments import Ints
 from . import _functions
 from ._wrappers import module as _module
 
@@ -13,6 +19,8 @@ __all__ = [
     "AvgPool1d",
     "AvgPool2d",
     "AvgPool3d",
+    "FractionalMaxPool2d",
+    "FractionalMaxPool3d",
     "LPPool1d",
     "LPPool2d",
     "LPPool3d",
@@ -22,6 +30,8 @@ __all__ = [
     "MaxUnpool1d",
     "MaxUnpool2d",
     "MaxUnpool3d",
+    "RoIAlign",
+    "RoIPool",
 ]
 
 MaxPool1d = _module("MaxPool1d", _functions.max_pool1d)
@@ -42,3 +52,37 @@ AdaptiveAvgPool3d = _module("AdaptiveAvgPool3d", _functions.adaptive_avg_pool3d)
 MaxUnpool1d = _module("MaxUnpool1d", _functions.max_unpool1d)
 MaxUnpool2d = _module("MaxUnpool2d", _functions.max_unpool2d)
 MaxUnpool3d = _module("MaxUnpool3d", _functions.max_unpool3d)
+FractionalMaxPool2d = _module("FractionalMaxPool2d", _functions.fractional_max_pool2d)
+FractionalMaxPool3d = _module("FractionalMaxPool3d", _functions.fractional_max_pool3d)
+
+
+class RoIPool(torch.nn.Module):
+    """`roi_pool` as a module, with the arguments of torchvision's."""
+
+    def __init__(self, output_size: Ints, spatial_scale: float) -> None:
+        super().__init__()
+        self.output_size, self.spatial_scale = output_size, spatial_scale
+
+    def forward(self, input: torch.Tensor, rois: torch.Tensor | Sequence[torch.Tensor]) -> Any:
+        return _functions.roi_pool(input, rois, self.output_size, self.spatial_scale)
+
+    def extra_repr(self) -> str:
+        return f"output_size={self.output_size}, spatial_scale={self.spatial_scale}"
+
+
+class RoIAlign(torch.nn.Module):
+    """`roi_align` as a module, with the arguments of torchvision's."""
+
+    def __init__(self, output_size: Ints, spatial_scale: float, sampling_ratio: int, aligned: bool = False) -> None:
+        super().__init__()
+        self.output_size, self.spatial_scale = output_size, spatial_scale
+        self.sampling_ratio, self.aligned = sampling_ratio, aligned
+
+    def forward(self, input: torch.Tensor, rois: torch.Tensor | Sequence[torch.Tensor]) -> Any:
+        return _functions.roi_align(
+            input, rois, self.output_size, self.spatial_scale, self.sampling_ratio, self.aligned
+        )
+
+    def extra_repr(self) -> str:
+        names = "output_size", "spatial_scale", "sampling_ratio", "aligned"
+        return ", ".join(f"{name}={getattr(self, name)}" for name in names)
