@@ -57,5 +57,6 @@ def _without_aliases(code: str) -> str:
     """naga takes an alias for a second type, and then writes invalid HLSL, Metal and SPIR-V."""
     while alias := _ALIAS.search(code):
         rest = code[: alias.start()] + code[alias.end() :]
-        code = re.sub(rf"\b{alias[1]}\b", alias[2], rest)
+        # A pattern that starts with the name itself is found many times faster than one that starts with `\b`.
+        code = re.sub(rf"{alias[1]}\b(?<!\w{alias[1]})", alias[2], rest)
     return code
