@@ -8,7 +8,9 @@ import pytest
 
 import wgpool
 
-# WGPOOL_TEST_EFFORT scales the number of examples; WGPOOL_ADAPTER picks the adapter under test.
+from .support import shared_device
+
+# WGPOOL_TEST_EFFORT scales the number of examples, WGPOOL_TEST_SEED picks others, and WGPOOL_ADAPTER picks the adapter.
 hypothesis.settings.register_profile(
     "wgpool",
     derandomize=True,
@@ -22,6 +24,12 @@ hypothesis.settings.load_profile("wgpool")
 if "MESA_SHADER_CACHE_DIR" not in os.environ:
     _shader_cache = tempfile.TemporaryDirectory(ignore_cleanup_errors=True)
     os.environ["MESA_SHADER_CACHE_DIR"] = _shader_cache.name
+# Mesa's software drivers spend far longer compiling a test's shader than running it. LLVM's quick way needs both of
+# these settings. They do nothing on a real GPU, and CI's run on a current Mesa sets GALLIVM_PERF to keep the optimiser.
+if "GALLIVM_PERF" not in os.environ:
+    os.environ.update(GALLIVM_PERF="nopt", LP_NATIVE_VECTOR_WIDTH="128")
+# Imports, plans and examples make many objects and few cycles.
+gc.set_threshold(20_000)
 
 
 def pytest_collection_finish():
@@ -39,6 +47,13 @@ def an_adapter_is_required():
 def device():
     with wgpool.Device() as fresh:
         yield fresh
+
+
+@pytest.fixture
+def used_device():
+    """The shared device, with its count of kernels at zero. On Direct3D 12 a new one takes most of a second."""
+    shared_device("full")._runtime.dispatcher.kernels.clear()
+    return shared_device("full")
 
 
 @pytest.fixture

@@ -22,12 +22,15 @@ from wgpool.testing._strategies import function
 
 ROOT = Path(__file__).resolve().parents[1]
 EFFORT = float(os.environ.get("WGPOOL_TEST_EFFORT", 0.5))
+SEED = int(os.environ.get("WGPOOL_TEST_SEED", 0))
 
 posix_only = pytest.mark.skipif(sys.platform == "win32", reason="Windows has no fork, timer signals or pthread_kill")
 
 
 def examples(count):
-    return hypothesis.settings(max_examples=max(2, round(count * EFFORT)))
+    """Without a seed, the examples follow from the test's own text."""
+    settings = hypothesis.settings(max_examples=max(2, round(count * EFFORT)))
+    return (lambda test: hypothesis.seed(SEED)(settings(test))) if SEED else settings
 
 
 @functools.cache

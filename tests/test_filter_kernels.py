@@ -72,12 +72,12 @@ CASES = {
 
 @pytest.mark.driver
 @pytest.mark.parametrize("case", CASES)
-def test_each_regime(device, case):
+def test_each_regime(used_device, case):
     kernel, name, x, options = CASES[case]
     call = Call(f"ndimage.{name}", (x,), options)
-    call.verify(run(call, device, "tuned"))
+    call.verify(run(call, used_device, "tuned"))
     # A device whose compiler is slow may take a simpler kernel.
-    assert f"{kernel}.wgsl" in device._runtime.dispatcher.kernels or device._runtime.limits.compile_budget
+    assert f"{kernel}.wgsl" in used_device._runtime.dispatcher.kernels or used_device._runtime.limits.compile_budget
 
 
 @pytest.mark.parametrize("name", ["maximum_filter", "correlate"])

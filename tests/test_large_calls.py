@@ -74,11 +74,11 @@ CASES = {
 
 @pytest.mark.driver
 @pytest.mark.parametrize("case", CASES)
-def test_each_regime(device, case):
+def test_each_regime(used_device, case):
     kernel, name, shape, dtype, args = CASES[case]
     call = Call(name, (array(shape, dtype), *args))
-    call.verify(run(call, device, "tuned"))
-    assert f"{kernel}.wgsl" in device._runtime.dispatcher.kernels
+    call.verify(run(call, used_device, "tuned"))
+    assert f"{kernel}.wgsl" in used_device._runtime.dispatcher.kernels
 
 
 @pytest.mark.driver
@@ -92,9 +92,9 @@ def test_each_regime(device, case):
         ("loop", "global_avg_pool", (3, 7, 7, 16), "f2", (), {"channels_last": True}),
     ],
 )
-def test_the_regimes_of_gradients(device, kernel, name, shape, dtype, args, options):
-    verify_gradient(Call(name, (noise(shape, dtype), *args), options, tuned=True), device)
-    assert f"{kernel}.wgsl" in device._runtime.dispatcher.kernels
+def test_the_regimes_of_gradients(used_device, kernel, name, shape, dtype, args, options):
+    verify_gradient(Call(name, (noise(shape, dtype), *args), options, tuned=True), used_device)
+    assert f"{kernel}.wgsl" in used_device._runtime.dispatcher.kernels
 
 
 @pytest.mark.parametrize(

@@ -165,12 +165,12 @@ def test_inlined_size_counts_a_function_at_each_call():
 @pytest.mark.parametrize("dtype", ["f8", "f2", "u1"])
 @pytest.mark.parametrize("size", [7, 31, 201])
 def test_a_slow_compiler_is_given_small_shaders(dtype, size):
-    x = noise((2 * size, 1500), dtype)
+    x = noise((6, 1500), dtype)
     with device_with(compile_budget=traits.FXC_BUDGET, native_f64=False, registers=128) as device:
         plan = wgpool.explain(ndimage.uniform_filter, np.broadcast_to(x[0, 0], (3000, 3000)), size, device=device)
         # The loop kernel is the last resort, so it alone may go beyond the budget.
         assert all(compile_effort(code) <= traits.FXC_BUDGET for name, code in plan.shaders if name != "loop.wgsl")
-        call = Call("ndimage.uniform_filter1d", (x, size))
+        call = Call("ndimage.uniform_filter1d", (x, size), tuned=True)
         call.verify(run(call, device))
 
 

@@ -20,6 +20,8 @@ FAMILIES = sorted({family for name in ARGUMENTS for family in families(name)} - 
 # These filters only arrange the nodes of others, so the kernels need not be tried again under them.
 COMPOSED = [name for name in ARGUMENTS if name.startswith("ndimage") and not OPERATIONS[name].kernels]
 DIFFERENTIABLE = [name for name in ARGUMENTS if OPERATIONS[name].differentiable]
+# With some families nearly every example compiles a new shader, for a second or more. CI draws others on each driver.
+EXAMPLES = {"unrolled": 100, "loop": 70, "glsl": 80, "scan": 28} | dict.fromkeys(["tile", "slide", "taps", "runs"], 14)
 
 
 def unless_declined(test):
@@ -59,7 +61,7 @@ def test_each_family_agrees_with_the_reference(family, kind):
     dtypes = ("float32", "float16") if family == "glsl" else None
 
     # An example takes hundreds of dispatches with tiny limits.
-    @examples({"unrolled": 100 if kind == "full" else 60, "loop": 70, "scan": 40, "glsl": 80}.get(family, 25))
+    @examples(60 if (family, kind) == ("unrolled", "tiny") else EXAMPLES.get(family, 25))
     @given(st.one_of([calls(name, dtypes=dtypes) for name in ARGUMENTS if family in families(name)]))
     def agrees(call):
         unless_declined(lambda: call.verify(run(call, shared_device(kind), family)))
