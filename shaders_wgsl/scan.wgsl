@@ -8,14 +8,17 @@
    block         the cells of a block
    lanes         the blocks of a segment
    restaged      whether results go through workgroup memory again, to be stored side by side
+   middles       as in common/middles.wgsl
    axes, writes  as in common/reduction.wgsl, which takes more
 #}
 #include "common/reduction.wgsl"
+#include "common/middles.wgsl"
 #set a = "p.axes[%d]" % along
 
 struct KernelParams {
     lines: u32,     // in all
-    taps: u32,      // of a window
+    taps: u32,      // of a window, without those that are skipped
+    skipped: u32,
     outputs: u32,   // of one segment
     segments: u32,  // of one line
 }
@@ -39,7 +42,7 @@ fn staged_at(position: u32, columns_on: u32) -> Acc {
 }
 
 fn fetch(base: i32, first: i32, position: u32) -> Acc {
-    let at = first + i32(position){{ " * %s.reach.dilation" % a if axes[along].dilated }};
+    let at = first + i32(unskipped(position)){{ " * %s.reach.dilation" % a if axes[along].dilated }};
     let found = gather(base + cell{{ along }}(at){{ " * %s.stride" % a if not contiguous }}, 0)[0];
     let inside = {{ "is_inside%d(at)" % along if axes[along].border in ("skip", "constant") else "true" }};
     return placed(select_acc(outside(), found, inside), i32(position) * {{ a }}.reach.dilation, {{ a }}.offset_unit, 0u);
@@ -54,14 +57,15 @@ fn invoke(group: u32, member: u32) {
 #if contiguous
     column = member / LANES;
     let lane = member % LANES;
-    let line = group / segments * LINES + column;
-    let first_output = group % segments * outputs;
+    let line = (group * LINES + column) / segments;
+    let segment = (group * LINES + column) % segments;
 #else
     column = member % LINES;
     let lane = member / LINES;
     let line = group % bundles * LINES + column;
-    let first_output = group / bundles * outputs;
+    let segment = group / bundles;
 #endif
+    let first_output = segment * outputs;
     // A dilated axis is as many interleaved lines as its dilation, each with its own phase.
     let inner = {{ "1u" if contiguous else "u32(%s.stride)" % a }};
     let dilation = {{ "u32(%s.reach.dilation)" % a if axes[along].dilated else "1u" }};
@@ -93,7 +97,7 @@ fn invoke(group: u32, member: u32) {
     // The window of cell `i` ends `blocks` blocks on, or one more once `i + extra` reaches BLOCK.
     let blocks = (taps - 1u) / BLOCK;
     let extra = (taps - 1u) % BLOCK;
-    var between = identity();
+    var between = middle((outer * segments + segment) * inner + line % inner);
     for (var b = 2u; b <= blocks; b++) {
         between = combine(between, staged_at(own + b * BLOCK - 1u, 0u));
     }

@@ -4,18 +4,20 @@
    wrapped                        the reducer with its wrapper
    sources, sinks                 the types of the arrays that this pass reads and writes
    reads_partial, writes_partial  whether those hold accumulators
+   middles                        as in common/middles.wgsl
 #}
 #set fields = wrapped.reducer.fields
 #set value = "a.value" if wrapped.tag else "a"
 #set words = wrapped.words - (1 if wrapped.tag else 0)
 
-#if reads_partial
-fn from_partial({% for t in sources %}cell{{ loop.index0 }}: {{ t.wgsl }}, {% endfor %}) -> Acc {
+#set read = sources if reads_partial else middles
+#if read
+fn from_partial({% for t in read %}cell{{ loop.index0 }}: {{ t.wgsl }}, {% endfor %}) -> Acc {
     #if fields | length == 1
     let value = cell0;
     #else
         #for w in range(words)
-    let word{{ w }} = cell{{ w // 4 }}{{ "[%d]" % (w % 4) if sources[w // 4].words > 1 }};
+    let word{{ w }} = cell{{ w // 4 }}{{ "[%d]" % (w % 4) if read[w // 4].words > 1 }};
         #endfor
         #set taken = namespace(words=0)
     let value = Value(
@@ -26,7 +28,7 @@ fn from_partial({% for t in sources %}cell{{ loop.index0 }}: {{ t.wgsl }}, {% en
     );
     #endif
     #if wrapped.tag
-    return Acc(value, read_tag(cell{{ sources | length - 1 }}));
+    return Acc(value, read_tag(cell{{ read | length - 1 }}));
     #else
     return value;
     #endif

@@ -11,6 +11,7 @@
    reads, writes                  the cells of a run, and whether it is aligned
    single_halves                  whether a float16 can be stored alone
    axes                           an `AxisVariant` for each axis
+   stores_finished                if given and true, the kernel calls `finish` itself, and `scatter` takes what that gave
 #}
 #from "common/memory.wgsl" import source, sink, half_sink with context
 #from "formulas/formula.wgsl" import functions with context
@@ -126,14 +127,15 @@ fn gather(base: i32, chunk: i32) -> array<Acc, {{ reads[0] }}> {
 }
 
 // What is stored for an accumulator in each array.
+#set stored, finished = (reducer.sink.wgsl, "a") if stores_finished is defined and stores_finished else ("Acc", "finish(a, divisor)")
 #for t in sinks
-fn result{{ loop.index0 }}(a: Acc, divisor: Divisor{% for other in beside %}, other{{ loop.index0 }}: {{ other.wgsl }}{% endfor %}) -> {{ t.wgsl }} {
+fn result{{ loop.index0 }}(a: {{ stored }}, divisor: Divisor{% for other in beside %}, other{{ loop.index0 }}: {{ other.wgsl }}{% endfor %}) -> {{ t.wgsl }} {
     #if writes_partial
     return partial{{ loop.index0 }}(a);
     #elif "after" in formulas
-    return after(finish(a, divisor), {% for other in beside %}other{{ loop.index0 }}, {% endfor %});
+    return after({{ finished }}, {% for other in beside %}other{{ loop.index0 }}, {% endfor %});
     #elif loop.first
-    return finish(a, divisor);
+    return {{ finished }};
     #else
     return a.tag << {{ t.spare }}u;
     #endif
@@ -141,7 +143,7 @@ fn result{{ loop.index0 }}(a: Acc, divisor: Divisor{% for other in beside %}, ot
 #endfor
 
 // Writes the first `count` of a run of outputs.
-fn scatter(at: u32, run: array<Acc, {{ writes[0] }}>, divisors: array<Divisor, {{ writes[0] }}>, count: u32) {
+fn scatter(at: u32, run: array<{{ stored }}, {{ writes[0] }}>, divisors: array<Divisor, {{ writes[0] }}>, count: u32) {
 #for t in beside
     #set b, n = loop.index0, [writes[0], 16 // t.size] | min if writes[1] else 1
     #for i in range(writes[0])

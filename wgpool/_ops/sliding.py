@@ -37,7 +37,7 @@ def _shrinking(size: int, before: int, after: int) -> Axis:
     return Axis.sliding(size, size, before + 1 + after, low=before)
 
 
-@operation(draws.rolling, kernels=(*SLIDING, *RANKING))
+@operation(draws.rolling, kernels=(*SLIDING, "deviations", *RANKING))
 def rolling(
     x: Value,
     op: Op,
@@ -91,7 +91,7 @@ def rolling(
     return statistic.over(x, {i: _shrinking(size, before, window - 1 - before)}, result, gaps=gaps)
 
 
-@operation(draws.focal, kernels=(*SLIDING, "taps", "runs", *RANKING))
+@operation(draws.focal, kernels=(*SLIDING, "taps", "runs", "deviations", *RANKING))
 def focal(
     x: Value,
     op: Op,

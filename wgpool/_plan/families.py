@@ -14,6 +14,7 @@ FAMILIES = {
     "pad": "pad",
     "taps": "taps",
     "runs": "runs",
+    "deviations": "deviations",
     "network": "rank_network",
     "shared": "rank_shared",
     "tile": "rank_tile",

@@ -9,8 +9,8 @@ from .._ir.cells import BF16
 from .._program import Limits, ceil_div
 from . import patterns
 from .binding import bound_tiles, fits_whole
-from .builder import Builder, View
-from .kernels import formulas, glsl, loop, pad, plane, scan, slide, unrolled
+from .builder import Bound, Builder, View
+from .kernels import deviations, formulas, glsl, loop, pad, plane, scan, slide, unrolled
 from .kernels.launch import Launch, is_ragged
 from .passes import Pass
 from .tiles import hull
@@ -40,6 +40,9 @@ def choose(builder: Builder, pass_: Pass) -> Launch | None:
     limits = builder.limits
     if builder.family == "glsl":
         return None if pass_.has_pattern else glsl.design(pass_, limits)
+    tuned = builder.family in ("auto", "wgsl", "tuned") and not is_small(builder, pass_)
+    if (tuned or builder.family == "deviations") and (launch := deviations.design(pass_, limits)):
+        return launch
     if pass_.has_pattern:
         return patterns.choose(builder, pass_, is_small(builder, pass_))
     if pass_.wrapped.reducer.is_bulky(limits):
@@ -99,12 +102,22 @@ def reduce(builder: Builder, pass_: Pass, sources: Sequence[View], sinks: Sequen
         return
     share = builder.max_groups / launch.groups
     if (share >= 1 or pass_.outputs == 1) and fits_whole(builder, pass_.axes, sources, sinks):
-        launch.emit(builder, [(view, pass_.cells) for view in sources] + [(view, pass_.outputs) for view in sinks])
+        bound = [(view, pass_.cells) for view in sources] + [(view, pass_.outputs) for view in sinks]
+        launch.emit(builder, [*bound, *_run_ahead(builder, launch.ahead, sources)])
         return
     for tile, inputs, outputs in bound_tiles(
         builder, pass_.axes, sources, sinks, int(pass_.outputs * share), len(pass_.beside)
     ):
         reduce(builder, replace(pass_, axes=tile.axes), inputs, outputs)
+
+
+def _run_ahead(builder: Builder, passes: Sequence[Pass], sources: Sequence[View]) -> Bound:
+    """Gives the results of the last pass."""
+    for each in passes:
+        partials = [builder.scratch(cell, each.outputs) for cell in each.sinks]
+        reduce(builder, each, sources, partials)
+        sources = partials
+    return [(view, passes[-1].outputs) for view in sources] if passes else []
 
 
 def _split(builder: Builder, pass_: Pass, sources: Sequence[View], sinks: Sequence[View]) -> None:

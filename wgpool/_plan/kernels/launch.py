@@ -20,6 +20,8 @@ class Launch(NamedTuple):
     groups: int
     # Of sliding windows: the time for an output, where slide.wgsl at its best takes 1.
     cost: float = 0.0
+    # Passes to run first, each on the results of the one before. Those of the last are bound after the arrays.
+    ahead: tuple[Pass, ...] = ()
 
 
 def reduction(
@@ -32,6 +34,7 @@ def reduction(
     cost: float = 0.0,
     items: Sequence[int] | None = None,
     table: bytes = b"",
+    ahead: tuple[Pass, ...] = (),
     **variant: Any,
 ) -> Launch | None:
     """One dispatch of a template that includes common/reduction.wgsl, and loads so many cells in all.
@@ -47,6 +50,7 @@ def reduction(
         "reads_partial": bool(pass_.reads_partial),
         "writes_partial": bool(pass_.writes_partial),
         "beside": pass_.beside,
+        "middles": ahead[-1].sinks if ahead else (),
         "folded": tuple((name, formulas.variant(formula)) for name, formula in pass_.formulas.items()),
         "single_halves": stores_halves(pass_, limits),
     }
@@ -66,7 +70,7 @@ def reduction(
         each = wrapped.cost(limits) + sum(formulas.cost(formula, limits) for formula in pass_.formulas.values())
         builder.dispatch(wgsl(name, limits, **variant), [*bound, *builder.table(table)], params, groups, loads * each)
 
-    return Launch(emit, groups, cost)
+    return Launch(emit, groups, cost, ahead)
 
 
 def moves(pass_: Pass) -> bool:

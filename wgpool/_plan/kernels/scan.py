@@ -2,12 +2,15 @@
 
 import math
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from ..._ir.reducers import Indexed
 from ..._program import Limits, ceil_div
 from ..passes import Pass
+from . import middles
 from .geometry import AxisVariant
 from .launch import Launch, reduction, vector_cells
+from .middles import Segment
 
 # Whole blocks in one window. They are added in a chain, and each costs a read.
 MAX_BLOCKS = 32
@@ -27,14 +30,34 @@ def cost(pass_: Pass) -> float:
     return 2.7 if size < 4 or channels > 1 else 1.5
 
 
-def _layouts(pass_: Pass, limits: Limits, taps: int, contiguous: bool) -> Iterator[tuple[int, int, int]]:
-    """The cells of a block, the blocks of a segment and the invocations of a workgroup."""
-    slot = pass_.wrapped.stride
-    for workgroup in sorted({min(size, limits.workgroup) for size in WORKGROUPS}):
+class Layout(NamedTuple):
+    block: int  # the cells of an invocation
+    lanes: int  # the blocks of a segment
+    workgroup: int
+    segment: Segment
+
+
+def _shapes(pass_: Pass, limits: Limits, contiguous: bool) -> Iterator[tuple[int, int, int]]:
+    """Each block, number of lanes and workgroup that there is room for."""
+    for workgroup in sorted({min(size, limits.widest) for size in WORKGROUPS}):
         most = workgroup if contiguous else max(1, workgroup // LEAST_LINES)
         for block in BLOCKS[-2:] if limits.compile_budget else BLOCKS:
-            if block < taps <= MAX_BLOCKS * block and workgroup * block * slot <= limits.shared_bytes:
-                yield from ((block, 1 << bit, workgroup) for bit in range(most.bit_length()) if block << bit >= taps)
+            if workgroup * block * pass_.wrapped.stride <= limits.shared_bytes:
+                yield from ((block, 1 << bit, workgroup) for bit in range(most.bit_length()))
+
+
+def _layouts(pass_: Pass, limits: Limits, contiguous: bool, word: int, skips: bool) -> Iterator[Layout]:
+    axis = pass_.axes[pass_.windowed[0]]
+    taps, count = ceil_div(axis.extent, axis.dilation), ceil_div(axis.count, axis.dilation)
+    for block, lanes, workgroup in _shapes(pass_, limits, contiguous):
+        cells, segment = block * lanes, None
+        if skips:
+            segment = middles.skipping(taps, cells, word)
+        elif cells >= min(2 * taps, (count - 1) * axis.num + taps):
+            outputs = min(count, (cells - taps) // axis.num + 1)
+            segment = Segment(outputs - (outputs % word if word < outputs < count else 0), taps)
+        if segment and block < segment.taps <= MAX_BLOCKS * block:
+            yield Layout(block, lanes, workgroup, segment)
 
 
 def design(pass_: Pass, limits: Limits) -> Launch | None:
@@ -42,53 +65,54 @@ def design(pass_: Pass, limits: Limits) -> Launch | None:
         return None
     i = pass_.windowed[0]
     axis = pass_.axes[i]
-    stride, dilation, taps = axis.num, axis.dilation, ceil_div(axis.extent, axis.dilation)
+    stride, dilation = axis.num, axis.dilation
     if not axis.is_regular or (stride > 1 and dilation > 1) or dilation > axis.count:
         return None
     inner = math.prod(other.size for other in pass_.axes[i + 1 :])
     contiguous = inner == dilation == 1
     count, lines = ceil_div(axis.count, dilation), pass_.cells // axis.size * dilation
+    word = max(1, 4 // min(cell.size for cell in pass_.sinks))
 
-    def staged(layout: tuple[int, int, int]) -> float:
+    def groups(layout: Layout) -> int:
+        segments, bundle = ceil_div(count, layout.segment.outputs), layout.workgroup // layout.lanes
+        return ceil_div(lines * segments, bundle) if contiguous else ceil_div(lines, bundle) * segments
+
+    def staged(layout: Layout) -> float:
         """The cells that are staged, each dearer in a short block or on a narrow front."""
-        block, lanes, workgroup = layout
-        segments = ceil_div(count, (block * lanes - taps) // stride + 1)
+        block, lanes, workgroup, segment = layout
         narrow = lanes < 16 if contiguous else workgroup // lanes < 2 * LEAST_LINES
-        invocations = segments * ceil_div(lines, workgroup // lanes) * workgroup
         return (
-            invocations
-            * (block + 2 + taps / block / 4)
+            groups(layout)
+            * workgroup
+            * (block + 2 + segment.taps / block / 4)
             * (1.25 if narrow else 1)
             * (1 + workgroup * max(block, 15) / 40_000)
         )
 
-    chosen = min(_layouts(pass_, limits, taps, contiguous), key=staged, default=None)
-    if chosen is None:
+    layouts = list(_layouts(pass_, limits, contiguous, word if contiguous else 1, skips=False))
+    if not layouts and middles.can_skip(pass_):
+        layouts = list(_layouts(pass_, limits, contiguous, word if contiguous else 1, skips=True))
+    if not layouts:
         return None
-    block, lanes, workgroup = chosen
-    segment = block * lanes
-    if segment < min(2 * taps, (count - 1) * stride + taps):
-        return None
+    block, lanes, workgroup, segment = chosen = min(layouts, key=staged)
     # Offsets are counted from the start of a segment, and must not overflow on the way.
-    if isinstance(pass_.wrapped, Indexed) and segment * dilation * axis.offset_unit >> 30:
+    if isinstance(pass_.wrapped, Indexed) and block * lanes * dilation * axis.offset_unit >> 30:
         return None
 
-    word = max(1, 4 // min(cell.size for cell in pass_.sinks))
-    outputs = min(count, (segment - taps) // stride + 1)
     if contiguous:
-        outputs -= outputs % word if word < outputs < count else 0
-        writes = (word, vector_cells(pass_.sinks, axis.count, outputs) >= word)
+        writes = (word, vector_cells(pass_.sinks, axis.count, segment.outputs) >= word)
     else:
         writes = (word if vector_cells(pass_.sinks, inner, workgroup // lanes) >= word else 1, True)
-    segments = ceil_div(count, outputs)
+    segments = ceil_div(count, segment.outputs)
     variants = [AxisVariant.of(other) for other in pass_.axes]
     return reduction(
         "scan",
         pass_,
         limits,
-        {"lines": lines, "taps": taps, "outputs": outputs, "segments": segments},
-        ceil_div(lines, workgroup // lanes) * segments,
-        2 * lines * segments * segment,
+        {"lines": lines, "segments": segments} | segment._asdict(),
+        groups(chosen),
+        2 * lines * segments * block * lanes,
+        ahead=middles.passes(pass_, segment),
         axes=tuple(variants),
         along=i,
         contiguous=contiguous,
