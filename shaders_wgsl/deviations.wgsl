@@ -80,27 +80,37 @@ fn stage(number: u32, line: u32, lane: u32) {
     let base = i32(own.outer) * {{ y }}.reach.size * stride + column;
     let first = straight({{ y }}.reach.start, own.segment * p.kernel.outputs);
     var least = MISSING;
+    if inside && first >= 0 && first + i32(unskipped({{ length + stagers }}u)) <= {{ y }}.reach.size {
 #for batch in range(0, length, stagers) | batch(16)
     #for i in batch
-    let at{{ i }} = first + i32(unskipped(lane + {{ i }}u));
-    let cell{{ i }}_ = halved(gather(base + cell{{ along }}(at{{ i }}) * stride, 0)[0], inside{{ " && is_inside%d(at%d)" % (along, i) if axes[along].border in masked }});
+        let cell{{ i }}_ = halved(gather(base + (first + i32(unskipped(lane + {{ i }}u))) * stride, 0)[0]);
     #endfor
     #for i in batch
-    least = min(least, (cell{{ i }}_ << 1u) - 1u);
-    {{ "if lane < %du " % (length - i) if i + stagers > length }}{ staged[slot(line, lane + {{ i }}u)] = cell{{ i }}_; }
+        least = min(least, (cell{{ i }}_ << 1u) - 1u);
+        {{ "if lane < %du " % (length - i) if i + stagers > length }}{ staged[slot(line, lane + {{ i }}u)] = cell{{ i }}_; }
     #endfor
 #endfor
+    } else {
+        for (var position = lane; position < {{ length }}u; position += {{ stagers }}u) {
+            let at = first + i32(unskipped(position));
+            let found = gather(base + cell{{ along }}(at) * stride, 0)[0];
+            let cell = halved(select_acc(outside(), found, inside{{ " && is_inside%d(at)" % along if axes[along].border in masked }}));
+            least = min(least, (cell << 1u) - 1u);
+            staged[slot(line, position)] = cell;
+        }
+    }
     if least < TINY << 1u { atomicStore(&has_tiny, 1u); }
 }
 
-fn halved(found: Acc, inside: bool) -> u32 {
-    let one = select_acc(outside(), found, inside){{ ".value" if wrapped.tag }};
+fn value_of(a: Acc) -> Value { return a{{ ".value" if wrapped.tag }}; }
+
+fn halved(found: Acc) -> u32 {
+    let one = value_of(found);
     let cell = select(NAN, one.center, one.squares == ZERO);
     return {{ "select(cell, MISSING, one.count == ZERO)" if holes else "cell" }};
 }
 
 fn is_present(cell: u32) -> bool { return {{ "cell != MISSING" if holes else "true" }}; }
-fn as_acc(value: Value) -> Acc { return {{ "Acc(value, u32(real(value.count)))" if wrapped.tag else "value" }}; }
 
 // A deviation is `cell * factor - moved`, in units of 2^scale.
 struct Anchor { center: Float, scale: u32, factor: f32, moved: f32 }
@@ -117,8 +127,22 @@ fn any_cell(corner: u32) -> u32 {
     return ZERO;
 }
 
-// The mean of a few cells of the core. If they are all alike, it is exactly that cell.
-fn find_anchor(corner: u32) -> Anchor {
+// `largest` is the magnitude of a cell, or of a deviation, that every window has.
+fn anchor_at(center: Float, largest: Float) -> Anchor {
+    // Zeros say nothing of the scale. One that is too fine only overflows, but one that is too coarse would go unseen.
+    let scale = select(scale_of(largest), select(127u, 47u, atomicLoad(&has_tiny) != 0u), largest == 0u);
+    let factor = real((254u - scale) << 23u);
+    return Anchor(center, scale, factor, real(center) * factor);
+}
+
+// The mean of the middle, or else of a few cells of the core. If they are all alike, it is exactly that cell.
+fn find_anchor(corner: u32, between: Value) -> Anchor {
+#if middles
+    if between.count != ZERO {
+        let center = add(between.center, between.offset);
+        return anchor_at(center, max(center & 0x7fffffffu, select(between.scale << 23u, 0u, between.squares == ZERO)));
+    }
+#endif
     var first = MISSING;
 #for i in range(samples)
     let cell{{ i }}_ = staged[corner + p.kernel.samples[{{ i // 4 }}][{{ i % 4 }}]];
@@ -134,16 +158,21 @@ fn find_anchor(corner: u32) -> Anchor {
     largest = max(largest, sample{{ i }} & 0x7fffffffu);
     mean = fma(real(sample{{ i }}) - real(first), {{ 1 / samples }}, mean);
 #endfor
-    let center = real_bits(real(first) + mean);
-    // Zeros say nothing of the scale. One that is too fine only overflows, but one that is too coarse would go unseen.
-    let scale = select(scale_of(largest), select(127u, 47u, atomicLoad(&has_tiny) != 0u), largest == 0u);
-    let factor = real((254u - scale) << 23u);
-    return Anchor(center, scale, factor, real(center) * factor);
+    return anchor_at(real_bits(real(first) + mean), largest);
 }
 
 struct Sums { count: f32, total: f32, squares: f32 }
 
 fn joined(a: Sums, b: Sums) -> Sums { return Sums(a.count + b.count, a.total + b.total, a.squares + b.squares); }
+
+fn as_sums(value: Value, anchor: Anchor) -> Sums {
+    let apart = subtract(value.center, anchor.center) ^ p.reducer.zero;
+    let mean = real(add(apart, value.offset)) * anchor.factor;
+    let total = mean * real(value.count);
+    let squares = rescaled(value.squares, min(value.scale, anchor.scale), anchor.scale);
+    if value.count == ZERO { return Sums(); }
+    return Sums(real(value.count), total, fma(mean, total, real(squares)));
+}
 
 fn with_cell(sums: Sums, anchor: Anchor, at: u32) -> Sums {
     let cell = staged[at];
@@ -170,33 +199,34 @@ fn from_sums(sums: Sums, anchor: Anchor) -> Attempt {
     let mean = sums.total / max(sums.count, 1.0);
     let squares = real_bits(fma(-mean, sums.total, sums.squares));
     let offset = real_bits(mean * real(anchor.scale << 23u));
-    let value = Value(anchor.center, offset, squares, real_bits(sums.count), {{ "select(anchor.scale, LEAST_SCALE, squares == ZERO)" if middles else "anchor.scale" }});
+    let value = Value(anchor.center, offset, squares, real_bits(sums.count), anchor.scale);
     let whole = real_bits(sums.squares) & 0x7fffffffu;
     // A NaN is the right result. Long before an infinity, the reducer's own arithmetic on these sums could overflow.
     return Attempt(value, whole <= INFINITY && (whole > 227u << 23u || sums.squares > MOST_CANCELLED * real(squares)));
 }
 
 // One window by the reducer alone.
-fn merged(corner: u32) -> Value {
-    var value = value_identity();
+fn merged(corner: u32, between: Value) -> Value {
+    var value = between;
     for (var r = 0u; r < p.kernel.run_count; r++) {
         let run = p.kernel.runs[r];
         for (var i = 0u; i < run.cells; i++) {
             let cell = staged[corner + run.start + i * STEP];
-            if is_present(cell) { value = value_combine(value, Value(cell, ZERO, ZERO, ONE, LEAST_SCALE)); }
+            let one = Value(cell, ZERO, select(NAN, ZERO, is_finite(cell)), ONE, LEAST_SCALE);
+            if is_present(cell) { value = value_combine(value, one); }
         }
     }
     return value;
 }
 
-fn finished(ends: Value, between: Acc) -> u32 {
-    return finish({{ "combine(between, as_acc(ends))" if middles else "as_acc(ends)" }}, Divisor());
+fn finished(value: Value) -> u32 {
+    return finish({{ "Acc(value, u32(real(value.count)))" if wrapped.tag else "value" }}, Divisor());
 }
 
 // The results of the windows from `corner` on, of which the first `count` matter.
-fn block_of(corner: u32, count: u32, between: Acc) -> array<u32, BLOCK> {
-    let anchor = find_anchor(corner);
-    var core = Sums();
+fn block_of(corner: u32, count: u32, between: Value) -> array<u32, BLOCK> {
+    let anchor = find_anchor(corner, between);
+    var core = {{ "as_sums(between, anchor)" if middles else "Sums()" }};
 #for j in range(block)
     var own{{ j }} = Sums();
 #endfor
@@ -228,12 +258,12 @@ fn block_of(corner: u32, count: u32, between: Acc) -> array<u32, BLOCK> {
     var failed = 0u;
 #for j in range(block)
     let attempt{{ j }} = from_sums(joined(core, own{{ j }}), anchor);
-    var result{{ j }}_ = finished(attempt{{ j }}.value, between);
+    var result{{ j }}_ = finished(attempt{{ j }}.value);
     failed |= select(0u, {{ 2 ** j }}u, attempt{{ j }}.failed);
 #endfor
     for (failed &= (1u << min(count, BLOCK)) - 1u; failed != 0u; failed &= failed - 1u) {
         let j = firstTrailingBit(failed);
-        let again = finished(merged(corner + j * STEP), between);
+        let again = finished(merged(corner + j * STEP, between));
 #for j in range(block)
         result{{ j }}_ = select(result{{ j }}_, again, j == {{ j }}u);
 #endfor
@@ -265,7 +295,7 @@ fn invoke(group: u32, member: u32) {
     var results = array<u32, BLOCK>();
     if lane * BLOCK < count {
         let between = middle((own.outer * p.kernel.segments + own.segment) * width + own.column);
-        results = block_of(slot(line, lane * BLOCK), count - lane * BLOCK, between);
+        results = block_of(slot(line, lane * BLOCK), count - lane * BLOCK, value_of(between));
     }
 #if contiguous or writes[0] > 1
     // Results go through workgroup memory again, to be stored side by side.

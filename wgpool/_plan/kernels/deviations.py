@@ -19,7 +19,7 @@ from .middles import Segment
 
 # The outputs of an invocation. Odd, so that neighbouring blocks start in different banks of workgroup memory.
 BLOCKS = 15, 7, 3, 1
-WORKGROUPS = 128, 256, 512
+WORKGROUPS = 128, 256
 # Lines that a workgroup reads side by side, if they are not contiguous. Fewer waste most of a cache line.
 LINES = 16, 32, 64
 CONTIGUOUS_LINES = 1, 2, 4, 8, 16, 32
@@ -28,7 +28,7 @@ MAX_TAPS, MAX_RUNS = 2048, 64
 # One cell is near enough to the mean of so many. This is the shader's MOST_CANCELLED.
 FEW_TAPS, SAMPLES = 32, 8
 # Operations: to stage a cell, to add one to a sum, to join two sums, for an anchor, and to skip a middle.
-STAGE_COST, ADD_COST, JOIN_COST, ANCHOR_COST, MIDDLE_COST = 20, 5, 2, 150, 130
+STAGE_COST, ADD_COST, JOIN_COST, ANCHOR_COST, MIDDLE_COST = 20, 5, 2, 150, 40
 
 
 class Run(NamedTuple):
@@ -105,7 +105,7 @@ def design(pass_: Pass, limits: Limits) -> Launch | None:
         limits,
         own,
         ceil_div(planes * pitch, lines),
-        pass_.outputs * (2 + taps // block // 8),
+        pass_.outputs * (8 + taps // block) // 64,
         ahead=middles.passes(pass_, segment),
         axes=tuple(AxisVariant.of(other, beyond=length + halo) for other in pass_.axes),
         along=i,
@@ -152,7 +152,8 @@ def _layouts(pass_: Pass, limits: Limits, channels: int, halo: int, contiguous: 
             continue
         # Contiguous lines that share a subgroup must start in different banks.
         choices = [(outputs + (round_up(extent - 1, 32) if contiguous else _rounded(extent - 1)), Segment(outputs, extent), runs)]
-        if middles.can_skip(pass_) and (segment := middles.skipping(extent, 2 * outputs + 1, word)):
+        # The shader counts cells in float32.
+        if extent < 1 << 24 and middles.can_skip(pass_) and (segment := middles.skipping(extent, 2 * outputs + 1, word)):
             length = outputs + round_up(outputs, 32 if contiguous else 1)
             choices.append((length, segment, [Run(0, 0, segment.taps)]))
         for length, segment, kept in choices:
