@@ -2,6 +2,7 @@
 // outputs share a core of cells. An invocation takes a center and a scale from that core, and then only sums
 // deviations and their squares, which costs a tenth of merging the reducer's accumulators. If those sums overflow, or
 // cancel too far to be accurate, it does that one window again with the reducer.
+// No index is ever out of range, so this runs without naga's checks, which would cost a quarter of its time.
 {# Inputs:
    along         the number of the axis along which an invocation's outputs lie
    across        whether the next axis has windows too
@@ -81,7 +82,7 @@ fn stage(number: u32, line: u32, lane: u32) {
     let first = straight({{ y }}.reach.start, own.segment * p.kernel.outputs);
     var least = MISSING;
     if inside && first >= 0 && first + i32(unskipped({{ length + stagers }}u)) <= {{ y }}.reach.size {
-#for batch in range(0, length, stagers) | batch(16)
+#for batch in range(0, length, stagers) | batch(32)
     #for i in batch
         let cell{{ i }}_ = halved(gather(base + (first + i32(unskipped(lane + {{ i }}u))) * stride, 0)[0]);
     #endfor
@@ -276,12 +277,6 @@ fn invoke(group: u32, member: u32) {
     workgroupBarrier();
     let line = {{ "member / LANES" if contiguous else "member % LINES" }};
     let lane = {{ "member % LANES" if contiguous else "member / LINES" }};
-#if halo
-    if member < {{ stagers }}u * STEP { stage(group * LINES + member % STEP, member % STEP, member / STEP); }
-#else
-    stage(group * LINES + line, line, lane);
-#endif
-    workgroupBarrier();
 
     // The outputs of this line and segment: how many, where the first goes and how far apart.
     let number = group * LINES + line;
@@ -291,12 +286,16 @@ fn invoke(group: u32, member: u32) {
     let has_outputs = number < p.kernel.planes * p.kernel.pitch && own.column < width;
     let count = select(0u, min(p.kernel.outputs, {{ y }}.count - first_output), has_outputs);
     let start = (own.outer * {{ y }}.count + first_output) * width + own.column;
+    let between = middle(select(0u, (own.outer * p.kernel.segments + own.segment) * width + own.column, has_outputs));
+#if halo
+    if member < {{ stagers }}u * STEP { stage(group * LINES + member % STEP, member % STEP, member / STEP); }
+#else
+    stage(number, line, lane);
+#endif
+    workgroupBarrier();
 
     var results = array<u32, BLOCK>();
-    if lane * BLOCK < count {
-        let between = middle((own.outer * p.kernel.segments + own.segment) * width + own.column);
-        results = block_of(slot(line, lane * BLOCK), count - lane * BLOCK, value_of(between));
-    }
+    if lane * BLOCK < count { results = block_of(slot(line, lane * BLOCK), count - lane * BLOCK, value_of(between)); }
 #if contiguous or writes[0] > 1
     // Results go through workgroup memory again, to be stored side by side.
     workgroupBarrier();

@@ -41,11 +41,29 @@ fn staged_at(position: u32, columns_on: u32) -> Acc {
     return staged[min(slot(position) + columns_on, WORKGROUP * BLOCK - 1u)];
 }
 
-fn fetch(base: i32, first: i32, position: u32) -> Acc {
-    let at = first + i32(unskipped(position)){{ " * %s.reach.dilation" % a if axes[along].dilated }};
-    let found = gather(base + cell{{ along }}(at){{ " * %s.stride" % a if not contiguous }}, 0)[0];
-    let inside = {{ "is_inside%d(at)" % along if axes[along].border in ("skip", "constant") else "true" }};
-    return placed(select_acc(outside(), found, inside), i32(position) * {{ a }}.reach.dilation, {{ a }}.offset_unit, 0u);
+#set pitch = "" if contiguous else " * %s.stride" % a
+#set dilated = " * %s.reach.dilation" % a if axes[along].dilated else ""
+fn tapped(found: Acc, position: u32) -> Acc {
+    return placed(found, i32(position) * {{ a }}.reach.dilation, {{ a }}.offset_unit, 0u);
+}
+
+// BLOCK cells of a segment, from one position on, so many positions apart.
+fn fetch(base: i32, first: i32, position: u32, apart: u32) -> array<Acc, BLOCK> {
+#for i in range(block)
+    let position{{ i }} = position + {{ i }}u * apart;
+    let at{{ i }} = first + i32(unskipped(position{{ i }})){{ dilated }};
+#endfor
+#if not contiguous and not device.software and not device.compile_budget
+    if at0 >= 0 && at{{ block - 1 }} < {{ a }}.reach.size {
+        return array({% for i in range(block) %}tapped(gather(base + at{{ i }}{{ pitch }}, 0)[0], position{{ i }}), {% endfor %});
+    }
+#endif
+    return array(
+#for i in range(block)
+    #set inside = "is_inside%d(at%d)" % (along, i) if axes[along].border in ("skip", "constant") else "true"
+        tapped(select_acc(outside(), gather(base + cell{{ along }}(at{{ i }}){{ pitch }}, 0)[0], {{ inside }}), position{{ i }}),
+#endfor
+    );
 }
 
 fn invoke(group: u32, member: u32) {
@@ -76,23 +94,24 @@ fn invoke(group: u32, member: u32) {
     let own = lane * BLOCK;
 
 #if contiguous
+    let loaded = fetch(base, first, lane, LANES);
     #for i in range(block)
-    let loaded{{ i }} = fetch(base, first, lane + {{ i }}u * LANES);
-    #endfor
-    #for i in range(block)
-    staged[slot(lane + {{ i }}u * LANES)] = loaded{{ i }};
+    staged[slot(lane + {{ i }}u * LANES)] = loaded[{{ i }}];
     #endfor
     workgroupBarrier();
+    let x = array({% for i in range(block) %}staged[slot(own + {{ i }}u)], {% endfor %});
+#else
+    let x = fetch(base, first, own, 1u);
 #endif
-#for i in range(block)
-    let x{{ i }} = {{ ("staged[slot(own + %du)]" if contiguous else "fetch(base, first, own + %du)") % i }};
-#endfor
     var prefix = identity();
 #for i in range(block)
-    prefix = combine(prefix, x{{ i }});
+    prefix = combine(prefix, x[{{ i }}]);
     staged[slot(own + {{ i }}u)] = prefix;
 #endfor
     workgroupBarrier();
+#if not restaged
+    if own >= outputs { return; }
+#endif
 
     // The window of cell `i` ends `blocks` blocks on, or one more once `i + extra` reaches BLOCK.
     let blocks = (taps - 1u) / BLOCK;
@@ -104,7 +123,7 @@ fn invoke(group: u32, member: u32) {
     let longer = combine(between, staged_at(own + (blocks + 1u) * BLOCK - 1u, 0u));
     var suffix = identity();
 #for i in range(block) | reverse
-    suffix = combine(x{{ i }}, suffix);
+    suffix = combine(x[{{ i }}], suffix);
     let y{{ i }} = combine(combine(suffix, select_acc(between, longer, {{ i }}u + extra >= BLOCK)), staged_at(own + {{ i }}u + taps - 1u, 0u));
 #endfor
 

@@ -50,6 +50,7 @@ class Shader(NamedTuple):
     entry_point: str = "main"
     sink_format: str = ""  # if given, bindings 1 and 2 are 3-D images: one read, and one of this format written
     loops_end: bool = False  # whether it is sure to end, so that naga need not count the trips of its loops
+    in_bounds: bool = False  # if it is, whether every index is in range too, so that naga need not clamp any
 
 
 class Binding(NamedTuple):

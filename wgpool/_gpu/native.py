@@ -30,8 +30,8 @@ NEEDED = (
     "libf.wgpuQueueWriteBuffer",
     "to_c_string_view",
 )
-# wgpu.h's WGPUShaderRuntimeChecks_BoundsChecks.
-ONLY_CHECK_BOUNDS = 1
+# wgpu.h's WGPUShaderRuntimeChecks.
+NO_CHECKS, ONLY_CHECK_BOUNDS = 0, 1
 # The longest that a wait keeps Ctrl-C waiting.
 SLICE_SECONDS = 0.05
 
@@ -104,7 +104,8 @@ class NativeCalls(PublicCalls):
         ffi, lib, code = self._ffi, self._lib, self._api.to_c_string_view(shader.code)
         source = ffi.new("WGPUShaderSourceWGSL *", {"chain": {"sType": lib.WGPUSType_ShaderSourceWGSL}, "code": code})
         descriptor = ffi.new("WGPUShaderModuleDescriptor *", {"nextInChain": ffi.cast("WGPUChainedStruct *", source)})
-        raw = self._libf.wgpuDeviceCreateShaderModuleTrusted(self.gpu._internal, descriptor, ONLY_CHECK_BOUNDS)
+        checks = NO_CHECKS if shader.in_bounds else ONLY_CHECK_BOUNDS
+        raw = self._libf.wgpuDeviceCreateShaderModuleTrusted(self.gpu._internal, descriptor, checks)
         return self._api.GPUShaderModule("", raw, self.gpu)
 
     def new_encoder(self) -> Any:

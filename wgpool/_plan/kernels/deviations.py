@@ -106,6 +106,7 @@ def design(pass_: Pass, limits: Limits) -> Launch | None:
         own,
         ceil_div(planes * pitch, lines),
         pass_.outputs * (8 + taps // block) // 64,
+        in_bounds=True,
         ahead=middles.passes(pass_, segment),
         axes=tuple(AxisVariant.of(other, beyond=length + halo) for other in pass_.axes),
         along=i,
@@ -152,9 +153,10 @@ def _layouts(pass_: Pass, limits: Limits, channels: int, halo: int, contiguous: 
             continue
         # Contiguous lines that share a subgroup must start in different banks.
         choices = [(outputs + (round_up(extent - 1, 32) if contiguous else _rounded(extent - 1)), Segment(outputs, extent), runs)]
-        # The shader counts cells in float32.
-        if extent < 1 << 24 and middles.can_skip(pass_) and (segment := middles.skipping(extent, 2 * outputs + 1, word)):
-            length = outputs + round_up(outputs, 32 if contiguous else 1)
+        length = outputs + round_up(outputs + 1, 32 if contiguous else lanes)
+        # The last block of a segment may reach past its outputs. The shader counts cells in float32.
+        segment = middles.skipping(extent, min(2 * outputs, length - block + 1), word)
+        if segment and extent < 1 << 24 and middles.can_skip(pass_):
             choices.append((length, segment, [Run(0, 0, segment.taps)]))
         for length, segment, kept in choices:
             fits = 4 * (lines + halo) * length + 16 <= limits.shared_bytes

@@ -35,12 +35,14 @@ def reduction(
     items: Sequence[int] | None = None,
     table: bytes = b"",
     ahead: tuple[Pass, ...] = (),
+    in_bounds: bool = False,
     **variant: Any,
 ) -> Launch | None:
     """One dispatch of a template that includes common/reduction.wgsl, and loads so many cells in all.
 
     `own` fills the template's `KernelParams`, and `items` are its units of work along each axis. Any `table` is bound
-    after the arrays. The result is None if the device's compiler would take too long over the shader.
+    after the arrays. A shader that is `in_bounds` is sure to end, and to index nothing out of range.
+    The result is None if the device's compiler would take too long over the shader.
     """
     wrapped = pass_.wrapped
     variant |= {
@@ -68,7 +70,8 @@ def reduction(
         parts["formulas"] = formulas.params(pass_.formulas) if pass_.formulas else {}
         params |= {part: members for part, members in parts.items() if members}
         each = wrapped.cost(limits) + sum(formulas.cost(formula, limits) for formula in pass_.formulas.values())
-        builder.dispatch(wgsl(name, limits, **variant), [*bound, *builder.table(table)], params, groups, loads * each)
+        shader = wgsl(name, limits, **variant)._replace(loops_end=in_bounds, in_bounds=in_bounds)
+        builder.dispatch(shader, [*bound, *builder.table(table)], params, groups, loads * each)
 
     return Launch(emit, groups, cost, ahead)
 
