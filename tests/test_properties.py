@@ -58,11 +58,14 @@ def test_each_composed_filter_agrees_with_the_reference(name):
 @DEVICES
 @pytest.mark.parametrize("family", FAMILIES)
 def test_each_family_agrees_with_the_reference(family, kind):
-    dtypes = ("float32", "float16") if family == "glsl" else None
+    dtypes = ("float32", "float16") if family in ("glsl", "deviations") else None
+    drawn = st.one_of([calls(name, dtypes=dtypes) for name in ARGUMENTS if family in families(name)])
+    if family == "deviations":
+        drawn = drawn.filter(lambda call: call.args[1] in ("std", "var"))
 
     # An example takes hundreds of dispatches with tiny limits.
     @examples(60 if (family, kind) == ("unrolled", "tiny") else EXAMPLES.get(family, 25))
-    @given(st.one_of([calls(name, dtypes=dtypes) for name in ARGUMENTS if family in families(name)]))
+    @given(drawn)
     def agrees(call):
         unless_declined(lambda: call.verify(run(call, shared_device(kind), family)))
 

@@ -15,6 +15,7 @@ from pathlib import Path
 import numpy as np
 
 import wgpool
+from wgpool._bench import statistics
 from wgpool._bench.sweep import sweep
 from wgpool._bench.workloads import BFLOAT16, FILTERS, POOLING
 from wgpool._form import Form, supported
@@ -79,7 +80,8 @@ def fused_calls(device, seed, count):
 
 
 def large_calls(device, seed, count):
-    for each in *POOLING, *BFLOAT16, *FILTERS, *sweep(seed, count):
+    sliding = [workload for workload, _ in statistics.RESIDENT]
+    for each in *POOLING, *BFLOAT16, *FILTERS, *sliding, *sweep(seed, count):
         order = (0, *range(2, len(each.shape)), 1) if each.channels_last else None
         x = wgpool.Array._of(device, Form.of(each.shape, supported(each.dtype), order), None)
         fn = function(each.function)

@@ -152,7 +152,13 @@ def _layouts(pass_: Pass, limits: Limits, channels: int, halo: int, contiguous: 
         if lanes < 2 or lines + halo > workgroup:
             continue
         # Contiguous lines that share a subgroup must start in different banks.
-        choices = [(outputs + (round_up(extent - 1, 32) if contiguous else _rounded(extent - 1)), Segment(outputs, extent), runs)]
+        choices = [
+            (
+                outputs + (round_up(extent - 1, 32) if contiguous else _rounded(extent - 1)),
+                Segment(outputs, extent),
+                runs,
+            )
+        ]
         length = outputs + round_up(outputs + 1, 32 if contiguous else lanes)
         # The last block of a segment may reach past its outputs. The shader counts cells in float32.
         segment = middles.skipping(extent, min(2 * outputs, length - block + 1), word)
