@@ -19,9 +19,9 @@ from .middles import Segment
 
 # The outputs of an invocation. Odd, so that neighbouring blocks start in different banks of workgroup memory.
 BLOCKS = 15, 7, 3, 1
-WORKGROUPS = 128, 256
+WORKGROUPS = 64, 128
 # Lines that a workgroup reads side by side, if they are not contiguous. Fewer waste most of a cache line.
-LINES = 16, 32, 64
+LINES = 8, 16, 32, 64
 CONTIGUOUS_LINES = 1, 2, 4, 8, 16, 32
 # A window that is done again takes a trip for each tap. Larger ones are quicker an axis at a time, too.
 MAX_TAPS, MAX_RUNS = 2048, 64
