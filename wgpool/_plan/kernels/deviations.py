@@ -106,7 +106,8 @@ def design(pass_: Pass, limits: Limits) -> Launch | None:
         own,
         ceil_div(planes * pitch, lines),
         pass_.outputs * (8 + taps // block) // 64,
-        in_bounds=True,
+        # A run that ends early would still read all its cells of the arrays beside it.
+        in_bounds=writes[0] == 1 or not pass_.beside,
         ahead=middles.passes(pass_, segment),
         axes=tuple(AxisVariant.of(other, beyond=length + halo) for other in pass_.axes),
         along=i,
