@@ -14,7 +14,7 @@
    samples       the cells of the core that the center is a mean of
    holes         whether cells may be missing
    middles       as in common/middles.wgsl
-   axes, writes  as in common/reduction.wgsl, which takes more
+   axes, workgroup, wrapped, writes  as in common/reduction.wgsl, which takes more
 #}
 #set stores_finished = true
 #include "common/reduction.wgsl"

@@ -9,7 +9,7 @@
    lanes         the blocks of a segment
    restaged      whether results go through workgroup memory again, to be stored side by side
    middles       as in common/middles.wgsl
-   axes, writes  as in common/reduction.wgsl, which takes more
+   axes, device, writes  as in common/reduction.wgsl, which takes more
 #}
 #include "common/reduction.wgsl"
 #include "common/middles.wgsl"
