@@ -30,7 +30,7 @@ def test_a_large_array_is_reduced_before_it_is_downloaded():
     array, before = wgpool.to_device(x, device), device.stats()["bytes_downloaded"]
     with wgpool.use_kernels("glsl"):
         html = array._repr_html_()
-    assert device.stats()["bytes_downloaded"] - before == 128 * 256 * 4
+    assert device.stats()["bytes_downloaded"] - before == pytest.approx(128 * 256 * 8, abs=64)
     assert all(text in html for text in ("(2, 1024, 2048) float32", "[0, :, :]", "8 x 8", device.adapter.summary))
     means = x[0].reshape(128, 8, 256, 8).mean((1, 3))
     np.testing.assert_allclose(picture(html)[..., 0], 255 * (means - means.min()) / np.ptp(means), atol=0.51)
@@ -62,6 +62,43 @@ def test_values_that_are_not_finite_are_marked():
     assert (picture(shown(np.ones((3, 3)))) == 128).all()
 
 
+@pytest.mark.parametrize("side", [4, 600])
+def test_a_caption_has_the_digits_that_tell_its_ends_apart(side):
+    steps = np.arange(side * side).reshape(side, side) * 4 // side**2
+    assert "30000 (black) to 30003 (white)" in shown((30000 + steps).astype(np.uint16))
+    assert "1000.25 (black) to 1001 (white)" in shown(1000.25 + steps / 4)
+    assert f"cells from {2**63} to {2**63 + 3}" in shown(2**63 + steps.astype(np.uint64))
+
+
+def test_a_volume_that_starts_empty_shows_an_entry_that_is_not():
+    x = np.zeros((2, 5, 20, 30), np.float32)
+    assert "every cell is 0" in shown(x)
+    x[0, 0], x[0, 4, 0, 0], x[1, 2, 3, 4] = np.nan, 1, 7
+    assert "[1, 2, :, :]; 0 (black) to 7 (white)" in shown(x)
+    assert np.argwhere(picture(shown(x))[..., 0]).tolist() == [[3, 4]]
+
+
+@pytest.mark.parametrize("top", [np.float32(3e38), np.float64(1.7e308)])
+def test_means_of_the_largest_floats_do_not_overflow(top):
+    html = shown(np.repeat([top, -top], 300)[:, None].repeat(600, 1))
+    assert np.unique(picture(html).reshape(-1, 3), axis=0).tolist() == [[0, 0, 0], [255, 255, 255]]
+    assert "NaN" not in html
+
+
+def test_scattered_gaps_are_counted_and_only_whole_blocks_of_them_are_magenta():
+    x = noise((2048, 2048))
+    x[np.random.default_rng(0).random(x.shape) < 0.05], x[:8, :16] = np.nan, np.inf
+    html = shown(x)
+    assert np.argwhere((picture(html) == (255, 0, 255)).all(-1)).tolist() == [[0, 0], [0, 1]]
+    assert "5% are NaN or infinite" in html
+
+
+def test_pale_colours_are_not_stretched():
+    x = np.full((8, 8, 3), (252, 249, 250), np.uint8)
+    for each in x, x / 255:
+        np.testing.assert_array_equal(picture(shown(each)), x)
+
+
 def test_arrays_with_nothing_to_draw_say_why(device):
     assert "empty" in shown(np.zeros((0, 3)))
     assert ">2.5<" in shown(np.float32(2.5))
@@ -87,6 +124,7 @@ def test_a_plan_is_still_text_and_folds_its_shaders():
     assert isinstance(plan, str)
     visible, folded = plan._repr_html_().split("<details>")
     assert all(text in visible for text in ("max_pool2d", "pool2d.comp", "passes or tiles", "320 B"))
+    assert "in 1 dispatch," in visible
     assert "void main" in folded
     assert "void main" not in visible
     assert "y &lt; ys.y" in folded

@@ -8,6 +8,7 @@ import html
 from collections.abc import Iterable, Sequence
 
 _RULE = "1px solid rgba(128,128,128,.35)"
+_SIDES = {"<": "left", ">": "right;white-space:nowrap"}
 
 
 class Html(str):
@@ -38,12 +39,14 @@ def table(header: Sequence[str], rows: Iterable[Sequence[object]], align: str) -
     def line(name: str, cells: Sequence[object]) -> Html:
         style = f"padding:2px 10px;border-bottom:{_RULE};max-width:none;text-align:"
         pairs = zip(cells, align, strict=True)
-        parts = (tag(name, cell, style=style + ("left" if side == "<" else "right")) for cell, side in pairs)
+        parts = (tag(name, cell, style=style + _SIDES[side]) for cell, side in pairs)
         return tag("tr", *parts, style="background:none")
 
     head = [tag("thead", line("th", header))] if header else []
     body = tag("tbody", *(line("td", row) for row in rows))
-    return tag("table", *head, body, style="margin:4px 0;border-collapse:collapse;color:inherit;table-layout:auto")
+    style = "margin:4px 0;border-collapse:collapse;color:inherit;table-layout:auto"
+    # In a narrow pane the table scrolls inside its card.
+    return tag("div", tag("table", *head, body, style=style), style="max-width:100%;overflow-x:auto")
 
 
 def folded(summary: str, *children: object) -> Html:
@@ -61,5 +64,6 @@ def bar(share: float, colour: str) -> Html:
 
 def image(png: bytes, width: int, height: int, alt: str) -> Html:
     source = "data:image/png;base64," + base64.b64encode(png).decode()
-    style = f"display:block;margin:4px 0;width:{width}px;height:{height}px;image-rendering:pixelated;outline:{_RULE}"
+    size = f"width:{width}px;max-width:100%;aspect-ratio:{width}/{height}"
+    style = f"display:block;margin:4px 0;{size};image-rendering:pixelated;outline:{_RULE}"
     return tag("img", src=source, alt=alt, style=style)

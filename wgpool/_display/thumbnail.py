@@ -1,25 +1,24 @@
-"""Small pictures of arrays. An `Array` is reduced on its device, and only the picture is downloaded."""
+"""Small versions of arrays. An `Array` is reduced on its device, and only the picture is downloaded."""
 
 import math
-import struct
-import zlib
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from .._array import Array
 from .._execute.mode import changed
-from .._form import NDArray
+from .._form import DType, NDArray, kind_of
 from .._ops.blocks import downsample
-from .._ops.padding import pad
+from .._ops.fuse import fuse
 from .._program import ceil_div
 
-NOT_FINITE = 255, 0, 255  # the colour of NaN and the infinities
+# With more entries than this, finding one that is not flat would download too much.
+MAX_SEARCHED = 1 << 18
 
 
 class Layout(NamedTuple):
-    """The axes that make a picture. Of every other axis, the first entry is shown."""
+    """The axes that make a picture. Of the other axes, one entry is shown."""
 
     rows: int | None
     columns: int | None
@@ -35,54 +34,73 @@ class Layout(NamedTuple):
             return Layout(n - 2, n - 1, n - 3)
         return Layout(n - 2 if n >= 2 else None, n - 1 if n else None)
 
+    def sides(self, shape: Sequence[int]) -> tuple[int, int]:
+        """The rows and columns of the picture in an array of this shape."""
+        return (1 if self.rows is None else shape[self.rows]), (1 if self.columns is None else shape[self.columns])
+
 
 class Thumbnail(NamedTuple):
-    values: NDArray  # float64, (height, width, 1 or 3)
-    block: tuple[int, int]  # the rows and columns of which each value is the mean
+    values: NDArray  # float64, (height, width, 1 or 3); NaN where a block has no finite cell
+    block: tuple[int, int]  # the rows and columns of whose finite cells each value is the mean
+    part: str  # the part of the array that is shown, or "" if that is all of it
+    dtype: DType
+    low: Any  # the least finite cell of that part,
+    high: Any  # and the greatest
+    not_finite: float  # the share of its cells that are NaN or infinite
 
 
-def thumbnail(x: Array | NDArray, side: int, layout: Layout) -> Thumbnail:
-    """At most `side` values each way. `x` must not be empty."""
-    kept = [size if i in layout[:2] else 3 if i == layout.colours else 1 for i, size in enumerate(x.shape)]
-    step = ceil_div(max((x.shape[i] for i in layout[:2] if i is not None), default=1), side)
-    factors = [min(step, size) if i in layout[:2] else 1 for i, size in enumerate(x.shape)]
+def _finite(x: Any) -> Any:
+    return np.where(np.isfinite(x), x, x.dtype.type(np.nan)) if kind_of(x.dtype) == "f" else x
+
+
+@fuse
+def _extremes(x: Any, factors: tuple[int, ...]) -> list[Any]:
+    """The least and the greatest finite cell of each block, and the number of such cells."""
+    return [downsample(_finite(x), factors, op, nan_policy="omit") for op in ("min", "max", "count")]
+
+
+@fuse
+def _means(x: Any, factors: tuple[int, ...], shrink: float) -> Any:
+    cells = _finite(x) if shrink == 1 else _finite(x) * shrink
+    return downsample(cells, factors, nan_policy="omit", dtype=np.float64)
+
+
+def telling_entry(x: Array | NDArray, layout: Layout) -> tuple[int, ...]:
+    """A place along each axis: the first entry or, if all its cells are alike, the one with the widest range."""
+    factors = tuple(size if i in layout else 1 for i, size in enumerate(x.shape))
+    if not 1 < x.size // math.prod(factors) <= MAX_SEARCHED:
+        return (0,) * x.ndim
     with changed(family="auto", planned=None):
-        if not isinstance(x, Array):
-            x = np.asarray(x[tuple(map(slice, kept))])
-        elif math.prod(kept) < x.size:
-            x = pad(x, [(0, keep - size) for keep, size in zip(kept, x.shape, strict=True)])
-        if step > 1:
-            x = downsample(x, factors, dtype=np.float64 if x.dtype == np.float64 else np.float32)
-    values = np.asarray(x).astype(np.float64)
-    if layout.colours is not None:
-        values = np.moveaxis(values, layout.colours, -1)
-    height, width = (1 if i is None else x.shape[i] for i in layout[:2])
-    rows, columns = (1 if i is None else factors[i] for i in layout[:2])
-    return Thumbnail(values.reshape(height, width, -1), (rows, columns))
+        for part in x[tuple(map(slice, factors))], x:
+            low, high, _ = (np.asarray(each).astype(np.float64) for each in _extremes(part, factors))
+            spans = np.nan_to_num(high / 2 - low / 2, nan=-1)
+            if spans.max() > 0:
+                break
+    return tuple(map(int, np.unravel_index(spans.argmax(), spans.shape)))
 
 
-def value_range(values: NDArray) -> tuple[float, float]:
-    finite = values[np.isfinite(values)]
-    return (float(finite.min()), float(finite.max())) if finite.size else (0.0, 0.0)
-
-
-def pixels(values: NDArray, low: float, high: float) -> NDArray:
-    """8-bit RGB, from black at `low` to white at `high`."""
-    with np.errstate(all="ignore"):
-        # Halved, since the difference of two float64 may overflow.
-        span = high / 2 - low / 2
-        shares = (values / 2 - low / 2) / span if span else np.full(values.shape, 0.5)
-        levels = np.rint(255 * np.nan_to_num(shares).clip(0, 1))
-    rgb = np.broadcast_to(levels, (*values.shape[:2], 3)).astype(np.uint8, order="C")
-    rgb[~np.isfinite(values).all(axis=-1)] = NOT_FINITE
-    return rgb
-
-
-def png(rgb: NDArray) -> bytes:
-    def chunk(kind: bytes, data: bytes) -> bytes:
-        return struct.pack(">I", len(data)) + kind + data + struct.pack(">I", zlib.crc32(kind + data))
-
-    height, width, _ = rgb.shape
-    header = struct.pack(">2I5B", width, height, 8, 2, 0, 0, 0)
-    rows = b"".join(b"\0" + row.tobytes() for row in rgb)
-    return b"\x89PNG\r\n\x1a\n" + chunk(b"IHDR", header) + chunk(b"IDAT", zlib.compress(rows)) + chunk(b"IEND", b"")
+def thumbnail(x: Array | NDArray, side: int, layout: Layout, entry: Sequence[int]) -> Thumbnail:
+    """At most `side` values each way. `x` must not be empty."""
+    index = [slice(None) if i in layout[:2] else slice(3) if i == layout.colours else at for i, at in enumerate(entry)]
+    sides = layout.sides(x.shape)
+    step = ceil_div(max(sides), side)
+    block = min(step, sides[0]), min(step, sides[1])
+    channels = 1 if layout.colours is None else 3
+    with changed(family="auto", planned=None):
+        part: Any = x[tuple(index)]
+        if layout.colours is not None and layout.colours != x.ndim - 1:
+            part = part.transpose(1, 2, 0)
+        part = part.reshape(*sides, channels)
+        # A picture that needs no reducing is measured on the host, which compiles nothing.
+        if step == 1:
+            cells = np.asarray(part)
+            values, finite = _finite(cells.astype(np.float64)), cells[np.isfinite(cells)]
+            low, high, count = (finite.min(), finite.max(), finite.size) if finite.size else (np.nan, np.nan, 0)
+        else:
+            low, high, count = (np.asarray(each).flat[0] for each in _extremes(part, part.shape))
+            # A sum of the largest float64 would overflow.
+            shrink = 2.0**-64 if max(-float(low), float(high)) > 2.0**900 else 1
+            values = np.asarray(_means(part, (*block, 1), shrink)) / shrink
+    spelled = ", ".join(str(each) if isinstance(each, int) else f":{each.stop or ''}" for each in index)
+    shown = f"[{spelled}]" if part.size < x.size else ""
+    return Thumbnail(values, block, shown, x.dtype, low, high, 1 - int(count) / part.size)

@@ -97,6 +97,10 @@ def _describe_kernel(call: PlannedKernel) -> CallPlan:
     return CallPlan("Kernel", call.device.adapter.summary, facts, [kernel], f"bytes bound: {format_bytes(bound)}")
 
 
+def _counted(dispatches: int) -> str:
+    return f"{dispatches:,} dispatch{'es' * (dispatches != 1)}"
+
+
 def _describe(call: Planned) -> CallPlan:
     prepared, dispatches = call.prepared, _dispatches(call)
     read, written = (sum(form.nbytes for form in forms) for forms in (prepared.inputs, prepared.results))
@@ -108,7 +112,7 @@ def _describe(call: Planned) -> CallPlan:
     if call.strips > 1:
         facts.append(f"runs in {call.strips} strips, so that its upload, kernels and download overlap")
     for loop in filter(None, (step.loop for step in call.program.steps)):
-        facts.append(f"repeats {len(loop.body):,} dispatches until nothing changes; they are counted once here")
+        facts.append(f"repeats {_counted(len(loop.body))} until nothing changes; one turn is counted here")
     if call.on_host:
         facts.append(f"uploads {format_bytes(read)} and downloads {format_bytes(written)}")
     kernels = []
@@ -119,7 +123,7 @@ def _describe(call: Planned) -> CallPlan:
         kernels.append(KernelPlan(name, len(passes), sum(math.prod(each.grid) for each in passes), moved))
     moved = sum(kernel.nbytes for kernel in kernels)
     total = (
-        f"bytes moved: {format_bytes(moved)} in {len(dispatches):,} dispatches, "
+        f"bytes moved: {format_bytes(moved)} in {_counted(len(dispatches))}, "
         f"{moved / max(read + written, 1):.2f} x the input and output; "
         f"scratch: {format_bytes(call.program.scratch_bytes)}"
     )

@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 
-from .._display.thumbnail import value_range
+from .._display.picture import spelled, value_range
 from .._errors import named
 from .._form import NDArray
 from .._gpu.device import Device, resolve
@@ -122,9 +122,10 @@ def _grid(panel: Axes, values: NDArray, plane: NDArray, name: str) -> None:
     shares = ((values.astype(np.float64) - low) / (high - low or 1)).clip(0, 1)
     panel.imshow(shares, cmap="Blues", vmin=-0.05, vmax=1.1, interpolation="nearest")
     if (side := max(values.shape)) <= MAX_LABELLED_SIDE:
-        for (i, j), value in np.ndenumerate(values):
-            colour, label = "white" if shares[i, j] > 0.6 else "black", f"{value:.{3 if abs(value) < 1e3 else 0}g}"
-            points = min(10, 220 / side / max(len(label), 4))
+        labels = {at: spelled(value, low, high) for at, value in np.ndenumerate(values)}
+        points = min(10, 220 / side / max(4, *map(len, labels.values())))
+        for (i, j), label in labels.items():
+            colour = "white" if shares[i, j] > 0.6 else "black"
             panel.text(j, i, label, ha="center", va="center", color=colour, fontsize=points)
 
 

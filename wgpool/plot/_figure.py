@@ -1,6 +1,7 @@
 """What the pictures share."""
 
 import io
+from collections.abc import Sequence
 from typing import Any
 
 from matplotlib.figure import Figure
@@ -32,3 +33,8 @@ def checked_image(name: str, x: Any) -> Array | NDArray:
     if image.ndim < 2 or not image.size:
         raise ValueError(f"{name} must have at least two axes and one cell, but has shape {image.shape}")
     return image
+
+
+def same_place(entry: Sequence[int], shape: Sequence[int], other: Sequence[int]) -> tuple[int, ...]:
+    """Where an entry of an array of `shape` lies in a smaller or larger version of it."""
+    return tuple(at * new // old for at, old, new in zip(entry, shape, other, strict=True))

@@ -1,16 +1,18 @@
-"""The levels of a pyramid, side by side."""
+"""The levels of a pyramid, in one figure."""
 
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
 from matplotlib.figure import Figure
 
-from .._display.thumbnail import Layout, pixels, thumbnail, value_range
+from .._display.picture import Scale, legend, pixels
+from .._display.thumbnail import Layout, telling_entry, thumbnail
 from .._errors import named
-from ._figure import checked_image, new_figure
+from ._figure import checked_image, new_figure, same_place
 
 SIDE = 512
+# A longer image would be a hairline, so it is stretched, and the figure says so.
+MOST_ELONGATED = 40
 
 
 def pyramid(levels: Sequence[Any]) -> Figure:
@@ -18,7 +20,7 @@ def pyramid(levels: Sequence[Any]) -> Figure:
 
     Args:
         levels: Images, such as `[x, *wgpool.pyramid(x, 2, 4)]`: (H, W), (H, W, 3 or 4) or (3, H, W).
-            Of any further leading axes the first entry is drawn. A large `Array` is reduced on its
+            Of any further leading axes one entry is drawn. A large `Array` is reduced on its
             device, and not downloaded.
 
     Returns:
@@ -34,13 +36,25 @@ def pyramid(levels: Sequence[Any]) -> Figure:
         layout = Layout.of(images[0].shape)
         if layout.colours is not None and min(image.shape[layout.colours] for image in images) < 3:
             layout = layout._replace(colours=None)
-        pictures = [thumbnail(image, SIDE, layout).values for image in images]
-    low, high = value_range(np.concatenate([values.ravel() for values in pictures]))
-    shape = min(max(pictures[0].shape[0] / pictures[0].shape[1], 0.25), 2)
-    inches = min(2.4, 12.5 / len(images))
-    figure = new_figure(inches * len(images), inches * shape + 0.4)
-    for panel, image, values in zip(figure.subplots(1, len(images), squeeze=False)[0], images, pictures, strict=True):
-        panel.imshow(pixels(values, low, high), extent=(0, 1, shape, 0))
-        panel.set_title(" x ".join(map(str, image.shape)), fontsize=10)
+        entry, first = telling_entry(images[0], layout), images[0].shape
+        pictures = [thumbnail(image, SIDE, layout, same_place(entry, first, image.shape)) for image in images]
+    rows, columns = layout.sides(first)
+    aspect = min(max(rows / columns, 1 / MOST_ELONGATED), MOST_ELONGATED)
+    # Wide images lie above each other.
+    down, across = (len(images), 1) if aspect < 1 / 3 else (1, len(images))
+    width = min(8, 1.6 / aspect) if aspect < 1 / 3 else min(2.4, 12.5 / across, 6 / aspect)
+    figure, scale = (
+        new_figure(max(across * max(width, 1.3), 4), down * (width * aspect + 0.4) + 0.3),
+        Scale.of(pictures),
+    )
+    for panel, image, small in zip(figure.subplots(down, across, squeeze=False).flat, images, pictures, strict=True):
+        panel.imshow(pixels(small.values, scale), extent=(0, 1, aspect, 0))
+        panel.set_title(f"{' x '.join(map(str, image.shape))} {small.part}".strip(), fontsize=10)
         panel.set_axis_off()
+    remarks = [legend(scale)]
+    if any(each.not_finite for each in pictures):
+        remarks.append("magenta has only NaN or infinities")
+    if (stretch := max(rows / columns, columns / rows) / MOST_ELONGATED) > 1:
+        remarks.append(f"the short side is stretched {stretch:.3g} times")
+    figure.supxlabel("; ".join(remarks), fontsize=9)
     return figure

@@ -1,8 +1,10 @@
 """The windows of a pooling, over its input."""
 
 import itertools
+from collections.abc import Sequence
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.colors import ListedColormap
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
@@ -13,10 +15,14 @@ from .._form import Form
 from .._ir.axis import Axis
 from .._ops.arguments import Ints, flag, integers
 from .._ops.geometry import too_small, window_count
+from .._program import ceil_div
 from ._figure import BLUE, GREEN, RED, new_figure
 
 MAX_SIDE = 64
 _KINDS = {"input": "#dcebf7", "in no window": "#ffffff", "padding": "#c4c4c4", "ceil-mode overhang": "#fbd9a0"}
+_BAR = "#a9d3ee"
+# From one lane of bars to the next, in cells.
+_LANE = 0.6
 _INPUT, _UNUSED, _PADDING, _OVERHANG = range(4)
 
 
@@ -28,7 +34,10 @@ def windows(
     dilation: Ints = 1,
     ceil_mode: bool = False,
 ) -> Figure:
-    """Draws every window of a 2-D pooling over its input, and marks the cells of the first and the last.
+    """Draws the windows of a 2-D pooling over its input, and marks the cells of the first and the last.
+
+    Numbered bars beside the input give the rows and the columns of each window. Windows that do not overlap
+    are outlined too.
 
     The arguments are those of `max_pool2d`, except that padding may exceed half a window. No GPU is used.
 
@@ -78,36 +87,65 @@ def _kinds(axis: Axis) -> list[int]:
     return [kind(cell) for cell in _span(axis)]
 
 
+def _lanes(axis: Axis) -> int:
+    """The most windows that overlap."""
+    return min(axis.count, ceil_div(axis.extent, axis.num))
+
+
+def _bars(panel: Axes, axis: Axis, edge: float, upright: bool, inches: float) -> None:
+    """One for each window, before `edge`, with its number at its first cell and a dot at each other."""
+
+    def placed(along: Sequence[float], lane: float) -> tuple[Sequence[float], Sequence[float]]:
+        return ([lane] * len(along), along) if upright else (along, [lane] * len(along))
+
+    for j in range(axis.count):
+        lane, taps = edge - _LANE * (0.5 + j % _lanes(axis)), _taps(axis, j)
+        ends = placed([taps[0] - 0.35, taps[-1] + 0.35], lane)
+        panel.plot(*ends, color=_BAR, linewidth=30 * inches, solid_capstyle="butt")
+        xs, ys = placed(taps, lane)
+        panel.text(xs[0], ys[0], str(j), ha="center", va="center_baseline", fontsize=min(8, 30 * inches))
+        panel.scatter(xs[1:], ys[1:], s=(9 * inches) ** 2, color=BLUE, linewidths=0, zorder=3)
+
+
+def _outline(rows: Axis, columns: Axis, i: int, j: int, colour: str, inset: float) -> Rectangle:
+    corner = columns.start(j) - 0.5 + inset, rows.start(i) - 0.5 + inset
+    width, height = columns.extent - 2 * inset, rows.extent - 2 * inset
+    return Rectangle(corner, width, height, fill=False, edgecolor=colour, linewidth=1.2)
+
+
 def _draw(rows: Axis, columns: Axis) -> Figure:
     ys, xs = _span(rows), _span(columns)
-    inches = min(0.42, 7 / max(len(ys), len(xs)))
-    figure = new_figure(max(len(xs) * inches, 2) + 2.6, max(len(ys) * inches, 1.4) + 0.8)
+    top, left = ys.start - 0.7 - _LANE * _lanes(columns), xs.start - 0.7 - _LANE * _lanes(rows)
+    height, width = ys.stop - top, xs.stop - left
+    inches = min(0.42, 8 / max(height, width))
+    figure = new_figure(max(width * inches, 2) + 2.6, max(height * inches, 1.4) + 0.8)
     panel = figure.add_subplot()
     kinds = np.maximum.outer(_kinds(rows), _kinds(columns))
     edges = (np.arange(span.start, span.stop + 1) - 0.5 for span in (xs, ys))
     colours = ListedColormap(list(_KINDS.values()))
     panel.pcolormesh(*edges, kinds, cmap=colours, vmin=0, vmax=len(_KINDS) - 1, edgecolors="#e8e8e8", linewidth=0.3)
-    overlap = any(axis.extent > axis.num for axis in (rows, columns))
-    for i, j in itertools.product(range(rows.count), range(columns.count)):
-        # Neighbours are inset by different amounts, so that overlapping outlines stay apart.
-        inset = 0.1 + overlap * (0.07 * (i % 2) + 0.14 * (j % 2))
-        corner = columns.start(j) - 0.5 + inset, rows.start(i) - 0.5 + inset
-        width, height = columns.extent - 2 * inset, rows.extent - 2 * inset
-        panel.add_patch(Rectangle(corner, width, height, fill=False, edgecolor=BLUE, linewidth=1.1, alpha=0.8))
+    _bars(panel, columns, ys.start - 0.6, False, inches)
+    _bars(panel, rows, xs.start - 0.6, True, inches)
+    # Outlines that overlap cannot be told apart.
+    if _lanes(rows) == _lanes(columns) == 1:
+        for i, j in itertools.product(range(rows.count), range(columns.count)):
+            panel.add_patch(_outline(rows, columns, i, j, BLUE, 0.1))
     legend = [
         Patch(facecolor=colour, edgecolor="#999999", label=name)
         for kind, (name, colour) in enumerate(_KINDS.items())
         if kind in kinds
-    ] + [Line2D([], [], color=BLUE, linewidth=0.9, label="windows")]
+    ] + [Line2D([], [], color=_BAR, linewidth=8, marker=".", mfc=BLUE, mew=0, label="windows")]
     for name, i, j, colour, marker in (
         ("first", 0, 0, GREEN, "o"),
         ("last", rows.count - 1, columns.count - 1, RED, "x"),
     ):
+        panel.add_patch(_outline(rows, columns, i, j, colour, 0.1))
         y, x = zip(*itertools.product(_taps(rows, i), _taps(columns, j)), strict=True)
         legend += panel.plot(x, y, marker, color=colour, markersize=17 * inches, mew=1.5, label=f"{name} window")
     panel.set(aspect="equal", xticks=range(0, columns.size, 1 + len(xs) // 20))
-    panel.set(yticks=range(0, rows.size, 1 + len(ys) // 20), ylim=(ys.stop - 0.5, ys.start - 0.5))
-    panel.tick_params(length=0, labelsize=8)
+    panel.set(yticks=range(0, rows.size, 1 + len(ys) // 20), ylim=(ys.stop - 0.5, top), xlim=(left, xs.stop - 0.5))
+    panel.tick_params(length=0, labelsize=8, labelleft=False, labelright=True)
+    panel.spines[:].set_visible(False)
     panel.set_title(f"{rows.size} x {columns.size} input, {rows.count} x {columns.count} output", fontsize=11)
     figure.legend(handles=legend, loc="outside right center", frameon=False, fontsize=9)
     return figure

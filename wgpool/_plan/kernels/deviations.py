@@ -87,6 +87,7 @@ def design(pass_: Pass, limits: Limits) -> Launch | None:
     taps = sum(run.cells for run in runs)
     core = [run.line + at * step for run in runs for at in range(run.first + block - 1, run.first + run.cells)]
     samples = SAMPLES if taps > FEW_TAPS else 1
+    places = [core[(2 * n + 1) * len(core) // (2 * samples)] for n in range(samples)]
     own = {
         "planes": planes,
         "pitch": pitch,
@@ -95,7 +96,7 @@ def design(pass_: Pass, limits: Limits) -> Launch | None:
         "outputs": segment.outputs,
         "skipped": segment.skipped,
         "run_count": len(runs),
-        "samples": np.uint32([core[(2 * n + 1) * len(core) // (2 * samples)] for n in range(samples)]).tobytes(),
+        "samples": struct.pack(f"<{samples}I", *places),
         "runs": b"".join(struct.pack("<2I8x", run.line + run.first * step, run.cells) for run in runs),
     }
     skips = any(other.border == "skip" and any(other.overhang) for other in pass_.axes)
