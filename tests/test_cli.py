@@ -3,6 +3,7 @@
 import json
 import math
 import os
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -27,12 +28,28 @@ def test_info(capsys):
 
 @pytest.mark.parametrize("own", [None, np.zeros((3, 5, 4), np.uint8), np.arange(600, dtype=np.uint16).reshape(20, 30)])
 def test_demo(tmp_path, capsys, own):
+    needs("skimage")
     image = needs("PIL.Image")
     if own is not None:
         image.fromarray(own).save(tmp_path / "in.png")
     assert main(["demo", *[str(tmp_path / "in.png")] * (own is not None), "-o", str(tmp_path / "out.png")]) == 0
-    assert capsys.readouterr().out.count("  ok") == 8
-    assert np.asarray(image.open(tmp_path / "out.png")).std() > 10
+    printed = capsys.readouterr().out
+    assert printed.count("  ok") == 10
+    assert len(re.findall(r"^(wgpool|scipy), .* \d+\.\d\d$", printed, re.MULTILINE)) == 3
+    picture = np.asarray(image.open(tmp_path / "out.png"))
+    assert picture.std() > 10
+    spots = int(re.search(r"spots: (\d+) found", printed)[1])
+    assert 300 < spots < 400 if own is None else spots < 5
+    has_rings = (picture[-200:, -500:] == (255, 165, 0)).all(axis=-1).any()
+    assert has_rings == (spots > 0)
+
+
+def test_the_demo_fails_if_scipy_disagrees(tmp_path, capsys, monkeypatch):
+    needs("skimage")
+    needs("PIL.Image").fromarray(np.arange(600, dtype=np.uint16).reshape(20, 30)).save(tmp_path / "in.png")
+    monkeypatch.setattr(needs("scipy.ndimage"), "white_tophat", lambda x, size: x)
+    assert main(["demo", str(tmp_path / "in.png"), "-o", str(tmp_path / "out.png")]) == 1
+    assert capsys.readouterr().out.count("WRONG") == 1
 
 
 @pytest.mark.parametrize(

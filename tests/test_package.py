@@ -22,6 +22,13 @@ for family in "wgsl", "glsl":
         assert wgpool.global_avg_pool(x).tolist() == [[7.5, 23.5]]
         assert np.array_equal(wgpool.tensor_shift(x.copy(), 1)[..., 1:], x[..., :3])
 assert wgpool.default_device().stats()["dispatches"] >= 6
+@wgpool.fuse
+def spots(image):
+    signal = wgpool.ndimage.white_tophat(wgpool.ndimage.gaussian_filter(image.astype("f4"), 1), 9)
+    return (signal == wgpool.ndimage.maximum_filter(signal, 5)) & (signal > 50)
+image = np.full((24, 32), 100, np.uint16)
+image[6, 8] = image[15, 20] = 1000
+assert np.argwhere(spots(image)).tolist() == [[6, 8], [15, 20]]
 for extra in "torch", "testing", "plot", "xarray":
     try:
         getattr(wgpool, extra)

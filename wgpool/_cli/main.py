@@ -17,8 +17,8 @@ def _parser() -> argparse.ArgumentParser:
 
     commands.add_parser("info", help="list the adapters, and the default one's features and limits")
 
-    demo = commands.add_parser("demo", help="pool a photograph, check the results and save a picture of them")
-    demo.add_argument("image", nargs="?", type=Path, metavar="IMAGE", help="by default one from scikit-image")
+    demo = commands.add_parser("demo", help="pool a photograph, find spots with a fused job, and save a picture")
+    demo.add_argument("image", nargs="?", type=Path, metavar="IMAGE", help="for both; by default two of NASA's")
     demo.add_argument("--output", "-o", type=Path, default=Path("wgpool-demo.png"), help="default: %(default)s")
 
     bench = commands.add_parser("bench", help="time the workloads beside the memory floor and the installed peers")
