@@ -4,24 +4,28 @@ use_directory_urls: false
 theme: readthedocs
 nav:
   - Getting started: index.md
-  - Guides:
-      - Pooling and gradients: guides/pooling.md
-      - Images and volumes: guides/images.md
-      - OME-Zarr: guides/ome-zarr.md
-      - Filters and morphology: guides/filters.md
-      - Time series: guides/series.md
-      - xarray: guides/xarray.md
-      - Rasters and missing data: guides/rasters.md
-      - Whole jobs: guides/jobs.md
-      - Your own reduction: guides/reducers.md
-      - Your own kernels and buffers: guides/kernels.md
-      - Fuzzing: guides/fuzzing.md
-      - Jupyter: guides/jupyter.md
-  - Semantics: semantics.md
-  - Performance: performance.md
-  - Limits and faults: limits.md
-  - Architecture: architecture.md
-  - API reference: reference.md
+  - Work on your data:
+      - Pool in a neural network: guides/pooling.md
+      - Filter an image: guides/filters.md
+      - Shrink an image or a volume: guides/images.md
+      - Write OME-Zarr: guides/ome-zarr.md
+      - Leave out missing data: guides/rasters.md
+      - Roll over time series: guides/series.md
+      - Keep xarray's labels: guides/xarray.md
+      - Run a whole job at once: guides/jobs.md
+      - Explore in Jupyter: guides/jupyter.md
+  - Write your own:
+      - A reduction: guides/reducers.md
+      - A kernel: guides/kernels.md
+      - Test it, or a GPU: guides/fuzzing.md
+  - Look up:
+      - What each operation supports: operations.md
+      - API reference: reference.md
+      - Semantics: semantics.md
+      - Limits and faults: limits.md
+      - Performance: performance.md
+  - Change wgpool:
+      - Architecture: architecture.md
 markdown_extensions:
   - tables
   - fenced_code

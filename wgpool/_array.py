@@ -222,7 +222,13 @@ def _on_host(x: Any) -> Any:
 
 
 def to_device(x: Any, device: Device | None = None) -> Array:
-    """Copies an array to `device`, by default `default_device()`. An `Array` that is there already is returned."""
+    """Copies an array to `device`, by default `default_device()`. An `Array` that is there already is returned.
+
+    Examples:
+        >>> x = wgpool.to_device(np.float32([1, 2, 3]))
+        >>> (x - x.mean()).numpy().tolist()
+        [-1.0, 0.0, 1.0]
+    """
     with named("to_device"):
         if isinstance(x, Array) and device in (None, x._device):
             return x

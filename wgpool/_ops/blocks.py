@@ -77,6 +77,8 @@ def downsample(
 ) -> Value:
     """Reduces each block of an array to one cell.
 
+    `help(wgpool)` describes the keywords that operations share.
+
     Args:
         x: An array of any rank: numpy, memory-mapped, Zarr, HDF5, Dask or an `Array`.
         factors: The block's size along each axis, or one size for all.
@@ -89,13 +91,14 @@ def downsample(
         rank: From 0 for the least, or from -1 for the greatest. It is clamped in a smaller block.
         dtype: The result's. By default the input's, except that integer sums widen to 64 bits, a
             count is int64, and the variance or standard deviation of integers is float64.
-        device: Where to run; by default the `Array`'s device, or `default_device()`.
-        out: The array to fill and return, which may be on disk.
-        memory_budget: Bytes for the tiles in flight; by default 1 GiB at most.
-        progress: Show a progress bar over those tiles.
         ddof: "var" and "std" divide by the count less this. A block with no more cells than that gives NaN.
         q: For "quantile", from 0 to 1.
         nodata: Cells of this value are left out, and a block of nothing else gives it (a count, 0).
+
+    Examples:
+        >>> image = np.uint16([[10, 20, 60], [30, 40, 80]])
+        >>> wgpool.downsample(image, 2).tolist()
+        [[25, 70]]
     """
     return _blocks(x.ndim, factors, _asked(op, ddof, q, rank), edge, nan_policy, rank, dtype, nodata)(x)
 
@@ -122,12 +125,15 @@ def pyramid(
     """A list of `levels` arrays, each the `downsample` of the one before and the first that of `x`.
 
     `x` is read and uploaded once. `factors` is the same for every level, or a list with one tuple for each, such as
-    `[(1, 2, 2), (2, 2, 2)]`. `out` is a sequence of one array for each level, and the other arguments are those
-    of `downsample`.
+    `[(1, 2, 2), (2, 2, 2)]`. The other arguments are those of `downsample`.
 
-    So each level is a mean of the one before, and not of `x`. Where `nodata` or `nan_policy` leaves cells out, a block
-    with one cell left weighs as much in the next level as a full one. For the mean of the cells of `x` themselves,
-    call `downsample` with the whole factor.
+    So a second level of "std" is a deviation of deviations. Where cells are left out, a block with one cell left weighs
+    as much in the next level's mean as a full one. For a statistic of the cells of `x` themselves, call `downsample`
+    with the whole factor.
+
+    Examples:
+        >>> [level.shape for level in wgpool.pyramid(np.zeros((100, 60), np.uint16), 2, 3)]
+        [(50, 30), (25, 15), (13, 8)]
     """
     count = integer("levels", levels, 0, MAX_LEVELS)
     options = _asked(op, ddof, q, rank), edge, nan_policy, rank, dtype, nodata

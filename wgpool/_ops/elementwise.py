@@ -87,14 +87,12 @@ def where(
     Like the other element-wise functions, it takes arrays of any kind and scalars, which broadcast and promote as in
     numpy 2. The result is an `Array` if any operand is.
 
+    `help(wgpool)` describes the keywords that operations share.
+
     Args:
         condition: A cell is true unless it is zero.
         x: The cells to take where it is true.
         y: The cells to take elsewhere.
-        device: Where to run; by default the `Array`s' device, or `default_device()`.
-        out: An array to fill, of the result's shape and dtype.
-        memory_budget: The bytes of device memory that streaming may use.
-        progress: Whether to show a progress bar.
     """
 
 
@@ -109,7 +107,7 @@ def clip(
     memory_budget: int | None = None,
     progress: bool = False,
 ) -> Any:
-    """`minimum(maximum(a, a_min), a_max)`, as `numpy.clip`. Either bound may be None. See `where` for the keywords."""
+    """`minimum(maximum(a, a_min), a_max)`, as `numpy.clip`. Either bound may be None. See `where`."""
 
 
 @_function("minimum", draws.binary)
@@ -123,7 +121,7 @@ def minimum(
     memory_budget: int | None = None,
     progress: bool = False,
 ) -> Any:
-    """The lesser of each pair of cells, or NaN if either is. See `where` for the keywords."""
+    """The lesser of each pair of cells, or NaN if either is. See `where`."""
 
 
 @_function("maximum", draws.binary)
@@ -137,7 +135,7 @@ def maximum(
     memory_budget: int | None = None,
     progress: bool = False,
 ) -> Any:
-    """The greater of each pair of cells, or NaN if either is. See `where` for the keywords."""
+    """The greater of each pair of cells, or NaN if either is. See `where`."""
 
 
 @_function("absolute", draws.unary)
@@ -150,7 +148,7 @@ def abs(
     memory_budget: int | None = None,
     progress: bool = False,
 ) -> Any:
-    """The magnitude of each cell. See `where` for the keywords."""
+    """The magnitude of each cell. See `where`."""
 
 
 @_function("sqrt", draws.unary)
@@ -163,7 +161,7 @@ def sqrt(
     memory_budget: int | None = None,
     progress: bool = False,
 ) -> Any:
-    """The square root of each cell. Integers give the narrowest float that holds them. See `where` for the keywords."""
+    """The square root of each cell. Integers give the narrowest float that holds them. See `where`."""
 
 
 @_function("exp", draws.unary)
@@ -176,7 +174,7 @@ def exp(
     memory_budget: int | None = None,
     progress: bool = False,
 ) -> Any:
-    """e to the power of each cell, in the dtype that `sqrt` gives. See `where` for the keywords."""
+    """e to the power of each cell, in the dtype that `sqrt` gives. See `where`."""
 
 
 @_function("log", draws.unary)
@@ -189,7 +187,7 @@ def log(
     memory_budget: int | None = None,
     progress: bool = False,
 ) -> Any:
-    """The natural logarithm of each cell, in the dtype that `sqrt` gives. See `where` for the keywords."""
+    """The natural logarithm of each cell, in the dtype that `sqrt` gives. See `where`."""
 
 
 @_function("isnan", draws.unary)
@@ -202,7 +200,7 @@ def isnan(
     memory_budget: int | None = None,
     progress: bool = False,
 ) -> Any:
-    """Whether each cell is NaN. See `where` for the keywords."""
+    """Whether each cell is NaN. See `where`."""
 
 
 class _Join(Operation):
@@ -244,7 +242,7 @@ def concatenate(
     memory_budget: int | None = None,
     progress: bool = False,
 ) -> Any:
-    """Joins arrays along an axis that they have, or flattened if `axis` is None. See `where` for the keywords."""
+    """Joins arrays along an axis that they have, or flattened if `axis` is None. See `where`."""
 
 
 @_join(indexing.stack, draws.stack)
@@ -257,4 +255,4 @@ def stack(
     memory_budget: int | None = None,
     progress: bool = False,
 ) -> Any:
-    """Joins arrays of one shape along a new axis. See `where` for the keywords."""
+    """Joins arrays of one shape along a new axis. See `where`."""

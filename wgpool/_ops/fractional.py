@@ -125,6 +125,8 @@ def fractional_max_pool2d(
 ) -> Sequence[Value]:
     """The maximum of windows at uneven, random steps over a (N, C, H, W) or (C, H, W) array. NaN propagates.
 
+    `help(wgpool)` describes the keywords that operations share.
+
     Args:
         input: A numpy array or anything like one, or an `Array`.
         kernel_size: The window: one size, or one for each axis.
@@ -134,8 +136,6 @@ def fractional_max_pool2d(
         _random_samples: Floats from 0 to 1 of shape (N, C, 2), which place the windows of each plane. The first of
             each pair is for the width. By default they come from `numpy.random`, which `numpy.random.seed` seeds.
         channels_last: Take and return (N, H, W, C).
-        device: Where to run; by default the `Array`'s device, or `default_device()`.
-        out: The array to fill and return, or a pair of them with `return_indices`.
     """
     return _pool(input, 2, channels_last, kernel_size, output_size, output_ratio, return_indices, _random_samples)
 

@@ -55,7 +55,14 @@ def fuse(fn: Callable[..., Any]) -> Callable[..., Any]:
     cells, so it cannot branch on the data. It takes any number of arrays, and returns one, or a tuple, list or dict.
 
     The arrays may be numpy's, `Array`s, memory maps, Zarr arrays, HDF5 datasets or Dask arrays. The new function also
-    takes `out`, which is shaped like the result, and `device`, `memory_budget` and `progress`, as `downsample` does.
+    takes the keywords in `help(wgpool)`. Its `out` is shaped like its result.
+
+    Examples:
+        >>> @wgpool.fuse
+        ... def peaks(x, least):
+        ...     return (x == ndimage.maximum_filter(x, 3)) & (x >= least)
+        >>> peaks(np.float32([1, 9, 2, 3, 1]), 5).tolist()
+        [False, True, False, False, False]
     """
     if not callable(fn):
         raise TypeError(f"fuse: fn must be a function, not {fn!r}")

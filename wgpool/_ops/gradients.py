@@ -27,6 +27,11 @@ def vjp(fn: Callable[..., Any], x: Any, *args: Any, **kwargs: Any) -> tuple[Any,
     Args:
         fn: One of wgpool's pooling or unpooling functions, `reduce_window` or `pad`.
         x: A float array.
+
+    Examples:
+        >>> y, backward = wgpool.vjp(wgpool.max_pool1d, np.float32([[1, 5, 8, 2]]), 2)
+        >>> backward(np.ones_like(y)).tolist()
+        [[0.0, 1.0, 1.0, 0.0]]
     """
     operation = getattr(fn, "_operation", None)
     if not isinstance(operation, Operation) or not operation.differentiable:

@@ -32,6 +32,8 @@ def _request(
 ) -> Request:
     """Runs one node and returns the list of its outputs.
 
+    `help(wgpool)` describes the keywords that operations share.
+
     Args:
         op_type: MaxPool, AveragePool, LpPool, GlobalMaxPool, GlobalAveragePool, GlobalLpPool, MaxUnpool, MaxRoiPool or
             RoiAlign; or QLinearAveragePool or QLinearGlobalAveragePool, of onnxruntime's domain com.microsoft.
@@ -39,8 +41,6 @@ def _request(
             MaxRoiPool takes X and rois, and RoiAlign batch_indices too; `wgpool.roi_align` says which boxes are bad.
             The quantised pools take X, x_scale, x_zero_point, y_scale and y_zero_point. The others take X.
         outputs: 2 for the Indices of MaxPool.
-        device: Where to run; by default the `Array`'s device, or `default_device()`.
-        out: Arrays to fill, one for each output.
         attributes: The node's attributes. Strings may be bytes, as onnx gives them.
     """
     if not isinstance(op_type, str) or op_type not in convention.ATTRIBUTES:

@@ -23,11 +23,12 @@ from .operation import REDUCING
 def tensor_shift(x: Value, pad_x: int, width: int | None = None, *, device: Device | None = None) -> Value:
     """Moves each row `pad_x` cells to the right, in place, zeroes the cells it leaves, and returns `x`.
 
+    `help(wgpool)` describes the keywords that operations share.
+
     Args:
         x: A writable numpy array or an `Array`. Rows run along its last axis. Cells move as bits.
         pad_x: How far to move.
         width: How many cells of each row move; by default all that fit. Cells past `width + pad_x` stay.
-        device: Where to run; by default the `Array`'s device, or `default_device()`.
     """
     if not x.ndim:
         raise ValueError("x must have at least one axis")

@@ -49,6 +49,8 @@ def max_pool2d(
 ) -> Sequence[Value]:
     """The maximum of each window of a (N, C, H, W) or (C, H, W) array. NaN propagates.
 
+    `help(wgpool)` describes the keywords that operations share.
+
     Args:
         input: A numpy array or anything like one, or an `Array`.
         kernel_size: The window: one size, or one for each axis.
@@ -58,8 +60,10 @@ def max_pool2d(
         ceil_mode: Keep a last window that hangs over the end.
         return_indices: Also return, as int64, where each maximum lies in its plane.
         channels_last: Take and return (N, H, W, C).
-        device: Where to run; by default the `Array`'s device, or `default_device()`.
-        out: The array to fill and return, or a pair of them with `return_indices`.
+
+    Examples:
+        >>> wgpool.max_pool2d(np.arange(8).reshape(1, 2, 4), 2).tolist()
+        [[[5, 7]]]
     """
     return convention.max_pool(
         input, 2, channels_last, kernel_size, stride, padding, dilation, ceil_mode, return_indices
@@ -121,6 +125,10 @@ def avg_pool2d(
 
     `count_include_pad` counts padding in the divisor, though never the overhang of `ceil_mode`, and
     `divisor_override` replaces the divisor. The other arguments are those of `max_pool2d`.
+
+    Examples:
+        >>> wgpool.avg_pool2d(np.float32([[[0, 1, 2, 3], [4, 5, 6, 7]]]), 2).tolist()
+        [[[2.5, 4.5]]]
     """
     return convention.avg_pool(
         input, 2, channels_last, kernel_size, stride, padding, ceil_mode, count_include_pad, divisor_override
@@ -267,6 +275,10 @@ def adaptive_avg_pool2d(
 
     Of `m` bins over `n` cells, bin `j` runs from `floor(j * n / m)` to `ceil((j + 1) * n / m)`, so bins
     may overlap and may outnumber the cells. A size of None keeps that axis.
+
+    Examples:
+        >>> wgpool.adaptive_avg_pool2d(np.float32([[[0, 2, 4]]]), (1, 2)).tolist()
+        [[[1.0, 3.0]]]
     """
     return convention.adaptive_pool(input, 2, channels_last, "mean", output_size)
 

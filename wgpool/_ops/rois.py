@@ -132,6 +132,8 @@ def roi_align(
     A box is bad if its image is not in the batch, or if a scaled corner is NaN or more than 2^24 from 0. That raises
     ValueError if the boxes are a numpy array. In an `Array` or a Dask array, a bad box gives zeros and no gradient.
 
+    `help(wgpool)` describes the keywords that operations share.
+
     Args:
         input: Floats of shape (N, C, H, W).
         boxes: A (K, 5) array of (image, x1, y1, x2, y2), or a list with a (L, 4) array of corners for each image.
@@ -141,8 +143,6 @@ def roi_align(
         aligned: Move the scaled corners by -0.5, so that a cell's value lies at its centre. Without it, a box is at
             least one cell wide and high.
         channels_last: Take (N, H, W, C), and return (K, height, width, C).
-        device: Where to run; by default the `Array`'s device, or `default_device()`.
-        out: The array to fill and return.
     """
     options = {"op": "mean", "aligned": flag("aligned", aligned)}
     return rois(input, [boxes], output_size, spatial_scale, channels_last, sampling_ratio, **options)[0]

@@ -57,6 +57,8 @@ def rolling(
 ) -> Value:
     """A statistic of the window that ends at each cell of an axis, as in pandas and bottleneck. NaN is skipped.
 
+    `help(wgpool)` describes the keywords that operations share.
+
     Args:
         x: An array of any rank: numpy, memory-mapped, Zarr, HDF5, Dask or an `Array`.
         op: "sum", "mean", "min", "max", "range", "count", "var", "std", "rms", "median", "quantile", "mode", or a
@@ -70,10 +72,10 @@ def rolling(
         q: For "quantile", from 0 to 1.
         nodata: Cells of this value are skipped too, and it takes the place of NaN for a window with too few others.
         dtype: The result's. By default floats keep theirs, and integers give float64. An integer dtype has 0 for NaN.
-        device: Where to run; by default the `Array`'s device, or `default_device()`.
-        out: The array to fill and return, which may be on disk.
-        memory_budget: Bytes for the tiles in flight; by default 1 GiB at most.
-        progress: Show a progress bar over those tiles.
+
+    Examples:
+        >>> wgpool.rolling(np.float32([10, 12, np.nan, 11, 15]), "mean", 2, min_count=1).tolist()
+        [10.0, 11.0, 12.0, 11.0, 13.0]
     """
     statistic, window = asked(op, ddof, q), integer("window", window, 1)
     (i,) = axis_numbers("axis", integer("axis", axis), x.ndim)
@@ -114,6 +116,8 @@ def focal(
 ) -> Value:
     """A statistic of the window around each cell, which may have any shape.
 
+    `help(wgpool)` describes the keywords that operations share.
+
     Args:
         x: An array of any rank: numpy, memory-mapped, Zarr, HDF5, Dask or an `Array`.
         op: "sum", "mean", "min", "max", "range", "count", "var", "std", "rms", "median", "quantile", "mode", or a
@@ -132,10 +136,11 @@ def focal(
         q: For "quantile", from 0 to 1.
         dtype: The result's. By default "min", "max", "range" and "mode" keep the input's, integer sums widen to
             64 bits, and a count is int64. For the rest, floats keep theirs and integers give float64.
-        device: Where to run; by default the `Array`'s device, or `default_device()`.
-        out: The array to fill and return, which may be on disk.
-        memory_budget: Bytes for the tiles in flight; by default 1 GiB at most.
-        progress: Show a progress bar over those tiles.
+
+    Examples:
+        >>> heights = np.int16([[5, 6, 9], [4, -99, 7]])
+        >>> wgpool.focal(heights, "range", 3, nodata=-99).tolist()
+        [[2, 5, 3], [2, 5, 3]]
     """
     statistic = asked(op, ddof, q)
     spanned = list(range(x.ndim)) if axes is None else axis_numbers("axes", axes, x.ndim)

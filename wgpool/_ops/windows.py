@@ -34,6 +34,8 @@ def reduce_window(
 ) -> Value:
     """Reduces windows along any axes. Padded cells are skipped, and a mean divides by the real ones.
 
+    `help(wgpool)` describes the keywords that operations share.
+
     Args:
         x: An array of any rank.
         op: "max", "min", "sum" or "mean", or a `Reducer`. The four keep the dtype, but integer sums widen to 64 bits.
@@ -43,10 +45,10 @@ def reduce_window(
             for `ceil(size / stride)` windows with any odd cell at the high end.
         dilation: The step between a window's cells.
         axes: By default the last `len(window)`, or the last alone if `window` is a number.
-        device: Where to run; by default the `Array`'s device, or `default_device()`.
-        out: The array to fill and return.
-        memory_budget: Bytes for the tiles in flight, when `x` is not an `Array`.
-        progress: Show a progress bar over those tiles.
+
+    Examples:
+        >>> wgpool.reduce_window(np.float32([1, 5, 2, 8]), "sum", 2, stride=1, padding="same").tolist()
+        [6.0, 7.0, 10.0, 8.0]
     """
     chosen = statistic(op, ("max", "min", "sum", "mean"))
     if axes is None:

@@ -37,6 +37,11 @@ class Accessor(Generic[Labelled]):
             dim: The window's size along each of some dimensions. Keywords do the same.
             min_periods: A window with fewer cells that are not NaN gives NaN. By default, all of its cells.
             center: Whether a window is centred on its label, or ends there; for all dimensions, or for each.
+
+        Examples:
+            >>> rain = xr.DataArray(np.float32([1, 3, 5, 9]), dims="time")
+            >>> rain.wgpool.rolling(time=2).mean().values.tolist()
+            [nan, 2.0, 4.0, 7.0]
         """
         with named("rolling"):
             return Rolling(self._obj, window_sizes("dim", dim, window_kwargs), min_periods, center)
@@ -56,6 +61,11 @@ class Accessor(Generic[Labelled]):
             boundary: If the blocks do not fit, "exact" raises, "trim" drops the excess, and "pad" fills up with NaN.
             side: The end at which the blocks start; for all dimensions, or for each.
             coord_func: Reduces the coordinates of the dimensions, or as a mapping any coordinates. Others are averaged.
+
+        Examples:
+            >>> rain = xr.DataArray(np.float32([1, 3, 5, 9]), {"time": [0, 1, 2, 3]})
+            >>> rain.wgpool.coarsen(time=2).sum().to_series().to_dict()
+            {0.5: 4.0, 2.5: 14.0}
         """
         with named("coarsen"):
             return Coarsen(self._obj, window_sizes("dim", dim, window_kwargs), boundary, side, coord_func)
@@ -81,6 +91,11 @@ class Accessor(Generic[Labelled]):
             mode: What lies beyond the edge, for all dimensions or for each, as in `{"lon": "wrap"}`.
             keep_attrs: Whether the result has the attributes. By default it does, unless xarray's option says not.
             **kwargs: Sizes, and the other options of `wgpool.focal` but for `axes` and `out`.
+
+        Examples:
+            >>> heat = xr.DataArray(np.float32([9, 1, 2, 3]), dims="lon")
+            >>> heat.wgpool.focal("max", lon=3, mode={"lon": "wrap"}).values.tolist()
+            [9.0, 9.0, 3.0, 9.0]
         """
         options = {name: kwargs.pop(name) for name in sorted(_FOCAL_OPTIONS & kwargs.keys())}
         with named("focal"):

@@ -142,7 +142,12 @@ def binary_dilation(
     memory_budget: int | None = None,
     progress: bool = False,
 ) -> Value:
-    """Sets the cells that `structure` covers when it is put on each true cell. See `binary_erosion`."""
+    """Sets the cells that `structure` covers when it is put on each true cell. See `binary_erosion`.
+
+    Examples:
+        >>> ndimage.binary_dilation(np.array([False, True, False, False])).tolist()
+        [True, True, True, False]
+    """
     return _result(_morphed(input, True, structure, iterations, mask, border_value, origin, axes), output)
 
 

@@ -215,7 +215,12 @@ def white_tophat(
     memory_budget: int | None = None,
     progress: bool = False,
 ) -> Value:
-    """The input less its opening: its small bright spots. A missing cell stays missing. See `grey_erosion`."""
+    """The input less its opening: its small bright spots. A missing cell stays missing. See `grey_erosion`.
+
+    Examples:
+        >>> ndimage.white_tophat(np.uint8([20, 20, 90, 20, 20]), 3).tolist()
+        [0, 0, 70, 0, 0]
+    """
     element = _Element(**locals())
     return element.residue(input, element.opened(input))
 

@@ -43,6 +43,8 @@ def maximum_filter(
 ) -> Value:
     """The maximum of the window around each cell.
 
+    `help(wgpool)` describes the keywords that operations share.
+
     Args:
         input: An array of any rank.
         size: The box: one size, or one for each of `axes`.
@@ -56,9 +58,10 @@ def maximum_filter(
         nan_policy: With "omit", NaN is left out of its windows.
         min_count: A window with fewer cells that are not left out gives `nodata`, or else NaN.
         nodata: Cells of this value are left out, as the masked cells of a masked array are. So is a `cval` of it.
-        device: Where to run; by default the `Array`'s device, or `default_device()`.
-        memory_budget: Bytes for the tiles in flight; by default 1 GiB at most.
-        progress: Show a progress bar over those tiles.
+
+    Examples:
+        >>> ndimage.maximum_filter(np.uint8([1, 9, 2, 3, 1]), 3).tolist()
+        [9, 9, 9, 3, 3]
     """
     around = neighbourhood(input, chosen_axes(input, axes), size, footprint, origin, mode)
     return reduced(input, "max", around, *_options(input, around, output, cval, nan_policy, min_count, nodata))
@@ -105,7 +108,12 @@ def median_filter(
     memory_budget: int | None = None,
     progress: bool = False,
 ) -> Value:
-    """The middle cell of each window in sorted order, or the upper of two. See `maximum_filter`."""
+    """The middle cell of each window in sorted order, or the upper of two. See `maximum_filter`.
+
+    Examples:
+        >>> ndimage.median_filter(np.uint8([1, 2, 200, 4, 5]), 3).tolist()
+        [1, 2, 4, 5, 5]
+    """
     around = neighbourhood(input, chosen_axes(input, axes), size, footprint, origin, mode, ranks=True)
     return selected(input, "middle", around, *_options(input, around, output, cval, nan_policy, min_count, nodata))
 

@@ -57,7 +57,12 @@ def uniform_filter(
     memory_budget: int | None = None,
     progress: bool = False,
 ) -> Value:
-    """The mean of the box around each cell. Integers round toward zero, once. See `maximum_filter`."""
+    """The mean of the box around each cell. Integers round toward zero, once. See `maximum_filter`.
+
+    Examples:
+        >>> ndimage.uniform_filter(np.float32([2, np.nan, 4, 4]), 3, nan_policy="omit").tolist()
+        [2.0, 3.0, 4.0, 4.0]
+    """
     around = neighbourhood(input, chosen_axes(input, axes), size, None, origin, mode)
     return _box_mean(input, around, output, cval, nan_policy, min_count, nodata)
 
@@ -184,6 +189,10 @@ def gaussian_filter(
         radius: In place of `truncate`, the window ends so many cells from its centre.
         nan_policy: With "omit", NaN is left out, and the sum is divided by the weight of the other cells.
             Every order must then be 0. The same goes for `nodata` and for masked cells.
+
+    Examples:
+        >>> ndimage.gaussian_filter(np.uint8([0, 0, 100, 0, 0]), 1).tolist()
+        [6, 24, 40, 24, 6]
     """
     chosen, dtype = chosen_axes(input, axes), any_dtype(input, output)
     return _gaussian(input, chosen, sigma, order, dtype, mode, cval, truncate, radius, nan_policy, min_count, nodata)

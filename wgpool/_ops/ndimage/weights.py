@@ -53,6 +53,10 @@ def correlate(
 
     `weights` has one axis for each of `axes`. Complex weights are conjugated. A weight of 0 leaves its cell out, so
     a NaN there does not spread. Whole weights on integers are exact, and any other integer result is truncated.
+
+    Examples:
+        >>> ndimage.correlate(np.int16([1, 2, 4, 8]), [-1, 0, 1], mode="nearest").tolist()
+        [1, 3, 6, 4]
     """
     return _with_weights(input, chosen_axes(input, axes), weights, output, mode, cval, origin, convolves=False)
 
