@@ -32,6 +32,7 @@ struct Axis {
     first_mask: u32, image_masks: u32,                  // the same in a row of masks, and the step to the next image
     column: u32,                                        // where its first number lies among a box's
     window: i32, pitch: Real,                           // of a fractional pool
+    least: Real, greatest: Real, last: Real,            // the samples that reach the tile, and the last cell of all
 }
 struct Params {
     first_group: u32,
@@ -58,8 +59,8 @@ struct Params {
 @group(0) @binding(4) var<storage, read_write> taps: array<{{ "Weight" if transposed else "Tap" }}>;
 #endif
 
-// One bin along one axis, and the span that it has so far.
-struct Bin { axis: Axis, entry: u32, box: u32, number: i32, span: Span }
+// One bin along one axis, the scaled ends of its box along that axis, and the span that it has so far.
+struct Bin { axis: Axis, entry: u32, box: u32, number: i32, low_end: Real, high_end: Real, span: Span }
 var<private> bin: Bin;
 
 // The cells from `low` up to `high` belong to the bin.
@@ -130,14 +131,15 @@ fn place() {
 #else
 {{ cast("from_numbered", numbered, real) }}
 
-fn corner(column: u32) -> Real { return multiply_{{ R }}(read(column), p.scale); }
-
-// A bad box has no cells in any tile. A good one has none in a tile that lacks its image.
+// Reads the box. A bad one has no cells in any tile. A good one has none in a tile that lacks its image.
 fn is_here() -> bool {
     let number = from_numbered(load_numbers(i32(p.number_start + bin.box * p.number_stride), 0)[0]);
     var good = less_equal_{{ R }}({{ ZERO }}, number) & less_{{ R }}(number, from_int(p.image_count));
     for (var column = 0u; column < 4u; column++) {
-        good = good & less_equal_{{ R }}(absolute_{{ R }}(corner(column)), p.farthest);
+        let corner = multiply_{{ R }}(read(column), p.scale);
+        good = good & less_equal_{{ R }}(absolute_{{ R }}(corner), p.farthest);
+        bin.low_end = select(bin.low_end, corner, column == bin.axis.column);
+        bin.high_end = select(bin.high_end, corner, column == bin.axis.column + 2u);
     }
     bin.span.lacks = u32(!good);
     let image = to_int(number) - p.first_image;
@@ -157,8 +159,8 @@ fn nearest(x: Real) -> i32 {
 
 fn place() {
     if !is_here() { return; }
-    let start = nearest(corner(bin.axis.column));
-    let side = max(nearest(corner(bin.axis.column + 2u)) - start + 1, 1);
+    let start = nearest(bin.low_end);
+    let side = max(nearest(bin.high_end) - start + 1, 1);
     let pitch = divide_{{ R }}(from_int(side), from_int(bin.axis.count));
     let low = max(start + to_int(multiply_{{ R }}(from_int(bin.number), pitch)), 0);
     let high = min(start + to_int(ceil_{{ R }}(multiply_{{ R }}(from_int(bin.number + 1), pitch))), bin.axis.size);
@@ -167,85 +169,86 @@ fn place() {
 }
 #elif rule == "samples"
 // A cell of weight 0 is not read, so that its NaN or infinity does not reach the result.
-fn weigh(cell: i32, weight: Weight, share: Weight) {
+fn weigh(cell: i32, weight: Weight) {
     let at = cell - bin.axis.first_cell;
     if is_zero_{{ W }}(weight) {
         bin.span.lacks |= {{ 0 if merges else 1 }}u;
     } else if at >= 0 && at < bin.axis.cells && bin.span.count < p.most_taps {
-        let shared_weight = multiply_{{ W }}(weight, share);
     #if transposed
         mark(u32(at));
         let cover = bin.box * p.tables.box_covers + bin.axis.first_cover + u32(at);
-        taps[u32(bin.number - bin.axis.first_bin) * p.tables.covers + cover] = shared_weight;
+        taps[u32(bin.number - bin.axis.first_bin) * p.tables.covers + cover] = weight;
     #else
-        taps[bin.span.count * p.tables.spans + bin.entry] = Tap(u32(at), shared_weight);
+        taps[bin.span.count * p.tables.spans + bin.entry] = Tap(u32(at), weight);
         bin.span.count++;
     #endif
     }
 }
 
 // The samples are numbered so that their positions ascend, also in a box whose corners are swapped.
-fn position(origin: Real, pitch: Real, samples: i32, number: i32) -> Real {
+fn position(origin: Real, pitch: Real, samples: i32, divisor: Real, number: i32) -> Real {
     let middle = add_{{ R }}(from_int(select(number, samples - 1 - number, has_sign_{{ R }}(pitch))), {{ HALF }});
-    return add_{{ R }}(origin, divide_{{ R }}(multiply_{{ R }}(middle, pitch), from_int(samples)));
+    return add_{{ R }}(origin, divide_{{ R }}(multiply_{{ R }}(middle, pitch), divisor));
 }
 
 fn place() {
     if !is_here() { return; }
     let shift = select({{ ZERO }}, {{ HALF }}, p.aligned != 0u);
-    let start = subtract_{{ R }}(corner(bin.axis.column), shift);
-    var side = subtract_{{ R }}(subtract_{{ R }}(corner(bin.axis.column + 2u), shift), start);
+    let start = subtract_{{ R }}(bin.low_end, shift);
+    var side = subtract_{{ R }}(subtract_{{ R }}(bin.high_end, shift), start);
     if p.aligned == 0u { side = maximum_{{ R }}(side, {{ ONE }}); }
     let pitch = divide_{{ R }}(side, from_int(bin.axis.count));
     let samples = select(to_int(ceil_{{ R }}(pitch)), p.ratio, p.ratio > 0);
+    let divisor = from_int(samples);
     let origin = add_{{ R }}(start, multiply_{{ R }}(from_int(bin.number), pitch));
-    let least = from_int(bin.axis.first_cell - 1);
-    let greatest = from_int(bin.axis.first_cell + bin.axis.cells);
-    #if not merges
-    let before = less_{{ R }}(position(origin, pitch, samples, 0), from_int(-1));
-    let after = less_{{ R }}(from_int(bin.axis.size), position(origin, pitch, samples, samples - 1));
-    bin.span.lacks = u32(before | after | (samples <= 0));
-    #endif
 
     // A huge box has millions of samples, so the first that reaches the tile is found by bisection.
     var first = 0;
-    var end = select(0, samples, less_{{ R }}(origin, least) & (p.ratio <= 0));
+    var end = select(0, samples, less_{{ R }}(origin, bin.axis.least) | has_sign_{{ R }}(pitch));
     while first < end {
         let middle = (first + end) / 2;
-        if less_{{ R }}(position(origin, pitch, samples, middle), least) { first = middle + 1; } else { end = middle; }
+        let is_before = less_{{ R }}(position(origin, pitch, samples, divisor, middle), bin.axis.least);
+        if is_before { first = middle + 1; } else { end = middle; }
     }
 
-    let share = {{ "reciprocal_%s(to_weight(from_int(samples)))" % W if merges else work.literal(work.bits(1)) }};
+    #if merges
+    let share = reciprocal_{{ W }}(to_weight(divisor));
     // The weights of the cell `held`, and of the next.
     var held = -2;
     var near = Weight();
     var far = Weight();
-    for (var number = first; number < samples; number++) {
-        let at = position(origin, pitch, samples, number);
-        if less_{{ R }}(greatest, at) { break; }
-        if less_{{ R }}(at, least) { continue; }
-        let inside = minimum_{{ R }}(maximum_{{ R }}(at, {{ ZERO }}), from_int(bin.axis.size - 1));
+    #endif
+    var number = first;
+    for (; number < samples; number++) {
+        let at = position(origin, pitch, samples, divisor, number);
+        if less_{{ R }}(bin.axis.greatest, at) { break; }
+        let inside = minimum_{{ R }}(maximum_{{ R }}(at, {{ ZERO }}), bin.axis.last);
         let cell = min(to_int(inside), bin.axis.size - 1);
         let beyond = subtract_{{ R }}(inside, from_int(cell));
         let weight = to_weight(subtract_{{ R }}({{ ONE }}, beyond));
     #if merges
         if cell != held {
-            weigh(held, near, share);
+            weigh(held, near);
             near = select(Weight(), far, cell == held + 1);
-            weigh(held + 1, select(far, Weight(), cell == held + 1), share);
+            weigh(held + 1, select(far, Weight(), cell == held + 1));
             far = Weight();
             held = cell;
         }
-        near = add_{{ W }}(near, weight);
-        far = add_{{ W }}(far, to_weight(beyond));
+        near = add_{{ W }}(near, multiply_{{ W }}(weight, share));
+        far = add_{{ W }}(far, multiply_{{ W }}(to_weight(beyond), share));
     #else
-        weigh(cell, weight, share);
-        weigh(cell + 1, to_weight(beyond), share);
+        weigh(cell, weight);
+        weigh(cell + 1, to_weight(beyond));
     #endif
     }
     #if merges
-    weigh(held, near, share);
-    weigh(held + 1, far, share);
+    weigh(held, near);
+    weigh(held + 1, far);
+    #else
+    // A sample beyond the image counts as 0. The tiles at the image's edges find those.
+    let before = (first > 0) & (bin.axis.first_cell == 0);
+    let after = (number < samples) & (bin.axis.first_cell + bin.axis.cells == bin.axis.size);
+    bin.span.lacks |= u32(before | after | (samples <= 0));
     #endif
 }
 #endif

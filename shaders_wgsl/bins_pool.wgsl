@@ -1,6 +1,7 @@
 // Pools the bins that bins_place.wgsl has placed: ROI and fractional pooling.
 {# Inputs, beside those of common/bins.wgsl:
    rule    as in bins_place.wgsl
+   lanes   the invocations that share a bin, and take its columns in turn
    merges  whether a sampled bin gives the sum of its terms, and not the greatest
    index   the type of the indices of maxima, if they are wanted
    lowest  the bits of what a box's maximum starts from
@@ -90,9 +91,14 @@ fn deliver(item: u32, at: array<u32, {{ rank + 2 }}>, number: u32, own: State, l
     }
 }
 
+#if lanes > 1
+var<workgroup> parts: array<State, {{ channels }}u * WORKGROUP>;
+#endif
+
 fn invoke(group: u32, member: u32) {
-    let item = group * WORKGROUP + member;
-    if item >= p.items { return; }
+    let lane = member % {{ lanes }}u;
+    let wanted = group * (WORKGROUP / {{ lanes }}u) + member / {{ lanes }}u;
+    let item = min(wanted, p.items - 1u);
     let at = coordinates(item);
     let box = {{ "at[0] * p.channels + at[1]" if rule == "fractions" else "at[0]" }};
 #for i in range(rank)
@@ -101,7 +107,7 @@ fn invoke(group: u32, member: u32) {
 #endfor
     let is_empty = {% for i in range(rank) %}{{ " | " if i }}(span{{ i }}.count == 0u){% endfor %};
     let lacks = {% for i in range(rank) %}{{ " | " if i }}(span{{ i }}.lacks != 0u){% endfor %};
-    if is_empty && p.is_first == 0u && p.is_last == 0u && !lacks { return; }
+    let is_idle = (wanted != item) | (is_empty & (p.is_first == 0u) & (p.is_last == 0u) & !lacks);
     let image = p.source_start + {{ "at[0]" if rule == "fractions" else "span0.image" }} * p.axes[0].source_stride;
 #for c in each
     let plane{{ c }} = image + real_channel(at[1], {{ c }}u) * p.axes[1].source_stride;
@@ -114,7 +120,7 @@ fn invoke(group: u32, member: u32) {
     #for c in each
         var row{{ c }} = nothing();
     #endfor
-        for (var j = 0u; j < span1.count; j++) {
+        for (var j = lane; j < span1.count; j += {{ lanes }}u) {
             let column = taps[j * p.tables.spans + entry1];
             let place = row.cell * p.axes[2].source_stride + column.cell * p.axes[3].source_stride;
     #for c in each
@@ -130,7 +136,8 @@ fn invoke(group: u32, member: u32) {
     }
 #else
     #for i in range(rank)
-    for (var i{{ i }} = span{{ i }}.first; i{{ i }} < span{{ i }}.first + span{{ i }}.count; i{{ i }}++) {
+        #set first, step = ("lane", lanes) if loop.last else ("0u", 1)
+    for (var i{{ i }} = span{{ i }}.first + {{ first }}; i{{ i }} < span{{ i }}.first + span{{ i }}.count; i{{ i }} += {{ step }}u) {
     #endfor
         let place = 0u{% for i in range(rank) %} + i{{ i }} * p.axes[{{ i + 2 }}].source_stride{% endfor %};
         let index = 0u{% for i in range(rank) %} + (p.axes[{{ i + 2 }}].first_cell + i{{ i }}) * p.axes[{{ i + 2 }}].plane_stride{% endfor %};
@@ -140,7 +147,24 @@ fn invoke(group: u32, member: u32) {
     {{ "}" * rank }}
 #endif
 
-#for c in each
+#if lanes > 1
+    #for c in each
+    parts[{{ c }}u * WORKGROUP + member] = state{{ c }};
+    #endfor
+    workgroupBarrier();
+    if is_idle { return; }
+    for (var number = lane; number < {{ channels }}u; number += {{ lanes }}u) {
+        let first = number * WORKGROUP + member - lane;
+        var state = parts[first];
+    #for other in range(1, lanes)
+        state = joined(state, parts[first + {{ other }}u]);
+    #endfor
+        deliver(item, at, number, state, lacks);
+    }
+#else
+    if is_idle { return; }
+    #for c in each
     deliver(item, at, {{ c }}u, state{{ c }}, lacks);
-#endfor
+    #endfor
+#endif
 }

@@ -79,6 +79,12 @@ def test_a_nan_touches_only_the_bins_that_weigh_it():
 
 
 @ROIS
+def test_the_wider_teams_that_hardware_gets(name, device):
+    device._runtime.limits = device._runtime.limits._replace(software=False)
+    verify_gradient(Call(name, (noise((2, 11, 12, 17)), BOXES, 2)), device)
+
+
+@ROIS
 def test_boxes_and_cells_beyond_a_binding(name):
     rng = np.random.default_rng(0)
     corners = np.sort(rng.uniform(-5, 45, (34, 2, 2)), 1).reshape(-1, 4)

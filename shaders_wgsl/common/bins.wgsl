@@ -1,4 +1,4 @@
-// What bins_pool.wgsl and bins_spread.wgsl share. An invocation makes the results at one place in several channels.
+// What bins_pool.wgsl and bins_spread.wgsl share. An item is the results at one place in several channels.
 // A pass sees one tile of what it reads, so a result may take several passes, which hand on their `State`.
 {# Inputs:
    rank      the spatial axes
@@ -16,7 +16,9 @@
 
 // The axes are the boxes or images, the channels, and then the spatial ones.
 struct Along {
-    @align(16) step: u32, count: u32,  // the invocation `item` is at `item / step % count`
+    @align(16) count: u32,
+    // An item's number has a digit for each axis. This axis has the `digit`th, and the `i`th has `axes[i].radix` values.
+    digit: u32, radix: u32,
     source_stride: u32, result_stride: u32, index_stride: u32,
     first_entry: u32,                  // where the axis starts among a box's spans or covers
     first_cell: u32, plane_stride: u32,  // an index counts cells from the start of the whole plane
@@ -36,7 +38,18 @@ struct Params {
 @group(0) @binding(2) var<storage, read_write> states: array<State>;
 
 fn coordinates(item: u32) -> array<u32, {{ rank + 2 }}> {
-    return array({% for i in range(rank + 2) %}item / p.axes[{{ i }}].step % p.axes[{{ i }}].count, {% endfor %});
+    let rest0 = item;
+#for i in range(rank + 1)
+    let rest{{ i + 1 }} = rest{{ i }} / p.axes[{{ i }}].radix;
+    let digit{{ i }} = rest{{ i }} - rest{{ i + 1 }} * p.axes[{{ i }}].radix;
+#endfor
+#for i in range(rank + 2)
+    var at{{ i }} = rest{{ rank + 1 }};
+    #for digit in range(rank + 1)
+    at{{ i }} = select(at{{ i }}, digit{{ digit }}, p.axes[{{ i }}].digit == {{ digit }}u);
+    #endfor
+#endfor
+    return array({% for i in range(rank + 2) %}at{{ i }}, {% endfor %});
 }
 
 // The last invocations may have channels beyond the last one.

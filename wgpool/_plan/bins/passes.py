@@ -60,7 +60,8 @@ class _Passes:
         boxes = bins.form.shape[0] if isinstance(node, RoiPool) else 1
         whole = Sizes(images, boxes, channels, tuple(plane), node.counts)
         types = cells.view.cell, bins.view.cell, placing[0].view.cell
-        self.problem = Problem(node, whole, backward, *types, builder.limits.software)
+        interleaved = channels > 1 and self.cells.strides[1] == 1
+        self.problem = Problem(node, whole, backward, interleaved, *types, builder.limits)
         self.passes = 0  # that are still to be planned
 
     def run(self) -> None:
@@ -100,7 +101,7 @@ class _Passes:
             params = self._params(cells, sizes, read[0], results[0], indices[0] if indices else results[0])
             params |= {"items": items, "is_first": number == 0, "is_last": number == len(sources) - 1}
             bound = [results[0].bound, states, read[0].bound, *tables, *(each.bound for each in indices)]
-            groups = ceil_div(items, builder.limits.workgroup)
+            groups = ceil_div(items * problem.lanes, builder.limits.workgroup)
             builder.dispatch(self._shader(), bound, params, groups, problem.effort(sizes))
             # The other passes need about as many copies and tables, so a call that is too long is refused at once.
             self.passes -= 1
@@ -135,22 +136,20 @@ class _Passes:
             shader = wgsl("bins_spread", limits, grad=problem.bin, **variant)
         else:
             lowest = result.bits(float(np.finfo(np.float32).min)) if self.node.rule == "cells" else 0
-            shader = wgsl("bins_pool", limits, merges=problem.merges, lowest=lowest, **variant)
+            shader = wgsl("bins_pool", limits, merges=problem.merges, lanes=problem.lanes, lowest=lowest, **variant)
         return shader._replace(loops_end=True)
 
     def _params(self, cells: Ranges, sizes: Sizes, source: _Part, result: _Part, index: _Part) -> dict[str, Any]:
         problem, grid = self.problem, self.problem.grid(sizes)
         # Neighbouring invocations write neighbouring results. But all the boxes of a few channels come together,
         # so that those channels stay in the cache.
-        order = sorted(range(len(grid)), key=lambda i: -result.strides[i])
-        interleaved = sizes.channels > 1 and result.strides[1] == 1
+        order, interleaved = sorted(range(len(grid)), key=result.strides.__getitem__), problem.interleaved
         if not (interleaved or problem.is_fractional or problem.backward):
-            order.sort(key=lambda i: i != 1)
-        steps = dict(zip(order, dense_strides([grid[i] for i in order]), strict=True))
+            order.sort(key=lambda i: i == 1)
         entries = [0, 0, *itertools.accumulate(sizes.cells if problem.backward else sizes.bins, initial=0)]
         plane_strides = 0, 0, *dense_strides(problem.whole.cells)
         axes = [
-            {"step": steps[i], "count": grid[i], "first_entry": entries[i]}
+            {"count": grid[i], "digit": order.index(i), "radix": grid[order[i]], "first_entry": entries[i]}
             | {"source_stride": source.strides[i], "result_stride": result.strides[i], "index_stride": index.strides[i]}
             | {"first_cell": cells[i].start, "plane_stride": plane_strides[i]}
             for i in range(len(grid))
@@ -225,6 +224,8 @@ class _Passes:
         axis |= {"count": count, "first_bin": bins[2 + i].start, "window": window, "pitch": real.bits(pitch)}
         axis |= {"first_span": sum(sizes.bins[:i]), "first_cover": sum(sizes.cells[:i])}
         axis |= {"first_mask": sizes.images * sizes.cells[0] if i else 0, "image_masks": 0 if i else sizes.cells[0]}
+        ends = {"least": cells[2 + i].start - 1, "greatest": cells[2 + i].stop, "last": size - 1}
+        axis |= {name: real.bits(end) for name, end in ends.items()}
         # With two axes, the number for the width comes first.
         return axis | {"column": 1 - i if len(node.counts) == 2 else i}
 

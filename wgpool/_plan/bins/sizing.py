@@ -10,7 +10,8 @@ from typing import NamedTuple
 
 from ..._ir.cells import F64, U32, Cell, integer, sum_type
 from ..._ir.nodes.bins import Bins, FractionalMax, RoiPool
-from ..._program import ceil_div
+from ..._ir.reducers import float_cost
+from ..._program import Limits, ceil_div
 from ..builder import Builder
 
 # The loop trips of one invocation. Old Mesa drivers, which are software, stop at 65,535.
@@ -39,10 +40,11 @@ class Problem:
     node: Bins
     whole: Sizes
     backward: bool
+    interleaved: bool  # whether the channels of a cell lie side by side
     cell: Cell  # the types of the cells or of their gradient,
     bin: Cell  # of the same for the bins,
     given: Cell  # and of what places the bins
-    software: bool
+    limits: Limits
 
     @property
     def is_fractional(self) -> bool:
@@ -70,9 +72,22 @@ class Problem:
     @property
     def together(self) -> int:
         """The channels of one invocation, which share the work of finding its cells."""
-        if self.is_fractional:
+        # Each channel adds a copy of the arithmetic, which is long where float64 is emulated.
+        if self.is_fractional or (self.work == F64 and not self.limits.native_f64):
             return 1
-        return 2 if self.software else 1 if self.whole.channels < 3 else 4 if self.whole.channels < 8 else 8
+        if self.limits.software:
+            return 2
+        return 1 if self.whole.channels < 3 else 4 if self.whole.channels < 8 else 8
+
+    @property
+    def lanes(self) -> int:
+        """The invocations that share a bin, so that together they read neighbouring cells.
+
+        On an H100, four make `roi_align` of large boxes four times as fast as one. Eight slow small boxes down.
+        """
+        if self.together == 1 or self.backward or self.interleaved:
+            return 1
+        return 2 if self.limits.software else 4
 
     def rows(self, sizes: Sizes) -> int:
         """The length of the bins' first axis."""
@@ -125,7 +140,7 @@ class Problem:
 
     def effort(self, sizes: Sizes) -> int:
         """The `work` of a pass if its boxes are as large as can be."""
-        cost = 40 if self.work == F64 else 2
+        cost = float_cost(self.work, self.limits) if self.work == F64 else 1
         if self.is_fractional:
             return cost * math.prod(self.grid(sizes)) * math.prod((self.holders if self.backward else self.taps)(sizes))
         touched = [
@@ -146,7 +161,7 @@ def pass_sizes(problem: Problem, builder: Builder) -> Sizes:
 
     def launches(sizes: Sizes) -> bool:
         items = math.prod(problem.grid(sizes))
-        return items <= most_items and items * problem.together <= builder.capacity(problem.state)
+        return items * problem.lanes <= most_items and items * problem.together <= builder.capacity(problem.state)
 
     def cells_fit(sizes: Sizes) -> bool:
         cells = sizes.images * sizes.channels * math.prod(sizes.cells)
