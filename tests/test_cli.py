@@ -86,6 +86,14 @@ def test_bench_times_filters_and_the_ladder(tmp_path, capsys, monkeypatch):
     assert f"to the size before: {five['x_before']:.2f} x, in ladder-5" in capsys.readouterr().out
 
 
+def test_bench_times_regions_and_checks_their_results(capsys, monkeypatch):
+    assert main(["bench", "roi-align-2", "--no-peers"]) == 0
+    assert "us  roi_align(" in capsys.readouterr().out
+    monkeypatch.setattr(wgpool, "roi_pool", wgpool.roi_align)
+    assert main(["bench", "roi-pool", "--no-peers"]) == 1
+    assert "wgpool failed: 1 of 1" in capsys.readouterr().out
+
+
 def test_bench_times_statistics_and_checks_their_results(tmp_path, capsys, monkeypatch):
     names = ["roll-mean-101-t0", "host-roll-median"]
     assert main(["bench", *names, "--no-peers", "--json", str(tmp_path / "out")]) == 0

@@ -7,7 +7,7 @@ from importlib.util import find_spec
 from typing import Any
 
 from .. import __version__
-from .._bench import chains, host, resident, statistics
+from .._bench import chains, host, regions, resident, statistics
 from .._bench.ndimage import holes, ladder, peers
 from .._bench.ndimage.rows import rows as ndimage_rows
 from .._bench.ndimage.sweep import sweep as ndimage_sweep
@@ -20,9 +20,9 @@ from .bench_text import Row
 
 # A software adapter shows that the benchmark runs, and nothing about speed.
 SOFTWARE_BYTES = 2 << 20
-NDIMAGE, LADDER, STATISTICS = "ndimage", "median-ladder", "statistics"
+NDIMAGE, LADDER, STATISTICS, REGIONS = "ndimage", "median-ladder", "statistics", "regions"
 NDIMAGE_NAMES = [*(each.name for each in WORKLOADS), holes.NAME]
-GROUPS = {NDIMAGE: NDIMAGE_NAMES, STATISTICS: statistics.NAMES}
+GROUPS = {NDIMAGE: NDIMAGE_NAMES, STATISTICS: statistics.NAMES, REGIONS: list(regions.WORKLOADS)}
 OTHER_NAMES = [*(each.name for each in (*POOLING, *BFLOAT16, *FILTERS)), *host.NAMES, *chains.CHAINS]
 
 
@@ -69,11 +69,12 @@ def _named(bench: resident.Bench, names: list[str], report: dict[str, Any]) -> N
     if holes.NAME in names:
         _collect(report, NDIMAGE, "ndimage from the host, transfers included", [holes.row(bench)])
     _collect(report, STATISTICS, "rolling and focal; the targets are for an NVIDIA H100", statistics.rows(bench, names))
-    text.summarize_verdicts([*report.get(NDIMAGE, []), *report[STATISTICS]])
+    _collect(report, REGIONS, "regions of interest, resident on the device", regions.rows(bench, names))
+    text.summarize_verdicts([*report.get(NDIMAGE, []), *report[STATISTICS], *report[REGIONS]])
 
 
 def main(options: argparse.Namespace) -> int:
-    known = [*OTHER_NAMES, *NDIMAGE_NAMES, *statistics.NAMES, *GROUPS, LADDER]
+    known = [*OTHER_NAMES, *NDIMAGE_NAMES, *statistics.NAMES, *regions.WORKLOADS, *GROUPS, LADDER]
     if unknown := set(options.names) - set(known):
         raise ValueError(f"no workload is called {', '.join(sorted(unknown))}; there are {', '.join(known)}")
     if options.sweep is not None and (options.sweep < 1 or options.names not in ([], [NDIMAGE])):
@@ -86,7 +87,7 @@ def main(options: argparse.Namespace) -> int:
         names = [name for name in names if all(name != each.name for each in BFLOAT16)]
     device = Device(options.adapter)
     software = device.adapter.info["adapter_type"] == "CPU"
-    # PyTorch takes seconds to import, and is no peer of the groups or of the ladder.
+    # PyTorch takes seconds to import, so its copy is timed only for the rows that have it as a peer and a floor.
     with_torch = not set(names).isdisjoint(OTHER_NAMES)
     bench = resident.Bench(device, not options.no_peers, SOFTWARE_BYTES if software else None, with_torch)
     print(f"{device.adapter.summary}: copies at {bench.copy_rate / 1e9:,.0f} GB/s; times are microseconds per call")
