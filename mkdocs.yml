@@ -39,6 +39,7 @@ plugins:
             force_inspection: true
             show_root_heading: true
             inherited_members: true
+            filters: ["!^_[^_]", "!^__all__$"]
             show_source: false
             show_bases: false
             show_signature_annotations: false

@@ -11,7 +11,7 @@ from .tile_axis import TileAxis, tile_axis
 MAX_SIDE = 40
 # Words of workgroup memory to aim for. With more, too few workgroups share a multiprocessor to keep it reading.
 STAGED = 1600
-# Invocations that run in pass_ on most GPUs.
+# Invocations that run in step on most GPUs.
 WARP = 32
 
 
