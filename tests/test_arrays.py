@@ -1,5 +1,6 @@
 """What goes in and what comes out: layouts, kinds of array, `out=` and `Array` itself."""
 
+import copy
 import fractions
 import itertools
 import operator
@@ -103,6 +104,22 @@ def test_arrays_describe_themselves():
     for held in array, array.device:
         with pytest.raises(TypeError, match="pickled"):
             pickle.dumps(held)
+
+
+@pytest.mark.parametrize("copied", [copy.copy, copy.deepcopy])
+def test_the_copy_module_gives_an_array_of_its_own(copied):
+    """matplotlib's `plot` copies what it is given in this way."""
+    array = wgpool.to_device(np.float32([1, 2, 3]))
+    other = copied(array)
+    array += 1
+    assert other.device is array.device and other.numpy().tolist() == [1, 2, 3]
+
+
+def test_one_cell_is_formatted_as_a_number():
+    half, count = wgpool.to_device(np.float32(0.5)), wgpool.to_device(np.int32([1234]))
+    assert f"{half:.0%} of {count:,d}" == "50% of 1,234" and f"{half}" == repr(half)
+    with pytest.raises(TypeError, match="of 2 cells"):
+        format(wgpool.to_device(np.float32([1, 2])), ".2f")
 
 
 def test_empty_arrays():

@@ -185,6 +185,12 @@ def test_what_cannot_be_traced_says_what_to_write(device, function, words):
     assert device.stats()["bytes_uploaded"] == 0
 
 
+def test_a_list_or_a_data_frame_is_told_how_to_become_an_array():
+    for table in [[1.0, 2.0]], needs("pandas").DataFrame([[1.0, 2.0]]):
+        with pytest.raises(TypeError, match=r"a list or a DataFrame, pass numpy\.asarray"):
+            fuse(abs)(table)
+
+
 def test_an_endless_function_is_refused():
     def endless(x):
         while True:

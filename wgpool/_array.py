@@ -207,8 +207,18 @@ class Array(Resident, Operators, Shown):
         with named("Array.to_texture"):
             return textures.to_texture(self, texture)
 
+    def __copy__(self) -> "Array":
+        return self.copy()
+
+    def __deepcopy__(self, memo: object) -> "Array":
+        return self.copy()
+
     def __reduce__(self) -> NoReturn:
-        raise TypeError("an Array cannot be pickled or copied this way; use .numpy()")
+        raise TypeError("an Array cannot be pickled; use .numpy()")
+
+    def __format__(self, spec: str) -> str:
+        """With a format such as `.2f`, an array of one cell is written as its number."""
+        return format(self._only_cell().item(), spec) if spec else str(self)
 
     def __repr__(self) -> str:
         return f"<wgpool.Array {self.shape} {self.dtype} on {self._device.adapter.summary}>"

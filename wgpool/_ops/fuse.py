@@ -128,7 +128,9 @@ def _call(
             raise TypeError("out, device, memory_budget and progress belong to the outermost fused call")
         return fn(*args, **kwargs)
     if not given:
-        raise TypeError("a fused function needs at least one array; a list is not one, so pass numpy.asarray of it")
+        raise TypeError(
+            "a fused function needs at least one array; for a list or a DataFrame, pass numpy.asarray of it"
+        )
     operands = list(map(operand, given))
     plan = _plan(fused, arguments, tuple(form for _, form in operands))
     # The arguments alone decide whether the results stay on the device.
