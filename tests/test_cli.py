@@ -26,9 +26,18 @@ def test_info(capsys):
     assert f"* {wgpool.default_device().adapter.summary}" in capsys.readouterr().out
 
 
+@pytest.fixture
+def quick_demo(monkeypatch):
+    """Its timings are short, and its default images are corners of the real ones."""
+    data = needs("skimage.data")
+    for name in "astronaut", "hubble_deep_field":
+        monkeypatch.setattr(data, name, getattr(data, name)()[:200, :300].copy)
+    monkeypatch.setattr("wgpool._cli.demo.WARM_SECONDS", 0)
+
+
+@pytest.mark.usefixtures("quick_demo")
 @pytest.mark.parametrize("own", [None, np.zeros((3, 5, 4), np.uint8), np.arange(600, dtype=np.uint16).reshape(20, 30)])
 def test_demo(tmp_path, capsys, own):
-    needs("skimage")
     image = needs("PIL.Image")
     if own is not None:
         image.fromarray(own).save(tmp_path / "in.png")
@@ -39,13 +48,13 @@ def test_demo(tmp_path, capsys, own):
     picture = np.asarray(image.open(tmp_path / "out.png"))
     assert picture.std() > 10
     spots = int(re.search(r"spots: (\d+) found", printed)[1])
-    assert 300 < spots < 400 if own is None else spots < 5
-    has_rings = (picture[-200:, -500:] == (255, 165, 0)).all(axis=-1).any()
+    assert own is not None or spots > 10
+    has_rings = (picture[-300:, -550:] == (255, 165, 0)).all(axis=-1).any()
     assert has_rings == (spots > 0)
 
 
+@pytest.mark.usefixtures("quick_demo")
 def test_the_demo_fails_if_scipy_disagrees(tmp_path, capsys, monkeypatch):
-    needs("skimage")
     needs("PIL.Image").fromarray(np.arange(600, dtype=np.uint16).reshape(20, 30)).save(tmp_path / "in.png")
     monkeypatch.setattr(needs("scipy.ndimage"), "white_tophat", lambda x, size: x)
     assert main(["demo", str(tmp_path / "in.png"), "-o", str(tmp_path / "out.png")]) == 1

@@ -9,9 +9,12 @@ from .support import ROOT, needs
 # What each must show somewhere among its outputs.
 SHOWN = {
     "tour": {"text/html", "image/png", "application/vnd.jupyter.widget-view+json"},
+    "microscopy": {"image/png", "stdout", "application/vnd.jupyter.widget-view+json"},
+    "terrain": {"image/png", "stdout"},
     "kernels": {"text/html"},
     "fuzzing": {"stdout"},
 }
+ALSO_NEEDED = {"microscopy": ("tensorstore", "yaozarrs", "zarr"), "terrain": ("xarray",)}
 FOLDER = ROOT / "docs" / "notebooks"
 
 
@@ -21,7 +24,7 @@ def test_every_notebook_is_listed():
 
 @pytest.mark.parametrize("name", SHOWN)
 def test_a_notebook_is_stored_without_outputs_and_runs(name, tmp_path):
-    for package in "ipykernel", "ipywidgets", "matplotlib", "skimage":
+    for package in "ipykernel", "ipywidgets", "matplotlib", "skimage", *ALSO_NEEDED.get(name, ()):
         needs(package)
     notebook = needs("nbformat").read(FOLDER / f"{name}.ipynb", as_version=4)
     cells = [cell for cell in notebook.cells if cell.cell_type == "code"]

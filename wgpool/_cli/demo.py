@@ -57,20 +57,20 @@ def _show_kernels(name: str, photograph: NDArray, device: wgpool.Device) -> tupl
 
 
 def _peaks(ndimage: Any, signal: Any) -> Any:
-    return (signal == ndimage.maximum_filter(signal, 15)) & (signal > 0.25)
+    return (signal == ndimage.maximum_filter(signal, 11)) & (signal > 0.25)
 
 
 def _find_spots(ndimage: Any, x: Any) -> tuple[Any, Any]:
     """The job, with the filters of either scipy or wgpool."""
-    signal = ndimage.white_tophat(ndimage.gaussian_filter(x, 2), 31)
+    signal = ndimage.white_tophat(ndimage.gaussian_filter(x, 2), 25)
     return signal, _peaks(ndimage, signal)
 
 
 def _show_job(name: str, x: NDArray, device: wgpool.Device) -> tuple[list[Panel], bool]:
     """Prints the job's checks and times. Returns its pictures, and whether it was right."""
     print(f"\nA fused job that finds bright spots, on {name}, {x.shape}\n")
-    print("  signal = white_tophat(gaussian_filter(x, 2), 31)")
-    print("  spots = (signal == maximum_filter(signal, 15)) & (signal > 0.25)\n")
+    print("  signal = white_tophat(gaussian_filter(x, 2), 25)")
+    print("  spots = (signal == maximum_filter(signal, 11)) & (signal > 0.25)\n")
     fused = wgpool.fuse(partial(_find_spots, wgpool.ndimage))
     signal, spots = fused(x, device=device)
     error = np.abs(signal - _find_spots(scipy.ndimage, x)[0]).max()
