@@ -20,6 +20,10 @@ from wgpool._cli.main import main
 
 from .support import needs
 
+RAMP = np.arange(600, dtype=np.uint16).reshape(20, 30)
+# The mean of its first 8 x 8 block is 0, where no relative tolerance holds.
+SIGNED_WITH_A_GAP = np.where(RAMP == 599, np.nan, RAMP - 108.5).astype(np.float32)
+
 
 def test_info(capsys):
     assert main(["info"]) == 0
@@ -36,12 +40,12 @@ def quick_demo(monkeypatch):
 
 
 @pytest.mark.usefixtures("quick_demo")
-@pytest.mark.parametrize("own", [None, np.zeros((3, 5, 4), np.uint8), np.arange(600, dtype=np.uint16).reshape(20, 30)])
+@pytest.mark.parametrize("own", [None, np.zeros((3, 5, 4), np.uint8), RAMP, SIGNED_WITH_A_GAP])
 def test_demo(tmp_path, capsys, own):
     image = needs("PIL.Image")
     if own is not None:
-        image.fromarray(own).save(tmp_path / "in.png")
-    assert main(["demo", *[str(tmp_path / "in.png")] * (own is not None), "-o", str(tmp_path / "out.png")]) == 0
+        image.fromarray(own).save(tmp_path / "in.tif")
+    assert main(["demo", *[str(tmp_path / "in.tif")] * (own is not None), "-o", str(tmp_path / "out.png")]) == 0
     printed = capsys.readouterr().out
     assert printed.count("  ok") == 10
     assert len(re.findall(r"^(wgpool|scipy), .* \d+\.\d\d$", printed, re.MULTILINE)) == 3
@@ -55,9 +59,9 @@ def test_demo(tmp_path, capsys, own):
 
 @pytest.mark.usefixtures("quick_demo")
 def test_the_demo_fails_if_scipy_disagrees(tmp_path, capsys, monkeypatch):
-    needs("PIL.Image").fromarray(np.arange(600, dtype=np.uint16).reshape(20, 30)).save(tmp_path / "in.png")
+    needs("PIL.Image").fromarray(RAMP).save(tmp_path / "in.tif")
     monkeypatch.setattr(needs("scipy.ndimage"), "white_tophat", lambda x, size: x)
-    assert main(["demo", str(tmp_path / "in.png"), "-o", str(tmp_path / "out.png")]) == 1
+    assert main(["demo", str(tmp_path / "in.tif"), "-o", str(tmp_path / "out.png")]) == 1
     assert capsys.readouterr().out.count("WRONG") == 1
 
 

@@ -23,9 +23,9 @@ WARM_SECONDS = 0.02
 
 
 def _planes(pixels: NDArray) -> NDArray:
-    """Pixels of shape (H, W, 3) as float32 of shape (3, H, W), with white at 1."""
-    white = 255 if pixels.dtype == np.uint8 else max(float(pixels.max()), 1e-30)
-    return np.ascontiguousarray(pixels.transpose(2, 0, 1) / white, np.float32)
+    """Pixels of shape (H, W, 3) as float32 of shape (3, H, W), from 0 to 1. A deep image is stretched to that."""
+    black, white = (0.0, 255.0) if pixels.dtype == np.uint8 else (float(pixels.min()), float(pixels.max()))
+    return np.ascontiguousarray((pixels.transpose(2, 0, 1).astype(float) - black) / (white - black or 1), np.float32)
 
 
 def _seconds(call: Callable[[], object], device: wgpool.Device) -> float:
@@ -77,7 +77,7 @@ def _show_job(name: str, x: NDArray, device: wgpool.Device) -> tuple[list[Panel]
     # Rounding decides between neighbours that are all but equal, so scipy picks its peaks from our signal.
     differing = np.count_nonzero(spots != _peaks(scipy.ndimage, signal))
     checks = {
-        f"signal: within {error:.1e} of scipy's": bool(error <= 1e-5 * np.abs(x).max()),
+        f"signal: within {error:.1e} of scipy's": bool(error <= 1e-5),
         f"spots: {spots.sum():,} found, {differing:,} unlike scipy's": differing == 0,
     }
     for text, agrees in checks.items():
@@ -93,7 +93,7 @@ def _show_job(name: str, x: NDArray, device: wgpool.Device) -> tuple[list[Panel]
     panels = [
         Panel("x", x),
         Panel("signal: smoothed, less its background", signal),
-        Panel(f"spots: {spots.sum():,} peaks of the signal", x, spots),
+        Panel(f"spots: the signal's peaks ({spots.sum():,})", x, spots),
     ]
     return panels, all(checks.values())
 

@@ -20,7 +20,7 @@ class Panel(NamedTuple):
 
 
 def read(path: Path) -> NDArray:
-    """The pixels of an image file, upright, as (H, W, 3). NaN and infinities become black."""
+    """The pixels of an image file, upright, as (H, W, 3). NaN and infinities become 0."""
     with Image.open(path) as image:
         upright = ImageOps.exif_transpose(image)
         # Converting would clip deep images to white.
