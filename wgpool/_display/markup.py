@@ -30,7 +30,7 @@ def card(title: str, subtitle: str, *children: object) -> Html:
 
 
 def note(text: str) -> Html:
-    return tag("div", text, style="opacity:.75;font-size:.9em")
+    return tag("div", text, style="opacity:.75;font-size:.9em;max-width:48em")
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[object]], align: str) -> Html:

@@ -98,24 +98,25 @@ def conventions(
     plane = np.asarray(image).astype(np.float32)
     figure = new_figure(12.5, 3.1)
     panels = figure.subplots(1, 1 + len(_FRAMEWORKS))
-    _grid(panels[0], plane, plane, "input")
-    baseline: tuple[str, NDArray] | None = None
+    results = {}
     for panel, (name, pool) in zip(panels[1:], _FRAMEWORKS.items(), strict=True):
         try:
-            result = pool(plane, call)
+            results[name] = panel, pool(plane, call)
         except ValueError as error:
             _refusal(panel, name, str(error))
-            continue
-        _grid(panel, result, plane, name)
-        if baseline:
-            _compare(panel, result, *baseline, tolerance=1e-5 * max(map(abs, value_range(plane))) * (op == "avg"))
-        baseline = baseline or (name, result)
+    grids = {"input": (panels[0], plane)} | results
+    # A mean with padding may lie below every cell. ggml and ncnn give the lowest float32 for an empty maximum.
+    drawn = [values.ravel() for _, values in grids.values()] if op == "avg" else [plane.ravel()]
+    for name, (panel, values) in grids.items():
+        _grid(panel, values, name, *value_range(np.concatenate(drawn)))
+    tolerance = 1e-5 * max(map(abs, value_range(plane))) * (op == "avg")
+    for panel, values in list(results.values())[1:]:
+        first = next(iter(results))
+        _compare(panel, values, first, results[first][1], tolerance)
     return figure
 
 
-def _grid(panel: Axes, values: NDArray, plane: NDArray, name: str) -> None:
-    """In the colour scale of the input `plane`."""
-    low, high = value_range(plane)
+def _grid(panel: Axes, values: NDArray, name: str, low: float, high: float) -> None:
     panel.set(title=f"{name}, {values.shape[0]} x {values.shape[1]}", xticks=[], yticks=[])
     if not values.size:
         return

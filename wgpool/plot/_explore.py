@@ -95,7 +95,7 @@ class _Picture:
 
     def __init__(self, shape: tuple[int, ...], layout: Layout, entry: tuple[int, ...]) -> None:
         self.shape, self.layout, self.entry = shape, layout, entry
-        self.widget = ipywidgets.Image(format="png", layout={"object_fit": "fill"}).add_class("wgpool-pixels")
+        self.widget = ipywidgets.Image(format="png", layout={"max_width": "100%"}).add_class("wgpool-pixels")
 
     def show(self, y: Array | NDArray) -> str:
         """Gives the caption."""
@@ -105,9 +105,11 @@ class _Picture:
         else:
             entry = telling_entry(y, layout := Layout.of(y.shape))
         small, sides = thumbnail(y, SIDE, layout, entry), layout.sides(y.shape)
-        height, width = (f"{max(SHOWN_SIDE * size // max(sides), LEAST_SHOWN)}px" for size in sides)
+        height, width = (max(SHOWN_SIDE * size // max(sides), LEAST_SHOWN) for size in sides)
         scale = Scale.of([small])
-        self.widget.layout.height, self.widget.layout.width = height, width
+        # A picture takes its height from its width, so that it shrinks with a narrow pane, unless it is very thin.
+        self.widget.layout.width = f"{width}px"
+        self.widget.layout.height = f"{height}px" if LEAST_SHOWN in (height, width) else "auto"
         self.widget.value = png(pixels(small.values, scale))
         self.widget.remove_class("wgpool-stale")
         return caption(small, scale)

@@ -123,7 +123,7 @@ def _draw(rows: Axis, columns: Axis) -> Figure:
     kinds = np.maximum.outer(_kinds(rows), _kinds(columns))
     edges = (np.arange(span.start, span.stop + 1) - 0.5 for span in (xs, ys))
     colours = ListedColormap(list(_KINDS.values()))
-    panel.pcolormesh(*edges, kinds, cmap=colours, vmin=0, vmax=len(_KINDS) - 1, edgecolors="#e8e8e8", linewidth=0.3)
+    panel.pcolormesh(*edges, kinds, cmap=colours, vmin=0, vmax=len(_KINDS) - 1, edgecolors="#a8b4be", linewidth=0.3)
     _bars(panel, columns, ys.start - 0.6, False, inches)
     _bars(panel, rows, xs.start - 0.6, True, inches)
     # Outlines that overlap cannot be told apart.
