@@ -47,7 +47,8 @@ def test_conventions_mark_the_cells_that_differ():
 
 def test_conventions_label_each_value_in_full():
     for x in X + 1000, X / 4 + 30000:
-        assert [float(text.get_text()) for text in plot.conventions(x, "max", 2).axes[0].texts] == x.ravel().tolist()
+        labels = plot.conventions(x, "avg", 3, 2, 1).axes[0].texts
+        assert [float(text.get_text()) for text in labels] == x.ravel().tolist()
 
 
 def test_conventions_agree_on_a_plain_maximum_with_unequal_axes():

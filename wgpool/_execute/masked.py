@@ -106,7 +106,7 @@ def execute_masked(
     gives_masks = all(map(has_mask, outs))
     inputs, forms = zip(*map(operand, _sides(x, np.asarray)), strict=True)
     prepared = plan(forms, gives_masks)
-    if (dtype := forms[0].dtype).kind in "iu" and dtype.itemsize == 8 and not _holds(dtype, nodata):
+    if (dtype := forms[0].dtype).kind in "iu" and dtype.itemsize == 8 and not _is_in_range(dtype, nodata):
         inputs = _sides(x, _unlike_the_marker)
     count = len(prepared.results) // (1 + gives_masks)
     if outs and options.several and not (isinstance(options.out, tuple | list) and len(outs) == count):
@@ -145,7 +145,7 @@ def _own_mask(out: Any) -> NDArray:
     return np.asarray(out.mask)
 
 
-def _holds(dtype: DType, value: Any) -> bool:
+def _is_in_range(dtype: DType, value: Any) -> bool:
     """Whether the dtype has this number, or rounds it without overflow."""
     if value is None:
         return False
@@ -171,7 +171,7 @@ def _default_fill_value(dtype: DType) -> Any:
 
 
 def _joined(cells: Any, mask: Any, fill_value: Any) -> Any:
-    if not _holds(cells.dtype, fill_value):
+    if not _is_in_range(cells.dtype, fill_value):
         fill_value = _default_fill_value(cells.dtype) if cells.dtype.name == BF16.name else None
     join = functools.partial(_masked_array, fill_value=fill_value)
     if not is_dask(cells):

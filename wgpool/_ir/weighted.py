@@ -156,7 +156,7 @@ def extreme_with_heights(
     bound = max(_largest(source), abs(cval)) + float(np.abs(heights.astype(float)).max())
     if exact and bound < 1 << 62:
         work = I32 if bound < 1 << 31 else I64
-    elif exact and source == sink and source.size == 8 and _holds(source, cval):
+    elif exact and source == sink and source.size == 8 and _holds_exactly(source, cval):
         work = source
     else:
         narrow = "f" == source.kind == sink.kind and F64 not in (source, sink) and _suit_float32([heights], cval)
@@ -211,7 +211,7 @@ def _holes(footprint: NDArray) -> bytes | None:
     return None if footprint.all() else footprint.tobytes()
 
 
-def _holds(cell: Cell, number: float) -> bool:
+def _holds_exactly(cell: Cell, number: float) -> bool:
     with np.errstate(all="ignore"):
         return bool(np.array(number, float).astype(cell.dtype).item() == number) or (
             cell.kind == "f" and number != number
@@ -220,7 +220,7 @@ def _holds(cell: Cell, number: float) -> bool:
 
 def _with_constant(x: Value, cval: float, work: Cell) -> tuple[Value, bytes]:
     """The input in a type that holds `cval`, and that cell."""
-    if _holds(Cell.of(x.dtype), cval):
+    if _holds_exactly(Cell.of(x.dtype), cval):
         return x, np.array(cval).astype(x.dtype).tobytes()
     return x if x.dtype == work.dtype else cast(x, work.dtype), _bytes(cval, work)
 

@@ -9,6 +9,7 @@ from .._execute.mode import changed
 from .._execute.resident import Planned
 from .._form import Form
 from .._gpu.device import Device
+from .._host import is_dask
 from .._program import Dispatch
 from .._shown import Shown
 
@@ -58,7 +59,8 @@ def explain(fn: Callable[..., Any], x: Any, *args: Any, **kwargs: Any) -> str:
     with changed(planned=calls):
         fn(x, *args, **kwargs)
     if not calls:
-        raise ValueError(f"explain: fn planned nothing for a GPU: {fn!r}")
+        lazy = "; Dask plans each chunk when it is computed, so pass one chunk as a numpy array" * is_dask(x)
+        raise ValueError(f"explain: fn planned nothing for a GPU: {fn!r}{lazy}")
     shaders = dict.fromkeys(dispatch.shader for call in calls for dispatch in _dispatches(call))
     plans = [_describe(call) if isinstance(call, Planned) else _describe_kernel(call) for call in calls]
     summary = "\n".join(line for plan in plans for line in _lines(plan))

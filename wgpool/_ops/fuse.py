@@ -129,7 +129,8 @@ def _call(
         return fn(*args, **kwargs)
     if not given:
         raise TypeError(
-            "a fused function needs at least one array; for a list or a DataFrame, pass numpy.asarray of it"
+            f"a fused function needs at least one array, nested at most {MAX_NESTING} deep; "
+            "for a list or a DataFrame, pass numpy.asarray of it"
         )
     operands = list(map(operand, given))
     plan = _plan(fused, arguments, tuple(form for _, form in operands))

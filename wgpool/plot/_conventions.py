@@ -108,7 +108,7 @@ def conventions(
     # A mean with padding may lie below every cell. ggml and ncnn give the lowest float32 for an empty maximum.
     drawn = [values.ravel() for _, values in grids.values()] if op == "avg" else [plane.ravel()]
     for name, (panel, values) in grids.items():
-        _grid(panel, values, name, *value_range(np.concatenate(drawn)))
+        _grid(panel, values, name, value_range(np.concatenate(drawn)), value_range(plane))
     tolerance = 1e-5 * max(map(abs, value_range(plane))) * (op == "avg")
     for panel, values in list(results.values())[1:]:
         first = next(iter(results))
@@ -116,14 +116,16 @@ def conventions(
     return figure
 
 
-def _grid(panel: Axes, values: NDArray, name: str, low: float, high: float) -> None:
+def _grid(panel: Axes, values: NDArray, name: str, colours: tuple[float, float], cells: tuple[float, float]) -> None:
+    """The labels have the digits that tell apart values in the range of the input's `cells`."""
+    low, high = colours
     panel.set(title=f"{name}, {values.shape[0]} x {values.shape[1]}", xticks=[], yticks=[])
     if not values.size:
         return
     shares = ((values.astype(np.float64) - low) / (high - low or 1)).clip(0, 1)
     panel.imshow(shares, cmap="Blues", vmin=-0.05, vmax=1.1, interpolation="nearest")
     if (side := max(values.shape)) <= MAX_LABELLED_SIDE:
-        labels = {at: spelled(value, low, high) for at, value in np.ndenumerate(values)}
+        labels = {at: spelled(value, *cells) for at, value in np.ndenumerate(values)}
         points = min(10, 220 / side / max(4, *map(len, labels.values())))
         for (i, j), label in labels.items():
             colour = "white" if shares[i, j] > 0.6 else "black"
