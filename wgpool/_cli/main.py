@@ -23,7 +23,10 @@ def _parser() -> argparse.ArgumentParser:
 
     bench = commands.add_parser("bench", help="time the workloads beside the memory floor and the installed peers")
     bench.add_argument(
-        "names", nargs="*", metavar="NAME", help="workloads, or a group: ndimage, median-ladder, statistics or regions; by default all"
+        "names",
+        nargs="*",
+        metavar="NAME",
+        help="workloads, or a group: ndimage, median-ladder, statistics or regions; by default all",
     )
     bench.add_argument("--json", type=Path, metavar="PATH", help="also write the results here")
     bench.add_argument(

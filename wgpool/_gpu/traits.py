@@ -14,7 +14,7 @@ from .._program import Limits
 from .._shaders.templates import wgsl
 from .adapters import host_memory, largest_buffer
 
-NVIDIA, AMD, APPLE, INTEL, MESA = 0x10DE, 0x1002, 0x106B, 0x8086, 0x10005
+NVIDIA, AMD, APPLE, MESA = 0x10DE, 0x1002, 0x106B, 0x10005
 # A subgroup's size may differ from one shader to the next. These vendors' is at least 32, and WebGPU promises 4.
 WIDE_SUBGROUPS = {NVIDIA, AMD, APPLE}
 # A store of one f16 goes through a conversion, which may flush subnormals. On Vulkan these keep them.
