@@ -113,8 +113,9 @@ fn read(column: u32) -> Real {
 }
 
 #if rule == "fractions"
-// PyTorch computes in the type of the samples, even if that has 16 bits.
-fn rounded(x: Real) -> Real { return from_given(to_given(x)); }
+// PyTorch computes in the type of the samples, even if that has 16 bits. A driver must not see the two casts together,
+// or it may drop both.
+fn rounded(x: Real) -> Real { return from_given(opaque_u{{ 32 * given.words }}(to_given(x))); }
 
 fn cells_before(windows: Real) -> i32 {
     return to_int(minimum_{{ R }}(rounded(multiply_{{ R }}(windows, bin.axis.pitch)), from_int(bin.axis.size)));

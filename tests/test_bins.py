@@ -152,6 +152,14 @@ def test_samples_are_drawn_from_numpy_at_each_call():
         wgpool.fuse(lambda x: wgpool.fractional_max_pool2d(x, 2, 5))(X)
 
 
+@pytest.mark.driver
+def test_windows_are_placed_in_the_precision_of_the_samples():
+    row, samples = np.arange(15, dtype=np.float16).reshape(1, 1, 15), np.float16([[[0.998, 0]]])
+    for dtype, fifth in (np.float16, 12), (np.float32, 11):
+        y = wgpool.fractional_max_pool2d(row, 1, (1, 6), _random_samples=samples.astype(dtype))
+        assert y.ravel().tolist() == [0, 3, 6, 9, fifth, 14]
+
+
 def test_bad_samples_on_the_device_count_as_zero():
     samples = np.resize(np.float32([np.nan, -1, 1e30, np.inf]), SAMPLES.shape)
     got = wgpool.fractional_max_pool2d(X, 2, 7, _random_samples=wgpool.to_device(samples))

@@ -77,7 +77,7 @@ class Problem:
             return 1
         if self.limits.software:
             return 2
-        return 1 if self.whole.channels < 3 else 4 if self.whole.channels < 8 else 8
+        return 1 if self.whole.channels < 3 else 4 if self.whole.channels < 8 or self.node.rule == "cells" else 8
 
     @property
     def lanes(self) -> int:
@@ -87,7 +87,7 @@ class Problem:
         """
         if self.together == 1 or self.backward or self.interleaved:
             return 1
-        return 2 if self.limits.software else 4
+        return 2 if self.limits.software or self.node.rule == "cells" else 4
 
     def rows(self, sizes: Sizes) -> int:
         """The length of the bins' first axis."""
