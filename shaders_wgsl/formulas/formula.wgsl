@@ -87,7 +87,7 @@ fn {{ name }}(x: u32) -> U64 {
     let bits = bitcast<u64>(f64{{ word }});
     return opaque_u64(U64(u32(bits), u32(bits >> 32u)));
 }
-    #elif b.kind == "f"
+    #elif b.kind == "f" and b.name != "bfloat16"
 {{ cast("plain_" ~ name, a, b) }}
 fn {{ name }}(x: {{ a.wgsl }}) -> {{ b.wgsl }} { return opaque_u{{ 32 * b.words }}(plain_{{ name }}(x)); }
     #else

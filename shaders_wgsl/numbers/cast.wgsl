@@ -39,9 +39,10 @@ fn {{ name }}(x: {{ a.wgsl }}) -> {{ b.wgsl }} {
     #elif (a.name, b.name) == ("bfloat16", "float32")
     return x & 0xffff0000u;
     #elif (a.name, b.name) == ("float32", "bfloat16")
-    // The high half, rounded to even. A carry runs on into the exponent, and so as far as infinity.
-    let to_even = x + 0x7fffu + ((x >> 16u) & 1u);
-    return select(to_even & 0xffff0000u, 0x7fc00000u, (x & 0x7fffffffu) > 0x7f800000u);
+    // The high half, rounded. A carry runs on into the exponent, and so as far as infinity. The two sums differ there
+    // only for a tie, whose last bit is then cleared.
+    let to_even = (x + 0x8000u) & ((x + 0x7fffu) | 0xfffeffffu);
+    return select(to_even, 0x7fc00000u, (x << 1u) > 0xff000000u);
     #else
     let wide = {{ widened(a, "x") | trim }};
         #if a.kind == "f"

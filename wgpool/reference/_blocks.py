@@ -15,7 +15,7 @@ from ._windows import NDArray, Table, definition
 def cast(values: NDArray, dtype: Any) -> NDArray:
     """As `astype`, but NaN and the infinities are the integer 0."""
     if w.kind_of(values.dtype) == "f" and np.dtype(dtype).kind in "iu":
-        whole = np.trunc(np.where(np.isfinite(values), values, 0))
+        whole = np.trunc(np.where(np.isfinite(values), values, np.zeros_like(values)))
         return w.narrowed(np.asarray(np.frompyfunc(int, 1, 1)(whole), object), dtype)
     return values.astype(dtype)
 
@@ -46,9 +46,10 @@ def separable(
         values = values.astype(np.longdouble) / (counts if op == "mean" else 1)
         if w.kind_of(dtype) != "f" and op == "mean" and rounding == "even":
             values = np.rint(values)
-    return cast(
-        np.where(counts < min_count, np.nan, values) if w.kind_of(x.dtype) == "f" else np.asarray(values), dtype
-    )
+    values = np.asarray(values)
+    if w.kind_of(x.dtype) == "f":
+        values = np.where(counts < min_count, np.array(np.nan, values.dtype), values)
+    return cast(values, dtype)
 
 
 def _between(low: NDArray, high: NDArray, share: NDArray, dtype: Any) -> NDArray:

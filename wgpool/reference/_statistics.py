@@ -11,7 +11,7 @@ from ._windows import NDArray
 
 def _scaled(values: NDArray, real: NDArray) -> tuple[NDArray, NDArray]:
     """The cells as shares of about the largest, and that scale. No square of a share overflows or vanishes."""
-    values = np.where(real, values, 0).astype(np.longdouble)
+    values = np.where(real, values.astype(np.longdouble), 0)
     largest = np.abs(np.where(np.isfinite(values), values, 0)).max(-1, initial=0)
     scale = np.ldexp(np.longdouble(0.5), np.frexp(largest)[1])
     return values / scale[..., None], scale

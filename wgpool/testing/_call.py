@@ -188,7 +188,7 @@ def assert_close(got: Any, want: NDArray, magnitudes: Any, tolerance: float, one
 
 
 def finite_magnitudes(x: NDArray) -> NDArray:
-    return np.where(np.isfinite(x), np.abs(x), 0)
+    return np.where(np.isfinite(x), np.abs(x), np.zeros((), np.real(x).dtype))
 
 
 def _comparable(got: Any, want: NDArray) -> NDArray:

@@ -20,13 +20,9 @@ _FLOAT64 = np.dtype(np.float64)
 
 def _with_nan(dtype: DType) -> DType:
     """The float that xarray turns an integer into when it pads with NaN. It would turn a bool into an object."""
-    return (
-        dtype
-        if kind_of(dtype) == "f"
-        else np.dtype(np.float32)
-        if dtype.kind != "b" and dtype.itemsize <= 2
-        else _FLOAT64
-    )
+    if kind_of(dtype) == "f":
+        return dtype
+    return np.dtype(np.float32) if dtype.kind != "b" and dtype.itemsize <= 2 else _FLOAT64
 
 
 def rolling(

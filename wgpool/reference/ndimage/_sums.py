@@ -202,9 +202,10 @@ def _gaussian(
         x, masks = w.array(np.ma.masked_array(x, mask)), False  # a derivative cannot leave cells out
     if not omit and min_count == 1 and nodata is None and not masks:
         return _sums(x, passes, floats, cval)._replace(dtype=dtype, nearest=bool(passes))
-    constant = np.asarray(cval).astype(np.result_type(x, cval) if kind_of(x.dtype) in "fc" else np.asarray(cval).dtype)
+    rounds = kind_of(x.dtype) == "c" or (kind_of(x.dtype) == "f" and not np.iscomplexobj(cval))
+    constant = np.asarray(cval).astype(x.dtype) if rounds else np.asarray(cval)
     border = not missing(constant, None, nodata, omit)
-    sums = _sums(np.where(there, x, 0), passes, floats, cval if border else 0)
+    sums = _sums(np.where(there, x, np.zeros_like(x)), passes, floats, cval if border else 0)
     weight = _sums(there, passes, floats, border).values
     boxes = [(reach, np.ones(len(weights))) for reach, weights in passes]
     counts, full = np.ones(x.shape) * there, 1
