@@ -8,6 +8,7 @@
    block         the cells of a block
    lanes         the blocks of a segment
    restaged      whether results go through workgroup memory again, to be stored side by side
+   whole_blocks  whether a block that is all stored has its own code, without a test for each result
    middles       as in common/middles.wgsl
    axes, device, writes  as in common/reduction.wgsl, which takes more
 #}
@@ -154,6 +155,14 @@ fn invoke(group: u32, member: u32) {
     }
     #endfor
 #else
+    #if whole_blocks
+    if own + BLOCK <= count {
+        #for i in range(block)
+        scatter_at(start + (own + {{ i }}u) * pitch, array(own_window(y{{ i }}, own + {{ i }}u)), 1u);
+        #endfor
+        return;
+    }
+    #endif
     #for i in range(block)
     if own + {{ i }}u < count { scatter_at(start + (own + {{ i }}u) * pitch, array(own_window(y{{ i }}, own + {{ i }}u)), 1u); }
     #endfor

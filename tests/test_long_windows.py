@@ -76,6 +76,7 @@ CASES = {
     "a footprint along a row": ("deviations", "focal", (70,), "f4", ("std",), {"footprint": [1, 0, 1, 1, 1]}),
     "a mirrored middle": ("scan", "ndimage.maximum_filter1d", (3, 900), "u1", (1601,), {}),
     "a middle down columns": ("scan", "rolling", (1500, 5), "f4", ("mean", 1001, 0), {"min_count": 3}),
+    "wide workgroups": ("scan", "ndimage.uniform_filter1d", (250, 32), "f4", (101, 0), {"mode": "mirror"}),
     "a middle of partial sums": ("scan", "focal", (40, 45), "i2", ("sum", 900), {"mode": "constant", "cval": 3}),
 }
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from ..._ir.reducers import Indexed
+from ..._ir.user import UserReducer
 from ..._program import Limits, ceil_div
 from ..passes import Pass
 from . import middles
@@ -20,6 +21,9 @@ BLOCKS = 23, 15, 13, 11, 7, 3
 LEAST_LINES = 8
 # Small workgroups spend less time at barriers.
 WORKGROUPS = 128, 256
+# Along an outer axis, a wide workgroup of short blocks keeps the most loads in flight. That takes so few registers
+# that it pays only for one word, without naga's checks.
+WIDE_BLOCK, WIDE_WORKGROUP, WIDE_COST = 11, 512, 0.7
 
 
 def cost(pass_: Pass) -> float:
@@ -37,6 +41,12 @@ class Layout(NamedTuple):
     segment: Segment
 
 
+def _is_lean(pass_: Pass) -> bool:
+    """Whether cells, accumulators and results are single words, and no code of the user's has to be checked."""
+    words = all(cell.size == 4 for cell in (*pass_.sources, *pass_.sinks)) and pass_.wrapped.stride == 4
+    return words and not pass_.formulas and not isinstance(pass_.wrapped.reducer, UserReducer)
+
+
 def _shapes(pass_: Pass, limits: Limits, contiguous: bool) -> Iterator[tuple[int, int, int]]:
     """Each block, number of lanes and workgroup that there is room for."""
     for workgroup in sorted({min(size, limits.widest) for size in WORKGROUPS}):
@@ -44,6 +54,9 @@ def _shapes(pass_: Pass, limits: Limits, contiguous: bool) -> Iterator[tuple[int
         for block in BLOCKS[-2:] if limits.compile_budget else BLOCKS:
             if workgroup * block * pass_.wrapped.stride <= limits.shared_bytes:
                 yield from ((block, 1 << bit, workgroup) for bit in range(most.bit_length()))
+    has_room = limits.widest >= WIDE_WORKGROUP and limits.shared_bytes >= 4 * WIDE_BLOCK * WIDE_WORKGROUP
+    if has_room and not (contiguous or limits.compile_budget) and _is_lean(pass_):
+        yield from ((WIDE_BLOCK, WIDE_WORKGROUP // lines, WIDE_WORKGROUP) for lines in (LEAST_LINES, 2 * LEAST_LINES))
 
 
 def _layouts(pass_: Pass, limits: Limits, contiguous: bool, word: int, skips: bool) -> Iterator[Layout]:
@@ -87,6 +100,7 @@ def design(pass_: Pass, limits: Limits) -> Launch | None:
             * (block + 2 + segment.taps / block / 4)
             * (1.25 if narrow else 1)
             * (1 + workgroup * max(block, 15) / 40_000)
+            * (WIDE_COST if workgroup == WIDE_WORKGROUP else 1)
         )
 
     layouts = list(_layouts(pass_, limits, contiguous, word if contiguous else 1, skips=False))
@@ -104,7 +118,9 @@ def design(pass_: Pass, limits: Limits) -> Launch | None:
     else:
         writes = (word if vector_cells(pass_.sinks, inner, workgroup // lanes) >= word else 1, True)
     segments = ceil_div(count, segment.outputs)
-    variants = [AxisVariant.of(other) for other in pass_.axes]
+    wide = workgroup == WIDE_WORKGROUP
+    # Without naga's checks, even the cells past the last window must be read from within the array.
+    variants = [AxisVariant.of(other, beyond=wide * block * lanes * dilation) for other in pass_.axes]
     return reduction(
         "scan",
         pass_,
@@ -112,11 +128,13 @@ def design(pass_: Pass, limits: Limits) -> Launch | None:
         {"lines": lines, "segments": segments} | segment._asdict(),
         groups(chosen),
         2 * lines * segments * block * lanes,
+        in_bounds=wide,
         ahead=middles.passes(pass_, segment),
         axes=tuple(variants),
         along=i,
         contiguous=contiguous,
         restaged=contiguous or stride > 1 or writes[0] > 1,
+        whole_blocks=wide,
         block=block,
         lanes=lanes,
         reads=(1, True),
