@@ -8,7 +8,7 @@
    block         the cells of a block
    lanes         the blocks of a segment
    restaged      whether results go through workgroup memory again, to be stored side by side
-   whole_blocks  whether a block that is all stored has its own code, without a test for each result
+   lean          whether to spend code and memory to save registers: no clamp on a slot, and no test for each result
    middles       as in common/middles.wgsl
    axes, device, writes  as in common/reduction.wgsl, which takes more
 #}
@@ -29,7 +29,7 @@ const LANES = {{ lanes }}u;
 const LINES = WORKGROUP / LANES;
 const RUN = {{ writes[0] }}u;
 
-var<workgroup> staged: array<Acc, WORKGROUP * BLOCK>;
+var<workgroup> staged: array<Acc, (WORKGROUP{{ " + LINES" if lean }}) * BLOCK>;
 var<private> column: u32;
 
 // Neighbouring invocations work along a line if its cells are contiguous, else across lines.
@@ -39,7 +39,11 @@ fn slot(position: u32) -> u32 {
 
 // Windows that run off the segment read junk, and are not stored.
 fn staged_at(position: u32, columns_on: u32) -> Acc {
+#if lean
+    return staged[slot(position)];  // at most a block beyond the segment
+#else
     return staged[min(slot(position) + columns_on, WORKGROUP * BLOCK - 1u)];
+#endif
 }
 
 #set pitch = "" if contiguous else " * %s.stride" % a
@@ -155,7 +159,7 @@ fn invoke(group: u32, member: u32) {
     }
     #endfor
 #else
-    #if whole_blocks
+    #if lean
     if own + BLOCK <= count {
         #for i in range(block)
         scatter_at(start + (own + {{ i }}u) * pitch, array(own_window(y{{ i }}, own + {{ i }}u)), 1u);

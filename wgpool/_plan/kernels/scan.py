@@ -42,9 +42,10 @@ class Layout(NamedTuple):
 
 
 def _is_lean(pass_: Pass) -> bool:
-    """Whether cells, accumulators and results are single words, and no code of the user's has to be checked."""
+    """Whether windows slide by one cell over single words, and no code of the user's has to be checked."""
     words = all(cell.size == 4 for cell in (*pass_.sources, *pass_.sinks)) and pass_.wrapped.stride == 4
-    return words and not pass_.formulas and not isinstance(pass_.wrapped.reducer, UserReducer)
+    slides = pass_.axes[pass_.windowed[0]].num == 1
+    return words and slides and not pass_.formulas and not isinstance(pass_.wrapped.reducer, UserReducer)
 
 
 def _shapes(pass_: Pass, limits: Limits, contiguous: bool) -> Iterator[tuple[int, int, int]]:
@@ -54,7 +55,9 @@ def _shapes(pass_: Pass, limits: Limits, contiguous: bool) -> Iterator[tuple[int
         for block in BLOCKS[-2:] if limits.compile_budget else BLOCKS:
             if workgroup * block * pass_.wrapped.stride <= limits.shared_bytes:
                 yield from ((block, 1 << bit, workgroup) for bit in range(most.bit_length()))
-    has_room = limits.widest >= WIDE_WORKGROUP and limits.shared_bytes >= 4 * WIDE_BLOCK * WIDE_WORKGROUP
+    has_room = limits.widest >= WIDE_WORKGROUP and limits.shared_bytes >= 4 * WIDE_BLOCK * (
+        WIDE_WORKGROUP + 2 * LEAST_LINES
+    )
     if has_room and not (contiguous or limits.compile_budget) and _is_lean(pass_):
         yield from ((WIDE_BLOCK, WIDE_WORKGROUP // lines, WIDE_WORKGROUP) for lines in (LEAST_LINES, 2 * LEAST_LINES))
 
@@ -134,7 +137,7 @@ def design(pass_: Pass, limits: Limits) -> Launch | None:
         along=i,
         contiguous=contiguous,
         restaged=contiguous or stride > 1 or writes[0] > 1,
-        whole_blocks=wide,
+        lean=wide,
         block=block,
         lanes=lanes,
         reads=(1, True),
