@@ -11,10 +11,12 @@ from wgpool.testing import Call
 
 from .support import noise, run, shared_device
 
-pytestmark = pytest.mark.driver
-
 DISK = (np.mgrid[-4:5, -4:5] ** 2).sum(0) <= 16
 RING = DISK & ((np.mgrid[-4:5, -4:5] ** 2).sum(0) > 5)
+
+
+def on_each_driver(*values):
+    return pytest.param(*values, marks=pytest.mark.driver)
 
 
 def hard_series(steps):
@@ -48,7 +50,8 @@ def deviations(windows, min_count):
 
 
 @pytest.mark.parametrize(
-    ("window", "min_count", "axis"), [(20, 20, 1), (101, 1, 1), (101, 101, 0), (700, 700, 1), (700, 2, 0)]
+    ("window", "min_count", "axis"),
+    [(20, 20, 1), on_each_driver(101, 1, 1), (101, 101, 0), (700, 700, 1), on_each_driver(700, 2, 0)],
 )
 def test_a_rolling_deviation_is_right_at_any_offset_and_scale(device, window, min_count, axis):
     x = hard_series(window + 500)
@@ -59,7 +62,7 @@ def test_a_rolling_deviation_is_right_at_any_offset_and_scale(device, window, mi
     assert_allclose(got if axis else got.T, want, 1e-4)
 
 
-@pytest.mark.parametrize("footprint", [np.ones((3, 3), bool), DISK, RING], ids=["box", "disk", "ring"])
+@pytest.mark.parametrize("footprint", [np.ones((3, 3), bool), on_each_driver(DISK), RING], ids=["box", "disk", "ring"])
 def test_a_focal_deviation_is_right_at_any_offset_and_scale(footprint):
     x = hard_series(20 * 37).reshape(-1, 20, 37)
     padded = np.pad(x, [(0, 0), *[(k // 2, k // 2) for k in footprint.shape]], constant_values=np.nan)
@@ -81,7 +84,10 @@ CASES = {
 }
 
 
-@pytest.mark.parametrize("case", CASES)
+ON_EACH_DRIVER = "halves in odd rows", "a mirrored middle", "wide workgroups"
+
+
+@pytest.mark.parametrize("case", [on_each_driver(case) if case in ON_EACH_DRIVER else case for case in CASES])
 def test_each_regime(case):
     kernel, name, shape, dtype, args, options = CASES[case]
     call = Call(name, (noise(shape, dtype), *args), options)

@@ -21,7 +21,9 @@ FAMILIES = sorted({family for name in ARGUMENTS for family in families(name)} - 
 COMPOSED = [name for name in ARGUMENTS if name.startswith("ndimage") and not OPERATIONS[name].kernels]
 DIFFERENTIABLE = [name for name in ARGUMENTS if OPERATIONS[name].differentiable]
 # With some families nearly every example compiles a new shader, for a second or more. CI draws others on each driver.
-EXAMPLES = {"unrolled": 100, "loop": 70, "glsl": 80, "scan": 28} | dict.fromkeys(["tile", "slide", "taps", "runs"], 14)
+EXAMPLES = {"unrolled": 100, "loop": 70, "glsl": 80, "scan": 28} | dict.fromkeys(
+    ["tile", "slide", "taps", "runs", "deviations"], 14
+)
 
 
 def unless_declined(test):
