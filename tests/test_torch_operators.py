@@ -97,12 +97,15 @@ def test_derivatives_agree_with_finite_differences(name):
 def test_every_operator_passes_opcheck(name):
     x = example(name).requires_grad_()
     with Recorder() as recorder:
-        y = pool(name, ours, x)
-        y.backward(torch.ones_like(y))
-    (_, args), _ = recorder.calls
-    if located := getattr(torch.ops.wgpool, f"{name}_with_indices", None):
-        recorder.calls.append((located.default, args))
-    for operator, args in recorder.calls:
+        pool(name, ours, x.detach())
+        # The operators behind a function are the same for any number of axes.
+        if name in KINDS:
+            y = pool(name, ours, x)
+            torch.autograd.grad(torch.autograd.grad(y, x, y, create_graph=True), y, x)
+        if name == "max_pool2d":
+            for each in x, x.detach():
+                ours.max_pool2d(each, 2, return_indices=True)
+    for operator, args in dict(reversed(recorder.calls)).items():
         leaves = [each.detach().requires_grad_() if i < 2 and is_float(each) else each for i, each in enumerate(args)]
         torch.library.opcheck(operator, leaves)
 
@@ -171,6 +174,46 @@ def test_a_norm_has_second_derivatives_at_any_power(power):
     f = lambda x: ours.lp_pool1d(x * x, power, 2, ceil_mode=True)  # noqa: E731
     assert torch.autograd.gradcheck(f, x, fast_mode=True, check_forward_ad=True)
     assert torch.autograd.gradgradcheck(f, x, fast_mode=True, check_fwd_over_rev=True)
+
+
+@pytest.mark.parametrize(
+    ("name", "shape", "args"),
+    [
+        ("max_pool1d", (1, 300), (256, 11)),  # its last offset is all ones in a byte
+        ("max_pool1d", (1, 1 << 16), (1 << 16,)),
+        ("max_pool2d", (1, 4, 9), ((3, 2), (4, 2), 1, 2, True)),
+        ("adaptive_max_pool2d", (1, 7, 3), ((3, 4),)),
+    ],
+)
+def test_derivatives_follow_the_indices_in_any_window(name, shape, args):
+    x = noise(*shape).sort().values.requires_grad_()
+    results = []
+    for module in ours, F:
+        y, indices = getattr(module, name)(x, *args, return_indices=True)
+        (slope,) = torch.autograd.grad(y.square().sum(), x, create_graph=True)
+        results.append((y, indices, slope, *torch.autograd.grad(slope, x, x)))
+    close(*results)
+
+
+def test_the_second_derivative_of_a_maximum_is_zero_and_not_missing():
+    x = noise(1, 4).requires_grad_()
+    (slope,) = torch.autograd.grad(ours.max_pool1d(x, 2).sum(), x, create_graph=True)
+    close(torch.autograd.grad(slope.sum(), x)[0], torch.zeros_like(x))
+
+
+def test_only_a_byte_for_each_maximum_travels_between_the_passes(device):
+    x = noise(1, 2, 8, 8, dtype=torch.float32).requires_grad_()
+    y = ours.max_pool2d(x, 3, 2, 1, device=device)
+    y.backward(y.detach())
+    stats = device.stats()
+    assert stats["bytes_uploaded"] == stats["bytes_downloaded"] == x.nbytes + y.nbytes + y.numel()
+
+
+@pytest.mark.parametrize("offsets", [torch.zeros(1, 3, dtype=torch.uint8), torch.zeros(1, 2)])
+def test_the_backward_operator_refuses_what_cannot_be_its_offsets(offsets):
+    settings = [2], [2], [0], [1], False, False, None
+    with pytest.raises(ValueError, match="max_pool1d: grad and any offsets"):
+        torch.ops.wgpool.max_pool1d_backward(torch.ones(1, 2), offsets, [1, 4], torch.contiguous_format, *settings)
 
 
 def test_a_flat_or_empty_window_has_no_derivatives():
@@ -416,4 +459,6 @@ def test_gradients_without_an_adapter(monkeypatch):
     monkeypatch.setattr("wgpool._execute.call.lacks_adapter", lambda: True)
     for name in KINDS:
         x = example(name).requires_grad_()
-        close(*(torch.autograd.grad(pool(name, module, x).square().sum(), x) for module in (ours, F)))
+        y = pool(name, ours, changed := x + 0)
+        changed.neg_()
+        close(*(torch.autograd.grad(each.square().sum(), x) for each in (y, pool(name, F, x))))

@@ -16,7 +16,8 @@ from torch._prims_common import suggest_memory_format
 from torch.autograd import forward_ad
 from torch.autograd.function import _SingleLevelFunction
 
-from ._pools import Pool
+from ._kernels import has_device
+from ._pools import Picking, Pool
 from ._settings import Call, for_wgpool
 
 
@@ -43,7 +44,7 @@ class OfPool(Derivatives):
     def __init__(self, pool: Pool, call: Call) -> None:
         self.pool, self.shape, self.layout = pool, call["input"].shape, suggest_memory_format(call["input"])
         self.varying = ("input",)
-        self.saved = pool.operands if pool.is_linear else ("input", *pool.operands)
+        self.saved = (*pool.kept, *pool.operands)
 
     def forward(self, name: str, change: Tensor, call: Call) -> Tensor:
         return self.pool.tangent(change, call)
@@ -52,25 +53,36 @@ class OfPool(Derivatives):
         return self.pool.gradient(grad, self.shape, self.layout, call)
 
 
+class OfMaximum(OfPool):
+    """As in PyTorch, its second derivative is zero and not missing. A zero that is tied to the input sees to that."""
+
+    def __init__(self, pool: Pool, call: Call) -> None:
+        super().__init__(pool, call)
+        self.saved += ("zero",)
+        call["zero"] = call["input"].unsqueeze(0)[:0].sum()
+
+    def reverse(self, name: str, grad: Tensor, call: Call) -> Tensor:
+        found = super().reverse(name, grad, call)
+        return found + call["zero"] if torch.is_grad_enabled() else found
+
+
 class OfGradient(Derivatives):
     def __init__(self, pool: Pool, call: Call) -> None:
         self.pool, self.shape, self.layout = pool, call["input_size"], call["input_format"]
         self.grad_shape = call["grad"].shape
-        self.varying = ("grad",) if pool.is_linear else ("grad", "input")
-        self.saved = pool.operands if pool.is_linear else ("grad", "input", *pool.operands)
+        is_curved = "input" in pool.kept
+        self.varying = ("grad", "input") if is_curved else ("grad",)
+        self.saved = (*(self.varying if is_curved else pool.kept), *pool.operands)
 
     def forward(self, name: str, change: Tensor, call: Call) -> Tensor:
         if name == "grad":
-            return self.pool.gradient(change, self.shape, self.layout, self._of_pool(call))
-        return self.pool.curvature(call["grad"], change, self._of_pool(call))
+            return self.pool.gradient(change, self.shape, self.layout, call)
+        return self.pool.curvature(call["grad"], change, call)
 
     def reverse(self, name: str, grad: Tensor, call: Call) -> Tensor:
         if name == "grad":
-            return self.pool.transposed_gradient(grad, self.grad_shape, self._of_pool(call))
-        return self.pool.curvature(call["grad"], grad, self._of_pool(call))
-
-    def _of_pool(self, call: Call) -> Call:
-        return {name: value for name, value in call.items() if name not in ("grad", "input_size", "input_format")}
+            return self.pool.transposed_gradient(grad, self.grad_shape, call)
+        return self.pool.curvature(call["grad"], grad, call)
 
 
 def kernel(operator: Any, pool: Pool, kind: type[Derivatives]) -> Callable[..., Any]:
@@ -78,28 +90,51 @@ def kernel(operator: Any, pool: Pool, kind: type[Derivatives]) -> Callable[..., 
     # A result's `grad_fn` is named after this class.
     node: Any = type(f"wgpool_{operator._opname}_", (_Node,), {})
 
+    def below(keys: Any, args: Any) -> Any:
+        with torch._C._AutoDispatchBelowAutograd():
+            return operator.redispatch(keys & torch._C._after_autograd_keyset, *args)
+
     def record(keys: Any, *args: Any) -> Any:
-        call = dict(zip(names, args, strict=True))
         reverse, forward = torch.is_grad_enabled(), forward_ad._is_fwd_grad_enabled()
+        tensors = [each for each in args if isinstance(each, Tensor)]
+        is_saving = reverse and any(each.requires_grad for each in tensors)
+        if not is_saving and not (forward and any(map(_has_tangent, tensors))):
+            return below(keys, args)
+        call = dict(zip(names, args, strict=True))
+        if kind is OfPool and isinstance(pool, Picking):
+            return _through_offsets(pool, call, return_indices=len(operator._schema.returns) > 1)
 
         def hand_down() -> Any:
             # A node turns both modes off, but the levels of `torch.func` below this one still need them.
-            with (
-                torch.set_grad_enabled(reverse),
-                forward_ad._set_fwd_grad_enabled(forward),
-                torch._C._AutoDispatchBelowAutograd(),
-            ):
-                return operator.redispatch(keys & torch._C._after_autograd_keyset, *args)
+            with torch.set_grad_enabled(reverse), forward_ad._set_fwd_grad_enabled(forward):
+                return below(keys, args)
 
         derivatives = kind(pool, call)
         varying = [call[name] for name in derivatives.varying]
-        if kind is OfPool and reverse and call["input"].requires_grad:
+        if is_saving and kind is not OfGradient:
             # The caller may change its tensors in place before the backward pass, so copies are saved.
-            call |= {name: call[name].clone() for name in derivatives.saved}
+            call |= {name: call[name].clone() for name in ("input", *pool.operands) if name in derivatives.saved}
         with enable_single_level_autograd_function():
             return node.apply(*varying, (derivatives, call, hand_down))
 
     return record
+
+
+def _has_tangent(x: Tensor) -> bool:
+    return not x.is_inference() and forward_ad.unpack_dual(x, level=0).tangent is not None
+
+
+def _through_offsets(pool: Picking, call: Call, return_indices: bool) -> Any:
+    """A maximum hands its call to an operator that also gives the offsets, and that one records the node."""
+    x = call["input"]
+    if has_device(call):
+        suffix = "_with_indices_and_offsets" if return_indices else "_with_offsets"
+        found = pool.operate(suffix, call, x, pool.offset_type(call))
+        return found[:2] if return_indices else found[0]
+    # numpy gives no offsets, so PyTorch's own gather carries the derivatives.
+    values, indices = pool.located(x, call | {name: call[name].detach() for name in pool.operands})
+    values = pool.picked(x.clone(), indices, call).where(indices >= 0, values)
+    return (values, indices) if return_indices else values
 
 
 class _Node(_SingleLevelFunction):
@@ -108,14 +143,15 @@ class _Node(_SingleLevelFunction):
         ctx.derivatives, call, hand_down = args[-1]
         ctx.settings = {name: value for name, value in call.items() if not isinstance(value, Tensor)}
         ctx.device = for_wgpool("device", call["device"])  # this keeps it open for the backward pass
-        saved = [call[name] for name in ctx.derivatives.saved]
+        result = hand_down()
+        # These are any indices, and then any offsets.
+        integers = result[1:] if isinstance(result, tuple) else ()
+        saved = [integers[-1] if name == "offsets" and integers else call[name] for name in ctx.derivatives.saved]
         ctx.save_for_backward(*saved)
         ctx.save_for_forward(*saved)
         ctx.set_materialize_grads(False)
-        result = hand_down()
-        ctx.has_indices = isinstance(result, tuple)
-        if ctx.has_indices:
-            ctx.mark_non_differentiable(result[1])
+        ctx.mark_non_differentiable(*integers)
+        ctx.integers = len(integers)
         return result
 
     @staticmethod
@@ -139,4 +175,4 @@ class _Node(_SingleLevelFunction):
                 if change is not None
             )
             total = sum(others, first)
-        return (total, None) if ctx.has_indices else total
+        return (total, *[None] * ctx.integers) if ctx.integers else total

@@ -7,47 +7,69 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from .._array import Array, to_device
+from .._array import to_device
 from .._errors import named
 from .._form import DType, Form, NDArray, supported
-from .._gpu.device import has_usable_adapter, resolve
+from .._gpu.device import has_usable_adapter
 from .._ops.gradients import vjp
+from . import _offsets
 from ._pools import Pool
 from ._settings import Call, for_wgpool
 
 
+def has_device(call: Call) -> bool:
+    """Otherwise wgpool computes in numpy."""
+    return call["device"] is not None or has_usable_adapter()
+
+
 def compute(pool: Pool, call: Call) -> Any:
-    x = call["input"]
+    x, dtypes = call["input"], _result_types(call)
     with named(pool.name):
-        found = pool.run(_to_numpy(x), _for_wgpool(call))
+        cells, arguments = _to_numpy(x), _for_wgpool(call)
+        found: Any = _offsets.forward(pool, cells, arguments) if "offset_type" in call else pool.run(cells, arguments)
     layout = pool.layout(x)
-    if call.get("return_indices"):
-        return _to_tensor(found[0], x.dtype, x.device, layout), _to_tensor(found[1], torch.int64, x.device, layout)
-    return _to_tensor(found, x.dtype, x.device, layout)
+    if len(dtypes) == 1:
+        return _to_tensor(found, x.dtype, x.device, layout)
+    return tuple(_to_tensor(each, dtype, x.device, layout) for each, dtype in zip(found, dtypes, strict=True))
 
 
 def fake(pool: Pool, call: Call) -> Any:
     x = call["input"]
     check(pool, call)
-    result = _empty(pool.shape(call), x.dtype, x.device, pool.layout(x))
-    return (result, torch.empty_like(result, dtype=torch.int64)) if call.get("return_indices") else result
+    results = tuple(_empty(pool.shape(call), dtype, x.device, pool.layout(x)) for dtype in _result_types(call))
+    return results if len(results) > 1 else results[0]
+
+
+def _result_types(call: Call) -> list[torch.dtype]:
+    indices = [torch.int64] if "return_indices" in call else []
+    return [call["input"].dtype, *indices, *([call["offset_type"]] if "offset_type" in call else [])]
+
+
+def compute_indices(pool: Pool, call: Call) -> Tensor:
+    offsets, shape = call.pop("offsets"), call.pop("input_size")
+    found = _offsets.indices(pool, shape, offsets.numpy(force=True), _for_wgpool(call))
+    return _to_tensor(found, torch.int64, offsets.device, torch.contiguous_format)
+
+
+def fake_indices(pool: Pool, call: Call) -> Tensor:
+    return _empty(call["offsets"].shape, torch.int64, call["offsets"].device, torch.contiguous_format)
 
 
 def compute_gradient(pool: Pool, call: Call) -> Tensor:
-    """Only PyTorch's saved tensors outlive the forward pass, so that pass runs again. Its result stays on the GPU."""
     grad, shape, layout = call.pop("grad"), call.pop("input_size"), call.pop("input_format")
     with named(pool.name):
+        kept = [_to_numpy(call.pop(name)) for name in pool.kept]
         arguments, cells = _for_wgpool(call), _to_numpy(grad)
-    device = arguments["device"]
-    on_gpu = device is not None or has_usable_adapter()
-    if pool.is_linear:
-        # Any cells will do, so none are sent.
-        order = None if layout == torch.contiguous_format else (0, *range(2, len(shape)), 1)
-        form = Form.of(shape, cells.dtype, order)
-        x = Array._allocated(resolve(device), form) if on_gpu else np.zeros(shape, cells.dtype)
-    else:
-        x = to_device(_to_numpy(call["input"]), device) if on_gpu else _to_numpy(call["input"])
-    return _to_tensor(vjp(pool.function, x, **arguments)[1](cells), grad.dtype, grad.device, layout)
+        if pool.kept == ("input",):
+            # A norm is computed again, and stays on the GPU.
+            x = to_device(kept[0], arguments["device"]) if has_device(call) else kept[0]
+            found = vjp(pool.function, x, **arguments)[1](cells)
+        elif kept or has_device(call):
+            order = None if layout == torch.contiguous_format else (0, *range(2, len(shape)), 1)
+            found = _offsets.backward(pool, Form.of(shape, cells.dtype, order), cells, kept, arguments)
+        else:
+            found = vjp(pool.function, np.zeros(shape, cells.dtype), **arguments)[1](cells)
+    return _to_tensor(found, grad.dtype, grad.device, layout)
 
 
 def fake_gradient(pool: Pool, call: Call) -> Tensor:
@@ -115,7 +137,7 @@ def _to_numpy(x: Tensor) -> NDArray:
 
 def _to_tensor(cells: NDArray, dtype: torch.dtype, device: torch.device, layout: torch.memory_format) -> Tensor:
     """It has exactly the strides that `_empty` gives, because compiled code relies on them."""
-    is_bfloat16 = cells.dtype.name == "bfloat16"
+    is_bfloat16 = dtype == torch.bfloat16 and cells.itemsize == 2
     tensor = torch.from_numpy(cells.view(np.int16)).view(dtype) if is_bfloat16 else torch.from_numpy(cells).to(dtype)
     strides = _empty(cells.shape, dtype, torch.device("meta"), layout).stride()
     if tensor.stride() == strides and tensor.device == device:

@@ -11,7 +11,7 @@ from torch import Tensor
 from .._form import NDArray
 from .._ops.arguments import flag, per_axis
 from .._ops.rois import roi_pool_with_indices
-from ._pools import Picking, Pool, as_tensor, operators
+from ._pools import Picking, Pool, as_tensor
 from ._settings import Call, real
 
 
@@ -27,6 +27,7 @@ class Placed(Pool):
 
 class FractionalMax(Picking, Placed):
     operands = ("_random_samples",)
+    offsets_are_indices = True
 
     def completed(self, given: Call) -> Call:
         x, counts, samples = given["input"], given["output_size"], given["_random_samples"]
@@ -87,13 +88,15 @@ def _joined(items: list[Tensor]) -> Tensor:
 
 
 class RoiMean(Roi):
-    is_linear = True
+    pass
 
 
-class RoiMax(Roi):
+class RoiMax(Picking, Roi):
+    offsets_are_indices = True
+
     def __init__(self, function: Any, n: int) -> None:
         super().__init__(function, n)
-        self.has_indices = True  # only its operator has, for the sake of `tangent`
+        self.has_indices = True  # only its operator has, for the sake of `located`
 
     def run(self, x: NDArray, arguments: Call) -> Any:
         if not arguments.get("return_indices"):
@@ -102,12 +105,11 @@ class RoiMax(Roi):
         named = {name: arguments[name] for name in ("boxes", "output_size", "spatial_scale", "device")}
         return [np.moveaxis(each, 1, axis) for each in roi_pool_with_indices(np.moveaxis(x, axis, 1), **named)]
 
-    def tangent(self, change: Tensor, call: Call) -> Tensor:
-        _, indices = operators.roi_pool_with_indices(**call | {"input": call["input"].detach()})
+    def picked(self, x: Tensor, indices: Tensor, call: Call) -> Tensor:
         if call["channels_last"]:
-            change, indices = change.movedim(-1, 1), indices.movedim(-1, 1)
-        _, channels, *sides = change.shape
-        planes = call["boxes"][:, :1].long() * channels + torch.arange(channels, device=change.device)
+            x, indices = x.movedim(-1, 1), indices.movedim(-1, 1)
+        _, channels, *sides = x.shape
+        planes = call["boxes"][:, :1].long() * channels + torch.arange(channels, device=x.device)
         places = planes[..., None, None] * math.prod(sides) + indices.clamp(min=0)
-        picked = change.reshape(-1).gather(0, places.reshape(-1)).reshape(indices.shape).where(indices >= 0, 0)
+        picked = x.reshape(-1).gather(0, places.reshape(-1)).reshape(indices.shape).where(indices >= 0, 0)
         return picked.movedim(1, -1) if call["channels_last"] else picked

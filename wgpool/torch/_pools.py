@@ -26,8 +26,8 @@ operators = torch.ops.wgpool
 class Pool(ABC):
     """One of wgpool's functions. A `call` has the arguments of its operator, of which `input` is the first."""
 
-    # A linear pool's gradient does not depend on the input, so the input is not saved for it.
-    is_linear = False
+    # What its gradient needs of the forward pass: "input", "offsets" or, for a linear pool, nothing.
+    kept: tuple[str, ...] = ()
     # The tensors after the input, which have no gradient.
     operands: tuple[str, ...] = ()
     # Whether PyTorch's exporter writes standard ONNX nodes for its own function of this name.
@@ -69,9 +69,14 @@ class Pool(ABC):
     def sizes(self, sizes: Sequence[Any], call: Call) -> list[Any]:
         """The result's sizes along the pooled axes, from the input's."""
 
+    def operate(self, suffix: str, call: Call, *first: Any) -> Any:
+        """Calls one of its operators with the `first` arguments, and then the operands and settings of `call`."""
+        rest = (call[name] for name in (*self.operands, *self.settings))
+        return getattr(operators, self.name + suffix).default(*first, *rest)
+
     def tangent(self, change: Tensor, call: Call) -> Tensor:
         """How the result changes as the input does. This is the rule of a linear pool."""
-        result: Tensor = getattr(operators, self.name)(**call | {"input": change})
+        result: Tensor = self.operate("", call, change)
         return result
 
     def transposed_gradient(self, cells: Tensor, shape: Sequence[Any], call: Call) -> Tensor:
@@ -79,15 +84,12 @@ class Pool(ABC):
         return self.tangent(cells, call)
 
     def curvature(self, grad: Tensor, change: Tensor, call: Call) -> Tensor:
-        """How the input's gradient changes as the input does. The map is its own transpose."""
-        return torch.zeros_like(change)
+        """How the input's gradient changes as the input does, if that is kept. The map is its own transpose."""
+        raise NotImplementedError
 
     def gradient(self, grad: Tensor, shape: Sequence[Any], layout: torch.memory_format, call: Call) -> Tensor:
         """That of an input with this shape and layout, from that of the result."""
-        named = call | {"input": None} if self.is_linear else call
-        result: Tensor = getattr(operators, f"{self.name}_backward")(
-            grad, input_size=shape, input_format=layout, **named
-        )
+        result: Tensor = self.operate("_backward", call, grad, *(call[name] for name in self.kept), shape, layout)
         return result
 
     def flat(self, x: Tensor, call: Call) -> tuple[Tensor, int]:
@@ -96,18 +98,34 @@ class Pool(ABC):
         cells = math.prod(x.shape[axes.start : axes.stop])
         return x.reshape(*x.shape[: axes.start], cells, *x.shape[axes.stop :]), axes.start
 
+
+class Picking(Pool):
+    """Each result is one cell of the input. When a derivative is needed, the offsets of those cells are kept."""
+
+    kept = ("offsets",)
+    # Otherwise they count from the start of each window, and an operator turns them into indices.
+    offsets_are_indices = False
+
+    def offset_type(self, call: Call) -> torch.dtype:
+        """One that holds the offsets at any size that a symbolic one may stand for."""
+        return torch.int32
+
+    def tangent(self, change: Tensor, call: Call) -> Tensor:
+        offsets = call["offsets"]
+        indices = offsets.long() if self.offsets_are_indices else self.operate("_indices", call, offsets, change.shape)
+        return self.picked(change, indices, call)
+
+    def located(self, x: Tensor, call: Call) -> tuple[Tensor, Tensor]:
+        """The maxima of `x` and their indices, with no derivatives."""
+        values, indices = self.operate("_with_indices", call, x.detach())
+        return values, indices
+
     def picked(self, x: Tensor, indices: Tensor, call: Call) -> Tensor:
         """The cells of `x` at `indices`, and 0 for the -1 of an empty window."""
         (cells, axis), (places, _) = self.flat(x, call), self.flat(indices, call)
+        if not cells.shape[axis]:
+            return cells.sum(axis)
         return cells.gather(axis, places.clamp(min=0)).reshape(indices.shape).where(indices >= 0, 0)
-
-
-class Picking(Pool):
-    """Each result is one cell of the input."""
-
-    def tangent(self, change: Tensor, call: Call) -> Tensor:
-        locate = getattr(operators, f"{self.name}_with_indices")
-        return self.picked(change, locate(**call | {"input": call["input"].detach()})[1], call)
 
 
 class Sliding(Pool):
@@ -145,11 +163,15 @@ class Global(Pool):
 
 
 class Max(Picking, Sliding):
-    pass
+    def offset_type(self, call: Call) -> torch.dtype:
+        """An offset has a bit field for each axis, and all ones stands for no cell."""
+        reaches = [(window - 1) * dilation for window, _, _, dilation in self.windows(call)]
+        is_narrow = all(type(each) is int for each in reaches) and sum(each.bit_length() for each in reaches) < 8
+        return torch.uint8 if is_narrow else torch.int32
 
 
 class Mean(Sliding):
-    is_linear = True
+    pass
 
 
 class AdaptiveMax(Picking, Adaptive):
@@ -157,24 +179,23 @@ class AdaptiveMax(Picking, Adaptive):
 
 
 class AdaptiveMean(Adaptive):
-    is_linear = True
+    pass
 
 
-class GlobalMax(Global):
-    def tangent(self, change: Tensor, call: Call) -> Tensor:
-        (x, axis), (changes, _) = self.flat(call["input"].detach(), call), self.flat(change, call)
-        if 0 in x.shape:
-            return changes.sum(axis)
-        _, indices = operators.adaptive_max_pool1d_with_indices(**call | {"input": x, "output_size": [1]})
-        return changes.gather(axis, indices).squeeze(axis)
+class GlobalMax(Picking, Global):
+    def located(self, x: Tensor, call: Call) -> tuple[Tensor, Tensor]:
+        cells, axis = self.flat(x.detach(), call)
+        if 0 in cells.shape:
+            return (values := self.operate("", call, x.detach())), torch.full_like(values, -1, dtype=torch.int64)
+        values, indices = operators.adaptive_max_pool1d_with_indices(cells, [1], call["channels_last"], call["device"])
+        return values.squeeze(axis), indices.squeeze(axis)
 
 
 class GlobalMean(Global):
-    is_linear = True
+    pass
 
 
 class Unpool(Sliding):
-    is_linear = True
     operands = ("indices",)
     is_in_onnx = False
 
@@ -199,6 +220,8 @@ class Unpool(Sliding):
 class Norm(Sliding):
     """The result is `y = (taps * mean(x ** p)) ** (1 / p)`, so `dy = taps * y ** (1 - p) * mean(x ** (p - 1) * dx)`."""
 
+    kept = ("input",)
+
     def __init__(self, function: Any, n: int) -> None:
         super().__init__(function, n)
         self.maximum, self.mean = Max(getattr(pooling, f"max_pool{n}d"), n), Mean(getattr(pooling, f"avg_pool{n}d"), n)
@@ -206,10 +229,10 @@ class Norm(Sliding):
     def tangent(self, change: Tensor, call: Call) -> Tensor:
         x, power = call["input"], call["norm_type"]
         if math.isinf(power):
-            magnitudes = x.abs() if power > 0 else -x.abs()
-            return self.maximum.tangent(change * x.sign(), self._for(self.maximum, magnitudes, call))
+            _, indices = self.maximum.located(x.abs() if power > 0 else -x.abs(), self._plain(call))
+            return self.maximum.picked(change * x.sign(), indices, call)
         x, _, slopes = self._widened(call)
-        means = self.mean.tangent(change.to(x.dtype) * x ** (power - 1), self._for(self.mean, x, call))
+        means = self.mean.tangent(change.to(x.dtype) * x ** (power - 1), self._plain(call))
         return (slopes * means).to(change.dtype)
 
     def curvature(self, grad: Tensor, change: Tensor, call: Call) -> Tensor:
@@ -217,7 +240,7 @@ class Norm(Sliding):
         if math.isinf(power) or power == 1:
             return torch.zeros_like(change)
         x, norms, slopes = self._widened(call)
-        windows, shares, changes = self._for(self.mean, x, call), grad.to(x.dtype) * slopes, change.to(x.dtype)
+        windows, shares, changes = self._plain(call), grad.to(x.dtype) * slopes, change.to(x.dtype)
 
         def spread(each: Tensor) -> Tensor:
             return self.mean.gradient(each, x.shape, torch.contiguous_format, windows)
@@ -231,15 +254,14 @@ class Norm(Sliding):
     def _widened(self, call: Call) -> tuple[Tensor, Tensor, Tensor]:
         """`x`, `y` and `taps * y ** (1 - p)`, in at least float32. A `y` of 0 becomes 1, and has no slope."""
         x = call["input"].to(torch.promote_types(call["input"].dtype, torch.float32))
-        norms = getattr(operators, self.name)(**call | {"input": x})
+        norms = self.operate("", call, x)
         taps, is_flat = math.prod(window for window, *_ in self.windows(call)), norms == 0
         norms = norms.masked_fill(is_flat, 1)
         return x, norms, (taps * norms ** (1 - call["norm_type"])).masked_fill(is_flat, 0)
 
-    def _for(self, other: Pool, x: Tensor, call: Call) -> Call:
-        """The call of another pool over the same windows."""
-        plain = {"padding": [0], "dilation": [1], "count_include_pad": True, "divisor_override": None}
-        return {"input": x} | {name: (plain | call)[name] for name in other.settings}
+    def _plain(self, call: Call) -> Call:
+        """The settings of a maximum or a mean over the same windows."""
+        return {"padding": [0], "dilation": [1], "count_include_pad": True, "divisor_override": None} | call
 
 
 def as_tensor(operand: Any, input: Tensor) -> Tensor:

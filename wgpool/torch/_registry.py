@@ -1,4 +1,7 @@
-"""Registers a pool in `torch.ops.wgpool`: as `name`, as `name_with_indices` if it has them, and as `name_backward`."""
+"""Registers a pool in `torch.ops.wgpool`: as `name`, as `name_with_indices` if it has them, and as `name_backward`.
+
+A maximum also has forms that give the offsets which `name_backward` takes, and `name_indices` to read those.
+"""
 
 import json
 from collections.abc import Callable
@@ -9,7 +12,7 @@ import torch
 from torch import Tensor
 
 from . import _autograd, _batching, _kernels
-from ._pools import Pool, operators
+from ._pools import Picking, Pool, operators
 from ._settings import SCHEMA_TYPES, Call
 
 _library = torch.library.Library("wgpool", "DEF")
@@ -24,14 +27,30 @@ _TAGS = [
 
 def register(pool: Pool) -> None:
     rest = [*(f"Tensor {name}" for name in pool.operands), *(f"{SCHEMA_TYPES[name]} {name}" for name in pool.settings)]
-    forward = ", ".join(["Tensor input", *rest])
-    backward = ", ".join(["Tensor grad", "Tensor? input", "SymInt[] input_size", "MemoryFormat input_format", *rest])
-    pooling = _kernels.compute, _kernels.fake, _autograd.OfPool
-    _define(pool, f"{pool.name}({forward}) -> Tensor", *pooling)
+
+    def define(suffix: str, first: list[str], results: int, *kernels: Any, **fixed: Any) -> None:
+        schema = f"{pool.name}{suffix}({', '.join(first + rest)}) -> ({', '.join(['Tensor'] * results)})"
+        _define(pool, schema, *kernels, **fixed)
+
+    pooling, given = (_kernels.compute, _kernels.fake), ["Tensor input"]
+    define("", given, 1, *pooling, _autograd.OfPool)
     if pool.has_indices:
-        _define(pool, f"{pool.name}_with_indices({forward}) -> (Tensor, Tensor)", *pooling, return_indices=True)
-    gradient = _kernels.compute_gradient, _kernels.fake_gradient, _autograd.OfGradient
-    _define(pool, f"{pool.name}_backward({backward}) -> Tensor", *gradient)
+        define("_with_indices", given, 2, *pooling, _autograd.OfPool, return_indices=True)
+    if isinstance(pool, Picking):
+        given = ["Tensor input", "ScalarType offset_type"]
+        define("_with_offsets", given, 2, *pooling, _autograd.OfMaximum)
+        if pool.has_indices:
+            define("_with_indices_and_offsets", given, 3, *pooling, _autograd.OfMaximum, return_indices=True)
+        if not pool.offsets_are_indices:
+            given = ["Tensor offsets", "SymInt[] input_size"]
+            define("_indices", given, 1, _kernels.compute_indices, _kernels.fake_indices, None)
+    given = [
+        "Tensor grad",
+        *(f"Tensor {name}" for name in pool.kept),
+        "SymInt[] input_size",
+        "MemoryFormat input_format",
+    ]
+    define("_backward", given, 1, _kernels.compute_gradient, _kernels.fake_gradient, _autograd.OfGradient)
 
 
 def _define(
@@ -39,7 +58,7 @@ def _define(
     schema: str,
     compute: Callable[[Pool, Call], Any],
     fake: Callable[[Pool, Call], Any],
-    derivatives: type[_autograd.Derivatives],
+    derivatives: type[_autograd.Derivatives] | None,
     **fixed: Any,
 ) -> None:
     operator = getattr(operators, _library.define(schema, tags=_TAGS)).default
@@ -51,7 +70,8 @@ def _define(
     # Code that `torch.compile` has given up on may still call an operator, and it must not then trace the kernels.
     untraced = torch._compile._disable_dynamo
     _library.impl(operator, untraced(by_name(compute)), "CompositeExplicitAutograd")
-    _library.impl(operator, untraced(_autograd.kernel(operator, pool, derivatives)), "Autograd", with_keyset=True)
+    if derivatives:
+        _library.impl(operator, untraced(_autograd.kernel(operator, pool, derivatives)), "Autograd", with_keyset=True)
     torch.library.register_fake(operator, by_name(fake), lib=_library)
     if hasattr(torch.library, "register_vmap"):  # before 2.5, PyTorch calls the operator once for each sample
         torch.library.register_vmap(operator, partial(_batching.mapped, operator, pool), lib=_library)
