@@ -74,7 +74,7 @@ def test_a_bad_command_gets_one_line(capsys, argv):
 
 
 def test_bench_writes_json(tmp_path):
-    names = ["vgg", "stem-backward", "global-bfloat16", "volume", "host-half", "small-round-trip"]
+    names = ["vgg", "stem-backward", "global-bfloat16", "volume", "max-3-u8", "host-half", "small-round-trip"]
     assert main(["bench", *names, "--no-peers", "--json", str(tmp_path / "out.json")]) == 0
     report = json.loads((tmp_path / "out.json").read_text())
     assert [row["name"] for row in report["resident"] + report["host"]] == names

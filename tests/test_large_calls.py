@@ -77,7 +77,8 @@ CASES = {
 def test_each_regime(used_device, case):
     kernel, name, shape, dtype, args = CASES[case]
     call = Call(name, (array(shape, dtype), *args))
-    call.verify(run(call, used_device, "tuned"))
+    # These two get narrow cells where packed.wgsl cannot serve, as beside a formula or on Direct3D 12.
+    call.verify(run(call, used_device, kernel if kernel in ("slide", "scan") else "tuned"))
     assert f"{kernel}.wgsl" in used_device._runtime.dispatcher.kernels
 
 
@@ -109,4 +110,4 @@ def test_the_regimes_of_gradients(used_device, kernel, name, shape, dtype, args,
 )
 def test_ordinary_large_calls_take_one_pass(device, function, shape, dtype, args):
     x = wgpool.empty(shape, dtype, device)
-    assert " in 1 dispatches" in wgpool.explain(function, x, *args).summary
+    assert " in 1 dispatch," in wgpool.explain(function, x, *args).summary

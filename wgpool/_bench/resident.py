@@ -55,9 +55,9 @@ class Bench:
         call, moved = self.checked_call(workload, x)
         seconds, floor = self.seconds(call), moved / self.copy_rate
         # The rows that torch.compile runs make the chart and the mean, where a workload should count once.
-        compiled = not workload.name.startswith("#") and workload.dtype != "bfloat16"
+        compiled = not workload.name.startswith("#") and workload.dtype != "bfloat16" and not workload.target_x_floor
         others = peers.on_gpu(workload, x, compiled) if self.with_peers and not self.most_bytes else ()
-        return {
+        row = {
             "name": workload.name,
             "call": str(workload),
             "wgpool_us": seconds * 1e6,
@@ -65,6 +65,10 @@ class Bench:
             "x_floor": seconds / floor,
             "peers_us": {name: self.seconds(other, wait) * 1e6 for name, other, wait in others},
         }
+        if workload.target_x_floor and not self.most_bytes:
+            target = workload.target_x_floor * floor
+            row |= {"target_us": target * 1e6, "target_met": seconds <= target}
+        return row
 
     def checked_call(self, workload: Workload, x: NDArray) -> tuple[Callable[[], Any], int]:
         """The call to time, once its result has been checked, and the bytes that it must move."""

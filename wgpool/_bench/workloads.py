@@ -23,6 +23,7 @@ class Workload:
     channels_last: bool = False  # in memory; the shape stays (N, C, ...)
     backward: bool = False
     target_us: float | None = None
+    target_x_floor: float | None = None
 
     @property
     def nbytes(self) -> int:
@@ -105,4 +106,30 @@ FILTERS = (
     ),
     Workload("volume", (512, 512, 1024), "uint16", "downsample", (2, "max")),
     Workload("volume-std", (512, 512, 1024), "uint16", "downsample", (2, "std")),
+)
+# Windows that slide by one cell, on cells of one or two bytes. Most rows are of odd width, which is the harder case.
+NARROW = (
+    *(
+        Workload(f"{name}-{suffix}", shape, dtype, f"ndimage.{function}_filter", (size,), target_x_floor=target)
+        for suffix, shape, dtype, size, target in (
+            ("3-u8", (8191, 16383), "uint8", 3, 2.5),
+            ("15-u8", (8191, 16383), "uint8", 15, 2.5),
+            ("15-u8-even", (8192, 16384), "uint8", 15, 2.5),
+            ("15-u8-stack", (512, 511, 511), "uint8", (1, 15, 15), 2.5),
+            ("15-i8", (8191, 16383), "int8", 15, 2.5),
+            ("15-u16", (8191, 8191), "uint16", 15, 2),
+            ("15-i16", (8191, 8191), "int16", 15, 2),
+            ("15-f16", (8191, 8191), "float16", 15, 2),
+            ("15-rgb", (6000, 8000, 3), "uint8", (15, 15, 1), 2.5),
+            ("101-rgb", (6000, 8000, 3), "uint8", (101, 101, 1), 8),
+        )
+        for name, function in (("max", "maximum"), ("mean", "uniform"))
+    ),
+    *(
+        Workload(
+            f"{name}-{size}-planes", (64, 64, 127, 127), "float16", function, (size, 1, size // 2), target_x_floor=2
+        )
+        for size in (7, 15)
+        for name, function in (("max", "max_pool2d"), ("mean", "avg_pool2d"))
+    ),
 )

@@ -13,7 +13,7 @@ from .._bench.ndimage.rows import rows as ndimage_rows
 from .._bench.ndimage.sweep import sweep as ndimage_sweep
 from .._bench.ndimage.workloads import WORKLOADS
 from .._bench.sweep import sweep
-from .._bench.workloads import BFLOAT16, FILTERS, POOLING
+from .._bench.workloads import BFLOAT16, FILTERS, NARROW, POOLING
 from .._gpu.device import Device
 from . import bench_text as text
 from .bench_text import Row
@@ -22,8 +22,13 @@ from .bench_text import Row
 SOFTWARE_BYTES = 2 << 20
 NDIMAGE, LADDER, STATISTICS, REGIONS = "ndimage", "median-ladder", "statistics", "regions"
 NDIMAGE_NAMES = [*(each.name for each in WORKLOADS), holes.NAME]
-GROUPS = {NDIMAGE: NDIMAGE_NAMES, STATISTICS: statistics.NAMES, REGIONS: list(regions.WORKLOADS)}
-OTHER_NAMES = [*(each.name for each in (*POOLING, *BFLOAT16, *FILTERS)), *host.NAMES, *chains.CHAINS]
+GROUPS = {
+    NDIMAGE: NDIMAGE_NAMES,
+    STATISTICS: statistics.NAMES,
+    REGIONS: list(regions.WORKLOADS),
+    "narrow": [each.name for each in NARROW],
+}
+OTHER_NAMES = [*(each.name for each in (*POOLING, *BFLOAT16, *FILTERS, *NARROW)), *host.NAMES, *chains.CHAINS]
 
 
 def _collect(report: dict[str, Any], key: str, title: str, rows: Iterable[Row]) -> list[Row]:
@@ -59,7 +64,7 @@ def _named(bench: resident.Bench, names: list[str], report: dict[str, Any]) -> N
     # The ladder goes first, so that no other row has compiled a median for it.
     if LADDER in names:
         text.summarize_ladder(_collect(report, "ladder", "medians of each odd size", ladder.rows(bench, ladder.SIZES)))
-    chosen = [each for each in (*POOLING, *BFLOAT16, *FILTERS) if each.name in names]
+    chosen = [each for each in (*POOLING, *BFLOAT16, *FILTERS, *NARROW) if each.name in names]
     text.summarize_pooling(_collect(report, "resident", "resident on the device", map(bench.row, chosen)))
     _collect(report, "host", "from the host, transfers included", host.rows(bench, names))
     _collect(report, "fused", "fused functions", chains.rows(bench, names))
@@ -70,7 +75,7 @@ def _named(bench: resident.Bench, names: list[str], report: dict[str, Any]) -> N
         _collect(report, NDIMAGE, "ndimage from the host, transfers included", [holes.row(bench)])
     _collect(report, STATISTICS, "rolling and focal; the targets are for an NVIDIA H100", statistics.rows(bench, names))
     _collect(report, REGIONS, "regions of interest, resident on the device", regions.rows(bench, names))
-    text.summarize_verdicts([*report.get(NDIMAGE, []), *report[STATISTICS], *report[REGIONS]])
+    text.summarize_verdicts([*report["resident"], *report.get(NDIMAGE, []), *report[STATISTICS], *report[REGIONS]])
 
 
 def main(options: argparse.Namespace) -> int:

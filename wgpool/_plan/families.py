@@ -10,6 +10,7 @@ FAMILIES = {
     "unrolled": "unrolled",
     "scan": "scan",
     "slide": "slide",
+    "packed": "packed",
     "plane": "plane",
     "pad": "pad",
     "taps": "taps",

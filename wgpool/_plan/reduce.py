@@ -10,7 +10,7 @@ from .._program import Limits, ceil_div
 from . import patterns
 from .binding import bound_tiles, fits_whole
 from .builder import Bound, Builder, View
-from .kernels import deviations, formulas, glsl, loop, pad, plane, scan, slide, unrolled
+from .kernels import deviations, formulas, glsl, loop, packed, pad, plane, scan, slide, unrolled
 from .kernels.launch import Launch, is_ragged
 from .passes import Pass
 from .tiles import hull
@@ -30,6 +30,7 @@ _DESIGNS: dict[str, Callable[[Pass, Limits], Launch | None]] = {
     "unrolled": unrolled.design,
     "scan": scan.design,
     "slide": slide.design,
+    "packed": packed.design,
     "plane": plane.design,
     "pad": pad.design,
 }
@@ -81,7 +82,9 @@ def _compiled_in(pass_: Pass, limits: Limits, small: int) -> Launch | None:
     large = pass_.taps >= TEAM_TAPS and (pass_.axes[-1].is_plain or pass_.taps * pass_.source.size >= TEAM_BYTES)
     if large and pass_.outputs * pass_.taps < 2 * pass_.cells:
         return None
-    launch, sliding = unrolled.design(pass_, limits), slide.design(pass_, limits)
+    launch = unrolled.design(pass_, limits)
+    sliders = filter(None, (slide.design(pass_, limits), packed.design(pass_, limits)))
+    sliding = min(sliders, key=lambda each: each.cost, default=None)
     other_cost = launch.cost if launch else scan.cost(pass_) * len(pass_.windowed)
     return sliding if sliding and sliding.cost < other_cost else launch
 

@@ -1,0 +1,110 @@
+"""packed.wgsl: maxima, minima, sums and means of boxes that slide by one cell, on cells of one or two bytes."""
+
+import math
+from dataclasses import replace
+
+from ..._ir.axis import Axis
+from ..._ir.reducers import Extreme, Sum
+from ..._program import Limits, ceil_div, round_up
+from ..passes import Pass
+from .geometry import AxisVariant
+from .launch import Launch, reduction
+from .strips import as_sliding_pixels
+
+# The rows of a tile, and of one trip through workgroup memory. Software drivers compile slowly, and get a smaller tile.
+TILE, SMALL_TILE = (16, 8), (8, 4)
+# The workgroup is doubled if the windows span more than a quarter of it.
+WORKGROUP = 128
+# The middle rows of tall windows are reduced so many at a time.
+CHUNK = 8
+# A sum of more bytes might not fit in half a word.
+MAX_TALL = 256
+# By the size of a cell: the cost of a small window, on a tile with nothing wasted.
+LEAST_COST = {1: 0.5, 2: 0.6}
+MASKED = "skip", "constant"
+
+
+def _serves(pass_: Pass) -> bool:
+    """Whether words of cells give words of results, and some cell can stand for one that is skipped."""
+    reducer = pass_.wrapped.reducer
+    plain = isinstance(reducer, Sum) or (isinstance(reducer, Extreme) and not reducer.absolute)
+    narrow = reducer.source == reducer.sink and pass_.source.size == pass_.sink.size < 4
+    return plain and narrow and pass_.wrapped.words == 1 and not (pass_.formulas or pass_.has_pattern)
+
+
+def _repeats_own_cells(axis: Axis) -> bool:
+    """Whether the border gives each window only copies of cells that the window holds anyway."""
+    beyond = max(axis.overhang)
+    needed = {"edge": 1, "symmetric": beyond, "reflect": beyond + 1}
+    return axis.border in needed and beyond + needed[axis.border] <= axis.extent
+
+
+def _workgroup(halo: int, words: int, limits: Limits) -> int:
+    """For windows that span `halo` more words, if each invocation stages so many `words`; or 0 if none has room."""
+    sizes = [size for size in (WORKGROUP, 2 * WORKGROUP) if size <= limits.workgroup] or [limits.workgroup]
+    fitting = [size for size in sizes if 2 * halo <= size and 4 * (size + 1) * words <= limits.shared_bytes]
+    return next((size for size in fitting if 4 * halo <= size), max(fitting, default=0))
+
+
+def design(pass_: Pass, limits: Limits) -> Launch | None:
+    # Most of these shaders are too large for a slow compiler.
+    if limits.compile_budget or not _serves(pass_) or not (found := as_sliding_pixels(pass_)):
+        return None
+    pixels, channels = found
+    *outer, y, x = pixels.axes
+    if any(axis.counted for axis in outer) or y.extent > MAX_TALL:
+        return None
+    # One word stands for all that is beyond the array, so that must be either skipped or constant.
+    constant, idempotent = "constant" in (y.border, x.border), pass_.wrapped.idempotent
+    if constant and any(axis.border == "skip" and any(axis.overhang) for axis in (y, x)):
+        return None
+    if idempotent and not constant:
+        y, x = (replace(axis, border="skip") if _repeats_own_cells(axis) else axis for axis in (y, x))
+
+    size = pass_.source.size
+    cells, parts = 4 // size, 1 if idempotent else 2
+    width, whole_rows = x.count * channels, x.size * channels % cells == 0
+    offset, lead = x.first * channels % cells if whole_rows else 0, int(width % cells != 0)
+    reach = offset + (x.extent - 1) * channels
+    halo = ceil_div(reach, cells) + lead
+    height, block = SMALL_TILE if limits.software else TILE
+    if (workgroup := _workgroup(halo, block * parts, limits)) < block:
+        return None
+
+    # Where both borders hold the same word, the one after a plane is also the one before the next.
+    overlap = min(x.overhang) * channels if x.border in MASKED else 0
+    planes, pitch = (
+        math.prod(axis.count for axis in outer),
+        ceil_div(width + max(reach - overlap, lead * (cells - 1)), cells),
+    )
+    if (planes + 1) * pitch >> 29:
+        return None
+    columns = workgroup - halo
+    across = ceil_div((planes - 1) * pitch + ceil_div(width + lead * (cells - 1), cells), columns)
+    groups = across * ceil_div(y.count, height)
+    tiled = across * workgroup * cells * round_up(y.count, height)
+    return reduction(
+        "packed",
+        pixels,
+        limits,
+        {"planes": planes, "pitch": pitch, "columns": columns, "across": across, "rows": height},
+        groups,
+        tiled * (height + y.extent) // height + tiled * (block + halo) // block,
+        LEAST_COST[size] * tiled / pass_.outputs * (1 + y.extent / 100 + reach / 400),
+        axes=tuple(map(AxisVariant.of, (*outer, y, x))),
+        height=height,
+        block=block,
+        tall=y.extent,
+        wide=x.extent,
+        chunk=CHUNK,
+        chunks=(y.extent - 1 - height) // CHUNK if y.extent > height + 2 * CHUNK else 0,
+        channels=channels,
+        held=size * parts,
+        offset=offset,
+        whole_rows=whole_rows,
+        mirrors=_repeats_own_cells(x),
+        divisor=pixels.constant_divisor,
+        reads=(1, True),
+        writes=(cells, not lead),
+        workgroup=workgroup,
+    )
