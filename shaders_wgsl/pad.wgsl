@@ -1,7 +1,6 @@
-// Windows of one cell: padding, and the gradients that spread a cell over its block. An invocation fills
-// one aligned vector of the flat output, which may hold the end of one row and the start of the next.
+// Padding. An invocation fills one aligned vector of the flat output, which may hold the end of one row and the
+// start of the next.
 {# Inputs:
-   spreads       whether a window may be longer than the one cell that it holds
    axes, writes  as in common/reduction.wgsl, which takes more
 #}
 #include "common/reduction.wgsl"
@@ -9,15 +8,9 @@
 
 {# Where output `j` of axis `i` reads, as `at<i>`, and whether that is a real cell, as `real<i>`. #}
 #macro locate(i, j)
-    #if spreads
-    let found{{ i }} = window{{ i }}({{ j }});
-    let at{{ i }} = found{{ i }}.first;
-    let real{{ i }} = found{{ i }}.first < found{{ i }}.stop;
-    #else
     let position{{ i }} = straight(p.axes[{{ i }}].reach.start, {{ j }});
     let at{{ i }} = {{ "position%d" % i if axes[i].border in ("skip", "constant") else "cell%d(position%d)" % (i, i) }};
     let real{{ i }} = {{ "is_inside%d(position%d)" % (i, i) if axes[i].border in ("skip", "constant") else "true" }};
-    #endif
 #endmacro
 
 struct KernelParams { items: u32 }  // vectors of the output

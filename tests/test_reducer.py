@@ -63,7 +63,7 @@ ONE_PASS = {
     "scan": ((4, 300), (41,), 1, 20),
     "slide": ((2, 40, 50), (7, 9), 1, 3),
     "plane": ((20, 13, 13), (5, 5), 1, 2),
-    "pad": ((8, 1), (9,), 1, 8),
+    "spread": ((8, 1), (9,), 1, 8),
 }
 
 
@@ -71,8 +71,8 @@ ONE_PASS = {
 @pytest.mark.parametrize("family", ONE_PASS)
 def test_on_each_family_of_kernels(name, family):
     (reducer, definition), (shape, *window) = DEFINITIONS[name], ONE_PASS[family]
-    if family == "pad" and name == "geometric mean":
-        family = "loop"  # pad.wgsl does not count cells
+    if family == "spread" and name == "geometric mean":
+        family = "loop"  # spread.wgsl does not count cells
     x = cells(name, shape)
     got, kernels = run(shared_device("full"), family, wgpool.reduce_window, x, reducer, *window)
     assert kernels == {f"{family}.wgsl": 1}

@@ -17,7 +17,7 @@ import numpy as np
 import wgpool
 from wgpool._bench import statistics
 from wgpool._bench.sweep import sweep
-from wgpool._bench.workloads import BFLOAT16, FILTERS, NARROW, POOLING
+from wgpool._bench.workloads import BFLOAT16, FILTERS, GRADIENTS, NARROW, POOLING
 from wgpool._form import Form, supported
 from wgpool._gpu.traits import FXC_BUDGET
 from wgpool._ir.axis import Axis
@@ -81,7 +81,7 @@ def fused_calls(device, seed, count):
 
 def large_calls(device, seed, count):
     sliding = [workload for workload, _ in statistics.RESIDENT]
-    for each in *POOLING, *BFLOAT16, *FILTERS, *NARROW[::3], *sliding, *sweep(seed, count):
+    for each in *POOLING, *BFLOAT16, *FILTERS, *NARROW[::3], *GRADIENTS[::3], *sliding, *sweep(seed, count):
         order = (0, *range(2, len(each.shape)), 1) if each.channels_last else None
         x = wgpool.Array._of(device, Form.of(each.shape, supported(each.dtype), order), None)
         fn = function(each.function)

@@ -65,6 +65,11 @@ fn window{{ i }}(output: u32) -> Window {
     return Window(start, stop, origin);
 }
 
+// Which tap of window `w` the cell `at` is. On a transposed axis, which tap of forward window `at` the output is.
+fn tap{{ i }}(w: Window, at: i32) -> i32 {
+    return {{ "w.origin - sloped(%s.forward_first, u32(at))" % a if axis.backward else "at - w.origin" }};
+}
+
 fn is_inside{{ i }}(at: i32) -> bool { return u32(at) < u32({{ a }}.reach.size); }
 
 // The cell that position `at` reads. Unless the axis has `many_periods`, `at` is within one length of it.

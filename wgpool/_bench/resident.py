@@ -1,6 +1,7 @@
 """Times calls on arrays that are already on the device, beside the floor and the peers."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -79,7 +80,7 @@ class Bench:
             return lambda: function(array), x.nbytes + result.nbytes
         fn = getattr(wgpool, workload.function)
         y, backward = wgpool.vjp(fn, array, *workload.args)
-        grad = random(y.shape, workload.dtype)
+        grad = replace(workload, shape=y.shape).input()
         there = wgpool.to_device(grad, self.device)
         check(
             workload,

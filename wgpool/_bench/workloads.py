@@ -133,3 +133,23 @@ NARROW = (
         for name, function in (("max", "max_pool2d"), ("mean", "avg_pool2d"))
     ),
 )
+GRADIENTS = tuple(
+    Workload(f"grad-{name}{half}{last}", shape, dtype, function, args, {}, bool(last), True, target_x_floor=2.5)
+    for name, shape, function, args in (
+        ("max-3", (128, 64, 112, 112), "max_pool2d", (3, 1, 1)),
+        ("max-5", (128, 64, 112, 112), "max_pool2d", (5, 1, 2)),
+        ("max-3-odd", (256, 288, 35, 35), "max_pool2d", (3, 1, 1)),
+        ("max-5-wide", (8, 48, 501, 501), "max_pool2d", (5, 1, 2)),
+        ("sppf", (256, 512, 20, 20), "max_pool2d", (5, 1, 2)),
+        ("spp", (256, 512, 20, 20), "max_pool2d", (13, 1, 6)),
+        ("max-7", (128, 64, 112, 112), "max_pool2d", (7,)),
+        ("gmax-7", (1024, 2048, 7, 7), "global_max_pool", ()),
+        ("gmax-56", (128, 256, 56, 56), "global_max_pool", ()),
+        ("gavg-7", (1024, 2048, 7, 7), "global_avg_pool", ()),
+        ("gavg-56", (128, 256, 56, 56), "global_avg_pool", ()),
+        ("psp", (16, 2048, 65, 65), "adaptive_avg_pool2d", (6,)),
+        ("psp-max", (16, 2048, 65, 65), "adaptive_max_pool2d", (6,)),
+    )
+    for last in ("", "-last")
+    for half, dtype in (("", "float32"), ("-half", "float16"))
+)

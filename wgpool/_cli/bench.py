@@ -13,7 +13,7 @@ from .._bench.ndimage.rows import rows as ndimage_rows
 from .._bench.ndimage.sweep import sweep as ndimage_sweep
 from .._bench.ndimage.workloads import WORKLOADS
 from .._bench.sweep import sweep
-from .._bench.workloads import BFLOAT16, FILTERS, NARROW, POOLING
+from .._bench.workloads import BFLOAT16, FILTERS, GRADIENTS, NARROW, POOLING
 from .._gpu.device import Device
 from . import bench_text as text
 from .bench_text import Row
@@ -27,8 +27,10 @@ GROUPS = {
     STATISTICS: statistics.NAMES,
     REGIONS: list(regions.WORKLOADS),
     "narrow": [each.name for each in NARROW],
+    "gradients": [each.name for each in GRADIENTS],
 }
-OTHER_NAMES = [*(each.name for each in (*POOLING, *BFLOAT16, *FILTERS, *NARROW)), *host.NAMES, *chains.CHAINS]
+RESIDENT = *POOLING, *BFLOAT16, *FILTERS, *NARROW, *GRADIENTS
+OTHER_NAMES = [*(each.name for each in RESIDENT), *host.NAMES, *chains.CHAINS]
 
 
 def _collect(report: dict[str, Any], key: str, title: str, rows: Iterable[Row]) -> list[Row]:
@@ -64,7 +66,7 @@ def _named(bench: resident.Bench, names: list[str], report: dict[str, Any]) -> N
     # The ladder goes first, so that no other row has compiled a median for it.
     if LADDER in names:
         text.summarize_ladder(_collect(report, "ladder", "medians of each odd size", ladder.rows(bench, ladder.SIZES)))
-    chosen = [each for each in (*POOLING, *BFLOAT16, *FILTERS, *NARROW) if each.name in names]
+    chosen = [each for each in RESIDENT if each.name in names]
     text.summarize_pooling(_collect(report, "resident", "resident on the device", map(bench.row, chosen)))
     _collect(report, "host", "from the host, transfers included", host.rows(bench, names))
     _collect(report, "fused", "fused functions", chains.rows(bench, names))

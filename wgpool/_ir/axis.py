@@ -98,6 +98,11 @@ class Axis:
         return self.den == 1 and not self.span and self.forward_first is None
 
     @property
+    def is_adaptive(self) -> bool:
+        """Whether its windows come from the ratio of two sizes. That stays so when it is transposed."""
+        return self.num > 1 and self.den > 1
+
+    @property
     def is_plain(self) -> bool:
         """Whether each output is the cell in its own place."""
         same = (self.size, self.first, self.last) == (self.count, 0, 1) and not self.weights

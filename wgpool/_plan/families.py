@@ -13,6 +13,8 @@ FAMILIES = {
     "packed": "packed",
     "plane": "plane",
     "pad": "pad",
+    "route": "route",
+    "spread": "spread",
     "taps": "taps",
     "runs": "runs",
     "deviations": "deviations",

@@ -10,7 +10,7 @@ from .._program import Limits, ceil_div
 from . import patterns
 from .binding import bound_tiles, fits_whole
 from .builder import Bound, Builder, View
-from .kernels import deviations, formulas, glsl, loop, packed, pad, plane, scan, slide, unrolled
+from .kernels import deviations, formulas, glsl, loop, packed, pad, plane, route, scan, slide, spread, unrolled
 from .kernels.launch import Launch, is_ragged
 from .passes import Pass
 from .tiles import hull
@@ -33,6 +33,8 @@ _DESIGNS: dict[str, Callable[[Pass, Limits], Launch | None]] = {
     "packed": packed.design,
     "plane": plane.design,
     "pad": pad.design,
+    "route": route.design,
+    "spread": spread.design,
 }
 
 
@@ -76,6 +78,10 @@ def is_small(builder: Builder, pass_: Pass) -> bool:
 
 def _compiled_in(pass_: Pass, limits: Limits, small: int) -> Launch | None:
     """The best of the kernels that are made for one window, unless loops or further passes are better."""
+    if spread.is_worth_a_shader(pass_) and (launch := spread.design(pass_, limits)):
+        return launch
+    if launch := route.design(pass_, limits):
+        return launch
     many_planes = max(pass_.cells, pass_.outputs) >= small and plane.is_worth_a_shader(pass_)
     if launch := pad.design(pass_, limits) or (plane.design(pass_, limits) if many_planes else None):
         return launch
