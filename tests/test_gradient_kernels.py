@@ -12,12 +12,12 @@ LAST = {"channels_last": True}
 # Whole rows and columns of these windows lie in the padding and pick nothing. Their four taps fill a field of bits.
 EMPTY_WINDOWS = "max", (4, 4), 1, ((5, 4), (4, 6))
 CASES = {
-    "bands of rows": ("route", "max_pool2d", (2, 131, 16), "f2", (3, 1, 1), {}),
+    "bands of rows": ("route", "max_pool2d", (2, 131, 16), "bfloat16", (3, 1, 1), {}),
     "no padding, channels last": ("route", "max_pool2d", (2, 9, 11, 6), "f4", ((5, 2), 1), LAST),
-    "rows that start within a word": ("route", "max_pool2d", (3, 7, 13), "bfloat16", ((2, 3), 1, 1), {}),
+    "rows that start within a word": ("route", "max_pool2d", (3, 7, 13), "f2", ((2, 3), 1, 1), {}),
     "a volume": ("route", "max_pool3d", (2, 4, 5, 7), "f4", ((3, 2, 2), 1, (1, 0, 1)), {}),
     "empty windows": ("route", "reduce_window", (3, 9, 10), "f4", EMPTY_WINDOWS, {}),
-    "global maxima": ("spread", "global_max_pool", (3, 23, 7, 7), "bfloat16", (), {}),
+    "global maxima": ("spread", "global_max_pool", (3, 23, 7, 7), "f2", (), {}),
     "blocks that leave a margin": ("spread", "avg_pool2d", (4, 45, 47), "f2", (7,), {}),
     "adaptive maxima": ("spread", "adaptive_max_pool2d", (5, 45, 65), "f4", (6,), {}),
     "adaptive means, channels last": ("spread_pixels", "adaptive_avg_pool2d", (2, 17, 90, 8), "f2", ((3, 7),), LAST),
