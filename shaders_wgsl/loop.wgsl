@@ -1,23 +1,32 @@
 // Any window, in loops. A team of invocations, its lanes, shares each output.
 {# Inputs:
    looped                        the numbers of the axes that have windows
-   splits                        for each of those, how many lanes share it
+   splits                        for each of those, how many lanes share it; or none, if that is a parameter
    loops                         for each of those, the loads of one trip and whether more trips may follow
    along                         whether a load is a run of one window's cells; if not, it is a cell of each of a run of windows
    exact                         whether no load holds cells from outside its window
    shuffled                      the lanes that can be combined within a subgroup
+   workgroup                     as in common/grid.wgsl
    wrapped, axes, reads, writes  as in common/reduction.wgsl, which takes more
 #}
 #include "common/reduction.wgsl"
 #set rank = axes | length
 #set width = writes[0]
-#set lanes = splits | product
 #set windowed = range(rank) | select("in", looped) | list
 
-struct KernelParams { items: u32 }  // runs of outputs
+struct KernelParams {
+    items: u32,  // runs of outputs
+    // The logarithms of a team's lanes, and of those that share the last axis. The others share the axis before.
+    lane_bits: u32,
+    inner_bits: u32,
+}
 
-const LANES = {{ lanes }}u;
-const TEAMS = WORKGROUP / LANES;
+#set lane_bits = "%du" % ((splits | product).bit_length() - 1) if splits else "p.kernel.lane_bits"
+#set inner_bits = "%du" % (splits[-1].bit_length() - 1) if splits else "p.kernel.inner_bits"
+#set most_lanes = splits | product if splits else workgroup
+fn lanes() -> u32 { return 1u << {{ lane_bits }}; }
+fn teams() -> u32 { return WORKGROUP >> {{ lane_bits }}; }
+
 alias Run = array<Acc, {{ width }}>;
 
 var<private> lane: u32;
@@ -34,31 +43,39 @@ fn combine_runs(a: Run, b: Run) -> Run {
 #for i in windowed
     #set a = "p.axes[%d]" % i
 fn placed{{ i }}(a: Acc, at: i32) -> Acc {
+    let tap = tap{{ i }}(w{{ i }}, at);
     #if axes[i].backward
-    let tap = w{{ i }}.origin - sloped({{ a }}.forward_first, u32(at));
     return select_acc(identity(), placed(a, tap, {{ a }}.offset_unit, {{ a }}.offset_mask), u32(tap) % u32({{ a }}.forward_dilation) == 0u);
     #else
-    return placed(a, at - w{{ i }}.origin, {{ a }}.offset_unit, {{ a }}.offset_mask);
+    return placed(a, tap, {{ a }}.offset_unit, {{ a }}.offset_mask);
     #endif
 }
 
     #set unroll, repeats = loops[loop.index0]
     #set vectors = loop.last and along
-    #set split = splits[loop.index0]
 // Each axis has an accumulator of its own, which keeps chains of float additions short. A trip
 // makes {{ unroll }} loads before it needs any; one past the window's end repeats the last and is dropped.
 fn reduce{{ i }}(base: i32, inside: bool) -> Run {
-    let own = i32(lane / {{ splits[loop.index:] | product }}u % {{ split }}u);
+    #if loop.last
+    let split = 1i << {{ inner_bits }};
+    let own = i32(lane) & (split - 1);
+    #elif loop.revindex == 2
+    let split = i32(lanes() >> {{ inner_bits }});
+    let own = i32(lane >> {{ inner_bits }});
+    #else
+    let split = 1;
+    let own = 0;
+    #endif
     #if vectors
     let first = base + w{{ i }}.first;
     let cells = max(w{{ i }}.stop - w{{ i }}.first, 0);
     let stop = first + cells;
-    let step = {{ split * reads[0] }};
+    let step = split * {{ reads[0] }};
     var trip = (first & -{{ reads[0] }}) + own * {{ reads[0] }};
     #else
     let stop = w{{ i }}.stop;
     let dilation = {{ a ~ ".reach.dilation" if axes[i].dilated else 1 }};
-    let step = dilation * {{ split }};
+    let step = dilation * split;
     var trip = w{{ i }}.first + own * dilation;
     #endif
     #set deeper = "fetch" if loop.last else "reduce" ~ loop.nextitem
@@ -139,7 +156,7 @@ fn shuffled(a: Acc, bits: u32) -> Acc {
 }
 #endif
 
-#if lanes > shuffled
+#if most_lanes > shuffled
 // Each accumulator of a run has a row, so that neighbouring invocations use different memory banks.
 var<workgroup> partials: array<array<Acc, WORKGROUP>, {{ width }}>;
 
@@ -148,8 +165,13 @@ fn of_member(at: u32) -> Run { return Run({% for e in range(width) %}partials[{{
 
 fn invoke(group: u32, member: u32) {
     // Neighbouring invocations read neighbouring cells.
-    lane = member {{ "% LANES" if along else "/ TEAMS" }};
-    let item = group * TEAMS + member {{ "/ LANES" if along else "% TEAMS" }};
+#if along
+    lane = member & (lanes() - 1u);
+    let item = group * teams() + (member >> {{ lane_bits }});
+#else
+    lane = member / teams();
+    let item = group * teams() + member - lane * teams();
+#endif
     // Surplus teams repeat the last item, as they must still reach the barriers.
     var rest = min(item, p.kernel.items - 1u);
     var base = 0;
@@ -165,21 +187,23 @@ fn invoke(group: u32, member: u32) {
     var total = {{ "reduce%d" % windowed[0] if windowed else "fetch" }}(base, true);
 
 #for n in range(shuffled.bit_length() - 1)
-    total[0] = combine(total[0], shuffled(total[0], {{ 2 ** n }}u));
+    if lanes() > {{ 2 ** n }}u { total[0] = combine(total[0], shuffled(total[0], {{ 2 ** n }}u)); }
 #endfor
-#for bits in range((lanes // shuffled).bit_length() - 1, 0, -2)
+#for bits in range((most_lanes // shuffled).bit_length() - 1, 0, -2)
     #set fan = 2 ** ([bits, 2] | min)
     #set kept = shuffled * 2 ** bits // fan
-    // Each of the first {{ kept }} lanes takes over from {{ fan - 1 }} others.
-    if lane >= {{ kept }}u && lane < {{ kept * fan }}u {
+    // Each of the first {{ kept }} lanes takes over from up to {{ fan - 1 }} others.
+    if lanes() > {{ kept }}u {
+        if lane >= {{ kept }}u && lane < {{ kept * fan }}u {
     #for e in range(width)
-        partials[{{ e }}][member] = total[{{ e }}];
+            partials[{{ e }}][member] = total[{{ e }}];
     #endfor
-    }
-    workgroupBarrier();
-    if lane < {{ kept }}u {
-    #for other in range(1, fan)
-        total = combine_runs(total, of_member(member + {{ other * kept }}u{{ " * TEAMS" if not along }}));
+        }
+        workgroupBarrier();
+    #for other in range(kept, kept * fan, kept)
+        if lane < {{ kept }}u && lanes() > {{ other }}u {
+            total = combine_runs(total, of_member(member + {{ other }}u{{ " * teams()" if not along }}));
+        }
     #endfor
     }
 #endfor

@@ -8,6 +8,7 @@
    columns                                      of one invocation
    skewed                                       whether rows may start within a word, of two cells
    unroll                                       the rows of one trip
+   adds_zeros                                   whether a gradient that is not wanted is added as zero
    axes, sources, reads_partial, reads, writes  as in common/reduction.wgsl, which takes more
 #}
 #include "common/reduction.wgsl"
@@ -44,7 +45,14 @@ fn taps_of(offset: u32) -> u32 {
 #endif
 }
 
-fn added(sum: Value, value: Value, wanted: bool) -> Value { return select_value(sum, value_combine(sum, value), wanted); }
+// Skipping an addition is a tenth faster than adding zero, but several times slower for large windows on planes.
+fn added(sum: Value, value: Value, wanted: bool) -> Value {
+#if adds_zeros
+    return value_combine(sum, select_value(value_identity(), value, wanted));
+#else
+    return select_value(sum, value_combine(sum, value), wanted);
+#endif
+}
 
 // Stores the sums of one row, which has `left` columns from the first of these on.
 fn store(at: u32, left: u32, sums: array<Value, {{ width }}>) {

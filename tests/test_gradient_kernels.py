@@ -15,6 +15,7 @@ CASES = {
     "bands of rows": ("route", "max_pool2d", (2, 131, 16), "bfloat16", (3, 1, 1), {}),
     "no padding, channels last": ("route", "max_pool2d", (2, 9, 11, 6), "f4", ((5, 2), 1), LAST),
     "rows that start within a word": ("route", "max_pool2d", (3, 7, 13), "f2", ((2, 3), 1, 1), {}),
+    "a large window": ("route", "max_pool2d", (2, 12, 12), "f2", ((5, 7), 1, 2), {}),
     "a volume": ("route", "max_pool3d", (2, 4, 5, 7), "f4", ((3, 2, 2), 1, (1, 0, 1)), {}),
     "empty windows": ("route", "reduce_window", (3, 9, 10), "f4", EMPTY_WINDOWS, {}),
     "global maxima": ("spread", "global_max_pool", (3, 23, 7, 7), "f2", (), {}),

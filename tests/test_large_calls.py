@@ -66,6 +66,7 @@ CASES = {
     "pixels with a mirrored border": ("unrolled", "ndimage.maximum_filter", (9, 40, 3), "u1", ((3, 3, 1),)),
     "ragged partial maxima": ("scan", "ndimage.minimum_filter", (130, 131), "i1", (120,)),
     "a last group of planes that is short": ("plane", "avg_pool2d", (23, 13, 13), "f2", (5, 1, 2, False, False)),
+    "even bins on small planes": ("plane", "adaptive_avg_pool2d", (9, 15, 12), "f2", (3,)),
     "lanes over rows": ("loop", "adaptive_max_pool2d", (3, 70, 61), "f2", (2,)),
     "lanes over rows and channels": ("loop", "reduce_window", (40, 41, 12), "f4", ("mean", (20, 13, 1))),
     "the widest team": ("loop", "global_avg_pool", (1, 3, 300, 301), "f4", ()),

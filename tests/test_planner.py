@@ -221,6 +221,23 @@ def test_the_default_draws_reach_the_tuned_kernels():
     assert len({"unrolled.wgsl", "slide.wgsl", "scan.wgsl", "plane.wgsl", "pad.wgsl"} & set(kernels)) >= 3, kernels
 
 
+@pytest.mark.parametrize(
+    ("name", "dtype", "channels_last"), [("adaptive_avg_pool2d", "f4", False), ("adaptive_max_pool2d", "f2", True)]
+)
+def test_large_adaptive_pools_share_a_few_shaders(name, dtype, channels_last):
+    """A global pool with channels last is tuned to its shape, so it is not drawn."""
+    rng, shaders, limits = np.random.default_rng(0), set(), Limits(subgroup=32, widest=1024, shared_bytes=49152)
+    for _ in range(200):
+        sides, channels = rng.integers(20, 301, 2).tolist(), 32 * int(rng.integers(1, 9))
+        batch = -(-(1 << 24) // (channels * math.prod(sides)))
+        x = np.broadcast_to(
+            np.zeros((), dtype), (batch, *sides, channels) if channels_last else (batch, channels, *sides)
+        )
+        graph = OPERATIONS[name].graph((x, int(rng.integers(1 + channels_last, 17))), {"channels_last": channels_last})
+        shaders |= {step.dispatch.shader.code for step in lower(graph, limits).steps}
+    assert len(shaders) <= 20
+
+
 @pytest.mark.parametrize("shape", [(16384, 16384), (10_000, 30_011), (3, 100_000_000), (640, 640, 640)])
 def test_a_transposition_beyond_a_binding_takes_few_dispatches(shape):
     graph = Graph.trace(Reorder(), Form.of(shape, F32.dtype, range(len(shape))[::-1]))

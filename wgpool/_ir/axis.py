@@ -1,7 +1,7 @@
 """Where the windows along one axis lie."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
 from .._program import ceil_div
@@ -65,6 +65,10 @@ class Axis:
         common = math.gcd(size, count)
         num, den = (size // common, count // common) if count else (1, 1)
         return Axis(size, count, num, den, 0, num + den - 1)
+
+    def as_adaptive(self) -> "Axis":
+        """The same bins, given as a fraction even if they are all alike, so that they are planned as others are."""
+        return self if self.den > 1 or self.is_plain else replace(self, num=2 * self.num, den=2, last=2 * self.last)
 
     def start(self, j: int) -> int:
         return (j * self.num + self.first) // self.den
@@ -249,3 +253,9 @@ class Axis:
             runs.append(run[: stop - at])
             at += len(runs[-1])
         return start, runs
+
+
+def have_simple_ratio(axes: Iterable[Axis]) -> bool:
+    """Whether all the windows advance at one rate, such as 2 or 3/2. There are so few that each may have a shader."""
+    ratios = {(axis.num, axis.den) for axis in axes if not axis.is_plain}
+    return len(ratios) == 1 and max(ratios.pop()) <= 4

@@ -4,7 +4,7 @@ import math
 from typing import Any
 
 from .._form import dense_strides, is_real
-from .._ir.axis import Axis
+from .._ir.axis import Axis, have_simple_ratio
 from .._ir.graph import Value
 from .._ir.nodes.gather import Scatter
 from .._ir.reductions import counting, reduction
@@ -126,6 +126,10 @@ def adaptive_pool(
     axes = {}
     for i, size in zip(spatial, per_axis("output_size", output_size, n), strict=True):
         axes[i] = Axis.adaptive(x.shape[i], x.shape[i] if size is None else integer("output_size", size, 0))
+    # Global pools and simple ratios have shaders of their own. Other even bins share those of uneven ones.
+    bins = axes.values()
+    if not (all(axis.count <= 1 for axis in bins) or have_simple_ratio(bins)):
+        axes = {i: axis.as_adaptive() for i, axis in axes.items()}
     return reduction(x, op, axes, index_strides=_plane_strides(x, spatial, indices)).with_siblings
 
 

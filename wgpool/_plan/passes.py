@@ -116,7 +116,7 @@ class Pass:
         axes: list[Axis] = []
         divisor = self.divisor
         for axis in self.axes:
-            if axis.counted and (count := axis.constant_count) is not None:
+            if axis.counted and not axis.is_adaptive and (count := axis.constant_count) is not None:
                 divisor *= count
                 axis = replace(axis, counted=None)
             # A pattern fits only the windows that it was made for.

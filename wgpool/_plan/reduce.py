@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from .._errors import WgpoolError
-from .._ir.axis import Axis
+from .._ir.axis import Axis, have_simple_ratio
 from .._ir.cells import BF16
 from .._program import Limits, ceil_div
 from . import patterns
@@ -83,6 +83,9 @@ def _compiled_in(pass_: Pass, limits: Limits, small: int) -> Launch | None:
     if launch := route.design(pass_, limits):
         return launch
     many_planes = max(pass_.cells, pass_.outputs) >= small and plane.is_worth_a_shader(pass_)
+    # A shader that is made for one adaptive window hardly serves another shape, and loops can be shared.
+    if any(axis.is_adaptive for axis in pass_.axes) and not have_simple_ratio(pass_.axes):
+        return plane.design(pass_, limits) if many_planes else None
     if launch := pad.design(pass_, limits) or (plane.design(pass_, limits) if many_planes else None):
         return launch
     large = pass_.taps >= TEAM_TAPS and (pass_.axes[-1].is_plain or pass_.taps * pass_.source.size >= TEAM_BYTES)

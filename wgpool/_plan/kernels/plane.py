@@ -1,6 +1,6 @@
 """plane.wgsl: many small planes. It is the one reducing kernel with sizes compiled in, so only large calls repay it."""
 
-from ..._ir.axis import Axis
+from ..._ir.axis import Axis, have_simple_ratio
 from ..._program import Limits, ceil_div, round_up
 from ..passes import Pass
 from .geometry import AxisVariant
@@ -9,6 +9,8 @@ from .tile_axis import TileAxis, tile_axis
 
 # The words of a row or a column, which an invocation holds in registers.
 MAX_SIDE = 40
+# Larger planes and larger adaptive bins are left to the shaders that loop.wgsl shares among shapes.
+MAX_ADAPTIVE_SIDE, MAX_BIN_BYTES = 32, 192
 # Words of workgroup memory to aim for. With more, too few workgroups share a multiprocessor to keep it reading.
 STAGED = 1600
 # Invocations that run in step on most GPUs.
@@ -27,10 +29,11 @@ def _whole(axis: Axis) -> TileAxis:
 
 
 def is_worth_a_shader(pass_: Pass) -> bool:
-    """Whether other kernels are far from the floor: on adaptive bins, and on large or unaligned sliding windows."""
+    """Whether other kernels are far from the floor: on small bins, and on large or unaligned sliding windows."""
     windows = pass_.axes[1:]
-    if any(axis.den > 1 and axis.num > 1 for axis in windows):
-        return True
+    if any(axis.is_adaptive for axis in windows):
+        small = all(max(axis.size, axis.count) <= MAX_ADAPTIVE_SIDE for axis in windows)
+        return have_simple_ratio(windows) or (small and pass_.taps * pass_.source.size < MAX_BIN_BYTES)
     slides = all(axis.num == axis.den == 1 and not axis.is_plain for axis in windows)
     return slides and (pass_.axes[-1].size % 4 != 0 or pass_.taps > (9 if pass_.source.size >= 4 else 25))
 

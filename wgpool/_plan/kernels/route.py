@@ -14,8 +14,8 @@ from .teams import ENOUGH_INVOCATIONS
 WORKGROUP = 128
 # Of a window down the rows, and in its other axes together. The first are rows of registers, and both are unrolled.
 MAX_DOWN_TAPS, MAX_ACROSS_TAPS = 15, 25
-# Up to so many taps, there are registers to spare for more columns, and for loading two rows at once.
-FEW_TAPS = 25
+# Up to so many taps, there are registers to spare: for more columns, and also for loading two rows at once.
+FEW_TAPS, FEWEST_TAPS = 25, 9
 # A band's first rows of windows are loaded again by the band above, so longer bands gain until they are too few.
 BAND_ROWS = 64
 
@@ -103,7 +103,8 @@ def design(pass_: Pass, limits: Limits) -> Launch | None:
         deep=deep,
         down=down,
         across=across,
-        unroll=2 if pass_.taps <= FEW_TAPS else 1,
+        unroll=2 if pass_.taps <= FEWEST_TAPS else 1,
+        adds_zeros=pass_.taps > FEW_TAPS and not pass_.axes[-1].is_plain,
         workgroup=workgroup,
         **block._asdict(),
     )

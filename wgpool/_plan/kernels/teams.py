@@ -3,7 +3,7 @@
 import math
 from typing import NamedTuple
 
-from ..._program import Limits, ceil_div
+from ..._program import Limits, ceil_div, round_up
 from ..passes import Pass
 from .launch import power_of_two_above, power_of_two_below, vector_cells
 
@@ -27,6 +27,25 @@ LEAST_LANES, LEAST_TEAMS = 8, 4
 MAX_LANES = 512
 # Across the rows of one windowed axis: the loads of four cells that suit a lane best, and the most that suit it.
 LOADS_DOWN, LONGEST = 12, 56
+# From so many bytes on, the window of a global pool shares its shaders with those of other lengths.
+LONG_BYTES = 512
+
+# For each windowed axis, the loads of one trip and whether more trips may follow.
+Loops = tuple[tuple[int, bool], ...]
+# The few loops that shared shaders have, for one windowed axis and for the last two of several. Each kind of team has
+# its own: the usual one, one whose loads are less than whole vectors, one that reads across, and one that needs a
+# larger workgroup.
+USUAL_LOOPS: tuple[Loops, ...] = (
+    ((2, False),),
+    ((6, True),),
+    ((6, True), (1, False)),
+    ((8, True), (1, False)),
+    ((4, True), (2, False)),
+    ((1, True), (3, True)),
+)
+NARROW_LOOPS: tuple[Loops, ...] = ((3, True),), ((3, True), (2, False)), ((4, True), (3, False))
+ACROSS_LOOPS: tuple[Loops, ...] = ((6, True),), ((4, True), (2, False)), ((1, True), (3, True))
+WIDE_LOOPS: tuple[Loops, ...] = ((6, True),), ((1, True), (3, True))
 
 
 class Team(NamedTuple):
@@ -36,9 +55,10 @@ class Team(NamedTuple):
     reads: tuple[int, bool]  # the cells of a load, and whether it is a whole vector
     exact: bool  # whether no load holds cells from outside its window
     splits: tuple[int, ...]  # the lanes that share each windowed axis
-    loops: tuple[tuple[int, bool], ...]  # for each, the loads of one trip and whether more trips may follow
+    loops: Loops
     loads: int  # of one lane
     workgroup: int
+    shared: bool = False  # whether `splits` is a parameter of a shader that other teams use too
 
     @property
     def lanes(self) -> int:
@@ -91,7 +111,7 @@ def general(pass_: Pass, limits: Limits) -> Team | None:
     return team if _is_safe(trips) else None
 
 
-def _loops(trips: list[int]) -> tuple[tuple[int, bool], ...]:
+def _loops(trips: list[int]) -> Loops:
     """Inner loops are unrolled first, and coarsely: a finer choice gains little, and multiplies the shaders."""
     loops, left = [], UNROLL
     for n in reversed(trips):
@@ -107,16 +127,50 @@ def _loops(trips: list[int]) -> tuple[tuple[int, bool], ...]:
     return tuple(reversed(loops))
 
 
+def _follows_shape(pass_: Pass) -> bool:
+    """Whether the windows change with the array's shape, so that each call would otherwise compile a shader."""
+    x = pass_.axes[-1]
+    is_global = len(pass_.axes) == 1 and x.is_partition and x.taps * pass_.source.size >= LONG_BYTES
+    return is_global or any(axis.is_adaptive for axis in pass_.axes)
+
+
+def _padded(trips: list[int], loops: Loops) -> int:
+    """The loads of one lane, with those that are dropped."""
+    return math.prod(round_up(n, unroll) for n, (unroll, _) in zip(trips, loops, strict=True))
+
+
+def _shared_loops(trips: list[int], choices: tuple[Loops, ...]) -> Loops | None:
+    """The choice that loads least, where a trip counts as one load more."""
+    fitting = (
+        ((1, True),) * (len(trips) - len(loops)) + loops
+        for loops in choices
+        if len(loops) == min(len(trips), 2) and (loops[-1][1] or trips[-1] <= loops[-1][0])
+    )
+    return min(
+        fitting, key=lambda loops: _padded(trips, loops) * (1 + 1 / math.prod(n for n, _ in loops)), default=None
+    )
+
+
 def _team(
-    along: bool, reads: tuple[int, bool], exact: bool, loads: list[int], lanes: int, inner: int, workgroup: int
+    along: bool,
+    reads: tuple[int, bool],
+    exact: bool,
+    loads: list[int],
+    lanes: int,
+    inner: int,
+    workgroup: int,
+    choices: tuple[Loops, ...] = (),
 ) -> Team | None:
-    """Up to `lanes` lanes, of which `inner` share the last axis and the others the axis before."""
+    """Up to `lanes` lanes, of which `inner` share the last axis and the others the axis before.
+
+    With `choices` for its loops, the team shares a shader with others.
+    """
     rows = min(lanes // inner, power_of_two_above(loads[-2])) if len(loads) > 1 else 1
     splits = (*[1] * len(loads), rows, inner)[-len(loads) :]
     trips = list(map(ceil_div, loads, splits))
-    loops = _loops(trips)
-    padded = math.prod(ceil_div(n, unroll) * unroll for n, (unroll, _) in zip(trips, loops, strict=True))
-    return Team(along, reads, exact, splits, loops, padded, workgroup) if _is_safe(trips) else None
+    if not _is_safe(trips) or not (loops := _shared_loops(trips, choices) if choices else _loops(trips)):
+        return None
+    return Team(along, reads, exact, splits, loops, _padded(trips, loops), workgroup, bool(choices))
 
 
 def _along(pass_: Pass, limits: Limits) -> Team | None:
@@ -132,14 +186,17 @@ def _along(pass_: Pass, limits: Limits) -> Team | None:
     lanes = min(lanes, most, MAX_LANES if nbytes <= 16 * MAX_LANES * MAX_TRIPS // 2 else most)
     edges = axis.size, axis.first, axis.last, axis.num * (axis.count > 1), axis.span
     word = min(widest, max(1, 4 // min(cell.size for cell in pass_.sources)))
-    teams = []
-    for run in [widest] if axis.taps * size >= CACHE_LINE else sorted({word, max(word, widest // 2), widest}):
-        exact = run == 1 or (axis.den == 1 and not any(edge % run for edge in edges))
+    teams, shared = [], _follows_shape(pass_)
+    half = max(word, widest // 2)
+    workgroup = max(lanes, min(WORKGROUP, most))
+    for run in [widest] if axis.taps * size >= CACHE_LINE else sorted({half if shared else word, half, widest}):
+        exact = run == 1 or (not shared and axis.den == 1 and not any(edge % run for edge in edges))
+        choices = NARROW_LOOPS if run < widest else WIDE_LOOPS if lanes > WORKGROUP else USUAL_LOOPS
         # A window that does not start on a vector may end in one more.
         loads = [*taps[:-1], ceil_div(taps[-1] + (0 if exact else run - 1), run)]
         cover = min(lanes, power_of_two_above(loads[-1]))
         for inner in {cover, max(1, cover // 2)} if len(taps) > 1 else {cover}:
-            teams.append(_team(True, (run, True), exact, loads, lanes, inner, max(lanes, min(WORKGROUP, most))))
+            teams.append(_team(True, (run, True), exact, loads, lanes, inner, workgroup, choices if shared else ()))
     per_cell = 1.7 * pass_.wrapped.words * (1 if pass_.reads_partial else pass_.wrapped.reducer.lift_cost)
 
     def instructions(team: Team) -> float:
@@ -173,6 +230,10 @@ def _across(pass_: Pass, limits: Limits) -> Team | None:
     # Half as many lanes to a row, if a fifth of them would be idle.
     if len(taps) > 1 and 4 * ceil_div(taps[-1], inner) * inner > 5 * taps[-1]:
         inner = max(1, inner // 2)
+    if _follows_shape(pass_):
+        workgroup = min(most, 2 * WORKGROUP)
+        lanes = min(lanes, max(1, workgroup // LEAST_TEAMS))
+        return _team(False, reads, True, taps, lanes, min(inner, lanes), workgroup, ACROSS_LOOPS)
     if not (team := _team(False, reads, True, taps, lanes, inner, 0)):
         return None
     teams = min(teams * max(1, WORKGROUP // (teams * team.lanes)), most // team.lanes)
