@@ -1,10 +1,11 @@
 // Pools the bins that bins_place.wgsl has placed: ROI and fractional pooling.
-{# Inputs, beside those of common/bins.wgsl:
+{# Inputs:
    rule    as in bins_place.wgsl
    lanes   the invocations that share a bin, and take its columns in turn
    merges  whether a sampled bin gives the sum of its terms, and not the greatest
    index   the type of the indices of maxima, if they are wanted
    lowest  the bits of what a box's maximum starts from
+   channels, halves, rank, result  as in common/bins.wgsl, which takes more
 #}
 #if halves
 enable f16;

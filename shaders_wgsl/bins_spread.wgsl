@@ -1,9 +1,10 @@
 // The gradient of bins_pool.wgsl. Each cell gathers from the bins that hold it, in the order of the boxes, so the sums
 // need no atomics and repeat bit for bit. The masks of its row and its column tell it which boxes those are.
-{# Inputs, beside those of common/bins.wgsl:
+{# Inputs:
    rule   as in bins_place.wgsl
    grad   the type of the bins' gradients
    index  the type of the indices that the maxima left, unless the bins are sampled
+   channels, halves, rank, result  as in common/bins.wgsl, which takes more
 #}
 #if halves
 enable f16;

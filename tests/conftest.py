@@ -47,6 +47,8 @@ def an_adapter_is_required():
 def device():
     with wgpool.Device() as fresh:
         yield fresh
+    # Under Wine, a closed device holds hundreds of megabytes until it is collected.
+    gc.collect()
 
 
 @pytest.fixture

@@ -30,7 +30,7 @@ def main(folder, pattern="*", verbose=""):
         try:
             gpu.create_compute_pipeline(layout="auto", compute={"module": gpu.create_shader_module(code=code)})
         except Exception as error:
-            print(f"{path.name} is refused: {' '.join(str(error).split())[:500]}")
+            print(f"{path.name} is refused: {' '.join(str(error).split())[:500]!a}")
             failed = True
         times[path.name] = seconds = time.perf_counter() - start
         if seconds > MOST_SECONDS:
