@@ -5,7 +5,7 @@
    merges  whether a sampled bin gives the sum of its terms, and not the greatest
    index   the type of the indices of maxima, if they are wanted
    lowest  the bits of what a box's maximum starts from
-   channels, halves, rank, result  as in common/bins.wgsl, which takes more
+   channels, halves, rank, result, work  as in common/bins.wgsl, which takes more
 #}
 #if halves
 enable f16;

@@ -4,7 +4,7 @@
    rule   as in bins_place.wgsl
    grad   the type of the bins' gradients
    index  the type of the indices that the maxima left, unless the bins are sampled
-   channels, halves, rank, result  as in common/bins.wgsl, which takes more
+   channels, halves, rank, result, work  as in common/bins.wgsl, which takes more
 #}
 #if halves
 enable f16;
