@@ -206,17 +206,21 @@ def test_a_users_reducer_and_kernel_take_it():
         wgpool.Kernel(source % ("f32", "*= 2"), language="wgsl")(x, workgroups=1)
 
 
-def test_what_has_no_bfloat16_says_so(tmp_path):
+def test_what_has_no_bfloat16_says_so():
     with wgpool.use_kernels("glsl"), pytest.raises(wgpool.WgpoolError, match="float32 and float16, not bfloat16"):
         wgpool.max_pool1d(X, 2)
     with pytest.raises(TypeError, match="as in ggml, not bfloat16"):
         wgpool.compat.ggml.pool_1d(X, "max", 2, 2, 0)
     with pytest.raises(TypeError, match="no texture format holds bfloat16"):
         wgpool.to_device(X.reshape(1, 3, 17, 4)).to_texture()
-    with pytest.raises(TypeError, match="bfloat16, which OME-Zarr does not have"):
-        wgpool.write_ome_zarr(X, tmp_path / "image.zarr", axes="yx")
     with pytest.raises(TypeError, match="V2 is not supported"):
         wgpool.max_pool1d(X.view("V2"), 2)
+
+
+def test_ome_zarr_has_no_bfloat16(tmp_path):
+    needs("zarr")
+    with pytest.raises(TypeError, match="bfloat16, which OME-Zarr does not have"):
+        wgpool.write_ome_zarr(X, tmp_path / "image.zarr", axes="yx")
 
 
 def test_its_name_says_what_to_install(monkeypatch):
