@@ -14,7 +14,7 @@ from ._ir import indexing
 from ._ir.aggregates import aggregate
 from ._ir.elementwise import apply
 from ._ir.graph import Value
-from ._ir.nodes.maps import cast
+from ._ir.nodes.maps import as_dtype, cast
 from ._ir.nodes.parts import parts
 from ._ir.nodes.views import Reorder, reshape, transpose
 from ._ir.promotion import Operand
@@ -48,7 +48,7 @@ def _transpose(axes: tuple[int, ...], x: Value) -> Value:
 def _part(imaginary: bool, x: Value) -> Value:
     if x.dtype.kind != "c":
         return apply("where", False, x, x.dtype.type(0)) if imaginary else transpose(x, tuple(range(x.ndim)))
-    return indexing.selected(*indexing.selection((..., int(imaginary)), (*x.shape, 2)), parts(x))
+    return indexing.entry(parts(x), int(imaginary))
 
 
 def _updated(op: str, x: Value, other: Operand) -> Value:
@@ -58,7 +58,7 @@ def _updated(op: str, x: Value, other: Operand) -> Value:
         raise ValueError(f"the result has shape {result.shape}, so it cannot be written into shape {x.shape}")
     if not np.can_cast(result.dtype, x.dtype, "same_kind"):
         raise TypeError(f"the result is {result.dtype}, which the casting rule 'same_kind' keeps out of {x.dtype}")
-    return result if result.dtype == x.dtype else cast(result, x.dtype)
+    return as_dtype(result, x.dtype)
 
 
 def _unary(op: str) -> Callable[[Any], Any]:

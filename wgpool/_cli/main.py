@@ -11,7 +11,7 @@ from .._errors import WgpoolError
 
 
 def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(prog="wgpool", description="Pools windows of numpy arrays on any GPU.")
+    parser = argparse.ArgumentParser(prog="wgpool", description="Window operations on numpy arrays, on any GPU.")
     parser.add_argument("--version", action="version", version=f"wgpool {__version__}")
     commands = parser.add_subparsers(dest="command", required=True)
 

@@ -5,9 +5,8 @@ from typing import Any
 
 from .._form import NDArray, kind_of
 from .._ir.statistics import STATISTICS
+from .._ir.vocabulary import NAMES
 from .maker import Arguments, Maker, given, short
-
-NAMES = *STATISTICS, "median", "quantile", "mode"
 
 
 def nan_policy(m: Maker) -> dict[str, Any]:

@@ -5,8 +5,9 @@ import math
 import numpy as np
 
 from .._form import kind_of
+from .._ir.vocabulary import NAMES
 from .filters import MODES, footprint, sizes_along
-from .images import NAMES, nan_policy, nodata, own_arguments
+from .images import nan_policy, nodata, own_arguments
 from .maker import Arguments, Maker, given, short
 
 # The reference lists every cell of every window.

@@ -114,6 +114,18 @@ def relative(box: Box, around: Box) -> Box:
     return tuple(range(run.start - start, run.stop - start, run.step) for run, start in zip(box, starts, strict=True))
 
 
+def common(a: Box, b: Box) -> Box:
+    return tuple(range(max(one.start, other.start), min(one.stop, other.stop)) for one, other in zip(a, b, strict=True))
+
+
+def chunks_under(box: Box, chunks: Sequence[int], shape: Sequence[int]) -> list[list[range]]:
+    """Along each axis of a store, the chunks that a box touches."""
+    return [
+        [range(at, min(at + chunk, size)) for at in range(run.start - run.start % chunk, run.stop, chunk)]
+        for run, chunk, size in zip(box, chunks, shape, strict=True)
+    ]
+
+
 class Writer:
     """Writes boxes that cover a store exactly once, from any threads. A part of a chunk waits for the rest."""
 
@@ -128,15 +140,12 @@ class Writer:
         if not self._chunks:
             self._put(box, cells)
             return
-        along = [
-            [range(at, min(at + chunk, size)) for at in range(run.start - run.start % chunk, run.stop, chunk)]
-            for run, chunk, size in zip(box, self._chunks, self._store.shape, strict=True)
-        ]
+        along = chunks_under(box, self._chunks, self._store.shape)
         if all((runs[0].start, runs[-1].stop) == (run.start, run.stop) for run, runs in zip(box, along, strict=True)):
             self._put(box, cells)
             return
         for chunk in itertools.product(*along):
-            shared = tuple(range(max(a.start, b.start), min(a.stop, b.stop)) for a, b in zip(box, chunk, strict=True))
+            shared = common(box, chunk)
             part = cells[index(relative(shared, box))]
             with self._lock:
                 whole, missing = self._waiting.pop(chunk) if chunk in self._waiting else self._start(chunk)

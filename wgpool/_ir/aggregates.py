@@ -10,7 +10,7 @@ from .axis import Axis
 from .cells import Cell
 from .elementwise import apply
 from .graph import Value
-from .nodes.maps import Zeros, cast
+from .nodes.maps import Zeros, as_dtype, cast
 from .nodes.views import reshape
 from .reductions import reduction
 from .statistics import STATISTICS
@@ -26,7 +26,7 @@ def aggregate(op: str, axes: tuple[int, ...], keepdims: bool, dtype_name: str | 
     if not x.ndim:
         x, axes = reshape(x, (1,)), (0,)
     if op in ("any", "all"):
-        result = _truth(op == "all", _as(x, BOOL), axes)
+        result = _truth(op == "all", as_dtype(x, BOOL), axes)
     elif op in ("min", "max"):
         if not _count(x, axes):
             raise ValueError(f"shape {x.shape} has no cells along axes {axes}, and {op} has no identity")
@@ -42,10 +42,6 @@ def aggregate(op: str, axes: tuple[int, ...], keepdims: bool, dtype_name: str | 
 
 def _count(x: Value, axes: tuple[int, ...]) -> int:
     return math.prod(x.shape[i] for i in axes)
-
-
-def _as(x: Value, dtype: DType) -> Value:
-    return x if x.dtype == dtype else cast(x, dtype)
 
 
 def _float_result(x: Value) -> DType:
@@ -80,7 +76,7 @@ def _mean(x: Value, axes: tuple[int, ...], dtype: DType | None) -> Value:
         total = _sum(x, axes, None)  # which is exact, and needs no float64 for each cell
     else:
         return _reduced(x, "mean", axes, dtype)
-    return _as(apply("divide", total, np.float64(count)), dtype)
+    return as_dtype(apply("divide", total, np.float64(count)), dtype)
 
 
 def _spread(op: str, x: Value, axes: tuple[int, ...], dtype: DType, ddof: float) -> Value:

@@ -98,6 +98,11 @@ class Axis:
         return ceil_div(min(self.extent, self.size) if self.border == "skip" else self.extent, self.dilation)
 
     @property
+    def all_taps(self) -> int:
+        """The same, counting those that are skipped too."""
+        return ceil_div(self.extent, self.dilation)
+
+    @property
     def is_regular(self) -> bool:
         return self.den == 1 and not self.span and self.forward_first is None
 
@@ -127,6 +132,11 @@ class Axis:
     def overhang(self) -> tuple[int, int]:
         """How far the windows reach beyond each end."""
         return max(0, -self.start(0)), max(0, self.stop(self.count - 1) - self.size)
+
+    @property
+    def is_cut_by_edge(self) -> bool:
+        """Whether some window reaches beyond the array, and skips what lies there."""
+        return self.border == "skip" and any(self.overhang)
 
     @property
     def has_empty_window(self) -> bool:

@@ -38,6 +38,12 @@ class Cell(NamedTuple):
         return max(0, 32 - 8 * self.size)
 
     @property
+    def bounds(self) -> tuple[int, int]:
+        """The least and the greatest integer or bool."""
+        bits = 1 if self.kind == "b" else 8 * self.size - (self.kind == "i")
+        return -1 << bits if self.kind == "i" else 0, (1 << bits) - 1
+
+    @property
     def infinity(self) -> int:
         """The bits of a float's positive infinity."""
         return (1 << self.exponent) - 1 << self.mantissa

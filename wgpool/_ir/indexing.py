@@ -9,7 +9,7 @@ import numpy as np
 
 from .._form import MAX_RANK, Form, checked_shape
 from .graph import Value
-from .nodes.maps import cast
+from .nodes.maps import as_dtype
 from .nodes.views import Concatenate, Take, Transpose, reshape
 from .promotion import common_type
 
@@ -79,6 +79,11 @@ def selected(runs: tuple[range, ...], axes: tuple[int | None, ...], x: Value) ->
     return x if axes == tuple(range(x.ndim)) else Transpose(axes)(x)
 
 
+def entry(x: Value, index: int) -> Value:
+    """`x[..., index]`."""
+    return selected(*selection((..., index), x.shape), x)
+
+
 def permutation(axes: tuple[Any, ...], ndim: int) -> tuple[int, ...]:
     """From the arguments of numpy's method `transpose`."""
     if not axes or (len(axes) == 1 and axes[0] is None):
@@ -114,7 +119,7 @@ def concatenate(arrays: Sequence[Value], axis: Any = 0) -> Value:
         if others(x.form) != others(first.form):
             raise ValueError(f"shapes must match but for axis {axis}; array 0 has {first.shape}, array {i} {x.shape}")
     dtype = common_type(list({x.dtype: x for x in arrays}.values())).dtype
-    return Concatenate(axis)(*(x if x.dtype == dtype else cast(x, dtype) for x in arrays))
+    return Concatenate(axis)(*(as_dtype(x, dtype) for x in arrays))
 
 
 def stack(arrays: Sequence[Value], axis: Any = 0) -> Value:

@@ -49,8 +49,8 @@ def float_type(operands: Sequence[Operand]) -> Cell:
 
 
 def fits(value: int, cell: Cell) -> bool:
-    bits = 8 * cell.size - (cell.kind == "i")
-    return (-1 << bits if cell.kind == "i" else 0) <= value < 1 << bits
+    low, high = cell.bounds
+    return low <= value <= high
 
 
 def scalar_as(x: Scalar, cell: Cell) -> np.generic:

@@ -95,7 +95,7 @@ def _needed(gaps: Gaps | None, source: Cell, window: Window) -> Gaps | None:
         return gaps or Gaps(min_count=0)
     if not gaps or gaps.nodata or (gaps.nan and source.kind == "f"):
         return gaps
-    if any(axis.border == "skip" and any(axis.overhang) for axis in window.axes):
+    if any(axis.is_cut_by_edge for axis in window.axes):
         fewest = int(not any(axis.has_empty_window for axis in window.axes))
     else:
         fewest = window.taps if window.footprint is None else window.footprint.count(1)

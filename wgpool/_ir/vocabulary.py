@@ -14,10 +14,12 @@ from .graph import Value
 from .nodes.maps import cast
 from .nodes.select import Select
 from .reductions import reduced, reduction, window_over
-from .statistics import Statistic
+from .statistics import STATISTICS, Statistic
 from .window import Window
 
 SELECTIONS = "median", "quantile", "mode", "rank"
+# What every function that takes a statistic knows. Only blocks also take "rank".
+NAMES = *STATISTICS, "median", "quantile", "mode"
 
 
 def statistic_over(

@@ -15,7 +15,7 @@ from .cells import F32, F64, I32, I64, U64, Cell
 from .elementwise import apply
 from .gaps import Gaps
 from .graph import Value
-from .nodes.maps import cast
+from .nodes.maps import as_dtype, cast
 from .nodes.reduce import Reduce
 from .reducers import Fields, Omitting, Reducer, Wrapped, float_cost
 from .reductions import window_over
@@ -222,13 +222,13 @@ def _with_constant(x: Value, cval: float, work: Cell) -> tuple[Value, bytes]:
     """The input in a type that holds `cval`, and that cell."""
     if _holds_exactly(Cell.of(x.dtype), cval):
         return x, np.array(cval).astype(x.dtype).tobytes()
-    return x if x.dtype == work.dtype else cast(x, work.dtype), _bytes(cval, work)
+    return as_dtype(x, work.dtype), _bytes(cval, work)
 
 
 def _saturated(x: Value, sink: Cell) -> Value:
     if x.dtype == sink.dtype:
         return x
-    low, high = (0, 1) if sink.kind == "b" else (int(np.iinfo(sink.dtype).min), int(np.iinfo(sink.dtype).max))
+    low, high = sink.bounds
     clipped = cast(apply("clip", x, low, high), sink.dtype)
     # As a float, the greatest 64-bit integer is one more than that, and would wrap.
     return apply("where", apply("greater_equal", x, high), high, clipped) if float(high) != high else clipped

@@ -51,7 +51,7 @@ class Window:
     @property
     def has_cut_footprint(self) -> bool:
         """Whether the edge takes cells from a footprint, so that the axes cannot say how many are left."""
-        return self.footprint is not None and any(axis.border == "skip" and any(axis.overhang) for axis in self.axes)
+        return self.footprint is not None and any(axis.is_cut_by_edge for axis in self.axes)
 
     def laid_out(self, order: Sequence[int]) -> "Window":
         """With its axes in this order, which is to be that of the input's in memory."""

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from .._execute.stores import index, relative
+from .._execute.stores import chunks_under, common, index, relative
 from .._form import DType, NDArray
 from .._host import unmasked
 from .._ir.window import Box
@@ -37,11 +37,7 @@ class Reader:
 
     def read(self, box: Box) -> NDArray:
         cells = np.empty(list(map(len, box)), self._dtype)
-        along = [
-            [range(at, min(at + side, size)) for at in range(run.start - run.start % side, run.stop, side)]
-            for run, side, size in zip(box, self._piece, self._store.shape, strict=True)
-        ]
-        pending = list(itertools.product(*along))
+        pending = list(itertools.product(*chunks_under(box, self._piece, self._store.shape)))
         # Threads tend to want the same pieces. Each first takes those that are free, so that they load side by side.
         for waits in False, True:
             pending = [place for place in pending if not self._take(place, box, cells, waits)]
@@ -49,7 +45,7 @@ class Reader:
 
     def _take(self, place: Box, box: Box, cells: NDArray, waits: bool) -> bool:
         """Copies what the piece at `place` shares with the box. It gives up if the piece is busy, unless it `waits`."""
-        shared = tuple(range(max(a.start, b.start), min(a.stop, b.stop)) for a, b in zip(box, place, strict=True))
+        shared = common(box, place)
         with self._lock:
             piece = self._waiting.setdefault(place, _Piece(math.prod(map(len, place))))
         if not piece.lock.acquire(blocking=waits):

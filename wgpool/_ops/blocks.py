@@ -11,12 +11,13 @@ from .._form import supported
 from .._gpu.device import Device
 from .._ir.axis import Axis
 from .._ir.graph import Value
+from .._ir.vocabulary import NAMES
 from .._program import ceil_div
 from .arguments import Ints, choice, integer, integers, is_sequence, omits_nan
 from .decorators import list_operation, operation
 from .missing import STAND_IN
 from .operation import RANKING_BLOCKS, REDUCING
-from .vocabulary import NAMES, Asked, Op, asked
+from .vocabulary import Asked, Op, asked
 
 MAX_LEVELS = 64
 _KERNELS = (*REDUCING, "scan", *RANKING_BLOCKS)

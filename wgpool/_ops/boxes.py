@@ -13,7 +13,7 @@ from .._form import DType, kind_of
 from .._gpu.device import Device
 from .._ir.axis import Axis
 from .._ir.graph import Value
-from .._ir.nodes.maps import cast
+from .._ir.nodes.maps import as_dtype
 from .arguments import fill_cell
 from .operation import Operation
 from .vocabulary import asked
@@ -46,7 +46,7 @@ def _boxes(
 
     if op in ("any", "all"):
         statistic = asked("max" if op == "any" else "min", ddof, q)
-        return statistic.over(x if x.dtype == dtype else cast(x, dtype), axes("constant"), dtype, fill=b"\1")
+        return statistic.over(as_dtype(x, dtype), axes("constant"), dtype, fill=b"\1")
     statistic, sizes = asked(op, ddof, q), {i: size for i, (_, size, _, _) in boxes.items()}
     fits = all(size <= x.shape[i] for i, size in sizes.items())
     if min_count == math.prod(sizes.values()) and fits and kind_of(x.dtype) == "f" and op != "count":

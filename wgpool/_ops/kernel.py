@@ -14,6 +14,7 @@ from .._execute.mode import mode
 from .._execute.operands import common_device
 from .._execute.sharing import overlap
 from .._form import supported
+from .._gpu.batch import is_loss
 from .._gpu.runtime import Runtime
 from .._program import PARAMS_BYTES, Binding, Dispatch, Limits, Program, Shader, Step, round_up
 from .._shaders.deep_stack import call_on_deep_stack
@@ -164,7 +165,7 @@ class Kernel(Shown):
         try:
             call_on_deep_stack(lambda: runtime.dispatcher.pipelines.get(shader))
         except Exception as error:
-            if not type(error).__module__.startswith("wgpu") or "is lost" in str(error):
+            if not type(error).__module__.startswith("wgpu") or is_loss(error):
                 raise
             raise self._source.located(shader, str(error)) from None
         known.pipelines_created = runtime.counters.pipelines_created

@@ -132,6 +132,6 @@ def _carried(node: Node, masks: list[Value], result: Value) -> Value:
     if isinstance(node, Parts):
         return indexing.stack(masks * 2, -1)
     if isinstance(node, FromParts):
-        return indexing.selected(*indexing.selection((..., 0), masks[0].shape), masks[0])
+        return indexing.entry(masks[0], 0)
     assert isinstance(node, Concatenate | Reorder | Take | Transpose)
     return node(*masks)

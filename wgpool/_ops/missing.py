@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from .._form import DType, kind_of
+from .._ir.cells import Cell
 from .._ir.elementwise import apply
 from .._ir.gaps import Gaps
 from .._ir.graph import Value
@@ -88,7 +89,7 @@ def cell_of(value: Any, dtype: DType) -> bytes:
     stands for zero or for an infinity.
     """
     if kind_of(dtype) != "f":
-        low, high = (0, 1) if dtype.kind == "b" else (int(np.iinfo(dtype).min), int(np.iinfo(dtype).max))
+        low, high = Cell.of(dtype).bounds
         return np.array(int(value), dtype).tobytes() if low <= value <= high and value == int(value) else b""
     try:
         with np.errstate(all="ignore"):

@@ -10,7 +10,7 @@ from .._ir.nodes.reduce import Pad
 from .._ir.reductions import counting, reduction, window_over
 from .arguments import choice, integer
 from .geometry import lowest_where_empty, same_padding, too_small
-from .windows import whole_axes
+from .windows import over_whole_axes
 
 _SIDES = {"w": ("pad_left", "pad_right"), "h": ("pad_top", "pad_bottom"), "d": ("pad_front", "pad_behind")}
 _FLAGS = "pooling_type", "pad_mode", "global_pooling", "avgpool_count_include_pad", "adaptive_pooling"
@@ -43,7 +43,7 @@ def layer(x: Value, letters: str, given: Mapping[str, Any]) -> Value:
     if not all(x.shape[i] for i in spatial):
         raise ValueError(f"x has shape {x.shape}, but only its channels may be empty")
     if params["global_pooling"]:
-        return whole_axes(x, op, list(spatial))
+        return over_whole_axes(x, op, list(spatial))
     if not params["adaptive_pooling"]:
         return _sliding(x, op, spatial, params)
     axes = {}

@@ -20,7 +20,7 @@ from .arguments import choice, flag, integer, integers, require_float
 from .geometry import NORM, lowest_where_empty, same_padding, too_small, window_count
 from .rois import rois
 from .torch_convention import check_indices
-from .windows import whole_axes
+from .windows import over_whole_axes
 
 _SLIDING = "auto_pad", "ceil_mode", "dilations", "kernel_shape", "pads", "strides"
 ATTRIBUTES = {
@@ -85,7 +85,7 @@ def node(
         require_float(x, "X")
         op, fields = NORM, {"power": float(integer("p", attributes.get("p", 2), 1)), "absolute": True}
     if op_type.startswith("Global"):
-        return whole_axes(x, op, range(2, x.ndim), keep=True, **fields)
+        return over_whole_axes(x, op, range(2, x.ndim), keep=True, **fields)
     axes = _sliding(x, attributes, op == "mean")
     if op != "max":
         return reduction(x, op, axes, **fields)

@@ -9,13 +9,12 @@ from .._ir.cells import Cell
 from .._ir.gaps import Gaps
 from .._ir.graph import Value
 from .._ir.statistics import STATISTICS, Statistic
-from .._ir.vocabulary import statistic_over
+from .._ir.vocabulary import NAMES, statistic_over
 from .arguments import choice, integer
 from .missing import gaps_of, gaps_of_a_total, real_number
 from .reducer import Reducer
 
 Op = str | Reducer
-NAMES = *STATISTICS, "median", "quantile", "mode"
 
 
 class Asked(NamedTuple):

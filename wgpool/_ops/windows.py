@@ -78,7 +78,7 @@ def reduce_window(
     return reduction(x, chosen, windowed)
 
 
-def whole_axes(x: Value, op: str | Statistic, axes: Sequence[int], keep: bool = False, **fields: Any) -> Value:
+def over_whole_axes(x: Value, op: str | Statistic, axes: Sequence[int], keep: bool = False, **fields: Any) -> Value:
     whole = {i: Axis.whole(x.shape[i]) for i in axes}
     return reduction(x, op, whole, drop=() if keep else tuple(axes), **fields)
 
@@ -86,7 +86,7 @@ def whole_axes(x: Value, op: str | Statistic, axes: Sequence[int], keep: bool = 
 def _global(x: Value, op: str, channels_last: bool) -> Value:
     if x.ndim < 3:
         raise ValueError(f"x must have a batch, channels and at least one more axis, but has shape {x.shape}")
-    return whole_axes(x, op, range(1, x.ndim - 1) if flag("channels_last", channels_last) else range(2, x.ndim))
+    return over_whole_axes(x, op, range(1, x.ndim - 1) if flag("channels_last", channels_last) else range(2, x.ndim))
 
 
 @operation(draws.global_pool, kernels=(*REDUCING, "glsl"), differentiable=True)

@@ -11,11 +11,10 @@ from .._ir.nodes.maps import Map
 from .._program import VECTOR_BYTES, ceil_div
 from .._shaders.templates import wgsl
 from .builder import MAX_CELLS, Builder, Placed
+from .fusion import MAX_INPUTS
 from .kernels import formulas
 from .kernels.copy import Strided, copy_box, merged
 
-# Core WebGPU binds eight buffers to a shader.
-MAX_INPUTS = 6
 # The formula is compiled once for each cell of a run, so a dear one, which memory does not hold back, gets a
 # shorter run. If that must still fill a word, it is computed in a loop.
 RUN_COST = 1024

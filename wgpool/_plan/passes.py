@@ -134,7 +134,7 @@ class Pass:
     def tail(self, i: int, axis: Axis) -> "Pass":
         """The pass that finishes what `head` left, with `axis` in place of axis `i`."""
         axes = (*self.axes[:i], replace(axis, counted=self.axes[i].counted), *self.axes[i + 1 :])
-        taps = ceil_div(self.axes[i].extent, self.axes[i].dilation)
+        taps = self.axes[i].all_taps
         return replace(self, axes=axes, fill_count=self.fill_count * taps, reads_partial=self.wrapped.partials())
 
     def split_axis(self, i: int, whole_words: bool = False) -> tuple["Pass", "Pass"]:

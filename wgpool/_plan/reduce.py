@@ -194,7 +194,7 @@ def _slide_by_blocks(
     """A long window as a dilated window over sliding blocks, joined with the taps left over."""
     axis = pass_.axes[i]
     span = taps * axis.dilation
-    blocks, left_over = divmod(ceil_div(axis.extent, axis.dilation), taps)
+    blocks, left_over = divmod(axis.all_taps, taps)
     apart = span // axis.num
     count = axis.count + (blocks - 1) * apart
     each = pass_.head(i, replace(axis, count=count, last=axis.first + span - axis.dilation + 1))

@@ -58,7 +58,7 @@ def by_axis(source: Application) -> tuple[tuple[Value, ...], tuple[Value, ...]] 
     i = max(overlapping, key=lambda i: axes[i].extent)
     head = [replace(axis, counted=None) if j == i else Axis.plain(axis.size) for j, axis in enumerate(axes)]
     tail = [Axis.plain(axis.count, axis.counted) if j == i else axis for j, axis in enumerate(axes)]
-    return _halves(source, head, tail, node.fill_count * ceil_div(axes[i].extent, axes[i].dilation))
+    return _halves(source, head, tail, node.fill_count * axes[i].all_taps)
 
 
 def _halves(

@@ -10,8 +10,6 @@ from ._blocks import statistic, usual_dtype
 from ._gaps import apart
 from ._windows import NDArray, definition
 
-_PADDINGS = {"reflect": "symmetric", "nearest": "edge", "mirror": "reflect", "grid-mirror": "symmetric"}
-
 
 def _floating(x: NDArray) -> Any:
     return x.dtype if w.kind_of(x.dtype) == "f" else np.float64
@@ -64,7 +62,7 @@ def focal(
     if dtype is None:
         dtype = _floating(x) if op in ("mean", "rms", "median", "quantile") else usual_dtype(x, op)
     for axis, k, name in zip(axes, w.each(size, len(axes)), w.each(mode, len(axes)), strict=True):
-        n, padding = x.shape[axis], _PADDINGS.get(name, name.removeprefix("grid-"))
+        n, padding = x.shape[axis], w.pad_mode(name)
         if name == "shrink" or k == 1:
             table[axis] = w.sliding(n, n, k, 1, k // 2)
             continue

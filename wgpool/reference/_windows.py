@@ -110,6 +110,12 @@ def bins(size: int, count: int) -> Windows:
     return Windows(np.where(at < stops[:, None], at, -1), stops - starts)
 
 
+def pad_mode(name: str) -> str:
+    """numpy's name for one of scipy's modes."""
+    renamed = {"reflect": "symmetric", "nearest": "edge", "mirror": "reflect", "grid-mirror": "symmetric"}
+    return renamed.get(name, name.removeprefix("grid-"))
+
+
 def bordered(size: int, low: int, high: int, mode: str) -> NDArray:
     """The cell that each place of a padded axis holds, in one of `numpy.pad`'s modes, or -1 for a constant.
 

@@ -1,1 +1,1 @@
-"""The five kinds of node in a graph: map, view, reduce, select and gather."""
+"""The nodes of a graph, in one module for each kind."""

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from ..._form import DType, Form, NDArray
 from ..graph import Node, Value
-from .maps import cast
+from .maps import as_dtype
 
 
 @dataclass(frozen=True)
@@ -41,4 +41,4 @@ class Scatter(ByIndex):
 
     def gradient(self, grad: Value, inputs: Sequence[Value], results: Sequence[Value], dtype: DType) -> Value:
         x, indices = inputs
-        return Gather(x.shape, self.indexed)(grad if grad.dtype == dtype else cast(grad, dtype), indices)
+        return Gather(x.shape, self.indexed)(as_dtype(grad, dtype), indices)

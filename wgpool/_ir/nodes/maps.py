@@ -48,6 +48,11 @@ def cast(x: Value, dtype: DType) -> Value:
     return Map(Formula((Cell.of(supported(x.dtype)),), (Term("cast", (0,), Cell.of(dtype)),)))(x)
 
 
+def as_dtype(x: Value, dtype: DType) -> Value:
+    """`x`, cast only if it has another dtype."""
+    return x if x.dtype == dtype else cast(x, dtype)
+
+
 @dataclass(frozen=True)
 class Zeros(Node):
     form: Form

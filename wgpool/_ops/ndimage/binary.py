@@ -11,11 +11,12 @@ from ..._gpu.device import Device
 from ..._ir.axis import Axis
 from ..._ir.elementwise import apply
 from ..._ir.graph import Value
+from ..._ir.nodes.maps import as_dtype
 from ..._ir.reductions import window_over
 from ..._ir.settling import settled
 from ..arguments import Ints, integer
 from ..decorators import operation
-from .convention import as_dtype, chosen_axes, number, true_cells
+from .convention import chosen_axes, number, true_cells
 from .flat import Neighbourhood, reduced, under
 from .record import Filter, MaskedFilter
 from .structures import generate_binary_structure

@@ -9,9 +9,10 @@ from ..._form import DType, supported
 from ..._ir import indexing
 from ..._ir.elementwise import apply
 from ..._ir.graph import Value
+from ..._ir.nodes.maps import as_dtype
 from ..._ir.nodes.parts import from_parts, parts
 from ..missing import holding, is_nodata
-from .convention import Windows, as_dtype, number, reads_constant, result_dtype
+from .convention import Windows, number, reads_constant, result_dtype
 
 # A filter of a real array, given the dtype of its result and the constant beyond the edge.
 RealFilter = Callable[[Value, DType, Any], Value]
@@ -36,8 +37,7 @@ def split(z: Value) -> tuple[Value, Value]:
 
 
 def _sides(pairs: Value) -> tuple[Value, Value]:
-    real, imaginary = (indexing.selected(*indexing.selection((..., i), pairs.shape), pairs) for i in (0, 1))
-    return real, imaginary
+    return indexing.entry(pairs, 0), indexing.entry(pairs, 1)
 
 
 def joined(real: Value, imaginary: Value, dtype: DType) -> Value:

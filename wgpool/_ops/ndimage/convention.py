@@ -12,8 +12,8 @@ import numpy as np
 from ..._form import DType, NDArray, kind_of, supported
 from ..._host import unmasked
 from ..._ir.axis import Axis
+from ..._ir.cells import Cell
 from ..._ir.graph import Value
-from ..._ir.nodes.maps import cast
 from ..arguments import axis_numbers, choice, integer, is_sequence, per_axis
 
 BORDERS = {
@@ -133,10 +133,6 @@ def result_dtype(x: Value, output: Any) -> DType:
     return x.dtype if output is None else supported(output)
 
 
-def as_dtype(x: Value, dtype: DType) -> Value:
-    return x if x.dtype == dtype else cast(x, dtype)
-
-
 def nearest_cell(cval: Any, dtype: DType) -> Any:
     """`cval` as a cell of the input holds it. An integer drops the fraction, and stops at its limits."""
     value = number("cval", cval)
@@ -144,5 +140,5 @@ def nearest_cell(cval: Any, dtype: DType) -> Any:
         return float(value)
     if value != value:
         raise ValueError(f"cval is NaN, which {dtype} cannot hold")
-    low, high = (0, 1) if dtype.kind == "b" else (int(np.iinfo(dtype).min), int(np.iinfo(dtype).max))
+    low, high = Cell.of(dtype).bounds
     return int(min(max(value, low), high))

@@ -10,11 +10,11 @@ from ..._form import DType
 from ..._gpu.device import Device
 from ..._ir.elementwise import apply
 from ..._ir.graph import Value
+from ..._ir.nodes.maps import as_dtype
 from ..._ir.weighted import extreme_with_heights
 from ..arguments import Ints
 from ..decorators import operation
 from .convention import (
-    as_dtype,
     chosen_axes,
     nearest_cell,
     reads_constant,

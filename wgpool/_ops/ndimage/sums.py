@@ -9,11 +9,11 @@ import numpy as np
 from ..._form import DType, NDArray, kind_of
 from ..._ir.elementwise import apply
 from ..._ir.graph import Value
-from ..._ir.nodes.maps import cast
+from ..._ir.nodes.maps import as_dtype, cast
 from ..._ir.nodes.parts import from_parts, parts
 from ..._ir.weighted import correlation
 from .complex_cells import any_dtype, complex_dtype, joined, linear, part_dtype, split, square_root
-from .convention import Windows, as_dtype, number, reads_constant
+from .convention import Windows, number, reads_constant
 from .omission import KEEPS_ALL, Omission
 
 F32, F64 = np.dtype(np.float32), np.dtype(np.float64)

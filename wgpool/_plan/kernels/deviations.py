@@ -99,7 +99,7 @@ def design(pass_: Pass, limits: Limits) -> Launch | None:
         "samples": struct.pack(f"<{samples}I", *places),
         "runs": b"".join(struct.pack("<2I8x", run.line + run.first * step, run.cells) for run in runs),
     }
-    skips = any(other.border == "skip" and any(other.overhang) for other in pass_.axes)
+    skips = any(other.is_cut_by_edge for other in pass_.axes)
     return reduction(
         "deviations",
         pass_,

@@ -56,7 +56,7 @@ def design(pass_: Pass, limits: Limits) -> Launch | None:
         return None
     # One word stands for all that is beyond the array, so that must be either skipped or constant.
     constant, idempotent = "constant" in (y.border, x.border), pass_.wrapped.idempotent
-    if constant and any(axis.border == "skip" and any(axis.overhang) for axis in (y, x)):
+    if constant and any(axis.is_cut_by_edge for axis in (y, x)):
         return None
     if idempotent and not constant:
         y, x = (replace(axis, border="skip") if _repeats_own_cells(axis) else axis for axis in (y, x))

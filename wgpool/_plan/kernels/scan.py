@@ -64,7 +64,7 @@ def _shapes(pass_: Pass, limits: Limits, contiguous: bool) -> Iterator[tuple[int
 
 def _layouts(pass_: Pass, limits: Limits, contiguous: bool, word: int, skips: bool) -> Iterator[Layout]:
     axis = pass_.axes[pass_.windowed[0]]
-    taps, count = ceil_div(axis.extent, axis.dilation), ceil_div(axis.count, axis.dilation)
+    taps, count = axis.all_taps, ceil_div(axis.count, axis.dilation)
     for block, lanes, workgroup in _shapes(pass_, limits, contiguous):
         cells, segment = block * lanes, None
         if skips:

@@ -29,7 +29,7 @@ def design(pass_: Pass, limits: Limits) -> Launch | None:
     if len(pass_.axes) > MAX_AXES or not pass_.cells:
         return None
     for axis in pass_.axes:
-        if axis.span or axis.den > MAX_PERIOD or ceil_div(axis.extent, axis.dilation) > MAX_AXIS_TAPS:
+        if axis.span or axis.den > MAX_PERIOD or axis.all_taps > MAX_AXIS_TAPS:
             return None
         if (axis.den > 1 and axis.extent > MAX_PERIODIC_TAPS) or axis.is_broadcast:
             return None

@@ -87,11 +87,7 @@ class Ranking:
         """The place of the result in its sorted window, if that is one place, and the same in every window."""
         node, taps = self.node, self.taps
         omits = node.gaps.nodata or (node.gaps.nan and self.source.kind == "f")
-        if (
-            omits
-            or node.gaps.min_count > taps
-            or any(each.border == "skip" and any(each.overhang) for each in self.windowed)
-        ):
+        if omits or node.gaps.min_count > taps or any(axis.is_cut_by_edge for axis in self.windowed):
             return None
         if node.pick == "rank":
             return min(max(node.rank + taps * (node.rank < 0), 0), taps - 1)

@@ -8,8 +8,6 @@ import numpy as np
 from .. import _windows as w
 from .._windows import NDArray
 
-_MODES = {"reflect": "symmetric", "nearest": "edge", "mirror": "reflect", "grid-mirror": "symmetric"}
-
 
 class Reach(NamedTuple):
     """How far a window reaches from its cell along one axis, and what it finds beyond the edge."""
@@ -37,7 +35,7 @@ def reaches(
     for axis, shift, name in zip(axes, each(origin, len(axes)), each(mode, len(axes)), strict=True):
         k = int(size_of[axis])
         before, after = (k // 2 + shift, (k - 1) // 2 - shift) if k > 1 else (0, 0)
-        name = _MODES.get(name, name.removeprefix("grid-")) if k > 1 else "edge"
+        name = w.pad_mode(name) if k > 1 else "edge"
         found[axis] = Reach(after, before, name) if flipped else Reach(before, after, name)
     return dict(sorted(found.items()))
 
