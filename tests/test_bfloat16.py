@@ -14,7 +14,8 @@ from wgpool._form import Form
 from wgpool._ir.elementwise import OPERATIONS, apply
 from wgpool._ir.graph import Value
 from wgpool.testing import calls
-from wgpool.testing._call import assert_close, assert_same, literal
+from wgpool.testing._compare import assert_close, assert_same
+from wgpool.testing._literal import literal
 from wgpool.testing._search import search
 
 from .support import needs, noise, shared_device

@@ -17,8 +17,9 @@ from wgpool._ir.graph import Graph
 from wgpool._ir.nodes.maps import Map, Zeros, cast
 from wgpool._ir.nodes.reduce import Reduce
 from wgpool._ir.nodes.views import Concatenate, Reorder, Take
-from wgpool._ir.reducers import Sum, Wrapped
+from wgpool._ir.reducers import Sum
 from wgpool._ir.window import Window
+from wgpool._ir.wrappers import Wrapped
 from wgpool._plan.grid import Grid
 from wgpool._plan.lower import lower
 from wgpool._plan.passes import Pass

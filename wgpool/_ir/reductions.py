@@ -12,9 +12,9 @@ from .cells import Cell
 from .gaps import Gaps
 from .graph import Value
 from .nodes.reduce import Reduce
-from .reducers import Omitting, Wrapped
 from .statistics import STATISTICS, Statistic
 from .window import MAX_TAPS, Window
+from .wrappers import Omitting, Wrapped
 
 
 def counting(axis: Axis, low: int = 0, high: int = 0) -> Axis:

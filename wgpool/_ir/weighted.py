@@ -17,9 +17,10 @@ from .gaps import Gaps
 from .graph import Value
 from .nodes.maps import as_dtype, cast
 from .nodes.reduce import Reduce
-from .reducers import Fields, Omitting, Reducer, Wrapped, float_cost
+from .reducers import Fields, Reducer, float_cost
 from .reductions import window_over
 from .window import MAX_WEIGHTS_PER_PASS
+from .wrappers import Omitting, Wrapped
 
 # What is added to a sum before it is truncated, so that one which rounding left just below a whole number is that.
 NUDGES = {F32: 2.0**-12, F64: 2.0**-20}

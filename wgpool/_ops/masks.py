@@ -22,10 +22,10 @@ from .._ir.nodes.parts import FromParts, Parts
 from .._ir.nodes.reduce import Reduce
 from .._ir.nodes.select import Select
 from .._ir.nodes.views import Concatenate, Reorder, Take, Transpose
-from .._ir.reducers import Omitting
 from .._ir.reductions import reduced
 from .._ir.statistics import IntegerVariance
 from .._ir.window import Window
+from .._ir.wrappers import Omitting
 from .missing import cell_of, holding, is_nodata
 
 # NaNs that no arithmetic makes, by their size in bytes. The first is one both as a float16 and as a bfloat16.

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 from .._ir.axis import PERIODIC, Axis
 from .._ir.nodes.reduce import FoldBorder
-from .._ir.reducers import Sum, Wrapped
+from .._ir.reducers import Sum
+from .._ir.wrappers import Wrapped
 from .builder import Builder, Placed, View
 from .kernels.copy import Strided, copy_box
 from .passes import Pass

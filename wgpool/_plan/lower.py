@@ -13,8 +13,9 @@ from .._ir.nodes.reduce import FoldBorder, Pad, Reduce
 from .._ir.nodes.select import Select
 from .._ir.nodes.settle import Settle
 from .._ir.nodes.views import Alias, Concatenate, Reorder, Shift, Take
-from .._ir.reducers import Indexed, Move, Wrapped
+from .._ir.reducers import Move
 from .._ir.window import pieces
+from .._ir.wrappers import Indexed, Wrapped
 from .._program import Limits, Program
 from .bins.passes import pool_bins, spread_bins
 from .borders import fold_border

@@ -9,7 +9,7 @@ from .._form import NDArray
 from .._ir.axis import Axis
 from .._ir.cells import Cell
 from .._ir.formula import Formula
-from .._ir.reducers import Indexed, Wrapped
+from .._ir.wrappers import Indexed, Wrapped
 from .._program import ceil_div
 
 MAX_CHANNELS = 4

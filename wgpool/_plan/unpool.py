@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from .._ir.axis import Axis
 from .._ir.cells import I64, U32, integer
 from .._ir.nodes.gather import ByIndex, Gather
-from .._ir.reducers import Move, Wrapped
+from .._ir.reducers import Move
+from .._ir.wrappers import Wrapped
 from .._program import ceil_div
 from .._shaders.templates import wgsl
 from .builder import Builder, Placed

@@ -16,7 +16,8 @@ from .. import _api, ndimage, reference
 from .._draws.filters import MODES
 from .._draws.maker import Maker, Options, installed_dtypes
 from .._form import NDArray, kind_of
-from ._call import assert_close, assert_same, literal
+from ._compare import assert_close, assert_same
+from ._literal import literal
 from ._strategies import Drawing
 
 WAYS = "eager", "fused", "resident", "tiled", *(["dask"] if importlib.util.find_spec("dask") else [])

@@ -16,9 +16,10 @@ from .._ir.accuracy import EXACT, NORM, SUM
 from .._ir.gradients import forward_and_backward
 from .._plan.families import FAMILIES
 from .._shaders.templates import shader_directory
-from ._call import Call, assert_close, assert_same, finite_magnitudes, share
+from ._call import Call
 from ._chains import WAYS, Chain, chains
 from ._check import reproducer
+from ._compare import assert_close, assert_same, finite_magnitudes, share
 from ._operations import OPERATIONS, function
 from ._search import describe, search
 from ._strategies import ARGUMENTS, calls

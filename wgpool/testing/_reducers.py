@@ -16,7 +16,8 @@ from .._ir.cells import Cell
 from .._ir.user import SCALARS
 from .._ops.operation import SLIDING
 from .._ops.reducer import Reducer
-from ._call import Call, assert_close, assert_same, finite_magnitudes
+from ._call import Call
+from ._compare import assert_close, assert_same, finite_magnitudes
 from ._operations import function
 from ._search import describe, search
 from ._shrink import shrunk

@@ -14,8 +14,9 @@ from ..accuracy import Accuracy
 from ..axis import Axis
 from ..cells import CELLS, I64, Cell, integer, sum_type
 from ..graph import Node, Value
-from ..reducers import Extreme, Norm, PowerProduct, Routed, Sum, Wrapped
+from ..reducers import Extreme, Norm, PowerProduct, Sum
 from ..window import Region, Window
+from ..wrappers import Routed, Wrapped
 from .maps import Zeros
 from .views import Relabel, in_order
 from .windowed import Windowed

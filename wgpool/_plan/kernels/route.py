@@ -4,7 +4,7 @@ import math
 from typing import NamedTuple
 
 from ..._ir.axis import Axis
-from ..._ir.reducers import Routed
+from ..._ir.wrappers import Routed
 from ..._program import Limits, ceil_div
 from ..passes import Pass
 from .geometry import AxisVariant

@@ -4,8 +4,8 @@ import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from ..._ir.reducers import Indexed
 from ..._ir.user import UserReducer
+from ..._ir.wrappers import Indexed
 from ..._program import Limits, ceil_div
 from ..passes import Pass
 from . import middles

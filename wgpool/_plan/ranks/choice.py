@@ -6,7 +6,8 @@ from dataclasses import replace
 from ..._errors import WgpoolError
 from ..._ir.cells import F64, sum_type
 from ..._ir.nodes.select import Select
-from ..._ir.reducers import Sum, Wrapped
+from ..._ir.reducers import Sum
+from ..._ir.wrappers import Wrapped
 from ..binding import bound_tiles
 from ..builder import Builder, Placed
 from ..passes import Pass

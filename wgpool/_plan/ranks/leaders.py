@@ -3,7 +3,8 @@
 from dataclasses import dataclass, replace
 
 from ..._ir.cells import integer
-from ..._ir.reducers import Fields, Reducer, Wrapped
+from ..._ir.reducers import Fields, Reducer
+from ..._ir.wrappers import Wrapped
 from ..._program import Limits
 from ..reduce import reduce
 from .ranking import Emit, Ranking

@@ -1,0 +1,104 @@
+"""Compares a result with the expected one: exactly, or as closely as is promised."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from .._form import DType, NDArray, kind_of
+from .._ir.accuracy import SUM, Accuracy
+from .._ir.cells import Cell
+from ..reference.ndimage._sums import Sums
+
+
+def assert_same(got: Any, want: NDArray) -> None:
+    got = comparable(got, want)
+    report(got, want, (got == want) | ((got != got) & (want != want)))
+
+
+def share(accuracy: Accuracy, want: NDArray) -> float:
+    return accuracy.double if want.itemsize == 8 else accuracy.single
+
+
+def assert_rounded(got: Any, want: NDArray, tolerance: float) -> None:
+    """Integers that were rounded from a float64. Only the squares of large ones do not fit that exactly."""
+    got, size = comparable(got, want), np.abs(want.astype(np.float64))
+    error = np.asarray(np.abs(got.astype(object) - want.astype(object)), np.float64)
+    report(got, want, error <= np.where(size > 1 << 20, np.ceil(tolerance * size), 0))
+
+
+def assert_sums(got: Any, sums: Sums, source: DType) -> None:
+    """A weighted filter: within a share of each window's sum of |weight x cell|, and then rounded once."""
+    with np.errstate(all="ignore"):
+        want = sums.rounded()
+    got = comparable(got, want)
+    if kind_of(want.dtype) in "fc":
+        for part in (np.real, np.imag)[: 1 + (want.dtype.kind == "c")]:
+            # A pass may overflow although the weights of the next would have brought its sums back.
+            room = math.ceil(2 / min(sums.gain or 1, 1))
+            assert_close(part(got), part(want), sums.magnitudes, share(SUM, part(want)), sums.gain, room)
+    elif kind_of(sums.values.dtype) != "f":
+        assert_same(got, want)
+    else:
+        # Only integers of up to 16 bits may be summed in float32.
+        single = source.kind != "f" and source.itemsize <= 2
+        error = sums.magnitudes * (SUM.single if single else SUM.double)
+        _assert_rounded_within(got, want, sums, error, 0.5 if sums.nearest else 2.0**-12 if single else 2.0**-20)
+
+
+def _assert_rounded_within(got: NDArray, want: NDArray, sums: Sums, error: NDArray, nudge: float) -> None:
+    """Each integer is what some sum within `error` of the true one gives, if it is nudged from 0 and truncated."""
+    right = np.array(got == want)
+    for at in map(tuple, np.argwhere(~right & np.isfinite(sums.values))):
+        ends = [sums.values[at] + side * error[at] for side in (-1, 1)]
+        # A sum that is to be truncated need not be nudged.
+        ends = [end + np.copysign(each, end) for end in ends for each in (nudge, nudge * sums.nearest)]
+        low, high = int(min(ends)), int(max(ends))
+        if want.dtype.kind == "b":
+            right[at] = (low, high) != (0, 0) if got[at] else low <= 0 <= high
+        else:
+            right[at] = (int(got[at]) - low) % (1 << 8 * want.itemsize) <= high - low
+    report(got, want, right)
+
+
+def assert_close(got: Any, want: NDArray, magnitudes: Any, tolerance: float, ones: Any = 0, cells: int = 1) -> None:
+    """Within `tolerance` of `magnitudes`, which leave out NaN and infinities, plus one rounding for a float of 16 bits.
+
+    `ones` is the result for an input of ones: each cell may be flushed to zero if it is subnormal.
+    `cells` is at least the size of a window, whose magnitudes may overflow the accumulator.
+    """
+    got, work = comparable(got, want), np.finfo(np.float64 if want.itemsize == 8 else np.float32)
+    with np.errstate(all="ignore"):
+        found, wanted, magnitudes = (np.asarray(each, np.longdouble) for each in (got, want, magnitudes))
+        allowed = tolerance * magnitudes + work.tiny * (2 + np.nan_to_num(np.asarray(ones, np.longdouble)))
+        if want.itemsize == 2:
+            cell = Cell.of(want.dtype)
+            sizes = np.clip(np.abs(wanted), cell.least_normal, cell.greatest)
+            allowed += np.ldexp(cell.epsilon / 2, np.frexp(sizes)[1])
+            # Rounding may end on either side of the overflow threshold, so infinity counts as the next step.
+            beyond = 4 / cell.least_normal
+            found, wanted = (
+                np.where(magnitudes >= cell.greatest, np.clip(each, -beyond, beyond), each) for each in (found, wanted)
+            )
+        right = (got == want) | (np.isnan(got) & np.isnan(want))
+        right |= np.isfinite(wanted) & np.isfinite(found) & (np.abs(found - wanted) <= allowed)
+        right |= ~np.isfinite(got) & (magnitudes * cells > work.max)
+    report(got, want, right)
+
+
+def finite_magnitudes(x: NDArray) -> NDArray:
+    return np.where(np.isfinite(x), np.abs(x), np.zeros((), np.real(x).dtype))
+
+
+def comparable(got: Any, want: NDArray) -> NDArray:
+    found: NDArray = np.asarray(got)
+    if found.shape != want.shape or found.dtype.newbyteorder("=") != want.dtype.newbyteorder("="):
+        raise AssertionError(f"expected {want.dtype} of shape {want.shape}, got {found.dtype} of shape {found.shape}")
+    return found
+
+
+def report(got: NDArray, want: NDArray, right: Any) -> None:
+    if not np.all(right):
+        at = tuple(map(int, np.unravel_index(np.argmin(right), want.shape)))
+        wrong = want.size - np.count_nonzero(right)
+        raise AssertionError(f"{wrong} of {want.size} cells are wrong; at {at} expected {want[at]!s}, got {got[at]!s}")
