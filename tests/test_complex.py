@@ -152,6 +152,15 @@ def test_an_operation_takes_complex_cells_only_if_its_record_says_so():
     same(Operation("parts", parts, None, takes_complex=True).run([z], (), {})[0], z.view("f4").reshape(4, 4, 2))
 
 
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("output", [None, bool])
+def test_holes_are_filled_among_complex_cells_as_in_scipy(output):
+    ring = np.pad(np.array([[1, 1j, -2], [np.nan, -0.0, 1j], [3j, 1, 1 + 1j]], "c8"), 1)
+    same(ndimage.binary_fill_holes(ring, output=output), np.pad(np.ones((3, 3), bool), 1))
+    ring[1, 2] = 0
+    same(ndimage.binary_fill_holes(ring, output=output), needs("scipy.ndimage").binary_fill_holes(ring))
+
+
 def test_other_ways_in_refuse_complex_cells():
     z = wgpool.to_device(waves((1, 1, 4, 4)))
     source = "@group(0) @binding(0) var<storage, read_write> x: array<f32>; @compute @workgroup_size(1) fn main() {}"

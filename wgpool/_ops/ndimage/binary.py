@@ -16,6 +16,7 @@ from ..._ir.reductions import window_over
 from ..._ir.settling import settled
 from ..arguments import Ints, integer
 from ..decorators import operation
+from .complex_cells import equals
 from .convention import chosen_axes, number, true_cells
 from .flat import Neighbourhood, reduced, under
 from .record import Filter, MaskedFilter
@@ -239,7 +240,7 @@ def binary_propagation(
     return _result(_morphed(input, True, structure, 0, mask, border_value, origin, axes), output)
 
 
-@operation(draws.fill_holes, kind=Filter, **_BINARY)
+@operation(draws.fill_holes, kind=Filter, takes_complex=True, **_BINARY)
 def binary_fill_holes(
     input: Value,
     structure: Any = None,
@@ -255,6 +256,7 @@ def binary_fill_holes(
 
     `structure` holds the steps that a path may take. See `binary_erosion`.
     """
-    nothing, background = apply("logical_and", input, False), apply("logical_not", input)
+    x = apply("logical_not", equals(input, 0)) if input.dtype.kind == "c" else input
+    nothing, background = apply("logical_and", x, False), apply("logical_not", x)
     outside = _morphed(nothing, True, structure, 0, background, True, origin, axes)
     return _result(apply("logical_not", outside), output)

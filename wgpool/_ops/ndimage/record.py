@@ -49,7 +49,7 @@ class Filter(Operation):
         if stores or isinstance(output, Array):
             return super().bind(self._with("output", output.dtype, args, kwargs), kwargs)._replace(out=output)
         asked = supported(output, complex=True)
-        if self.takes_complex and asked.kind != "c":
+        if self.takes_complex and self.takes_dtype and asked.kind != "c":
             arrays = (self._given(name, args, kwargs) for name in ("input", "weights") if name in self.parameters)
             if any(map(_is_complex, arrays)):
                 warnings.warn(f"{self.name}: the result is complex, and not {asked} as output asks", stacklevel=3)
