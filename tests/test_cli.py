@@ -10,10 +10,11 @@ import numpy as np
 import pytest
 
 import wgpool
+from wgpool._bench import host
 from wgpool._bench.ndimage import crops, holes, ladder, peer_timing, rows, sweep as filter_sweep, workloads
 from wgpool._bench.ndimage.inputs import filter_input
 from wgpool._bench.ndimage.peers import Peer
-from wgpool._bench.resident import Bench
+from wgpool._bench.resident import Bench, verdicts
 from wgpool._bench.sweep import sweep
 from wgpool._cli import bench_text
 from wgpool._cli.main import main
@@ -79,6 +80,10 @@ def test_bench_writes_json(tmp_path):
     report = json.loads((tmp_path / "out.json").read_text())
     assert [row["name"] for row in report["resident"] + report["host"]] == names
     assert all(row["x_floor"] == pytest.approx(row["wgpool_us"] / row["floor_us"]) for row in report["resident"])
+
+
+def test_the_volume_from_the_host_is_the_maximum_that_its_peers_compute():
+    assert str(host.ROUND_TRIPS["host-volume"]) == "downsample(512x512x1024 uint16, 2, 'max')"
 
 
 def test_the_sweep_is_seeded_and_large(capsys):
@@ -188,7 +193,7 @@ def test_a_slow_peer_is_timed_on_a_strip(monkeypatch, whole_seconds, heights):
 def test_the_summaries_name_the_rows_that_lose(capsys):
     def row(name, us, **peers):
         found = {"name": name, "wgpool_us": us, "target_us": 10, "floor_us": 1, "x_floor": us, "peers_us": peers}
-        return found | rows.verdicts(found)
+        return found | verdicts(found)
 
     found = [row("good", 10, cupy=20), row("late", 11), row("behind", 5, cupy=4, npp=9)]
     bench_text.summarize_verdicts(found)

@@ -48,8 +48,7 @@ def _row(bench: Bench, name: str, chain: Chain) -> dict[str, Any]:
     seconds = bench.seconds(lambda: fused(*given, **options))
     found = {"name": name, "call": f"{chain.text}, fused, of {side}x{side} float32", "wgpool_us": seconds * 1e6}
     if chain.resident:
-        floor = (sum(x.nbytes for x in inputs) + result.nbytes) / bench.copy_rate
-        found |= {"floor_us": floor * 1e6, "x_floor": seconds / floor}
+        found |= bench.beside_floor(seconds, sum(x.nbytes for x in inputs) + result.nbytes)
     return found | {"peers_us": _cupy(bench, chain, inputs)}
 
 

@@ -10,22 +10,24 @@ import numpy as np
 import wgpool
 
 from .._form import NDArray
+from .ndimage.workloads import ball
 from .peers import cuda_torch, installed, torch_function
 from .resident import Bench, check
 from .timing import seconds_per_call
 from .workloads import FILTERS, POOLING, Workload, random
 
-DISK = np.add.outer(np.arange(-15, 16) ** 2, np.arange(-15, 16) ** 2) <= 15**2
+DISK = ball(15)
+_RESIDENT = {each.name: each for each in (*POOLING, *FILTERS)}
 _IMAGE = (4096, 4096), "float32"
 ROUND_TRIPS = {
-    "host-stem": POOLING[0],
+    "host-stem": _RESIDENT["stem"],
     "host-max-3": Workload("", *_IMAGE, "ndimage.maximum_filter", (3,)),
     "host-max-31": Workload("", *_IMAGE, "ndimage.maximum_filter", (31,)),
     "host-mean-31": Workload("", *_IMAGE, "ndimage.uniform_filter", (31,)),
     "host-disk-15": Workload("", *_IMAGE, "ndimage.maximum_filter", (), {"footprint": DISK}),
     "host-median-5": Workload("", *_IMAGE, "ndimage.median_filter", (5,)),
     "host-half": Workload("", *_IMAGE, "downsample", (2, "mean")),
-    "host-volume": FILTERS[-1],
+    "host-volume": _RESIDENT["volume"],
 }
 # These are timed beside their own two transfers with no kernel between them, and beside CuPy's round trip.
 BESIDE_TRANSFERS = {

@@ -8,9 +8,8 @@ import numpy as np
 import wgpool
 
 from .._form import NDArray
-from .ndimage.rows import verdicts
 from .peers import cuda_torch, installed
-from .resident import Bench
+from .resident import Bench, verdicts
 from .workloads import random
 
 SHAPE, COUNT, BINS = (2, 256, 200, 304), 1000, 7

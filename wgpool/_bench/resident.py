@@ -35,6 +35,11 @@ class Bench:
     def seconds(self, call: Callable[[], object], wait: Callable[[], object] | None = None) -> float:
         return seconds_per_call(call, wait or self.device.synchronize, self.warm)
 
+    def beside_floor(self, seconds: float, nbytes: int) -> dict[str, Any]:
+        """The times of a row, for a call that must move so many bytes."""
+        floor = nbytes / self.copy_rate
+        return {"wgpool_us": seconds * 1e6, "floor_us": floor * 1e6, "x_floor": seconds / floor}
+
     def _copy_rate(self, with_torch: bool) -> float:
         """Bytes read and written per second by the faster of a WGSL copy and PyTorch's."""
         rows = (
@@ -54,21 +59,19 @@ class Bench:
         workload = workload.cut_to(self.most_bytes) if self.most_bytes else workload
         x = workload.input()
         call, moved = self.checked_call(workload, x)
-        seconds, floor = self.seconds(call), moved / self.copy_rate
+        times = self.beside_floor(self.seconds(call), moved)
         # The rows that torch.compile runs make the chart and the mean, where a workload should count once.
         compiled = not workload.name.startswith("#") and workload.dtype != "bfloat16" and not workload.target_x_floor
         others = peers.on_gpu(workload, x, compiled) if self.with_peers and not self.most_bytes else ()
         row = {
             "name": workload.name,
             "call": str(workload),
-            "wgpool_us": seconds * 1e6,
-            "floor_us": floor * 1e6,
-            "x_floor": seconds / floor,
+            **times,
             "peers_us": {name: self.seconds(other, wait) * 1e6 for name, other, wait in others},
         }
         if workload.target_x_floor and not self.most_bytes:
-            target = workload.target_x_floor * floor
-            row |= {"target_us": target * 1e6, "target_met": seconds <= target}
+            target = workload.target_x_floor * times["floor_us"]
+            row |= {"target_us": target, "target_met": times["wgpool_us"] <= target}
         return row
 
     def checked_call(self, workload: Workload, x: NDArray) -> tuple[Callable[[], Any], int]:
@@ -88,6 +91,16 @@ class Bench:
             lambda part: wgpool.reference.vjp(fn, x[part], *workload.args)[1](grad[part]),
         )
         return lambda: backward(there), x.nbytes + y.nbytes + y.size * ("max" in workload.function)
+
+
+def verdicts(row: dict[str, Any]) -> dict[str, bool]:
+    """Whether the row meets its target, if it has one, and is ahead of every peer that was timed, if any was."""
+    found = {}
+    if "wgpool_us" in row and "target_us" in row:
+        found["target_met"] = row["wgpool_us"] <= row["target_us"]
+    if "wgpool_us" in row and row["peers_us"]:
+        found["ahead"] = row["wgpool_us"] < min(row["peers_us"].values())
+    return found
 
 
 def check(workload: Workload, result: NDArray, expected: Callable[[Any], NDArray]) -> None:

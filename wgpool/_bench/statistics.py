@@ -9,10 +9,9 @@ import numpy as np
 import wgpool
 
 from .._form import NDArray
-from .ndimage.rows import verdicts
 from .ndimage.workloads import ball
 from .peers import installed
-from .resident import Bench
+from .resident import Bench, verdicts
 from .timing import quick_seconds_per_call, seconds_per_call
 from .workloads import Workload
 
@@ -76,9 +75,8 @@ def _resident(bench: Bench, workload: Workload, most: float | None) -> dict[str,
     array = wgpool.to_device(x, bench.device)
     _check(workload, x, result := function(array).numpy())
     seconds = quick_seconds_per_call(lambda: function(array), bench.device.synchronize, bench.warm)
-    floor = (x.nbytes + result.nbytes) / bench.copy_rate
-    row = {"wgpool_us": seconds * 1e6, "floor_us": floor * 1e6, "x_floor": seconds / floor}
-    return row | ({"target_us": most * floor * 1e6} if most and not bench.most_bytes else {})
+    row = bench.beside_floor(seconds, x.nbytes + result.nbytes)
+    return row | ({"target_us": most * row["floor_us"]} if most and not bench.most_bytes else {})
 
 
 def _from_the_host(bench: Bench, workload: Workload) -> dict[str, Any]:

@@ -10,9 +10,8 @@ import wgpool
 
 from ..._form import NDArray
 from ..peers import installed
-from ..resident import Bench
+from ..resident import Bench, verdicts
 from ..timing import quick_seconds_per_call
-from .rows import verdicts
 from .workloads import filter_call
 
 NAME = "host-fill-holes"

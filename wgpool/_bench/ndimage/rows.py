@@ -6,7 +6,7 @@ from typing import Any
 
 import wgpool
 
-from ..resident import Bench
+from ..resident import Bench, verdicts
 from ..timing import quick_seconds_per_call
 from ..workloads import Workload
 from .crops import check
@@ -25,18 +25,7 @@ def _ours(bench: Bench, workload: Workload, peers: Sequence[PeerProcess]) -> dic
     seconds = quick_seconds_per_call(
         lambda: function(array), wait, bench.warm, lambda: any(peer.is_compiling() for peer in peers)
     )
-    floor = (x.nbytes + result.nbytes) / bench.copy_rate
-    return {"wgpool_us": seconds * 1e6, "floor_us": floor * 1e6, "x_floor": seconds / floor}
-
-
-def verdicts(row: dict[str, Any]) -> dict[str, bool]:
-    """Whether the row meets its target, if it has one, and is ahead of every peer that was timed, if any was."""
-    found = {}
-    if "wgpool_us" in row and "target_us" in row:
-        found["target_met"] = row["wgpool_us"] <= row["target_us"]
-    if "wgpool_us" in row and row["peers_us"]:
-        found["ahead"] = row["wgpool_us"] < min(row["peers_us"].values())
-    return found
+    return bench.beside_floor(seconds, x.nbytes + result.nbytes)
 
 
 def _row(bench: Bench, workload: Workload, peers: Sequence[PeerProcess]) -> dict[str, Any]:
