@@ -6,12 +6,12 @@ import pytest
 import wgpool
 from wgpool import Array, reference
 
-from .support import noise
+from .support import noise, shared_device
 
 pytestmark = pytest.mark.driver
 
 
-@pytest.fixture
+@pytest.fixture(scope="module")
 def gpu():
     return wgpool.default_device().adapter.request_device_sync()
 
@@ -77,8 +77,8 @@ def test_unusable_buffers_are_refused(gpu, device):
 
 
 @pytest.mark.parametrize(("dtype", "channels"), [("f4", 4), ("f2", 4), ("f4", 1), ("u1", 2), ("i2", 1)])
-def test_textures_round_trip(device, dtype, channels):
-    x = noise((3, 5, 7, channels), dtype)
+def test_textures_round_trip(dtype, channels):
+    device, x = shared_device("full"), noise((3, 5, 7, channels), dtype)
     texture = wgpool.to_device(x, device).to_texture()
     assert (texture.size, texture.dimension) == ((7, 5, 3), "3d")
     np.testing.assert_array_equal(Array.from_texture(texture, device=device).numpy(), x)
@@ -99,8 +99,8 @@ def test_a_texture_that_the_caller_filled(gpu):
 @pytest.mark.parametrize("family", ["wgsl", "glsl"])
 @pytest.mark.parametrize("dtype", ["f4", "f2"])
 @pytest.mark.parametrize("plane", [(1, 9), (13, 11)])
-def test_global_pooling_of_an_image(device, family, dtype, plane):
-    x = noise((3, *plane, 4), dtype)
+def test_global_pooling_of_an_image(family, dtype, plane):
+    device, x = shared_device("full"), noise((3, *plane, 4), dtype)
     x[1, 0, 2, 3] = np.nan
     texture = wgpool.to_device(x, device).to_texture()
     for pooling_type, expected in (0, x.max((1, 2))), (1, x.mean((1, 2), dtype=np.float64)):

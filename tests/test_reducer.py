@@ -182,10 +182,12 @@ def test_no_cell_is_narrowed_silently(dtype):
         ({"accumulator": {"loop": "f32"}}, r"accumulator has the members \['loop'\]"),
     ],
 )
-def test_a_mistake_is_shown_in_the_users_own_text(device, options, words):
+def test_a_mistake_is_shown_in_the_users_own_text(options, words):
+    device = shared_device("full")
+    before = device.stats()
     with pytest.raises(wgpool.ShaderError, match=f"^Reducer: {words}".replace("^Reducer: (?s)", "(?s)^Reducer: ")):
         wgpool.downsample(noise((4,)), 2, Reducer(**{"identity": 0, "combine": "a + b"} | options), device=device)
-    assert device.stats()["dispatches"] == device.stats()["bytes_uploaded"] == 0
+    assert all(device.stats()[counter] == before[counter] for counter in ("dispatches", "bytes_uploaded"))
 
 
 @pytest.mark.parametrize(
