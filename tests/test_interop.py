@@ -6,7 +6,7 @@ import pytest
 import wgpool
 from wgpool import Array, reference
 
-from .support import noise, shared_device
+from .support import noise
 
 pytestmark = pytest.mark.driver
 
@@ -77,13 +77,13 @@ def test_unusable_buffers_are_refused(gpu, device):
 
 
 @pytest.mark.parametrize(("dtype", "channels"), [("f4", 4), ("f2", 4), ("f4", 1), ("u1", 2), ("i2", 1)])
-def test_textures_round_trip(dtype, channels):
-    device, x = shared_device("full"), noise((3, 5, 7, channels), dtype)
-    texture = wgpool.to_device(x, device).to_texture()
+def test_textures_round_trip(used_device, dtype, channels):
+    x = noise((3, 5, 7, channels), dtype)
+    texture = wgpool.to_device(x, used_device).to_texture()
     assert (texture.size, texture.dimension) == ((7, 5, 3), "3d")
-    np.testing.assert_array_equal(Array.from_texture(texture, device=device).numpy(), x)
-    assert wgpool.to_device(x[::-1], device).to_texture(texture) is texture
-    np.testing.assert_array_equal(Array.from_texture(texture, device=device).numpy(), x[::-1])
+    np.testing.assert_array_equal(Array.from_texture(texture, device=used_device).numpy(), x)
+    assert wgpool.to_device(x[::-1], used_device).to_texture(texture) is texture
+    np.testing.assert_array_equal(Array.from_texture(texture, device=used_device).numpy(), x[::-1])
 
 
 def test_a_texture_that_the_caller_filled(gpu):
@@ -99,13 +99,13 @@ def test_a_texture_that_the_caller_filled(gpu):
 @pytest.mark.parametrize("family", ["wgsl", "glsl"])
 @pytest.mark.parametrize("dtype", ["f4", "f2"])
 @pytest.mark.parametrize("plane", [(1, 9), (13, 11)])
-def test_global_pooling_of_an_image(family, dtype, plane):
-    device, x = shared_device("full"), noise((3, *plane, 4), dtype)
+def test_global_pooling_of_an_image(used_device, family, dtype, plane):
+    x = noise((3, *plane, 4), dtype)
     x[1, 0, 2, 3] = np.nan
-    texture = wgpool.to_device(x, device).to_texture()
+    texture = wgpool.to_device(x, used_device).to_texture()
     for pooling_type, expected in (0, x.max((1, 2))), (1, x.mean((1, 2), dtype=np.float64)):
         with wgpool.use_kernels(family):
-            result = wgpool.compat.ncnn.global_pool_image(texture, pooling_type, device=device)
+            result = wgpool.compat.ncnn.global_pool_image(texture, pooling_type, device=used_device)
         assert result.size == (3, 1, 1)
-        got = Array.from_texture(result, device=device).numpy()[0, 0]
+        got = Array.from_texture(result, device=used_device).numpy()[0, 0]
         np.testing.assert_allclose(got, expected, atol=1e-6 if dtype == "f4" else 1e-3)

@@ -182,12 +182,11 @@ def test_no_cell_is_narrowed_silently(dtype):
         ({"accumulator": {"loop": "f32"}}, r"accumulator has the members \['loop'\]"),
     ],
 )
-def test_a_mistake_is_shown_in_the_users_own_text(options, words):
-    device = shared_device("full")
-    before = device.stats()
+def test_a_mistake_is_shown_in_the_users_own_text(used_device, options, words):
+    before = used_device.stats()
     with pytest.raises(wgpool.ShaderError, match=f"^Reducer: {words}".replace("^Reducer: (?s)", "(?s)^Reducer: ")):
-        wgpool.downsample(noise((4,)), 2, Reducer(**{"identity": 0, "combine": "a + b"} | options), device=device)
-    assert all(device.stats()[counter] == before[counter] for counter in ("dispatches", "bytes_uploaded"))
+        wgpool.downsample(noise((4,)), 2, Reducer(**{"identity": 0, "combine": "a + b"} | options), device=used_device)
+    assert all(used_device.stats()[counter] == before[counter] for counter in ("dispatches", "bytes_uploaded"))
 
 
 @pytest.mark.parametrize(
