@@ -43,12 +43,24 @@ def an_adapter_is_required():
     assert wgpool.adapters(), "no GPU adapter: run scripts/test, which installs a software one"
 
 
+@pytest.fixture(scope="session", autouse=True)
+def old_devices_go_before_a_new_one_opens():
+    """Only the collector frees a wgpu device, and under Wine each holds half a gigabyte."""
+    open_device = wgpool.Device._open
+
+    def collect_and_open(*args):
+        gc.collect()
+        return open_device(*args)
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(wgpool.Device, "_open", collect_and_open)
+        yield
+
+
 @pytest.fixture
 def device():
     with wgpool.Device() as fresh:
         yield fresh
-    # Under Wine, a closed device holds hundreds of megabytes until it is collected.
-    gc.collect()
 
 
 @pytest.fixture
