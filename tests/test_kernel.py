@@ -236,6 +236,19 @@ def test_an_array_that_is_too_short_is_refused_and_queued_work_survives(kind, de
     assert queued.numpy().tolist() == [2, 4]
 
 
+def test_a_first_call_leaves_nothing_in_wgpu_that_would_keep_its_arrays(used_device):
+    def command_buffers():
+        used_device.synchronize()
+        return wgpu.diagnostics.wgpu_native_counts.get_dict()["CommandBuffer"]["count"]
+
+    kernel, before = in_place("array<f32>", "x[0] += 1.0;"), command_buffers()
+    for cells in 1, 2, 3:
+        x = wgpool.to_device(np.zeros(cells, np.float32), used_device)
+        kernel(x, workgroups=1)
+        assert x.numpy()[0] == 1
+    assert command_buffers() == before
+
+
 def test_a_destroyed_buffer_is_refused_in_a_first_call_and_in_a_later_one():
     gpu = wgpu.gpu.request_adapter_sync().request_device_sync()
     device, buffer = wgpool.Device.from_wgpu(gpu), gpu.create_buffer(size=16, usage="STORAGE")

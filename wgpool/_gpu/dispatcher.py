@@ -21,6 +21,8 @@ from .counters import Counters
 from .jobs import UNFINISHED, Job
 
 Grid = tuple[int, int, int]
+# wgpu checks such a dispatch as it does any other, and it runs nothing.
+NO_WORKGROUPS = (0, 0, 0)
 
 # Reading a loop's flag costs as much as about twenty dispatches. Between two reads, a loop runs this share of the
 # turns that it has had so far, but no more than so many dispatches.
@@ -195,7 +197,7 @@ class Dispatcher:
         return pipeline, group, self.batch.params_offset(params), b"", grid
 
     def rehearse(self, program: Program, storages: list[Storage]) -> None:
-        """Raises if wgpu would refuse a program that needs no scratch. Nothing is queued."""
+        """Raises if wgpu would refuse a program that needs no scratch. No cell is changed."""
         for step in program.steps:
             bound, stand_ins = [], []
             for slot, offset, size in step.dispatch.bindings:
@@ -203,17 +205,23 @@ class Dispatcher:
                 if offset + size > storage.buffers[0].size:
                     stand_ins.append(storage := self.pool.allocate(offset + size))
                 bound.append((storage.buffers[0], offset, size))
-            shader, _, params, grid, _, _ = step.dispatch
+            shader, params = step.dispatch.shader, step.dispatch.params
             pipeline, layout = self.pipelines.get(shader)
-            command = self._command(shader, params, grid, pipeline, self.groups.create(layout, tuple(bound)))
-            encoder = self.calls.gpu.create_command_encoder()
+            group = self.groups.create(layout, tuple(bound))
+            self._submit_alone(self._command(shader, params, NO_WORKGROUPS, pipeline, group))
+
+    def _submit_alone(self, command: Compute) -> None:
+        # wgpu never frees a command buffer that was not submitted, nor the buffers and the device that it uses.
+        with interrupt_deferred():
+            encoder = self.calls.new_encoder()
             self.calls.encode_pass(encoder, [command])
             try:
-                encoder.finish()
+                commands = self.calls.finish(encoder)
             except Exception as error:
                 if is_loss(error):
                     raise
                 raise WgpoolError(one_line(error)) from error
+            self.calls.gpu.queue.submit([commands])
 
     def run_on_images(self, dispatch: Dispatch, views: tuple[Any, Any]) -> None:
         pipeline, layout = self.pipelines.get(dispatch.shader)
