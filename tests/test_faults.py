@@ -46,6 +46,24 @@ def test_ctrl_c_in_a_wait(device, monkeypatch, waits_before):
     assert_usable(device)
 
 
+@pytest.mark.parametrize("method", ["create_buffer", "create_bind_group"])
+def test_ctrl_c_waits_until_wgpu_has_handed_over_what_it_made(device, monkeypatch, method):
+    """Nothing could ever free an object that wgpu made and Python did not receive."""
+    create, received = getattr(device.wgpu_device, method), []
+
+    def interrupted(**options):
+        made = create(**options)
+        signal.raise_signal(signal.SIGINT)
+        received.append(made)
+        return made
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(device.wgpu_device, method, interrupted)
+        wgpool.max_pool2d(X, 2, device=device)
+    assert len(received) == 1
+    assert_usable(device)
+
+
 @posix_only
 def test_ctrl_c_at_any_moment_of_a_stream(device):
     x = noise((40, 300, 300))

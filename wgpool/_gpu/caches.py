@@ -4,6 +4,7 @@ from collections import OrderedDict
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
+from .._interrupts import interrupt_deferred
 from .._program import PARAMS_BYTES, Shader
 from .buffers import Buffer
 from .calls import PublicCalls
@@ -111,7 +112,9 @@ class BindGroups:
         if layout.uniform is not None:
             params = {"buffer": self._params_buffer, "offset": 0, "size": PARAMS_BYTES}
             entries.append({"binding": layout.uniform, "resource": params})
-        group = self._gpu.create_bind_group(layout=layout.raw, entries=entries)
+        # Ctrl-C could leave wgpu with a group that Python never learns of, and its buffers would never be freed.
+        with interrupt_deferred():
+            group = self._gpu.create_bind_group(layout=layout.raw, entries=entries)
         self._counters.bind_groups_created += 1
         return group
 

@@ -90,7 +90,9 @@ class Runtime:
     def create_buffer(self, size: int, usage: int) -> Any:
         for last_try in (False, True):
             try:
-                raw = self.gpu.create_buffer(size=size, usage=usage)
+                # Ctrl-C could leave wgpu with a buffer that Python never learns of, and so never frees.
+                with interrupt_deferred():
+                    raw = self.gpu.create_buffer(size=size, usage=usage)
                 self.counters.buffers_created += 1
                 return raw
             except Exception as error:
