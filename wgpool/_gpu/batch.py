@@ -148,17 +148,21 @@ class Batch:
                 job.needs.clear()
             self._submitted_at = time.perf_counter()
 
+    def send(self, commands: list[Compute | Standalone]) -> None:
+        """Encodes and submits these commands, ahead of any that wait. Call it with Ctrl-C held back."""
+        encoder = self._calls.new_encoder()
+        for kind, run in itertools.groupby(commands, type):
+            if kind is tuple:
+                self._calls.encode_pass(encoder, cast(Iterable[Compute], run))
+            else:
+                for command in cast(Iterable[Standalone], run):
+                    command.encode(encoder)
+        self._gpu.queue.submit([self._calls.finish(encoder)])
+
     def _try_to_submit(self, entries: list[Entry]) -> str:
         """Why nothing was submitted, if nothing was."""
         try:
-            encoder = self._calls.new_encoder()
-            for kind, commands in itertools.groupby([command for command, _ in entries], type):
-                if kind is tuple:
-                    self._calls.encode_pass(encoder, cast(Iterable[Compute], commands))
-                else:
-                    for command in cast(Iterable[Standalone], commands):
-                        command.encode(encoder)
-            self._gpu.queue.submit([self._calls.finish(encoder)])
+            self.send([command for command, _ in entries])
         except BaseException as error:
             fault = f"wgpu refused the work that was to write it ({one_line(error) or type(error).__name__})"
             if isinstance(error, Exception) and not is_loss(error):

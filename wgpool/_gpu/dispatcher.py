@@ -207,21 +207,15 @@ class Dispatcher:
                 bound.append((storage.buffers[0], offset, size))
             shader, params = step.dispatch.shader, step.dispatch.params
             pipeline, layout = self.pipelines.get(shader)
-            group = self.groups.create(layout, tuple(bound))
-            self._submit_alone(self._command(shader, params, NO_WORKGROUPS, pipeline, group))
-
-    def _submit_alone(self, command: Compute) -> None:
-        # wgpu never frees a command buffer that was not submitted, nor the buffers and the device that it uses.
-        with interrupt_deferred():
-            encoder = self.calls.new_encoder()
-            self.calls.encode_pass(encoder, [command])
+            command = self._command(shader, params, NO_WORKGROUPS, pipeline, self.groups.create(layout, tuple(bound)))
             try:
-                commands = self.calls.finish(encoder)
+                # wgpu never frees a command buffer that was not submitted, nor the buffers and the device that it uses.
+                with interrupt_deferred():
+                    self.batch.send([command])
             except Exception as error:
                 if is_loss(error):
                     raise
                 raise WgpoolError(one_line(error)) from error
-            self.calls.gpu.queue.submit([commands])
 
     def run_on_images(self, dispatch: Dispatch, views: tuple[Any, Any]) -> None:
         pipeline, layout = self.pipelines.get(dispatch.shader)
