@@ -46,20 +46,49 @@ def test_ctrl_c_in_a_wait(device, monkeypatch, waits_before):
     assert_usable(device)
 
 
-@pytest.mark.parametrize("method", ["create_buffer", "create_bind_group"])
-def test_ctrl_c_waits_until_wgpu_has_handed_over_what_it_made(device, monkeypatch, method):
+def pooled(device):
+    wgpool.max_pool2d(X, 2, device=device)
+
+
+def profiled(device):
+    with wgpool.profile(device):
+        pooled(device)
+
+
+def filled(device):
+    wgpool.ndimage.binary_fill_holes(np.eye(9, dtype=bool), device=device)
+
+
+def textured(device):
+    wgpool.to_device(noise((1, 4, 4, 4)), device).to_texture()
+
+
+@pytest.mark.parametrize(
+    ("method", "call", "options"),
+    [
+        ("create_buffer", pooled, {}),
+        ("create_buffer", filled, {"size": 4}),
+        ("create_bind_group", pooled, {}),
+        ("create_query_set", profiled, {}),
+        ("create_texture", textured, {}),
+    ],
+)
+def test_ctrl_c_waits_until_wgpu_has_handed_over_what_it_made(device, monkeypatch, method, call, options):
     """Nothing could ever free an object that wgpu made and Python did not receive."""
+    if call is profiled and "timestamp-query" not in device.wgpu_device.features:
+        pytest.skip("this adapter has no timestamps")
     create, received = getattr(device.wgpu_device, method), []
 
-    def interrupted(**options):
-        made = create(**options)
-        signal.raise_signal(signal.SIGINT)
-        received.append(made)
+    def interrupted(**given):
+        made = create(**given)
+        if options.items() <= given.items():
+            signal.raise_signal(signal.SIGINT)
+            received.append(made)
         return made
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         patch.setattr(device.wgpu_device, method, interrupted)
-        wgpool.max_pool2d(X, 2, device=device)
+        call(device)
     assert len(received) == 1
     assert_usable(device)
 

@@ -8,6 +8,7 @@ import numpy as np
 from .._errors import WgpoolError
 from .._form import DType, Form, supported
 from .._gpu.device import Device
+from .._interrupts import interrupt_deferred
 from .._ir.axis import Axis
 from .._ir.graph import Value
 from .._ir.nodes.reduce import Pad
@@ -55,7 +56,7 @@ def new_texture(device: Device, shape: tuple[int, ...], dtype: DType) -> Any:
     kind = {"f": "float", "u": "uint", "i": "sint"}[dtype.kind]
     storable = channels == 4 or (channels == 1 and dtype.itemsize == 4)
     runtime = device._runtime
-    with runtime.lock, runtime:
+    with runtime.lock, runtime, interrupt_deferred():
         return runtime.gpu.create_texture(
             size=(width, height, depth),
             dimension="3d",
@@ -91,7 +92,12 @@ def run_on_images(device: Device, dispatch: Dispatch, source: Any, sink: Any) ->
     runtime = device._runtime
     with runtime.lock, runtime:
         check_alive(device, source)
-        runtime.dispatcher.run_on_images(dispatch, (source.create_view(), sink.create_view()))
+        runtime.dispatcher.run_on_images(dispatch, (_view(source), _view(sink)))
+
+
+def _view(texture: Any) -> Any:
+    with interrupt_deferred():
+        return texture.create_view()
 
 
 def check_alive(device: Device, texture: Any) -> None:
@@ -99,7 +105,7 @@ def check_alive(device: Device, texture: Any) -> None:
     if device._runtime.calls.is_foreign(texture):
         raise WgpoolError("texture belongs to another wgpu device")
     try:
-        texture.create_view()
+        _view(texture)
     except Exception as error:
         if "destroyed" in str(error):
             raise WgpoolError("texture was destroyed") from None

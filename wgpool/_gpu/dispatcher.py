@@ -117,7 +117,10 @@ class Dispatcher:
     def _read_flag(self, storage: Storage, job: Job) -> int:
         """The first word of a storage, once all that a job has queued so far is done."""
         idle = self._flag_staging
-        staging = idle.pop() if idle else self.calls.gpu.create_buffer(size=4, usage=MAP_READ | COPY_DST)
+        if not idle:
+            with interrupt_deferred():
+                idle.append(self.calls.gpu.create_buffer(size=4, usage=MAP_READ | COPY_DST))
+        staging = idle.pop()
         self.batch.add(Copy(storage.buffers[0].raw, 0, staging, 0, 4), job, 0)
         self.batch.submit()
         if job.fault is not UNFINISHED:

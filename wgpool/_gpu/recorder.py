@@ -78,8 +78,9 @@ class Recorder:
             event.seconds = time.perf_counter() - start
             return
         if not self._unread:
-            self._queries = self._gpu.create_query_set(type="timestamp", count=2 * PAGE)
-            self._ticks = self._gpu.create_buffer(size=PAGE * RESOLVE_ALIGNMENT, usage="QUERY_RESOLVE|COPY_SRC")
+            with interrupt_deferred():
+                self._queries = self._gpu.create_query_set(type="timestamp", count=2 * PAGE)
+                self._ticks = self._gpu.create_buffer(size=PAGE * RESOLVE_ALIGNMENT, usage="QUERY_RESOLVE|COPY_SRC")
         self._unread.append(event)
         batch.add(Timed(command, self._queries, self._ticks, len(self._unread) - 1), job, nbytes, work)
         if len(self._unread) >= PAGE:
