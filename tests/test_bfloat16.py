@@ -13,12 +13,12 @@ from wgpool import ndimage, reference
 from wgpool._form import Form
 from wgpool._ir.elementwise import OPERATIONS, apply
 from wgpool._ir.graph import Value
-from wgpool.testing import calls
+from wgpool.testing import Call, calls
 from wgpool.testing._compare import assert_close, assert_same
 from wgpool.testing._literal import literal
 from wgpool.testing._search import search
 
-from .support import needs, noise, shared_device
+from .support import needs, noise, run, shared_device
 from .test_elementwise import DTYPES, needs_numpy_2, outcome
 
 bfloat16 = needs("ml_dtypes").bfloat16
@@ -93,6 +93,15 @@ def test_a_maximum_orders_every_bfloat16():
     pairs = np.stack([EVERY, np.random.default_rng(0).permutation(EVERY)], 1)
     with np.errstate(invalid="ignore"):
         assert_same(wgpool.reduce_window(pairs, "max", 2)[:, 0], np.maximum(*pairs.T))
+
+
+@pytest.mark.driver
+@pytest.mark.parametrize("family", ["loop", "unrolled"])
+def test_every_bfloat16_is_stored_whole_in_rows_of_odd_length(family):
+    """A few have the bits of a float16 NaN and are stored another way. Here both kinds share words."""
+    want = np.resize(np.random.default_rng(0).permutation(EVERY), (1, 257, 257))
+    got = run(Call("max_pool2d", (want.repeat(2, 1).repeat(2, 2), 2)), family=family)
+    assert_same_bits(got, want)
 
 
 @needs_numpy_2

@@ -6,6 +6,8 @@ from typing import NamedTuple
 VECTOR_BYTES = 16
 # The longest uniform block of any kernel.
 PARAMS_BYTES = 8192
+# The binding at which a kernel may take its first result again, as another type.
+ALIAS_BINDING = 15
 
 
 def ceil_div(a: int, b: int) -> int:
@@ -51,6 +53,7 @@ class Shader(NamedTuple):
     sink_format: str = ""  # if given, bindings 1 and 2 are 3-D images: one read, and one of this format written
     loops_end: bool = False  # whether it is sure to end, so that naga need not count the trips of its loops
     in_bounds: bool = False  # if it is, whether every index is in range too, so that naga need not clamp any
+    has_alias: bool = False  # whether it has `ALIAS_BINDING`, which is not among its `buffers`
 
 
 class Binding(NamedTuple):

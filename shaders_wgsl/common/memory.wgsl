@@ -56,13 +56,31 @@ fn load_{{ name }}(base: i32, chunk: i32) -> array<{{ t.wgsl }}, {{ n }}> {
 }
 #endmacro
 
-{# The same as `sink`, for float16 on an adapter that can store one of them alone. #}
+{# The same as `sink`, for float16 and bfloat16 on an adapter that can store a float16 alone. #}
 #macro half_sink(name, binding, t, n, aligned)
 @group(0) @binding({{ binding }}) var<storage, read_write> {{ name }}: array<f16>;
+    #if t.name == "bfloat16"
+// The same memory again.
+@group(0) @binding({{ ALIAS_BINDING }}) var<storage, read_write> {{ name }}_words: array<atomic<u32>>;
+    #endif
+
+fn store_half_{{ name }}(at: u32, cell: u32) {
+    #if t.name == "bfloat16"
+    // A bfloat16 is stored as the float16 with the same bits. If that is a NaN, converting would change them,
+    // so atomics write them, and leave the other half of the word alone.
+    if (cell & 0x7fff0000u) > 0x7c000000u {
+        let shift = at % 2u * 16u;
+        atomicAnd(&{{ name }}_words[at / 2u], ~(0xffffu << shift));
+        atomicOr(&{{ name }}_words[at / 2u], (cell >> 16u) << shift);
+        return;
+    }
+    #endif
+    {{ name }}[at] = f16(bitcast<f32>(widen_half(cell)));
+}
 
 fn store_{{ name }}(at: u32, cells: array<u32, {{ n }}>, count: u32) {
     #for i in range(n)
-    if {{ i }}u < count { {{ name }}[at + {{ i }}u] = f16(bitcast<f32>(widen_half(cells[{{ i }}]))); }
+    if {{ i }}u < count { store_half_{{ name }}(at + {{ i }}u, cells[{{ i }}]); }
     #endfor
 }
 #endmacro

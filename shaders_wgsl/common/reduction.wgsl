@@ -9,7 +9,7 @@
    folded                         the formulas "before", for each cell that is loaded, and "after", for each result
    beside                         the types of the other inputs of "after", which lie as the results do
    reads, writes                  the cells of a run, and whether it is aligned
-   single_halves                  whether a float16 can be stored alone
+   single_halves                  whether a result of 16 bits can be stored alone
    axes                           an `AxisVariant` for each axis
    stores_finished                if given and true, the kernel calls `finish` itself, and `scatter` takes what that gave
 #}

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from .._interrupts import interrupt_deferred
-from .._program import PARAMS_BYTES, Shader
+from .._program import ALIAS_BINDING, PARAMS_BYTES, Shader
 from .buffers import Buffer
 from .calls import PublicCalls
 from .counters import Counters
@@ -21,9 +21,13 @@ class Layout:
     """Shared by all shaders with the same bindings, and so are its bind groups."""
 
     def __init__(self, gpu: Any, shader: Shader) -> None:
-        self.bindings = [number for number, _ in shader.buffers]
         self.uniform = shader.uniform
+        # For each binding, the place of its range among those that a dispatch binds.
+        self.places = {number: place for place, (number, _) in enumerate(shader.buffers)}
         kinds = {number: {"type": "storage" if written else "read-only-storage"} for number, written in shader.buffers}
+        if shader.has_alias:
+            result = next(number for number, written in shader.buffers if written)
+            self.places[ALIAS_BINDING], kinds[ALIAS_BINDING] = self.places[result], kinds[result]
         entries = [{"binding": number, "visibility": _COMPUTE, "buffer": kind} for number, kind in kinds.items()]
         if shader.sink_format:
             source = {"sample_type": "unfilterable-float", "view_dimension": "3d"}
@@ -57,7 +61,7 @@ class Pipelines:
         if pipeline := self._pipelines.get(shader):
             self._pipelines.move_to_end(shader)
             return pipeline
-        key = shader.buffers, shader.uniform, shader.sink_format
+        key = shader.buffers, shader.uniform, shader.sink_format, shader.has_alias
         if key not in self._layouts:
             self._layouts[key] = Layout(self._gpu, shader)
         layout = self._layouts[key]
@@ -104,10 +108,8 @@ class BindGroups:
         return group
 
     def create(self, layout: Layout, bound: tuple[Bound, ...], images: Sequence[Any] = ()) -> Any:
-        entries = [
-            {"binding": number, "resource": {"buffer": buffer.raw, "offset": offset, "size": size}}
-            for number, (buffer, offset, size) in zip(layout.bindings, bound, strict=True)
-        ]
+        ranges = [{"buffer": buffer.raw, "offset": offset, "size": size} for buffer, offset, size in bound]
+        entries = [{"binding": number, "resource": ranges[place]} for number, place in layout.places.items()]
         entries += [{"binding": number, "resource": view} for number, view in enumerate(images, 1)]
         if layout.uniform is not None:
             params = {"buffer": self._params_buffer, "offset": 0, "size": PARAMS_BYTES}

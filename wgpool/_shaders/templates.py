@@ -8,7 +8,7 @@ import re
 from pathlib import Path
 from typing import Any
 
-from .._program import Limits, Shader
+from .._program import ALIAS_BINDING, Limits, Shader
 from .linking import linked
 
 _STORAGE = re.compile(r"@binding\((\d+)\) var<storage, (read|read_write)>")
@@ -39,6 +39,7 @@ def _environment() -> Any:
         floordiv=operator.floordiv,
         box=lambda sizes: itertools.product(*map(range, sizes)),
     )
+    environment.globals.update(ALIAS_BINDING=ALIAS_BINDING)
     return environment
 
 
@@ -49,8 +50,9 @@ def wgsl(name: str, device: Limits, **variant: Any) -> Shader:
         _environment().get_template(f"{name}.wgsl").render({"device": device, "workgroup": device.workgroup} | variant)
     )
     code = re.sub(r"\n\s*\n", "\n\n", _without_aliases(code)).strip() + "\n"
-    buffers = tuple(sorted((int(number), access != "read") for number, access in _STORAGE.findall(code)))
-    return Shader(f"{name}.wgsl", code, buffers)
+    buffers = {int(number): access != "read" for number, access in _STORAGE.findall(code)}
+    has_alias = buffers.pop(ALIAS_BINDING, False)
+    return Shader(f"{name}.wgsl", code, tuple(sorted(buffers.items())), has_alias=has_alias)
 
 
 def _without_aliases(code: str) -> str:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..._form import dense_strides
-from ..._ir.cells import F16, F32, I32, U32, Cell
+from ..._ir.cells import BF16, F16, F32, I32, U32, Cell
 from ..._ir.nodes.bins import FARTHEST, Bins, FractionalMax, RoiPool, SpreadBins
 from ..._program import ceil_div
 from ..._shaders.templates import wgsl
@@ -130,7 +130,7 @@ class _Passes:
     def _shader(self) -> Any:
         problem, limits, result = self.problem, self.builder.limits, self.result.view.cell
         variant = {"rule": self.node.rule, "rank": len(self.node.counts), "channels": problem.together}
-        variant |= {"result": result, "halves": result == F16 and limits.native_f16}
+        variant |= {"result": result, "halves": result in (F16, BF16) and limits.native_f16}
         variant |= {"work": problem.work, "index": self.node.index}
         if problem.backward:
             shader = wgsl("bins_spread", limits, grad=problem.bin, **variant)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
-from ..._ir.cells import F16, Cell
+from ..._ir.cells import BF16, F16, Cell
 from ..._ir.reducers import Move
 from ..._ir.weighted import WeightedSum
 from ..._program import Limits
@@ -13,6 +13,9 @@ from ..builder import Bound, Builder
 from ..passes import Pass
 from . import formulas
 from .geometry import axis_params, fill_bits
+
+# WebGPU promises eight bindings. A table or middles may take two, and single bfloat16 stores take one.
+MAX_ARRAYS_BESIDE_BFLOAT16 = 5
 
 
 class Launch(NamedTuple):
@@ -88,8 +91,10 @@ def is_bounded(pass_: Pass) -> bool:
 
 def stores_halves(pass_: Pass, limits: Limits) -> bool:
     """Whether results that share a word can be stored without atomics. A move must keep a NaN's bits."""
+    has_room = len(pass_.sources + pass_.sinks + pass_.beside) <= MAX_ARRAYS_BESIDE_BFLOAT16
+    halves = pass_.sink == F16 or (pass_.sink == BF16 and has_room)
     # With no tap at all the result is a constant, and Mesa 22 folds the store of an infinity to that of 0.
-    return limits.native_f16 and pass_.sink == F16 and not moves(pass_) and pass_.taps > 0
+    return limits.native_f16 and halves and not moves(pass_) and pass_.taps > 0
 
 
 def is_ragged(pass_: Pass, limits: Limits) -> bool:
