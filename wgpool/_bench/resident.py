@@ -12,7 +12,7 @@ from .._form import NDArray, kind_of
 from .._ir.cells import Cell
 from . import peers
 from .timing import WARM_SECONDS, seconds_per_call
-from .workloads import Workload, random
+from .workloads import FILTERS, POOLING, Workload, random
 
 _COPY = """
 @group(0) @binding(0) var<storage, read> source: array<vec4<u32>>;
@@ -61,7 +61,7 @@ class Bench:
         call, moved = self.checked_call(workload, x)
         times = self.beside_floor(self.seconds(call), moved)
         # The rows that torch.compile runs make the chart and the mean, where a workload should count once.
-        compiled = not workload.name.startswith("#") and workload.dtype != "bfloat16" and not workload.target_x_floor
+        compiled = workload in (*POOLING, *FILTERS)
         others = peers.on_gpu(workload, x, compiled) if self.with_peers and not self.most_bytes else ()
         row = {
             "name": workload.name,

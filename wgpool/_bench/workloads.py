@@ -92,11 +92,13 @@ POOLING = (
     replace(_STEM, name="stem-backward", backward=True),
     replace(_INCEPTION, name="inception-backward", backward=True),
 )
+# Its rows of results have an odd length, so every other one starts within a word.
+_ODD = Workload("odd-half", (128, 64, 110, 110), "float16", "max_pool2d", (3, 2, 1))
 # The rows of float16 again, which should take the same time. They need ml_dtypes.
 BFLOAT16 = tuple(
     replace(each, name=each.name.replace("half", "bfloat16"), dtype="bfloat16")
-    for each in POOLING
-    if each.name in ("stem-half", "global-half")
+    for each in (*POOLING, _ODD)
+    if each.dtype == "float16"
 )
 FILTERS = (
     *(
@@ -121,17 +123,24 @@ NARROW = (
             ("15-i16", (8191, 8191), "int16", 15, 2),
             ("15-f16", (8191, 8191), "float16", 15, 2),
             ("15-rgb", (6000, 8000, 3), "uint8", (15, 15, 1), 2.5),
+            ("15-u8-last", (64, 112, 112, 128), "uint8", (1, 15, 15, 1), 2.5),
             ("101-rgb", (6000, 8000, 3), "uint8", (101, 101, 1), 8),
         )
         for name, function in (("max", "maximum"), ("mean", "uniform"))
     ),
     *(
         Workload(
-            f"{name}-{size}-planes", (64, 64, 127, 127), "float16", function, (size, 1, size // 2), target_x_floor=2
+            f"{name}-{size}-{suffix}", shape, "float16", function, (size, 1, size // 2), {}, last, target_x_floor=2
         )
-        for size in (7, 15)
+        for suffix, shape, size, last in (
+            ("planes", (64, 64, 127, 127), 7, False),
+            ("planes", (64, 64, 127, 127), 15, False),
+            ("last", (256, 512, 20, 20), 13, True),
+            ("last", (32, 128, 112, 112), 15, True),
+        )
         for name, function in (("max", "max_pool2d"), ("mean", "avg_pool2d"))
     ),
+    _ODD,
 )
 GRADIENTS = tuple(
     Workload(f"grad-{name}{half}{last}", shape, dtype, function, args, {}, bool(last), True, target_x_floor=2.5)
@@ -152,4 +161,12 @@ GRADIENTS = tuple(
     )
     for last in ("", "-last")
     for half, dtype in (("", "float32"), ("-half", "float16"))
+)
+# The regimes that are known to be far from the floor.
+SLOW = (
+    Workload("max-5-volume", (512, 511, 511), "uint8", "ndimage.maximum_filter", (5,)),
+    Workload("mean-5-volume", (512, 511, 511), "uint8", "ndimage.uniform_filter", (5,)),
+    Workload("small-bins", (64, 512, 45, 45), "float32", "adaptive_avg_pool2d", (16,)),
+    Workload("grad-max-7-by-2", (128, 64, 112, 112), "float32", "max_pool2d", (7, 2, 3), backward=True),
+    Workload("grad-max-7-by-2-half", (128, 64, 112, 112), "float16", "max_pool2d", (7, 2, 3), backward=True),
 )

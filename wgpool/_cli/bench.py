@@ -13,7 +13,7 @@ from .._bench.ndimage.rows import rows as ndimage_rows
 from .._bench.ndimage.sweep import sweep as ndimage_sweep
 from .._bench.ndimage.workloads import WORKLOADS
 from .._bench.sweep import sweep
-from .._bench.workloads import BFLOAT16, FILTERS, GRADIENTS, NARROW, POOLING
+from .._bench.workloads import BFLOAT16, FILTERS, GRADIENTS, NARROW, POOLING, SLOW
 from .._gpu.device import Device
 from . import bench_text as text
 from .bench_text import Row
@@ -28,8 +28,9 @@ GROUPS = {
     REGIONS: list(regions.WORKLOADS),
     "narrow": [each.name for each in NARROW],
     "gradients": [each.name for each in GRADIENTS],
+    "slow": [each.name for each in SLOW],
 }
-RESIDENT = *POOLING, *BFLOAT16, *FILTERS, *NARROW, *GRADIENTS
+RESIDENT = *POOLING, *BFLOAT16, *FILTERS, *NARROW, *GRADIENTS, *SLOW
 OTHER_NAMES = [*(each.name for each in RESIDENT), *host.NAMES, *chains.CHAINS]
 
 

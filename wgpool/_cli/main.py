@@ -26,7 +26,7 @@ def _parser() -> argparse.ArgumentParser:
         "names",
         nargs="*",
         metavar="NAME",
-        help="workloads, or a group: ndimage, median-ladder, statistics, regions, narrow or gradients; by default all",
+        help="workloads, or a group: ndimage, median-ladder, statistics, regions, narrow, gradients or slow; by default all",
     )
     bench.add_argument("--json", type=Path, metavar="PATH", help="also write the results here")
     bench.add_argument(
