@@ -19,6 +19,7 @@
 #}
 #set single_halves = false
 #include "common/reduction.wgsl"
+#from "common/sliding.wgsl" import windows, stowing with context
 #set t = sources[0]
 #set y, x = axes | length - 2, axes | length - 1
 #set cells, bits = 4 // t.size, 8 * t.size
@@ -160,32 +161,7 @@ fn lifted(word: u32, e: u32) -> Acc {
     return {{ "from_partial" if reads_partial else "lift" }}(word << ({{ t.spare }}u - e * {{ bits }}u));
 }
 
-// An accumulator in place `e` of a word, and back. A sum of bytes down a column fits the low half of its word.
-#set halved = t.size < held < 4
-fn stowed(a: Acc, e: u32) -> u32 { return ({{ "a & 0xffffu" if halved else "a >> %du" % (32 - 8 * held) }}) << (e * {{ 8 * held }}u); }
-
-fn unstowed(word: u32, e: u32) -> Acc {
-    let high = word << ({{ 32 - 8 * held }}u - e * {{ 8 * held }}u);
-    return {{ "high" if not halved else "u32(i32(high) >> 16u)" if t.kind == "i" else "high >> 16u" }};
-}
-
-{# Reduces `count` windows of `n` accumulators that lie `apart`, and calls its caller with the number and the value of
-   each. `cell(i)` gives an accumulator. A window is a suffix of one run of `n` and a prefix of the next (van Herk, Gil
-   and Werman). They come in order, so that few values are live at once. #}
-#macro windows(cell, count, n, apart)
-    #set reach = (n - 1) * apart
-    #for j in range(count)
-        #set place = j // apart % n
-        #for i in range(j + reach, j - 1, -apart) if not place
-        let suffix{{ i }} = {{ cell(i) | trim if loop.first else "combine(%s, suffix%d)" % (cell(i) | trim, i + apart) }};
-        #endfor
-        #if place
-        let prefix{{ j }} = {{ cell(j + reach) | trim if place == 1 else "combine(prefix%d, %s)" % (j - apart, cell(j + reach) | trim) }};
-        #endif
-        {{ caller(j, "combine(suffix%d, prefix%d)" % (j, j) if place else "suffix%d" % j) | trim }}
-    #endfor
-#endmacro
-
+{{ stowing(t, held) }}
 fn down(column: Column, top: i32) -> array<u32, {{ parts * height }}> {
 #if chunks
     // The rows in the middle are in every window, so their reduction takes the place of one row.

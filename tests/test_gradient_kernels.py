@@ -2,11 +2,12 @@
 
 import numpy as np
 import pytest
+from hypothesis import given, strategies as st
 
 import wgpool
 from wgpool.testing._fuzz import spoil_pool
 
-from .support import needs, shared_device
+from .support import examples, needs, shared_device
 
 LAST = {"channels_last": True}
 # Whole rows and columns of these windows lie in the padding and pick nothing. Their four taps fill a field of bits.
@@ -15,7 +16,12 @@ CASES = {
     "bands of rows": ("route", "max_pool2d", (2, 131, 16), "bfloat16", (3, 1, 1), {}),
     "no padding, channels last": ("route", "max_pool2d", (2, 9, 11, 6), "f4", ((5, 2), 1), LAST),
     "rows that start within a word": ("route", "max_pool2d", (3, 7, 13), "f2", ((2, 3), 1, 1), {}),
-    "a large window": ("route", "max_pool2d", (2, 12, 12), "f2", ((5, 7), 1, 2), {}),
+    "a wide window": ("route", "max_pool2d", (2, 12, 12), "f2", ((5, 7), 1, 2), {}),
+    "a large window": ("route", "max_pool2d", (3, 20, 20), "f4", (13, 1, 6), {}),
+    "a large window, channels last": ("route", "max_pool2d", (2, 15, 14, 4), "f2", ((7, 9), 1, (3, 4)), LAST),
+    "a large window on odd rows, in bands": ("route", "max_pool2d", (1, 140, 15), "bfloat16", ((9, 7), 1, 3), {}),
+    "a tall window in a volume": ("route", "max_pool3d", (2, 4, 11, 6), "f4", ((2, 7, 2), 1, (1, 3, 0)), {}),
+    "large empty windows": ("route", "reduce_window", (2, 11, 12), "f4", ("max", (8, 8), 1, ((9, 8), (8, 10))), {}),
     "a volume": ("route", "max_pool3d", (2, 4, 5, 7), "f4", ((3, 2, 2), 1, (1, 0, 1)), {}),
     "empty windows": ("route", "reduce_window", (3, 9, 10), "f4", EMPTY_WINDOWS, {}),
     "global maxima": ("spread", "global_max_pool", (3, 23, 7, 7), "f2", (), {}),
@@ -24,7 +30,12 @@ CASES = {
     "adaptive means, channels last": ("spread_pixels", "adaptive_avg_pool2d", (2, 17, 90, 8), "f2", ((3, 7),), LAST),
     "adaptive maxima, channels last": ("spread_pixels", "adaptive_max_pool2d", (2, 9, 47, 6), "f4", ((2, 5),), LAST),
 }
-ON_EACH_DRIVER = "rows that start within a word", "global maxima", "adaptive means, channels last"
+ON_EACH_DRIVER = (
+    "rows that start within a word",
+    "a large window, channels last",
+    "global maxima",
+    "adaptive means, channels last",
+)
 
 
 def verify(device, kernel, name, shape, dtype, args, options):
@@ -48,6 +59,21 @@ def verify(device, kernel, name, shape, dtype, args, options):
 )
 def test_each_regime(device, case):
     verify(device, *CASES[case])
+
+
+@pytest.mark.parametrize("kind", ["full", "tiny"])
+def test_stride_1_maxima_of_any_size(kind):
+    device, sides = shared_device(kind), st.integers(2, 15)
+
+    @examples(16)
+    @given(st.tuples(sides, sides), st.sampled_from([(), (3,), (4,)]), st.sampled_from(["f2", "f4"]), st.data())
+    def agrees(window, channels, dtype, data):
+        padding = [data.draw(st.integers(0, side // 2)) for side in window]
+        shape = 2, *(side + data.draw(st.integers(2, 9)) for side in window), *channels
+        device._runtime.dispatcher.kernels.clear()
+        verify(device, "route", "max_pool2d", shape, dtype, (window, 1, padding), LAST if channels else {})
+
+    agrees()
 
 
 @pytest.mark.parametrize(

@@ -61,6 +61,14 @@ def test_each_regime(case):
     call.verify(run(call, family="packed"))
 
 
+@pytest.mark.parametrize(("name", "dtype"), [("maximum", "u1"), ("uniform", "i2")])
+def test_the_tall_tiles_that_a_gpu_gets(device, name, dtype):
+    device._runtime.limits = device._runtime.limits._replace(software=False, registers=256)
+    call = Call(f"ndimage.{name}_filter", (cells((61, 301), dtype), (7, 3)))
+    call.verify(run(call, device, "packed"))
+    assert any("const HEIGHT = 32u" in shader.code for shader in device._runtime.dispatcher.pipelines)
+
+
 @pytest.mark.parametrize(("dtype", "cell"), [("u1", 255), ("i1", -128)])
 def test_the_tallest_sum_of_bytes_fits_half_a_word(dtype, cell):
     call = Call("ndimage.uniform_filter", (np.full((260, 8), cell, dtype), (256, 2)))

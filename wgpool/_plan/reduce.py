@@ -10,7 +10,21 @@ from .._program import Limits, ceil_div
 from . import patterns
 from .binding import bound_tiles, fits_whole
 from .builder import Bound, Builder, View
-from .kernels import deviations, formulas, glsl, loop, packed, pad, plane, route, scan, slide, spread, unrolled
+from .kernels import (
+    deviations,
+    formulas,
+    glsl,
+    loop,
+    packed,
+    pad,
+    plane,
+    route,
+    scan,
+    slide,
+    slide_pixels,
+    spread,
+    unrolled,
+)
 from .kernels.launch import Launch, is_ragged
 from .passes import Pass
 from .tiles import hull
@@ -29,7 +43,7 @@ _DESIGNS: dict[str, Callable[[Pass, Limits], Launch | None]] = {
     "loop": loop.design,
     "unrolled": unrolled.design,
     "scan": scan.design,
-    "slide": slide.design,
+    "slide": lambda pass_, limits: slide.design(pass_, limits) or slide_pixels.design(pass_, limits),
     "packed": packed.design,
     "plane": plane.design,
     "pad": pad.design,
@@ -91,6 +105,8 @@ def _compiled_in(pass_: Pass, limits: Limits, small: int) -> Launch | None:
     large = pass_.taps >= TEAM_TAPS and (pass_.axes[-1].is_plain or pass_.taps * pass_.source.size >= TEAM_BYTES)
     if large and pass_.outputs * pass_.taps < 2 * pass_.cells:
         return None
+    if slide_pixels.is_worth_a_shader(pass_) and (launch := slide_pixels.design(pass_, limits)):
+        return launch
     launch = unrolled.design(pass_, limits)
     sliders = filter(None, (slide.design(pass_, limits), packed.design(pass_, limits)))
     sliding = min(sliders, key=lambda each: each.cost, default=None)

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from ..._ir.cells import BF16, F16, Cell
 from ..._ir.reducers import Move
+from ..._ir.user import UserReducer
 from ..._ir.weighted import WeightedSum
 from ..._program import Limits
 from ..._shaders.size import compile_effort
@@ -14,6 +15,8 @@ from ..passes import Pass
 from . import formulas
 from .geometry import axis_params, fill_bits
 
+# Invocations that run in step on most GPUs.
+WARP = 32
 # WebGPU promises eight bindings. A table or middles may take two, and single bfloat16 stores take one.
 MAX_ARRAYS_BESIDE_BFLOAT16 = 5
 
@@ -48,6 +51,8 @@ def reduction(
     The result is None if the device's compiler would take too long over the shader.
     """
     wrapped = pass_.wrapped
+    # A user's expressions may index anything.
+    in_bounds &= not isinstance(wrapped.reducer, UserReducer)
     variant |= {
         "wrapped": wrapped,
         "sources": pass_.sources,

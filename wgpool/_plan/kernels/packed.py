@@ -13,6 +13,8 @@ from .strips import as_sliding_pixels
 
 # The rows of a tile, and of one trip through workgroup memory. Software drivers compile slowly, and get a smaller tile.
 TILE, SMALL_TILE = (16, 8), (8, 4)
+# With registers to spare, windows of these heights gain by loading fewer rows twice.
+TALL_TILE_ROWS, TALL_WINDOWS = 32, range(7, 49)
 # The workgroup is doubled if the windows span more than a quarter of it.
 WORKGROUP = 128
 # The middle rows of tall windows are reduced so many at a time.
@@ -24,12 +26,17 @@ LEAST_COST = {1: 0.5, 2: 0.6}
 MASKED = "skip", "constant"
 
 
-def _serves(pass_: Pass) -> bool:
-    """Whether words of cells give words of results, and some cell can stand for one that is skipped."""
+def held_bytes(pass_: Pass) -> int:
+    """The bytes that hold the accumulator of a window's column, or 0 if this kernel cannot serve the pass.
+
+    Words of cells must give words of results, and some cell must be able to stand for one that is skipped.
+    """
     reducer = pass_.wrapped.reducer
     plain = isinstance(reducer, Sum) or (isinstance(reducer, Extreme) and not reducer.absolute)
     narrow = reducer.source == reducer.sink and pass_.source.size == pass_.sink.size < 4
-    return plain and narrow and pass_.wrapped.words == 1 and not (pass_.formulas or pass_.has_pattern)
+    if not (plain and narrow) or pass_.wrapped.words > 1 or pass_.formulas or pass_.has_pattern:
+        return 0
+    return pass_.source.size * (1 if pass_.wrapped.idempotent else 2)
 
 
 def _repeats_own_cells(axis: Axis) -> bool:
@@ -37,6 +44,16 @@ def _repeats_own_cells(axis: Axis) -> bool:
     beyond = max(axis.overhang)
     needed = {"edge": 1, "symmetric": beyond, "reflect": beyond + 1}
     return axis.border in needed and beyond + needed[axis.border] <= axis.extent
+
+
+def _tile(pass_: Pass, y: Axis, limits: Limits) -> tuple[int, int]:
+    if limits.software:
+        return SMALL_TILE
+    # Sums take twice the workgroup memory, so their trips stay short. Those of bytes gain nothing from a tall tile.
+    idempotent, fills_tiles = pass_.wrapped.idempotent, round_up(y.count, TALL_TILE_ROWS) <= 1.1 * y.count
+    if limits.registers >= 256 and y.extent in TALL_WINDOWS and fills_tiles and (idempotent or pass_.source.size > 1):
+        return TALL_TILE_ROWS, TILE[1] * (2 if idempotent else 1)
+    return TILE
 
 
 def _workgroup(halo: int, words: int, limits: Limits) -> int:
@@ -48,7 +65,7 @@ def _workgroup(halo: int, words: int, limits: Limits) -> int:
 
 def design(pass_: Pass, limits: Limits) -> Launch | None:
     # Most of these shaders are too large for a slow compiler.
-    if limits.compile_budget or not _serves(pass_) or not (found := as_sliding_pixels(pass_)):
+    if limits.compile_budget or not (held := held_bytes(pass_)) or not (found := as_sliding_pixels(pass_)):
         return None
     pixels, channels = found
     *outer, y, x = pixels.axes
@@ -62,12 +79,12 @@ def design(pass_: Pass, limits: Limits) -> Launch | None:
         y, x = (replace(axis, border="skip") if _repeats_own_cells(axis) else axis for axis in (y, x))
 
     size = pass_.source.size
-    cells, parts = 4 // size, 1 if idempotent else 2
+    cells, parts = 4 // size, held // size
     width, whole_rows = x.count * channels, x.size * channels % cells == 0
     offset, lead = x.first * channels % cells if whole_rows else 0, int(width % cells != 0)
     reach = offset + (x.extent - 1) * channels
     halo = ceil_div(reach, cells) + lead
-    height, block = SMALL_TILE if limits.software else TILE
+    height, block = _tile(pass_, y, limits)
     if (workgroup := _workgroup(halo, block * parts, limits)) < block:
         return None
 
@@ -99,7 +116,7 @@ def design(pass_: Pass, limits: Limits) -> Launch | None:
         chunk=CHUNK,
         chunks=(y.extent - 1 - height) // CHUNK if y.extent > height + 2 * CHUNK else 0,
         channels=channels,
-        held=size * parts,
+        held=held,
         offset=offset,
         whole_rows=whole_rows,
         mirrors=_repeats_own_cells(x),

@@ -4,7 +4,7 @@ from ..._ir.axis import Axis, have_simple_ratio
 from ..._program import Limits, ceil_div, round_up
 from ..passes import Pass
 from .geometry import AxisVariant
-from .launch import Launch, moves, power_of_two_above, reduction, vector_cells
+from .launch import WARP, Launch, moves, power_of_two_above, reduction, vector_cells
 from .tile_axis import TileAxis, tile_axis
 
 # The words of a row or a column, which an invocation holds in registers.
@@ -13,8 +13,6 @@ MAX_SIDE = 40
 MAX_ADAPTIVE_SIDE, MAX_BIN_BYTES = 32, 192
 # Words of workgroup memory to aim for. With more, too few workgroups share a multiprocessor to keep it reading.
 STAGED = 1600
-# Invocations that run in step on most GPUs.
-WARP = 32
 
 
 def _whole(axis: Axis) -> TileAxis:

@@ -8,16 +8,20 @@ from ..._ir.wrappers import Routed
 from ..._program import Limits, ceil_div
 from ..passes import Pass
 from .geometry import AxisVariant
-from .launch import Launch, reduction, vector_cells
+from .launch import Launch, reduction, stores_halves, vector_cells
 from .teams import ENOUGH_INVOCATIONS
 
 WORKGROUP = 128
 # Of a window down the rows, and in its other axes together. The first are rows of registers, and both are unrolled.
 MAX_DOWN_TAPS, MAX_ACROSS_TAPS = 15, 25
-# Up to so many taps, there are registers to spare: for more columns, and also for loading two rows at once.
+# Up to so many taps, there are registers to spare: for more columns, and for loading more rows at once.
 FEW_TAPS, FEWEST_TAPS = 25, 9
 # A band's first rows of windows are loaded again by the band above, so longer bands gain until they are too few.
 BAND_ROWS = 64
+# The smallest windows wait for memory. On short rows they get short bands, so that all of a plane is read together.
+SHORT_ROW_BYTES, SHORT_BAND_ROWS = 256, 10
+# Along an axis with so many taps, the windows that hold the same cells are summed first.
+MANY_TAPS = 7
 
 
 class Side(NamedTuple):
@@ -65,6 +69,8 @@ def _block(pass_: Pass, limits: Limits, open_rows: int) -> Block:
         )
         return Block(4, (run, True), (run, True))
     run, word = vector_cells(pass_.sinks, inner.count), 4 // pass_.sink.size
+    if run < word and stores_halves(pass_, limits):
+        return Block(2, (2, False), (2, False))
     # Stores that are not whole vectors must lie close to those of the neighbours.
     columns = 8 if run == 8 and pass_.taps <= FEW_TAPS else 4 if run == 4 or word == 2 else 2
     read = min(4, columns, vector_cells(pass_.sources))
@@ -72,6 +78,18 @@ def _block(pass_: Pass, limits: Limits, open_rows: int) -> Block:
     return (
         Block(columns, reads, (word, False), True) if run < word else Block(columns, reads, (min(run, columns), True))
     )
+
+
+def _has_short_bands(pass_: Pass) -> bool:
+    row = pass_.axes[-1]
+    return not row.is_plain and pass_.taps <= FEWEST_TAPS and row.count * pass_.sink.size < SHORT_ROW_BYTES
+
+
+def _trip_rows(pass_: Pass, limits: Limits, is_tall: bool) -> int:
+    planar = not pass_.axes[-1].is_plain
+    if planar and limits.registers >= 256 and (is_tall or _has_short_bands(pass_)):
+        return 4
+    return 2 if is_tall or pass_.taps <= (FEW_TAPS if planar else FEWEST_TAPS) else 1
 
 
 def design(pass_: Pass, limits: Limits) -> Launch | None:
@@ -82,19 +100,21 @@ def design(pass_: Pass, limits: Limits) -> Launch | None:
     deep, down, across = sides
     if down.taps > MAX_DOWN_TAPS or deep.taps * across.taps > MAX_ACROSS_TAPS:
         return None
-    block, items = _block(pass_, limits, down.taps), [axis.count for axis in pass_.axes]
-    if pass_.axes[-1].is_plain:
+    block, items, inner = _block(pass_, limits, down.taps), [axis.count for axis in pass_.axes], pass_.axes[-1]
+    if inner.is_plain:
         items[-1] //= block.reads[0]
     items[across.number] = ceil_div(items[across.number], block.columns)
     rows = items[down.number]
     wanted = min(ceil_div(ENOUGH_INVOCATIONS * rows, math.prod(items)), rows // (2 * down.taps))
-    band = ceil_div(rows, max(wanted, ceil_div(rows, BAND_ROWS)))
+    band = ceil_div(rows, max(wanted, ceil_div(rows, SHORT_BAND_ROWS if _has_short_bands(pass_) else BAND_ROWS)))
     items[down.number], workgroup = ceil_div(rows, band), min(WORKGROUP, limits.workgroup)
+    is_tall, is_wide = down.taps >= MANY_TAPS, across.taps >= MANY_TAPS and not deep.mask
+    unroll = _trip_rows(pass_, limits, is_tall)
+    pairs_of_bytes = inner.is_plain and (block.reads[0], pass_.sources[1].size) == (2, 1)
     return reduction(
         "route",
         pass_,
-        # A skewed row is stored in words, and not a float16 at a time.
-        limits._replace(native_f16=False) if block.skewed else limits,
+        limits,
         {"items": math.prod(items), "rows": band},
         ceil_div(math.prod(items), workgroup),
         pass_.outputs * (down.taps + deep.taps * across.taps) // 2,
@@ -103,8 +123,10 @@ def design(pass_: Pass, limits: Limits) -> Launch | None:
         deep=deep,
         down=down,
         across=across,
-        unroll=2 if pass_.taps <= FEWEST_TAPS else 1,
-        adds_zeros=pass_.taps > FEW_TAPS and not pass_.axes[-1].is_plain,
+        unroll=unroll,
+        common_windows=tuple(range(block.columns + block.skewed - 1, across.taps)) if is_wide else (),
+        common_rows=tuple(range(unroll - 1, down.taps)) if is_tall else (),
+        half_words=is_wide and pairs_of_bytes and inner.size % 4 == 0,
         workgroup=workgroup,
         **block._asdict(),
     )
