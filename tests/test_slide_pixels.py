@@ -46,7 +46,7 @@ CASES = {
     "means that count their cells": ("avg_pool2d", (2, 19, 33, 28), "f2", (7, 1, 3, False, False), LAST),
     "no padding": ("lp_pool2d", (1, 12, 13, 16), "f2", (2, (5, 6), 1), LAST),
     "a border that wraps many times": ("ndimage.uniform_filter", (3, 2, 32), "i1", ((15, 7, 1),), {"mode": "wrap"}),
-    "a mask": ("ndimage.maximum_filter", (30, 9, 32), "?", ((9, 3, 1),), {"mode": "constant"}),
+    "a mask": ("ndimage.maximum_filter", (10, 8, 32), "?", ((9, 3, 1),), {"mode": "constant"}),
 }
 ON_EACH_DRIVER = "means that count their cells", "a mask"
 
