@@ -7,7 +7,7 @@ from ..._program import VECTOR_BYTES, Limits, ceil_div, round_up
 from ..passes import Pass
 from .geometry import AxisVariant
 from .launch import Launch, is_bounded, reduction
-from .strips import as_sliding_pixels, fitted_block, strips, takes_short_blocks
+from .strips import Strips, as_sliding_pixels, fitted_block, strips, takes_short_blocks
 
 MAX_TRIPS = 16
 # Weights are compiled for up to so many taps, so that a few shaders serve every sigma. Longer ones take a loop.
@@ -69,6 +69,16 @@ def _layout(pass_: Pass, limits: Limits, y: Axis, tall: int, halo: int, loops: b
     return fitted_block(pass_, limits, block, workgroup), workgroup
 
 
+def _cost(pass_: Pass, layout: Strips, y: Axis, block: int, tall: int, halo: int) -> float:
+    """About how many cells are loaded for each output."""
+    cost = layout.loaded_columns * y.count / pass_.outputs
+    if pass_.has_pattern:
+        return cost
+    # Cells above a strip are only loaded, and all are dearer the longer the windows are.
+    rows = round_up(y.count, block) + layout.stages * (tall - 1) / 4
+    return cost * (rows / y.count * (1 + (max(tall, halo) / 110) ** 2))
+
+
 def design(pass_: Pass, limits: Limits) -> Launch | None:
     if not pass_.is_box or not (found := as_sliding_pixels(pass_)):
         return None
@@ -86,12 +96,7 @@ def design(pass_: Pass, limits: Limits) -> Launch | None:
     own = {"strips": layout.params} | down.params("down", y, block) | across.params("across", x, block)
     if max(len(own.get(name, b"")) for name in ("down", "across")) > LONG_QUADS * VECTOR_BYTES:
         return None
-    cost = layout.loaded_columns * y.count / pass_.outputs
-    if not pass_.has_pattern:
-        # Cells above a strip are only loaded, and all are dearer the longer the windows are.
-        cost *= (
-            (round_up(y.count, block) + layout.stages * (tall - 1) / 4) / y.count * (1 + (max(tall, halo) / 110) ** 2)
-        )
+    cost = _cost(pass_, layout, y, block, tall, halo)
     bounded, products = is_bounded(pass_), sum(axis.extent for axis in (y, x) if axis.weights)
     axes = [axis.unmasked() if pass_.wrapped.idempotent else axis for axis in pixels.axes]
     return reduction(
