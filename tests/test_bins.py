@@ -14,6 +14,8 @@ from .support import needs, noise, run, shared_device
 
 X = noise((2, 3, 12, 17))
 BOXES = np.float32([[1, 1.5, 2, 14, 9.25], [0, -3, -2, 6, 5], [1, 9, 8, 30, 20]])
+# In 3x3 bins, their samples have weights that are exact in binary. So sums of small whole cells are exact in any order.
+EXACT_BOXES = np.float32([[1, 1.5, 2, 13.5, 8], [0, -3, -2.25, 3, 3.75], [1, 9, 8, 33, 20]])
 SAMPLES = np.random.default_rng(0).random((2, 3, 2), np.float32)
 ROIS = pytest.mark.parametrize("name", ["roi_pool", "roi_align"])
 BAD_BOXES = {
@@ -128,12 +130,13 @@ def test_boxes_may_come_in_any_form():
     ("name", "other", "call"),
     [
         ("roi_pool", BOXES, lambda fn, x, boxes: fn(x, boxes, 3)),
-        ("roi_align", BOXES, lambda fn, x, boxes: fn(x, boxes, 3)),
+        ("roi_align", EXACT_BOXES, lambda fn, x, boxes: fn(x, boxes, 3)),
         ("fractional_max_pool2d", noise((2, 40, 2)) % 1, lambda fn, x, samples: fn(x, 2, 5, _random_samples=samples)),
     ],
 )
 def test_fused_streamed_and_dask_calls_agree_with_eager_ones(name, other, call):
-    fn, x, dask = getattr(wgpool, name), noise((2, 40, 12, 17)), needs("dask.array")
+    """On a GPU, a tile of two channels adds a bin's cells in another order than the whole array does."""
+    fn, x, dask = getattr(wgpool, name), np.round(100 * noise((2, 40, 12, 17))), needs("dask.array")
     expected, fused = call(fn, x * 2, other), wgpool.fuse(lambda x, other: call(fn, x * 2, other)[:, :, 1:])
     assert "bins_pool.wgsl" in wgpool.explain(fused, x, other)
     for budget in None, x.nbytes:
