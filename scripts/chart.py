@@ -56,7 +56,7 @@ for panel, (title, labels) in zip(panels, groups.items(), strict=True):
         figures = f"{lead:.2f}" if lead < 2 else f"{float(f'{lead:.2g}'):g}"
         panel.annotate(f"{figures} x {peer}", (max(lead, 1), y), (4, 0), textcoords="offset points", va="center")
     panel.axvline(1, color="black", linewidth=0.8)
-    panel.set(xscale="log", xlim=(0.1, 2500), ylim=(len(labels) - 0.4, -0.6))
+    panel.set(xscale="log", xlim=(0.04, 2500), ylim=(len(labels) - 0.4, -0.6))
     panel.set_yticks(range(len(labels)), labels.values())
     panel.set_title(title, loc="left", fontsize=11, fontweight="bold")
     panel.spines[["top", "right"]].set_visible(False)
