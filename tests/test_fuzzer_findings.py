@@ -1,9 +1,12 @@
 """Faults that fuzzing has found."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 
 import wgpool
+from wgpool._draws import filters
 from wgpool.testing import Call, verify_gradient
 
 from .support import noise, run, shared_device
@@ -67,3 +70,13 @@ def test_the_infinity_norm_gives_a_nan_of_either_sign_no_gradient(dtype):
 def test_a_float16_window_that_steps_over_its_whole_axis_gives_minus_infinity(family):
     with wgpool.use_kernels(family):
         assert wgpool.max_pool1d(np.float16([[1, 2]]), 2, 1, 1, 3).tolist() == [[-np.inf]]
+
+
+@pytest.mark.parametrize(("nodata", "outputs"), [(7, 3), (2**24 + 1, 2), (3_653_403_231, 1), (2**63 - 1, 0)])
+def test_only_an_output_that_holds_nodata_is_drawn(nodata, outputs):
+    x, drawn = np.int64([nodata]), []
+    for i in range(3):
+        maker = SimpleNamespace(sometimes=lambda one_in: True, pick=lambda *choices, i=i: choices[i])
+        if options := filters._output(maker, x, nodata):
+            drawn.append(wgpool.ndimage.gaussian_filter(x, 1, nodata=nodata, **options).item())
+    assert drawn == [nodata] * outputs

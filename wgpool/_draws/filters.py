@@ -74,9 +74,14 @@ def percentile_filter(m: Maker) -> Arguments:
     return (x, m.pick(25, 90, 100, 12.5, m.integer(-100, 100), m.integer(0, 100)), *size), options
 
 
-def _output(m: Maker, x: NDArray) -> dict[str, Any]:
-    """A float may be NaN, which no integer can stand for."""
-    return {"output": m.pick("float32", "float64", *["int32"] * (kind_of(x.dtype) != "f"))} if m.sometimes(4) else {}
+def _output(m: Maker, x: NDArray, nodata: float = 0) -> dict[str, Any]:
+    """A float may be NaN, which no integer can stand for. The output must also hold any `nodata`."""
+    if not m.sometimes(4):
+        return {}
+    output = m.pick("float32", "float64", *["int32"] * (kind_of(x.dtype) != "f"))
+    with np.errstate(all="ignore"):
+        held = np.array(nodata).astype(output).item()
+    return {"output": output} if held == nodata or math.isnan(nodata) else {}
 
 
 def _weights(m: Maker, sizes: Sequence[int]) -> NDArray:
@@ -114,7 +119,8 @@ def gaussian_filter(m: Maker) -> Arguments:
     sigma, end = _bells(m, len(axes), zero=True)
     orders = [m.integer(0, 3) for _ in axes] if m.sometimes(3) else [0]
     options |= given(order=(orders, 0)) if any(orders) else omitting(m, x)
-    return (x, sigma), end | borders(m, x, [1] * len(axes), False) | _output(m, x) | options
+    options |= end | borders(m, x, [1] * len(axes), False)
+    return (x, sigma), options | _output(m, x, options.get("nodata", 0))
 
 
 def gaussian_filter1d(m: Maker) -> Arguments:
@@ -122,7 +128,7 @@ def gaussian_filter1d(m: Maker) -> Arguments:
     sigma, end = _bells(m, 1, zero=False)
     options = {"order": m.integer(1, 4)} if m.sometimes(3) else omitting(m, x)
     options |= given(axis=(m.integer(0, x.ndim - 1), x.ndim - 1))
-    return (x, sigma), end | borders(m, x, [1], True) | _output(m, x) | options
+    return (x, sigma), end | borders(m, x, [1], True) | _output(m, x, options.get("nodata", 0)) | options
 
 
 def gaussian_compound(m: Maker) -> Arguments:
