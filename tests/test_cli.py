@@ -107,6 +107,8 @@ def test_bench_times_filters_and_the_ladder(tmp_path, capsys, monkeypatch):
 def test_bench_times_regions_and_checks_their_results(capsys, monkeypatch):
     assert main(["bench", "roi-align-2", "--no-peers"]) == 0
     assert "us  roi_align(" in capsys.readouterr().out
+    assert main(["bench", "fractional", "grad-fractional", "grad-roi-pool", "--no-peers"]) == 0
+    assert capsys.readouterr().out.count("us  gradient of ") == 2
     monkeypatch.setattr(wgpool, "roi_pool", wgpool.roi_align)
     assert main(["bench", "roi-pool", "--no-peers"]) == 1
     assert "wgpool failed: 1 of 1" in capsys.readouterr().out

@@ -1,7 +1,9 @@
-"""Times ROI pooling beside torchvision, on the finest feature map of a detector for two images of 800x1216."""
+"""Times ROI pooling beside torchvision, and fractional pooling beside PyTorch."""
 
-from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+import functools
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -12,22 +14,61 @@ from .peers import cuda_torch, installed
 from .resident import Bench, verdicts
 from .workloads import random
 
+# The finest feature map of a detector, for two images of 800x1216.
 SHAPE, COUNT, BINS = (2, 256, 200, 304), 1000, 7
 # For a software adapter.
 FEW_CHANNELS, FEW_BOXES = 2, 10
 
 
-class Regions(NamedTuple):
+@dataclass(frozen=True)
+class Regions:
     function: str
     sides: tuple[int, int]  # the least and the greatest of a box, in cells
     kwargs: dict[str, Any]
+    backward: bool = False
+    peer = "torchvision", "torchvision.ops"  # its name, and the module that has the function
+
+    def inputs(self, few: bool) -> tuple[NDArray, NDArray]:
+        shape = (SHAPE[0], FEW_CHANNELS, *SHAPE[2:]) if few else SHAPE
+        return random(shape, "float32"), boxes(FEW_BOXES if few else COUNT, self.sides)
+
+    def arguments(self, table: Any) -> tuple[tuple[Any, ...], dict[str, Any]]:
+        return (table, BINS), self.kwargs
+
+    def describe(self, table: NDArray) -> list[str]:
+        parts = ["{} boxes of {} to {} cells".format(len(table), *self.sides), str(BINS)]
+        return parts + [f"{key}={value}" for key, value in self.kwargs.items()]
 
 
-WORKLOADS = {
+@dataclass(frozen=True)
+class Fractions:
+    function: str
+    shape: tuple[int, ...]
+    window: int
+    output_size: int
+    backward: bool = False
+    peer = "torch", "torch.nn.functional"
+
+    def inputs(self, few: bool) -> tuple[NDArray, NDArray]:
+        shape = (1, FEW_CHANNELS, *self.shape[2:]) if few else self.shape
+        return random(shape, "float32"), np.random.default_rng(0).random((*shape[:2], len(shape) - 2), np.float32)
+
+    def arguments(self, samples: Any) -> tuple[tuple[Any, ...], dict[str, Any]]:
+        return (self.window, self.output_size), {"_random_samples": samples}
+
+    def describe(self, samples: NDArray) -> list[str]:
+        return [str(self.window), str(self.output_size)]
+
+
+_POOLS: dict[str, Regions | Fractions] = {
     "roi-align": Regions("roi_align", (4, 64), {}),
     "roi-align-2": Regions("roi_align", (4, 64), {"sampling_ratio": 2}),
     "roi-align-large": Regions("roi_align", (16, 200), {}),
     "roi-pool": Regions("roi_pool", (4, 64), {}),
+    "fractional": Fractions("fractional_max_pool2d", (64, 64, 112, 112), 2, 78),
+}
+WORKLOADS = _POOLS | {
+    f"grad-{name}": replace(_POOLS[name], backward=True) for name in ("roi-align", "roi-pool", "fractional")
 }
 
 
@@ -39,32 +80,49 @@ def boxes(count: int, sides: tuple[int, int]) -> NDArray:
     return np.column_stack([np.sort(rng.integers(0, SHAPE[0], count)), starts, starts + sizes]).astype(np.float32)
 
 
-def _timed(bench: Bench, workload: Regions, x: NDArray, table: NDArray) -> dict[str, Any]:
-    def call(module: Any, *arrays: Any) -> Any:
-        return getattr(module, workload.function)(*arrays, BINS, **workload.kwargs)
-
-    arrays, ends = [wgpool.to_device(each, bench.device) for each in (x, table)], [0, -1]
-    expected = call(wgpool.reference, x[:, ends], table[ends])
-    if not np.allclose(call(wgpool, *arrays).numpy()[ends][:, ends], expected, 2e-5, 2e-5):
+def _checked_call(bench: Bench, workload: Regions | Fractions, x: NDArray, table: NDArray) -> Callable[[], Any]:
+    """The call to time, once the first and the last channel of its result have been checked."""
+    fn, array, ends = getattr(wgpool, workload.function), wgpool.to_device(x, bench.device), np.s_[:, [0, -1]]
+    args, kwargs = workload.arguments(wgpool.to_device(table, bench.device))
+    # Each channel has samples of its own, but they all share the boxes.
+    end_args, end_kwargs = workload.arguments(table[ends] if isinstance(workload, Fractions) else table)
+    if workload.backward:
+        y, backward = wgpool.vjp(fn, array, *args, **kwargs)
+        grad = random(y.shape, "float32")
+        call = functools.partial(backward, wgpool.to_device(grad, bench.device))
+        expected = wgpool.reference.vjp(fn, x[ends], *end_args, **end_kwargs)[1](grad[ends])
+    else:
+        call = functools.partial(fn, array, *args, **kwargs)
+        expected = getattr(wgpool.reference, workload.function)(x[ends], *end_args, **end_kwargs)
+    if not np.allclose(call().numpy()[ends], expected, 2e-5, 2e-5):
         raise wgpool.WgpoolError(f"the result of {workload.function} is wrong")
-    row: dict[str, Any] = {"wgpool_us": 1e6 * bench.seconds(lambda: call(wgpool, *arrays))}
-    if bench.with_peers and not bench.most_bytes and (torch := cuda_torch()) and (vision := installed("torchvision")):
-        tensors = [torch.from_numpy(each).cuda() for each in (x, table)]
-        theirs = 1e6 * bench.seconds(lambda: call(vision.ops, *tensors), torch.cuda.synchronize)
-        row["peers_us"] = {"torchvision": theirs}
-    return row
+    return call
+
+
+def _peers_us(bench: Bench, workload: Regions | Fractions, x: NDArray, table: NDArray) -> dict[str, float]:
+    name, module = workload.peer
+    if not bench.with_peers or bench.most_bytes or not (torch := cuda_torch()) or not installed(module):
+        return {}
+    tensor = torch.from_numpy(x).cuda().requires_grad_(workload.backward)
+    args, kwargs = workload.arguments(torch.from_numpy(table).cuda())
+    call = functools.partial(getattr(installed(module), workload.function), tensor, *args, **kwargs)
+    if workload.backward:
+        y = call()
+        call = functools.partial(torch.autograd.grad, y, tensor, torch.randn_like(y), retain_graph=True)
+    return {name: 1e6 * bench.seconds(call, torch.cuda.synchronize)}
 
 
 def rows(bench: Bench, names: Sequence[str]) -> Iterator[dict[str, Any]]:
-    shape, count = ((SHAPE[0], FEW_CHANNELS, *SHAPE[2:]), FEW_BOXES) if bench.most_bytes else (SHAPE, COUNT)
     for name, workload in WORKLOADS.items():
         if name not in names:
             continue
-        parts = [f"{'x'.join(map(str, shape))} float32", "{} boxes of {} to {} cells".format(count, *workload.sides)]
-        parts += [str(BINS), *(f"{key}={value}" for key, value in workload.kwargs.items())]
-        row: dict[str, Any] = {"name": name, "call": f"{workload.function}({', '.join(parts)})", "peers_us": {}}
+        x, table = workload.inputs(few=bool(bench.most_bytes))
+        parts = ", ".join([f"{'x'.join(map(str, x.shape))} float32", *workload.describe(table)])
+        call = f"{'gradient of ' * workload.backward}{workload.function}({parts})"
+        row: dict[str, Any] = {"name": name, "call": call, "peers_us": {}}
         try:
-            row |= _timed(bench, workload, random(shape, "float32"), boxes(count, workload.sides))
+            row["wgpool_us"] = 1e6 * bench.seconds(_checked_call(bench, workload, x, table))
+            row["peers_us"] = _peers_us(bench, workload, x, table)
         except wgpool.WgpoolError as error:
             row["error"] = str(error)
         yield row | verdicts(row)

@@ -77,7 +77,7 @@ def _named(bench: resident.Bench, names: list[str], report: dict[str, Any]) -> N
     if holes.NAME in names:
         _collect(report, NDIMAGE, "ndimage from the host, transfers included", [holes.row(bench)])
     _collect(report, STATISTICS, "rolling and focal; the targets are for an NVIDIA H100", statistics.rows(bench, names))
-    _collect(report, REGIONS, "regions of interest, resident on the device", regions.rows(bench, names))
+    _collect(report, REGIONS, "ROI and fractional pools, resident on the device", regions.rows(bench, names))
     text.summarize_verdicts([*report["resident"], *report.get(NDIMAGE, []), *report[STATISTICS], *report[REGIONS]])
 
 
