@@ -2,6 +2,7 @@
 {# Inputs:
    rule    as in bins_place.wgsl
    lanes   the invocations that share a bin, and take its columns in turn
+   block   unless the bins are sampled, the cells along each axis that a trip takes: one, or all that a bin can have
    merges  whether a sampled bin gives the sum of its terms, and not the greatest
    index   the type of the indices of maxima, if they are wanted
    lowest  the bits of what a box's maximum starts from
@@ -44,6 +45,22 @@ fn joined(a: State, b: State) -> State { return State(from_key(greater(to_key(a.
 fn with_lacking(state: State) -> State { return joined(state, State(ZERO)); }
     #endif
 fn finished(state: State) -> {{ result.wgsl }} { return to_result(state.value); }
+#elif not index
+// The best cell so far, as a key.
+struct State { key: Key }
+
+fn nothing() -> State { return State({{ "to_key(%s)" % result.literal(lowest) if rule == "cells" else "Key()" }}); }
+fn joined(a: State, b: State) -> State { return State(greater(a.key, b.key)); }
+
+// As in torchvision, a box passes over NaN.
+fn with_cell(a: State, cell: Key, index: u32) -> State {
+    let key = to_key(cell);
+    return joined(a, State({{ "select(key, Key(), is_nan_key(key))" if rule == "cells" else "key" }}));
+}
+
+// An empty bin gives 0.
+fn with_lacking(state: State) -> State { return State(to_key(Key())); }
+fn finished(state: State) -> Key { return from_key(state.key); }
 #else
 // The best cell so far, as a key, and its index or -1.
 struct State { key: Key, index: i32 }
@@ -65,6 +82,8 @@ fn then(a: State, b: State) -> State {
     let takes = is_better(b.key, a) & (b.index >= 0);
     return State(select(a.key, b.key, takes), select(a.index, b.index, takes));
 }
+
+fn with_cell(a: State, cell: Key, index: u32) -> State { return then(a, State(to_key(cell), i32(index))); }
 
 fn joined(a: State, b: State) -> State {
     if a.index < b.index { return then(a, b); }
@@ -136,14 +155,22 @@ fn invoke(group: u32, member: u32) {
     #endfor
     }
 #else
+    // The loads of one trip overlap. Where a tile cuts a bin short, its last cell is taken again, which does no harm.
     #for i in range(rank)
-        #set first, step = ("lane", lanes) if loop.last else ("0u", 1)
-    for (var i{{ i }} = span{{ i }}.first + {{ first }}; i{{ i }} < span{{ i }}.first + span{{ i }}.count; i{{ i }} += {{ step }}u) {
+        #set first, apart = ("lane", lanes) if loop.last else ("0u", 1)
+    let end{{ i }} = span{{ i }}.first + span{{ i }}.count;
+    for (var i{{ i }} = span{{ i }}.first + {{ first }}; i{{ i }} < end{{ i }}; i{{ i }} += {{ apart * block[i] }}u) {
+        #for t in range(block[i])
+        let at{{ i }}_{{ t }} = {{ "min(i%d + %du, end%d - 1u)" % (i, t, i) if t else "i%d" % i }};
+        #endfor
     #endfor
-        let place = 0u{% for i in range(rank) %} + i{{ i }} * p.axes[{{ i + 2 }}].source_stride{% endfor %};
-        let index = 0u{% for i in range(rank) %} + (p.axes[{{ i + 2 }}].first_cell + i{{ i }}) * p.axes[{{ i + 2 }}].plane_stride{% endfor %};
-    #for c in each
-        state{{ c }} = then(state{{ c }}, State(to_key(load_cells(i32(plane{{ c }} + place), 0)[0]), i32(index)));
+    #for tap in block | box
+        #set n = loop.index0
+        let place{{ n }} = 0u{% for t in tap %} + at{{ loop.index0 }}_{{ t }} * p.axes[{{ loop.index0 + 2 }}].source_stride{% endfor %};
+        let index{{ n }} = 0u{% for t in tap %} + (p.axes[{{ loop.index0 + 2 }}].first_cell + at{{ loop.index0 }}_{{ t }}) * p.axes[{{ loop.index0 + 2 }}].plane_stride{% endfor %};
+        #for c in each
+        state{{ c }} = with_cell(state{{ c }}, load_cells(i32(plane{{ c }} + place{{ n }}), 0)[0], index{{ n }});
+        #endfor
     #endfor
     {{ "}" * rank }}
 #endif

@@ -2,6 +2,7 @@
 // need no atomics and repeat bit for bit. The masks of its row and its column tell it which boxes those are.
 {# Inputs:
    rule   as in bins_place.wgsl
+   rows   the cells of an invocation, which lie above each other and so share most of their bins
    grad   the type of the bins' gradients
    index  the type of the indices that the maxima left, unless the bins are sampled
    channels, halves, rank, result, work  as in common/bins.wgsl, which takes more
@@ -25,42 +26,57 @@ enable f16;
 {{ cast("to_result", work, result) }}
 
 struct State { sum: Float }
-var<private> sums: array<Float, {{ channels }}>;
+var<private> sums: array<array<Float, {{ channels }}>, {{ rows }}>;
 
-// Adds what the bins of one box give to the cell `at`. The box is the `row`th along the first axis of the gradients.
-fn gather(at: array<u32, {{ rank + 2 }}>, box: u32, row: u32) {
+// The last invocations may have rows beyond the last one.
+fn real_row(at: array<u32, {{ rank + 2 }}>, r: u32) -> u32 { return min(at[2] + r, p.axes[2].count - 1u); }
+
+// Adds what the bins of one box give to the cells from `at` down. `outer` is the box's place along the first axis of
+// the gradients.
+fn gather(at: array<u32, {{ rank + 2 }}>, box: u32, outer: u32) {
 #for i in range(rank)
-    let cover{{ i }} = box * p.tables.box_covers + p.axes[{{ i + 2 }}].first_entry + at[{{ i + 2 }}];
-    let first{{ i }} = ~marks[2u * cover{{ i }}];
-    let end{{ i }} = marks[2u * cover{{ i }} + 1u];
+    let covers{{ i }} = box * p.tables.box_covers + p.axes[{{ i + 2 }}].first_entry;
+    var marks{{ i }} = vec2(0u);
+    #for r in range(1 if i else rows)
+    let cover{{ i }}_{{ r }} = covers{{ i }} + {{ "at[%d]" % (i + 2) if i else "real_row(at, %du)" % r }};
+    marks{{ i }} = max(marks{{ i }}, vec2(marks[2u * cover{{ i }}_{{ r }}], marks[2u * cover{{ i }}_{{ r }} + 1u]));
+    #endfor
 #endfor
     let own_index = 0u{% for i in range(2, rank + 2) %} + (p.axes[{{ i }}].first_cell + at[{{ i }}]) * p.axes[{{ i }}].plane_stride{% endfor %};
-#for c in each
-    var sum{{ c }} = ZERO;
+#for r, c in (rows, channels) | box
+    var sum{{ r }}_{{ c }} = ZERO;
 #endfor
 #for i in range(rank)
-    for (var i{{ i }} = first{{ i }}; i{{ i }} < end{{ i }}; i{{ i }}++) {
+    for (var i{{ i }} = ~marks{{ i }}.x; i{{ i }} < marks{{ i }}.y; i{{ i }}++) {
 #endfor
 #for array in ("source", "index")
-        let {{ array }} = p.{{ array }}_start + row * p.axes[0].{{ array }}_stride
+        let {{ array }} = p.{{ array }}_start + outer * p.axes[0].{{ array }}_stride
             {%- for i in range(rank) %} + i{{ i }} * p.axes[{{ i + 2 }}].{{ array }}_stride{% endfor %};
+#endfor
+#for c in each
+        let grad{{ c }} = grad_at(source, at[1], {{ c }}u);
 #endfor
 #if index
     #for c in each
-        if indices[(index + real_channel(at[1], {{ c }}u) * p.axes[1].index_stride) * {{ index.words }}u] == own_index {
-            sum{{ c }} = add(sum{{ c }}, grad_at(source, at[1], {{ c }}u));
-        }
+        let picked{{ c }} = indices[(index + real_channel(at[1], {{ c }}u) * p.axes[1].index_stride) * {{ index.words }}u];
+    #endfor
+    #for r, c in (rows, channels) | box
+        if picked{{ c }} == own_index + {{ r }}u * p.axes[2].plane_stride { sum{{ r }}_{{ c }} = add(sum{{ r }}_{{ c }}, grad{{ c }}); }
     #endfor
 #else
-        let weight = multiply(weights[i0 * p.tables.covers + cover0], weights[i1 * p.tables.covers + cover1]);
-        if all(weight == ZERO) { continue; }
-    #for c in each
-        sum{{ c }} = add(sum{{ c }}, multiply(weight, grad_at(source, at[1], {{ c }}u)));
+        let across = weights[i1 * p.tables.covers + cover1_0];
+    #for r in range(rows)
+        let weight{{ r }} = multiply(weights[i0 * p.tables.covers + cover0_{{ r }}], across);
+        if any(weight{{ r }} != ZERO) {
+        #for c in each
+            sum{{ r }}_{{ c }} = add(sum{{ r }}_{{ c }}, multiply(weight{{ r }}, grad{{ c }}));
+        #endfor
+        }
     #endfor
 #endif
     {{ "}" * rank }}
-#for c in each
-    sums[{{ c }}] = add(sums[{{ c }}], sum{{ c }});
+#for r, c in (rows, channels) | box
+    sums[{{ r }}][{{ c }}] = add(sums[{{ r }}][{{ c }}], sum{{ r }}_{{ c }});
 #endfor
 }
 
@@ -68,34 +84,37 @@ fn grad_at(bin: u32, group: u32, number: u32) -> Float {
     return to_work(load_grads(i32(bin + real_channel(group, number) * p.axes[1].source_stride), 0)[0]);
 }
 
-fn deliver(item: u32, at: array<u32, {{ rank + 2 }}>, number: u32, own: Float) {
+fn deliver(item: u32, at: array<u32, {{ rank + 2 }}>, r: u32, number: u32, own: Float) {
+    let slot = (r * {{ channels }}u + number) * p.items + item;
     var sum = own;
-    if p.is_first == 0u { sum = add(states[number * p.items + item].sum, sum); }
+    if p.is_first == 0u { sum = add(states[slot].sum, sum); }
     if p.is_last == 0u {
-        states[number * p.items + item] = State(sum);
-    } else if channel(at[1], number) < p.channels {
-        store_results(result_place(at, number), array(to_result(sum)), 1u);
+        states[slot] = State(sum);
+    } else if channel(at[1], number) < p.channels && at[2] + r < p.axes[2].count {
+        store_results(result_place(at, number) + r * p.axes[2].result_stride, array(to_result(sum)), 1u);
     }
 }
 
 fn invoke(group: u32, member: u32) {
     let item = group * WORKGROUP + member;
     if item >= p.items { return; }
-    let at = coordinates(item);
+    var at = coordinates(item);
+    at[2] *= {{ rows }}u;
 #if rule == "fractions"
     gather(at, at[0] * p.channels + at[1], at[0]);
 #else
-    let row = 2u * p.tables.covers + at[0] * p.axes[2].count + at[2];
+    let top = 2u * p.tables.covers + at[0] * p.axes[2].count;
     let column = 2u * p.tables.covers + p.axes[0].count * p.axes[2].count + at[3];
     for (var word = 0u; 32u * word < p.boxes; word++) {
-        var boxes = marks[row + word * p.tables.masks] & marks[column + word * p.tables.masks];
+        let masks = word * p.tables.masks;
+        var boxes = marks[masks + column] & (0u{% for r in range(rows) %} | marks[masks + top + real_row(at, {{ r }}u)]{% endfor %});
         for (; boxes != 0u; boxes &= boxes - 1u) {
             let box = 32u * word + countTrailingZeros(boxes);
             gather(at, box, box);
         }
     }
 #endif
-#for c in each
-    deliver(item, at, {{ c }}u, sums[{{ c }}]);
+#for r, c in (rows, channels) | box
+    deliver(item, at, {{ r }}u, {{ c }}u, sums[{{ r }}][{{ c }}]);
 #endfor
 }

@@ -83,7 +83,32 @@ def test_a_nan_touches_only_the_bins_that_weigh_it():
 @ROIS
 def test_the_wider_teams_that_hardware_gets(name, device):
     device._runtime.limits = device._runtime.limits._replace(software=False)
-    verify_gradient(Call(name, (noise((2, 11, 12, 17)), BOXES, 2)), device)
+    call = Call(name, (noise((2, 11, 13, 17)), BOXES, 2))
+    call.verify(run(call, device))
+    verify_gradient(call, device)
+
+
+@pytest.mark.parametrize(
+    ("shape", "window", "size"),
+    [((2, 3, 21, 9), (2, 3), (19, 5)), ((1, 2, 13, 8, 9), 3, (10, 5, 5)), ((1, 2, 19, 20), 6, 9)],
+)
+def test_the_taller_stacks_that_hardware_gets_for_a_fractional_gradient(shape, window, size, device):
+    device._runtime.limits = device._runtime.limits._replace(software=False)
+    options = {"_random_samples": noise((*shape[:2], len(shape) - 2)) % 1}
+    call = Call(f"fractional_max_pool{len(shape) - 2}d", (noise(shape), window, size), options)
+    call.verify(run(call, device))
+    verify_gradient(call, device)
+
+
+@pytest.mark.driver
+@pytest.mark.parametrize("dtype", ["f2", "f4", "f8"])
+def test_a_box_passes_over_a_nan_of_either_sign_and_a_fractional_window_does_not(dtype):
+    x = np.array([[[[np.nan, -3, -np.nan, -5, np.nan, -np.nan, np.inf, -np.nan, 1, 2]]]], dtype)
+    with np.errstate(over="ignore"):
+        lowest = np.finfo(np.float32).min.astype(dtype)
+    assert wgpool.roi_pool(x, np.float32([[0, 0, 0, 9, 0]]), (1, 5)).ravel().tolist() == [-3, -5, lowest, np.inf, 2]
+    y = wgpool.fractional_max_pool2d(x, (1, 2), (1, 5), _random_samples=np.zeros((1, 1, 2), dtype))
+    np.testing.assert_array_equal(y.ravel(), [np.nan] * 4 + [2])
 
 
 @ROIS

@@ -91,7 +91,7 @@ class _Passes:
             cells, bins = (tile, other) if backward else (other, tile)
             sizes, before = self._sizes(cells, bins), len(builder.dispatches)
             items = math.prod(problem.grid(sizes))
-            count = items * problem.together if len(sources) > 1 else 1
+            count = problem.states(sizes) if len(sources) > 1 else 1
             states = states or (builder.scratch(problem.state, count), count)
             tables = self._place(cells, bins)
             read = [
@@ -101,7 +101,7 @@ class _Passes:
             params = self._params(cells, sizes, read[0], results[0], indices[0] if indices else results[0])
             params |= {"items": items, "is_first": number == 0, "is_last": number == len(sources) - 1}
             bound = [results[0].bound, states, read[0].bound, *tables, *(each.bound for each in indices)]
-            groups = ceil_div(items * problem.lanes, builder.limits.workgroup)
+            groups = ceil_div(items * problem.lanes, problem.workgroup)
             builder.dispatch(self._shader(), bound, params, groups, problem.effort(sizes))
             # The other passes need about as many copies and tables, so a call that is too long is refused at once.
             self.passes -= 1
@@ -131,12 +131,13 @@ class _Passes:
         problem, limits, result = self.problem, self.builder.limits, self.result.view.cell
         variant = {"rule": self.node.rule, "rank": len(self.node.counts), "channels": problem.together}
         variant |= {"result": result, "halves": result in (F16, BF16) and limits.native_f16}
-        variant |= {"work": problem.work, "index": self.node.index}
+        variant |= {"work": problem.work, "index": self.node.index, "workgroup": problem.workgroup}
         if problem.backward:
-            shader = wgsl("bins_spread", limits, grad=problem.bin, **variant)
+            shader = wgsl("bins_spread", limits, grad=problem.bin, rows=problem.stacked, **variant)
         else:
             lowest = result.bits(float(np.finfo(np.float32).min)) if self.node.rule == "cells" else 0
-            shader = wgsl("bins_pool", limits, merges=problem.merges, lanes=problem.lanes, lowest=lowest, **variant)
+            variant |= {"merges": problem.merges, "lanes": problem.lanes, "block": problem.block}
+            shader = wgsl("bins_pool", limits, lowest=lowest, **variant)
         return shader._replace(loops_end=True)
 
     def _params(self, cells: Ranges, sizes: Sizes, source: _Part, result: _Part, index: _Part) -> dict[str, Any]:
@@ -147,9 +148,10 @@ class _Passes:
         if not (interleaved or problem.is_fractional or problem.backward):
             order.sort(key=lambda i: i == 1)
         entries = [0, 0, *itertools.accumulate(sizes.cells if problem.backward else sizes.bins, initial=0)]
+        counts = *grid[:2], *(sizes.cells if problem.backward else sizes.bins)
         plane_strides = 0, 0, *dense_strides(problem.whole.cells)
         axes = [
-            {"count": grid[i], "digit": order.index(i), "radix": grid[order[i]], "first_entry": entries[i]}
+            {"count": counts[i], "digit": order.index(i), "radix": grid[order[i]], "first_entry": entries[i]}
             | {"source_stride": source.strides[i], "result_stride": result.strides[i], "index_stride": index.strides[i]}
             | {"first_cell": cells[i].start, "plane_stride": plane_strides[i]}
             for i in range(len(grid))

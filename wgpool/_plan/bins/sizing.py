@@ -23,6 +23,10 @@ LONGEST_SUM, LONGEST_SOFTWARE_SUM = 512, 256
 TABLE_BYTES = 64 << 20
 # Where float32 is coarse, so many more samples of a huge box may fall in a tile than its size suggests.
 CROWDED_SAMPLES = 32
+# A workgroup lasts as long as its largest box takes, so a small one leaves fewer invocations waiting.
+WORKGROUP = 128
+# A fractional window of up to so many cells is compiled in.
+MOST_BLOCK_CELLS = 27
 
 
 class Sizes(NamedTuple):
@@ -70,14 +74,38 @@ class Problem:
         return integer(8 * self.cell.words)
 
     @property
+    def is_emulated(self) -> bool:
+        """Whether the arithmetic is too long to repeat for several results of one invocation."""
+        return self.work == F64 and not self.limits.native_f64
+
+    @property
     def together(self) -> int:
         """The channels of one invocation, which share the work of finding its cells."""
-        # Each channel adds a copy of the arithmetic, which is long where float64 is emulated.
-        if self.is_fractional or (self.work == F64 and not self.limits.native_f64):
+        if self.is_fractional or self.is_emulated:
             return 1
         if self.limits.software:
             return 2
-        return 1 if self.whole.channels < 3 else 4 if self.whole.channels < 8 or self.node.rule == "cells" else 8
+        if self.whole.channels < 3:
+            return 1
+        return 4 if self.whole.channels < 8 or (self.node.rule == "cells" and not self.backward) else 8
+
+    @property
+    def stacked(self) -> int:
+        """The cells of one invocation of a gradient, along the first spatial axis."""
+        if not self.backward or self.is_emulated or self.limits.compile_budget:
+            return 1
+        return 8 if self.is_fractional and not self.limits.software else 2
+
+    @property
+    def block(self) -> tuple[int, ...]:
+        """The cells of a bin that a maximum loads at once, along each axis."""
+        if isinstance(self.node, FractionalMax) and math.prod(self.node.window) <= MOST_BLOCK_CELLS:
+            return self.node.window
+        return (1,) * len(self.node.counts)
+
+    @property
+    def workgroup(self) -> int:
+        return min(WORKGROUP, self.limits.workgroup)
 
     @property
     def lanes(self) -> int:
@@ -100,7 +128,13 @@ class Problem:
     def grid(self, sizes: Sizes) -> list[int]:
         """The invocations along each axis."""
         groups = ceil_div(sizes.channels, self.together)
-        return [sizes.images, groups, *sizes.cells] if self.backward else [self.rows(sizes), groups, *sizes.bins]
+        if self.backward:
+            return [sizes.images, groups, ceil_div(sizes.cells[0], self.stacked), *sizes.cells[1:]]
+        return [self.rows(sizes), groups, *sizes.bins]
+
+    def states(self, sizes: Sizes) -> int:
+        """The results of all invocations, some of which lie beyond the last channel or row."""
+        return math.prod(self.grid(sizes)) * self.together * self.stacked
 
     def taps(self, sizes: Sizes) -> list[int]:
         """The most cells that a bin reads along each axis."""
@@ -111,12 +145,13 @@ class Problem:
         return [min(2 * self.ratio or size, size) for size in sizes.cells]
 
     def holders(self, sizes: Sizes) -> list[int]:
-        """The most bins of one box that hold a cell, along each axis."""
+        """The most bins of one box that hold the cells of an invocation, along each axis."""
         if not isinstance(self.node, FractionalMax):
             return list(sizes.bins)
         # Windows start at different cells, but for the rounding of their positions.
-        rounding = [4 * size >> self.given.mantissa for size in self.whole.cells]
-        return [min(k + 1 + more, bins) for k, more, bins in zip(self.node.window, rounding, sizes.bins, strict=True)]
+        extra = [4 * size >> self.given.mantissa for size in self.whole.cells]
+        extra[0] += self.stacked - 1
+        return [min(k + 1 + more, bins) for k, more, bins in zip(self.node.window, extra, sizes.bins, strict=True)]
 
     def masks(self, sizes: Sizes) -> int:
         return 0 if self.is_fractional else sizes.images * sizes.cells[0] + sizes.cells[1]
@@ -143,8 +178,10 @@ class Problem:
         cost = float_cost(self.work, self.limits) if self.work == F64 else 1
         if self.is_fractional:
             return cost * math.prod(self.grid(sizes)) * math.prod((self.holders if self.backward else self.taps)(sizes))
+        # Neighbouring bins share a cell, or two if they are sampled.
+        shared = 1 if self.node.rule == "cells" else 2
         touched = [
-            min(bins * taps, size + 2 * bins)
+            min(bins * taps, size + shared * bins)
             for bins, taps, size in zip(sizes.bins, self.taps(sizes), sizes.cells, strict=True)
         ]
         searched = self.backward * math.prod(self.grid(sizes)) * ceil_div(sizes.boxes, 32)
@@ -156,12 +193,12 @@ def pass_sizes(problem: Problem, builder: Builder) -> Sizes:
     limits, whole, index = builder.limits, problem.whole, problem.node.index or problem.bin
     most_trips = MOST_SOFTWARE_TRIPS if limits.software else MOST_TRIPS
     longest_sum = LONGEST_SOFTWARE_SUM if limits.software else LONGEST_SUM
-    most_items = builder.max_groups * limits.workgroup
+    most_items = builder.max_groups * problem.workgroup
     table_words = min(TABLE_BYTES // 4, builder.capacity(U32))
 
     def launches(sizes: Sizes) -> bool:
         items = math.prod(problem.grid(sizes))
-        return items * problem.lanes <= most_items and items * problem.together <= builder.capacity(problem.state)
+        return items * problem.lanes <= most_items and problem.states(sizes) <= builder.capacity(problem.state)
 
     def cells_fit(sizes: Sizes) -> bool:
         cells = sizes.images * sizes.channels * math.prod(sizes.cells)
