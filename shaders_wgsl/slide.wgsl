@@ -13,6 +13,7 @@
 #include "common/reduction.wgsl"
 #set reducer = wrapped.reducer
 #from "common/weighing.wgsl" import sums, weigher, finisher, unpacked with context
+#from "common/sliding.wgsl" import windows with context
 #set passes = dict(passes)
 #set tall, wide = passes.down.most, passes.across.most
 #set fetched = block, tall - 1 if tall else 0
@@ -27,23 +28,17 @@ struct KernelParams {
     @align(16) strips: Strips,
 }
 
-{# `name` reduces windows of `n` cells that lie `apart`. A window is a suffix of one run of `n` cells
-   and a prefix of the next (van Herk, Gil and Werman), so nothing is subtracted. #}
+#macro cell_of_block(i)
+c[{{ i }}]
+#endmacro
+
+{# `name` reduces windows of `n` cells that lie `apart`. #}
 #macro slider(name, n, apart)
-    #set reach = (n - 1) * apart
-fn {{ name }}(c: array<Acc, {{ block + reach }}>) -> array<Acc, BLOCK> {
-    #for i in range(block + reach) | reverse if i // apart // n <= (block - 1) // apart // n
-        #set last = (i // apart + 1) % n == 0 or i + apart >= block + reach
-    let suffix{{ i }} = {{ "c[%d]" % i if last else "combine(c[%d], suffix%d)" % (i, i + apart) }};
-    #endfor
-    #for i in range(n * apart, block + reach)
-    let prefix{{ i }} = {{ "combine(prefix%d, c[%d])" % (i - apart, i) if i // apart % n else "c[%d]" % i }};
-    #endfor
-    return array(
-    #for j in range(block)
-        {{ "combine(suffix%d, prefix%d)" % (j, j + reach) if j // apart % n else "suffix%d" % j }},
-    #endfor
-    );
+fn {{ name }}(c: array<Acc, {{ block + (n - 1) * apart }}>) -> array<Acc, BLOCK> {
+    #call(j, value) windows(cell_of_block, block, n, apart)
+    let window{{ j }} = {{ value }};
+    #endcall
+    return array({% for j in range(block) %}window{{ j }}, {% endfor %});
 }
 #endmacro
 

@@ -15,6 +15,7 @@
 #include "common/reduction.wgsl"
 #set reducer = wrapped.reducer
 #from "common/weighing.wgsl" import sums, weigher, finisher, unpacked with context
+#from "common/lines.wgsl" import cells_of_line with context
 #set taps, sure = piece
 #set masked = "skip", "constant"
 #set header = (looped | length + 4) // 4
@@ -79,17 +80,7 @@ fn fetch(line: Line, at: u32) -> array<Acc, {{ n }}> {
 #endfor
     let top = place{{ along }};
     let stride = {{ "p.axes[%d].stride" % along if along < axes | length - 1 else 1 }};
-#if block > 1
-    if top >= 0 && top + {{ n }} <= p.axes[{{ along }}].reach.size {
-        let start = base + top * stride;
-        return array({% for i in range(n) %}select_acc(outside(), gather(start + {{ i }} * stride, 0)[0], inside), {% endfor %});
-    }
-#endif
-    return array(
-#for i in range(n)
-        select_acc(outside(), gather(base + cell{{ along }}(top + {{ i }}) * stride, 0)[0], inside{{ " && is_inside%d(top + %d)" % (along, i) if axes[along].border in masked }}),
-#endfor
-    );
+{{ cells_of_line(along, n, block > 1) -}}
 }
 
 {{ finisher("finished", 1) }}

@@ -1,8 +1,8 @@
-{# What packed.wgsl and slide_pixels.wgsl share: windows that slide over accumulators, and those packed in words. #}
+{# Windows that slide over accumulators in registers, and accumulators that are packed in words. #}
 
 {# Reduces `count` windows of `n` accumulators that lie `apart`, and calls its caller with the number and the value of
    each. `cell(i)` gives an accumulator. A window is a suffix of one run of `n` and a prefix of the next (van Herk, Gil
-   and Werman). They come in order, so that few values are live at once. #}
+   and Werman), so nothing is subtracted. They come in order, so that few values are live at once. #}
 #macro windows(cell, count, n, apart)
     #set reach = (n - 1) * apart
     #for j in range(count)

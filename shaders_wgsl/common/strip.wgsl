@@ -10,6 +10,7 @@
    divisor       if not 0, it takes the place of the parameter
    axes, writes  as in common/reduction.wgsl
 #}
+#from "common/lines.wgsl" import cells_of_line with context
 #set y, x = axes | length - 2, axes | length - 1
 #set masked = "skip", "constant"
 
@@ -68,15 +69,9 @@ fn column_in(plane: i32, inside: bool, place: Place) -> Column {
 // {{ n }} cells of a column, from row `top` on.
 fn fetch{{ n }}(column: Column, top: i32) -> array<Acc, {{ n }}> {
     let stride = p.axes[{{ y }}].stride * i32(CHANNELS);
-    if top >= 0 && top + {{ n }} <= p.axes[{{ y }}].reach.size {
-        let start = column.base + top * stride;
-        return array({% for i in range(n) %}select_acc(outside(), gather(start + {{ i }} * stride, 0)[0], column.inside), {% endfor %});
-    }
-    return array(
-    #for i in range(n)
-        select_acc(outside(), gather(column.base + cell{{ y }}(top + {{ i }}) * stride, 0)[0], column.inside{{ " && is_inside%d(top + %d)" % (y, i) if axes[y].border in masked }}),
-    #endfor
-    );
+    let base = column.base;
+    let inside = column.inside;
+{{ cells_of_line(y, n) -}}
 }
 
 #endfor
