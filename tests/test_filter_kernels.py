@@ -1,5 +1,6 @@
 """The regimes of the kernels for weights, footprints and ranks, on arrays small enough for the reference."""
 
+import contextlib
 import itertools
 
 import numpy as np
@@ -105,6 +106,20 @@ def test_a_gaussian_stays_in_range_and_a_nan_stays_in_its_windows(family, sigma)
             x[24, 57] = np.nan
             call = Call("ndimage.gaussian_filter", (x, sigma))
             call.verify(call(ndimage.gaussian_filter))
+
+
+@pytest.mark.driver
+@pytest.mark.parametrize(
+    ("dtype", "sigma", "features"), [("f4", 2, None), ("f4", 5, None), ("f8", 1, None), ("f8", 1, [])]
+)
+def test_a_gaussian_stays_in_range_beside_the_windows_of_a_nan(dtype, sigma, features):
+    with contextlib.closing(wgpool.Device(features=features)) as device, wgpool.use_kernels("tuned"):
+        for level in np.array([0.1, 0.7, -1 / 3, 1e-3, 0.9], dtype):
+            x = np.full((70, 90), level)
+            x[31, 43] = np.copysign(np.nan, level)
+            smooth = ndimage.gaussian_filter(x, sigma, device=device)
+            x[31 - 4 * sigma : 32 + 4 * sigma, 43 - 4 * sigma : 44 + 4 * sigma] = np.nan
+            np.testing.assert_array_equal(smooth, x)
 
 
 @pytest.mark.driver

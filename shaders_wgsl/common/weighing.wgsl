@@ -24,16 +24,22 @@ fn no_sums() -> Sums { return Sums(array({% for j in range(block) %}identity(), 
 #macro finisher(name, taps, apart=1)
 fn {{ name }}(sums: Sums) -> array<Acc, {{ block }}> {
     #if bounded
-    // A NaN among the cells may have spoiled the bounds. Every cell is in one of these sums.
+        #for j in range(block)
+    let kept{{ j }} = lower(higher(sums.each[{{ j }}], sums.least), sums.most);
+        #endfor
+    // A NaN among the cells may have spoiled the bounds. They are then trusted only to undo a rounding error.
+    // Every cell is in one of these sums.
     var total = sums.each[0];
         #for j in range(1, block) if j % (taps * apart) < apart or j + apart >= block
     total = combine(total, sums.each[{{ j }}]);
         #endfor
-    if !{{ is_nan(reducer.work, "total") | trim }} {
-        return array({% for j in range(block) %}lower(higher(sums.each[{{ j }}], sums.least), sums.most), {% endfor %});
+    if {{ is_nan(reducer.work, "total") | trim }} {
+        return array({% for j in range(block) %}if_near(sums.each[{{ j }}], kept{{ j }}), {% endfor %});
     }
-    #endif
+    return array({% for j in range(block) %}kept{{ j }}, {% endfor %});
+    #else
     return sums.each;
+    #endif
 }
 #endmacro
 
