@@ -167,7 +167,7 @@ SLOW = (
     Workload("max-5-volume", (512, 511, 511), "uint8", "ndimage.maximum_filter", (5,)),
     Workload("mean-5-volume", (512, 511, 511), "uint8", "ndimage.uniform_filter", (5,)),
     Workload("small-bins", (64, 512, 45, 45), "float32", "adaptive_avg_pool2d", (16,)),
-    Workload("std-15-u16", (16, 4, 1024, 1024), "uint16", "focal", ("std", (1, 1, 15, 15))),
+    Workload("std-15-u16", (64, 64, 128, 128), "uint16", "focal", ("std", (1, 1, 15, 15))),
     Workload("grad-spp-odd-half", (256, 512, 19, 19), "float16", "max_pool2d", (13, 1, 6), backward=True),
     Workload("grad-max-7-by-2", (128, 64, 112, 112), "float32", "max_pool2d", (7, 2, 3), backward=True),
     Workload("grad-max-7-by-2-half", (128, 64, 112, 112), "float16", "max_pool2d", (7, 2, 3), backward=True),
