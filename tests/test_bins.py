@@ -73,6 +73,16 @@ def test_the_largest_box_has_millions_of_samples_but_reads_each_cell_once():
     np.testing.assert_allclose(y * 2.0**50, 13 * 18, rtol=0.4)
 
 
+@pytest.mark.driver
+def test_samples_far_from_the_origin_lie_exactly_where_numpy_puts_them():
+    """There a position that is off by one rounding moves a weight by far more than the tolerance."""
+    rng = np.random.default_rng(0)
+    left = rng.uniform(2100, 3000, 100)
+    boxes = np.column_stack([0 * left, left, 0 * left, left + rng.uniform(300, 900, 100), 0 * left + 1])
+    call = Call("roi_align", (noise((1, 1, 1, 4000)), boxes.astype(np.float32), (1, 7)), {"sampling_ratio": 2})
+    call.verify(run(call))
+
+
 def test_a_nan_touches_only_the_bins_that_weigh_it():
     x = np.ones((1, 1, 4, 4), np.float32)
     x[0, 0, 0, 0] = x[0, 0, 2, 2] = np.nan

@@ -19,6 +19,16 @@ def top_hat(x, size=5, filters=ndimage):
     return x - filters.maximum_filter(filters.minimum_filter(x, size), size)
 
 
+@pytest.mark.driver
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+def test_a_product_is_rounded_before_it_is_added_on_either_side(dtype):
+    def sums(a, b, c):
+        return c + a * b, b * c + a, b - a * c, a + (b + c) - b
+
+    arrays = np.random.default_rng(0).standard_normal((3, 2000)).astype(dtype)
+    np.testing.assert_array_equal(fuse(sums)(*arrays), sums(*arrays))
+
+
 def test_every_way_of_running_a_chain_agrees_with_numpy_and_scipy():
     needs("dask.array")
     scipy = needs("scipy.ndimage")

@@ -31,8 +31,9 @@ struct FormulaParams {
         #endfor
 
 // The same bits, but the compiler cannot know that. Drivers would else simplify (a + b) - a to b, and a - a to 0.
-fn opaque_u32(x: u32) -> u32 { return x ^ p.formulas.zero; }
-fn opaque_u64(x: U64) -> U64 { return x ^ U64(0u, p.formulas.zero); }
+// An exclusive or would not do: two in a row cancel, and a driver then fuses c + a * b into one rounding.
+fn opaque_u32(x: u32) -> u32 { return x + p.formulas.zero; }
+fn opaque_u64(x: U64) -> U64 { return x + U64(0u, p.formulas.zero); }
 
         #for a, b in casts | unique
 {{ conversion(a, b) }}
