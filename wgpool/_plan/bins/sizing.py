@@ -24,7 +24,7 @@ TABLE_BYTES = 64 << 20
 # Where float32 is coarse, so many more samples of a huge box may fall in a tile than its size suggests.
 CROWDED_SAMPLES = 32
 # A workgroup lasts as long as its largest box takes, so a small one leaves fewer invocations waiting.
-WORKGROUP = 128
+SMALL_WORKGROUP = 128
 # A fractional window of up to so many cells is compiled in.
 MOST_BLOCK_CELLS = 27
 
@@ -105,7 +105,10 @@ class Problem:
 
     @property
     def workgroup(self) -> int:
-        return min(WORKGROUP, self.limits.workgroup)
+        """Sampled bins keep the full size. With the small one, large boxes take an H100 an eighth longer."""
+        if self.node.rule == "samples" and not self.backward:
+            return self.limits.workgroup
+        return min(SMALL_WORKGROUP, self.limits.workgroup)
 
     @property
     def lanes(self) -> int:
