@@ -16,6 +16,7 @@
    transposed  whether the tables are for bins_spread.wgsl
 #}
 #from "common/memory.wgsl" import source with context
+#from "formulas/opaque.wgsl" import opaque
 #from "numbers/cast.wgsl" import cast
 #include "numbers/wide.wgsl"
 #include "numbers/exact.wgsl"
@@ -92,9 +93,7 @@ fn mark(cell: u32) {
 #set R = real.name
 #set W = work.name
 #set ZERO, HALF, ONE = real.literal(0), real.literal(real.bits(0.5)), real.literal(real.bits(1))
-// As in formulas/formula.wgsl.
-fn opaque_u32(x: u32) -> u32 { return x + p.zero; }
-fn opaque_u64(x: U64) -> U64 { return x + U64(0u, p.zero); }
+{{ opaque("p.zero") }}
 #for t in [real, work] | unique
     #include "formulas/floats.wgsl"
     #include "formulas/" ~ t.name ~ ".wgsl"

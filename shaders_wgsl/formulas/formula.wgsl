@@ -8,6 +8,7 @@
 {# Inputs:
    device  the `Limits`
 #}
+#from "formulas/opaque.wgsl" import opaque
 #from "numbers/cast.wgsl" import cast
 
 {# Defines `FormulaParams`, and `fn <name>(cell0, cell1, ...)` for each name and `Formula` of a dict. #}
@@ -30,11 +31,7 @@ struct FormulaParams {
 {{ function(name, formula, types, casts) }}
         #endfor
 
-// The same bits, but the compiler cannot know that. Drivers would else simplify (a + b) - a to b, and a - a to 0.
-// An exclusive or would not do: two in a row cancel, and a driver then fuses c + a * b into one rounding.
-fn opaque_u32(x: u32) -> u32 { return x + p.formulas.zero; }
-fn opaque_u64(x: U64) -> U64 { return x + U64(0u, p.formulas.zero); }
-
+{{ opaque("p.formulas.zero") }}
         #for a, b in casts | unique
 {{ conversion(a, b) }}
         #endfor
