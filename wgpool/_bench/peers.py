@@ -36,6 +36,12 @@ def torch_function(workload: Workload) -> Callable[[Any], Any] | None:
     return workload.bound(functional) if hasattr(functional, name) else None
 
 
+def torch_gradient(function: Callable[[Any], Any], tensor: Any) -> Callable[[], Any]:
+    """A call that runs the backward pass alone."""
+    torch, y = cuda_torch(), function(tensor.requires_grad_())
+    return functools.partial(torch.autograd.grad, y, tensor, torch.randn_like(y), retain_graph=True)
+
+
 def on_gpu(workload: Workload, x: NDArray, compiled: bool) -> Iterator[Timed]:
     if not (torch := cuda_torch()):
         return
@@ -43,9 +49,7 @@ def on_gpu(workload: Workload, x: NDArray, compiled: bool) -> Iterator[Timed]:
         # PyTorch takes a bfloat16 from numpy only as bits.
         tensor = torch.from_numpy(x.view(f"i{x.itemsize}")).view(getattr(torch, workload.dtype)).cuda()
         if workload.backward:
-            y = function(tensor.requires_grad_())
-            grad = torch.randn_like(y)
-            yield "torch", lambda: torch.autograd.grad(y, tensor, grad, retain_graph=True), torch.cuda.synchronize
+            yield "torch", torch_gradient(function, tensor), torch.cuda.synchronize
             return
         yield "torch", lambda: function(tensor), torch.cuda.synchronize
         if compiled:

@@ -10,7 +10,7 @@ import numpy as np
 import wgpool
 
 from .._form import NDArray
-from .peers import cuda_torch, installed
+from .peers import cuda_torch, installed, torch_gradient
 from .resident import Bench, verdicts
 from .workloads import random
 
@@ -103,12 +103,13 @@ def _peers_us(bench: Bench, workload: Regions | Fractions, x: NDArray, table: ND
     name, module = workload.peer
     if not bench.with_peers or bench.most_bytes or not (torch := cuda_torch()) or not installed(module):
         return {}
-    tensor = torch.from_numpy(x).cuda().requires_grad_(workload.backward)
+    fn, tensor = getattr(installed(module), workload.function), torch.from_numpy(x).cuda()
     args, kwargs = workload.arguments(torch.from_numpy(table).cuda())
-    call = functools.partial(getattr(installed(module), workload.function), tensor, *args, **kwargs)
-    if workload.backward:
-        y = call()
-        call = functools.partial(torch.autograd.grad, y, tensor, torch.randn_like(y), retain_graph=True)
+
+    def forward(cells: Any) -> Any:
+        return fn(cells, *args, **kwargs)
+
+    call = torch_gradient(forward, tensor) if workload.backward else functools.partial(forward, tensor)
     return {name: 1e6 * bench.seconds(call, torch.cuda.synchronize)}
 
 

@@ -147,8 +147,8 @@ class _Passes:
         order, interleaved = sorted(range(len(grid)), key=result.strides.__getitem__), problem.interleaved
         if not (interleaved or problem.is_fractional or problem.backward):
             order.sort(key=lambda i: i == 1)
-        entries = [0, 0, *itertools.accumulate(sizes.cells if problem.backward else sizes.bins, initial=0)]
-        counts = *grid[:2], *(sizes.cells if problem.backward else sizes.bins)
+        plane = sizes.cells if problem.backward else sizes.bins
+        counts, entries = [*grid[:2], *plane], [0, 0, *itertools.accumulate(plane, initial=0)]
         plane_strides = 0, 0, *dense_strides(problem.whole.cells)
         axes = [
             {"count": counts[i], "digit": order.index(i), "radix": grid[order[i]], "first_entry": entries[i]}
