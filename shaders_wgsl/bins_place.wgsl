@@ -59,6 +59,8 @@ struct Params {
 #if rule == "samples"
 @group(0) @binding(4) var<storage, read_write> taps: array<{{ "Weight" if transposed else "Tap" }}>;
 #endif
+// Set by a bad box, or by a random sample that is not between 0 and 1.
+@group(0) @binding(5) var<storage, read_write> fault: atomic<u32>;
 
 // One bin along one axis, the scaled ends of its box along that axis, and the span that it has so far.
 struct Bin { axis: Axis, entry: u32, box: u32, number: i32, low_end: Real, high_end: Real, span: Span }
@@ -123,7 +125,10 @@ fn cells_before(windows: Real) -> i32 {
 
 fn place() {
     var sample = read(bin.axis.column);
-    if !(less_equal_{{ R }}({{ ZERO }}, sample) & less_equal_{{ R }}(sample, {{ ONE }})) { sample = {{ ZERO }}; }
+    if !(less_equal_{{ R }}({{ ZERO }}, sample) & less_equal_{{ R }}(sample, {{ ONE }})) {
+        sample = {{ ZERO }};
+        atomicStore(&fault, 1u);
+    }
     let last = bin.axis.size - bin.axis.window;
     let drawn = cells_before(rounded(add_{{ R }}(rounded(from_int(bin.number)), sample))) - cells_before(sample);
     let first = select(min(drawn, last), last, bin.number == bin.axis.count - 1);
@@ -142,6 +147,7 @@ fn is_here() -> bool {
         bin.low_end = select(bin.low_end, corner, column == bin.axis.column);
         bin.high_end = select(bin.high_end, corner, column == bin.axis.column + 2u);
     }
+    if !good { atomicStore(&fault, 1u); }
     bin.span.lacks = u32(!good);
     let image = to_int(number) - p.first_image;
     let here = good & (image >= 0) & (image < p.images);

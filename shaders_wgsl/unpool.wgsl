@@ -1,6 +1,6 @@
 // Moves values to, or fetches them from, the cells that their indices name. One dispatch pairs a
-// range of values with a range of cells, and ignores indices outside it or outside their plane.
-//   claim  each cell records the last value that names it
+// range of values with a range of cells, and passes over the indices outside it.
+//   claim  each cell records the last value that names it, and an index outside its plane sets `fault`
 //   place  that value is written
 //   fetch  each value is read from its cell: the gradient
 {# Inputs:
@@ -21,6 +21,7 @@ struct Params {
 @group(0) @binding(1) var<storage, read> indices: array<U64>;
 #if stage == "claim"
 @group(0) @binding(2) var<storage, read_write> claims: array<atomic<u32>>;
+@group(0) @binding(3) var<storage, read_write> fault: atomic<u32>;
 #elif stage == "place"
 @group(0) @binding(2) var<storage, read> claims: array<u32>;
 {{ source("in0", 3, cell) }}
@@ -36,6 +37,9 @@ fn invoke(group: u32, member: u32) {
     let index = indices[p.first_index + item];
     let plane = (item + p.skipped) / p.plane_values;
     let at = add64(add64(p.start, mul64(p.plane_cells, plane)), index);
+#if stage == "claim"
+    if !less64(index, p.plane_cells) { atomicStore(&fault, 1u); }
+#endif
     if !less64(index, p.plane_cells) || !less64(at, U64(p.cells, 0u)) { return; }
 #if stage == "claim"
     atomicMax(&claims[at.x], item + 1u);

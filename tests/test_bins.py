@@ -50,12 +50,13 @@ def test_a_bad_box_on_the_host_is_refused(name):
 
 @pytest.mark.driver
 @ROIS
-def test_a_bad_box_on_the_device_gives_zeros_and_no_gradient(name):
-    fn, boxes = getattr(wgpool, name), np.float32([*BAD_BOXES.values(), *BOXES])
-    y, backward = wgpool.vjp(fn, X, wgpool.to_device(boxes), 3)
-    good_y, good_backward = wgpool.vjp(fn, X, BOXES, 3)
-    np.testing.assert_array_equal(y.numpy(), np.concatenate([np.zeros((len(BAD_BOXES), 3, 3, 3)), good_y]))
-    np.testing.assert_array_equal(backward(np.ones(y.shape, np.float32)), good_backward(np.ones_like(good_y)))
+def test_a_bad_box_on_the_device_raises_when_the_result_or_its_gradient_is_read(name):
+    for box in BAD_BOXES.values():
+        y, backward = wgpool.vjp(getattr(wgpool, name), X, wgpool.to_device(np.float32([box, *BOXES])), 3)
+        with pytest.raises(ValueError, match="a box is in no image of the batch, or has a corner"):
+            y.numpy()
+        with pytest.raises(ValueError, match="a box is in no image"):
+            backward(np.ones(y.shape, np.float32))
 
 
 @pytest.mark.parametrize(
@@ -196,12 +197,6 @@ def test_windows_are_placed_in_the_precision_of_the_samples():
     for dtype, fifth in (np.float16, 12), (np.float32, 11):
         y = wgpool.fractional_max_pool2d(row, 1, (1, 6), _random_samples=samples.astype(dtype))
         assert y.ravel().tolist() == [0, 3, 6, 9, fifth, 14]
-
-
-def test_bad_samples_on_the_device_count_as_zero():
-    samples = np.resize(np.float32([np.nan, -1, 1e30, np.inf]), SAMPLES.shape)
-    got = wgpool.fractional_max_pool2d(X, 2, 7, _random_samples=wgpool.to_device(samples))
-    np.testing.assert_array_equal(got, wgpool.fractional_max_pool2d(X, 2, 7, _random_samples=0 * SAMPLES))
 
 
 @pytest.mark.parametrize(

@@ -168,6 +168,7 @@ class Array(Resident, Operators, Shown):
             self._form, self._storage = ordered._form, ordered._held
             runtime.batch.submit()
             self._storage.writer.check()
+            runtime.dispatcher.raise_if_bad(self._storage)
             if self._storage.pool:
                 runtime.pool.disown(self._storage)
             return self._storage.buffers[0].raw

@@ -92,6 +92,13 @@ class Loop(NamedTuple):
     endless: str  # the message for a flag of 2
 
 
+class Check(NamedTuple):
+    """A scratch slot whose first word is not 0 if the kernels met bad data. Reading the results then raises."""
+
+    flag: int
+    message: str
+
+
 class Step(NamedTuple):
     acquire: tuple[Scratch, ...]
     dispatch: Dispatch
@@ -106,3 +113,4 @@ class Program(NamedTuple):
     results: int = 0  # the slots that it fills entirely; with none, it changes its inputs in place
     scratch_slots: int = 0
     scratch_bytes: int = 0  # the most that is held at once
+    checks: tuple[Check, ...] = ()

@@ -25,7 +25,7 @@ def main(options: argparse.Namespace) -> int:
     print("adapters (* is the default; set WGPOOL_ADAPTER to choose):")
     for adapter in adapters.adapters():
         print(f"  {'*' if adapter is device.adapter else ' '} {adapter.summary}: {adapter.info['description']}")
-        if reason := adapters.passed_over.get(adapter) or adapters.why_unable(adapter):
+        if reason := adapters.passed_over.get(adapter) or adapters.why_unable(adapter.limits):
             print(f"      passed over: {reason}")
     print(f"features in use: {', '.join(sorted(device.features)) or 'none'}")
     limits = device._runtime.limits

@@ -104,6 +104,7 @@ def run_parts(
         ):
             return False
         for result, sink in _start(waiting.popleft(), arrays, outs):
+            runtime.dispatcher.raise_if_bad(result._held)
             runtime.counters.bytes_downloaded += sink.nbytes
             conveyor.download(result._held, sink.transpose(result._form.order))
         return True

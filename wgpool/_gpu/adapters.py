@@ -15,6 +15,7 @@ INSTALL_HINT = (
 OPTIONAL_FEATURES = frozenset({"immediates", "shader-f16", "shader-f64", "shader-int64", "subgroup", "timestamp-query"})
 # This feature lets the host map a buffer that kernels use. It helps only where the two share their memory.
 MAPPABLE = "mappable-primary-buffers"
+STORAGE_BUFFERS = "max-storage-buffers-per-shader-stage"
 # With less than these, the kernels cannot run.
 _LEAST = {
     "max-storage-buffer-binding-size": 512,
@@ -23,7 +24,7 @@ _LEAST = {
     "max-compute-invocations-per-workgroup": 4,
     "max-compute-workgroup-size-x": 4,
     "max-compute-workgroup-storage-size": 512,
-    "max-storage-buffers-per-shader-stage": 4,
+    STORAGE_BUFFERS: 8,
     "max-uniform-buffer-binding-size": 8192,
 }
 
@@ -54,7 +55,9 @@ FORK_MESSAGE = (
 
 @functools.cache
 def _enumerated() -> tuple[Any, ...]:
-    if sys.platform == "linux" and not os.environ.get("XDG_RUNTIME_DIR"):
+    # With either variable, Mesa's device-select layer puts the GPU that the user chose first.
+    is_pinned = bool(os.environ.get("MESA_VK_DEVICE_SELECT") or os.environ.get("DRI_PRIME"))
+    if sys.platform == "linux" and not os.environ.get("XDG_RUNTIME_DIR") and not is_pinned:
         # Mesa's device-select layer would complain on stderr, and we do our own selecting.
         os.environ.setdefault("NODEVICE_SELECT", "1")
     import wgpu
@@ -64,6 +67,8 @@ def _enumerated() -> tuple[Any, ...]:
 
     def rank(adapter: Any) -> tuple[bool, ...]:
         kind, backend = adapter.info["adapter_type"], adapter.info["backend_type"]
+        if is_pinned and backend == "Vulkan":
+            return ()
         return kind == "CPU", backend != "Vulkan", backend == "OpenGL", kind != "DiscreteGPU"
 
     _loaded.extend(found := sorted(wgpu.gpu.enumerate_adapters_sync(), key=rank))
@@ -93,11 +98,11 @@ def candidates(wanted: Any) -> list[Any]:
     raise WgpoolError(f"{origin}={text!r} matches none of {[adapter.summary for adapter in available]}")
 
 
-def why_unable(adapter: Any) -> str:
-    """Why an adapter cannot run the kernels, if its limits show that it cannot."""
+def why_unable(limits: Mapping[str, int]) -> str:
+    """Why an adapter or a device with these limits cannot run the kernels, if it cannot."""
     for name, least in _LEAST.items():
-        if (value := adapter.limits.get(name, 0)) < least:
-            return f"it cannot compute: its {name} is {value}"
+        if (value := limits.get(name, 0)) < least:
+            return f"it cannot compute: its {name} is {value}, and wgpool needs {least}"
     return ""
 
 
@@ -112,12 +117,19 @@ def lowered_limits(adapter: Any, wanted: Mapping[str, int] | None) -> dict[str, 
         if not hasattr(value, "__index__"):
             raise TypeError(f"limits[{key!r}] must be an integer, not {value!r}")
         # For an alignment, more is less.
-        low, high = (limits[name], 256) if name.startswith("min-") else (_LEAST.get(name, 0), limits[name])
+        least = 1 if name == STORAGE_BUFFERS else _LEAST.get(name, 0)
+        low, high = (limits[name], 256) if name.startswith("min-") else (least, limits[name])
         if not low <= value <= high or (name.startswith("min-") and value & value - 1):
             rule = "a power of two " * name.startswith("min-")
             raise ValueError(f"limits[{key!r}] is {value}, but must be {rule}from {low} to {high} on this adapter")
         limits[name] = int(value)
     return limits
+
+
+def required_limits(lowered: Mapping[str, int], params_bytes: int) -> dict[str, int]:
+    """What to ask of wgpu. The pool keeps to a lower buffer size by itself, and a `Kernel` to fewer storage buffers."""
+    own = {"max-buffer-size": params_bytes, STORAGE_BUFFERS: _LEAST[STORAGE_BUFFERS]}
+    return {name: max(value, own.get(name, 0)) for name, value in lowered.items()}
 
 
 def shares_memory(adapter: Any) -> bool:

@@ -7,8 +7,10 @@ failure takes another's commands with it.
 import itertools
 import time
 from collections.abc import Iterable
+from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol, cast
 
+from .._errors import WgpoolError
 from .._interrupts import interrupt_deferred
 from .._program import PARAMS_BYTES, round_up
 from .._threads import stop_if_abandoned
@@ -70,6 +72,22 @@ class Standalone(Protocol):
 Entry = tuple[Compute | Standalone, Job]
 
 
+@dataclass
+class Tally:
+    """A count that the GPU keeps of the work that it has finished, to compare with what was submitted.
+
+    On Metal, wgpu takes work that the system has killed for finished, and its results would be stale memory.
+    """
+
+    counter: Any  # a buffer of one word
+    increment: Compute  # follows each run of dispatches or of copies
+    submitted: int = 0
+
+
+class DroppedWorkError(WgpoolError):
+    """Nothing tells which work it was, so no array of the device can be trusted."""
+
+
 def is_loss(error: BaseException) -> bool:
     """Whether wgpu says that the device is gone."""
     return "is lost" in str(error) or "device lost" in str(error).lower()
@@ -83,6 +101,7 @@ class Batch:
     def __init__(self, calls: PublicCalls, counters: Counters) -> None:
         self._gpu, self._calls, self._counters = calls.gpu, calls, counters
         self.pace = PACES.get(self._gpu.adapter.info["adapter_type"], INTEGRATED)
+        self.tally: Tally | None = None
         self._entries: list[Entry] = []
         self._bytes = self._work = self._writes = 0  # of what is not submitted
         self._enough_bytes = 0
@@ -150,7 +169,10 @@ class Batch:
 
     def send(self, commands: list[Compute | Standalone]) -> None:
         """Encodes and submits these commands, ahead of any that wait. Call it with Ctrl-C held back."""
-        encoder = self._calls.new_encoder()
+        encoder, tally = self._calls.new_encoder(), self.tally
+        if tally:
+            runs = [[*run, tally.increment] for _, run in itertools.groupby(commands, type)]
+            commands = list(itertools.chain(*runs))
         for kind, run in itertools.groupby(commands, type):
             if kind is tuple:
                 self._calls.encode_pass(encoder, cast(Iterable[Compute], run))
@@ -158,6 +180,8 @@ class Batch:
                 for command in cast(Iterable[Standalone], run):
                     command.encode(encoder)
         self._gpu.queue.submit([self._calls.finish(encoder)])
+        if tally:
+            tally.submitted += len(runs)
 
     def _try_to_submit(self, entries: list[Entry]) -> str:
         """Why nothing was submitted, if nothing was."""

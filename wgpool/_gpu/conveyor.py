@@ -125,6 +125,8 @@ class Conveyor:
             for lane in self._up, self._down:
                 for buffer in lane.free:
                     staging.keep(runtime, lane.usage, buffer)
+            if self._down.free:
+                runtime.dispatcher.confirm_done()
 
     def _wait(self, copies: Copies, waited: float) -> list[tuple[_Chunk, Mapping]]:
         """Until a copy ends, or it is time to poll again."""

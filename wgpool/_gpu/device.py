@@ -48,7 +48,8 @@ class Device(Shown):
             candidates = adapters.candidates(adapter)
             for candidate in candidates:
                 if not (
-                    reason := adapters.why_unable(candidate) or self._open(candidate, limits, features, pool_bytes)
+                    reason := adapters.why_unable(candidate.limits)
+                    or self._open(candidate, limits, features, pool_bytes)
                 ):
                     adapters.passed_over.pop(candidate, None)
                     return
@@ -61,8 +62,7 @@ class Device(Shown):
     ) -> str:
         """Why the adapter could not be opened, if it could not."""
         lowered, wanted = adapters.lowered_limits(adapter, limits), adapters.chosen_features(adapter, features)
-        # The pool keeps to a smaller buffer limit by itself, which leaves room for our parameters.
-        asked = lowered | {"max-buffer-size": max(lowered["max-buffer-size"], PARAMS_BUFFER_BYTES)}
+        asked = adapters.required_limits(lowered, PARAMS_BUFFER_BYTES)
         try:
             gpu = adapter.request_device_sync(required_features=sorted(wanted), required_limits=asked)
             self._start(gpu, lowered, pool_bytes, core_only=features is not None and not wanted)
@@ -89,6 +89,8 @@ class Device(Shown):
         if not hasattr(gpu_device, "create_compute_pipeline"):
             raise TypeError(f"Device.from_wgpu: gpu_device must be a wgpu.GPUDevice, not {gpu_device!r}")
         _check_pool_bytes(pool_bytes)
+        if reason := adapters.why_unable(gpu_device.limits):
+            raise WgpoolError(f"Device.from_wgpu: {reason}")
         device = cls.__new__(cls)
         device._start(gpu_device, gpu_device.limits, pool_bytes)
         return device
@@ -117,6 +119,7 @@ class Device(Shown):
         """Submits pending work and waits until all is done."""
         with self._runtime.lock, self._runtime:
             self._runtime.batch.synchronize()
+            self._runtime.dispatcher.confirm_done()
 
     def stats(self) -> dict[str, int]:
         """Counts since the device was opened, and the bytes that it holds now."""

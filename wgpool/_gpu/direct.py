@@ -40,6 +40,7 @@ def can_read(storage: Storage) -> bool:
 def download(runtime: Runtime, storage: Storage, sink: NDArray, threads: int) -> None:
     """Call this under the device's lock."""
     runtime.batch.synchronize()
+    runtime.dispatcher.confirm_done()
     storage.writer.check()
     for start in range(0, sink.nbytes, WINDOW_BYTES):
         for buffer, there, here, size in storage.ranges(start, min(WINDOW_BYTES, sink.nbytes - start)):

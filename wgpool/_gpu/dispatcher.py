@@ -13,12 +13,12 @@ from .._program import Dispatch, Limits, Loop, Program, Shader, ceil_div, round_
 from .._shaders.params import pack
 from .._shaders.templates import wgsl
 from .._threads import stop_if_abandoned
-from .batch import Batch, Copy, Standalone, is_loss, one_line
+from .batch import Batch, Copy, DroppedWorkError, Standalone, Tally, is_loss, one_line
 from .buffers import Buffer, BufferPool, Storage
 from .caches import BindGroups, Bound, Layout, Pipelines
-from .calls import COPY_DST, COPY_SRC, MAP_READ, Compute, PublicCalls
+from .calls import COPY_DST, COPY_SRC, MAP_READ, STORAGE, Compute, PublicCalls
 from .counters import Counters
-from .jobs import UNFINISHED, Job
+from .jobs import UNFINISHED, Job, PendingCheck
 
 Grid = tuple[int, int, int]
 # wgpu checks such a dispatch as it does any other, and it runs nothing.
@@ -27,6 +27,8 @@ NO_WORKGROUPS = (0, 0, 0)
 # Reading a loop's flag costs as much as about twenty dispatches. Between two reads, a loop runs this share of the
 # turns that it has had so far, but no more than so many dispatches.
 LOOP_GROWTH, MAX_UNREAD = 0.25, 512
+# A chain of calls whose results are never read waits for its checks once it has this many, so that they cannot pile up.
+MAX_PENDING_CHECKS = 64
 
 
 class Timer(Protocol):
@@ -61,6 +63,13 @@ class Dispatcher:
         self._checking_layout: Layout | None = None
         self._flag_staging: list[Any] = []  # one buffer, if it is idle
 
+    def start_tally(self) -> None:
+        """From now on the GPU counts the work that it finishes, for `confirm_done`."""
+        pipeline, layout = self.pipelines.get(wgsl("device/tally", self.limits)._replace(uniform=None))
+        counter = self.calls.gpu.create_buffer(size=4, usage=STORAGE | COPY_SRC)
+        group = self.groups.create(layout, ((Buffer(counter, 4), 0, 4),))
+        self.batch.tally = Tally(counter, (pipeline, group, (), b"", (1, 1, 1)))
+
     def run(self, program: Program, storages: list[Storage]) -> None:
         """The storages are the program's inputs, then its results."""
         for storage in storages:
@@ -90,6 +99,8 @@ class Dispatcher:
 
     def _run(self, program: Program, storages: list[Storage]) -> None:
         job = Job(storages[: len(storages) - program.results])
+        if len(job.checks) > MAX_PENDING_CHECKS:
+            self._read_checks(job)
         slots: list[Any] = storages + [None] * program.scratch_slots
         for acquire, dispatch, release, loop in program.steps:
             for slot, size, contents in acquire:
@@ -101,7 +112,22 @@ class Dispatcher:
                 self._repeat(loop, slots, job)
             for slot in release:
                 slots[slot] = None
+        for flag, message in program.checks:
+            job.checks += (PendingCheck(slots[flag], message),)
         job.finish()
+
+    def raise_if_bad(self, storage: Storage) -> None:
+        """Waits for the checks on the data that a storage was computed from, and raises if one failed."""
+        if storage.writer.checks:
+            self._read_checks(Job([storage]))
+
+    def _read_checks(self, job: Job) -> None:
+        for check in job.checks:
+            if check.flag and not self._read_flag(check.flag, job):
+                check.message = ""
+            check.flag = None
+            if check.message:
+                raise ValueError(check.message)
 
     def _repeat(self, loop: Loop, slots: list[Storage], job: Job) -> None:
         done = 1
@@ -116,19 +142,32 @@ class Dispatcher:
 
     def _read_flag(self, storage: Storage, job: Job) -> int:
         """The first word of a storage, once all that a job has queued so far is done."""
+        flag = self._read_word(storage.buffers[0].raw, job)
+        self.confirm_done()
+        return flag
+
+    def confirm_done(self) -> None:
+        """Raises if the driver has dropped any work so far without saying so. Call it after reading a result."""
+        if tally := self.batch.tally:
+            self.batch.submit()
+            expected = tally.submitted
+            if self._read_word(tally.counter, Job()) != expected % (1 << 32):
+                raise DroppedWorkError
+
+    def _read_word(self, raw: Any, job: Job) -> int:
         idle = self._flag_staging
         if not idle:
             with interrupt_deferred():
                 idle.append(self.calls.gpu.create_buffer(size=4, usage=MAP_READ | COPY_DST))
         staging = idle.pop()
-        self.batch.add(Copy(storage.buffers[0].raw, 0, staging, 0, 4), job, 0)
+        self.batch.add(Copy(raw, 0, staging, 0, 4), job, 0)
         self.batch.submit()
         if job.fault is not UNFINISHED:
             job.check()
-        flag = int.from_bytes(self.batch.read(staging, 4), "little")
+        word = int.from_bytes(self.batch.read(staging, 4), "little")
         # Only after success: a failure may leave the buffer mapped, and using it then aborts the process.
         idle.append(staging)
-        return flag
+        return word
 
     def _dispatch(self, dispatch: Dispatch, slots: list[Storage], job: Job) -> None:
         # Compiling may fail or take long, so it comes before any storage is marked as being written.
@@ -229,6 +268,7 @@ class Dispatcher:
 
     def run_on_texture(self, command: Standalone, storage: Storage, written: bool) -> None:
         """A copy between a storage and a caller's texture, which the caller may destroy as soon as we return."""
+        self.raise_if_bad(storage)
         job = Job([storage])
         with interrupt_deferred():
             if written:

@@ -1,7 +1,8 @@
 """Which arrays can be trusted. Each storage remembers the job that wrote it last."""
 
 from collections.abc import Iterable
-from typing import Protocol
+from dataclasses import dataclass
+from typing import Any, Protocol
 
 from .._errors import WgpoolError
 
@@ -12,10 +13,18 @@ class Written(Protocol):
     writer: "Job"
 
 
+@dataclass(eq=False, slots=True)
+class PendingCheck:
+    """A `Check` of a program that was queued. Its flag is read when a result is, so no call has to wait for it."""
+
+    flag: Any  # its storage, until it has been read
+    message: str  # empty once the flag has shown that the data were good
+
+
 class Job:
     """The commands that one call queues."""
 
-    __slots__ = ("fault", "needs")
+    __slots__ = ("checks", "fault", "needs")
 
     def __init__(self, reads: Iterable["Written"] = ()) -> None:
         """Raises if any of the storages that it reads has lost its contents."""
@@ -23,9 +32,13 @@ class Job:
         self.fault = UNFINISHED
         # The jobs whose results it reads, until it has been submitted.
         self.needs: list[Job] = []
+        # Its own checks, and those of every job that its inputs came from, unless they are known to have passed.
+        self.checks: tuple[PendingCheck, ...] = ()
         for storage in reads:
             if storage.writer.fault:
                 storage.writer.check()
+            if storage.writer.checks:
+                self.checks = tuple(each for each in dict.fromkeys(self.checks + storage.writer.checks) if each.message)
             self.needs.append(storage.writer)
 
     def finish(self) -> None:

@@ -12,7 +12,7 @@ from .._errors import OutOfMemoryError, WgpoolError
 from .._interrupts import interrupt_deferred
 from .._program import Limits
 from . import adapters, native
-from .batch import Batch, is_loss, one_line
+from .batch import Batch, DroppedWorkError, is_loss, one_line
 from .buffers import BufferPool
 from .caches import BindGroups
 from .calls import COPY_DST, COPY_SRC, MAP_READ, MAP_WRITE, STORAGE
@@ -48,6 +48,8 @@ class Runtime:
         self.dispatcher = Dispatcher(self.calls, limits, self.counters, self.batch, self.groups, self.pool)
         self.staging: dict[tuple[int, int], list[Any]] = {}  # idle buffers, by usage and size
         self.recorder: Recorder | None = None  # while a profile is open
+        if gpu.adapter.info["backend_type"] == "Metal":
+            self.dispatcher.start_tally()
         _runtimes.add(self)
 
     def __enter__(self) -> None:
@@ -55,7 +57,12 @@ class Runtime:
             raise WgpoolError(self.ended)
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: TracebackType | None) -> None:
-        if error is None or isinstance(error, WgpoolError):
+        if error is None:
+            return
+        if isinstance(error, DroppedWorkError):
+            self.end("the system ended the GPU's work before it was done, so the device's arrays are lost")
+            raise WgpoolError(self.ended) from None
+        if isinstance(error, WgpoolError):
             return
         if type(error).__module__.startswith("wgpu") or "Could not map buffer" in str(error):
             text = one_line(error)

@@ -38,7 +38,9 @@ _probed: dict[tuple[Any, int], dict[str, Any]] = {}
 def planning_limits(gpu: Any, limits: Mapping[str, int], core_only: bool = False) -> Limits:
     """With `core_only`, nothing is assumed but what WebGPU promises."""
     info, features = gpu.adapter.info, set(gpu.features)
-    vendor, vulkan = info["vendor_id"], info["backend_type"] == "Vulkan"
+    # Metal gives no vendor's number, only the GPU's name.
+    vendor = APPLE if info["device"].startswith("Apple") else info["vendor_id"]
+    vulkan = info["backend_type"] == "Vulkan"
     invocations = min(limits["max-compute-invocations-per-workgroup"], limits["max-compute-workgroup-size-x"])
     wide = vendor in WIDE_WORKGROUPS and info["backend_type"] != "Metal" and not core_only
     widest = min(1 << invocations.bit_length() - 1, 1024 if wide else 256)

@@ -78,6 +78,7 @@ def download(runtime: Runtime, storage: Storage, sink: NDArray, threads: int = M
 def _download(runtime: Runtime, storage: Storage, sink: NDArray, threads: int) -> None:
     dtype, nbytes = sink.dtype if sink.dtype.isnative else sink.dtype.newbyteorder(), sink.nbytes
     with runtime.lock, runtime:
+        runtime.dispatcher.raise_if_bad(storage)
         runtime.counters.bytes_downloaded += nbytes
         if not storage.pool:
             storage = _snapshot(runtime, storage, nbytes)
@@ -90,6 +91,7 @@ def _download(runtime: Runtime, storage: Storage, sink: NDArray, threads: int) -
             runtime.dispatcher.submit_now(job)
             sink[...] = np.ndarray(sink.shape, dtype, runtime.batch.read(buffer, size))
             staging.keep(runtime, staging.DOWN, buffer)
+            runtime.dispatcher.confirm_done()
             return
         # A direct download holds the lock while it copies, so threads that stream side by side would take turns.
         if threads > 1 and direct.can_read(storage):

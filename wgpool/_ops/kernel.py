@@ -14,6 +14,7 @@ from .._execute.mode import mode
 from .._execute.operands import common_device
 from .._execute.sharing import overlap
 from .._form import supported
+from .._gpu.adapters import STORAGE_BUFFERS
 from .._gpu.batch import is_loss
 from .._gpu.runtime import Runtime
 from .._program import PARAMS_BYTES, Binding, Dispatch, Limits, Program, Shader, Step, round_up
@@ -122,6 +123,8 @@ class Kernel(Shown):
         runtime = device._runtime
         if (known := self._devices.get(runtime)) is None:
             shader = self._source.shader(self._constants, runtime.limits)
+            if len(shader.buffers) > (most := device.limits[STORAGE_BUFFERS]):
+                raise ShaderError(f"{shader.name}: {len(shader.buffers)} storage buffers exceed the limit of {most}")
             known = self._devices.setdefault(runtime, _OnDevice(shader))
         shader = known.shader
         counts = list(workgroups) if is_sequence(workgroups) else [workgroups]

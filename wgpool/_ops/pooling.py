@@ -328,8 +328,8 @@ def max_unpool2d(
 ) -> Value:
     """Puts the maxima of `max_pool2d` back at their `indices`, among zeros.
 
-    Among duplicate indices the last wins. An index out of range raises ValueError if `indices` is on
-    the host, and is ignored if it is an `Array`.
+    Among duplicate indices the last wins. An index out of range raises ValueError: at once if `indices` is on
+    the host, and else when the result is read.
     """
     return convention.max_unpool(input, indices, 2, channels_last, kernel_size, stride, padding, output_size)
 

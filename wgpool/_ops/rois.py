@@ -130,7 +130,7 @@ def roi_align(
     """The mean of bilinear samples in each bin of each box, as a (K, C, height, width) array.
 
     A box is bad if its image is not in the batch, or if a scaled corner is NaN or more than 2^24 from 0. That raises
-    ValueError if the boxes are a numpy array. In an `Array` or a Dask array, a bad box gives zeros and no gradient.
+    ValueError: at once if the boxes are a numpy array, and else when the result is read or computed.
 
     `help(wgpool)` describes the keywords that operations share.
 

@@ -8,7 +8,20 @@ from typing import Any, NamedTuple
 from .._errors import OutOfMemoryError, WgpoolError
 from .._form import Form
 from .._ir.cells import U32, Cell
-from .._program import VECTOR_BYTES, Binding, Dispatch, Limits, Loop, Program, Scratch, Shader, Step, ceil_div, round_up
+from .._program import (
+    VECTOR_BYTES,
+    Binding,
+    Check,
+    Dispatch,
+    Limits,
+    Loop,
+    Program,
+    Scratch,
+    Shader,
+    Step,
+    ceil_div,
+    round_up,
+)
 from .._shaders.params import pack
 
 # Shaders address cells with i32, and need room for windows that reach beyond the array.
@@ -55,6 +68,7 @@ class Builder:
         self.stage = ""
         self._scratch: dict[int, Scratch] = {}
         self._loops: dict[int, Loop] = {}  # by the number of their last dispatch
+        self._checks: list[Check] = []
 
     @property
     def max_groups(self) -> int:
@@ -118,6 +132,12 @@ class Builder:
         yield
         self._loops[len(self.dispatches) - 1] = Loop(tuple(self.dispatches[start:]), flag.slot, endless)
 
+    def fault_flag(self, message: str) -> View:
+        """A word for the caller to fill. Unless it ends as 0, reading the results raises a ValueError."""
+        flag = self.scratch(U32, 1)
+        self._checks.append(Check(flag.slot, message))
+        return flag
+
     def expect(self, dispatches: int) -> None:
         if len(self.dispatches) + dispatches > MAX_DISPATCHES:
             raise WgpoolError(f"this call needs more than {MAX_DISPATCHES:,} dispatches on this device")
@@ -129,6 +149,8 @@ class Builder:
                 for binding in each.bindings:
                     if binding.slot in self._scratch:
                         uses[binding.slot].append(i)
+        for check in self._checks:
+            uses[check.flag].append(len(self.dispatches))  # no step releases it
         acquired, released = defaultdict(list), defaultdict(list)
         for slot, steps in uses.items():
             acquired[steps[0]].append(self._scratch[slot])
@@ -142,4 +164,4 @@ class Builder:
             Step(tuple(acquired[i]), each, tuple(released[i]), self._loops.get(i))
             for i, each in enumerate(self.dispatches)
         )
-        return Program(tuple(program), results, len(self._scratch), peak)
+        return Program(tuple(program), results, len(self._scratch), peak, tuple(self._checks))

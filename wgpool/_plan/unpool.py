@@ -51,6 +51,11 @@ def _move(node: ByIndex, builder: Builder, values: Placed, indices: Placed, cell
     workgroup, cell = builder.limits.workgroup, integer(values.view.cell.size)
     step, room = min(builder.room(I64), builder.max_groups * workgroup), min(builder.room(cell), builder.capacity(U32))
     claims = builder.scratch(U32, min(room, cells.form.size))
+    if not isinstance(node, Gather):
+        fault = builder.fault_flag(
+            f"an unpooling index is outside the {plane} elements it counts in shape {node.shape}"
+        )
+        zero(builder, fault, 1)
     # Ranges of values go in order, so among duplicates the last wins across ranges too.
     for first in range(0, values.form.size, step):
         count = min(step, values.form.size - first)
@@ -70,7 +75,7 @@ def _move(node: ByIndex, builder: Builder, values: Placed, indices: Placed, cell
                 stages = {"fetch": [named, there, here]}
             else:
                 zero(builder, claims, size)
-                stages = {"claim": [named, (claims, size)], "place": [named, (claims, size), here, there]}
+                stages = {"claim": [named, (claims, size), (fault, 1)], "place": [named, (claims, size), here, there]}
             for stage, bound in stages.items():
                 shader = wgsl("unpool", builder.limits, stage=stage, cell=cell)
                 builder.dispatch(shader, bound, params, ceil_div(count, workgroup))

@@ -18,6 +18,9 @@ from .sizing import Problem, Sizes, pass_sizes
 
 Ranges = tuple[range, ...]
 
+_BAD_SAMPLE = "_random_samples of a fractional pool must lie between 0 and 1"
+_BAD_BOX = f"a box is in no image of the batch, or has a corner that is not within {FARTHEST:,} of 0 when it is scaled"
+
 
 class _Part(NamedTuple):
     """A box of an array, which one binding holds."""
@@ -69,6 +72,8 @@ class _Passes:
         if not self.result.form.size or not self.source.form.size:
             zero(builder, self.result.view, self.result.form.size)
             return
+        self.fault = builder.fault_flag(_BAD_SAMPLE if problem.is_fractional else _BAD_BOX)
+        zero(builder, self.fault, 1)
         step = pass_sizes(problem, builder)
         images, boxes, channels = (_cuts(size, length) for size, length in zip(whole[:3], step[:3], strict=True))
         planes, grids = (list(map(_cuts, sizes, lengths)) for sizes, lengths in zip(whole[3:], step[3:], strict=True))
@@ -197,7 +202,7 @@ class _Passes:
             transposed=problem.backward,
         )
         spans = problem.placed(sizes) * sum(sizes.bins)
-        bound = [tables[0], *(each.bound for each in given), *tables[1:]]
+        bound = [tables[0], *(each.bound for each in given), *tables[1:], (self.fault, 1)]
         builder.dispatch(shader, bound, params, ceil_div(spans, builder.limits.workgroup), 200 * spans)
         return tables
 
