@@ -157,7 +157,8 @@ fn find_anchor(corner: u32, between: Value) -> Anchor {
 #for i in range(samples) if samples > 1
     let sample{{ i }} = {{ "select(first, cell%d_, is_finite(cell%d_))" % (i, i) if holes else "cell%d_" % i }};
     largest = max(largest, sample{{ i }} & 0x7fffffffu);
-    mean = fma(real(sample{{ i }}) - real(first), {{ 1 / samples }}, mean);
+    // Adding a zero that the compiler cannot see keeps fast-math from summing the samples first, which overflows.
+    mean = fma(real(subtract(sample{{ i }}, first) + p.reducer.zero), {{ 1 / samples }}, mean);
 #endfor
     return anchor_at(real_bits(real(first) + mean), largest);
 }

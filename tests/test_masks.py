@@ -9,7 +9,6 @@ from hypothesis import given, strategies as st
 import wgpool
 from wgpool import ndimage, reference
 from wgpool._form import kind_of
-from wgpool._ir.gaps import MARKER_64
 from wgpool.testing._operations import OPERATIONS
 from wgpool.testing._strategies import calls
 
@@ -84,7 +83,7 @@ def test_statistics_agree_with_numpy_ma_over_explicit_windows(name, op, dtype, s
         args, options = (op, k), {"min_count": min_count}
         cells = windows(x, (1, k), 1, [(0, 0), (k - 1, 0)])
     else:
-        args, options = (op, k), {"min_count": min_count}
+        args, options = (op, k), {"min_count": min_count, "fill_missing": True}
         cells = windows(x, (k, k), 1, (k // 2, (k - 1) // 2))
     want = np.ma.masked_array(STATISTICS[op](cells), cells.count(-1) < min_count)
     for module in wgpool, reference:
@@ -97,7 +96,8 @@ def test_statistics_agree_with_numpy_ma_over_explicit_windows(name, op, dtype, s
 def masking(call, share, seed):
     """The call on a masked array, or None if it cannot leave cells out."""
     (x, *others), kwargs = call.args, call.kwargs
-    if np.any(kwargs.get("order", 0)) or "structure" in kwargs:
+    is_signed = call.name.startswith(("ndimage.correlate", "ndimage.convolve")) and others[0].min() <= 0
+    if np.any(kwargs.get("order", 0)) or "structure" in kwargs or is_signed:
         return None
     # Small whole numbers make the order of a sum unimportant. Where the draw has NaN, that stays.
     cells = gappy(x.shape, x.dtype.newbyteorder("="), share, seed)
@@ -119,9 +119,10 @@ def test_every_function_with_nodata_agrees_with_its_reference(data, name, share,
     got, want = run(call), call.expected()
     for own, expected in zip(got, want, strict=True) if name == "pyramid" else [(got, want)]:
         assert own.dtype == expected.dtype
-        # A Gaussian of integers that falls on a half may round either way.
+        # A weighted mean of integers that falls on a half may round either way.
+        is_weighted = any(word in name for word in ("gaussian", "correlate", "convolve"))
         rtol, slack = {"float16": (1e-3, 0.04), "bfloat16": (2**-7, 5e-4)}.get(own.dtype.name, (1e-5, 5e-4))
-        assert_alike(own, expected, rtol, 1 if "gaussian" in name and kind_of(own.dtype) != "f" else slack)
+        assert_alike(own, expected, rtol, 1 if is_weighted and kind_of(own.dtype) != "f" else slack)
 
 
 @pytest.mark.parametrize("dtype", DTYPES)
@@ -146,16 +147,8 @@ def test_nan_is_a_cell_unless_it_is_omitted():
 
 def test_a_deviation_of_narrow_signed_integers_takes_their_whole_range():
     x = np.ma.masked_array(np.int16([-32768, 32767, 5, 0]), [0, 0, 1, 0])
-    got = wgpool.focal(x, "std", 3, mode="constant", cval=-7)
+    got = wgpool.focal(x, "std", 3, mode="constant", cval=-7, fill_missing=True)
     assert_alike(got, [np.std(cells) for cells in ([-7, -32768, 32767], [-32768, 32767], [32767, 0], [0, -7])])
-
-
-def test_a_64_bit_cell_that_equals_the_marker_is_refused():
-    x = np.ma.masked_array(np.int64([MARKER_64, 4, MARKER_64, 2]), [1, 0, 0, 0])
-    assert wgpool.downsample(x[:2], 2).tolist() == [4]
-    with pytest.raises(ValueError, match=r"not masked is 2177342782468422677.*pass a nodata"):
-        wgpool.downsample(x, 2)
-    assert wgpool.downsample(x, 2, nodata=-1).tolist() == [4, MARKER_64 // 2 + 2]
 
 
 @pytest.mark.parametrize("module", [wgpool, reference])
@@ -165,8 +158,7 @@ def test_a_mask_and_nodata_both_leave_cells_out(module):
     assert (got.tolist(), got.data.tolist()) == ([9, 4, None], [9, 4, 0])
     # No cell can hold this one, so it only fills the result.
     assert module.focal(x, "mean", 1, nodata=-1).data.tolist() == [9, -1, 0, 4, 0, -1]
-    with pytest.raises((ValueError, OverflowError), match="-1"):
-        module.focal(x, "max", 1, nodata=-1)
+    assert module.focal(x, "max", 1, nodata=-1).tolist() == [9, None, 0, 4, 0, None]
 
 
 def test_the_fill_value_is_kept():
@@ -193,7 +185,7 @@ def test_out_gets_the_mask_or_the_nodata():
         wgpool.pyramid(x, 2, 2, out=outs[:1])
     with pytest.raises(ValueError, match="overlaps"):
         wgpool.focal(x, "max", 3, out=x)
-    assert ndimage.maximum_filter(x, 3, output=x) is x
+    assert ndimage.maximum_filter(x, 3, output=x, fill_missing=True) is x
     assert x.tolist() == [2, 2, None, 6, 8, 8]
 
 
@@ -339,8 +331,9 @@ def test_overviews_agree_with_gdal(tmp_path, dtype):
 @pytest.mark.parametrize("module", [ndimage, reference.ndimage])
 def test_a_box_mean_leaves_out_a_huge_nodata(module):
     x = np.float32([1, 3, 1e30, 7, 1e30, 1e30, 1e30])
-    np.testing.assert_allclose(module.uniform_filter(x, 3, nodata=1e30), [5 / 3, 2, 5, 7, 7, 1e30, 1e30], 1e-6)
-    got = module.uniform_filter(x, 3, mode="constant", cval=1e30, min_count=2, nodata=1e30)
+    options = {"nodata": 1e30, "fill_missing": True}
+    np.testing.assert_allclose(module.uniform_filter(x, 3, **options), [5 / 3, 2, 5, 7, 7, 1e30, 1e30], 1e-6)
+    got = module.uniform_filter(x, 3, mode="constant", cval=1e30, min_count=2, **options)
     np.testing.assert_allclose(got, [2, 2, 5, 1e30, 1e30, 1e30, 1e30], 1e-6)
 
 
@@ -349,7 +342,7 @@ def test_a_gaussian_divides_by_the_weight_of_the_cells_that_are_left(module):
     smooth, x = needs("scipy.ndimage").gaussian_filter, gappy((12, 14), "uint8", 0.9)
     total, weight = (smooth(each * 1.0, 0.5, mode="constant") for each in (x.filled(0), ~x.mask))
     want = np.ma.masked_array(total, weight == 0) / weight
-    options = {"sigma": 0.5, "mode": "constant", "output": np.float32}
+    options = {"sigma": 0.5, "mode": "constant", "output": np.float32, "fill_missing": True}
     assert_alike(np.ma.masked_equal(module.gaussian_filter(x.filled(255), cval=255, nodata=255, **options), 255), want)
     assert_alike(module.gaussian_filter(x, cval=-1, nodata=-1, **options), want)
 
@@ -367,17 +360,21 @@ def test_a_gaussian_divides_by_the_weight_of_the_cells_that_are_left(module):
 )
 def test_compounds_are_missing_where_they_have_no_answer(module, name, want):
     x = np.ma.masked_equal(np.int8([2, 9, 3, -99, -99, -99, -99, -99, -99, 5]), -99)
-    assert getattr(module, name)(x, 3).tolist() == want
-    assert np.ma.masked_equal(getattr(module, name)(x.data, 3, nodata=-99), -99).tolist() == want
+    kept = [None if hole else each for hole, each in zip(x.mask, want, strict=True)]
+    for options, expected in ({"fill_missing": True}, want), ({}, kept):
+        assert getattr(module, name)(x, 3, **options).tolist() == expected
+        assert np.ma.masked_equal(getattr(module, name)(x.data, 3, nodata=-99, **options), -99).tolist() == expected
 
 
 @pytest.mark.parametrize("module", [ndimage, reference.ndimage])
 def test_complex_cells_are_left_out_whole(module):
     z, want = np.complex64([2j, 0, 4, 0, 0, 0]), [2j, 2 + 1j, 4, 4, None, None]
-    assert module.uniform_filter(np.ma.masked_equal(z, 0), 3).tolist() == want
-    assert module.uniform_filter(z, 3, mode="constant", nodata=0).tolist() == [each or 0 for each in want]
-    got = module.gaussian_filter(np.ma.masked_equal(z, 4), 1, radius=1, nodata=0)
+    fills = {"fill_missing": True}
+    assert module.uniform_filter(np.ma.masked_equal(z, 0), 3, **fills).tolist() == want
+    assert module.uniform_filter(z, 3, mode="constant", nodata=0, **fills).tolist() == [each or 0 for each in want]
+    got = module.gaussian_filter(np.ma.masked_equal(z, 4), 1, radius=1, nodata=0, **fills)
     assert_alike(got, np.ma.masked_equal([2j, 2j, 0, 0, 0, 0], 0))
+    assert module.uniform_filter(z, 3, nodata=0).tolist() == [2j, 0, 4, 0, 0, 0]
 
 
 def test_filters_refuse_a_nodata_that_they_cannot_honour():
@@ -385,7 +382,7 @@ def test_filters_refuse_a_nodata_that_they_cannot_honour():
     for error, message, call in (
         (ValueError, "do not apply to a derivative", lambda: ndimage.gaussian_filter(x, 1, order=1, nodata=0)),
         (ValueError, "not flat", lambda: ndimage.grey_erosion(x, structure=[[1, 2]], nodata=0)),
-        (ValueError, "uint8 cannot hold", lambda: ndimage.median_filter(x, 3, nodata=-1)),
+        (ValueError, "int8 cannot hold", lambda: ndimage.median_filter(x, 3, output="i1", nodata=200)),
         (TypeError, "nodata must be one real number", lambda: ndimage.median_filter(np.ma.array(x), 3, nodata="0")),
     ):
         with pytest.raises(error, match=message):

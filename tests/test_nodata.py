@@ -60,8 +60,7 @@ def test_it_matches_no_neighbour_of_its_value():
 )
 def test_a_value_that_the_input_cannot_hold_matches_no_cell(x, nodata):
     assert_blocks(x, "count", [2], nodata=nodata)
-    with pytest.raises(ValueError, match=f"which the result's dtype {x.dtype} cannot hold"):
-        downsample(x, 2, nodata=nodata)
+    assert_blocks(x, "max", x[:1], nodata=nodata)
 
 
 def test_a_sum_of_no_cells_gives_it_and_a_count_does_not():

@@ -204,12 +204,37 @@ def test_a_mistake_is_shown_in_the_users_own_text(used_device, options, words):
         ({"combine": max}, "must be a WGSL expression"),
         ({"accumulator": "f16"}, "accumulator must be one of"),
         ({"accumulator": {"a: f32, b": "f32"}}, "need names"),
-        ({"accumulator": "f64", "lift": "exp(x)"}, "no float64 exp"),
     ],
 )
 def test_anything_but_an_expression_is_refused_at_once(options, words):
     with pytest.raises((ValueError, TypeError), match=f"^Reducer: .*{words}"):
         Reducer(**{"identity": 0, "combine": "a + b"} | options)
+
+
+@pytest.mark.parametrize("lift", ["exp(x)", "f64(log(f32(x))) + pow(x, x)", "sin(vec2(x)).y"])
+def test_a_function_that_gpus_lack_in_float64_is_refused_only_for_a_float64(lift, used_device):
+    if not used_device._runtime.limits.native_f64:
+        pytest.skip("this adapter has no float64")
+    x, wide = np.float64([2, 8]), {"accumulator": "f64", "identity": 0, "combine": "a + b"}
+    with pytest.raises(wgpool.ShaderError, match=r"lift: GPUs have no float64 (exp|pow|sin); give it an f32"):
+        wgpool.downsample(x, 2, Reducer(lift=lift, **wide), device=used_device)
+    mean = Reducer(lift="f64(log(f32(x)))", finish="exp(f32(a) / f32(count))", result="f32", **wide)
+    np.testing.assert_allclose(wgpool.downsample(x, 2, mean, device=used_device), [4], 1e-6)
+
+
+@pytest.mark.driver
+@pytest.mark.parametrize("family", ["auto", "tuned", "scan"])
+def test_nan_propagates_as_it_does_in_the_built_in_maximum(family):
+    x, greatest = noise((20, 30)), Reducer(identity="-inf", combine="max(a, b)", idempotent=True)
+    x[4, 7] = x[19, 29] = np.nan
+    with wgpool.use_kernels(family):
+        for options in {}, {"nan_policy": "omit"}:
+            np.testing.assert_array_equal(wgpool.focal(x, greatest, 5, **options), wgpool.focal(x, "max", 5, **options))
+
+
+def test_each_level_of_a_pyramid_reduces_the_elements_themselves():
+    above = Reducer(accumulator="u32", cell="f32", result="u32", identity=0, lift="u32(x > 1.5)", combine="a + b")
+    assert [level.tolist() for level in wgpool.pyramid(np.float32([1, 2, 3, 4]), 2, 2, above)] == [[1, 2], [3]]
 
 
 def test_line_ends_do_not_matter_and_the_longest_text_compiles():

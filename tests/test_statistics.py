@@ -37,7 +37,7 @@ def by_numpy(op, x, factor, **options):
         ("f4", {"count": "i8"}),
         ("f8", {"count": "i8"}),
         ("u1", {"count": "i8", "var": "f8", "std": "f8"}),
-        ("i4", {"count": "i8", "var": "f8", "std": "f8"}),
+        ("i4", {"range": "i8", "count": "i8", "var": "f8", "std": "f8"}),
     ],
 )
 def test_each_is_numpys_with_the_stated_dtype(op, dtype, results):
@@ -124,7 +124,7 @@ def test_rms_neither_overflows_nor_vanishes(kind):
 
 def test_integer_results_at_the_ends_of_their_dtype():
     ends = np.int8([-128, 127])
-    assert downsample(ends, 2, "range").tolist() == [-1]  # as numpy.ptp
+    assert downsample(ends, 2, "range").tolist() == [255]
     assert downsample(ends, 2, "range", dtype=np.uint8).tolist() == [255]
     assert downsample(ends, 1, "rms").tolist() == [127, 127]
     assert downsample(np.uint64([2**64 - 1]), 1, "rms").tolist() == [2**64 - 1]
@@ -132,11 +132,19 @@ def test_integer_results_at_the_ends_of_their_dtype():
 
 
 @pytest.mark.parametrize("op", NUMPY)
-def test_a_streamed_pyramid_is_each_level_from_the_one_before(op):
-    x = noise((37, 50), np.uint16)
-    for level in wgpool.pyramid(x, 2, 3, op, memory_budget=50_000):
-        Call("downsample", (x, 2, op)).verify(level)
-        x = level
+def test_each_level_of_a_streamed_pyramid_is_the_statistic_that_it_names(op):
+    """A count of counts, say, would not be."""
+    x = before = noise((37, 50), np.uint16)
+    for number, level in enumerate(wgpool.pyramid(x, 2, 3, op, memory_budget=50_000), 1):
+        Call("downsample", (before, 2, op) if op == "rms" else (x, 2**number, op)).verify(level)
+        before = level
+
+
+@pytest.mark.parametrize("module", [wgpool, wgpool.reference])
+def test_a_pyramid_of_counts_or_ranges_may_be_deeper_than_its_input(module):
+    x = np.float32([0, 1, 10, 11, 5])
+    assert [level.tolist() for level in module.pyramid(x, 2, 64, "count")[:4]] == [[2, 2, 1], [4, 1], [5], [5]]
+    assert [level.tolist() for level in module.pyramid(x, 2, 3, "range", edge="trim")] == [[1, 1], [11], []]
 
 
 @pytest.mark.parametrize("budget", [None, 50_000])

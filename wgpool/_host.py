@@ -72,10 +72,10 @@ def mask_of(x: Any) -> NDArray:
     return np.full_like(np.asarray(x), hides_cells(x), bool)
 
 
-def dask_cells_and_mask(x: Any, cells_of: Callable[[Any], NDArray] = np.asarray) -> tuple[Any, Any]:
+def dask_cells_and_mask(x: Any) -> tuple[Any, Any]:
     """Takes each chunk apart by itself, because Dask may drop a mask when it joins chunks."""
     empty = np.empty((0,) * x.ndim, x.dtype)
-    return x.map_blocks(cells_of, meta=empty), x.map_blocks(mask_of, meta=empty.astype(bool))
+    return x.map_blocks(np.asarray, meta=empty), x.map_blocks(mask_of, meta=empty.astype(bool))
 
 
 def masked_slice(x: Any) -> NDArray | None:

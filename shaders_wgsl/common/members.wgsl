@@ -160,6 +160,9 @@ fn pick(part: u32, member: u32, missing: u32) {
 #endfor
             if !inside { continue; }
 
+#if counted
+            real_cells = counts[select(0u, at, inside)];
+#endif
             let handle = handle_of(first, output);
 #for name in "missing", "low", "high"
             var own_{{ name }} = {{ "all_%s[number / WORKGROUP]" % name if turns and name in kept else "0u" }};

@@ -4,7 +4,8 @@
    pick        as in a `Select`
    omit_nan    whether NaN is left out,
    nodata      and whether some other value is
-   marks_gaps  whether missing cells are known by their keys, or else counted by the axes
+   marks_gaps  whether missing cells are known by their keys
+   counted     if not, whether a buffer has each window's count of the others, or else the axes give it
    footprint   whether only some cells of the box count
    axes        an `AxisVariant` for each axis
    looped      the numbers of the axes that have windows
@@ -13,6 +14,7 @@
    own_params  if given, the kernel has declared `KernelParams`
 #}
 #from "common/memory.wgsl" import source, sink with context
+#from "formulas/opaque.wgsl" import opaque
 #from "numbers/cast.wgsl" import cast, nan
 #include "numbers/wide.wgsl"
 #include "numbers/exact.wgsl"
@@ -31,6 +33,9 @@
 #endif
 #include "common/gaps.wgsl"
 #set floats = reducer.source.kind == "f"
+#if pick != "median" or not reducer.headroom
+struct ReducerParams { headroom: i32, zero: u32 }
+#endif
 
 struct Params {
     first_group: u32,
@@ -41,6 +46,7 @@ struct Params {
     fill: U64,       // the cell of a constant border
     row: u32,        // for rank_sort.wgsl: the keys of a window's row, a power of two
     @align(16) gaps: GapParams,
+    @align(16) reducer: ReducerParams,
     @align(16) axes: array<Axis, {{ axes | length }}>,
 #if own_params is defined
     @align(16) kernel: KernelParams,
@@ -64,6 +70,9 @@ fn closed_up(key: Key) -> Key { return key; }
 fn cell_of(key: Key) -> Key { return from_key(key); }
 #endif
 
+#if counted
+@group(0) @binding(7) var<storage, read> counts: array<u32>;
+#endif
 var<private> base: i32;
 var<private> real_cells: u32;
 #for i in looped
@@ -87,6 +96,9 @@ fn find_window(output: u32) {
     base += i32(j{{ i }}) * p.axes[{{ i }}].stride;
     #endif
 #endfor
+#if counted
+    real_cells = counts[output];
+#endif
 }
 
 #if reads
@@ -172,7 +184,11 @@ const MISSING = {{ nan(reducer.sink) | trim }};
     #if pick == "quantile"
 {{ cast("to_work", reducer.source, reducer.work) }}
 {{ cast("to_sink", reducer.work, reducer.sink, true) }}
-fn part_of(key: Key, share: U64) -> Float { return multiply(to_work(cell_of(key)), scaled(from_integer(share), -64)); }
+{{ opaque("p.reducer.zero") }}
+// The weight is opaque because fast-math would multiply the cell by the whole 64-bit share first, which overflows.
+fn part_of(key: Key, share: U64) -> Float {
+    return multiply(to_work(cell_of(key)), opaque_u{{ 8 * reducer.work.size }}(scaled(from_integer(share), -64)));
+}
 
     #endif
 fn store_result(output: u32, low: Key, high: Key, count: u32) {

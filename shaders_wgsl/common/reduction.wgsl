@@ -21,7 +21,8 @@
 enable f16;
 #endif
 #set reducer = wrapped.reducer
-#set constant = "constant" in axes | map(attribute="border")
+#set gaps = wrapped.gaps if wrapped.shader == "omitting" else none
+#set constant = "constant" in axes | map(attribute="border") and not (gaps and gaps.border_masked)
 #set repeats = constant and reads_partial and not wrapped.idempotent and not reducer.weight
 #set first_statement = "find_outside();" if repeats else ""
 #include "numbers/wide.wgsl"
@@ -120,7 +121,7 @@ fn gather(base: i32, chunk: i32) -> array<Acc, {{ reads[0] }}> {
     #if "before" in formulas
         lift(before({% for t in sources %}run{{ loop.index0 }}[{{ i }}], {% endfor %})),
     #else
-        {{ "from_partial" if reads_partial else "lift" }}({% for t in sources %}run{{ loop.index0 }}[{{ i }}], {% endfor %}),
+        {{ "from_partial" if reads_partial else "lift_unless" if gaps and gaps.masked else "lift" }}({% for t in sources %}run{{ loop.index0 }}[{{ i }}], {% endfor %}),
     #endif
 #endfor
     );

@@ -2,7 +2,7 @@
 {# Inputs:
    reducer  a `UserReducer`
 #}
-#from "numbers/cast.wgsl" import cast
+#from "numbers/cast.wgsl" import cast, is_nan, nan
 #from "reducers/user_code.wgsl" import declarations, function
 #set code = reducer.code
 #macro from_bits(scalar, x)
@@ -25,35 +25,41 @@
 {{ function(code, part) }}
 #endfor
 
-#if code.members[0][0]
+#set fields = reducer.fields
 fn unpacked(a: Value) -> {{ code.accumulator }} {
     return {{ code.accumulator }}(
-    #for name, scalar in code.members
-        {{ from_bits(scalar, "a.member%d" % loop.index0 if loop.length > 1 else "a") | trim }},
-    #endfor
+#for name, scalar in code.members
+        {{ from_bits(scalar, "a.member%d" % loop.index0 if fields | length > 1 else "a") | trim }},
+#endfor
     );
 }
 
-fn packed_value(a: {{ code.accumulator }}) -> Value {
-    return Value({% for name, scalar in code.members %}{{ to_bits(scalar, "a." ~ name) | trim }}, {% endfor %});
+// A driver's `max`, say, drops NaN. So whether a cell was NaN is noted apart, if the result is to show it.
+fn packed_value(a: {{ code.accumulator }}, has_nan: bool) -> Value {
+    return Value(
+#for name, scalar in code.members
+        {{ to_bits(scalar, "a." ~ name if name else "a") | trim }},
+#endfor
+        {{ "u32(has_nan)," if reducer.propagates_nan }}
+    );
 }
-#else
-fn unpacked(a: Value) -> {{ code.accumulator }} { return {{ from_bits(code.accumulator, "a") | trim }}; }
-fn packed_value(a: {{ code.accumulator }}) -> Value { return {{ to_bits(code.accumulator, "a") | trim }}; }
-#endif
+
+fn has_nan(a: Value) -> bool { return {{ "a.has_nan != 0u" if reducer.propagates_nan else "false" }}; }
 
 {{ cast("to_cell", reducer.source, reducer.cell) }}
 {{ cast("to_sink", reducer.result, reducer.sink) }}
-fn value_identity() -> Value { return packed_value(user_identity()); }
+fn value_identity() -> Value { return packed_value(user_identity(), false); }
 
 fn value_lift(cell: {{ reducer.source.wgsl }}) -> Value {
     let bits = to_cell(cell);
-    return packed_value(user_lift({{ from_bits(code.cell, "bits") | trim }}));
+    return packed_value(user_lift({{ from_bits(code.cell, "bits") | trim }}), {{ is_nan(reducer.source, "cell") | trim }});
 }
 
-fn value_combine(a: Value, b: Value) -> Value { return packed_value(user_combine(unpacked(a), unpacked(b))); }
+fn value_combine(a: Value, b: Value) -> Value {
+    return packed_value(user_combine(unpacked(a), unpacked(b)), has_nan(a) | has_nan(b));
+}
 
 fn value_finish(a: Value, count: u32) -> {{ reducer.sink.wgsl }} {
     let result = user_finish(unpacked(a), count);
-    return to_sink({{ to_bits(code.result, "result") | trim }});
+    return select(to_sink({{ to_bits(code.result, "result") | trim }}), {{ nan(reducer.sink) | trim }}, has_nan(a));
 }

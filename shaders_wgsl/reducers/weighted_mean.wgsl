@@ -1,4 +1,4 @@
-// The sum of weight x cell over the sum of the weights, within the range of the cells.
+// The sum of weight x cell over the sum of the weights, within the range of the cells, times a gain.
 {# Inputs:
    reducer  a `WeightedMean`
 #}
@@ -6,6 +6,8 @@
 #with keyed = reducer.work, least = false, absolute = false
 #include "numbers/keys.wgsl"
 #endwith
+
+struct ReducerParams { gain: Float }
 
 fn value_identity() -> Value { return Value(ZERO, ZERO, ~Key(), Key()); }
 
@@ -25,5 +27,6 @@ fn value_combine(a: Value, b: Value) -> Value {
 
 fn value_finish(a: Value, divisor: Divisor) -> {{ reducer.sink.wgsl }} {
     let mean = to_key(quotient(a.total, a.weight));
-    return to_sink(from_key(select(lesser(greater(mean, a.least), a.most), mean, is_nan_key(mean))));
+    let bounded = from_key(select(lesser(greater(mean, a.least), a.most), mean, is_nan_key(mean)));
+    return to_sink({{ "bounded" if reducer.gain == 1 else "multiply(bounded, p.reducer.gain)" }});
 }

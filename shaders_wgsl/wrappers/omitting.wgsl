@@ -4,6 +4,7 @@
    reducer  any `Reducer`
 #}
 #from "numbers/cast.wgsl" import is_nan
+#set steps_aside = wrapped.gaps.beside
 #include "common/gaps.wgsl"
 alias WrapperParams = GapParams;
 
@@ -15,6 +16,10 @@ fn lift(cell: {{ reducer.source.wgsl }}) -> Acc {
     let nodata = {{ "is_nodata(cell, p.wrapper)" if wrapped.gaps.nodata else "false" }};
     return select_acc(Acc(value_lift(cell), 1u), identity(), nan || nodata);
 }
+#if wrapped.gaps.masked
+
+fn lift_unless(cell: {{ reducer.source.wgsl }}, masked: u32) -> Acc { return select_acc(lift(cell), identity(), (masked >> 24u) != 0u); }
+#endif
 
 fn combine(a: Acc, b: Acc) -> Acc { return Acc(value_combine(a.value, b.value), a.tag + b.tag); }
 fn placed(a: Acc, tap: i32, unit: u32, mask: u32) -> Acc { return a; }

@@ -24,7 +24,11 @@ def omitting(m: Maker, x: NDArray) -> dict[str, Any]:
     options = {} if m.options.finite else nan_policy(m) | nodata(m, x)
     if options and (kind_of(x.dtype) == "f" or "nodata" in options) and m.sometimes():
         options["min_count"] = m.integer(1, 4)
-    return options
+    return options | filling(m, options)
+
+
+def filling(m: Maker, options: dict[str, Any]) -> dict[str, Any]:
+    return {"fill_missing": True} if "nodata" in options and m.sometimes() else {}
 
 
 def some_axes(m: Maker, x: NDArray) -> tuple[list[int], dict[str, Any]]:
@@ -91,18 +95,28 @@ def _weights(m: Maker, sizes: Sequence[int]) -> NDArray:
     return whole if kind == "whole" else whole / 4 if kind == "quarters" else rng.standard_normal(sizes)
 
 
+def _weighing(m: Maker, x: NDArray, sizes: Sequence[int]) -> tuple[NDArray, dict[str, Any]]:
+    """Weights and an output. Only weights that are not negative can leave cells out."""
+    weights, options = _weights(m, sizes), omitting(m, x) if m.sometimes(3) else {}
+    if options:
+        weights = np.abs(weights) + (not weights.any())
+    return weights, options | _output(m, x, options.get("nodata", 0))
+
+
 def correlate(m: Maker) -> Arguments:
     x = m.array(m.shape(m.pick(2, 1, 3)))
     axes, options = some_axes(m, x)
     sizes = sizes_along(m, x, axes, 100)
-    return (x, _weights(m, sizes)), borders(m, x, sizes, True) | _output(m, x) | options
+    weights, own = _weighing(m, x, sizes)
+    return (x, weights), borders(m, x, sizes, True) | own | options
 
 
 def correlate1d(m: Maker) -> Arguments:
     x = m.array(m.shape(m.pick(1, 2, 3)))
     axis = m.integer(0, x.ndim - 1)
     sizes = sizes_along(m, x, [axis], 300)
-    return (x, _weights(m, sizes)), given(axis=(axis, x.ndim - 1)) | borders(m, x, sizes, True) | _output(m, x)
+    weights, own = _weighing(m, x, sizes)
+    return (x, weights), given(axis=(axis, x.ndim - 1)) | borders(m, x, sizes, True) | own
 
 
 def _bells(m: Maker, n: int, zero: bool) -> tuple[Any, dict[str, Any]]:

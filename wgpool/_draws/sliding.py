@@ -6,7 +6,7 @@ import numpy as np
 
 from .._form import kind_of
 from .._ir.vocabulary import NAMES
-from .filters import MODES, footprint, sizes_along
+from .filters import MODES, filling, footprint, sizes_along
 from .images import nan_policy, nodata, own_arguments
 from .maker import Arguments, Maker, given, short
 
@@ -42,4 +42,5 @@ def focal(m: Maker) -> Arguments:
         min_count=(m.integer(0, taps) if m.sometimes(3) else 1, 1),
     )
     options |= nan_policy(m) | own_arguments(m, x, op) | nodata(m, x, op)
+    options |= filling(m, options)
     return ((x, op, short(sizes)), options) if cells is None else ((x, op), {"footprint": cells} | options)

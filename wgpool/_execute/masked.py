@@ -19,7 +19,6 @@ from .._host import (
     unmasked,
 )
 from .._ir.cells import BF16
-from .._ir.gaps import MARKER_64
 from .call import Options, execute
 from .mode import mode
 from .operands import operand
@@ -79,17 +78,6 @@ def _refuse_masked(x: NDArray) -> NDArray:
     return np.asarray(x)
 
 
-def _unlike_the_marker(x: NDArray) -> NDArray:
-    """The cells of an array of 64-bit integers."""
-    cells = np.asarray(x)
-    if np.any((cells == MARKER_64) & ~mask_of(x)):
-        raise ValueError(
-            f"a cell that is not masked is {MARKER_64}, which stands for the masked cells among 64-bit integers; "
-            "pass a nodata that no cell equals"
-        )
-    return cells
-
-
 def execute_masked(
     plan: Callable[[tuple[Form, ...], bool], Prepared],
     given: Any,
@@ -104,16 +92,17 @@ def execute_masked(
     """
     outs = _listed(options)
     gives_masks = all(map(has_mask, outs))
-    inputs, forms = zip(*map(operand, _sides(x, np.asarray)), strict=True)
+    inputs, forms = zip(*map(operand, _sides(x)), strict=True)
     prepared = plan(forms, gives_masks)
-    if (dtype := forms[0].dtype).kind in "iu" and dtype.itemsize == 8 and not _is_in_range(dtype, nodata):
-        inputs = _sides(x, _unlike_the_marker)
     count = len(prepared.results) // (1 + gives_masks)
     if outs and options.several and not (isinstance(options.out, tuple | list) and len(outs) == count):
         raise ValueError(f"out must be a sequence of {count} arrays, one for each result")
 
     def on_cpu(cells: NDArray, mask: NDArray) -> list[NDArray]:
-        results = define(np.ma.masked_array(cells, mask))
+        is_plain = not gives_masks and _is_in_range(cells.dtype, nodata)
+        results = define(
+            np.where(mask, cells.dtype.type(nodata), cells) if is_plain else np.ma.masked_array(cells, mask)
+        )
         return [*map(np.asarray, results), *(map(mask_of, results) if gives_masks else ())]
 
     sinks = [*map(np.asarray, outs), *map(_own_mask, outs)] if gives_masks else outs
@@ -129,14 +118,14 @@ def execute_masked(
     return [_joined(cells, mask, fill_value) for cells, mask in zip(results, masks, strict=True)]
 
 
-def _sides(x: Any, cells_of: Callable[[NDArray], NDArray]) -> tuple[Any, Any]:
+def _sides(x: Any) -> tuple[Any, Any]:
     """The cells and the mask, each as an array of its own."""
     if is_dask(x):
-        return dask_cells_and_mask(operand(x)[0], cells_of)
+        return dask_cells_and_mask(operand(x)[0])
     if isinstance(x, MaskedStore):
-        return Side(x, cells_of, x.dtype), Side(x, mask_of, np.dtype(bool))
+        return Side(x, np.asarray, x.dtype), Side(x, mask_of, np.dtype(bool))
     supported(x.dtype, complex=True)
-    return cells_of(x), mask_of(x)
+    return np.asarray(x), mask_of(x)
 
 
 def _own_mask(out: Any) -> NDArray:

@@ -3,10 +3,13 @@
 import functools
 import re
 import weakref
+from dataclasses import replace
+from typing import Any
 
 from .._errors import ShaderError
 from .._gpu.batch import is_loss
 from .._gpu.device import Device
+from .._gpu.runtime import Runtime
 from .._ir.graph import Graph
 from .._ir.nodes.reduce import Reduce
 from .._ir.user import Expressions, UserReducer
@@ -15,6 +18,8 @@ from .._shaders.templates import wgsl
 
 PARTS = "accumulator", "identity", "lift", "combine", "finish"
 _NAMES = {"identity": "inf", "lift": "x and inf", "combine": "a, b and inf", "finish": "a, count and inf"}
+# Vulkan has none of these in float64, and drivers compile them to garbage.
+_SINGLE_ONLY = re.compile(r"\b(exp2?|log2?|pow|a?(sin|cos|tan)h?|atan2)\s*\(")
 
 
 def check_user_code(graph: Graph, device: Device) -> None:
@@ -30,13 +35,27 @@ def _check(code: Expressions, device: weakref.ref[Device]) -> None:
     runtime = alive._runtime
     for part in PARTS:
         text = wgsl("reducers/user_alone", runtime.limits, code=code, part=part).code
-        with runtime.lock, runtime:
-            try:
-                call_on_deep_stack(functools.partial(runtime.gpu.create_shader_module, code=text))
-            except Exception as error:
-                if not type(error).__module__.startswith("wgpu") or is_loss(error):
-                    raise
-                raise ShaderError(_message(code, part, text, str(error))) from None
+        if error := _compile_error(runtime, text):
+            raise ShaderError(_message(code, part, text, error))
+        expression = getattr(code, part)
+        for call in _SINGLE_ONLY.finditer(expression if code.is_wide else ""):
+            # A product with a float32 compiles unless the function gives a float64.
+            changed: dict[str, Any] = {part: f"{expression[: call.start()]}1f * {expression[call.start() :]}"}
+            trial = replace(code, **changed)
+            if _compile_error(runtime, wgsl("reducers/user_alone", runtime.limits, code=trial, part=part).code):
+                reason = f"GPUs have no float64 {call[1]}; give it an f32, as in {call[1]}(f32(x))"
+                raise ShaderError(f"Reducer: {part}: {reason}\n    {expression}\n    {' ' * call.start()}^")
+
+
+def _compile_error(runtime: Runtime, text: str) -> str:
+    with runtime.lock, runtime:
+        try:
+            call_on_deep_stack(functools.partial(runtime.gpu.create_shader_module, code=text))
+        except Exception as error:
+            if not type(error).__module__.startswith("wgpu") or is_loss(error):
+                raise
+            return str(error)
+    return ""
 
 
 def _message(code: Expressions, part: str, text: str, error: str) -> str:

@@ -67,6 +67,10 @@ class Reducer:
         """Whether `combine` is so much code that a shader should hold only one copy of it."""
         return False
 
+    def without_nan(self) -> "Reducer":
+        """The same reducer, for windows that leave NaN out."""
+        return self
+
     def require(self, limits: Limits) -> None:
         """Raises if the device cannot run it."""
 
@@ -134,6 +138,7 @@ class Sum(Reducer):
     rounding: str = ""  # how a mean becomes an integer: "even" or "zero"
     negated: bool = False
     finite_if_empty: bool = False  # a mean of no cells is 0
+    headroom: int = 0  # floats are summed in units of 2 to this power, so that their mean cannot overflow
     shader = "sum"
     accuracy = SUM
 
@@ -155,6 +160,14 @@ class Sum(Reducer):
             if self.work.kind == "f"
             else super().cost(limits) * min(self.work.words**2, 4)
         )
+
+    def params(self) -> dict[str, Any]:
+        return {"headroom": self.headroom, "zero": 0} if self.headroom else {}
+
+
+def headroom_for(source: Cell, work: Cell, taps: int) -> int:
+    """The `headroom` of a mean of so many cells. It is 0 if `work` has a wider range than the cells."""
+    return taps.bit_length() + 1 if source.kind == "f" and source.exponent == work.exponent else 0
 
 
 def count_type_for(work: Cell) -> Cell:

@@ -8,7 +8,8 @@ from typing import Any
 from .._errors import WgpoolError
 from .._form import DType
 from .axis import Axis
-from .cells import Cell
+from .cells import U32, Cell
+from .elementwise import apply
 from .gaps import Gaps
 from .graph import Value
 from .nodes.reduce import Reduce
@@ -73,7 +74,7 @@ def reduced(
     if gaps := _needed(gaps, source, window):
         if window.taps >> 32:
             raise WgpoolError("omitting cells needs windows of under 2^32 cells")
-        return Reduce(window, Omitting(reducer, gaps), 1, index_strides)(x)
+        return Reduce(window, Omitting(reducer.without_nan() if gaps.nan else reducer, gaps), 1, index_strides)(x)
     if window.footprint is not None:
         divisor = divisor or window.footprint.count(1)
     elif divisor is None and reducer.count_type:
@@ -89,14 +90,14 @@ def reduced(
     return Reduce(window, Wrapped(reducer), 1 if divisor is None else abs(divisor), index_strides)(x)
 
 
+def count_unmasked(mask: Value, window: Window, hides_border: bool) -> Value:
+    """How many cells of each window are false in the mask, as uint32. A constant border counts, unless it is hidden."""
+    window = replace(window, fill=window.fill and bytes([not hides_border]))
+    return reduced(apply("logical_not", mask), "sum", window, dtype=U32.dtype)
+
+
 def _needed(gaps: Gaps | None, source: Cell, window: Window) -> Gaps | None:
     """None if no cell can be missing and every window has enough, so that cells need not be counted as they come."""
     if window.has_cut_footprint:
         return gaps or Gaps(min_count=0)
-    if not gaps or gaps.nodata or (gaps.nan and source.kind == "f"):
-        return gaps
-    if any(axis.is_cut_by_edge for axis in window.axes):
-        fewest = int(not any(axis.has_empty_window for axis in window.axes))
-    else:
-        fewest = window.taps if window.footprint is None else window.footprint.count(1)
-    return gaps if gaps.min_count > fewest else None
+    return gaps if gaps and (gaps.leaves_out(source) or gaps.may_have_too_few(source, window)) else None

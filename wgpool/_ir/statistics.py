@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from .._program import Limits
 from .accuracy import DEVIATION, DIFFERENCE, ROOT_MEAN_SQUARE
 from .cells import F32, F64, I32, I64, U32, U64, Cell, integer, sum_type
-from .reducers import Extreme, Fields, Reducer, Sum, count_type_for, float_cost
+from .reducers import Extreme, Fields, Reducer, Sum, count_type_for, float_cost, headroom_for
 
 
 def _float_work(source: Cell, sink: Cell) -> Cell:
@@ -134,8 +134,13 @@ def _sum(source: Cell, sink: Cell, taps: int) -> Reducer:
     return Sum(source, sink, sum_type(source, sink, taps, divides=False))
 
 
-def _mean(source: Cell, sink: Cell, taps: int, rounding: str = "even", **options: Any) -> Reducer:
-    return Sum(source, sink, sum_type(source, sink, taps), "even" if sink.kind == "f" else rounding, **options)
+def _mean(
+    source: Cell, sink: Cell, taps: int, rounding: str = "even", stays_finite: bool = False, **options: Any
+) -> Reducer:
+    """Unless it `stays_finite`, a mean overflows where its sum does, as PyTorch's and numpy's do."""
+    work = sum_type(source, sink, taps)
+    headroom = headroom_for(source, work, taps) if stays_finite else 0
+    return Sum(source, sink, work, "even" if sink.kind == "f" else rounding, headroom=headroom, **options)
 
 
 def _variance(rooted: bool, source: Cell, sink: Cell, taps: int, ddof: int = 0) -> Reducer:
@@ -151,6 +156,11 @@ def _rms(source: Cell, sink: Cell, taps: int) -> Reducer:
 
 def _widened(source: Cell) -> Cell:
     return source if source.kind == "f" else U64 if source.kind == "u" else I64
+
+
+def _holding_ranges(source: Cell) -> Cell:
+    """A range of signed integers takes one more bit. The next signed type can also hold a negative `nodata`."""
+    return integer(min(2 * source.size, 8), signed=True) if source.kind == "i" else source
 
 
 def _floating(source: Cell) -> Cell:
@@ -172,7 +182,7 @@ STATISTICS = {
     "sum": Statistic(_sum, _widened, starts_at_zero=True),
     "max": Statistic(partial(_extreme, False)),
     "min": Statistic(partial(_extreme, True)),
-    "range": Statistic(lambda source, sink, taps: Range(source, sink)),
+    "range": Statistic(lambda source, sink, taps: Range(source, sink), _holding_ranges),
     "count": Statistic(
         lambda source, sink, taps: Count(source, sink, U64 if taps >> 32 else U32), lambda _: I64, starts_at_zero=True
     ),

@@ -1,7 +1,7 @@
 """A reducer that is made of a user's WGSL expressions."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from .._program import Limits
 from .cells import CELLS, U32, Cell
@@ -46,11 +46,16 @@ class Expressions:
 @dataclass(frozen=True)
 class UserReducer(Reducer):
     code: Expressions
+    propagates_nan: bool  # whether the accumulator also notes a NaN, which then is the result
     shader = "user"
 
     @property
     def fields(self) -> Fields:
-        return {f"member{i}": SCALARS[scalar] for i, (_, scalar) in enumerate(self.code.members)}
+        members = {f"member{i}": SCALARS[scalar] for i, (_, scalar) in enumerate(self.code.members)}
+        return members | {"has_nan": U32} if self.propagates_nan else members
+
+    def without_nan(self) -> Reducer:
+        return replace(self, propagates_nan=False)
 
     @property
     def cell(self) -> Cell:

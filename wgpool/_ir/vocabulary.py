@@ -3,19 +3,16 @@
 from collections.abc import Mapping
 from typing import Any
 
-import numpy as np
-
-from .._form import DType, kind_of
+from .._form import DType
 from .axis import Axis
-from .cells import I64
+from .cells import F64, U64, Cell
 from .elementwise import apply
-from .gaps import MARKER_64, Gaps
+from .gaps import Gaps
 from .graph import Value
-from .nodes.maps import cast
-from .nodes.select import Select
-from .reductions import reduced, reduction, window_over
+from .nodes.check import Check
+from .reductions import reduction, window_over
+from .selections import selection
 from .statistics import STATISTICS, Statistic
-from .window import Window
 
 SELECTIONS = "median", "quantile", "mode", "rank"
 # What every function that takes a statistic knows. Only blocks also take "rank".
@@ -36,26 +33,21 @@ def statistic_over(
     rank: int = 0,
 ) -> Value:
     if not isinstance(op, str) or op not in SELECTIONS:
-        options: dict[str, Any] = {"ddof": ddof} if ddof else {}
-        return reduction(x, op, windowed, dtype=dtype, footprint=footprint, fill=fill, gaps=gaps, **options)
+        fields: dict[str, Any] = {"footprint": footprint, "fill": fill, "gaps": gaps}
+        options: dict[str, Any] = {"ddof": ddof} if ddof else {"stays_finite": True} if op == "mean" else {}
+        result = reduction(x, op, windowed, dtype=dtype, **fields, **options)
+        return _checked_range(x, result, windowed, **fields) if op == "range" else result
     window, dtype = window_over(x, windowed, footprint=footprint, fill=fill), x.dtype if dtype is None else dtype
     if op == "quantile" and q != 0.5:
         return selection(x, window, op, dtype, gaps=gaps, share=q or 0.0)
     return selection(x, window, "median" if op == "quantile" else op, dtype, gaps=gaps, rank=rank)
 
 
-def selection(
-    x: Value, window: Window, pick: str, dtype: DType, *, gaps: Gaps | None = None, rank: int = 0, share: float = 0.0
-) -> Value:
-    """A `Select` node, with what it needs beside it to tell the missing cells from the others."""
-    gaps = gaps or Gaps()
-    if kind_of(x.dtype) == "f" and not gaps.nan and (gaps.nodata or window.has_cut_footprint):
-        # The kernels sort NaN among the missing cells, so the windows that hold one are found apart.
-        greatest = reduced(x, "max", window, gaps=gaps._replace(empty=bytes(x.dtype.itemsize)))
-        others = Select(window, pick, dtype, rank, share, gaps._replace(nan=True))(x)
-        return apply("where", apply("isnan", greatest), dtype.type(np.nan if kind_of(dtype) == "f" else 0), others)
-    if x.dtype.kind in "iu" and x.dtype.itemsize >= 4 and window.has_cut_footprint and not gaps.nodata:
-        # Such integers have no spare key for what lies beyond the edge, until one value is given up.
-        x = x if x.dtype.itemsize == 8 else cast(x, I64.dtype)
-        gaps = gaps._replace(nodata=MARKER_64.to_bytes(8, "little"))
-    return Select(window, pick, dtype, rank, share, gaps)(x)
+def _checked_range(x: Value, result: Value, windowed: Mapping[int, Axis], **fields: Any) -> Value:
+    """`result`, which raises if its integer dtype cannot hold one of the ranges."""
+    source, sink = Cell.of(x.dtype), Cell.of(result.dtype)
+    if sink.kind == "f" or (source.kind != "f" and source.bounds[1] - source.bounds[0] <= sink.bounds[1]):
+        return result
+    exact = reduction(x, "range", windowed, dtype=(F64 if source.kind == "f" else U64).dtype, **fields)
+    too_large = apply("greater_equal", apply("rint", exact) if source.kind == "f" else exact, sink.bounds[1] + 1)
+    return Check(f"a range is more than {sink.name} can hold; ask for a wider dtype")(result, too_large)

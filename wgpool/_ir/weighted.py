@@ -62,7 +62,11 @@ class WeightedSum(_Weighing):
 class WeightedMean(WeightedSum):
     """It divides by the weight of the cells that it was given, and is never outside their range."""
 
+    gain: float = 1.0  # the mean is then multiplied by this
     shader = "weighted_mean"
+
+    def params(self) -> dict[str, Any]:
+        return {"gain": self.work.bits(self.gain)}
 
     @property
     def fields(self) -> Fields:
@@ -100,34 +104,33 @@ def correlation(
 
     Dense weights have the windowed axes in ascending order, and a weight of 0 leaves its cell out. Separable ones are
     given by axis, and each axis in that order sees `cval` beyond its edge. A filter that `smooths` has positive weights
-    that sum to 1, and only it takes `gaps`.
+    that sum to 1. With `gaps`, no weight is negative, and the sum over the cells that are left is scaled up by the
+    weight of those that are not.
     """
     source, sink = Cell.of(x.dtype), Cell.of(dtype)
     parts = list(weights.values()) if isinstance(weights, Mapping) else [weights]
     cval = cval if _has_constant(windowed) else 0
-    omits = gaps is not None and bool(gaps.nodata or gaps.min_count > 1 or (gaps.nan and source.kind == "f"))
-    bound = math.prod(float(np.abs(each.astype(float)).sum()) for each in parts) * max(_largest(source), abs(cval))
-    work, whole = _sum_type(source, sink, parts, cval, bound, nearest, omits), I32 if bound < 1 << 30 else I64
+    omits = gaps is not None and (gaps.leaves_out(source) or gaps.min_count > 1 or (gaps.nan and cval != cval))
+    total = math.prod(float(np.abs(each.astype(float)).sum()) for each in parts)
+    bound, gain = total * max(_largest(source), abs(cval)), 1.0
+    if omits and not smooths:
+        # Whole weights then give the exact sum where nothing is missing.
+        (only,), gain, nearest = parts, total, _are_whole(parts, cval)
+        parts = [only.astype(float) / total]
+        weights = dict.fromkeys(weights, parts[0]) if isinstance(weights, Mapping) else parts[0]
+    work = _sum_type(source, sink, [*parts, np.array(gain)], cval, bound, nearest, omits)
+    whole = I32 if bound < 1 << 30 else I64
     if smooths and work == F64 and sink in (I64, U64):
         # The greatest integers round to a float that is beyond them.
-        marked = gaps and gaps._replace(empty=b"")
-        smooth = correlation(x, windowed, weights, dtype=F64.dtype, cval=cval, smooths=True, gaps=marked)
-        rounded = _saturated(apply("rint", smooth), sink)
-        return (
-            apply("where", apply("isnan", smooth), np.frombuffer(gaps.empty, dtype)[0], rounded)
-            if gaps and gaps.empty
-            else rounded
-        )
+        smooth = correlation(x, windowed, weights, dtype=F64.dtype, cval=cval, smooths=True, gaps=gaps)
+        return _saturated(apply("rint", smooth), sink)
 
     def summed(x: Value, axes: Mapping[int, Axis], sink: Cell, **fields: Any) -> Value:
         x, fill = _with_constant(x, cval, work)
-        own = gaps
-        if gaps and gaps.nodata and x.dtype != source.dtype:
-            own = gaps._replace(nodata=np.frombuffer(gaps.nodata, source.dtype).astype(x.dtype).tobytes())
         reducer = WeightedSum(Cell.of(x.dtype), sink, work, nearest, whole, smooths and "f" == sink.kind == work.kind)
         if omits or (reducer.bounded and max(map(np.size, parts), default=0) > MAX_WEIGHTS_PER_PASS):
-            reducer = WeightedMean(reducer.source, sink, work, nearest, whole)
-        wrapped = Omitting(reducer, own) if own and omits else Wrapped(reducer)
+            reducer = WeightedMean(reducer.source, sink, work, nearest, whole, gain=gain)
+        wrapped = Omitting(reducer, gaps) if gaps and omits else Wrapped(reducer)
         return Reduce(window_over(x, axes, fill=fill, **fields), wrapped)(x)
 
     if not isinstance(weights, Mapping):

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any, ClassVar
 
 from .._program import Limits, round_up
-from .cells import U32, Cell, integer
+from .cells import CELLS, U32, Cell, integer
 from .gaps import Gaps
 from .reducers import Reducer
 
@@ -74,6 +74,10 @@ class Omitting(Wrapped):
     @property
     def tag(self) -> Cell:
         return U32
+
+    @property
+    def sources(self) -> tuple[Cell, ...]:
+        return (self.reducer.source, CELLS["bool"]) if self.gaps.masked else self.reducer.sources
 
     def params(self) -> dict[str, Any]:
         return self.gaps.params(self.reducer.source, self.reducer.sink)

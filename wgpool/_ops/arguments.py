@@ -1,5 +1,6 @@
 """Checks that the translators share. The function's name is added to each message on its way out."""
 
+import numbers
 import operator
 from collections.abc import Collection, Sequence
 from typing import Any, TypeAlias, TypeVar
@@ -45,6 +46,14 @@ def integers(
     return [integer(name, each, least, most) for each in per_axis(name, value, n, repeat_single)]
 
 
+def real_number(name: str, value: Any, complex_too: bool = False) -> Any:
+    """A Python number, also from a numpy scalar or an array with no axes."""
+    number = value.item() if isinstance(value, np.generic | np.ndarray) and not value.ndim else value
+    if not isinstance(number, numbers.Complex if complex_too else numbers.Real) or value is np.ma.masked:
+        raise TypeError(f"{name} must be one {'' if complex_too else 'real '}number, not {value!r}")
+    return number
+
+
 def flag(name: str, value: Any) -> bool:
     if not isinstance(value, (int, np.bool_, np.integer)):
         raise TypeError(f"{name} must be True or False, not {value!r}")
@@ -62,12 +71,12 @@ def omits_nan(nan_policy: Any) -> bool:
 
 
 def axis_numbers(name: str, value: Any, ndim: int) -> list[int]:
-    numbers = [integer(name, each) for each in (value if is_sequence(value) else [value])]
-    if not all(-ndim <= number < ndim for number in numbers):
+    axes = [integer(name, each) for each in (value if is_sequence(value) else [value])]
+    if not all(-ndim <= axis < ndim for axis in axes):
         raise ValueError(f"{name} is {value!r}, but the array has {ndim} axes")
-    if len({number % ndim for number in numbers}) < len(numbers):
+    if len({axis % ndim for axis in axes}) < len(axes):
         raise ValueError(f"{name} is {value!r}, which names an axis twice")
-    return [number % ndim for number in numbers]
+    return [axis % ndim for axis in axes]
 
 
 def require_float(x: Value | Form, what: str = "the input") -> None:

@@ -15,38 +15,42 @@ from .._ir.vocabulary import NAMES
 from .._program import ceil_div
 from .arguments import Ints, choice, integer, integers, is_sequence, omits_nan
 from .decorators import list_operation, operation
-from .missing import STAND_IN
 from .operation import RANKING_BLOCKS, REDUCING
 from .vocabulary import Asked, Op, asked
 
 MAX_LEVELS = 64
+_FROM_THE_ELEMENTS = "count", "range", "var", "std"
 _KERNELS = (*REDUCING, "scan", *RANKING_BLOCKS)
 
 
-def _blocks(
-    ndim: int, factors: Any, statistic: Asked, edge: Any, nan_policy: Any, rank: Any, dtype: Any, nodata: Any
-) -> Callable[[Value], Value]:
-    """Checks the arguments, and gives the function that makes one level of the one before."""
+def _sizes(factors: Any, ndim: int, rank: Any) -> tuple[int, ...]:
     sizes = tuple(integers("factors", factors, ndim, 1))
     place, cells = integer("rank", rank or 0), math.prod(sizes)
     if not -cells <= place < cells:
         raise ValueError(f"rank must be from {-cells} to {cells - 1} for blocks of {sizes}, but is {place}")
+    return sizes
+
+
+def _blocks(
+    statistic: Asked, edge: Any, nan_policy: Any, rank: Any, dtype: Any, nodata: Any
+) -> Callable[[Value, Sequence[int]], Value]:
+    """Checks the arguments, and gives the function that reduces an array's blocks of some sizes."""
     trim = choice("edge", edge, ("partial", "trim")) == "trim"
     nan_policy = "omit" if omits_nan(nan_policy) else "propagate"
     chosen = None if dtype is None else supported(dtype)
     # A sum of no cells is 0, unless there is a value to mark it with.
     fewest = int(nodata is not None and statistic.name != "count")
 
-    def level(x: Value) -> Value:
+    def level(x: Value, sizes: Sequence[int]) -> Value:
         axes = {
             i: Axis.sliding(size, size // factor if trim else ceil_div(size, factor), factor, factor)
             for i, (size, factor) in enumerate(zip(x.shape, sizes, strict=True))
         }
         result = statistic.usual_dtype(x) if chosen is None else chosen
-        gaps = statistic.gaps(x, result, nan_policy, fewest, nodata)
-        if gaps and nodata is STAND_IN and statistic.name == "sum":
-            gaps = gaps._replace(empty=bytes(result.itemsize))  # under the mask, such a sum is still 0
-        return statistic.over(x, axes, result, gaps=gaps, rank=place)
+        gaps = statistic.gaps(x, nan_policy, fewest, nodata)
+        if gaps and gaps.masked and statistic.name == "sum":
+            gaps = gaps._replace(empty=bytes(result.itemsize))  # under a mask, such a sum is still 0
+        return statistic.over(x, axes, result, gaps=gaps, rank=integer("rank", rank or 0))
 
     return level
 
@@ -91,7 +95,8 @@ def downsample(
         nan_policy: With "omit", NaN is left out, and a block of nothing else gives NaN (a sum or a count, 0).
         rank: From 0 for the least, or from -1 for the greatest. It is clamped in a smaller block.
         dtype: The result's. By default the input's, except that integer sums widen to 64 bits, a
-            count is int64, and the variance or standard deviation of integers is float64.
+            range of signed integers to the next size, a count is int64, and the variance or standard deviation of
+            integers is float64.
         ddof: "var" and "std" divide by the count less this. A block with no more cells than that gives NaN.
         q: For "quantile", from 0 to 1.
         nodata: Cells of this value are left out, and a block of nothing else gives it (a count, 0).
@@ -101,7 +106,8 @@ def downsample(
         >>> wgpool.downsample(image, 2).tolist()
         [[25, 70]]
     """
-    return _blocks(x.ndim, factors, _asked(op, ddof, q, rank), edge, nan_policy, rank, dtype, nodata)(x)
+    level = _blocks(_asked(op, ddof, q, rank), edge, nan_policy, rank, dtype, nodata)
+    return level(x, _sizes(factors, x.ndim, rank))
 
 
 @list_operation(draws.pyramid, kernels=_KERNELS)
@@ -128,20 +134,29 @@ def pyramid(
     `x` is read and uploaded once. `factors` is the same for every level, or a list with one tuple for each, such as
     `[(1, 2, 2), (2, 2, 2)]`. The other arguments are those of `downsample`.
 
-    So a second level of "std" is a deviation of deviations. Where cells are left out, a block with one cell left weighs
-    as much in the next level's mean as a full one. For a statistic of the cells of `x` themselves, call `downsample`
-    with the whole factor.
+    A count of counts would mean nothing. So each level of "count", "range", "var", "std" or a `Reducer` is instead
+    that statistic of the elements of `x` under it. Other levels are made as GDAL's overviews are: a block with one
+    element left weighs as much in the next level's mean as a full one, and a median is one of medians.
 
     Examples:
         >>> [level.shape for level in wgpool.pyramid(np.zeros((100, 60), np.uint16), 2, 3)]
         [(50, 30), (25, 15), (13, 8)]
     """
     count = integer("levels", levels, 0, MAX_LEVELS)
-    options = _asked(op, ddof, q, rank), edge, nan_policy, rank, dtype, nodata
-    if not is_for_each_level(factors):
-        level = _blocks(x.ndim, factors, *options)
-        return [x := level(x) for _ in range(count)]
-    return [x := _blocks(x.ndim, each, *options)(x) for each in level_factors(factors, count, x.ndim)]
+    statistic = _asked(op, ddof, q, rank)
+    level = _blocks(statistic, edge, nan_policy, rank, dtype, nodata)
+    if is_for_each_level(factors):
+        steps = [_sizes(each, x.ndim, rank) for each in level_factors(factors, count, x.ndim)]
+    else:
+        steps = [_sizes(factors, x.ndim, rank)] * count
+    if statistic.name and statistic.name not in _FROM_THE_ELEMENTS:
+        return [x := level(x, sizes) for sizes in steps]
+    # A block that is longer than its axis need be only just longer.
+    block, found = (1,) * x.ndim, []
+    for sizes in steps:
+        block = tuple(min(side * factor, size + 1) for side, factor, size in zip(block, sizes, x.shape, strict=True))
+        found.append(level(x, block))
+    return found
 
 
 def is_for_each_level(factors: Any) -> bool:

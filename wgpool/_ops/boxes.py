@@ -15,6 +15,7 @@ from .._ir.axis import Axis
 from .._ir.graph import Value
 from .._ir.nodes.maps import as_dtype
 from .arguments import fill_cell
+from .missing import CannotLeaveOutError
 from .operation import Operation
 from .vocabulary import asked
 
@@ -31,13 +32,14 @@ def _boxes(
     *,
     ddof: int = 0,
     q: float | None = None,
+    nodata: float | None = None,
     device: Device | None = None,
     memory_budget: int | None = None,
     progress: bool = False,
 ) -> Value:
-    """NaN, and what lies beyond the edge, is left out. A box with fewer than `min_count` other cells gives NaN.
+    """NaN, `nodata` and what lies beyond the edge are left out. A box with fewer than `min_count` others is missing.
 
-    But for "any" and "all", both count as true.
+    But for "any" and "all", all of those count as true.
     """
 
     def axes(outside: str) -> dict[int, Axis]:
@@ -45,14 +47,16 @@ def _boxes(
         return {i: replace(each, border=outside) if any(each.overhang) else each for i, each in found.items()}
 
     if op in ("any", "all"):
+        if nodata is not None:
+            raise CannotLeaveOutError(f"nodata does not apply to {op}")
         statistic = asked("max" if op == "any" else "min", ddof, q)
         return statistic.over(as_dtype(x, dtype), axes("constant"), dtype, fill=b"\1")
     statistic, sizes = asked(op, ddof, q), {i: size for i, (_, size, _, _) in boxes.items()}
     fits = all(size <= x.shape[i] for i, size in sizes.items())
-    if min_count == math.prod(sizes.values()) and fits and kind_of(x.dtype) == "f" and op != "count":
+    if min_count == math.prod(sizes.values()) and fits and kind_of(x.dtype) == "f" and op != "count" and nodata is None:
         # One missing cell is too many, so NaN can spoil its boxes, and no cells need be counted.
         return statistic.over(x, axes("constant"), dtype, fill=fill_cell(math.nan, x.dtype))
-    return statistic.over(x, axes("skip"), dtype, gaps=statistic.gaps(x, dtype, "omit", min_count, None))
+    return statistic.over(x, axes("skip"), dtype, gaps=statistic.gaps(x, "omit", min_count, nodata))
 
 
 class _Boxes(Operation):

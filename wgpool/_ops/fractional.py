@@ -53,7 +53,8 @@ class _Fractional(Operation):
         images, channels = shape[0] if len(shape) == n + 2 else 1, shape[-1 if channels_last else -n - 1]
         return np.random.random_sample((images, channels, n)).astype(np.float32)
 
-    def _translated(self, values: Sequence[Value], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    def _translated(self, *arguments: Any) -> Any:
+        values, args, kwargs = arguments
         supported(values[0].dtype)
         return self.translate(values[0], *args, **kwargs, _random_samples=values[1])
 

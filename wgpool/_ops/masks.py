@@ -1,137 +1,246 @@
-"""Turns the graph of a call into one that leaves out masked cells, and that gives a mask for each result.
+"""Rewrites the graph of a call, which was translated with `STAND_IN`, to leave out what is `nodata` or masked.
 
-The call is translated as if it had a `nodata`, so each of its windows is ready to leave cells out. Before each window,
-the masked cells are replaced by a marker that no real cell equals, which becomes that window's `nodata`. The mask of
-its result comes from counting the cells that were left.
+Each array of the new graph has a mask. Where an array holds `nodata` exactly under its mask, the next kernel compares
+with that value, and the mask is never computed. Otherwise the kernel reads the mask, and the mask of its result comes
+from a second reduction.
 """
 
+import cmath
 from dataclasses import replace
 from functools import partial, reduce
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._form import DType, kind_of
+from .._form import DType, is_scalar, kind_of
 from .._ir import indexing
 from .._ir.cells import Cell
+from .._ir.complex_parts import part_dtype
 from .._ir.elementwise import apply
-from .._ir.gaps import MARKER_64, Gaps
+from .._ir.gaps import Gaps
 from .._ir.graph import Graph, Node, Value
-from .._ir.nodes.maps import Map, cast
+from .._ir.nodes.check import Check
+from .._ir.nodes.maps import Map
 from .._ir.nodes.parts import FromParts, Parts
 from .._ir.nodes.reduce import Reduce
 from .._ir.nodes.select import Select
-from .._ir.nodes.views import Concatenate, Reorder, Take, Transpose
-from .._ir.reductions import reduced
-from .._ir.statistics import IntegerVariance
+from .._ir.nodes.views import Concatenate, Reorder, Take, Transpose, in_order
+from .._ir.reductions import count_unmasked, reduced
+from .._ir.selections import selected_among
 from .._ir.window import Window
 from .._ir.wrappers import Omitting
-from .missing import cell_of, holding, is_nodata
+from .arguments import flag, omits_nan, real_number
+from .nodata import cell_of, holding, is_nodata, one_step_from, scalar_of, with_extreme_as
 
-# NaNs that no arithmetic makes, by their size in bytes. The first is one both as a float16 and as a bfloat16.
-_MARKING_NANS = {2: 0x7FD5, 4: 0x7FCA7C15, 8: 0x7FF979B97F4A7C15}
+# The names of reducers and picks: those that give one of the window's own elements, and those that round integers.
+_PICKING = {"min", "max", "rank", "middle", "percentile", "mode"}
+_ROUNDING = {"mean", "rms", "weighted mean", "median", "quantile"}
+
+_TOO_FEW = (
+    "a window has too few elements that are not missing, and its result has no value to say so; "
+    "lower min_count, ask for a float dtype, pass a nodata that the result can hold, or pass a masked array"
+)
+_READS_AS_NODATA = (
+    "a valid result is exactly {}, and would read as nodata; pass a masked array, "
+    "such as numpy.ma.masked_equal(x, nodata), which keeps its mask apart from its values"
+)
 
 
-def with_masks(
-    graph: Graph, x: Value, mask: Value, nodata: Any = None, hides_constant: bool = False
-) -> tuple[list[Value], list[Value]]:
-    """The results and their masks. `graph` was traced with `STAND_IN` as its nodata.
+class Missing(NamedTuple):
+    """What a call says of its missing elements."""
 
-    Cells of the value `nodata` count as masked, and masked results hold it. Constant borders count as masked if they
-    are of that value, or with `hides_constant`.
-    """
-    values, masks = [x], [_either(mask, is_nodata(x, nodata))]
+    nodata: Any = None
+    hides_constant: bool = False  # whether `cval` is `nodata`
+    keeps_holes: bool = False  # whether a result is missing wherever the input is
+    gives_masks: bool = False  # whether masks follow the results
+
+    @staticmethod
+    def of(x: Value, given: dict[str, Any], can_keep_holes: bool, gives_masks: bool) -> "Missing":
+        """From the arguments that a caller has given, by name."""
+        omits_nan(given.get("nan_policy", "propagate"))
+        keeps_holes = can_keep_holes and not flag("fill_missing", given.get("fill_missing", False))
+        if (nodata := given.get("nodata")) is None:
+            return Missing(None, False, keeps_holes, gives_masks)
+        nodata, cval = real_number("nodata", nodata, complex_too=x.dtype.kind == "c"), given.get("cval", 0)
+        hides_constant = is_scalar(cval) and bool(cval == nodata or (cval != cval and nodata != nodata))
+        return Missing(nodata, hides_constant, keeps_holes, gives_masks)
+
+
+class _Masked(NamedTuple):
+    value: Value
+    mask: Value | None  # None if no element can be missing
+    is_marked: bool = False  # whether the value is `nodata` exactly where the mask is true
+
+
+def may_give_false_zeros(graph: Graph) -> bool:
+    """Whether a graph without `nodata` or a mask has a result that has no NaN for a window with too few elements."""
+    return any(kind_of(form.dtype) not in "fc" for form in graph.results) and any(
+        (gaps := _gaps(node)) and gaps.may_have_too_few(Cell.of(graph.forms[args[0]].dtype), node.window)
+        for node, args, _ in graph.steps
+        if isinstance(node, Reduce | Select)
+    )
+
+
+def without_missing(graph: Graph, x: Value, mask: Value | None, missing: Missing) -> list[Value]:
+    """The results, and then their masks if those are asked for."""
+    x = with_extreme_as(missing.nodata, x)
+    holes = _either(mask, is_nodata(x, missing.nodata))
+    arrays = [_Masked(x, holes, mask is None)]
+    # The windows of a complex array see its parts, and no part is `nodata` by itself.
+    for_windows = missing._replace(nodata=None) if x.dtype.kind == "c" else missing
     # What a window leaves out of an array is no use to the arithmetic beside it either, as in a top-hat.
-    left_out: dict[int, Value] = {}
+    left_out: dict[int, Value | None] = {}
     for node, args, _ in graph.steps:
-        inputs = [values[i] for i in args]
         if isinstance(node, Reduce | Select):
-            (i,), (cells,), gaps = args, inputs, _gaps(node)
-            nans = apply("isnan", cells) if gaps.nan and kind_of(cells.dtype) == "f" else None
-            left_out[i] = _either(masks[i], nans, is_nodata(cells, nodata) if i else None)
-            no_border = hides_constant or _is_missing(node.window.fill, cells.dtype, gaps, nodata)
-            values.append(_without(node, cells, left_out[i], no_border, nodata))
-            masks.append(_too_few(left_out[i], node.window, no_border, gaps.min_count, values[-1]))
+            left_out[args[0]], result = _windowed(node, arrays[args[0]], for_windows)
         else:
-            values.append(node(*inputs))
-            masks.append(_carried(node, [left_out.get(i, masks[i]) for i in args], values[-1]))
-    results, masks = [values[i] for i in graph.outputs], [masks[i] for i in graph.outputs]
-    return results if nodata is None else list(map(partial(holding, nodata), masks, results)), masks
+            value = node(*(arrays[i].value for i in args))
+            masks = [left_out.get(i, arrays[i].mask) for i in args]
+            result = arrays[args[0]]._replace(value=value) if isinstance(node, Check) else _carried(node, masks, value)
+        arrays.append(result)
+
+    windowed = [node for node, _, _ in graph.steps if isinstance(node, Reduce | Select)]
+    holes = holes if missing.keeps_holes else None
+    results = [arrays[i] for i in graph.outputs]
+    # A count, say, that is 0 for a window of no elements is never missing. No value of it means `nodata`.
+    may_be_missing = holes is not None or any((gaps := _gaps(node)) and gaps.min_count for node in windowed)
+    for result in results:
+        if may_be_missing and cell_of(missing.nodata, x.dtype) and not cell_of(missing.nodata, result.value.dtype):
+            raise ValueError(
+                f"nodata is {missing.nodata!r}, which the result's dtype {result.value.dtype} cannot hold; "
+                "ask for a dtype that can"
+            )
+    if missing.gives_masks:
+        return _with_masks(results, holes, missing.nodata)
+    rounds = any(kind_of(form.dtype) in "fc" for form in graph.forms) or any(_name(n) in _ROUNDING for n in windowed)
+    return [_marked(each, holes, missing.nodata, rounds) if may_be_missing else each.value for each in results]
 
 
-def _either(mask: Value, *others: Value | None) -> Value:
-    return reduce(partial(apply, "logical_or"), dict.fromkeys([mask, *filter(None, others)]))
+def _with_masks(results: list[_Masked], holes: Value | None, nodata: Any) -> list[Value]:
+    values, masks = [], []
+    for value, own, _ in results:
+        mask = _either(own, holes)
+        holds_it = cell_of(nodata, value.dtype)
+        values.append(holding(nodata, mask, value) if holds_it else holding(_blank(value.dtype), holes, value))
+        masks.append(mask or _no_mask(value))
+    return [*values, *masks]
 
 
-def _gaps(node: Reduce | Select) -> Gaps:
-    if isinstance(node, Select):
-        return node.gaps
-    assert isinstance(node.wrapped, Omitting)
-    return node.wrapped.gaps
+def _blank(dtype: DType) -> Any:
+    """What a kernel gives for a window with too few elements, if there is no `nodata`."""
+    return {"f": np.nan, "c": complex(np.nan, np.nan)}.get(kind_of(dtype), 0)
 
 
-def _is_missing(fill: bytes, dtype: DType, gaps: Gaps, nodata: Any) -> bool:
-    if not fill:
-        return False
-    cell = np.frombuffer(fill, dtype)[0]
-    if cell != cell:
-        return bool(gaps.nan or nodata != nodata)
-    own = b"" if nodata is None else cell_of(nodata, dtype)
-    return bool(own and cell == np.frombuffer(own, dtype)[0])
-
-
-def _marker(dtype: DType) -> Any:
-    """A cell that none of this dtype is. For integers it is one of the next wider type, if there is one."""
-    if kind_of(dtype) == "f":
-        return np.array(_MARKING_NANS[dtype.itemsize], f"u{dtype.itemsize}").view(dtype)[()]
-    if dtype.itemsize == 8:
-        return dtype.type(MARKER_64)
-    wider = np.dtype(np.uint8 if dtype.kind == "b" else f"{dtype.kind}{2 * dtype.itemsize}")
-    return wider.type(np.iinfo(wider).max)
-
-
-def _without(node: Reduce | Select, x: Value, hidden: Value, no_border: bool, nodata: Any) -> Value:
-    """The node's result without the hidden cells. It still computes in the types that were chosen for `x`."""
-    gaps, fill = _gaps(node), np.frombuffer(node.window.fill, x.dtype)
-    if nodata is not None and (cell := cell_of(nodata, x.dtype)):
-        marker = np.frombuffer(cell, x.dtype)[0]
-    elif x.dtype.kind == "i" and isinstance(node, Reduce) and isinstance(node.wrapped.reducer, IntegerVariance):
-        # That reducer moves signed cells up by half their range, and half of the wider range would be too much.
-        least, unsigned = np.iinfo(x.dtype).min, np.dtype(f"u{x.dtype.itemsize}")
-        x, fill = cast(apply("bitwise_xor", x, int(least)), unsigned), (fill ^ least).astype(unsigned)
-        marker = _marker(unsigned)
+def _marked(result: _Masked, holes: Value | None, nodata: Any, rounds: bool) -> Value:
+    """The result alone, in which no missing element reads as a number, and no valid one as `nodata`."""
+    value, mask = result.value, _either(result.mask, holes)
+    if not (same := is_nodata(value, nodata)):
+        if kind_of(value.dtype) in "fc":
+            return holding(_blank(value.dtype), holes, value)
+        return value if mask is None else Check(_TOO_FEW)(value, mask)
+    if result.is_marked or not cmath.isfinite(nodata):
+        return holding(nodata, holes if result.is_marked else mask, value)
+    if not rounds:
+        valid_but_same = same if mask is None else apply("logical_and", same, apply("logical_not", mask))
+        return Check(_READS_AS_NODATA.format(nodata))(holding(nodata, mask, value), valid_but_same)
+    if value.dtype.kind == "c":
+        beside = complex(one_step_from(nodata.real, part_dtype(value.dtype)), nodata.imag)
     else:
-        marker = _marker(x.dtype)
-        if kind_of(x.dtype) == "f" and not gaps.nan:
-            x = apply("where", apply("isnan", x), np.nan, x)  # so that no real NaN is the marker
-    marked = apply("where", hidden, marker, x)
-    window = replace(node.window, fill=(marker if no_border and fill.size else fill.astype(marked.dtype)).tobytes())
-    gaps = gaps._replace(nodata=marker.tobytes())
+        beside = one_step_from(nodata, value.dtype).item()
+    return holding(nodata, mask, holding(beside, same, value))
+
+
+def _windowed(node: Reduce | Select, x: _Masked, missing: Missing) -> tuple[Value | None, _Masked]:
+    """What the node leaves out of `x`, and its result. It still computes in the types that were chosen for it."""
+    cells, window, nodata, gaps = x.value, node.window, missing.nodata, _gaps(node)
+    assert gaps and gaps.masked
+    source, sink = cells.dtype, node.results(cells.form)[0].dtype
+    gaps = gaps._replace(nan=kind_of(source) == "f" and (gaps.nan or nodata != nodata), masked=False)
+    own = cell_of(nodata, source) if nodata == nodata else b""
+    constant = np.frombuffer(window.fill, source)
+    hides_border = bool(window.fill) and (missing.hides_constant or bool(own and constant == scalar_of(nodata, source)))
+
+    # The kernel itself writes `nodata`, if it can keep every valid result from being that.
+    empty = b"" if missing.gives_masks else cell_of(nodata, sink)
+    differs = not (empty and cmath.isfinite(nodata) and _may_give(nodata, _name(node), x, sink))
+    rounds = "f" in (kind_of(source), kind_of(sink)) or _name(node) in _ROUNDING
+    is_marked = bool(empty) and (differs or (rounds and gaps.min_count > 0))
+    if is_marked and gaps.min_count:
+        gaps = gaps._replace(empty=empty, beside=b"" if differs else one_step_from(nodata, sink).tobytes())
+
+    if x.is_marked and (own or not hides_border):
+        window = replace(window, fill=own if hides_border else window.fill)
+        value = _applied(replace(node, window=window), cells, gaps._replace(nodata=own), None, False)
+    else:
+        value = _applied(node, cells, gaps, x.mask or (_no_mask(cells) if hides_border else None), hides_border)
+
+    left_out = _either(x.mask, apply("isnan", cells) if gaps.nan else None)
+    hides_border = hides_border or bool(gaps.nan and (constant != constant).any())
+    if not gaps._replace(masked=left_out is not None or hides_border).may_have_too_few(Cell.of(source), window):
+        return left_out, _Masked(value, None, is_marked)
+    if is_marked:
+        return left_out, _Masked(value, is_nodata(value, nodata), True)
+    return left_out, _Masked(value, _too_few(left_out or _no_mask(cells), window, hides_border, gaps.min_count))
+
+
+def _may_give(nodata: Any, name: str, x: _Masked, sink: DType) -> bool:
+    """False if the statistic of no valid elements of `x` can be `nodata`."""
+    source = x.value.dtype
+    if name in _PICKING:
+        return not (x.is_marked and (source == sink or (np.can_cast(source, sink) and source.itemsize < 8)))
+    if name == "sum" and source.kind in "ub" and sink.itemsize == 8:
+        return bool(nodata > 0 or (nodata == 0 and not x.is_marked))
+    return bool(nodata >= 0 or name not in ("range", "count", "var", "std", "rms"))
+
+
+def _applied(node: Reduce | Select, x: Value, gaps: Gaps, mask: Value | None, hides_border: bool) -> Value:
     if isinstance(node, Select):
-        return replace(node, window=window, gaps=gaps)(marked)
-    reducer = replace(node.wrapped.reducer, source=Cell.of(marked.dtype))
-    return replace(node, window=window, wrapped=Omitting(reducer, gaps))(marked)
+        return selected_among(replace(node, gaps=gaps), x, mask, hides_border)
+    if mask is None:
+        return replace(node, wrapped=Omitting(node.wrapped.reducer, gaps))(x)
+    wrapped = Omitting(node.wrapped.reducer, gaps._replace(masked=True, border_masked=hides_border))
+    return replace(node, wrapped=wrapped)(x, in_order(mask, x.form.order))
 
 
-def _too_few(hidden: Value, window: Window, no_border: bool, min_count: int, result: Value) -> Value:
-    if not min_count:
-        return apply("logical_and", result, False)
+def _too_few(mask: Value, window: Window, hides_border: bool, min_count: int) -> Value:
     window = replace(window, axes=tuple(replace(axis, weights=b"") for axis in window.axes), weights=None)
     if min_count == 1:
-        return reduced(hidden, "min", replace(window, fill=window.fill and bytes([no_border])))
-    window = replace(window, fill=window.fill and bytes([not no_border]))
-    return apply("less", reduced(apply("logical_not", hidden), "sum", window, dtype=np.dtype(np.uint32)), min_count)
+        return reduced(mask, "min", replace(window, fill=window.fill and bytes([hides_border])))
+    return apply("less", count_unmasked(mask, window, hides_border), min_count)
 
 
-def _carried(node: Node, masks: list[Value], result: Value) -> Value:
-    """The mask of the result of a node that has no window."""
+def _carried(node: Node, masks: list[Value | None], result: Value) -> _Masked:
+    """The result of a node that has no window, with its mask."""
     if isinstance(node, Map):
         # Translators use `where` to overrule a result, on a condition that they find from the same cells.
-        overrules = node.formula.terms[-1].op == "where" and masks[0].shape == result.shape
-        return masks[0] if overrules else _either(*masks)
+        first = masks[0]
+        overrules = node.formula.terms[-1].op == "where" and (first is None or first.shape == result.shape)
+        return _Masked(result, first if overrules else _either(*masks))
+    if not (known := [mask for mask in masks if mask is not None]):
+        return _Masked(result, None)
     if isinstance(node, Parts):
-        return indexing.stack(masks * 2, -1)
+        return _Masked(result, indexing.stack(known * 2, -1))
     if isinstance(node, FromParts):
-        return indexing.entry(masks[0], 0)
+        return _Masked(result, indexing.entry(known[0], 0))
     assert isinstance(node, Concatenate | Reorder | Take | Transpose)
-    return node(*masks)
+    return _Masked(result, node(*(mask or _no_mask(x) for mask, x in zip(masks, result.source.args, strict=True))))
+
+
+def _either(*masks: Value | None) -> Value | None:
+    known = dict.fromkeys(filter(None, masks))
+    return reduce(partial(apply, "logical_or"), known) if known else None
+
+
+def _no_mask(x: Value) -> Value:
+    """False for each element."""
+    return apply("logical_and", is_nodata(x, 0), False)
+
+
+def _gaps(node: Reduce | Select) -> Gaps | None:
+    if isinstance(node, Select):
+        return node.gaps
+    return node.wrapped.gaps if isinstance(node.wrapped, Omitting) else None
+
+
+def _name(node: Reduce | Select) -> str:
+    return node.pick if isinstance(node, Select) else node.wrapped.reducer.name

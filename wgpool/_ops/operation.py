@@ -29,8 +29,8 @@ from .._gpu.transfer import SMALL_BYTES
 from .._ir.accuracy import Accuracy
 from .._ir.graph import Graph, Value
 from .._traced import Trace, Traced, trace_of
-from .masks import with_masks
-from .missing import STAND_IN, CannotLeaveOutError, real_number
+from .masks import Missing, may_give_false_zeros, without_missing
+from .missing import STAND_IN, CannotLeaveOutError
 from .reducer import Reducer
 
 MAX_PREPARED = 1024
@@ -127,23 +127,35 @@ class Operation:
     ) -> Graph:
         if masks is None:
             return Graph.trace(lambda *values: self._translated(values, args, kwargs), *forms)
-        x, mask = map(Value.input, forms)
-        results, own_masks = self._translated_masked(x, mask, args, kwargs)
-        return Graph.of([x, mask], [*results, *own_masks] if masks else results)
+        return Graph.trace(lambda x, mask: self._translated([x], args, kwargs, mask, masks), *forms)
 
-    def _translated_masked(
-        self, x: Value, mask: Value, args: tuple[Any, ...], kwargs: dict[str, Any]
-    ) -> tuple[list[Value], list[Value]]:
-        """The results and their masks."""
-        if (nodata := kwargs.get("nodata")) is not None:
-            self._translated([x], args, kwargs)  # this checks it
-            nodata = real_number("nodata", nodata)
-        return with_masks(self._trace((x.form,), args, kwargs | {"nodata": STAND_IN}), x, mask, nodata)
-
-    def _translated(self, values: Sequence[Value], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    def _translated(
+        self,
+        values: Sequence[Value],
+        args: tuple[Any, ...],
+        kwargs: dict[str, Any],
+        mask: Value | None = None,
+        gives_masks: bool = False,
+    ) -> Any:
         for value in values:
             supported(value.dtype, self.takes_complex)
-        return self.translate(*values, *args, **kwargs)
+        if not self.takes_masks:
+            return self.translate(*values, *args, **kwargs)
+        (x,), given = values, dict(zip(self.parameters[1:], args, strict=False)) | kwargs
+        missing = Missing.of(x, given, "fill_missing" in self.parameters, gives_masks)
+
+        def outline(**changed: Any) -> Graph:
+            return Graph.trace(lambda own: self.translate(own, *args, **kwargs | changed), x.form)
+
+        if mask is None and missing.nodata is None and not may_give_false_zeros(plain := outline()):
+            return plain.apply(x)
+        omits = {"nan_policy": "omit"} if missing.nodata != missing.nodata and "nan_policy" in self.parameters else {}
+        try:
+            return without_missing(outline(nodata=STAND_IN, **omits), x, mask, missing)
+        except CannotLeaveOutError as error:
+            if missing.nodata is None:
+                raise
+            raise ValueError(*error.args) from None
 
     def define(self, arrays: Sequence[NDArray], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         """The result by `wgpool.reference`."""

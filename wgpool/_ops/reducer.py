@@ -18,8 +18,6 @@ MAX_NESTING = 32
 MAX_MEMBERS = 4
 
 _FOREIGN = re.compile(r"[^\w .,()\[\]<>=!&|^~+\-*/%]|//|/\*|\*/", re.ASCII)
-# Vulkan has none of these in float64, and drivers compile them to garbage.
-_SINGLE_ONLY = re.compile(r"\b(exp2?|log2?|pow|a?(sin|cos|tan)h?|atan2)\s*\(")
 
 
 class Reducer:
@@ -27,7 +25,7 @@ class Reducer:
 
     The result for a window is `finish` of the `combine` of each cell's `lift`. Kernels combine in any order and
     grouping, so `combine` must be commutative and associative, and `identity` must change nothing. Every expression
-    may use `inf`, which is an `f32`.
+    may use `inf`, which is an `f32`. A window that holds a NaN gives NaN, if the result is a float.
 
     Args:
         identity: The accumulator of no cells.
@@ -69,10 +67,6 @@ class Reducer:
                 identity = f"{kind}({identity})"
             parts = {"identity": identity, "lift": lift, "combine": combine, "finish": finish}
             texts = {part: _expression(part, text) for part, text in parts.items()}
-            if "f64" in (cell, result, *dict(members).values()):
-                for part, text in texts.items():
-                    if found := _SINGLE_ONLY.search(text):
-                        raise _fault(part, text, found.start(), f"GPUs have no float64 {found[1]}; use f32 throughout")
             self._keep_dtype = flag("keep_dtype", keep_dtype)
             types = {"cell": cell, "result": result, "accumulator": kind}
             self._code = Expressions(**texts, **types, members=members, idempotent=flag("idempotent", idempotent))
@@ -101,7 +95,7 @@ class Reducer:
                 )
             if code.uses_count and taps >> 32:
                 raise ValueError(f"a window of {taps:,} cells is above the limit of 2^32 for a Reducer that uses count")
-            return UserReducer(source, sink, code)
+            return UserReducer(source, sink, code, propagates_nan=source.kind == sink.kind == "f")
 
         return Statistic(reducer, lambda source: source if self._keep_dtype else SCALARS[code.result])
 

@@ -14,10 +14,10 @@ from .._host import unmasked
 from .._ir.axis import Axis
 from .._ir.graph import Value
 from .._ir.nodes.maps import cast
-from .arguments import Ints, axis_numbers, choice, fill_cell, flag, integer, integers, per_axis
+from .arguments import Ints, axis_numbers, choice, fill_cell, flag, integer, integers, per_axis, real_number
 from .decorators import operation
-from .missing import cell_of, real_number
 from .ndimage.convention import BORDERS
+from .nodata import cell_of
 from .operation import RANKING, SLIDING
 from .vocabulary import Asked, Op, asked
 
@@ -71,7 +71,8 @@ def rolling(
         ddof: "var" and "std" divide by the count less this. pandas uses 1.
         q: For "quantile", from 0 to 1.
         nodata: Cells of this value are skipped too, and it takes the place of NaN for a window with too few others.
-        dtype: The result's. By default floats keep theirs, and integers give float64. An integer dtype has 0 for NaN.
+        dtype: The result's. By default floats keep theirs, and integers give float64. An integer dtype has no NaN, so
+            a window with too few cells is then a ValueError, unless there is a `nodata` or a mask.
 
     Examples:
         >>> wgpool.rolling(np.float32([10, 12, np.nan, 11, 15]), "mean", 2, min_count=1).tolist()
@@ -89,7 +90,7 @@ def rolling(
         # One missing cell is too many, so NaN can spoil its windows, in the array and beyond it. Nothing is counted.
         whole = Axis.sliding(size, size, window, low=before, border="constant")
         return statistic.over(x, {i: whole}, result, fill=fill_cell(math.nan, x.dtype))
-    gaps = statistic.gaps(x, result, "omit", fewest, nodata)
+    gaps = statistic.gaps(x, "omit", fewest, nodata)
     return statistic.over(x, {i: _shrinking(size, before, window - 1 - before)}, result, gaps=gaps)
 
 
@@ -106,6 +107,7 @@ def focal(
     nan_policy: Literal["propagate", "omit"] = "propagate",
     min_count: int = 1,
     nodata: float | None = None,
+    fill_missing: bool = False,
     ddof: int = 0,
     q: float | None = None,
     dtype: DTypeLike | None = None,
@@ -123,24 +125,26 @@ def focal(
         op: "sum", "mean", "min", "max", "range", "count", "var", "std", "rms", "median", "quantile", "mode", or a
             `Reducer`. See `downsample`.
         size: The box: one size, or one for each of `axes`. An even one has one more cell before its centre than after.
-        footprint: In place of `size`, an array whose true cells are the window. Its axes are `axes`, in that order.
+        footprint: In place of `size`, an array of bools, or of 0 and 1, whose true cells are the window. Its axes are
+            `axes`, in that order.
         axes: The axes that the window spans; by default all.
         mode: "shrink" leaves out what lies beyond the edge. "reflect", "constant", "nearest", "mirror" and "wrap" are
             scipy's. One for all of `axes`, or one for each.
         cval: The constant of "constant". It is missing if a cell of that value would be.
         nan_policy: With "omit", NaN is left out of its windows.
-        min_count: A window with fewer cells that are not left out gives `nodata`, or else NaN, or 0 in an integer
-            dtype. With 0, a sum of no cells is 0. A count of none is 0 with 1 as well.
+        min_count: A window with fewer cells that are not left out gives `nodata`, or else NaN. An integer
+            result with neither is a ValueError. With 0, a sum of no cells is 0. A count of none is 0 with 1 as well.
         nodata: Cells of this value are left out.
+        fill_missing: Gives an element that is `nodata` or masked the statistic of its window. By default it stays so.
         ddof: "var" and "std" divide by the count less this.
         q: For "quantile", from 0 to 1.
-        dtype: The result's. By default "min", "max", "range" and "mode" keep the input's, integer sums widen to
-            64 bits, and a count is int64. For the rest, floats keep theirs and integers give float64.
+        dtype: The result's. By default "min", "max" and "mode" keep the input's, and "range", "sum" and "count" are
+            as in `downsample`. For the rest, floats keep theirs and integers give float64.
 
     Examples:
         >>> heights = np.int16([[5, 6, 9], [4, -99, 7]])
         >>> wgpool.focal(heights, "range", 3, nodata=-99).tolist()
-        [[2, 5, 3], [2, 5, 3]]
+        [[2, 5, 3], [2, -99, 3]]
     """
     statistic = asked(op, ddof, q)
     spanned = list(range(x.ndim)) if axes is None else axis_numbers("axes", axes, x.ndim)
@@ -157,7 +161,7 @@ def focal(
     fewest = 0 if statistic.name == "count" and fewest == 1 else fewest
     # A window without its centre may lie wholly beyond the edge.
     hollow = cells is not None and not cells[tuple(k // 2 for k in cells.shape)]
-    gaps = statistic.gaps(x, result, nan_policy, fewest, nodata, may_be_empty=hollow and "skip" in borders)
+    gaps = statistic.gaps(x, nan_policy, fewest, nodata, may_be_empty=hollow and "skip" in borders)
     holes = None if cells is None else cells.tobytes()
     return statistic.over(x, windowed, result, fill=fill, gaps=gaps, footprint=holes)
 
@@ -175,6 +179,12 @@ def _shape(size: Any, footprint: Any, axes: list[int]) -> tuple[list[int], NDArr
         raise ValueError(f"footprint has shape {given.shape}, but the window spans {len(axes)} axes; name its axes=")
     # A bool may hold any byte, as in Pillow's masks, but the planner reads 0 or 1.
     cells = np.asarray((given.view(np.uint8) if given.dtype.kind == "b" else given) != 0)
+    is_image_mask = given.dtype == np.uint8 and (given[cells] == 255).all()
+    if given.dtype.kind != "b" and (given[cells] != 1).any() and not is_image_mask:
+        raise ValueError(
+            "footprint holds weights, but can only say which elements count; "
+            "pass footprint != 0, or weigh them with wgpool.ndimage.correlate"
+        )
     if not cells.any():
         raise ValueError("footprint must have a true cell")
     return list(cells.shape), None if cells.all() else cells.transpose(np.argsort(axes))

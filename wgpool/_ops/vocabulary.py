@@ -10,8 +10,8 @@ from .._ir.gaps import Gaps
 from .._ir.graph import Value
 from .._ir.statistics import STATISTICS, Statistic
 from .._ir.vocabulary import NAMES, statistic_over
-from .arguments import choice, integer
-from .missing import gaps_of, gaps_of_a_total, real_number
+from .arguments import choice, integer, real_number
+from .missing import gaps_of
 from .reducer import Reducer
 
 Op = str | Reducer
@@ -29,13 +29,10 @@ class Asked(NamedTuple):
         """That of `downsample`."""
         return self.statistic.result(Cell.of(x.dtype)).dtype if self.statistic else x.dtype
 
-    def gaps(
-        self, x: Value, dtype: DType, nan_policy: Any, min_count: int, nodata: Any, may_be_empty: bool = False
-    ) -> Gaps | None:
+    def gaps(self, x: Value, nan_policy: Any, min_count: int, nodata: Any, may_be_empty: bool = False) -> Gaps | None:
         """With a `min_count` of 0, a sum or a count of no cells is 0. Every other statistic still needs one."""
-        if min_count == 0 and self.statistic and self.statistic.starts_at_zero:
-            return gaps_of_a_total(x, nan_policy, nodata)
-        return gaps_of(x, dtype, nan_policy, max(min_count, 1), nodata, may_be_empty)
+        least = int(not (self.statistic and self.statistic.starts_at_zero))
+        return gaps_of(x, nan_policy, max(min_count, least), nodata, may_be_empty)
 
     def over(self, x: Value, windowed: Mapping[int, Axis], dtype: DType, **fields: Any) -> Value:
         """`fields` are those of `statistic_over`."""

@@ -63,7 +63,9 @@ class Grid:
 
 
 def _origins(graph: Graph) -> list[dict[int, _Origin]]:
-    origins = [{i: _Origin(n, i, Fraction(1)) for i in range(form.ndim)} for n, form in enumerate(graph.inputs)]
+    # Inputs of one shape, such as an array and its mask, count as the first of them.
+    shapes = [form.shape for form in graph.inputs]
+    origins = [{i: _Origin(shapes.index(shape), i, Fraction(1)) for i in range(len(shape))} for shape in shapes]
     for node, args, numbers in graph.steps:
         own = {}
         for link in reversed(node.follows(*(graph.forms[i] for i in args)) or []):

@@ -5,15 +5,18 @@ from dataclasses import replace
 from typing import Any
 
 from .._errors import WgpoolError
+from .._ir.axis import Axis
+from .._ir.cells import U32
 from .._ir.graph import Graph
 from .._ir.nodes.bins import FractionalMax, RoiPool, SpreadBins
+from .._ir.nodes.check import Check
 from .._ir.nodes.gather import Gather, Scatter
 from .._ir.nodes.maps import Map, Zeros
 from .._ir.nodes.reduce import FoldBorder, Pad, Reduce
 from .._ir.nodes.select import Select
 from .._ir.nodes.settle import Settle
 from .._ir.nodes.views import Alias, Concatenate, Reorder, Shift, Take
-from .._ir.reducers import Move
+from .._ir.reducers import Extreme, Move
 from .._ir.window import pieces
 from .._ir.wrappers import Indexed, Wrapped
 from .._program import Limits, Program
@@ -47,6 +50,8 @@ def lower(graph: Graph, limits: Limits, family: str = "auto") -> Program:
     homes = _homes(graph, dict(outputs))
     for node, args, numbers in fused(graph, limits, family):
         inputs = [placed[i] for i in args]
+        if isinstance(node, Check):
+            _check(node, builder, inputs[1])
         if isinstance(node, Alias):
             placed[numbers[0]] = inputs[0].read_as(graph.forms[numbers[0]])
             continue
@@ -70,6 +75,14 @@ def _homes(graph: Graph, outputs: dict[int, Placed]) -> dict[int, Placed]:
         if isinstance(node, Alias) and numbers[0] in outputs:
             outputs.setdefault(args[0], outputs[numbers[0]].read_as(graph.forms[args[0]]))
     return outputs
+
+
+def _check(node: Check, builder: Builder, faults: Placed) -> None:
+    if faults.form.size:
+        builder.stage, any_true = describe(node), Wrapped(Extreme(faults.view.cell, U32))
+        reduce(
+            builder, Pass((Axis.whole(faults.form.size),), any_true), [faults.view], [builder.fault_flag(node.message)]
+        )
 
 
 def _zeros(node: Zeros, builder: Builder, inputs: Arrays, results: Arrays) -> None:

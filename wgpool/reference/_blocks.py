@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from . import _windows as w
-from ._gaps import apart, marked, missing
+from ._gaps import DataError, apart, marked, missing
 from ._statistics import STATISTICS, each_window
 from ._windows import NDArray, Table, definition
 
@@ -103,6 +103,8 @@ def summarized(values: NDArray, real: NDArray, op: Any, dtype: Any, ddof: int) -
     if callable(op):
         result = each_window(op, values, real)
         dtype = result.dtype if dtype is None else dtype
+        if w.kind_of(dtype) == "f":
+            result = np.where((real & (values != values)).any(-1), np.nan, result)
     else:
         result = np.asarray(STATISTICS[op](values, real, ddof)) if values.size else np.zeros(values.shape[:-1])
     if w.kind_of(dtype) == "f":
@@ -121,6 +123,8 @@ def usual_dtype(x: NDArray, op: Any) -> Any:
     """None for a user's definition, whose results have a dtype of their own."""
     floats = x.dtype if w.kind_of(x.dtype) == "f" else np.float64
     special = {"sum": w.sum_dtype(x.dtype), "count": np.int64, "var": floats, "std": floats}
+    if x.dtype.kind == "i":
+        special["range"] = f"i{min(2 * x.itemsize, 8)}"
     return None if callable(op) else special.get(op, x.dtype)
 
 
@@ -138,8 +142,12 @@ def statistic(
     rank: int | None = None,
     footprint: NDArray | None = None,
     mask: NDArray | None = None,
+    holes: NDArray | None = None,
 ) -> NDArray:
-    """Any `op`, over the cells of each window that are not missing. A `footprint` has a bool for each tap."""
+    """Any `op`, over the cells of each window that are not missing. A `footprint` has a bool for each tap.
+
+    The results at the `holes` are missing too.
+    """
     op, dtype = op if callable(op) else w.op_name(op), None if dtype is None else w.ordinary(dtype)
     absent = missing(x, mask, nodata, omit)
     if footprint is not None:
@@ -157,8 +165,17 @@ def statistic(
             result = summarized(values, real, op, dtype, ddof)
         else:
             result = ranked(values, real, op, rank or q or 0, dtype, False, 1)
-    result = marked(result, too_few, nodata, mask is not None)
-    return result if footprint is None else result[..., 0]
+        if op == "range" and w.kind_of(dtype) != "f" and values.size:
+            exact = np.asarray(STATISTICS[op](values, real, 0))
+            exact = np.rint(exact) if w.kind_of(exact.dtype) == "f" else exact
+            if np.any((exact > int(w.worst(dtype, "min"))) & ~too_few):
+                raise DataError(f"a range is more than {np.dtype(dtype)} can hold")
+    if footprint is not None:
+        result, too_few = result[..., 0], too_few[..., 0]
+    if holes is None and min_count == 0 and op in ("sum", "count"):
+        nodata = None  # no result can be missing, so no value stands for that
+    rounded = w.kind_of(x.dtype) == "f" or op in ("mean", "rms", "median", "quantile")
+    return marked(result, too_few if holes is None else too_few | holes, nodata, mask is not None, rounded)
 
 
 @definition
@@ -178,7 +195,7 @@ def downsample(
     (x, mask), omit, table = apart(x), nan_policy == "omit", {}
     for axis, (size, factor) in enumerate(zip(x.shape, w.each(factors, x.ndim), strict=True)):
         count = size // factor if edge == "trim" else len(range(0, size, factor))
-        table[axis] = w.sliding(size, count, min(factor, max(size, 1)), factor, 0)
+        table[axis] = w.sliding(size, count, min(factor, max(size, 1)), min(factor, size + 1), 0)
     dtype, fewest = (
         usual_dtype(x, op) if dtype is None else dtype,
         int((nodata is not None or mask is not None) and op != "count"),
@@ -189,6 +206,18 @@ def downsample(
 
 
 @definition
-def pyramid(x: Any, factors: Any, levels: int, op: str = "mean", **options: Any) -> list[NDArray]:
-    steps = factors if np.ndim(factors) == 2 else [factors] * levels
-    return [x := downsample(x, each, op, **options) for each in steps]
+def pyramid(x: Any, factors: Any, levels: int, op: Any = "mean", **options: Any) -> list[NDArray]:
+    (cells, mask), nodata = apart(x), options.get("nodata")
+    steps = [w.each(each, cells.ndim) for each in (factors if np.ndim(factors) == 2 else [factors] * levels)]
+    if callable(op) or op in ("count", "range", "var", "std"):
+        return [downsample(x, list(block), op, **options) for block in np.cumprod(np.array(steps, object), 0)]
+    if mask is None:
+        return [x := downsample(x, each, op, **options) for each in steps]
+    # A mask says what is missing, so a valid result that equals nodata is still valid in the next level.
+    x, options = np.ma.masked_array(cells, missing(cells, mask, nodata, False)), options | {"nodata": None}
+    found = [x := downsample(x, each, op, **options) for each in steps]
+    return (
+        found
+        if nodata is None
+        else [marked(np.asarray(each), np.ma.getmaskarray(each), nodata, True) for each in found]
+    )

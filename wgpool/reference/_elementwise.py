@@ -8,10 +8,18 @@ from . import _windows as w
 from ._windows import NDArray, definition
 
 
+def _common(dtypes: list[Any]) -> Any:
+    """bfloat16 holds any dtype of one byte, and else counts as float32. Before 0.7, ml_dtypes refuses most pairs."""
+    brains = [dtype for dtype in dtypes if dtype.name == "bfloat16"]
+    if brains and all(dtype in brains or dtype.itemsize == 1 for dtype in dtypes):
+        return brains[0]
+    return np.result_type(bool, *(np.float32 if dtype in brains else dtype for dtype in dtypes))
+
+
 def _promoted(*operands: Any) -> list[NDArray]:
     """The operands in their common dtype. A Python number counts only if it is of a higher kind than the arrays."""
     numbers = [x for x in operands if type(x) in (bool, int, float)]
-    dtype = np.result_type(bool, *(w.array(x).dtype for x in operands if type(x) not in (bool, int, float)))
+    dtype = _common([w.array(x).dtype for x in operands if type(x) not in (bool, int, float)])
     if w.kind_of(dtype) != "f" and float in map(type, numbers):
         dtype = np.dtype(np.float64)
     elif dtype.kind == "b" and int in map(type, numbers):

@@ -8,6 +8,10 @@ from . import _windows as w
 from ._windows import NDArray
 
 
+class DataError(ValueError):
+    """The arguments are valid, but these data have a result that its dtype cannot express."""
+
+
 def apart(x: Any) -> tuple[NDArray, NDArray | None]:
     """The cells of `x`, and their mask if it is a masked array or has a masked cell."""
     cells, mask = _apart(x)
@@ -38,20 +42,59 @@ def is_nodata(x: NDArray, nodata: Any) -> NDArray:
     with np.errstate(all="ignore"):
         cell = np.longdouble(value).astype(np.float64).astype(x.dtype)
     # A value is rounded to the dtype, but one that is too large or too small for it is no cell's.
-    return np.asarray((x == cell) & (float(cell) == value or bool(cell != 0 and np.isfinite(cell))))
+    if not (float(cell) == value or bool(cell != 0 and np.isfinite(cell))):
+        return np.zeros(x.shape, bool)
+    is_extreme = x.itemsize >= 4 and f"{abs(value):.6g}" == "3.40282e+38"
+    extreme = np.copysign(np.finfo(np.float32).max, np.float32(np.sign(value))) if is_extreme else cell
+    return np.asarray((x == cell) | (x == extreme))
 
 
 def missing(x: NDArray, mask: NDArray | None, nodata: Any, omit: bool) -> NDArray:
     return np.asarray(is_nodata(x, nodata) | (x != x) & omit | (False if mask is None else mask))
 
 
-def marked(result: NDArray, too_few: NDArray, nodata: Any, masks: bool = False) -> NDArray:
+def holes(x: NDArray, mask: NDArray | None, nodata: Any, fill_missing: bool) -> NDArray:
+    """The elements whose results are missing, whatever their windows hold."""
+    return np.asarray(missing(x, mask, nodata, False) & (not fill_missing))
+
+
+def as_held(nodata: Any, dtype: Any) -> NDArray | None:
+    """`nodata` in this dtype, unless that cannot hold it."""
+    if nodata is None:
+        return None
+    value, kind = np.asarray(nodata).item(), w.kind_of(np.dtype(dtype))
+    if kind not in "fc" and not int(w.worst(dtype, "max")) <= value <= int(w.worst(dtype, "min")):
+        return None
+    with np.errstate(all="ignore"):
+        cell = np.array({"f": float, "c": complex}.get(kind, int)(value)).astype(dtype)
+    return cell if is_nodata(cell, value) else None
+
+
+def one_step_from(cell: NDArray) -> NDArray:
+    """The next greater number, or the next lesser if there is no greater one. A complex one changes its real part."""
+    if cell.dtype.kind == "c":
+        return np.array(complex(one_step_from(cell.real), cell.imag), cell.dtype)
+    if w.kind_of(cell.dtype) != "f":
+        return np.array(int(cell) + (1 if cell < w.worst(cell.dtype, "min") else -1), cell.dtype)
+    with np.errstate(all="ignore"):
+        above, below = (np.nextafter(cell, np.array(end, cell.dtype)) for end in (np.inf, -np.inf))
+    return np.asarray(above if np.isfinite(above) else below)
+
+
+def marked(result: NDArray, too_few: NDArray, nodata: Any, masks: bool = False, rounded: bool = True) -> NDArray:
+    """The result, with the windows that have too few cells masked, or `nodata`, or NaN.
+
+    A valid result that equals `nodata` moves by a step if it was `rounded`, as a float always was.
+    """
+    result, kind = np.asarray(result), w.kind_of(result.dtype)
+    cell = as_held(nodata, result.dtype)
+    blank = np.array({"f": np.nan, "c": complex(np.nan, np.nan)}.get(kind, 0), result.dtype) if cell is None else cell
     if masks:
-        return np.ma.masked_array(marked(result, too_few, nodata), too_few)
-    if not too_few.any():
-        return np.asarray(result)
-    value = np.asarray(nodata).item() if nodata is not None else np.nan if w.kind_of(result.dtype) == "f" else 0
-    if nodata is None and result.dtype.kind == "c":
-        value = complex(np.nan, np.nan)
-    cell = np.array({"f": float, "c": complex}.get(w.kind_of(result.dtype), int)(value), result.dtype)
-    return np.where(too_few, cell, result)
+        return np.ma.masked_array(np.where(too_few, blank, result), too_few)
+    if cell is None and kind not in "fc" and too_few.any():
+        raise DataError("a window has too few elements that are not missing, and its result has no value to say so")
+    if cell is not None and np.isfinite(cell):
+        if not rounded and kind not in "fc" and np.any((result == cell) & ~too_few):
+            raise DataError(f"a valid result is exactly {nodata}, and would read as nodata; pass a masked array")
+        result = np.where(result == cell, one_step_from(cell), result)
+    return np.where(too_few, blank, result)

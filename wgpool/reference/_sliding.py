@@ -7,7 +7,7 @@ import numpy as np
 
 from . import _windows as w
 from ._blocks import statistic, usual_dtype
-from ._gaps import apart
+from ._gaps import apart, as_held, missing
 from ._windows import NDArray, definition
 
 
@@ -50,11 +50,15 @@ def focal(
     nan_policy: str = "propagate",
     min_count: int = 1,
     nodata: Any = None,
+    fill_missing: bool = False,
     ddof: int = 0,
     q: float | None = None,
     dtype: Any = None,
 ) -> NDArray:
     (x, mask), table = apart(x), {}
+    kept = (
+        None if fill_missing or (mask is None and as_held(nodata, x.dtype) is None) else missing(x, mask, nodata, False)
+    )
     axes = list(range(x.ndim)) if axes is None else [int(axis) % x.ndim for axis in w.each(axes, 1)]
     if footprint is not None:
         footprint = np.asarray(w.array(footprint) != 0)
@@ -85,6 +89,7 @@ def focal(
         q=q,
         footprint=footprint,
         mask=mask,
+        holes=kept,
     )
 
 
@@ -94,11 +99,19 @@ def _holds(dtype: np.dtype[Any], value: Any) -> bool:
 
 @definition
 def boxes(
-    x: Any, op: str, along: dict[int, Any], dtype: Any, min_count: int, *, ddof: int = 0, q: float | None = None
+    x: Any,
+    op: str,
+    along: dict[int, Any],
+    dtype: Any,
+    min_count: int,
+    *,
+    ddof: int = 0,
+    q: float | None = None,
+    nodata: Any = None,
 ) -> NDArray:
     """What the xarray accessor computes. `along` has, for some axes, the arguments of `w.sliding` after the size."""
     x = w.array(x)
     table = {axis: w.sliding(x.shape[axis], *each) for axis, each in along.items()}
     if op in ("any", "all"):
         return np.asarray(getattr(w.gathered(x != 0, table, True), op)(-1))
-    return statistic(x, table, op, dtype, omit=True, min_count=min_count, nodata=None, ddof=ddof, q=q)
+    return statistic(x, table, op, dtype, omit=True, min_count=min_count, nodata=nodata, ddof=ddof, q=q)

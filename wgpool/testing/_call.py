@@ -17,6 +17,7 @@ from ._compare import (
     assert_rounded,
     assert_same,
     assert_sums,
+    before_stepping,
     comparable,
     finite_magnitudes,
     report,
@@ -61,6 +62,8 @@ class Call:
         if several and not (isinstance(result, tuple | list) and len(result) == len(expected)):
             raise AssertionError(f"expected {len(expected)} results, got {type(result).__name__}")
         for i, (got, want) in enumerate(zip(result, expected, strict=True) if several else [(result, expected)]):
+            if accuracy != EXACT and _can_be_missing(self):
+                got, want = before_stepping(got, want, self.kwargs.get("nodata"))
             if self.kwargs.get("q") is not None:
                 self._verify_quantile(got, want, i)
             elif accuracy == EXACT or (kind_of(want.dtype) != "f" and not accuracy.through_floats):
@@ -74,7 +77,9 @@ class Call:
                 graph = operation.graph(self.args, self.kwargs)
                 taps = [node.window.taps for node, _, _ in graph.steps if isinstance(node, Windowed)]
                 cells = max(*(form.size for form in graph.forms), *taps)
-                assert_close(got, want, magnitudes, share(accuracy, want), ones, cells)
+                assert_close(
+                    got, want, magnitudes, share(accuracy, want), ones, magnitudes.astype(np.longdouble) * cells
+                )
 
     def _verify_quantile(self, got: Any, want: NDArray, i: int) -> None:
         """It is a weighted sum of two cells. Their parts above and below 0 keep their order, and so their weights."""
@@ -111,6 +116,11 @@ class Call:
 
     def __repr__(self) -> str:
         return self.source()
+
+
+def _can_be_missing(call: Call) -> bool:
+    """Whether `nodata` is what a result of the call holds where it is missing, and only there."""
+    return call.kwargs.get("min_count") != 0 and not np.ma.isMaskedArray(call.args[0])
 
 
 def _mapped(value: Any, change: Callable[[NDArray], Any]) -> Any:

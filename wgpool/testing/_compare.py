@@ -8,6 +8,7 @@ import numpy as np
 from .._form import DType, NDArray, kind_of
 from .._ir.accuracy import SUM, Accuracy
 from .._ir.cells import Cell
+from ..reference._gaps import as_held, one_step_from
 from ..reference.ndimage._sums import Sums
 
 
@@ -27,16 +28,30 @@ def assert_rounded(got: Any, want: NDArray, tolerance: float) -> None:
     report(got, want, error <= np.where(size > 1 << 20, np.ceil(tolerance * size), 0))
 
 
+def before_stepping(got: Any, want: NDArray, nodata: Any) -> tuple[NDArray, NDArray]:
+    """A valid result that rounds to `nodata` moves by a step. Where only one of the two did so, that step is undone."""
+    got, cell = comparable(got, want), as_held(nodata, want.dtype)
+    if cell is None or not np.isfinite(cell) or want.dtype.kind in "bc":
+        return got, want
+    report(got, want, (got == cell) == (want == cell))
+    step = one_step_from(cell)
+    beyond = np.less if step > cell else np.greater
+    return np.where((got == step) & beyond(want, cell), cell, got), np.where(
+        (want == step) & beyond(got, cell), cell, want
+    )
+
+
 def assert_sums(got: Any, sums: Sums, source: DType) -> None:
     """A weighted filter: within a share of each window's sum of |weight x cell|, and then rounded once."""
     with np.errstate(all="ignore"):
         want = sums.rounded()
-    got = comparable(got, want)
+    got, want = before_stepping(got, want, None if sums.masks else sums.nodata)
     if kind_of(want.dtype) in "fc":
         for part in (np.real, np.imag)[: 1 + (want.dtype.kind == "c")]:
             # A pass may overflow although the weights of the next would have brought its sums back.
             room = math.ceil(2 / min(sums.gain or 1, 1))
-            assert_close(part(got), part(want), sums.magnitudes, share(SUM, part(want)), sums.gain, room)
+            reach = np.maximum(sums.magnitudes * room, sums.reach)
+            assert_close(part(got), part(want), sums.magnitudes, share(SUM, part(want)), sums.gain, reach=reach)
     elif kind_of(sums.values.dtype) != "f":
         assert_same(got, want)
     else:
@@ -61,11 +76,11 @@ def _assert_rounded_within(got: NDArray, want: NDArray, sums: Sums, error: NDArr
     report(got, want, right)
 
 
-def assert_close(got: Any, want: NDArray, magnitudes: Any, tolerance: float, ones: Any = 0, cells: int = 1) -> None:
+def assert_close(got: Any, want: NDArray, magnitudes: Any, tolerance: float, ones: Any = 0, reach: Any = None) -> None:
     """Within `tolerance` of `magnitudes`, which leave out NaN and infinities, plus one rounding for a float of 16 bits.
 
     `ones` is the result for an input of ones: each cell may be flushed to zero if it is subnormal.
-    `cells` is at least the size of a window, whose magnitudes may overflow the accumulator.
+    `reach` is how large a partial sum may get, by default `magnitudes`. Beyond the accumulator, it may overflow.
     """
     got, work = comparable(got, want), np.finfo(np.float64 if want.itemsize == 8 else np.float32)
     with np.errstate(all="ignore"):
@@ -82,7 +97,7 @@ def assert_close(got: Any, want: NDArray, magnitudes: Any, tolerance: float, one
             )
         right = (got == want) | (np.isnan(got) & np.isnan(want))
         right |= np.isfinite(wanted) & np.isfinite(found) & (np.abs(found - wanted) <= allowed)
-        right |= ~np.isfinite(got) & (magnitudes * cells > work.max)
+        right |= ~np.isfinite(got) & ((magnitudes if reach is None else reach) > work.max)
     report(got, want, right)
 
 

@@ -8,6 +8,7 @@ from numpy.typing import DTypeLike
 
 from .._draws.maker import Maker, Options, installed_dtypes
 from .._form import supported
+from ..reference._gaps import DataError
 from ._call import Call
 from ._operations import OPERATIONS, function as function, name_of
 
@@ -57,4 +58,18 @@ def calls(
     def call(draw: st.DrawFn) -> Call:
         return Call(name, *ARGUMENTS[name](Drawing(draw, options)), draw(st.booleans()))
 
-    return call()
+    return call().filter(_has_a_result)
+
+
+def _has_a_result(call: Call) -> bool:
+    """False if the data make the call raise, as when an exact result happens to equal `nodata`."""
+    is_range = any(isinstance(each, str) and each == "range" for each in call.args)
+    if not is_range and not (
+        OPERATIONS[call.name].takes_masks and {"nodata", "min_count", "footprint"} & {*call.kwargs}
+    ):
+        return True
+    try:
+        call.expected()
+    except DataError:
+        return False
+    return True

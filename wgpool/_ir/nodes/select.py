@@ -1,10 +1,13 @@
 """Picking a cell of each window by its place in sorted order. Unlike a reduction, that cannot be split by axis."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Self
 
 from ..._form import DType, Form
 from ..accuracy import EXACT, SUM, Accuracy
 from ..gaps import Gaps
+from ..window import Region
 from .windowed import Windowed
 
 
@@ -14,7 +17,7 @@ class Select(Windowed):
     dtype: DType  # of the result
     rank: int = 0
     share: float = 0.0  # of a quantile or a percentile, from 0 to 1
-    # See `vocabulary.selection` for what the kernels cannot tell apart.
+    # See `selections.py` for what the kernels cannot tell apart.
     gaps: Gaps = Gaps()  # noqa: RUF009 (a tuple)
 
     @property
@@ -23,3 +26,8 @@ class Select(Windowed):
 
     def results(self, *inputs: Form) -> tuple[Form, ...]:
         return (self.window.result(inputs[0], self.dtype),)
+
+    def cropped(self, region: Region, *inputs: Form) -> tuple[Self, Sequence[Region]]:
+        """Any counts lie as the results do."""
+        node, (needed, *_) = super().cropped(region, *inputs)
+        return node, [needed, region][: len(inputs)]

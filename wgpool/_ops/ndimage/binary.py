@@ -16,7 +16,7 @@ from ..._ir.reductions import window_over
 from ..._ir.settling import settled
 from ..arguments import Ints, integer
 from ..decorators import operation
-from .complex_cells import equals
+from ..nodata import is_nodata
 from .convention import chosen_axes, number, true_cells
 from .flat import Neighbourhood, reduced, under
 from .record import Filter, MaskedFilter
@@ -256,7 +256,7 @@ def binary_fill_holes(
 
     `structure` holds the steps that a path may take. See `binary_erosion`.
     """
-    x = apply("logical_not", equals(input, 0)) if input.dtype.kind == "c" else input
+    x = apply("logical_not", is_nodata(input, 0)) if input.dtype.kind == "c" else input
     nothing, background = apply("logical_and", x, False), apply("logical_not", x)
     outside = _morphed(nothing, True, structure, 0, background, True, origin, axes)
     return _result(apply("logical_not", outside), output)

@@ -7,11 +7,10 @@ import numpy as np
 
 from ..._form import DType, supported
 from ..._ir import indexing
+from ..._ir.complex_parts import joined, part_dtype, sides
 from ..._ir.elementwise import apply
 from ..._ir.graph import Value
-from ..._ir.nodes.maps import as_dtype
 from ..._ir.nodes.parts import from_parts, parts
-from ..missing import holding, is_nodata
 from .convention import Windows, number, reads_constant, result_dtype
 
 # A filter of a real array, given the dtype of its result and the constant beyond the edge.
@@ -27,23 +26,6 @@ def any_dtype(x: Value, output: Any) -> DType:
     return complex_dtype(x, output) if x.dtype.kind == "c" else result_dtype(x, output)
 
 
-def part_dtype(dtype: DType) -> DType:
-    return np.dtype(f"float{4 * dtype.itemsize}")
-
-
-def split(z: Value) -> tuple[Value, Value]:
-    """The real and the imaginary part."""
-    return _sides(parts(z))
-
-
-def _sides(pairs: Value) -> tuple[Value, Value]:
-    return indexing.entry(pairs, 0), indexing.entry(pairs, 1)
-
-
-def joined(real: Value, imaginary: Value, dtype: DType) -> Value:
-    return from_parts(indexing.stack([as_dtype(part, part_dtype(dtype)) for part in (real, imaginary)], -1))
-
-
 def linear(real_filter: RealFilter, x: Value, windowed: Windows, dtype: DType, cval: Any, omits: bool = False) -> Value:
     """A filter with real weights, of an array that may be complex. If it `omits`, a NaN part takes its whole cell."""
     cval = number("cval", cval, complex_too=x.dtype.kind == "c") if reads_constant(windowed) else 0
@@ -51,31 +33,15 @@ def linear(real_filter: RealFilter, x: Value, windowed: Windows, dtype: DType, c
         return real_filter(x, dtype, cval)
     pairs, cval = parts(x), complex(cval)
     if omits:
-        gaps = apply("logical_or", *(apply("isnan", part) for part in _sides(pairs)))
+        gaps = apply("logical_or", *(apply("isnan", part) for part in sides(pairs)))
         pairs = apply("where", indexing.stack([gaps], -1), np.nan, pairs)
         cval = cval if cval == cval else complex(np.nan, np.nan)
     if cval.real == cval.imag:
         return from_parts(real_filter(pairs, part_dtype(dtype), cval.real))
-    real, imaginary = _sides(pairs)
+    real, imaginary = sides(pairs)
     return joined(
         real_filter(real, part_dtype(dtype), cval.real), real_filter(imaginary, part_dtype(dtype), cval.imag), dtype
     )
-
-
-def equals(z: Value, value: complex) -> Value:
-    """A NaN in either part of `value` matches a NaN in either part of a cell."""
-    sides = split(z)
-    if value != value:
-        return apply("logical_or", *(apply("isnan", side) for side in sides))
-    real, imaginary = (is_nodata(*pair) for pair in zip(sides, (value.real, value.imag), strict=True))
-    if not real or not imaginary:
-        raise ValueError(f"nodata is {value!r}, which {z.dtype} cannot hold")
-    return apply("logical_and", real, imaginary)
-
-
-def filled(z: Value, condition: Value, value: complex) -> Value:
-    real, imaginary = split(z)
-    return joined(holding(value.real, condition, real), holding(value.imag, condition, imaginary), z.dtype)
 
 
 def square_root(real: Value, imaginary: Value) -> tuple[Value, Value]:

@@ -10,8 +10,8 @@ from ..._form import DType, NDArray, kind_of
 from ..._ir.graph import Value
 from ..._ir.nodes.maps import cast
 from ..._ir.reductions import reduction, window_over
+from ..._ir.selections import selection
 from ..._ir.statistics import Statistic
-from ..._ir.vocabulary import selection
 from ..arguments import fill_cell
 from ..operation import SLIDING
 from .convention import Windows, box_size, each, nearest_cell, number, reads_constant, true_cells, windows
@@ -82,9 +82,7 @@ def reduced(
     x: Value, op: str | Statistic, around: Neighbourhood, dtype: DType, cval: Any, omission: Omission = KEEPS_ALL
 ) -> Value:
     fill = around.fill(cval, x.dtype)
-    return reduction(
-        x, op, around.windowed, footprint=around.footprint, dtype=dtype, fill=fill, gaps=omission.gaps(x, dtype)
-    )
+    return reduction(x, op, around.windowed, footprint=around.footprint, dtype=dtype, fill=fill, gaps=omission.gaps)
 
 
 def mean(x: Value, around: Neighbourhood, dtype: DType, cval: Any, omission: Omission) -> Value:
@@ -94,7 +92,8 @@ def mean(x: Value, around: Neighbourhood, dtype: DType, cval: Any, omission: Omi
             # No integer of this dtype stands for it, so the mean is taken in float64, as scipy takes all.
             x = cast(x, np.dtype(np.float64))
     fill = around.fill(cval, x.dtype)
-    return reduction(x, "mean", around.windowed, dtype=dtype, fill=fill, gaps=omission.gaps(x, dtype), rounding="zero")
+    options: dict[str, Any] = {"rounding": "zero", "stays_finite": True}
+    return reduction(x, "mean", around.windowed, dtype=dtype, fill=fill, gaps=omission.gaps, **options)
 
 
 def selected(
@@ -102,7 +101,7 @@ def selected(
 ) -> Value:
     """`pick` and `place` are those of `Select`."""
     window = window_over(x, around.windowed, fill=around.fill(cval, x.dtype), footprint=around.footprint)
-    return selection(x, window, pick, dtype, gaps=omission.gaps(x, dtype), **place)
+    return selection(x, window, pick, dtype, gaps=omission.gaps, **place)
 
 
 def ranked(x: Value, rank: int, around: Neighbourhood, dtype: DType, cval: Any, omission: Omission) -> Value:

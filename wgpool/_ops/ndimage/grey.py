@@ -93,7 +93,7 @@ class _Element:
     def residue(self, a: Value, b: Value) -> Value:
         """What a top-hat leaves. Bools have no subtraction, so it is where they differ."""
         op = "not_equal" if a.dtype.kind == b.dtype.kind == "b" else "subtract"
-        return self.omission.unless_missing(self.step(op, a, b), a, b)
+        return self.step(op, a, b)
 
 
 @operation(draws.grey, kernels=EXTREMES, **FILTER)
@@ -111,6 +111,7 @@ def grey_erosion(
     nan_policy: NanPolicy = "propagate",
     min_count: int = 1,
     nodata: float | None = None,
+    fill_missing: bool = False,
     device: Device | None = None,
     memory_budget: int | None = None,
     progress: bool = False,
@@ -139,6 +140,7 @@ def grey_dilation(
     nan_policy: NanPolicy = "propagate",
     min_count: int = 1,
     nodata: float | None = None,
+    fill_missing: bool = False,
     device: Device | None = None,
     memory_budget: int | None = None,
     progress: bool = False,
@@ -163,6 +165,7 @@ def grey_opening(
     nan_policy: NanPolicy = "propagate",
     min_count: int = 1,
     nodata: float | None = None,
+    fill_missing: bool = False,
     device: Device | None = None,
     memory_budget: int | None = None,
     progress: bool = False,
@@ -187,6 +190,7 @@ def grey_closing(
     nan_policy: NanPolicy = "propagate",
     min_count: int = 1,
     nodata: float | None = None,
+    fill_missing: bool = False,
     device: Device | None = None,
     memory_budget: int | None = None,
     progress: bool = False,
@@ -211,11 +215,14 @@ def white_tophat(
     nan_policy: NanPolicy = "propagate",
     min_count: int = 1,
     nodata: float | None = None,
+    fill_missing: bool = False,
     device: Device | None = None,
     memory_budget: int | None = None,
     progress: bool = False,
 ) -> Value:
-    """The input less its opening: its small bright spots. A missing cell stays missing. See `grey_erosion`.
+    """The input less its opening: its small bright spots. See `grey_erosion`.
+
+    A missing element has no value to subtract from, so it stays missing even with `fill_missing`.
 
     Examples:
         >>> ndimage.white_tophat(np.uint8([20, 20, 90, 20, 20]), 3).tolist()
@@ -240,6 +247,7 @@ def black_tophat(
     nan_policy: NanPolicy = "propagate",
     min_count: int = 1,
     nodata: float | None = None,
+    fill_missing: bool = False,
     device: Device | None = None,
     memory_budget: int | None = None,
     progress: bool = False,
@@ -264,6 +272,7 @@ def morphological_gradient(
     nan_policy: NanPolicy = "propagate",
     min_count: int = 1,
     nodata: float | None = None,
+    fill_missing: bool = False,
     device: Device | None = None,
     memory_budget: int | None = None,
     progress: bool = False,
@@ -271,7 +280,7 @@ def morphological_gradient(
     """The dilation less the erosion. As in scipy, only an array as `output` changes the dtype. See `grey_erosion`."""
     element = _Element(**locals())
     high, low = element.dilated(input), element.eroded(input, element.dtype)
-    return element.omission.unless_missing(element.step("subtract", high, low), high, low)
+    return element.step("subtract", high, low)
 
 
 @operation(partial(draws.grey, bools=False), takes_dtype=False, **FILTER)
@@ -289,6 +298,7 @@ def morphological_laplace(
     nan_policy: NanPolicy = "propagate",
     min_count: int = 1,
     nodata: float | None = None,
+    fill_missing: bool = False,
     device: Device | None = None,
     memory_budget: int | None = None,
     progress: bool = False,
@@ -296,5 +306,4 @@ def morphological_laplace(
     """The dilation plus the erosion, less twice the input. See `morphological_gradient`."""
     element = _Element(**locals())
     high, low = element.dilated(input), element.eroded(input, element.dtype)
-    result = element.step("subtract", element.step("subtract", element.step("add", high, low), input), input)
-    return element.omission.unless_missing(result, high, low, input)
+    return element.step("subtract", element.step("subtract", element.step("add", high, low), input), input)

@@ -37,6 +37,7 @@ def maximum_filter(
     nan_policy: NanPolicy = "propagate",
     min_count: int = 1,
     nodata: float | None = None,
+    fill_missing: bool = False,
     device: Device | None = None,
     memory_budget: int | None = None,
     progress: bool = False,
@@ -58,6 +59,7 @@ def maximum_filter(
         nan_policy: With "omit", NaN is left out of its windows.
         min_count: A window with fewer cells that are not left out gives `nodata`, or else NaN.
         nodata: Cells of this value are left out, as the masked cells of a masked array are. So is a `cval` of it.
+        fill_missing: Gives an element that is `nodata` or masked the result of its window. By default it stays so.
 
     Examples:
         >>> ndimage.maximum_filter(np.uint8([1, 9, 2, 3, 1]), 3).tolist()
@@ -81,6 +83,7 @@ def minimum_filter(
     nan_policy: NanPolicy = "propagate",
     min_count: int = 1,
     nodata: float | None = None,
+    fill_missing: bool = False,
     device: Device | None = None,
     memory_budget: int | None = None,
     progress: bool = False,
@@ -104,6 +107,7 @@ def median_filter(
     nan_policy: NanPolicy = "propagate",
     min_count: int = 1,
     nodata: float | None = None,
+    fill_missing: bool = False,
     device: Device | None = None,
     memory_budget: int | None = None,
     progress: bool = False,
@@ -133,6 +137,7 @@ def rank_filter(
     nan_policy: NanPolicy = "propagate",
     min_count: int = 1,
     nodata: float | None = None,
+    fill_missing: bool = False,
     device: Device | None = None,
     memory_budget: int | None = None,
     progress: bool = False,
@@ -162,6 +167,7 @@ def percentile_filter(
     nan_policy: NanPolicy = "propagate",
     min_count: int = 1,
     nodata: float | None = None,
+    fill_missing: bool = False,
     device: Device | None = None,
     memory_budget: int | None = None,
     progress: bool = False,
@@ -194,6 +200,7 @@ def maximum_filter1d(
     nan_policy: NanPolicy = "propagate",
     min_count: int = 1,
     nodata: float | None = None,
+    fill_missing: bool = False,
     device: Device | None = None,
     memory_budget: int | None = None,
     progress: bool = False,
@@ -216,6 +223,7 @@ def minimum_filter1d(
     nan_policy: NanPolicy = "propagate",
     min_count: int = 1,
     nodata: float | None = None,
+    fill_missing: bool = False,
     device: Device | None = None,
     memory_budget: int | None = None,
     progress: bool = False,

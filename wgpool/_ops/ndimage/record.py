@@ -11,13 +11,7 @@ import numpy as np
 from ..._array import Array
 from ..._errors import ArgumentError
 from ..._form import NDArray, supported
-from ..._ir.elementwise import apply
-from ..._ir.graph import Value
-from ..masks import with_masks
-from ..missing import STAND_IN
 from ..operation import Operation, Request
-from .complex_cells import equals, filled
-from .convention import number
 
 Modes: TypeAlias = str | Sequence[str]
 NanPolicy: TypeAlias = Literal["propagate", "omit"]
@@ -67,35 +61,9 @@ class Filter(Operation):
         kwargs[name] = value
         return args
 
-    def _translated(self, values: Sequence[Value], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    def _translated(self, *arguments: Any) -> Any:
         with scipys_errors():
-            if self._has_complex_nodata(values[0], kwargs):
-                return self._without_complex_nodata(values[0], None, args, kwargs)[0]
-            return super()._translated(values, args, kwargs)
-
-    def _translated_masked(
-        self, x: Value, mask: Value, args: tuple[Any, ...], kwargs: dict[str, Any]
-    ) -> tuple[list[Value], list[Value]]:
-        if self._has_complex_nodata(x, kwargs):
-            result, own = self._without_complex_nodata(x, mask, args, kwargs)
-            return [result], [own]
-        return super()._translated_masked(x, mask, args, kwargs)
-
-    def _has_complex_nodata(self, x: Value, kwargs: dict[str, Any]) -> bool:
-        nodata = kwargs.get("nodata")
-        return self.takes_masks and x.dtype.kind == "c" and nodata is not None and nodata is not STAND_IN
-
-    def _without_complex_nodata(
-        self, z: Value, mask: Value | None, args: tuple[Any, ...], kwargs: dict[str, Any]
-    ) -> tuple[Value, Value]:
-        """The result and its mask. A window sees one part of each cell, so the cells that are `nodata` get a mask."""
-        graph = self._trace((z.form,), args, kwargs | {"nodata": STAND_IN})
-        nodata = complex(number("nodata", kwargs["nodata"], complex_too=True))
-        cval = self._given("cval", (z, *args), kwargs) or 0
-        hidden = apply("logical_or", mask, equals(z, nodata)) if mask else equals(z, nodata)
-        hides_constant = cval == nodata or (cval != cval and nodata != nodata)
-        (result,), (own,) = with_masks(graph, z, hidden, hides_constant=hides_constant)
-        return filled(result, own, nodata), own
+            return super()._translated(*arguments)
 
 
 class MaskedFilter(Filter):
@@ -117,8 +85,8 @@ class MaskedFilter(Filter):
         args = self._with("mask", arrays[1], args, kwargs) if len(arrays) > 1 else args
         return args[:1], args[1:], kwargs
 
-    def _translated(self, values: Sequence[Value], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-        return super()._translated(*self._with_mask(values, args, kwargs))
+    def _translated(self, *arguments: Any) -> Any:
+        return super()._translated(*self._with_mask(*arguments))
 
     def define(self, arrays: Sequence[NDArray], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         return super().define(*self._with_mask(arrays, args, kwargs))

@@ -15,14 +15,13 @@ from ..._ir.reductions import window_over
 from ..._ir.window import MAX_REACH
 from ..arguments import Ints, integer, is_sequence
 from ..decorators import operation
-from ..missing import cell_of
 from ..operation import SLIDING
 from .complex_cells import any_dtype, linear
-from .convention import chosen_axes, each, number, one_axis, reads_constant, windows
+from .convention import chosen_axes, each, number, one_axis, windows
 from .flat import Neighbourhood, line, mean, neighbourhood, reduced
 from .omission import Omission, refuse_omitting
 from .record import FILTER, Modes, NanPolicy
-from .sums import F64, WEIGHING, converted, magnitude, total, weighted, working_dtype
+from .sums import WEIGHING, converted, magnitude, total, weighted, working_dtype
 
 MAX_ORDER = 64
 # An axis whose sigma is no greater is left as it is.
@@ -53,6 +52,7 @@ def uniform_filter(
     nan_policy: NanPolicy = "propagate",
     min_count: int = 1,
     nodata: complex | None = None,
+    fill_missing: bool = False,
     device: Device | None = None,
     memory_budget: int | None = None,
     progress: bool = False,
@@ -80,6 +80,7 @@ def uniform_filter1d(
     nan_policy: NanPolicy = "propagate",
     min_count: int = 1,
     nodata: complex | None = None,
+    fill_missing: bool = False,
     device: Device | None = None,
     memory_budget: int | None = None,
     progress: bool = False,
@@ -151,10 +152,6 @@ def _gaussian(
     if not bells:
         alone = Neighbourhood({})
         return linear(lambda part, dtype, _: reduced(part, "max", alone, dtype, 0, omission), x, {}, dtype, 0)
-    if x.dtype.kind != "c" and reads_constant(windowed) and omission.takes(cval := number("cval", cval), x.dtype):
-        # The border is to be left out, so it must be a cell of the input's type.
-        x = x if cell_of(cval, x.dtype) else converted(x, F64)
-        cval = np.array(cval).astype(x.dtype).item()
     weights = {axis: bell.weights() for axis, bell in bells.items()}
     return weighted(x, windowed, weights, dtype, cval, nearest=True, smooths=smooths, omission=omission)
 
@@ -174,6 +171,7 @@ def gaussian_filter(
     nan_policy: NanPolicy = "propagate",
     min_count: int = 1,
     nodata: complex | None = None,
+    fill_missing: bool = False,
     device: Device | None = None,
     memory_budget: int | None = None,
     progress: bool = False,
@@ -213,6 +211,7 @@ def gaussian_filter1d(
     nan_policy: NanPolicy = "propagate",
     min_count: int = 1,
     nodata: complex | None = None,
+    fill_missing: bool = False,
     device: Device | None = None,
     memory_budget: int | None = None,
     progress: bool = False,

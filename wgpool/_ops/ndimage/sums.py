@@ -7,12 +7,13 @@ from typing import Any
 import numpy as np
 
 from ..._form import DType, NDArray, kind_of
+from ..._ir.complex_parts import joined, part_dtype, split
 from ..._ir.elementwise import apply
 from ..._ir.graph import Value
 from ..._ir.nodes.maps import as_dtype, cast
 from ..._ir.nodes.parts import from_parts, parts
 from ..._ir.weighted import correlation
-from .complex_cells import any_dtype, complex_dtype, joined, linear, part_dtype, split, square_root
+from .complex_cells import any_dtype, complex_dtype, linear, square_root
 from .convention import Windows, number, reads_constant
 from .omission import KEEPS_ALL, Omission
 
@@ -33,17 +34,20 @@ def weighted(
     """`correlation`, of an array that may be complex."""
 
     def real_filter(part: Value, dtype: DType, cval: Any) -> Value:
-        gaps = omission.gaps(part, dtype)
-        return correlation(part, windowed, weights, dtype=dtype, cval=cval, gaps=gaps, **options)
+        return correlation(part, windowed, weights, dtype=dtype, cval=cval, gaps=omission.gaps, **options)
 
     return linear(real_filter, x, windowed, dtype, cval, omits=omission.nan)
 
 
-def correlated(x: Value, windowed: Windows, weights: NDArray, output: Any, cval: Any, separable: bool = False) -> Value:
+def correlated(
+    x: Value, windowed: Windows, weights: NDArray, output: Any, cval: Any, separable: bool, omission: Omission
+) -> Value:
     """With a caller's weights, which may be complex too. They lie along one axis if they are `separable`."""
 
     def with_real(weights: NDArray, dtype: DType, part: Value = x, cval: Any = cval) -> Value:
-        return weighted(part, windowed, dict.fromkeys(windowed, weights) if separable else weights, dtype, cval)
+        return weighted(
+            part, windowed, dict.fromkeys(windowed, weights) if separable else weights, dtype, cval, omission
+        )
 
     if weights.dtype.kind != "c":
         return with_real(weights, any_dtype(x, output))

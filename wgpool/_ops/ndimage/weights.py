@@ -12,7 +12,8 @@ from ..arguments import Ints
 from ..decorators import operation
 from .complex_cells import any_dtype
 from .convention import chosen_axes, one_axis, small_array, windows
-from .record import FILTER, Modes
+from .omission import KEEPS_ALL, Omission, refuse_omitting
+from .record import FILTER, Modes, NanPolicy
 from .sums import WEIGHING, converted, correlated, weighted
 
 
@@ -24,15 +25,27 @@ def _with_weights(
     mode: Any,
     cval: Any,
     origin: Any,
+    missing: tuple[Any, Any, Any],
     convolves: bool,
     separable: bool = False,
 ) -> Value:
-    """A convolution mirrors its weights, and a correlation conjugates them."""
+    """A convolution mirrors its weights, and a correlation conjugates them.
+
+    `missing` is the `nan_policy`, the `min_count` and the `nodata`.
+    """
     weights = small_array("weights", weights, len(axes), complex_too=True)
     windowed = windows(x, axes, weights.shape, origin, mode, ascending=True, mirrored=convolves)
+    with np.errstate(all="ignore"):
+        if weights.dtype.kind == "c" or (weights < 0).any() or not 0 < weights.astype(float).sum() < np.inf:
+            refuse_omitting(*missing, "weights that are complex, negative, all zero or not finite")
+    omission = Omission.of(x, max(int(np.count_nonzero(weights)), 1), *missing)
     if weights.dtype.kind == "c" and not convolves:
         weights = weights.conj()
-    return correlated(x, windowed, np.asarray(np.flip(weights) if convolves else weights), output, cval, separable)
+    # Only dense weights can say that the cell under a weight of 0 does not count.
+    separable = separable and (omission == KEEPS_ALL or bool(weights.all()))
+    return correlated(
+        x, windowed, np.asarray(np.flip(weights) if convolves else weights), output, cval, separable, omission
+    )
 
 
 @operation(draws.correlate, kernels=WEIGHING, takes_complex=True, **FILTER)
@@ -45,6 +58,10 @@ def correlate(
     origin: Ints = 0,
     *,
     axes: Ints | None = None,
+    nan_policy: NanPolicy = "propagate",
+    min_count: int = 1,
+    nodata: complex | None = None,
+    fill_missing: bool = False,
     device: Device | None = None,
     memory_budget: int | None = None,
     progress: bool = False,
@@ -54,11 +71,15 @@ def correlate(
     `weights` has one axis for each of `axes`. Complex weights are conjugated. A weight of 0 leaves its cell out, so
     a NaN there does not spread. Whole weights on integers are exact, and any other integer result is truncated.
 
+    If no weight is negative, missing elements can be left out. The sum of the others is then scaled up to the whole
+    weight, so a flat image stays flat. With whole weights, an integer result is rounded to nearest.
+
     Examples:
         >>> ndimage.correlate(np.int16([1, 2, 4, 8]), [-1, 0, 1], mode="nearest").tolist()
         [1, 3, 6, 4]
     """
-    return _with_weights(input, chosen_axes(input, axes), weights, output, mode, cval, origin, convolves=False)
+    chosen, missing = chosen_axes(input, axes), (nan_policy, min_count, nodata)
+    return _with_weights(input, chosen, weights, output, mode, cval, origin, missing, convolves=False)
 
 
 @operation(draws.correlate1d, takes_complex=True, **FILTER)
@@ -71,13 +92,17 @@ def correlate1d(
     cval: complex = 0.0,
     origin: int = 0,
     *,
+    nan_policy: NanPolicy = "propagate",
+    min_count: int = 1,
+    nodata: complex | None = None,
+    fill_missing: bool = False,
     device: Device | None = None,
     memory_budget: int | None = None,
     progress: bool = False,
 ) -> Value:
     """`correlate` along one axis. As in scipy, a NaN spreads even under a weight of 0."""
-    chosen = [one_axis(input, axis)]
-    return _with_weights(input, chosen, weights, output, mode, cval, origin, convolves=False, separable=True)
+    chosen, missing = [one_axis(input, axis)], (nan_policy, min_count, nodata)
+    return _with_weights(input, chosen, weights, output, mode, cval, origin, missing, convolves=False, separable=True)
 
 
 @operation(draws.correlate, takes_complex=True, **FILTER)
@@ -90,12 +115,17 @@ def convolve(
     origin: Ints = 0,
     *,
     axes: Ints | None = None,
+    nan_policy: NanPolicy = "propagate",
+    min_count: int = 1,
+    nodata: complex | None = None,
+    fill_missing: bool = False,
     device: Device | None = None,
     memory_budget: int | None = None,
     progress: bool = False,
 ) -> Value:
     """`correlate` with the weights mirrored about their origin, and not conjugated."""
-    return _with_weights(input, chosen_axes(input, axes), weights, output, mode, cval, origin, convolves=True)
+    chosen, missing = chosen_axes(input, axes), (nan_policy, min_count, nodata)
+    return _with_weights(input, chosen, weights, output, mode, cval, origin, missing, convolves=True)
 
 
 @operation(draws.correlate1d, takes_complex=True, **FILTER)
@@ -108,13 +138,17 @@ def convolve1d(
     cval: complex = 0.0,
     origin: int = 0,
     *,
+    nan_policy: NanPolicy = "propagate",
+    min_count: int = 1,
+    nodata: complex | None = None,
+    fill_missing: bool = False,
     device: Device | None = None,
     memory_budget: int | None = None,
     progress: bool = False,
 ) -> Value:
     """`convolve` along one axis. As in scipy, a NaN spreads even under a weight of 0."""
-    chosen = [one_axis(input, axis)]
-    return _with_weights(input, chosen, weights, output, mode, cval, origin, convolves=True, separable=True)
+    chosen, missing = [one_axis(input, axis)], (nan_policy, min_count, nodata)
+    return _with_weights(input, chosen, weights, output, mode, cval, origin, missing, convolves=True, separable=True)
 
 
 def _edges(x: Value, axis: Any, across: list[int], output: Any, mode: Any, cval: Any) -> Value:

@@ -1,14 +1,12 @@
 """Chooses the kernel for a selection by rank."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 
 from ..._errors import WgpoolError
 from ..._ir.cells import F64, sum_type
 from ..._ir.nodes.select import Select
-from ..._ir.reducers import Sum
+from ..._ir.reducers import Sum, headroom_for
 from ..._ir.wrappers import Wrapped
-from ..binding import bound_tiles
 from ..builder import Builder, Placed
 from ..passes import Pass
 from ..tiles import hull
@@ -27,22 +25,21 @@ _DESIGNS: dict[str, Callable[[Ranking], Emit | None]] = {
 
 
 def select(node: Select, builder: Builder, inputs: Sequence[Placed], results: Sequence[Placed]) -> None:
-    (x,), (result,), limits = inputs, results, builder.limits
+    (x, *counts), (result,), limits = inputs, results, builder.limits
     if not result.form.size:
         return
     source, sink, window = x.view.cell, result.view.cell, node.window.laid_out(x.form.order)
     # A quantile lies anywhere between two cells, which takes a float.
     work = sum_type(source, F64 if node.pick == "quantile" and sink.kind != "f" else sink, 2)
-    mean_of_two = Sum(source, sink, work, "even")
+    mean_of_two = Sum(source, sink, work, "even", headroom=headroom_for(source, work, 2))
     pass_ = Pass(window.axes, Wrapped(mean_of_two), footprint=window.footprint).simplified()
-    whole = Ranking(node, builder, pass_)
+    whole = Ranking(node, builder, pass_, *(each.view for each in counts))
     table_bytes = 0 if pass_.is_box else 4 * len(pass_.windowed) * whole.taps
     needed = max(hull(pass_.axes, [1] * len(pass_.axes)) * source.size, table_bytes, whole.row * whole.key.size)
     if needed > min(limits.binding_bytes, 1 << 30):
         raise WgpoolError(f"a window of {whole.taps:,} cells is too large to rank in one binding of this device")
     most = builder.max_groups * min(limits.workgroup, in_registers.SHARED_WORKGROUP)
-    for tile, (cells,), (ranked,) in bound_tiles(builder, pass_.axes, [x.view], [result.view], most):
-        part = replace(whole, pass_=replace(pass_, axes=tile.axes))
+    for part, cells, ranked in whole.tiles(x.view, result.view, most):
         _choose(part)([(cells, part.pass_.cells), (ranked, part.pass_.outputs)])
 
 

@@ -72,4 +72,4 @@ def search(ranking: Ranking) -> Emit | None:
 def _for_each_window(ranking: Ranking, shader: Shader, bound: Bound, sweeps: int) -> None:
     builder, outputs = ranking.builder, ranking.pass_.outputs
     work = outputs * ranking.taps * ranking.source.words * sweeps
-    builder.dispatch(shader, bound, ranking.params(outputs), ceil_div(outputs, builder.limits.workgroup), work)
+    ranking.dispatch(shader, bound, ranking.params(outputs), ceil_div(outputs, builder.limits.workgroup), work)

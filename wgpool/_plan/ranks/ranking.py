@@ -1,8 +1,8 @@
 """What all the kernels that include common/ranking.wgsl are told."""
 
 import math
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -13,7 +13,8 @@ from ..._ir.cells import Cell, integer
 from ..._ir.nodes.select import Select
 from ..._program import Shader
 from ..._shaders.templates import wgsl
-from ..builder import Bound, Builder
+from ..binding import bound_tiles
+from ..builder import Bound, Builder, View
 from ..kernels.geometry import AxisVariant, axis_params, fill_bits
 from ..kernels.launch import power_of_two_above
 from ..passes import Pass
@@ -35,6 +36,18 @@ class Ranking:
     node: Select
     builder: Builder
     pass_: Pass
+    counts: View | None = None  # for each result, the cells of its window that are not missing
+
+    def tiles(self, source: View, sink: View, most: int) -> Iterator[tuple["Ranking", View, View]]:
+        """Parts that fit the bindings and have at most so many results, each with its input and its result."""
+        counts = [self.counts] if self.counts else []
+        tiles = bound_tiles(self.builder, self.pass_.axes, [source], [sink, *counts], most, len(counts))
+        for tile, (cells,), (ranked, *own) in tiles:
+            yield replace(self, pass_=replace(self.pass_, axes=tile.axes), counts=next(iter(own), None)), cells, ranked
+
+    def dispatch(self, shader: Shader, bound: Bound, params: dict[str, Any], groups: int, work: int = 0) -> None:
+        counts = [(self.counts, self.pass_.outputs)] if self.counts else []
+        self.builder.dispatch(shader, [*bound, *counts], params, groups, work)
 
     @property
     def source(self) -> Cell:
@@ -60,8 +73,9 @@ class Ranking:
 
     @property
     def marks_gaps(self) -> bool:
-        """Whether missing cells are known by their keys. If not, the axes say how many cells a window has."""
-        return self.source.kind == "f" or bool(self.node.gaps.nodata) or self.node.window.has_cut_footprint
+        """Whether missing cells are known by their keys. If not, `counts` or the axes count a window's others."""
+        node = self.node
+        return not self.counts and (self.source.kind == "f" or bool(node.gaps.nodata) or node.window.has_cut_footprint)
 
     @property
     def is_small(self) -> bool:
@@ -86,7 +100,7 @@ class Ranking:
     def fixed_rank(self) -> int | None:
         """The place of the result in its sorted window, if that is one place, and the same in every window."""
         node, taps = self.node, self.taps
-        omits = node.gaps.nodata or (node.gaps.nan and self.source.kind == "f")
+        omits = node.gaps.leaves_out(self.source) or node.gaps.beside
         if omits or node.gaps.min_count > taps or any(axis.is_cut_by_edge for axis in self.windowed):
             return None
         if node.pick == "rank":
@@ -102,6 +116,8 @@ class Ranking:
             omit_nan=self.node.gaps.nan,
             nodata=bool(self.node.gaps.nodata),
             marks_gaps=self.marks_gaps,
+            counted=bool(self.counts),
+            steps_aside=bool(self.node.gaps.beside),
             footprint=not self.pass_.is_box,
             looped=tuple(self.pass_.windowed),
             axes=tuple(AxisVariant.of(axis, general) for axis in self.pass_.axes),
@@ -118,6 +134,7 @@ class Ranking:
             "gaps": node.gaps.params(self.source, self.pass_.sink),
             "fill": fill_bits(node.window.fill, self.source),
             "row": self.row,
+            "reducer": self.pass_.wrapped.reducer.params() or {"headroom": 0, "zero": 0},
             "axes": axis_params(self.pass_.axes, per_axis),
             **own,
         }

@@ -1,13 +1,11 @@
 """The kernels that sort cells together: rank_tile.wgsl a tile of windows, and rank_sort.wgsl each window by itself."""
 
 import math
-from dataclasses import replace
 from typing import Any
 
 from ..._ir.cells import U32
 from ..._program import ceil_div
 from ..._shaders.templates import wgsl
-from ..binding import bound_tiles
 from ..builder import Bound, Builder, View
 from . import tile_shape
 from .networks import sorting_network
@@ -39,7 +37,7 @@ def sorted_tiles(ranking: Ranking) -> Emit | None:
             shader = ranking.shader("rank_tile", general, stage=stage, workgroup=tile.workgroup, **more)
             params = ranking.params(items, per_axis, kernel=own | {"first_tile": first})
             # Its loops are short and many, so the counters that naga would add take a tenth of its time.
-            builder.dispatch(shader._replace(loops_end=True), views, params, groups, int(cost / INSTRUCTIONS))
+            ranking.dispatch(shader._replace(loops_end=True), views, params, groups, int(cost / INSTRUCTIONS))
 
         picking: dict[str, Any] = {
             "words": tile.words,
@@ -67,9 +65,8 @@ def sorted_tiles(ranking: Ranking) -> Emit | None:
 def sorted_windows(ranking: Ranking) -> Emit:
     def emit(bound: Bound) -> None:
         (source, _), (sink, _) = bound
-        builder, most = ranking.builder, _most_keys(ranking) // ranking.row
-        for tile, (cells,), (ranked,) in bound_tiles(builder, ranking.pass_.axes, [source], [sink], most):
-            _sort_windows(replace(ranking, pass_=replace(ranking.pass_, axes=tile.axes)), cells, ranked)
+        for part in ranking.tiles(source, sink, _most_keys(ranking) // ranking.row):
+            _sort_windows(*part)
 
     return emit
 
@@ -82,7 +79,7 @@ def _sort_windows(ranking: Ranking, source: View, sink: View) -> None:
 
     def run(stage: str, items: int, views: Bound) -> None:
         shader = ranking.shader("rank_sort", stage=stage)
-        builder.dispatch(shader, views, ranking.params(items), ceil_div(items, builder.limits.workgroup))
+        ranking.dispatch(shader, views, ranking.params(items), ceil_div(items, builder.limits.workgroup))
 
     run("collect", cells, [(source, ranking.pass_.cells), *ranking.table(), keys, *votes])
     _sort_rows(builder, *keys, ranking.row)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from .. import _blocks, _windows as w
-from .._gaps import apart, marked, missing
+from .._gaps import apart, holes, marked, missing
 from .._windows import kind_of
 from ._borders import delivered, dtype_of, has_constant, held, padded, reaches
 
@@ -24,12 +24,13 @@ def filtered(
     nan_policy: str = "propagate",
     min_count: int = 1,
     nodata: Any = None,
+    fill_missing: bool = False,
     place: Any = 0,
     flipped: bool = False,
 ) -> Any:
     """`place` is a rank or a percentile."""
     (x, mask), cells = apart(x), None
-    shape = x.shape
+    shape, kept = x.shape, holes(x, mask, nodata, fill_missing)
     if footprint is not None:
         cells = w.array(footprint).astype(bool)
         size, cells = cells.shape, None if cells.all() else np.flip(cells) if flipped else cells
@@ -41,7 +42,8 @@ def filtered(
     for axis, (before, after, _) in reach.items():
         table[axis] = w.sliding(before + x.shape[axis] + after, x.shape[axis], before + 1 + after, 1, 0)
     x = padded(x, reach, cval if x.dtype.kind == "c" else held(cval, x.dtype))
-    absent = missing(x, None if mask is None else padded(mask, reach, False), nodata, nan_policy == "omit")
+    hidden = padded(np.zeros(shape, bool) if mask is None else mask, reach, bool(cval == nodata))
+    absent = missing(x, hidden, nodata, nan_policy == "omit")
     if cells is None and op in ("max", "min", "mean"):
         counts, result = w.fold((~absent).astype(np.int64), table, np.add, 0), np.empty(shape, dtype)
         for part in (np.real, np.imag)[: 1 + (x.dtype.kind == "c")]:
@@ -53,7 +55,8 @@ def filtered(
         if op == "percentile":
             place = (counts * float(place + 100 * (place < 0)) / 100).astype(np.int64)
         result = _blocks.ranked(values, real, op, -1 if op == "max" else place, dtype, False, 1)
-    return delivered(marked(result, np.asarray(counts < min_count), nodata, mask is not None), output)
+    rounded = op == "mean" or kind_of(x.dtype) == "f"
+    return delivered(marked(result, (counts < min_count) | kept, nodata, mask is not None, rounded), output)
 
 
 def _with_footprint(op: str) -> Callable[..., Any]:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from .. import _blocks, _windows as w
-from .._gaps import apart, marked, missing
+from .._gaps import apart, holes, marked, missing
 from .._windows import NDArray, kind_of
 from ._borders import delivered, dtype_of, has_constant, held, is_array, reaches, taps
 from ._flat import filtered
@@ -74,9 +74,15 @@ def _definition(
         origin: Any = 0,
         *,
         axes: Any = None,
+        fill_missing: bool = False,
         **nans: Any,
     ) -> Any:
-        x, mask = apart(input)
+        (x, mask), nodata, omit = apart(input), nans.get("nodata"), nans.get("nan_policy") == "omit"
+        absent, rounded, nans = (
+            holes(x, mask, nodata, fill_missing),
+            kind_of(x.dtype) == "f",
+            nans | {"fill_missing": True},
+        )
         x = x if mask is None else np.ma.masked_array(x, mask)
         erode, dilate = (
             functools.partial(_extreme, op, size, footprint, structure, mode, cval, origin, axes, nans)
@@ -84,13 +90,13 @@ def _definition(
         )
         dtype = dtype_of(x, output if takes_dtype or is_array(output) else None)
         terms = compose(x, erode, dilate, dtype)
-        if join is None:
-            return delivered(terms[0], output)
-        nodata, omit, sides = nans.get("nodata"), nans.get("nan_policy") == "omit", list(map(apart, terms))
-        result = join(*(cells for cells, _ in sides), dtype)
+        sides = list(map(apart, terms))
+        result = sides[0][0] if join is None else join(*(cells for cells, _ in sides), dtype)
         if nodata is not None or mask is not None:
-            absent = functools.reduce(np.logical_or, (missing(*side, nodata, omit) for side in sides))
-            result = marked(result, np.asarray(absent), nodata, mask is not None)
+            absent = functools.reduce(
+                np.logical_or, (missing(*side, nodata, omit and bool(join)) for side in sides), absent
+            )
+            result = marked(result, np.asarray(absent), nodata, mask is not None, rounded)
         return delivered(result, output)
 
     return w.definition(filter)

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .. import _blocks, _windows as w
-from .._gaps import apart, marked, missing
+from .._gaps import apart, holes, marked, missing
 from .._windows import NDArray, kind_of
 from ._borders import Reach, axes_of, delivered, dtype_of, each, has_constant, reaches, taps
 
@@ -27,6 +27,7 @@ class Sums(NamedTuple):
     too_few: NDArray | None = None  # the windows that give `nodata`, if cells are left out
     nodata: Any = None
     masks: bool = False  # whether those windows are masked
+    reach: Any = 0  # where separable weights hold a 0, about the most that a partial sum can be
 
     def rounded(self) -> NDArray:
         values = np.asarray(self.values)
@@ -92,7 +93,58 @@ def _sums(x: NDArray, passes: list[Pass], dtype: Any, cval: Any, skips_zeros: bo
         )
 
     values = _passed(wide(x), [(reach, wide(weights)) for reach, weights in passes], wide(cval), skips_zeros)
-    return Sums(values, magnitudes, float(np.prod([weights.sum() for _, weights in sizes])), dtype)
+    most: Any = 0
+    if len(passes) > 1 and not all(weights.all() for _, weights in sizes):
+        # A cell under a weight of 0 is in no magnitude, but another axis may have summed it first.
+        at_least_once = [
+            (reach, weights if weights.all() else np.where(weights, weights, 1)) for reach, weights in sizes
+        ]
+        most = _passed(_magnitudes(x), at_least_once, _magnitudes(cval), True)
+    return Sums(values, magnitudes, float(np.prod([weights.sum() for _, weights in sizes])), dtype, reach=most)
+
+
+def _normalised(
+    x: NDArray,
+    mask: NDArray | None,
+    passes: list[Pass],
+    dtype: Any,
+    cval: Any,
+    nan_policy: str = "propagate",
+    min_count: int = 1,
+    nodata: Any = None,
+    fill_missing: bool = False,
+) -> Sums | None:
+    """The sums over the cells that are not missing, scaled up to the whole weight. None if no cell can be missing."""
+    omit, floats, masks = nan_policy == "omit", np.dtype(float), mask is not None
+    has_nan = kind_of(x.dtype) in "fc" or (cval != cval and any(has_constant(reach) for reach, _ in passes))
+    if not (omit and has_nan) and min_count == 1 and nodata is None and not masks:
+        return None
+    there, kept = ~missing(x, mask, nodata, omit), holes(x, mask, nodata, fill_missing)
+    rounds = kind_of(x.dtype) == "c" or (kind_of(x.dtype) == "f" and not np.iscomplexobj(cval))
+    constant = np.asarray(cval).astype(x.dtype) if rounds else np.asarray(cval)
+    border = not missing(constant, None, nodata, omit)
+    sums = _sums(np.where(there, x, np.zeros_like(x)), passes, floats, cval if border else 0, skips_zeros=True)
+    share = _sums(there, passes, floats, border).values / sums.gain
+    counts, full = np.ones(x.shape) * there, 1
+    for reach, weights in passes:
+        counts, full = (
+            _passed(counts, [(reach, weights != 0)], full * border, True),
+            full * int(np.count_nonzero(weights)),
+        )
+    too_few = np.asarray((counts < min_count) | kept)
+    values = np.where(too_few, np.nan, sums.values / share)
+    return Sums(values, _magnitudes(sums.magnitudes / share), sums.gain, dtype, True, too_few, nodata, masks)
+
+
+def _correlated(input: Any, lay: Callable[[NDArray], Pass], output: Any, cval: Any, dense: bool, **nans: Any) -> Sums:
+    x, mask = apart(input)
+    reach, weights = lay(x)
+    dtype = dtype_of(x, output, [weights])
+    if np.iscomplexobj(weights) or (weights < 0).any() or not weights.any():
+        x = w.array(input)  # such weights cannot leave cells out
+    elif sums := _normalised(x, mask, [(reach, weights)], dtype, cval, **nans):
+        return sums._replace(nearest=_is_whole(weights) and (_is_whole(cval) or not has_constant(reach)))
+    return _sums(x, [(reach, weights)], dtype, cval, skips_zeros=dense)
 
 
 def _along(x: NDArray, axis: int, weights: Any, mode: Any, origin: int = 0, flipped: bool = False) -> Pass:
@@ -113,10 +165,13 @@ def _with_weights(convolves: bool) -> tuple[Callable[..., Any], Callable[..., An
         origin: Any = 0,
         *,
         axes: Any = None,
+        **nans: Any,
     ) -> Sums:
-        x, weights = w.array(input), laid(weights)
-        reach = reaches(x, axes, weights.shape, origin, mode, is_array=True, flipped=convolves)
-        return _sums(x, [(reach, weights)], dtype_of(x, output, [weights]), cval, skips_zeros=True)
+        def lay(x: NDArray) -> Pass:
+            own = laid(weights)
+            return reaches(x, axes, own.shape, origin, mode, is_array=True, flipped=convolves), own
+
+        return _correlated(input, lay, output, cval, True, **nans)
 
     def filter1d(
         input: Any,
@@ -126,9 +181,12 @@ def _with_weights(convolves: bool) -> tuple[Callable[..., Any], Callable[..., An
         mode: str = "reflect",
         cval: complex = 0.0,
         origin: int = 0,
+        **nans: Any,
     ) -> Sums:
-        x, weights = w.array(input), laid(weights)
-        return _sums(x, [_along(x, axis, weights, mode, origin, convolves)], dtype_of(x, output, [weights]), cval)
+        def lay(x: NDArray) -> Pass:
+            return _along(x, axis, laid(weights), mode, origin, convolves)
+
+        return _correlated(input, lay, output, cval, False, **nans)
 
     return weighted(filter), weighted(filter1d)
 
@@ -153,7 +211,8 @@ def _joined(x: NDArray, terms: list[Sums], dtype: Any, squares: bool = False) ->
     elif squares:
         values = np.hypot.reduce([np.abs(term.values) for term in terms])
     magnitudes = np.asarray(sum(term.magnitudes for term in terms))
-    return Sums(np.asarray(values), magnitudes, sum(term.gain for term in terms), dtype, terms[0].nearest)
+    gain, reach = sum(term.gain for term in terms), sum(term.reach for term in terms)
+    return Sums(np.asarray(values), magnitudes, gain, dtype, terms[0].nearest, reach=reach)
 
 
 @weighted
@@ -183,10 +242,8 @@ def _gaussian(
     truncate: float,
     radius: Any,
     axes: Any,
-    nan_policy: str = "propagate",
-    min_count: int = 1,
-    nodata: Any = None,
     mask: NDArray | None = None,
+    **nans: Any,
 ) -> Sums:
     axes, passes, floats = axes_of(x, axes), [], np.dtype(float)
     for axis, s, n, r, own in zip(
@@ -194,26 +251,11 @@ def _gaussian(
     ):
         if s > 1e-15:
             passes.append(_along(x, axis, _bell(float(s), n, int(truncate * float(s) + 0.5) if r is None else r), own))
-    omit, masks = nan_policy == "omit", mask is not None
-    there = ~missing(x, mask, nodata, omit)
-    if not passes and x.dtype.kind in "iub":
-        return Sums(x, _magnitudes(x), 1, dtype, False, np.asarray(there < min_count), nodata, masks)
     if mask is not None and any(each(order, len(axes))):
-        x, masks = w.array(np.ma.masked_array(x, mask)), False  # a derivative cannot leave cells out
-    if not omit and min_count == 1 and nodata is None and not masks:
-        return _sums(x, passes, floats, cval)._replace(dtype=dtype, nearest=bool(passes))
-    rounds = kind_of(x.dtype) == "c" or (kind_of(x.dtype) == "f" and not np.iscomplexobj(cval))
-    constant = np.asarray(cval).astype(x.dtype) if rounds else np.asarray(cval)
-    border = not missing(constant, None, nodata, omit)
-    sums = _sums(np.where(there, x, np.zeros_like(x)), passes, floats, cval if border else 0)
-    weight = _sums(there, passes, floats, border).values
-    boxes = [(reach, np.ones(len(weights))) for reach, weights in passes]
-    counts, full = np.ones(x.shape) * there, 1
-    for box in boxes:
-        counts, full = _passed(counts, [box], full * border, False), full * len(box[1])
-    too_few = np.asarray(counts < min_count)
-    values = np.where(too_few, np.nan, sums.values / weight)
-    return Sums(values, _magnitudes(sums.magnitudes / weight), 1, dtype, bool(passes), too_few, nodata, masks)
+        x, mask = w.array(np.ma.masked_array(x, mask)), None  # a derivative cannot leave cells out
+    sums = _normalised(x, mask, passes, dtype, cval, **nans) or _sums(x, passes, floats, cval)._replace(dtype=dtype)
+    # Without a pass, integers need not go through floats.
+    return sums._replace(values=x if not passes and x.dtype.kind in "iub" else sums.values, nearest=bool(passes))
 
 
 @weighted
