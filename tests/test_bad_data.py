@@ -9,7 +9,6 @@ from wgpool._gpu.dispatcher import MAX_PENDING_CHECKS
 
 from .support import needs, noise, shared_device
 
-pytestmark = pytest.mark.driver
 OUTSIDE = "an unpooling index is outside the 4 elements"
 
 
@@ -18,6 +17,7 @@ def unpooled(last_index, device=None):
     return wgpool.max_unpool1d(wgpool.to_device(values, device), wgpool.to_device(indices, device), 2)
 
 
+@pytest.mark.driver
 @pytest.mark.parametrize("kind", ["full", "tiny"])
 @pytest.mark.parametrize("index", [4, -1, 2**32, -(2**63)])
 def test_an_index_out_of_range_raises_at_each_read(index, kind):
@@ -58,6 +58,7 @@ def test_checks_that_are_never_read_do_not_pile_up(device):
     assert_array_equal(total.numpy(), np.float32([[[1, 0, 0, 2]]]) * (3 * MAX_PENDING_CHECKS + 1))
 
 
+@pytest.mark.driver
 @pytest.mark.parametrize("sample", [1.5, -0.5, np.nan])
 def test_a_random_sample_outside_0_to_1(sample):
     samples = wgpool.to_device(np.float32([[[0.5, sample]]]))

@@ -255,3 +255,16 @@ def test_the_judge_allows_one_step_and_not_two(dtype):
     assert_close(one, want, want, 1e-5)
     with pytest.raises(AssertionError, match="2 of 2 cells"):
         assert_close(two, want, want, 1e-5)
+
+
+def test_the_reference_promotes_bfloat16_without_asking_ml_dtypes(monkeypatch):
+    """Before 0.7, it has no common type with float16."""
+    brain, result_type = needs("ml_dtypes").bfloat16, np.result_type
+
+    def as_before(*dtypes):
+        assert brain not in dtypes
+        return result_type(*dtypes)
+
+    monkeypatch.setattr(np, "result_type", as_before)
+    for other, common in ("f2", "f4"), ("u1", brain), ("i2", "f4"), ("i4", "f8"), (brain, brain):
+        assert wgpool.reference.maximum(np.ones(1, brain), np.ones(1, other)).dtype == common

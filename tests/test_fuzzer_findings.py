@@ -9,7 +9,7 @@ import wgpool
 from wgpool._draws import filters
 from wgpool.testing import Call, verify_gradient
 
-from .support import needs, noise, run, shared_device
+from .support import noise, run, shared_device
 
 pytestmark = pytest.mark.driver
 
@@ -87,16 +87,3 @@ def test_the_judge_allows_an_overflow_under_a_separable_weight_of_zero():
     call.verify(np.float32([[[np.inf, np.nan, -np.inf]]]))
     with pytest.raises(AssertionError, match="1 of 3 cells are wrong"):
         Call("ndimage.sobel", (np.float32([[[1, 2, 3]]]),)).verify(np.float32([[[16, np.nan, 16]]]))
-
-
-def test_the_reference_promotes_bfloat16_without_asking_ml_dtypes(monkeypatch):
-    """Before 0.7, it has no common type with float16."""
-    brain, result_type = needs("ml_dtypes").bfloat16, np.result_type
-
-    def as_before(*dtypes):
-        assert brain not in dtypes
-        return result_type(*dtypes)
-
-    monkeypatch.setattr(np, "result_type", as_before)
-    for other, common in ("f2", "f4"), ("u1", brain), ("i2", "f4"), ("i4", "f8"), (brain, brain):
-        assert wgpool.reference.maximum(np.ones(1, brain), np.ones(1, other)).dtype == common

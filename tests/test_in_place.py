@@ -4,7 +4,10 @@ import errno
 import os
 import re
 import signal
+import subprocess
+import sys
 import tempfile
+import textwrap
 
 import numpy as np
 import pytest
@@ -14,7 +17,7 @@ from wgpool import ndimage, reference
 from wgpool._execute import overwrite, spare
 from wgpool.testing._fuzz import TINY_LIMITS
 
-from .support import needs, noise
+from .support import ROOT, needs, noise, posix_only
 
 X = noise((60, 70))
 RESULT = reference.ndimage.maximum_filter(X, 3)
@@ -146,6 +149,9 @@ def test_the_temporary_file_keeps_boxes_of_any_shape(monkeypatch, shape):
         box, other = ((*(slice(*sorted(rng.integers(0, n + 1, 2))) for n in shape), ...) for _ in range(2))
         file[box] = expected[box] = noise(expected[box].shape, np.int16, seed)
         np.testing.assert_array_equal(file[other], expected[other])
+    with pytest.raises((ValueError, EOFError)):
+        np.load(file.path)  # it is not whole yet
+    file.finish()
     file.close(keep=True)
     np.testing.assert_array_equal(np.load(file.path), expected)
 
@@ -186,3 +192,44 @@ def test_a_shift_whose_download_stops_leaves_the_host_array(monkeypatch):
     with pytest.raises(KeyboardInterrupt):
         wgpool.tensor_shift(x, 3)
     np.testing.assert_array_equal(x, X)
+
+
+@posix_only
+@pytest.mark.parametrize("store", ["zarr", "h5py", "cached", "killed"])
+def test_after_a_signal_during_the_copy_back_the_whole_result_is_there(folder, tmp_path, store):
+    """SIGTERM waits for the copy. After SIGKILL, or if a store cannot be flushed, the result is in a file."""
+    np.save(tmp_path / "x.npy", X)
+    needs({"h5py": "h5py"}.get(store, "zarr"))
+    number = signal.SIGKILL if store == "killed" else signal.SIGTERM
+    code = f"""
+        import os, numpy as np, wgpool._store
+        from wgpool import ndimage
+        x = np.load("x.npy")
+        if {store == "h5py"}:
+            import h5py
+            out = h5py.File("x.h5", "w").create_dataset("x", data=x, chunks=(10, 10))
+        elif {store == "cached"}:
+            class Cached:
+                shape, dtype, __getitem__, __setitem__ = x.shape, x.dtype, x.__getitem__, x.__setitem__
+            out = Cached()
+        else:
+            import zarr
+            out = zarr.create_array("x.zarr", data=x, chunks=(10, 10))
+        write = wgpool._store.Store._write
+        wgpool._store.Store._write = lambda *args: (write(*args), os.kill(os.getpid(), {int(number)}))
+        ndimage.maximum_filter(out, 3, output=out, memory_budget=8000)
+    """
+    environment = os.environ | {"TMPDIR": str(folder), "PYTHONPATH": str(ROOT)}
+    assert (
+        subprocess.run([sys.executable, "-c", textwrap.dedent(code)], cwd=tmp_path, env=environment).returncode
+        == -number
+    )
+    kept = list(folder.glob("wgpool-result-*.npy"))
+    assert len(kept) == (store in ("cached", "killed"))
+    if kept:
+        found = np.load(kept[0])
+    else:
+        found = (
+            needs("zarr").open(tmp_path / "x.zarr") if store == "zarr" else needs("h5py").File(tmp_path / "x.h5")["x"]
+        )
+    np.testing.assert_array_equal(found[...], RESULT)

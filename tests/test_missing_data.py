@@ -17,7 +17,6 @@ from wgpool.testing._strategies import Drawing
 
 from .support import examples, needs, noise, run, shared_device
 
-pytestmark = pytest.mark.driver
 BOTH = pytest.mark.parametrize("module", [wgpool, reference], ids=["gpu", "numpy"])
 LOWEST = np.finfo(np.float32).min
 FILTERS = {
@@ -69,6 +68,7 @@ def test_holes_stay_in_an_array_a_fused_function_a_stream_and_dask():
         assert_allclose(np.asarray(got), want, 1e-6)
 
 
+@pytest.mark.driver
 @BOTH
 def test_a_rounded_result_steps_aside_from_nodata(module):
     assert [level.tolist() for level in module.pyramid(np.int16([-1, 1, 8, 8]), 2, 2, nodata=0)] == [[1, 8], [4]]
@@ -98,6 +98,7 @@ EXACT_COLLISIONS = {
 }
 
 
+@pytest.mark.driver
 @BOTH
 @pytest.mark.parametrize("name", EXACT_COLLISIONS)
 def test_an_exact_result_that_would_read_as_nodata_raises_and_a_masked_array_holds_it(module, name):
@@ -169,7 +170,7 @@ def test_a_call_raises_for_its_data_exactly_where_its_reference_does(data, name)
         call.verify(run(call))
 
 
-@pytest.mark.parametrize("dtype", [np.int64, np.uint64, np.int32])
+@pytest.mark.parametrize("dtype", [pytest.param(np.int64, marks=pytest.mark.driver), np.uint64, np.int32])
 @pytest.mark.parametrize("family", ["auto", "search", "sort", "tile"])
 def test_no_integer_is_reserved_in_a_rank(dtype, family):
     info = np.iinfo(dtype)
@@ -193,6 +194,7 @@ def test_counted_ranks_stream_and_keep_their_memory_order():
         )
 
 
+@pytest.mark.driver
 @pytest.mark.parametrize("value", [2177342782468422677, 2**63 - 1, -(2**63)])
 def test_no_64_bit_value_is_reserved_for_a_mask(value):
     x = np.ma.masked_array(np.int64([value, 4, value, value]), [0, 1, 0, 0])
@@ -209,6 +211,7 @@ def test_a_nodata_that_was_typed_to_six_digits_matches_the_lowest_float32(module
     assert module.downsample(-x, 2, nodata=-typed).tolist() == [-5, -7, -dtype(typed)]
 
 
+@pytest.mark.driver
 @pytest.mark.parametrize("family", ["auto", "tuned"])
 @pytest.mark.parametrize("dtype", ["float32", "float64"])
 def test_a_mean_beside_the_lowest_float_is_finite(dtype, family):

@@ -4,6 +4,7 @@ import errno
 import os
 import shutil
 import signal
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +14,8 @@ from wgpool import write_ome_zarr
 
 from .support import needs, posix_only, python
 from .test_ome_zarr import SMALL, Counted, X, assert_pyramid, levels_of, zarr
+
+folder = needs("wgpool._ome_zarr.folder")
 
 
 @pytest.fixture
@@ -41,16 +44,59 @@ def test_a_store_is_replaced_only_when_asked_and_nothing_else_ever_is(old):
     with pytest.raises(FileExistsError, match="overwrite=True"):
         write_ome_zarr(X + 1, old, **SMALL)
     for other in old.parent, old / "zarr.json":
-        with pytest.raises(FileExistsError, match="not a Zarr store"):
+        with pytest.raises(FileExistsError, match="not an OME-Zarr image"):
             write_ome_zarr(X + 1, other, **SMALL, overwrite=True)
     assert_alone(old, X)
 
 
-def test_a_store_that_appears_during_the_run_is_kept(old):
+@pytest.mark.parametrize("kind", ["group", "array", "plate", "image with a table"])
+def test_overwrite_replaces_nothing_but_an_image(tmp_path, kind):
+    path = tmp_path / "experiment.zarr"
+    if kind == "image with a table":
+        write_ome_zarr(X, path, **SMALL)
+    group = (
+        None if kind == "array" else zarr.open_group(path, attributes={"ome": {"plate": {}}} if kind == "plate" else {})
+    )
+    raw = group.create_array("raw", data=X) if group is not None else zarr.create_array(path, data=X)
+    with pytest.raises(FileExistsError, match="never replaced"):
+        write_ome_zarr(raw, path, **SMALL, overwrite=True)
+    np.testing.assert_array_equal(raw[...], X)
+
+
+@pytest.mark.parametrize("wrapper", ["zarr", "dask", "xarray"])
+@pytest.mark.parametrize("change", [{"chunks": 16}, {"version": "0.4"}], ids=["other chunks", "other format"])
+def test_a_notebook_cell_that_is_run_twice_keeps_the_image(old, wrapper, change):
+    x = levels_of(old)[0]
+    if wrapper != "zarr":
+        x = needs("dask.array").from_zarr(x) + 0
+        x = needs("xarray").DataArray(x, dims=["y", "x"]) if wrapper == "xarray" else x
+    write_ome_zarr(x, old, **SMALL | change, overwrite=True)
+    with pytest.raises(ValueError, match="was deleted or replaced; open it again"):
+        write_ome_zarr(x, old, **SMALL | change, overwrite=True)
+    np.testing.assert_array_equal(zarr.open_array(old / "0")[...], X)
+
+
+def test_an_array_without_chunks_does_not_replace_an_image(old, tmp_path_factory):
+    x = zarr.create_array(source := tmp_path_factory.mktemp("source"), data=X)
+    shutil.rmtree(source / "c")
+    with pytest.raises(ValueError, match="whose chunks are gone"):
+        write_ome_zarr(x, old, **SMALL, overwrite=True)
+    assert_alone(old, X)
+
+
+def assert_kept_beside(path, error):
+    """The new image is whole, and the error says where."""
+    (kept,) = path.parent.glob("*.partial")
+    assert str(kept) in "".join(error.__notes__)
+    assert_pyramid(levels_of(kept), X + 1)
+    assert_pyramid(levels_of(path), X)
+
+
+def test_a_store_that_appears_during_the_run_is_kept_and_so_is_the_new_one(old):
     moved = old.with_name("taken.zarr")
-    with pytest.raises(FileExistsError):
+    with pytest.raises(FileExistsError) as caught:
         write_ome_zarr(Failing(lambda: old.rename(moved)), moved, **SMALL)
-    assert_alone(moved, X)
+    assert_kept_beside(moved, caught.value)
 
 
 @posix_only
@@ -93,15 +139,63 @@ def test_a_masked_cell_is_refused_and_leaves_nothing(tmp_path):
     assert not list(tmp_path.iterdir())
 
 
-def test_the_old_store_is_put_back_if_the_new_cannot_take_its_place(old, monkeypatch):
-    rename = Path.rename
-    monkeypatch.setattr(Path, "rename", lambda path, to: broken() if path.suffix == ".partial" else rename(path, to))
-    with pytest.raises(OSError, match="the disk is gone"):
+@pytest.fixture
+def no_exchange(monkeypatch):
+    """As on Windows, or on a file system that cannot swap two folders."""
+    monkeypatch.setattr(folder, "_exchanged", lambda one, other: False)
+    monkeypatch.setattr(folder, "RENAME_PAUSES", (0, 0))
+
+
+def refuse_renames(monkeypatch, count):
+    rename, left = Path.rename, [PermissionError(errno.EACCES, "Access is denied")] * count
+
+    def busy(path, to):
+        if path.suffix == ".partial" and left:
+            raise left.pop()
+        return rename(path, to)
+
+    monkeypatch.setattr(Path, "rename", busy)
+
+
+def test_a_refused_rename_is_tried_again(old, monkeypatch, no_exchange):
+    refuse_renames(monkeypatch, 2)
+    write_ome_zarr(X + 1, old, **SMALL, overwrite=True)
+    assert_alone(old, X + 1)
+
+
+def test_the_old_store_is_put_back_if_the_new_cannot_take_its_place(old, monkeypatch, no_exchange):
+    refuse_renames(monkeypatch, 3)
+    with pytest.raises(PermissionError) as caught:
         write_ome_zarr(X + 1, old, **SMALL, overwrite=True)
-    assert_alone(old, X)
+    assert_kept_beside(old, caught.value)
 
 
-def test_at_each_step_of_the_swap_whatever_has_metadata_is_whole(old, monkeypatch):
+@pytest.mark.skipif(sys.platform != "linux", reason="not every file system elsewhere can swap two folders")
+def test_a_replacement_is_one_step(old, monkeypatch):
+    monkeypatch.setattr(Path, "rename", lambda path, to: broken())
+    write_ome_zarr(X + 1, old, **SMALL, overwrite=True)
+    assert_alone(old, X + 1)
+
+
+@posix_only
+def test_every_writer_has_stopped_before_the_partial_folder_goes(tmp_path):
+    """Each of many chunks fails. A writer that was still running would make its folders again."""
+    python(
+        f"""
+        import contextlib, resource, time, numpy as np, wgpool
+        x = np.random.default_rng(0).integers(1, 60000, (1024, 1024), np.uint16)
+        resource.setrlimit(resource.RLIMIT_FSIZE, (2000, 2000))
+        for _ in range(20):
+            with contextlib.suppress(OSError):
+                wgpool.write_ome_zarr(x, {str(tmp_path / "a")!r}, axes="yx", levels=0, chunks=64)
+        time.sleep(0.3)
+    """,
+        PYTHONDONTWRITEBYTECODE="1",
+    )
+    assert not list(tmp_path.iterdir())
+
+
+def test_at_each_step_of_the_swap_whatever_has_metadata_is_whole(old, monkeypatch, no_exchange):
     """What is on disk before each step is what a process that was killed there would leave."""
     seen = []
 
@@ -144,7 +238,7 @@ def test_a_missing_extra_a_full_disk_and_a_killed_process(old):
         class Last:
             shape, dtype, chunks, __setitem__ = x.shape, x.dtype, None, None
             def __getitem__(self, index):
-                os._exit(0)  # as abrupt as a kill
+                return os._exit(0) if x[index].size else x[index]  # as abrupt as a kill
 
         write(x, path, **options, chunks=50, labels={{"last": Last()}})
         sys.exit("it was not killed")

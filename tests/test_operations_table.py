@@ -28,6 +28,8 @@ ROWS = list(read_rows())
 def with_cells(name, change):
     """The plain call, with its float arrays changed."""
     args, kwargs = plain_call(name)
+    if name.startswith(("ndimage.correlate", "ndimage.convolve")):
+        args = args[0], abs(args[1]) + 1  # negative weights cannot leave anything out
     return function(name)(*_mapped(args, lambda x: change(x) if x.dtype == np.float32 else x), **kwargs)
 
 

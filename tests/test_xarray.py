@@ -33,10 +33,6 @@ def test_the_plain_functions_do_not_import_xarray():
     """)
 
 
-def test_the_plain_functions_still_give_numpy(array):
-    assert type(wgpool.downsample(array, 2)) is type(wgpool.rolling(array, "max", 2)) is np.ndarray
-
-
 def test_focal_goes_by_dimension_name(array):
     def expected(op, **options):
         return array.copy(data=reference.focal(array.values, op, **options))

@@ -1,6 +1,5 @@
 """Turns whatever a caller passes into a numpy array, and never uncovers a masked cell on the way."""
 
-import contextlib
 import sys
 from collections.abc import Callable, Mapping
 from typing import Any
@@ -8,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from ._form import NDArray, supported
+from ._store import as_store
 
 MASKED = (
     "masked cells cannot be left out here; fill them first, as with numpy.ma.filled(x, numpy.nan). "
@@ -21,12 +21,6 @@ _NEVER_MASKED = int, float, complex, str, bytes, bytearray, memoryview, range, n
 
 def is_dask(x: Any) -> bool:
     return hasattr(x, "__dask_graph__") and hasattr(x, "map_blocks") and hasattr(x, "numblocks")
-
-
-def is_stored(x: Any) -> bool:
-    """Whether `x` is like a Zarr array or an HDF5 dataset, which is best read a box at a time."""
-    names = "shape", "dtype", "chunks", "__getitem__", "__setitem__"
-    return all(hasattr(x, name) for name in names) and not hasattr(x, "__dask_graph__")
 
 
 def has_mask(x: Any) -> bool:
@@ -60,11 +54,6 @@ def unmasked(x: Any) -> NDArray:
     return np.asarray(found)
 
 
-def unmasked_chunks(x: Any) -> Any:
-    """A Dask array that checks each chunk of `x` by itself, because Dask may drop a mask when it joins chunks."""
-    return x.map_blocks(unmasked, meta=np.empty((0,) * x.ndim, x.dtype))
-
-
 def mask_of(x: Any) -> NDArray:
     """A bool for each cell of an array, whether it has a mask or not."""
     if has_mask(x) and np.shape(x.mask) == x.shape:
@@ -76,15 +65,6 @@ def dask_cells_and_mask(x: Any) -> tuple[Any, Any]:
     """Takes each chunk apart by itself, because Dask may drop a mask when it joins chunks."""
     empty = np.empty((0,) * x.ndim, x.dtype)
     return x.map_blocks(np.asarray, meta=empty), x.map_blocks(mask_of, meta=empty.astype(bool))
-
-
-def masked_slice(x: Any) -> NDArray | None:
-    """An empty slice of `x`, which reads nothing, if that is a masked array."""
-    # What cannot be sliced like an array may raise anything.
-    with contextlib.suppress(Exception):
-        found: NDArray = x[(slice(0, 0),) * len(x.shape)]
-        return found if has_mask(found) else None
-    return None
 
 
 class _Items(list[Any]):
@@ -113,6 +93,8 @@ def _read_all(x: Any, depth: int) -> Any:
     """`x` with each array in it read, and with the mask of each still on."""
     if type(x) is np.ndarray or isinstance(x, _NEVER_MASKED):
         return x
+    if store := as_store(x):
+        return store[...]
     if not _is_nested(x):
         return np.asanyarray(_read(x))
     if all(issubclass(kind, _NEVER_MASKED) for kind in set(map(type, x))):
@@ -149,6 +131,10 @@ def _read(x: Any) -> Any:
     if str(getattr(x, "dtype", None)) == "torch.bfloat16" and not x.requires_grad:
         # PyTorch will not show numpy these cells, but will show their bits.
         return np.asarray(x.view(sys.modules["torch"].int16)).view(supported("bfloat16"))
-    if is_stored(x) or masked_slice(x) is not None:
-        return x[(*(slice(0, size) for size in x.shape), ...)]
+    if hasattr(type(x), "to_numpy") and hasattr(type(x), "iloc") and x.ndim == 2 and x.size:
+        # numpy makes objects of a DataFrame of nullable columns, but floats with NaN of each column alone.
+        is_nullable = not all(isinstance(dtype, np.dtype) for dtype in x.dtypes)
+        return np.stack([np.asarray(column) for _, column in x.items()], 1) if is_nullable else x
+    if not hasattr(x, "dims") and isinstance(mask := getattr(x, "mask", None), np.ndarray) and mask.dtype == bool:
+        return np.ma.masked_array(np.asarray(x), mask)  # a wrapper of a masked array, such as pint's
     return np.from_dlpack(x) if hasattr(x, "__dlpack__") and not hasattr(x, "__array__") else x

@@ -1,8 +1,11 @@
-"""Holds Ctrl-C back while something must not be left half done."""
+"""Holds Ctrl-C, or a request to terminate, back while something must not be left half done."""
 
 # `signal` wraps these in conversions to enums, which take several times as long as a small dispatch.
 import _signal  # type: ignore[import-not-found]
+import contextlib
+import signal
 import threading
+from collections.abc import Iterator
 from typing import Any
 
 
@@ -25,3 +28,26 @@ class interrupt_deferred:
             _signal.signal(_signal.SIGINT, self._handler)
             if self._caught:
                 self._handler(*self._caught.popitem())
+
+
+@contextlib.contextmanager
+def termination_deferred() -> Iterator[list[int]]:
+    """SIGTERM or SIGHUP within the block takes effect at its end. It gives the list of those that have come so far.
+
+    Only the main thread can do this, and only for a handler that Python knows.
+    """
+    caught: list[int] = []
+    names = ("SIGTERM", "SIGHUP") if threading.current_thread() is threading.main_thread() else ()
+    handlers = {
+        getattr(signal, name): signal.getsignal(getattr(signal, name)) for name in names if hasattr(signal, name)
+    }
+    handlers = {number: handler for number, handler in handlers.items() if handler is not None}
+    try:
+        for number in handlers:
+            signal.signal(number, lambda number, frame: caught.append(number))
+        yield caught
+    finally:
+        for number, handler in handlers.items():
+            signal.signal(number, handler)
+        for number in dict.fromkeys(caught):
+            signal.raise_signal(number)

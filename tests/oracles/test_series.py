@@ -68,7 +68,7 @@ def test_rolling_is_pandas(module, count):
         frame = pandas.DataFrame(case.x.T)
         theirs = getattr(frame.rolling(case.window, case.min_count, center), case.op)(**case.options)
         got = module.rolling(frame, case.op, case.window, 0, min_count=case.min_count, center=center, **case.options)
-        assert_agrees(case, got.T, theirs.to_numpy().T, center)
+        assert_agrees(case, np.asarray(got).T, theirs.to_numpy().T, center)
 
     agrees()
 

@@ -16,6 +16,7 @@ from .._gpu import adapters
 from .._gpu.device import Device, has_usable_adapter, resolve
 from .._host import is_dask, unmasked
 from .._ir.nodes.reduce import Reduce
+from .._store import Store
 from .host import run_on_host
 from .lazy import on_dask
 from .mode import mode
@@ -72,7 +73,7 @@ def execute(
         return results[: len(delivered)]
 
     results = fill_safely(fill, given, inputs, outs, options.streaming)
-    return [given[0]] if prepared.in_place else [*results, *kept]
+    return [given[0]] if prepared.in_place else [*(x.source if isinstance(x, Store) else x for x in results), *kept]
 
 
 def _filled(outs: list[Any], results: Sequence[NDArray]) -> list[Any]:

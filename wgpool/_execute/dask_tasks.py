@@ -22,6 +22,7 @@ from .._ir.axis import Runs
 from .._ir.graph import Graph
 from .._ir.window import Box, Region, shape_of
 from .._plan.regions import Needs
+from .._store import as_declared
 from .host import run_on_host
 from .mode import changed
 from .plans import prepare
@@ -75,7 +76,8 @@ class _Tile:
 def _assembled(arguments: Sequence[Any], parts: Sequence[_Part], region: Region, dtype: DType) -> NDArray:
     def cells(part: _Part) -> NDArray:
         given = arguments[part.argument]
-        return turned(given[part.box] if part.in_rims else unmasked(given)[index(part.box)], part.box)
+        found = given[part.box] if part.in_rims else unmasked(given)[index(part.box)]
+        return turned(as_declared(found, dtype, list(map(len, part.box))), part.box)
 
     if len(parts) == 1:
         return cells(parts[0])
@@ -87,12 +89,13 @@ def _assembled(arguments: Sequence[Any], parts: Sequence[_Part], region: Region,
 
 def one_task_a_chunk(graph: Graph, arrays: Sequence[Any], edges: Sequence[Sequence[int]], family: str) -> list[Any]:
     """The results of a graph whose outputs have one shape, as Dask arrays with chunks between these edges."""
-    import dask.array as da
     from dask.base import tokenize
-    from dask.highlevelgraph import HighLevelGraph
+    from dask.core import flatten
 
     packed = pickle.dumps(graph)
-    name = "wgpool-" + tokenize(packed, [x.name for x in arrays], edges, family)
+    # The keys of an array expression need not start with its name.
+    names = [next(flatten(x.__dask_keys__()))[0] if hasattr(x, "expr") else x.name for x in arrays]
+    name = "wgpool-" + tokenize(packed, names, edges, family)
     starts = [[[0, *itertools.accumulate(sizes)] for sizes in x.chunks] for x in arrays]
     spans = [[range(*pair) for pair in itertools.pairwise(along)] for along in edges]
     tasks: dict[Any, Any] = {}
@@ -111,24 +114,40 @@ def one_task_a_chunk(graph: Graph, arrays: Sequence[Any], edges: Sequence[Sequen
             for chunk, own, place in pieces:
                 if chunk not in whole:
                     rims[n, chunk].boxes.add(own)
-                key = (arrays[n].name, *chunk) if chunk in whole else (f"halos-{name}", n, *chunk)
+                key = (names[n], *chunk) if chunk in whole else (f"halos-{name}", n, *chunk)
                 parts[n].append(_Part(keys.setdefault(key, len(keys)), own, place, chunk not in whole))
         tasks[(name, *number)] = (_Tile(packed, box, parts, family), *keys)
-    tasks |= {(f"halos-{name}", n, *chunk): (cut, (arrays[n].name, *chunk)) for (n, chunk), cut in rims.items()}
+    tasks |= {(f"halos-{name}", n, *chunk): (cut, (names[n], *chunk)) for (n, chunk), cut in rims.items()}
 
-    layers, chunks, results = (
-        HighLevelGraph.from_collections(name, tasks, arrays),
-        [tuple(map(len, each)) for each in spans],
-        [],
-    )
-    for i, form in enumerate(graph.results):
-        own_name, own_layers = name, layers
-        if len(graph.outputs) > 1:
-            own_name = f"result{i}-{name}"
-            picks = {(own_name, *key[1:]): (operator.getitem, key, i) for key in tasks if key[0] == name}
-            own_layers = HighLevelGraph({**layers.layers, own_name: picks}, {**layers.dependencies, own_name: {name}})
-        results.append(da.Array(own_layers, own_name, tuple(chunks), meta=np.empty((0,) * form.ndim, form.dtype)))
+    chunks, forms = tuple(tuple(map(len, each)) for each in spans), graph.results
+    if len(forms) == 1:
+        return [_dask_array({name: tasks}, arrays, chunks, forms[0].dtype)]
+    results = []
+    for i, form in enumerate(forms):
+        picks = {(f"result{i}-{name}", *key[1:]): (operator.getitem, key, i) for key in tasks if key[0] == name}
+        results.append(_dask_array({name: tasks, f"result{i}-{name}": picks}, arrays, chunks, form.dtype))
     return results
+
+
+def _dask_array(layers: dict[str, dict[Any, Any]], inputs: Sequence[Any], chunks: Any, dtype: DType) -> Any:
+    """The array whose chunks are the last layer's. The first layer reads the `inputs`, and any other the first."""
+    import dask.array as da
+    from dask.highlevelgraph import HighLevelGraph
+
+    (first, *others), meta = layers, np.empty((0,) * len(chunks), dtype)
+    name = others[-1] if others else first
+    if hasattr(inputs[0], "expr"):
+        # With array expressions on, Dask has no public way to make an array of tasks.
+        from dask.array._array_expr._collection import from_graph
+
+        graphs = *(x.__dask_graph__() for x in inputs), *layers.values()
+        tasks = {key: task for graph in graphs for key, task in graph.items()}
+        return from_graph(tasks, meta, chunks, [key for key in layers[name] if key[0] == name], "wgpool")
+    base = HighLevelGraph.from_collections(first, layers[first], inputs)
+    graph = HighLevelGraph(
+        {**base.layers, **{n: layers[n] for n in others}}, base.dependencies | {n: {first} for n in others}
+    )
+    return da.Array(graph, name, chunks, meta=meta)
 
 
 def _pieces(region: Region, starts: Sequence[Sequence[int]]) -> Iterator[tuple[tuple[int, ...], Box, Box]]:

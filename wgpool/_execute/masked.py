@@ -13,21 +13,36 @@ from .._host import (
     has_mask,
     hides_cells,
     is_dask,
-    is_stored,
     mask_of,
-    masked_slice,
     unmasked,
 )
 from .._ir.cells import BF16
+from .._store import Store, as_store
 from .call import Options, execute
 from .mode import mode
 from .operands import operand
 from .plans import Prepared
 from .storage import Resident
-from .stores import MaskedStore, Side, index
+from .stores import Side
 from .stream import LEAST_BYTES
 
 _NO_PLACE = "out has no mask to hide the windows with too few unmasked cells; pass a masked array, or a nodata for them"
+
+
+class OutputNodata(float):
+    """The nodata of a raster that is written. It marks the masked results, but matches no element of the input."""
+
+
+def nodata_for(options: Options, nodata: Any) -> Any:
+    """The caller's, or else that of the rasters that are to be filled."""
+    stores = filter(None, (as_store(out, written=True) for out in _listed(options)))
+    declared = {str(store.nodata): store.nodata for store in stores if store.nodata is not None}
+    for own in declared.values():
+        if nodata is None:
+            nodata = OutputNodata(own)
+        elif not np.isclose(own, nodata, rtol=1e-6, atol=0, equal_nan=True):
+            raise ValueError(f"the holes of the result are {nodata}, but a raster of the output has the nodata {own}")
+    return nodata
 
 
 def with_its_mask(x: Any, options: Options, nodata: Any) -> tuple[Any, bool]:
@@ -42,15 +57,19 @@ def with_its_mask(x: Any, options: Options, nodata: Any) -> tuple[Any, bool]:
     outs = _listed(options)
     x = _converted(x, streams=not any(isinstance(out, Resident) for out in outs), asked=options.streaming is not None)
     if outs and all(map(has_mask, outs)):
-        return MaskedStore(x, supported(x.dtype, complex=True)) if is_stored(x) else x, True
+        return x, True
     if not outs or nodata is not None:
-        return x, has_mask(x) or isinstance(x, MaskedStore)
+        return x, has_mask(x) or _has_masked_slices(x)
     return as_plain(x, _refuse_masked), False
 
 
 def as_plain(x: Any, check: Callable[[Any], Any] = unmasked) -> Any:
     """For a call that cannot leave out masked cells after all. One is then refused when it is read."""
-    return Side(x, check, x.dtype) if isinstance(x, MaskedStore) else check(x) if has_mask(x) else x
+    return Side(x, check, x.dtype) if _has_masked_slices(x) else check(x) if has_mask(x) else x
+
+
+def _has_masked_slices(x: Any) -> bool:
+    return isinstance(x, Store) and x.is_masked
 
 
 def _listed(options: Options) -> list[Any]:
@@ -59,16 +78,12 @@ def _listed(options: Options) -> list[Any]:
 
 
 def _converted(x: Any, streams: bool, asked: bool) -> Any:
-    # These libraries have no masks, so their arrays need not be tried.
-    if isinstance(x, np.ndarray | list | tuple) or type(x).__module__.startswith(("zarr.", "h5py.")):
-        return x if is_stored(x) else as_host(x, masks=True)
-    if (empty := masked_slice(x)) is None:
-        return x if is_stored(x) else as_host(x, masks=True)
-    # A packed netCDF variable has one dtype, and its slices another.
-    form = Form.of(x.shape, supported(empty.dtype, complex=True))
-    if streams and form.ndim and (asked or form.nbytes > LEAST_BYTES):
-        return MaskedStore(x, form.dtype)
-    cells = MaskedStore(x, form.dtype).read(index(tuple(map(range, form.shape))))
+    if not (store := as_store(x)):
+        return as_host(x, masks=True)
+    form = Form.of(store.shape, supported(store.dtype, complex=True))
+    if not store.is_masked or (streams and form.ndim and (asked or form.nbytes > LEAST_BYTES)):
+        return store
+    cells = store[...]
     return cells if hides_cells(cells) else np.asarray(cells)
 
 
@@ -112,7 +127,7 @@ def execute_masked(
         return results
     if outs:
         return outs
-    if isinstance(x, MaskedStore) and not x.hid_cells:
+    if isinstance(x, Store) and not x.hid_cells:
         return results
     fill_value = nodata if nodata is not None else _own_fill_value(x)
     return [_joined(cells, mask, fill_value) for cells, mask in zip(results, masks, strict=True)]
@@ -122,7 +137,7 @@ def _sides(x: Any) -> tuple[Any, Any]:
     """The cells and the mask, each as an array of its own."""
     if is_dask(x):
         return dask_cells_and_mask(operand(x)[0])
-    if isinstance(x, MaskedStore):
+    if isinstance(x, Store):
         return Side(x, np.asarray, x.dtype), Side(x, mask_of, np.dtype(bool))
     supported(x.dtype, complex=True)
     return np.asarray(x), mask_of(x)

@@ -9,30 +9,32 @@ import numpy as np
 from .._errors import ArgumentError
 from .._form import Form, NDArray, supported
 from .._gpu.device import Device, resolve
-from .._host import as_host, has_mask, is_dask, is_stored
+from .._host import as_host, has_mask, is_dask
+from .._store import Store, as_store
 from .sharing import overlap
 from .storage import Resident
 
 
 def operand(x: Any) -> tuple[Any, Form]:
-    """`x` as an `Array`, a numpy array, a stored one or a Dask one, and its form."""
+    """`x` as an `Array`, a numpy array, a `Store` or a Dask one, and its form."""
     if isinstance(x, Resident):
         return x, x._form
-    if type(x) is not np.ndarray and (is_dask(x) or is_stored(x)):
-        if any(size != size for size in x.shape):
+    if type(x) is not np.ndarray and (lazy := x if is_dask(x) else as_store(x)) is not None:
+        if any(size != size for size in lazy.shape):
             raise ValueError("the Dask array has chunks of unknown size; call compute_chunk_sizes() first")
-        return x, Form.of(x.shape, supported(x.dtype, complex=True))
+        return lazy, Form.of(lazy.shape, supported(lazy.dtype, complex=True))
     host = as_host(x)
     return host, Form.of_host(host)
 
 
 def checked_outs(out: Any, results: Sequence[Form], inputs: Sequence[Any], several: bool) -> list[Any]:
+    """The arrays to fill, with a `Store` for each that is one."""
     if several and not (isinstance(out, tuple | list) and len(out) == len(results)):
         raise ValueError(f"out must be a sequence of {len(results)} arrays, one for each result")
-    outs = list(out) if several else [out]
+    outs = [as_store(each, written=True) or each for each in (out if several else [out])]
     for each, form in zip(outs, results, strict=True):
-        if not (isinstance(each, Resident | np.ndarray) or is_stored(each)):
-            raise TypeError(f"out must be a numpy array, an Array, a Zarr array or an HDF5 dataset, not {type(each)}")
+        if not isinstance(each, Resident | np.ndarray | Store):
+            raise TypeError(f"out must be a numpy array, an Array or a store such as a Zarr array, not {type(each)}")
         if has_mask(each):
             raise TypeError("out may be masked only in a function that takes nodata, for an input on the host")
         found = each._form if isinstance(each, Resident) else each
@@ -53,7 +55,7 @@ def is_writable(x: Any) -> bool:
     if isinstance(x, np.ndarray):
         repeats = x.size and any(n > 1 and not stride for n, stride in zip(x.shape, x.strides, strict=True))
         return bool(x.flags.writeable) and not repeats
-    return not getattr(x, "read_only", False) and getattr(getattr(x, "file", None), "mode", "r+") != "r"
+    return not isinstance(x, Store) or x.is_writable
 
 
 def check_in_place(given: Any, x: Any) -> None:

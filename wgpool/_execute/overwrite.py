@@ -8,12 +8,14 @@ from typing import Any
 import numpy as np
 
 from .._form import Form, supported
-from .._interrupts import interrupt_deferred
+from .._interrupts import interrupt_deferred, termination_deferred
+from .._store import Store
 from .mode import mode
 from .resident import copy_into
-from .sharing import distinct, is_private
+from .sharing import distinct, is_mapped, is_private
 from .spare import SpareFile
 from .storage import Resident, host_array
+from .stores import chunks_of
 from .stream import DEFAULT_BUDGET, LEAST_BYTES, Streaming
 
 
@@ -42,12 +44,16 @@ def fill_safely(
             for i in risky:
                 spares[i] = _spare(outs[i], streaming)
         fill([spares.get(i, out) for i, out in enumerate(outs)])
-        with interrupt_deferred():
+        with interrupt_deferred(), termination_deferred() as terminated:
+            for spare in spares.values():
+                if isinstance(spare, SpareFile):
+                    spare.finish()
             started = True
             for i in risky:
                 _copy(spares[i], outs[i], streaming)
             finished = True
-            _release(spares, keep=False)
+            # If the process is about to end, a store may never write what it still holds in a cache.
+            _release(spares, keep=bool(terminated) and not all(out.flush() for out in outs if isinstance(out, Store)))
     except BaseException as error:
         with interrupt_deferred():
             if finished:
@@ -77,12 +83,13 @@ def _source(given: Any, x: Any) -> Any:
 
 
 def _spare(out: Any, streaming: Streaming | None) -> Any:
-    """A place for the result. That is a file if writing `out` can fail, or if memory may be short."""
+    """A place for the result. That is a file if `out` outlasts the process, or if memory may be short."""
     if isinstance(out, Resident):
         return out._allocated(out._device, out._form)
-    if type(out) is np.ndarray and streaming is None and (out.nbytes <= DEFAULT_BUDGET or is_private(out)):
+    is_in_memory = type(out) is np.ndarray and not is_mapped(out)
+    if is_in_memory and streaming is None and (out.nbytes <= DEFAULT_BUDGET or is_private(out)):
         return host_array(Form.of_host(out))
-    return SpareFile(out.shape, supported(out.dtype, complex=True))
+    return SpareFile(out.shape, supported(out.dtype, complex=True), "wgpool-result-")
 
 
 def _copy(spare: Any, out: Any, streaming: Streaming | None) -> None:
@@ -99,7 +106,7 @@ def _copy(spare: Any, out: Any, streaming: Streaming | None) -> None:
 def _boxes(out: Any, cells: int) -> Iterator[tuple[Any, ...]]:
     """Covers `out` with boxes of about so many cells. They are made of whole chunks, so none is written twice."""
     steps = [max(size, 1) for size in out.shape]
-    chunks = getattr(out, "shards", None) or getattr(out, "chunks", None) or [1] * len(steps)
+    chunks = chunks_of(out, written=True) or [1] * len(steps)
     for i, chunk in enumerate(chunks):
         fitting = cells * steps[i] // math.prod(steps)
         if fitting < steps[i]:

@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._form import NDArray
+from .._store import Store, library_of
 from .spare import SpareFile
 from .storage import Resident
 
@@ -34,8 +35,14 @@ def is_private(x: NDArray) -> bool:
     return bool(owner.flags.owndata) if isinstance(owner, np.ndarray) else isinstance(owner, bytes | bytearray)
 
 
+def is_mapped(x: NDArray) -> bool:
+    """Whether `x` lies in a file or in shared memory, and so may outlast the process."""
+    return isinstance(_owners(x)[-1], mmap.mmap)
+
+
 def _shared(a: Any, b: Any) -> bool | None:
     """Whether `a` and `b` share cells, or None if that cannot be told."""
+    a, b = (x.source if isinstance(x, Store) else x for x in (a, b))
     if isinstance(a, Resident) and isinstance(b, Resident):
         return bool(a._storage and b._storage) and a._held.buffers[0].raw is b._held.buffers[0].raw
     if isinstance(a, Resident | SpareFile) or isinstance(b, Resident | SpareFile):
@@ -44,24 +51,23 @@ def _shared(a: Any, b: Any) -> bool | None:
         return _numpy_with_numpy(a, b)
     if a is b:
         return True
-    a, b = sorted((a, b), key=_library)
-    match _library(a), _library(b):
+    a, b = sorted((a, b), key=library_of)
+    match library_of(a), library_of(b):
         case "h5py", "h5py":
             return _hdf5_with_hdf5(a, b)
         case "h5py", "numpy":
             return _hdf5_with_numpy(a, b)
         case "h5py", "zarr":
             return False if _zarr_place(b) else None
+        case ("netCDF4", "numpy") | ("numpy", "rasterio"):
+            return False if any(isinstance(x, np.ndarray) and is_private(x) for x in (a, b)) else None
+        case "rasterio", "rasterio":
+            return _raster_with_raster(*(getattr(x, "ds", x) for x in (a, b)))
         case "numpy", "zarr":
             return _numpy_with_zarr(a, b)
         case "zarr", "zarr":
             return _zarr_with_zarr(a, b)
     return None
-
-
-def _library(x: Any) -> str:
-    """The package that defines the class of `x`. A caller's own subclass may keep its cells anywhere."""
-    return "numpy" if isinstance(x, np.ndarray) else type(x).__module__.partition(".")[0]
 
 
 def _same_file(a: Any, b: Any) -> bool | None:
@@ -147,6 +153,12 @@ def _hdf5_with_numpy(dataset: Any, x: NDArray) -> bool | None:
     return None
 
 
+def _raster_with_raster(a: Any, b: Any) -> bool | None:
+    """A virtual raster lists the files that it is made of, but not those that they are made of."""
+    are_plain_files = all(each.driver != "VRT" for each in (a, b))
+    return False if are_plain_files and _same_file(a.name, b.name) is False else None
+
+
 class _Place(NamedTuple):
     """Where a Zarr array is."""
 
@@ -157,9 +169,9 @@ class _Place(NamedTuple):
 
 def _zarr_place(x: Any) -> _Place | None:
     store = x.store
-    while _library(store) == "zarr" and hasattr(store, "_store"):  # a wrapper that logs or caches
+    while library_of(store) == "zarr" and hasattr(store, "_store"):  # a wrapper that logs or caches
         store = store._store
-    match type(store).__name__ if _library(store) == "zarr" else None:
+    match type(store).__name__ if library_of(store) == "zarr" else None:
         case "LocalStore":
             return _Place("folder", Path(store.root, x.path))
         case "ZipStore":
@@ -193,7 +205,7 @@ def _zarr_with_zarr(a: Any, b: Any) -> bool | None:
         if a.store is b.store and a.path == b.path:
             return True
         # Handles of one array have read the same metadata, through whatever stores.
-        return None if (a.shape, a.dtype, a.chunks) == (b.shape, b.dtype, b.chunks) else False
+        return None if (a.shape, a.dtype, Store(a).chunks) == (b.shape, b.dtype, Store(b).chunks) else False
     if first.medium != second.medium or first.path != second.path:
         return False
     if first.medium == "dict":

@@ -1,6 +1,7 @@
 """A temporary .npy file that holds an array between passes, or until it is safe to write the output."""
 
 import contextlib
+import io
 import math
 import os
 import tempfile
@@ -25,19 +26,23 @@ class SpareFile:
     Windows cannot delete a file that is mapped.
     """
 
-    chunks = None
-
-    def __init__(self, shape: Sequence[int], dtype: DType) -> None:
+    def __init__(self, shape: Sequence[int], dtype: DType, prefix: str = "wgpool-") -> None:
         self.shape, self.dtype = tuple(map(int, shape)), dtype
         self._strides = tuple(stride * dtype.itemsize for stride in dense_strides(self.shape))
         self._lock = threading.Lock()
-        descriptor, self.path = tempfile.mkstemp(".npy", "wgpool-")
+        descriptor, self.path = tempfile.mkstemp(".npy", prefix)
         self._file = os.fdopen(descriptor, "r+b")
-        # The header stays in the file object's buffer for now, so a full disk cannot raise here.
+        header = io.BytesIO()
         np.lib.format.write_array_header_1_0(  # type: ignore[no-untyped-call, unused-ignore]
-            self._file, {"descr": dtype.str, "fortran_order": False, "shape": self.shape}
+            header, {"descr": dtype.str, "fortran_order": False, "shape": self.shape}
         )
-        self._start = self._file.tell()
+        self._header = header.getvalue()
+
+    def finish(self) -> None:
+        """Writes the header. It comes last, so that numpy.load never opens a file that a killed process left short."""
+        self._file.seek(0)
+        self._file.write(self._header)
+        self._file.flush()
 
     def __getitem__(self, box: Any) -> NDArray:
         offset, shape = self._located(box)
@@ -75,7 +80,7 @@ class SpareFile:
         slices = [slice(None)] * len(self.shape) if box is ... else box[:-1]
         runs = [range(size)[each] for size, each in zip(self.shape, slices, strict=True)]
         offset = sum(run.start * stride for run, stride in zip(runs, self._strides, strict=True))
-        return self._start + offset, [len(run) for run in runs]
+        return len(self._header) + offset, [len(run) for run in runs]
 
     def _pieces(self, offset: int, cells: NDArray) -> Iterator[tuple[int, int, NDArray]]:
         """Halves a box until each part lies compactly in the file. Gives each one's place, span and cells."""

@@ -3,68 +3,36 @@
 import itertools
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
 from .._form import DType, Form, NDArray
-from .._host import hides_cells, unmasked
+from .._host import unmasked
 from .._ir.window import Box, Region, pieces, shape_of
-
-# netCDF's library must not be entered by two threads at once, even for different files.
-_one_reader = threading.Lock()
+from .._store import Store
 
 
-class MaskedStore:
-    """Something like a netCDF variable, whose slices are masked arrays."""
+class Side(Store):
+    """The cells or the mask of a store of masked arrays, as a store of its own that cannot be written."""
 
-    def __init__(self, store: Any, dtype: DType) -> None:
-        self._store, self.shape, self.dtype = store, tuple(store.shape), dtype
-        chunks = store.chunking() if hasattr(store, "chunking") else getattr(store, "chunks", None)
-        self.chunks = None if isinstance(chunks, str) else chunks
-        self.hid_cells = False  # whether a cell that has been read was masked
-        self._fill_value: Any = None  # as a masked array names its own
-
-    def read(self, box: Any) -> NDArray:
-        with _one_reader:
-            cells: NDArray = np.asanyarray(self._store[box])
-        if hides_cells(cells):
-            self.hid_cells, self._fill_value = True, getattr(cells, "_fill_value", None)
-        return cells
-
-
-@dataclass(frozen=True, eq=False)
-class Side:
-    """The cells or the mask of a `MaskedStore`, as a store of its own that cannot be written."""
-
-    store: MaskedStore
-    take: Callable[[NDArray], NDArray]
-    dtype: DType
-    seen: dict[str, NDArray] | None = field(default=None, repr=False)  # the slices that one tile has read
-
-    @property
-    def shape(self) -> tuple[int, ...]:
-        return self.store.shape
-
-    @property
-    def chunks(self) -> Any:
-        return self.store.chunks
+    def __init__(
+        self, store: Store, take: Callable[[NDArray], NDArray], dtype: DType, seen: dict[str, NDArray] | None = None
+    ) -> None:
+        """`seen` has the slices that one tile has read."""
+        self.store, self.take, self.dtype, self.seen = store, take, dtype, seen
+        self.source, self.library, self.shape, self.chunks = store.source, store.library, store.shape, store.chunks
 
     def __getitem__(self, box: Any) -> NDArray:
         seen = {} if self.seen is None else self.seen
         if (key := f"{id(self.store)} {box}") not in seen:
-            seen[key] = self.store.read(box)
+            seen[key] = self.store[box]
         return self.take(seen[key])
-
-    def __setitem__(self, box: Any, cells: Any) -> None:
-        raise TypeError("an input cannot be written")
 
 
 def chunks_of(store: Any, written: bool) -> tuple[int, ...] | None:
     """A shard is written whole, but can be read a chunk at a time."""
-    chunks = (written and getattr(store, "shards", None)) or getattr(store, "chunks", None)
-    return tuple(max(1, int(size)) for size in chunks) if chunks else None
+    return ((written and store.shards) or store.chunks) if isinstance(store, Store) else None
 
 
 def forward(run: range) -> slice:
@@ -86,7 +54,11 @@ def read_tile(sources: Sequence[Any], regions: Sequence[Region], forms: Sequence
     """A region of each source. Cells and their mask come from one read."""
     seen: dict[str, NDArray] = {}
     for source, region, form in zip(sources, regions, forms, strict=True):
-        yield read(replace(source, seen=seen) if isinstance(source, Side) else source, region, form.dtype)
+        yield read(
+            Side(source.store, source.take, source.dtype, seen) if isinstance(source, Side) else source,
+            region,
+            form.dtype,
+        )
 
 
 def read(source: Any, region: Region, dtype: DType) -> NDArray:
@@ -133,8 +105,7 @@ class Writer:
         self._store, self._dtype, self._chunks = store, dtype, chunks_of(store, written=True)
         self._lock = threading.Lock()
         self._waiting: dict[Box, tuple[NDArray, int]] = {}  # the cells of a chunk, and how many are still to come
-        # Zarr can write different chunks at once. Nothing is known of other stores.
-        self._is_parallel = type(store).__module__.startswith("zarr.") and type(store.store).__name__ == "LocalStore"
+        self._is_parallel = isinstance(store, Store) and store.writes_in_parallel
 
     def write(self, box: Box, cells: NDArray) -> None:
         if not self._chunks:

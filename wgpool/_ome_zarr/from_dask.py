@@ -1,6 +1,7 @@
 """Stores a Dask array in one computation, since reading it by tiles would repeat the tasks that they share."""
 
 import contextlib
+import functools
 import itertools
 import math
 import shutil
@@ -9,11 +10,14 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from zarr.codecs import ZstdCodec
 
 from .. import _threads
 from .._form import DType, NDArray
-from .arrays import Stored, create
+from .._host import unmasked
+from .._store import as_declared
+from .arrays import Encoding, Stored, create
 from .boxes import Shape
 from .layout import Chunking
 
@@ -21,14 +25,20 @@ from .layout import Chunking
 COPIES = 4
 
 
-class _Target:
+def _write_chunk(chunk: Any, folder: Path, chunks: Any, declared: DType, block_id: Any = None) -> NDArray:
     """Opens the array for each write, so that a worker that cannot see the folder fails, and does not make its own."""
+    along = list(zip(chunks, block_id, strict=True))
+    cells = as_declared(unmasked(chunk), declared, [sizes[i] for sizes, i in along])
+    Stored(folder)[tuple(slice(sum(sizes[:i]), sum(sizes[: i + 1])) for sizes, i in along)] = cells
+    return np.zeros((1,) * len(along), bool)
 
-    def __init__(self, folder: Path) -> None:
-        self._folder = folder
 
-    def __setitem__(self, index: Any, cells: NDArray) -> None:
-        Stored(self._folder)[index] = cells
+def _checked(chunk: Any, declared: DType) -> NDArray:
+    return as_declared(cells := unmasked(chunk), declared, cells.shape)
+
+
+def largest_chunk(x: Any) -> Shape:
+    return tuple(map(max, x.chunks))
 
 
 def has_whole_files(x: Any, file: Shape) -> bool:
@@ -41,7 +51,7 @@ def store(x: Any, array: Stored, budget: int, progress: bool) -> None:
     """Each chunk of `x` must be made of whole files of `array`."""
     import dask
 
-    held = COPIES * array.dtype.itemsize * math.prod(x.chunksize)
+    held = COPIES * array.dtype.itemsize * math.prod(largest_chunk(x))
     threads = max(1, min(dask.config.get("num_workers", None) or _threads.cores(), budget // held))
     with contextlib.ExitStack() as stack:
         # Dask's own pool would go on writing after a failure. A cluster ignores this one.
@@ -50,13 +60,17 @@ def store(x: Any, array: Stored, budget: int, progress: bool) -> None:
             from tqdm.dask import TqdmCallback
 
             stack.enter_context(TqdmCallback(unit="task"))
-        x.store(_Target(array.folder), lock=False, pool=pool)
+        write = functools.partial(_write_chunk, folder=array.folder, chunks=x.chunks, declared=x.dtype)
+        done = x.map_blocks(write, chunks=(1,) * x.ndim, meta=np.empty((0,) * x.ndim, bool))
+        done.compute(pool=pool)
 
 
 @contextlib.contextmanager
 def stored_apart(x: Any, dtype: DType, axes: str, folder: Path, budget: int, progress: bool) -> Iterator[Stored]:
     """A temporary array in Dask's own chunks. To rechunk planes to cubes, Dask would hold most of them in memory."""
-    array = create(folder, x.shape, dtype, axes, Chunking(x.chunksize, None), ZstdCodec(level=1))
-    store(x.rechunk(x.chunksize), array, budget, progress)
+    array = create(folder, x.shape, dtype, axes, Chunking(largest_chunk(x), None), Encoding(3, ZstdCodec(level=1)))
+    # Joining chunks may drop a mask or change a dtype, so each is checked first.
+    checked = x.map_blocks(_checked, x.dtype, meta=np.empty((0,) * x.ndim, x.dtype))
+    store(checked.rechunk(largest_chunk(x)), array, budget, progress)
     yield array
     shutil.rmtree(folder)

@@ -8,17 +8,19 @@ from typing import Any
 import numpy as np
 
 from .._execute.stores import chunks_of
-from .._form import DType, Form
+from .._form import Form
 from .._gpu.device import Device
-from .._host import is_dask, unmasked_chunks
+from .._host import is_dask
 from . import arrays, from_dask, passes
-from .layout import Layout, chunkings
+from .layout import LAST_SIZE, Layout, chunkings
 from .sizing import Source
 
 
 class Image:
-    def __init__(self, x: Any, form: Form, dtype: DType, layout: Layout, op: str, budget: int) -> None:
-        """`x` has this form, and is stored with cells of `dtype`."""
+    def __init__(self, x: Any, form: Form, layout: Layout, op: str, budget: int, is_labels: bool = False) -> None:
+        """`x` has this form. Viewers open neither bools nor int64 labels, so those are stored as unsigned integers."""
+        is_unsigned = form.dtype == bool or (is_labels and form.dtype == np.int64)
+        dtype = np.dtype(f"u{form.dtype.itemsize}") if is_unsigned else form.dtype
         self.x, self.form, self.dtype, self.layout, self.op, self.budget = x, form, dtype, layout, op, budget
         self.chunkings = chunkings(layout, dtype.itemsize, budget)
         self.dask_writes_level_0 = is_dask(x) and from_dask.has_whole_files(x, self.chunkings[0].file)
@@ -27,8 +29,8 @@ class Image:
     def _source(self) -> Source | None:
         x, shape, itemsize = self.x, self.form.shape, self.dtype.itemsize
         if is_dask(x):
-            return None if self.dask_writes_level_0 else Source(shape, itemsize, x.chunksize, False)
-        is_viewed = isinstance(x, np.ndarray) and x.dtype.isnative and x.flags.aligned and x.dtype != bool
+            return None if self.dask_writes_level_0 else Source(shape, itemsize, from_dask.largest_chunk(x), False)
+        is_viewed = isinstance(x, np.ndarray) and x.dtype.isnative and x.flags.aligned and x.dtype == self.dtype
         return Source(shape, itemsize, chunks_of(x, written=False), is_viewed)
 
     @property
@@ -44,13 +46,13 @@ class Image:
             )
 
     def write(
-        self, folder: Path, compressors: Any, device: Device | None, progress: bool, advance: Callable[[], Any]
+        self, folder: Path, encoding: arrays.Encoding, device: Device | None, progress: bool, advance: Callable[[], Any]
     ) -> None:
         levels = [
-            arrays.create(folder / str(number), level.shape, self.dtype, self.layout.axes, chunking, compressors)
+            arrays.create(folder / str(number), level.shape, self.dtype, self.layout.axes, chunking, encoding)
             for number, (level, chunking) in enumerate(zip(self.layout.levels, self.chunkings, strict=True))
         ]
-        x, dtype = unmasked_chunks(self.x) if is_dask(self.x) else self.x, self.form.dtype
+        x, dtype = self.x, self.form.dtype
         with contextlib.ExitStack() as stack:
             if self.dask_writes_level_0:
                 from_dask.store(x, levels[0], self.budget, progress)
@@ -59,3 +61,18 @@ class Image:
                 x, dtype = stack.enter_context(apart), self.dtype
             for step in self.passes:
                 passes.run(step, x, dtype, levels, self.op, device, folder, advance)
+
+    def display_ranges(self, folder: Path) -> list[tuple[float, float]]:
+        """For each channel, the least and the greatest finite value in the middle of the last level's first time."""
+        last, axes = arrays.Stored(folder / str(len(self.layout.levels) - 1)), self.layout.axes
+        sizes = dict(zip(axes, last.shape, strict=True))
+        middle = {
+            axis: slice(max(size - LAST_SIZE, 0) // 2, min((size + LAST_SIZE) // 2, size))
+            for axis, size in sizes.items()
+        }
+        ranges = []
+        for channel in range(sizes.get("c", 1)):
+            cells = last[tuple({"t": 0, "c": channel}.get(axis, middle[axis]) for axis in axes)]
+            cells = cells[np.isfinite(cells)]
+            ranges.append((float(cells.min()), float(cells.max())) if cells.size else (0.0, 1.0))
+        return ranges

@@ -4,49 +4,72 @@ import warnings
 from collections.abc import Sequence
 from typing import Any
 
-from yaozarrs import v05
+from yaozarrs import v04, v05
 
+from .._form import DType
+from .._ir.cells import Cell
 from .layout import Layout
 
 Attributes = dict[str, Any]
+# The models of each version, and its Zarr format.
+VERSIONS: dict[str, tuple[Any, int]] = {"0.5": (v05, 3), "0.4": (v04, 2)}
+_COLOURS = "00FF00", "FF00FF", "00FFFF", "FFFF00", "FF0000", "0000FF"
 
 
-def of_image(layout: Layout, name: str, op: str) -> Attributes:
-    return _attributes(v05.Image(multiscales=[_multiscale(layout, name, op)]))
+def of_image(version: str, layout: Layout, name: str, op: str, omero: Attributes | None = None) -> Attributes:
+    return _attributes(version, "Image", {"multiscales": [_multiscale(version, layout, name, op)], "omero": omero})
 
 
-def of_label_image(layout: Layout, name: str) -> Attributes:
-    fields = {"multiscales": [_multiscale(layout, name, "mode")], "image-label": {"source": {"image": "../../"}}}
-    return _attributes(v05.LabelImage.model_validate(fields))
+def of_channels(names: Sequence[str], ranges: Sequence[tuple[float, float]], dtype: DType) -> Attributes:
+    """The specification wants a colour and a range to display beside each name."""
+    channels = []
+    for number, (name, (start, end)) in enumerate(zip(names, ranges, strict=True)):
+        end = max(end, start + (end == start))  # viewers divide by the width
+        least, most = (start, end) if dtype.kind == "f" else Cell.of(dtype).bounds
+        colour = _COLOURS[number % len(_COLOURS)] if len(names) > 1 else "FFFFFF"
+        window = {"min": least, "max": most, "start": start, "end": end}
+        channels.append({"label": name, "color": colour, "active": number < len(_COLOURS), "window": window})
+    return {"channels": channels, "rdefs": {"model": "color" if len(names) > 1 else "greyscale"}}
 
 
-def of_labels(names: Sequence[str]) -> Attributes:
-    return _attributes(v05.LabelsGroup(labels=list(names)))
+def of_label_image(version: str, layout: Layout, name: str) -> Attributes:
+    fields = {
+        "multiscales": [_multiscale(version, layout, name, "mode")],
+        "image-label": {"source": {"image": "../../"}},
+    }
+    return _attributes(version, "LabelImage", fields)
 
 
-def _attributes(model: Any) -> Attributes:
-    return {"ome": model.model_dump(mode="json", exclude_none=True)}
+def of_labels(version: str, names: Sequence[str]) -> Attributes:
+    return _attributes(version, "LabelsGroup", {"labels": list(names)})
 
 
-def _multiscale(layout: Layout, name: str, op: str) -> v05.Multiscale:
+def _attributes(version: str, model: str, fields: Attributes) -> Attributes:
+    checked = getattr(VERSIONS[version][0], model).model_validate(fields)
+    attributes: Attributes = checked.model_dump(mode="json", exclude_none=True)
+    return {"ome": attributes} if version == "0.5" else attributes
+
+
+def _multiscale(version: str, layout: Layout, name: str, op: str) -> Any:
+    models = VERSIONS[version][0]
     datasets = [
-        v05.Dataset(
+        models.Dataset(
             path=str(number),
             coordinateTransformations=[
-                v05.ScaleTransformation(scale=list(level.scale)),
-                v05.TranslationTransformation(translation=list(level.translation)),
+                models.ScaleTransformation(scale=list(level.scale)),
+                models.TranslationTransformation(translation=list(level.translation)),
             ],
         )
         for number, level in enumerate(layout.levels)
     ]
     factors = [level.factors for level in layout.levels[1:]]
     made_by = {"method": "wgpool.pyramid", "kwargs": {"factors": factors, "op": op}}
-    axes = list(map(_axis, layout.axes, layout.units))
-    return v05.Multiscale(name=name, axes=axes, datasets=datasets, type=op, metadata=made_by)
+    axes = [_axis(models, *each) for each in zip(layout.axes, layout.units, strict=True)]
+    return models.Multiscale(name=name, axes=axes, datasets=datasets, type=op, metadata=made_by)
 
 
-def _axis(name: str, unit: str | None) -> Any:
-    kind = {"t": v05.TimeAxis, "c": v05.ChannelAxis}.get(name, v05.SpaceAxis)
+def _axis(models: Any, name: str, unit: str | None) -> Any:
+    kind = {"t": models.TimeAxis, "c": models.ChannelAxis}.get(name, models.SpaceAxis)
     # The models only warn of a unit that the specification lacks, but a viewer could not place such an image.
     with warnings.catch_warnings():
         warnings.filterwarnings("error", ".*axis unit")

@@ -5,17 +5,13 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal, TypeAlias, TypeVar
 
-import numpy as np
-
 from .._errors import missing_extra, named
 from .._execute.call import lacks_adapter
 from .._execute.mode import mode
-from .._execute.operands import common_device, operand
+from .._execute.operands import common_device
 from .._execute.stream import DEFAULT_BUDGET, Streaming, progress_bar, streaming
-from .._form import Form
 from .._gpu.device import Device, resolve
-from .._host import is_dask
-from .._ops.arguments import choice, flag
+from .._ops.arguments import choice, flag, is_sequence
 from .layout import image_layout, label_layout
 
 T = TypeVar("T")
@@ -29,12 +25,14 @@ def write_ome_zarr(
     x: Any,
     store: str | os.PathLike[str],
     *,
-    axes: str | Sequence[str],
+    axes: str | Sequence[str] | None = None,
     scale: ByAxis[float] | None = None,
     translation: ByAxis[float] | None = None,
     units: ByAxis[str | None] = None,
     labels: Mapping[str, Any] | None = None,
     name: str = "image",
+    channels: Sequence[str] | None = None,
+    version: Literal["0.5", "0.4"] = "0.5",
     levels: int | None = None,
     factors: ByAxis[int] | Sequence[Sequence[int] | Mapping[str, int]] | None = None,
     op: Literal["mean", "max", "min", "median", "mode"] = "mean",
@@ -46,7 +44,7 @@ def write_ome_zarr(
     memory_budget: int | None = None,
     progress: bool = False,
 ) -> None:
-    """Writes `x` and its pyramid as a multiscale OME-Zarr 0.5 image. It needs the `ome-zarr` extra.
+    """Writes `x` and its pyramid as a multiscale OME-Zarr image. It needs the `ome-zarr` extra.
 
     `x` is read once. The image appears at `store` only when it is whole, so a run that fails leaves what was there.
 
@@ -54,15 +52,18 @@ def write_ome_zarr(
     from some of the letters of `axes`, or one value for all the axes of space.
 
     Args:
-        x: The image: numpy, memory-mapped, Zarr, HDF5, Dask or an `Array`.
+        x: The image: numpy, xarray, Dask, a store such as Zarr or HDF5, or an `Array`.
         store: The path of the folder to make.
         axes: A letter for each axis, like "czyx": t and c if there are any, and then two or three of z, y and x.
+            A DataArray whose dimensions have such names is transposed to them, and needs no `axes`.
         scale: The size of a cell of `x`; by default 1.
         translation: The position of the centre of the first cell of `x`; by default 0.
         units: Those of `scale` and `translation`, by OME-Zarr's names, such as "micrometer" and "second".
         labels: Label images by name, which are reduced by mode. Each has integers or bools, and the shape of `x`.
             It may leave out c, or t and c, or have one cell along them.
         name: The image's name, which viewers show.
+        channels: A name for each channel.
+        version: That of OME-Zarr. "0.4" is on Zarr format 2, for older viewers, and has no shards.
         levels: How many levels follow the one at full resolution, as for `pyramid`. By default, enough to bring each
             axis that is reduced down to 256 cells.
         factors: The size of the blocks that make each level from the one before, or a list with one tuple for each
@@ -73,16 +74,16 @@ def write_ome_zarr(
         shards: The cells of a file, in multiples of `chunks`, or None for a file to each chunk. "auto" gives shards of
             up to 32 MiB to an image of more than 4,096 chunks.
         compressors: As for `zarr.create_array`, but "auto" is Blosc with Zstandard and a byte shuffle.
-        overwrite: Whether to replace a Zarr store that is at `store`. `x` and the labels may be arrays of it.
+        overwrite: Whether to replace an OME-Zarr image that is at `store`. `x` and the labels may be arrays of it.
         device: Where to run; by default the `Array`'s device, or `default_device()`.
         memory_budget: Bytes for all that is being read, reduced and written; by default 1 GiB.
         progress: Show a progress bar.
 
     Raises:
-        FileExistsError: If there is a store at `store` and `overwrite` is false, or anything else but an empty folder.
+        FileExistsError: If there is an image at `store` and `overwrite` is false, or anything else but an empty folder.
     """
     with missing_extra("write_ome_zarr", "ome-zarr"):
-        from . import arrays, folder, metadata
+        from . import arrays, folder, metadata, sources
         from .image import Image
 
     with named("write_ome_zarr"):
@@ -93,21 +94,33 @@ def write_ome_zarr(
         given_budget, shown = streaming(memory_budget, progress) or Streaming()
         budget = DEFAULT_BUDGET if given_budget is None else given_budget
 
+        encoding = arrays.Encoding(metadata.VERSIONS[choice("version", version, metadata.VERSIONS)][1], compressors)
+        if encoding.zarr_format == 2:
+            if not isinstance(shards, str | None):
+                raise ValueError('version "0.4" has no shards; leave them out, or write "0.5"')
+            shards = None if shards == "auto" else shards
+
         # Both are keyed by the group's path within the store.
-        cells, form = _input("x", x)
+        cells, form = sources.source("x", x, axes := sources.chosen_axes(x, axes))
         layout = image_layout(form.shape, axes, scale, translation, units, levels, factors, chunks, shards)
-        images = {"": Image(cells, form, form.dtype, layout, choice("op", op, OPS), budget)}
-        groups = {"": metadata.of_image(layout, name, op)}
-        for label, (cells, form) in (found := _label_images(labels)).items():
-            own, dtype = label_layout(layout, label, form.shape), np.dtype("u1") if form.dtype == bool else form.dtype
-            images[f"labels/{label}"] = Image(cells, form, dtype, own, "mode", budget)
-            groups["labels"] = metadata.of_labels(list(found))
-            groups[f"labels/{label}"] = metadata.of_label_image(own, label)
+        _check_channels(channels, dict(zip(layout.axes, form.shape, strict=True)).get("c", 1))
+        images = {"": Image(cells, form, layout, choice("op", op, OPS), budget)}
+        groups = {"": metadata.of_image(version, layout, name, op)}
+        for label in (names := _label_names(labels)):
+            cells, form = sources.source(f"labels[{label!r}]", (labels or {})[label], layout.axes)
+            if form.dtype.kind == "f":
+                raise TypeError(f"labels[{label!r}] must have integers or bools, not {form.dtype}")
+            own = label_layout(layout, label, form.shape)
+            images[f"labels/{label}"] = Image(cells, form, own, "mode", budget, is_labels=True)
+            groups["labels"] = metadata.of_labels(version, names)
+            groups[f"labels/{label}"] = metadata.of_label_image(version, own, label)
         if given_budget is not None:
             for image in images.values():
                 image.check_budget()
-        arrays.check_compressors(compressors)
+        arrays.check_compressors(encoding)
         place = folder.checked_place(store, flag("overwrite", overwrite))
+        if folder.is_taken(place) and sources.has_no_chunks(images[""].x):
+            raise ValueError(f"x is a Zarr array whose chunks are gone or were never written, so {place} is kept")
         device = common_device([image.x for image in images.values()], device)
         if device is None and len(layout.levels) > 1 and not lacks_adapter():
             device = resolve(None)
@@ -115,28 +128,29 @@ def write_ome_zarr(
         tiles = sum(image.tiles for image in images.values())
         with progress_bar(tiles, shown) as advance, folder.staged(place, overwrite) as new:
             for path, image in images.items():
-                image.write(new / path, compressors, device, shown, advance)
+                image.write(new / path, encoding, device, shown, advance)
+            if channels is not None:
+                omero = metadata.of_channels(channels, images[""].display_ranges(new), images[""].dtype)
+                groups[""] = metadata.of_image(version, layout, name, op, omero)
             # Nothing reads as an image until it has its attributes, and the root has them last.
             for path in reversed(groups):
-                arrays.create_group(new / path, groups[path])
+                arrays.create_group(new / path, groups[path], encoding.zarr_format)
 
 
-def _input(name: str, x: Any) -> tuple[Any, Form]:
-    if hasattr(x, "dims") and hasattr(x, "__dask_graph__") and getattr(x, "chunks", None) and is_dask(x.data):
-        x = x.data  # xarray around Dask, which need not be loaded whole
-    cells, form = operand(x)
-    if form.dtype.name == "bfloat16":
-        raise TypeError(f"{name} is bfloat16, which OME-Zarr does not have; cast it with astype('float32')")
-    if form.dtype.kind not in "biuf":
-        raise TypeError(f"{name} must have bools, integers or floats, not {form.dtype}")
-    return cells, form
+def _check_channels(channels: Any, count: int) -> None:
+    if channels is None:
+        return
+    if not is_sequence(channels) or not all(isinstance(each, str) for each in channels):
+        raise TypeError(f'channels must be a list of names, such as ["DAPI", "GFP"], not {channels!r}')
+    if len(channels) != count:
+        raise ValueError(f"channels has {len(channels)} names, but the image has {count} channels")
 
 
-def _label_images(labels: Any) -> dict[str, tuple[Any, Form]]:
+def _label_names(labels: Any) -> list[str]:
     if not isinstance(labels, Mapping | None):
         raise TypeError(f"labels must map names to label images, but is a {type(labels).__name__}")
-    found: dict[str, tuple[Any, Form]] = {}
-    for name, x in (labels or {}).items():
+    found: list[str] = []
+    for name in labels or {}:
         # A name becomes a folder, perhaps on a file system that ignores case, beside Zarr's own file.
         if not isinstance(name, str) or not re.fullmatch(r"(?!__)\w([\w .-]{0,60}\w)?", name):
             raise ValueError(
@@ -145,7 +159,5 @@ def _label_images(labels: Any) -> dict[str, tuple[Any, Form]]:
             )
         if name.casefold() in ("zarr.json", *map(str.casefold, found)):
             raise ValueError(f"labels has the name {name!r}, which is taken, or differs from another only in case")
-        found[name] = _, form = _input(f"labels[{name!r}]", x)
-        if form.dtype.kind == "f":
-            raise TypeError(f"labels[{name!r}] must have integers or bools, not {form.dtype}")
+        found.append(name)
     return found

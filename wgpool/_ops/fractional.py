@@ -17,6 +17,7 @@ from .._ir.graph import Value
 from .._ir.nodes.bins import FractionalMax
 from .._ir.nodes.views import Take
 from .._ir.window import MAX_REACH
+from .._store import as_store
 from .._traced import Traced
 from .arguments import Ints, flag, integers, per_axis, require_float
 from .decorators import max_operation
@@ -47,6 +48,7 @@ class _Fractional(Operation):
     def _drawn(self, x: Any, channels_last: bool) -> NDArray:
         if isinstance(x, Traced):
             raise TypeError("a fused function is traced once, so it cannot draw samples; pass it _random_samples")
+        x = as_store(x) or x
         shape, n = np.shape(x) if not hasattr(x, "shape") else x.shape, int(self.name[-2])
         if len(shape) not in (n + 1, n + 2):
             return np.zeros(0, np.float32)  # the translator refuses the input

@@ -19,6 +19,7 @@ from .._execute.stream import streaming
 from .._form import Form, NDArray
 from .._gpu.device import Device
 from .._ir.graph import Graph, Value
+from .._store import as_store
 from .._traced import Trace, Traced, trace_of
 from .operation import is_plain
 
@@ -91,7 +92,9 @@ def _parameters(fn: Callable[..., Any]) -> set[str]:
 
 
 def _is_array(x: Any) -> bool:
-    return hasattr(x, "shape") and hasattr(x, "dtype") and not isinstance(x, np.generic | type)
+    if isinstance(x, np.ndarray | Array | np.generic | type | int | float):
+        return isinstance(x, np.ndarray | Array)
+    return bool(as_store(x)) or (hasattr(x, "shape") and hasattr(x, "dtype"))
 
 
 def _mapped(tree: Any, is_leaf: Callable[[Any], bool], change: Callable[[Any], Any], depth: int = MAX_NESTING) -> Any:

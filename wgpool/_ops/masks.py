@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from .._execute.masked import OutputNodata
 from .._form import DType, is_scalar, kind_of
 from .._ir import indexing
 from .._ir.cells import Cell
@@ -53,6 +54,7 @@ class Missing(NamedTuple):
     hides_constant: bool = False  # whether `cval` is `nodata`
     keeps_holes: bool = False  # whether a result is missing wherever the input is
     gives_masks: bool = False  # whether masks follow the results
+    matches: bool = True  # whether elements of the value `nodata` are missing, or it only marks the results
 
     @staticmethod
     def of(x: Value, given: dict[str, Any], can_keep_holes: bool, gives_masks: bool) -> "Missing":
@@ -61,6 +63,8 @@ class Missing(NamedTuple):
         keeps_holes = can_keep_holes and not flag("fill_missing", given.get("fill_missing", False))
         if (nodata := given.get("nodata")) is None:
             return Missing(None, False, keeps_holes, gives_masks)
+        if isinstance(nodata, OutputNodata):
+            return Missing(float(nodata), False, keeps_holes, gives_masks, matches=False)
         nodata, cval = real_number("nodata", nodata, complex_too=x.dtype.kind == "c"), given.get("cval", 0)
         hides_constant = is_scalar(cval) and bool(cval == nodata or (cval != cval and nodata != nodata))
         return Missing(nodata, hides_constant, keeps_holes, gives_masks)
@@ -83,11 +87,12 @@ def may_give_false_zeros(graph: Graph) -> bool:
 
 def without_missing(graph: Graph, x: Value, mask: Value | None, missing: Missing) -> list[Value]:
     """The results, and then their masks if those are asked for."""
-    x = with_extreme_as(missing.nodata, x)
-    holes = _either(mask, is_nodata(x, missing.nodata))
+    matched = missing.nodata if missing.matches else None
+    x = with_extreme_as(matched, x)
+    holes = _either(mask, is_nodata(x, matched))
     arrays = [_Masked(x, holes, mask is None)]
     # The windows of a complex array see its parts, and no part is `nodata` by itself.
-    for_windows = missing._replace(nodata=None) if x.dtype.kind == "c" else missing
+    for_windows = missing._replace(nodata=None if x.dtype.kind == "c" else matched)
     # What a window leaves out of an array is no use to the arithmetic beside it either, as in a top-hat.
     left_out: dict[int, Value | None] = {}
     for node, args, _ in graph.steps:

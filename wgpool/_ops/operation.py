@@ -16,7 +16,7 @@ from .._array import Array, as_public
 from .._draws.maker import Strategy
 from .._errors import add_name
 from .._execute.call import Options, execute
-from .._execute.masked import as_plain, execute_masked, with_its_mask
+from .._execute.masked import as_plain, execute_masked, nodata_for, with_its_mask
 from .._execute.mode import mode
 from .._execute.operands import operand
 from .._execute.plans import PlanCache, Prepared, clock, prepare
@@ -28,6 +28,7 @@ from .._gpu.device import Device, has_usable_adapter, resolve
 from .._gpu.transfer import SMALL_BYTES
 from .._ir.accuracy import Accuracy
 from .._ir.graph import Graph, Value
+from .._labelled import is_frame, is_labelled, unlabelled, with_labels
 from .._traced import Trace, Traced, trace_of
 from .masks import Missing, may_give_false_zeros, without_missing
 from .missing import STAND_IN, CannotLeaveOutError
@@ -35,6 +36,7 @@ from .reducer import Reducer
 
 MAX_PREPARED = 1024
 _prepared = PlanCache(MAX_PREPARED)
+_UNLABELLED = Array, np.ndarray
 
 # The families of kernels that serve windows which overlap, and those that serve any.
 SLIDING = "loop", "unrolled", "scan", "slide"
@@ -71,6 +73,8 @@ class Operation:
     listed: bool = False  # whether the results come as a list, however many they are
     overwrites: bool = False  # whether the output may be the input
     takes_complex: bool = False  # whether its arrays may be complex
+    in_place: bool = False  # whether it changes its input, and returns that
+    follows_time: bool = False  # whether its `axis` is by default that of a DataFrame's rows
 
     def __post_init__(self) -> None:
         self.parameters = list(inspect.signature(self.translate).parameters)
@@ -149,11 +153,12 @@ class Operation:
 
         if mask is None and missing.nodata is None and not may_give_false_zeros(plain := outline()):
             return plain.apply(x)
-        omits = {"nan_policy": "omit"} if missing.nodata != missing.nodata and "nan_policy" in self.parameters else {}
+        is_nan = missing.matches and missing.nodata != missing.nodata
+        omits = {"nan_policy": "omit"} if is_nan and "nan_policy" in self.parameters else {}
         try:
             return without_missing(outline(nodata=STAND_IN, **omits), x, mask, missing)
         except CannotLeaveOutError as error:
-            if missing.nodata is None:
+            if missing.nodata is None or not missing.matches:
                 raise
             raise ValueError(*error.args) from None
 
@@ -194,10 +199,11 @@ class Operation:
         converted = arrays
         if self.takes_masks:
             options = Options(self.name, device, out, stream, self.listed, self.overwrites)
-            x, is_masked = with_its_mask(arrays[0], options, kwargs.get("nodata"))
+            nodata = nodata_for(options, kwargs.get("nodata"))
+            x, is_masked = with_its_mask(arrays[0], options, nodata)
             if is_masked:
                 with contextlib.suppress(CannotLeaveOutError):
-                    return self._run_masked(arrays[0], x, args, kwargs, options)
+                    return self._run_masked(arrays[0], x, args, kwargs | {"nodata": nodata}, options)
             converted = [as_plain(x)]
         inputs, forms = zip(*map(operand, converted), strict=True)
         prepared = self.prepare(forms, args, kwargs)
@@ -205,6 +211,19 @@ class Operation:
         on_cpu = functools.partial(self._define_all, args, kwargs, several)
         options = Options(self.name, device, out, stream, several, self.overwrites)
         return list(map(as_public, execute(prepared, arrays, inputs, options, on_cpu)))
+
+    def _run_keeping_labels(self, request: Request) -> list[Any]:
+        given, args, kwargs = request[:3]
+        if self.in_place or not any(map(is_labelled, given)):
+            return self.run(*request)
+        if self.follows_time and is_frame(given[0]):
+            place = self.parameters.index("axis") - self.operands
+            if len(args) <= place and kwargs.get("axis") is None:
+                request = request._replace(kwargs=kwargs | {"axis": 0})
+            elif args[place:] == (None,):
+                request = request._replace(args=(*args[:place], 0))
+        results = self.run(*request._replace(arrays=list(map(unlabelled, given))))
+        return results if request.out is not None else [with_labels(result, given) for result in results]
 
     def _run_masked(
         self, given: Any, x: Any, args: tuple[Any, ...], kwargs: dict[str, Any], options: Options
@@ -236,10 +255,12 @@ class Operation:
         @functools.wraps(shown)
         def function(*args: Any, **kwargs: Any) -> Any:
             try:
-                if not kwargs and len(args) in plain:
+                if not kwargs and len(args) in plain and type(args[0]) in _UNLABELLED:
                     results = self.run(args[:1], args[1:], kwargs)
+                elif len((request := self.bind(args, kwargs)).arrays) == 1 and type(request.arrays[0]) in _UNLABELLED:
+                    results = self.run(*request)
                 else:
-                    results = self.run(*self.bind(args, kwargs))
+                    results = self._run_keeping_labels(request)
             except Exception as error:
                 add_name(error, self.name)
                 raise

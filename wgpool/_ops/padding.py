@@ -19,7 +19,7 @@ from .decorators import operation
 from .operation import REDUCING
 
 
-@operation(draws.tensor_shift, kernels=("glsl",))
+@operation(draws.tensor_shift, kernels=("glsl",), in_place=True)
 def tensor_shift(x: Value, pad_x: int, width: int | None = None, *, device: Device | None = None) -> Value:
     """Moves each row `pad_x` cells to the right, in place, zeroes the cells it leaves, and returns `x`.
 

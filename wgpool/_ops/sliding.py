@@ -37,12 +37,12 @@ def _shrinking(size: int, before: int, after: int) -> Axis:
     return Axis.sliding(size, size, before + 1 + after, low=before)
 
 
-@operation(draws.rolling, kernels=(*SLIDING, "deviations", *RANKING))
+@operation(draws.rolling, kernels=(*SLIDING, "deviations", *RANKING), follows_time=True)
 def rolling(
     x: Value,
     op: Op,
     window: int,
-    axis: int = -1,
+    axis: int | None = None,
     *,
     min_count: int | None = None,
     center: bool = False,
@@ -64,7 +64,7 @@ def rolling(
         op: "sum", "mean", "min", "max", "range", "count", "var", "std", "rms", "median", "quantile", "mode", or a
             `Reducer`. See `downsample`.
         window: Its number of cells.
-        axis: The axis along which it moves.
+        axis: The axis along which it moves. By default it runs down a DataFrame's rows, and else along the last axis.
         min_count: A window with fewer cells that are not missing gives NaN. By default it needs all of them.
             With 0, a sum or a count of no cells is 0.
         center: Centre the window on its cell. An even one has one more cell before it than after.
@@ -79,7 +79,7 @@ def rolling(
         [10.0, 11.0, 12.0, 11.0, 13.0]
     """
     statistic, window = asked(op, ddof, q), integer("window", window, 1)
-    (i,) = axis_numbers("axis", integer("axis", axis), x.ndim)
+    (i,) = axis_numbers("axis", -1 if axis is None else integer("axis", axis), x.ndim)
     fewest = window if min_count is None else integer("min_count", min_count, 0)
     if fewest > window:
         raise ValueError(f"min_count is {fewest}, but a window has only {window} cells")

@@ -20,7 +20,7 @@ def rolling(
     x: Any,
     op: str | Callable[[NDArray], Any],
     window: int,
-    axis: int = -1,
+    axis: int | None = None,
     *,
     min_count: int | None = None,
     center: bool = False,
@@ -29,6 +29,8 @@ def rolling(
     nodata: Any = None,
     dtype: Any = None,
 ) -> NDArray:
+    if axis is None:
+        axis = 0 if hasattr(x, "columns") else -1
     x, mask = apart(x)
     size, before = x.shape[axis], window // 2 if center else window - 1
     before, after = min(before, size), min(window - 1 - before, size)

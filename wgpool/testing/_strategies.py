@@ -58,15 +58,13 @@ def calls(
     def call(draw: st.DrawFn) -> Call:
         return Call(name, *ARGUMENTS[name](Drawing(draw, options)), draw(st.booleans()))
 
-    return call().filter(_has_a_result)
+    return call().filter(_has_a_result) if OPERATIONS[name].takes_masks else call()
 
 
 def _has_a_result(call: Call) -> bool:
     """False if the data make the call raise, as when an exact result happens to equal `nodata`."""
     is_range = any(isinstance(each, str) and each == "range" for each in call.args)
-    if not is_range and not (
-        OPERATIONS[call.name].takes_masks and {"nodata", "min_count", "footprint"} & {*call.kwargs}
-    ):
+    if not is_range and not {"nodata", "min_count", "footprint"} & call.kwargs.keys():
         return True
     try:
         call.expected()

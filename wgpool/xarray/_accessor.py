@@ -52,6 +52,8 @@ class Accessor(Generic[Labelled]):
         boundary: Boundary | Mapping[Any, Boundary] = "exact",
         side: Side | Mapping[Any, Side] = "left",
         coord_func: str | Callable[..., Any] | Mapping[Any, str | Callable[..., Any]] = "mean",
+        *,
+        nodata: float | None = None,
         **window_kwargs: int,
     ) -> Coarsen[Labelled]:
         """Blocks, as xarray's `coarsen`.
@@ -61,6 +63,7 @@ class Accessor(Generic[Labelled]):
             boundary: If the blocks do not fit, "exact" raises, "trim" drops the excess, and "pad" fills up with NaN.
             side: The end at which the blocks start; for all dimensions, or for each.
             coord_func: Reduces the coordinates of the dimensions, or as a mapping any coordinates. Others are averaged.
+            nodata: Elements of this value are left out, and a block of nothing else gives it (a count, 0).
 
         Examples:
             >>> rain = xr.DataArray(np.float32([1, 3, 5, 9]), {"time": [0, 1, 2, 3]})
@@ -68,7 +71,7 @@ class Accessor(Generic[Labelled]):
             {0.5: 4.0, 2.5: 14.0}
         """
         with named("coarsen"):
-            return Coarsen(self._obj, window_sizes("dim", dim, window_kwargs), boundary, side, coord_func)
+            return Coarsen(self._obj, window_sizes("dim", dim, window_kwargs), boundary, side, coord_func, nodata)
 
     def focal(
         self,

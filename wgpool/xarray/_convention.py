@@ -10,6 +10,8 @@ from typing import Any
 import numpy as np
 
 from .._form import DType, kind_of, supported
+from .._ir.cells import Cell
+from .._ir.statistics import STATISTICS
 from .._ops.arguments import flag, integer
 from .._ops.boxes import BOXES
 from .._program import ceil_div
@@ -52,13 +54,18 @@ def coarsen(
         count = ceil_div(x.shape[i], k) if pads else x.shape[i] // k
         boxes[i] = count, k, k, count * k - x.shape[i] if from_the_end else 0
         dtype = _with_nan(dtype) if count * k > x.shape[i] else dtype
-    skips = kind_of(dtype) == "f" if skipna is None else flag("skipna", skipna)
+    has_nodata = kwargs.get("nodata") is not None
+    skips = kind_of(dtype) == "f" or has_nodata if skipna is None else flag("skipna", skipna)
     min_count = None if min_count is None else integer("min_count", min_count, 0)
-    fewest = (min_count or 0) if skips else math.prod(k for k, _, _ in blocks.values())
+    fewest = (
+        (int(has_nodata) if min_count is None else min_count) if skips else math.prod(k for k, _, _ in blocks.values())
+    )
     if op in ("any", "all", "count"):
         dtype, fewest = np.dtype(np.int64 if op == "count" else bool), 0
     elif op == "sum" and kind_of(dtype) != "f":
         dtype = _FLOAT64 if skips and min_count is not None else np.dtype(np.uint64 if dtype.kind == "u" else np.int64)
-    elif op not in ("min", "max", "range", "mode") and kind_of(dtype) != "f":
+    elif op == "range":
+        dtype = STATISTICS[op].result(Cell.of(dtype)).dtype
+    elif op not in ("min", "max", "mode") and kind_of(dtype) != "f":
         dtype = _FLOAT64
     return Job(BOXES, (op, boxes, dtype, fewest), kwargs)

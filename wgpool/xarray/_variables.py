@@ -8,6 +8,7 @@ import xarray as xr
 
 from .._errors import named
 from .._form import Form, supported
+from .._labelled import unlabelled
 from .._ops.operation import Operation
 
 Labelled = TypeVar("Labelled", xr.DataArray, xr.Dataset)
@@ -26,7 +27,28 @@ class Job(NamedTuple):
         self.operation.prepare((Form.of(x.shape, supported(x.dtype)),), request.args, request.kwargs)
 
     def run(self, x: xr.Variable) -> Any:
-        return self.operation.run(*self.operation.bind((x.data, *self.args), dict(self.kwargs)))[0]
+        data = unlabelled(x)
+        units = _units_of_result(data, self.args[0])
+        (result,) = self.operation.run(
+            *self.operation.bind((getattr(data, "magnitude", data), *self.args), dict(self.kwargs))
+        )
+        return result if units is None else type(data)(result, units)
+
+
+def _units_of_result(data: Any, op: Any) -> Any:
+    """The units of a statistic of one of pint's quantities, if it has any. pint refuses a sum of temperatures."""
+    if not hasattr(data, "magnitude"):
+        if isinstance(data, np.ndarray) and (hasattr(data, "units") or hasattr(data, "unit")):
+            raise TypeError(f"the units of a {type(data).__name__} would be lost; pass its values, or use pint")
+        return None
+    if not isinstance(op, str):
+        raise TypeError("the units of a Reducer's result are not known; pass the magnitudes")
+    if op in ("count", "any", "all"):
+        return None
+    one = type(data)(1.0, data.units)
+    if op in ("range", "std", "var"):
+        return ((one - one) ** (2 if op == "var" else 1)).units
+    return (one + one if op in ("sum", "rms") else one).units
 
 
 def holds_numbers(x: xr.Variable) -> bool:

@@ -12,7 +12,6 @@ from . import _convention
 from ._arguments import check_dims, lacking, per_dim
 from ._variables import Job, Labelled, keeps_attrs, labelled, reduced
 
-_RUN_OPTIONS = "device", "memory_budget", "progress"
 _NOT_IN_XARRAY = "range", "rms", "quantile", "mode"
 # The members of xarray's own windows that are not here.
 _ONLY_IN_XARRAY = "argmax", "argmin", "construct", "prod", "reduce"
@@ -20,6 +19,7 @@ _ONLY_IN_XARRAY = "argmax", "argmin", "construct", "prod", "reduce"
 
 class _Windows(ABC, Generic[Labelled]):
     _name: str  # of the method that makes them, here and in xarray
+    _options: tuple[str, ...] = "device", "memory_budget", "progress"  # that each statistic takes beside xarray's
 
     def __init__(self, obj: Any, windows: Mapping[Hashable, int]) -> None:
         self._obj: Labelled = obj
@@ -81,7 +81,7 @@ class _Windows(ABC, Generic[Labelled]):
 
     def _reduce(self, op: str, keep_attrs: bool | None, options: dict[str, Any], **own: Any) -> Labelled:
         with named(f"{self._name}.{op}"):
-            if unknown := [name for name in options if name not in _RUN_OPTIONS]:
+            if unknown := [name for name in options if name not in self._options]:
                 raise TypeError(f"there is no argument {unknown[0]!r}")
             keep = keeps_attrs(keep_attrs)
 
@@ -89,7 +89,9 @@ class _Windows(ABC, Generic[Labelled]):
                 return self._job(x, op, own | options)
 
             def by_xarray(x: xr.DataArray) -> Any:
-                return self._by_xarray(x, op, {} if own.get("skipna") is None else {"skipna": own["skipna"]})
+                if options.get("nodata") is not None:
+                    raise TypeError(f"nodata needs numbers of numpy's, but the dtype is {x.dtype}")
+                return self._by_xarray(x, op, {name: value for name, value in own.items() if value is not None})
 
             coords = self._coords(keep)
             variables = reduced(self._obj, self._windows, job, None if op in _NOT_IN_XARRAY else by_xarray, keep)
@@ -155,14 +157,18 @@ class Rolling(_Windows[Labelled]):
 class Coarsen(_Windows[Labelled]):
     """Blocks, from `.wgpool.coarsen`.
 
-    Each method takes `keep_attrs`, and `device`, `memory_budget` and `progress` as `wgpool.downsample` does. NaN is
-    left out, unless `skipna=False`.
+    Each method takes `keep_attrs`, and `nodata`, `device`, `memory_budget` and `progress` as `wgpool.downsample` does.
+    NaN and `nodata` are left out, unless `skipna=False`.
     """
 
     _name = "coarsen"
+    _options = (*_Windows._options, "nodata")
 
-    def __init__(self, obj: Labelled, windows: Mapping[Any, int], boundary: Any, side: Any, coord_func: Any) -> None:
+    def __init__(
+        self, obj: Labelled, windows: Mapping[Any, int], boundary: Any, side: Any, coord_func: Any, nodata: Any = None
+    ) -> None:
         super().__init__(obj, windows)
+        self._nodata = nodata
         check_dims(obj, windows)
         self._boundary, self._side = per_dim(boundary, windows, "exact"), per_dim(side, windows, "left")
         for dim, size in windows.items():
@@ -193,7 +199,7 @@ class Coarsen(_Windows[Labelled]):
         return self._reduce("all", keep_attrs, options)
 
     def _reduce(self, op: str, keep_attrs: bool | None, options: dict[str, Any], **own: Any) -> Labelled:
-        result: Any = super()._reduce(op, keep_attrs, options, **own)
+        result: Any = super()._reduce(op, keep_attrs, {"nodata": self._nodata} | options, **own)
         if isinstance(result, xr.DataArray) and result.name in result.coords:
             # A coordinate that is coarsened as an array labels itself.
             result.coords[result.name] = result.variable

@@ -12,8 +12,8 @@ from ..._execute.operands import operand
 from ..._execute.stream import Streaming
 from ..._form import DType, NDArray
 from ..._gpu.device import Device
-from ..._host import is_stored
 from ..._ir.graph import Value
+from ..._store import as_store
 from ..._traced import Trace, Traced
 from ..arguments import Ints
 from ..decorators import operation
@@ -108,7 +108,7 @@ class _Generic(Filter):
         stream: Streaming | None = None,
     ) -> list[Any]:
         (x,) = arrays
-        if not (is_stored(x) or isinstance(x, np.memmap) or (stream and stream.budget)):
+        if not (as_store(x) or isinstance(x, np.memmap) or (stream and stream.budget)):
             x, form = (x, x._value.form) if isinstance(x, Traced) else operand(x)
             bound = self._signature.bind(x, *args, **kwargs)
             bound.apply_defaults()

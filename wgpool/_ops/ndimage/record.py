@@ -8,9 +8,9 @@ from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
-from ..._array import Array
 from ..._errors import ArgumentError
 from ..._form import NDArray, supported
+from ..._store import as_store
 from ..operation import Operation, Request
 
 Modes: TypeAlias = str | Sequence[str]
@@ -39,9 +39,9 @@ class Filter(Operation):
         output = self._given("output", args, kwargs)
         if output is None:
             return super().bind(args, kwargs)
-        stores = hasattr(output, "__setitem__") and hasattr(output, "dtype") and not isinstance(output, type)
-        if stores or isinstance(output, Array):
-            return super().bind(self._with("output", output.dtype, args, kwargs), kwargs)._replace(out=output)
+        array = as_store(output, written=True) or output
+        if hasattr(array, "__setitem__") and hasattr(array, "dtype") and not isinstance(array, type):
+            return super().bind(self._with("output", array.dtype, args, kwargs), kwargs)._replace(out=output)
         asked = supported(output, complex=True)
         if self.takes_complex and self.takes_dtype and asked.kind != "c":
             arrays = (self._given(name, args, kwargs) for name in ("input", "weights") if name in self.parameters)
@@ -94,6 +94,7 @@ class MaskedFilter(Filter):
 
 def _is_complex(x: Any) -> bool:
     """numpy's own test would download an `Array`, and cannot be traced."""
+    x = as_store(x) or x
     return x.dtype.kind == "c" if isinstance(getattr(x, "dtype", None), np.dtype) else np.iscomplexobj(x)
 
 
