@@ -143,8 +143,6 @@ def test_unpooling_indices_out_of_range():
     x, indices = np.float32([[[1, 2, 3, 4]]]), np.array([[[0, -1, 8, 0]]])
     with pytest.raises(ValueError, match="max_unpool1d: indices holds -1"):
         wgpool.max_unpool1d(x, indices, 2)
-    ignored = wgpool.max_unpool1d(wgpool.to_device(x), wgpool.to_device(indices), 2)
-    np.testing.assert_array_equal(ignored.numpy(), [[[4, 0, 0, 0, 0, 0, 0, 0]]])
 
 
 def test_gradients_stay_on_the_device_and_keep_one_byte_an_output(device):

@@ -87,3 +87,11 @@ def test_the_judge_allows_an_overflow_under_a_separable_weight_of_zero():
     call.verify(np.float32([[[np.inf, np.nan, -np.inf]]]))
     with pytest.raises(AssertionError, match="1 of 3 cells are wrong"):
         Call("ndimage.sobel", (np.float32([[[1, 2, 3]]]),)).verify(np.float32([[[16, np.nan, 16]]]))
+
+
+@pytest.mark.parametrize("bits", [np.uint32(2**31 - 1), np.uint64(2**63 - 1)])
+def test_a_gaussian_does_not_take_the_last_nan_for_the_negative_zero_beside_it(bits):
+    """That NaN is the one that NVIDIA's GPUs make."""
+    x = np.full((3, 2, 3), -0.0, f"f{bits.itemsize}")
+    x[:, 1] = bits.view(x.dtype)
+    assert np.isnan(run(Call("ndimage.gaussian_filter", (x, 1), {"axes": (1,)}), family="slide")).all()

@@ -156,6 +156,16 @@ def test_a_window_with_too_few_elements_never_gives_a_plausible_zero(module):
     assert module.downsample(gappy[1:], 2, nan_policy="omit", dtype=np.uint8).tolist() == [3, 4]
 
 
+@BOTH
+@pytest.mark.parametrize("op", ["mean", "median", "range"])
+def test_nan_never_becomes_a_plausible_integer(module, op):
+    x = np.float32([nan, 2, -1, -1])
+    for options in {}, {"nodata": -1}:
+        with pytest.raises(ValueError, match="a window holds NaN, which int16 cannot"):
+            module.downsample(x, 2, op, dtype=np.int16, **options)
+    assert module.downsample(x[1:], 1, op, dtype=np.int16, nodata=-1).tolist() == [2 * (op != "range"), -1, -1]
+
+
 @examples(120)
 @given(st.data(), st.sampled_from(["focal", "rolling", "downsample", "pyramid", "ndimage.morphological_laplace"]))
 def test_a_call_raises_for_its_data_exactly_where_its_reference_does(data, name):

@@ -232,6 +232,12 @@ def test_nan_propagates_as_it_does_in_the_built_in_maximum(family):
             np.testing.assert_array_equal(wgpool.focal(x, greatest, 5, **options), wgpool.focal(x, "max", 5, **options))
 
 
+def test_nan_propagates_through_an_accumulator_of_integers():
+    parts = {"lift": "u32(x > 1.5)", "combine": "a + b", "finish": "f32(a) / f32(count)"}
+    share = Reducer(accumulator="u32", cell="f32", identity=0, **parts)
+    np.testing.assert_array_equal(wgpool.downsample(np.float32([1, 2, np.nan, 4]), 2, share), [0.5, np.nan])
+
+
 def test_each_level_of_a_pyramid_reduces_the_elements_themselves():
     above = Reducer(accumulator="u32", cell="f32", result="u32", identity=0, lift="u32(x > 1.5)", combine="a + b")
     assert [level.tolist() for level in wgpool.pyramid(np.float32([1, 2, 3, 4]), 2, 2, above)] == [[1, 2], [3]]

@@ -1,11 +1,12 @@
 """Window operations on numpy arrays, on any GPU. Importing this opens no device.
 
-An `Array` gives an `Array`, a Dask array a lazy Dask array, and anything else a numpy array. These keywords mean the
-same in each operation that has them, and in a fused function:
+An `Array` gives an `Array`, a Dask array a lazy Dask array, and anything else a numpy array. A result that has the
+shape of a pandas or xarray input has its type and labels. These keywords mean the same in each operation that has
+them, and in a fused function:
 
 - `device`: The `Device` to run on; by default that of the `Array`s, or else `default_device()`.
 - `out`: The array to fill and return, or a sequence of them if there are several results. It has the result's exact
-  shape and dtype, and does not overlap an input. It may be numpy's, an `Array`, a memory map, Zarr or HDF5. The
+  shape and dtype, and does not overlap an input. It may be numpy's, an `Array`, a memory map or a store. The
   filters of `ndimage` have `output` instead, which may also be a dtype, or the input itself.
 - `memory_budget`: Streams the call in tiles, which with their scratch take at most so many bytes of the host and the
   device together. Without it, a large store streams under 1 GiB, as does a numpy array or a memory map whose call

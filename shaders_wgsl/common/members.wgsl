@@ -7,7 +7,7 @@
 {# Inputs:
    test   one of those
    turns  the most results of one invocation, or 0 if there is just one chunk
-   axes, looped, footprint, pick, marks_gaps  as in common/ranking.wgsl
+   axes, looped, footprint, pick, marks_gaps, counted  as in common/ranking.wgsl
 #}
 #set sets = test == "sets"
 #set group = 8 if sets else 1

@@ -33,9 +33,6 @@
 #endif
 #include "common/gaps.wgsl"
 #set floats = reducer.source.kind == "f"
-#if pick != "median" or not reducer.headroom
-struct ReducerParams { headroom: i32, zero: u32 }
-#endif
 
 struct Params {
     first_group: u32,
@@ -45,8 +42,11 @@ struct Params {
     share: U64,      // of a quantile or a percentile, in units of 2^-64
     fill: U64,       // the cell of a constant border
     row: u32,        // for rank_sort.wgsl: the keys of a window's row, a power of two
+    zero: u32,
     @align(16) gaps: GapParams,
+#if reducer.params()
     @align(16) reducer: ReducerParams,
+#endif
     @align(16) axes: array<Axis, {{ axes | length }}>,
 #if own_params is defined
     @align(16) kernel: KernelParams,
@@ -184,7 +184,7 @@ const MISSING = {{ nan(reducer.sink) | trim }};
     #if pick == "quantile"
 {{ cast("to_work", reducer.source, reducer.work) }}
 {{ cast("to_sink", reducer.work, reducer.sink, true) }}
-{{ opaque("p.reducer.zero") }}
+{{ opaque("p.zero") }}
 // The weight is opaque because fast-math would multiply the cell by the whole 64-bit share first, which overflows.
 fn part_of(key: Key, share: U64) -> Float {
     return multiply(to_work(cell_of(key)), opaque_u{{ 8 * reducer.work.size }}(scaled(from_integer(share), -64)));

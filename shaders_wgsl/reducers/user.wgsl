@@ -34,17 +34,25 @@ fn unpacked(a: Value) -> {{ code.accumulator }} {
     );
 }
 
-// A driver's `max`, say, drops NaN. So whether a cell was NaN is noted apart, if the result is to show it.
+// A driver's `max`, say, drops NaN. So if the result is to show one, the accumulator's first float is overwritten with
+// a NaN that no arithmetic makes.
+#set marked, float = fields.items() | selectattr("1.kind", "eq", "f") | first if reducer.propagates_nan else ("", none)
+#set mark = float.literal(float.infinity + 2 ** (float.mantissa - 1) + 0x7c15) if marked
 fn packed_value(a: {{ code.accumulator }}, has_nan: bool) -> Value {
-    return Value(
+    var value = Value(
 #for name, scalar in code.members
         {{ to_bits(scalar, "a." ~ name if name else "a") | trim }},
 #endfor
-        {{ "u32(has_nan)," if reducer.propagates_nan }}
+        {{ "0u," if "spare" in fields }}
     );
+#set member = "." ~ marked if fields | length > 1 else ""
+#if marked
+    value{{ member }} = select(value{{ member }}, {{ mark }}, has_nan);
+#endif
+    return value;
 }
 
-fn has_nan(a: Value) -> bool { return {{ "a.has_nan != 0u" if reducer.propagates_nan else "false" }}; }
+fn has_nan(a: Value) -> bool { return {{ "all(a%s == %s)" % (member, mark) if marked else "false" }}; }
 
 {{ cast("to_cell", reducer.source, reducer.cell) }}
 {{ cast("to_sink", reducer.result, reducer.sink) }}

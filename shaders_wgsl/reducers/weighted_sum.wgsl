@@ -32,12 +32,14 @@ fn higher_number(a: U64, b: U64) -> U64 { return select(a, b, less64(in_order(a)
         #endif
     #endif
 
-// `other` if it is at most 32 floats away from `sum`, and else `sum`.
+// `other` if it is at most 32 floats away from `sum`, and else `sum`. The bits of a NaN may lie next to those of a
+// zero of the other sign.
 fn if_near(sum: Float, other: Float) -> Float {
     #if reducer.work.size == 4
-    return select(sum, other, other - sum + 32u <= 64u);
+    return select(sum, other, (other - sum + 32u <= 64u) & (i32(other ^ sum) >= 0));
     #else
-    return select(sum, other, less64(sub64(other, sum), U64(33u, 0u)) | less64(sub64(sum, other), U64(33u, 0u)));
+    let is_near = less64(sub64(other, sum), U64(33u, 0u)) | less64(sub64(sum, other), U64(33u, 0u));
+    return select(sum, other, is_near & (i32(other.y ^ sum.y) >= 0));
     #endif
 }
 #endif

@@ -162,7 +162,10 @@ class Sum(Reducer):
         )
 
     def params(self) -> dict[str, Any]:
-        return {"headroom": self.headroom, "zero": 0} if self.headroom else {}
+        if not self.headroom or self.work == F64:
+            return {"headroom": self.headroom, "zero": 0} if self.headroom else {}
+        up = 2.0**self.headroom
+        return {"down": 1 / up, "up": up, "greatest": F32.greatest / up, "zero": 0}
 
 
 def headroom_for(source: Cell, work: Cell, taps: int) -> int:

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, replace
 
 from .._program import Limits
-from .cells import CELLS, U32, Cell
+from .cells import CELLS, F32, U32, Cell
 from .reducers import Fields, Reducer, require_native
 
 SCALARS = {
@@ -46,13 +46,14 @@ class Expressions:
 @dataclass(frozen=True)
 class UserReducer(Reducer):
     code: Expressions
-    propagates_nan: bool  # whether the accumulator also notes a NaN, which then is the result
+    propagates_nan: bool  # whether a float of the accumulator notes a NaN among the cells, which is then the result
     shader = "user"
 
     @property
     def fields(self) -> Fields:
         members = {f"member{i}": SCALARS[scalar] for i, (_, scalar) in enumerate(self.code.members)}
-        return members | {"has_nan": U32} if self.propagates_nan else members
+        has_float = any(cell.kind == "f" for cell in members.values())
+        return members | {"spare": F32} if self.propagates_nan and not has_float else members
 
     def without_nan(self) -> Reducer:
         return replace(self, propagates_nan=False)

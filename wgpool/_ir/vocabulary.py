@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from .._form import DType
+from .._form import DType, kind_of
 from .axis import Axis
 from .cells import F64, U64, Cell
 from .elementwise import apply
@@ -32,22 +32,28 @@ def statistic_over(
     q: float | None = None,
     rank: int = 0,
 ) -> Value:
+    fields: dict[str, Any] = {"footprint": footprint, "fill": fill, "gaps": gaps}
     if not isinstance(op, str) or op not in SELECTIONS:
-        fields: dict[str, Any] = {"footprint": footprint, "fill": fill, "gaps": gaps}
         options: dict[str, Any] = {"ddof": ddof} if ddof else {"stays_finite": True} if op == "mean" else {}
         result = reduction(x, op, windowed, dtype=dtype, **fields, **options)
-        return _checked_range(x, result, windowed, **fields) if op == "range" else result
-    window, dtype = window_over(x, windowed, footprint=footprint, fill=fill), x.dtype if dtype is None else dtype
-    if op == "quantile" and q != 0.5:
-        return selection(x, window, op, dtype, gaps=gaps, share=q or 0.0)
-    return selection(x, window, "median" if op == "quantile" else op, dtype, gaps=gaps, rank=rank)
-
-
-def _checked_range(x: Value, result: Value, windowed: Mapping[int, Axis], **fields: Any) -> Value:
-    """`result`, which raises if its integer dtype cannot hold one of the ranges."""
-    source, sink = Cell.of(x.dtype), Cell.of(result.dtype)
-    if sink.kind == "f" or (source.kind != "f" and source.bounds[1] - source.bounds[0] <= sink.bounds[1]):
+    else:
+        window, dtype = window_over(x, windowed, footprint=footprint, fill=fill), x.dtype if dtype is None else dtype
+        pick = "median" if op == "quantile" and q == 0.5 else op
+        result = selection(x, window, pick, dtype, gaps=gaps, rank=rank, share=(q or 0.0) * (pick == "quantile"))
+    if not isinstance(op, str) or op == "count" or kind_of(result.dtype) == "f":
         return result
-    exact = reduction(x, "range", windowed, dtype=(F64 if source.kind == "f" else U64).dtype, **fields)
-    too_large = apply("greater_equal", apply("rint", exact) if source.kind == "f" else exact, sink.bounds[1] + 1)
-    return Check(f"a range is more than {sink.name} can hold; ask for a wider dtype")(result, too_large)
+    return _checked_integers(x, op, result, windowed, fields)
+
+
+def _checked_integers(x: Value, op: str, result: Value, windowed: Mapping[int, Axis], fields: dict[str, Any]) -> Value:
+    """`result`, which raises where its integer dtype would hide a NaN, or cannot hold a range."""
+    source, sink, gaps = Cell.of(x.dtype), Cell.of(result.dtype), fields["gaps"]
+    if source.kind == "f" and not (gaps and gaps.nan):
+        zero_if_empty = {"gaps": gaps and gaps._replace(empty=bytes(source.size))}
+        has_nan = apply("isnan", reduction(x, "max", windowed, **fields | zero_if_empty))
+        result = Check(f'a window holds NaN, which {sink.name} cannot; pass nan_policy="omit"')(result, has_nan)
+    if op == "range" and (source.kind == "f" or source.bounds[1] - source.bounds[0] > sink.bounds[1]):
+        exact = reduction(x, op, windowed, dtype=(F64 if source.kind == "f" else U64).dtype, **fields)
+        too_large = apply("greater_equal", apply("rint", exact) if source.kind == "f" else exact, sink.bounds[1] + 1)
+        result = Check(f"a range is more than {sink.name} can hold; ask for a wider dtype")(result, too_large)
+    return result

@@ -79,6 +79,8 @@ def staged(place: Path, overwrite: bool) -> Iterator[Path]:
         if place.exists():
             shutil.copymode(place, new)
         yield new
+        if is_taken(place):
+            _wait_for_disk(new)
         with interrupt_deferred(), termination_deferred():
             try:
                 _check_replaceable(place, overwrite)  # something may have been put there meanwhile
@@ -92,6 +94,14 @@ def staged(place: Path, overwrite: bool) -> Iterator[Path]:
         with interrupt_deferred():
             if not is_kept:
                 _delete(new)
+
+
+def _wait_for_disk(folder: Path) -> None:
+    """Without this, a power cut could take the new image after the old one has been deleted."""
+    for path in folder.rglob("*"):
+        if path.is_file():
+            with path.open("rb+") as file:
+                os.fsync(file.fileno())
 
 
 def _replace(place: Path, new: Path) -> None:

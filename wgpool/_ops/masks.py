@@ -98,6 +98,8 @@ def without_missing(graph: Graph, x: Value, mask: Value | None, missing: Missing
     for node, args, _ in graph.steps:
         if isinstance(node, Reduce | Select):
             left_out[args[0]], result = _windowed(node, arrays[args[0]], for_windows)
+            if missing.keeps_holes and len(graph.steps) == 1 and left_out[0] == holes and _needs_only_itself(node):
+                result = result._replace(mask=holes)  # this saves the second reduction
         else:
             value = node(*(arrays[i].value for i in args))
             masks = [left_out.get(i, arrays[i].mask) for i in args]
@@ -146,8 +148,10 @@ def _marked(result: _Masked, holes: Value | None, nodata: Any, rounds: bool) -> 
     if result.is_marked or not cmath.isfinite(nodata):
         return holding(nodata, holes if result.is_marked else mask, value)
     if not rounds:
+        same = is_nodata(value := holding(nodata, mask, value), nodata)
+        assert same
         valid_but_same = same if mask is None else apply("logical_and", same, apply("logical_not", mask))
-        return Check(_READS_AS_NODATA.format(nodata))(holding(nodata, mask, value), valid_but_same)
+        return Check(_READS_AS_NODATA.format(nodata))(value, valid_but_same)
     if value.dtype.kind == "c":
         beside = complex(one_step_from(nodata.real, part_dtype(value.dtype)), nodata.imag)
     else:
@@ -186,6 +190,14 @@ def _windowed(node: Reduce | Select, x: _Masked, missing: Missing) -> tuple[Valu
     if is_marked:
         return left_out, _Masked(value, is_nodata(value, nodata), True)
     return left_out, _Masked(value, _too_few(left_out or _no_mask(cells), window, hides_border, gaps.min_count))
+
+
+def _needs_only_itself(node: Reduce | Select) -> bool:
+    """Whether a sliding window has enough elements if the one in its own place is valid."""
+    window, gaps = node.window, _gaps(node)
+    shape, own = [axis.extent for axis in window.axes], tuple(-axis.first for axis in window.axes)
+    holds_it = window.footprint is None or np.frombuffer(window.footprint, bool).reshape(shape)[own]
+    return bool(holds_it and gaps and gaps.min_count <= 1)
 
 
 def _may_give(nodata: Any, name: str, x: _Masked, sink: DType) -> bool:

@@ -170,6 +170,9 @@ def statistic(
             exact = np.rint(exact) if w.kind_of(exact.dtype) == "f" else exact
             if np.any((exact > int(w.worst(dtype, "min"))) & ~too_few):
                 raise DataError(f"a range is more than {np.dtype(dtype)} can hold")
+    hides_nan = not callable(op) and op != "count" and w.kind_of(x.dtype) == "f" != w.kind_of(result.dtype)
+    if hides_nan and np.any(w.fold(((x != x) & ~absent).astype(np.int64), table, np.add, 0) * ~too_few):
+        raise DataError(f"a window holds NaN, which {result.dtype} cannot")
     if footprint is not None:
         result, too_few = result[..., 0], too_few[..., 0]
     if holes is None and min_count == 0 and op in ("sum", "count"):

@@ -31,7 +31,7 @@ def select(node: Select, builder: Builder, inputs: Sequence[Placed], results: Se
     source, sink, window = x.view.cell, result.view.cell, node.window.laid_out(x.form.order)
     # A quantile lies anywhere between two cells, which takes a float.
     work = sum_type(source, F64 if node.pick == "quantile" and sink.kind != "f" else sink, 2)
-    mean_of_two = Sum(source, sink, work, "even", headroom=headroom_for(source, work, 2))
+    mean_of_two = Sum(source, sink, work, "even", headroom=headroom_for(source, work, 2) * (node.pick == "median"))
     pass_ = Pass(window.axes, Wrapped(mean_of_two), footprint=window.footprint).simplified()
     whole = Ranking(node, builder, pass_, *(each.view for each in counts))
     table_bytes = 0 if pass_.is_box else 4 * len(pass_.windowed) * whole.taps

@@ -125,7 +125,7 @@ class Ranking:
         )
 
     def params(self, items: int, per_axis: Sequence[int] | None = None, **own: Any) -> dict[str, Any]:
-        node = self.node
+        node, of_mean = self.node, self.pass_.wrapped.reducer.params()
         return {
             "items": items,
             "taps": self.taps,
@@ -134,8 +134,9 @@ class Ranking:
             "gaps": node.gaps.params(self.source, self.pass_.sink),
             "fill": fill_bits(node.window.fill, self.source),
             "row": self.row,
-            "reducer": self.pass_.wrapped.reducer.params() or {"headroom": 0, "zero": 0},
+            "zero": 0,
             "axes": axis_params(self.pass_.axes, per_axis),
+            **({"reducer": of_mean} if of_mean else {}),
             **own,
         }
 
