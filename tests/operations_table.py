@@ -7,9 +7,10 @@ import re
 import numpy as np
 
 from wgpool import ndimage
-from wgpool._draws.maker import ALL_DTYPES, FLOATS, Maker, Options
 from wgpool._form import supported
+from wgpool.testing._calls import ARGUMENTS
 from wgpool.testing._operations import OPERATIONS, function
+from wgpool.testing._strategies.maker import ALL_DTYPES, FLOATS, Maker, Options
 
 from .support import ROOT
 
@@ -54,7 +55,7 @@ class Plain(Maker):
 
 
 def plain_call(name, dtype="f4", cells=36):
-    args, kwargs = OPERATIONS[name].strategy(Plain(dtype, cells))
+    args, kwargs = ARGUMENTS[name](Plain(dtype, cells))
     # The derivative that is drawn for the generic filters takes fewer dtypes than they do.
     return tuple(ndimage.sobel if callable(each) else each for each in args), kwargs
 

@@ -17,8 +17,8 @@ import pytest
 
 import wgpool
 from wgpool._form import kind_of
+from wgpool.testing._calls import function
 from wgpool.testing._fuzz import TINY_LIMITS, spoil_pool
-from wgpool.testing._strategies import function
 
 ROOT = Path(__file__).resolve().parents[1]
 EFFORT = float(os.environ.get("WGPOOL_TEST_EFFORT", 0.5))

@@ -11,8 +11,8 @@ import pytest
 import wgpool
 from wgpool import ndimage, reference
 from wgpool._form import Form
-from wgpool._ir.elementwise import OPERATIONS, apply
 from wgpool._ir.graph import Value
+from wgpool._primitives.map.elementwise import OPERATIONS, apply
 from wgpool.testing import Call, calls
 from wgpool.testing._compare import assert_close, assert_same
 from wgpool.testing._literal import literal

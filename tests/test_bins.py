@@ -174,7 +174,7 @@ def test_fused_streamed_and_dask_calls_agree_with_eager_ones(name, other, call):
     """On a GPU, a tile of two channels adds a bin's cells in another order than the whole array does."""
     fn, x, dask = getattr(wgpool, name), np.round(100 * noise((2, 40, 12, 17))), needs("dask.array")
     expected, fused = call(fn, x * 2, other), wgpool.fuse(lambda x, other: call(fn, x * 2, other)[:, :, 1:])
-    assert "bins_pool.wgsl" in wgpool.explain(fused, x, other)
+    assert "roi_pool.wgsl" in wgpool.explain(fused, x, other)
     for budget in None, x.nbytes:
         np.testing.assert_array_equal(fused(x, other, memory_budget=budget), expected[:, :, 1:])
     lazy = call(fn, dask.from_array(x * 2, (1, 25, 7, 9)), dask.from_array(other, (2, 25, 2)[: other.ndim]))

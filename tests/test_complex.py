@@ -5,9 +5,9 @@ import pytest
 
 import wgpool
 from wgpool import ndimage
-from wgpool._ir.nodes.parts import from_parts, parts
-from wgpool._ops.operation import OPERATIONS, Operation
-from wgpool._traced import Traced
+from wgpool._frontend.operation import OPERATIONS, Operation
+from wgpool._frontend.traced import Traced
+from wgpool._primitives.copy.complex_views import from_parts, parts
 
 from .support import needs, noise, shared_device
 

@@ -12,7 +12,7 @@ from hypothesis import given, strategies as st
 import wgpool
 from wgpool import ndimage, reference
 from wgpool.testing import calls
-from wgpool.testing._strategies import function
+from wgpool.testing._calls import function
 
 from .support import examples, needs, noise
 from .test_streaming import STREAMED

@@ -11,10 +11,10 @@ import wgpool
 from wgpool._execute.plans import prepare
 from wgpool._execute.resident import run
 from wgpool._form import Form
-from wgpool._ir import elementwise
-from wgpool._ir.elementwise import OPERATIONS, apply
 from wgpool._ir.graph import Graph, Value
-from wgpool._ir.nodes.maps import Map
+from wgpool._primitives.map import elementwise
+from wgpool._primitives.map.elementwise import OPERATIONS, apply
+from wgpool._primitives.map.node import Map
 from wgpool.testing._fuzz import spoil_pool
 
 from .support import noise, shared_device

@@ -9,7 +9,7 @@ import pytest
 import wgpool
 from wgpool import ndimage
 from wgpool._plan.lower import lower
-from wgpool._plan.ranks.networks import rank_network
+from wgpool._primitives.rank.networks import rank_network
 from wgpool._program import Limits
 from wgpool.testing import Call
 

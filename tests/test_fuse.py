@@ -68,7 +68,7 @@ def test_chains_fold_into_the_tuned_kernels(kind):
         ("unrolled", (30, 48), (3, 3)),
         ("unrolled", (30, 41), (3, 3)),
         ("slide", (30, 41), (3, 5)),
-        ("scan", (30, 64), (9, 21)),
+        ("long_window", (30, 64), (9, 21)),
         ("tuned", (2, 1400), (1, 1201)),
     ],
 )
@@ -225,7 +225,7 @@ def test_out_is_shaped_like_the_result():
 
 def test_with_no_adapter_the_function_runs_on_numpy(monkeypatch):
     monkeypatch.setattr("wgpool._execute.call.lacks_adapter", lambda: True)
-    monkeypatch.setattr("wgpool._ops.operation.has_usable_adapter", lambda: False)
+    monkeypatch.setattr("wgpool._frontend.operation.has_usable_adapter", lambda: False)
     before, x = wgpool.default_device().stats()["dispatches"], noise((9, 9))
     np.testing.assert_array_equal(fuse(top_hat)(x), top_hat(x, 5, reference.ndimage), strict=True)
     assert wgpool.default_device().stats()["dispatches"] == before

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 import wgpool
-from wgpool._draws import filters
 from wgpool.testing import Call, verify_gradient
+from wgpool.testing._strategies import filters
 
 from .support import noise, run, shared_device
 
@@ -22,7 +22,7 @@ def test_a_constant_border_on_an_outer_axis_of_a_tile_with_no_inner_border(name)
 
 def test_a_window_larger_than_its_array_may_overflow():
     call = Call("ndimage.uniform_filter1d", (np.full(2, np.finfo(np.float32).min), 4), {"mode": "constant"})
-    call.verify(run(call, family="scan"))
+    call.verify(run(call, family="long_window"))
     with pytest.raises(AssertionError):
         call.verify(np.zeros(2, np.float32))
 
@@ -32,7 +32,7 @@ def test_indices_of_64_bit_cells():
     assert [each.tolist() for each in wgpool.max_pool1d(x, 4, return_indices=True)] == [[[2**64 - 1]], [[1]]]
 
 
-@pytest.mark.parametrize("family", ["slide", "plane", "unrolled", "scan", "loop"])
+@pytest.mark.parametrize("family", ["slide", "plane", "unrolled", "long_window", "loop"])
 @pytest.mark.parametrize("axis", [0, 1])
 def test_an_axis_whose_only_window_is_empty(family, axis):
     shape, window, padding = (np.roll(pair, axis).tolist() for pair in ([1, 5], [2, 2], [1, 0]))
@@ -40,7 +40,7 @@ def test_an_axis_whose_only_window_is_empty(family, axis):
     try:
         assert (run(call, family=family) == -np.inf).all()
     except wgpool.WgpoolError as error:
-        assert family in ("slide", "scan") and "cannot serve" in str(error)
+        assert family in ("slide", "long_window") and "cannot serve" in str(error)
 
 
 def test_windows_that_span_their_axis_are_not_tiled_a_cell_at_a_time():

@@ -14,7 +14,7 @@ import pytest
 
 import wgpool
 from wgpool import ndimage, reference
-from wgpool._execute import overwrite, spare
+from wgpool._execute import overwrite
 from wgpool.testing._fuzz import TINY_LIMITS
 
 from .support import ROOT, needs, noise, posix_only
@@ -141,9 +141,9 @@ def test_the_temporary_file_is_closed_before_it_is_deleted(folder, monkeypatch):
 
 @pytest.mark.parametrize("shape", [(), (0, 3), (50,), (9, 11), (5, 6, 7)])
 def test_the_temporary_file_keeps_boxes_of_any_shape(monkeypatch, shape):
-    monkeypatch.setattr(spare, "MAX_SPAN_BYTES", 64)
+    monkeypatch.setattr(temporary_file, "MAX_SPAN_BYTES", 64)
     rng, expected = np.random.default_rng(0), np.asarray(noise(shape, np.int16))
-    file = spare.SpareFile(shape, expected.dtype)
+    file = temporary_file.SpareFile(shape, expected.dtype)
     file[...] = expected
     for seed in range(30):
         box, other = ((*(slice(*sorted(rng.integers(0, n + 1, 2))) for n in shape), ...) for _ in range(2))

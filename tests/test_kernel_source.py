@@ -10,9 +10,9 @@ from hypothesis import given, strategies as st
 import wgpool
 from wgpool import Kernel, ShaderError
 from wgpool._program import Limits
-from wgpool._shaders import limits
-from wgpool._shaders.integers import evaluate
-from wgpool._shaders.loader import Source
+from wgpool._shaders.loader import limits
+from wgpool._shaders.loader.integers import evaluate
+from wgpool._shaders.loader.source import Source
 
 from .support import ROOT, examples, python, shared_device
 

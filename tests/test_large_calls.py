@@ -64,7 +64,7 @@ CASES = {
     "pixels over several strips": ("slide", "ndimage.minimum_filter", (30, 201, 3), "u2", ((9, 9, 1),)),
     "pixels in words": ("unrolled", "downsample", (21, 50, 3), "u1", ((2, 2, 1),)),
     "pixels with a mirrored border": ("unrolled", "ndimage.maximum_filter", (9, 40, 3), "u1", ((3, 3, 1),)),
-    "ragged partial maxima": ("scan", "ndimage.minimum_filter", (130, 131), "i1", (120,)),
+    "ragged partial maxima": ("long_window", "ndimage.minimum_filter", (130, 131), "i1", (120,)),
     "a last group of planes that is short": ("plane", "avg_pool2d", (23, 13, 13), "f2", (5, 1, 2, False, False)),
     "even bins on small planes": ("plane", "adaptive_avg_pool2d", (9, 15, 12), "f2", (3,)),
     "lanes over rows": ("loop", "adaptive_max_pool2d", (3, 70, 61), "f2", (2,)),
@@ -79,7 +79,7 @@ def test_each_regime(used_device, case):
     kernel, name, shape, dtype, args = CASES[case]
     call = Call(name, (array(shape, dtype), *args))
     # These two get narrow cells where packed.wgsl cannot serve, as beside a formula or on Direct3D 12.
-    call.verify(run(call, used_device, kernel if kernel in ("slide", "scan") else "tuned"))
+    call.verify(run(call, used_device, kernel if kernel in ("slide", "long_window") else "tuned"))
     assert f"{kernel}.wgsl" in used_device._runtime.dispatcher.kernels
 
 

@@ -77,10 +77,10 @@ CASES = {
     "halves in odd rows": ("deviations", "rolling", (3, 301), "f2", ("var", 9), {"ddof": 1, "nodata": 0.5}),
     "pixels": ("deviations", "focal", (9, 50, 3), "f2", ("std", (5, 4)), {"axes": (0, 1), "mode": "wrap"}),
     "a footprint along a row": ("deviations", "focal", (70,), "f4", ("std",), {"footprint": [1, 0, 1, 1, 1]}),
-    "a mirrored middle": ("scan", "ndimage.maximum_filter1d", (3, 900), "u1", (1601,), {}),
-    "a middle down columns": ("scan", "rolling", (1500, 5), "f4", ("mean", 1001, 0), {"min_count": 3}),
-    "wide workgroups": ("scan", "ndimage.uniform_filter1d", (250, 32), "f4", (101, 0), {"mode": "mirror"}),
-    "a middle of partial sums": ("scan", "focal", (40, 45), "i2", ("sum", 900), {"mode": "constant", "cval": 3}),
+    "a mirrored middle": ("long_window", "ndimage.maximum_filter1d", (3, 900), "u1", (1601,), {}),
+    "a middle down columns": ("long_window", "rolling", (1500, 5), "f4", ("mean", 1001, 0), {"min_count": 3}),
+    "wide workgroups": ("long_window", "ndimage.uniform_filter1d", (250, 32), "f4", (101, 0), {"mode": "mirror"}),
+    "a middle of partial sums": ("long_window", "focal", (40, 45), "i2", ("sum", 900), {"mode": "constant", "cval": 3}),
 }
 
 
@@ -107,5 +107,5 @@ def test_a_nan_in_the_middle_of_a_long_window_touches_no_other():
     x = np.ones(9000, np.float32)
     x[4000] = np.nan
     spoiled = (np.arange(9000) < 2999) | ((np.arange(9000) >= 4000) & (np.arange(9000) < 7000))
-    with wgpool.use_kernels("scan"):
+    with wgpool.use_kernels("long_window"):
         assert_array_equal(rolling(x, "sum", 3000), np.where(spoiled, np.nan, 3000))

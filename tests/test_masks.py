@@ -9,8 +9,8 @@ from hypothesis import given, strategies as st
 import wgpool
 from wgpool import ndimage, reference
 from wgpool._form import kind_of
+from wgpool.testing._calls import calls
 from wgpool.testing._operations import OPERATIONS
-from wgpool.testing._strategies import calls
 
 from .support import examples, needs, noise, run
 

@@ -9,11 +9,10 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import wgpool
 from wgpool import ndimage, reference
-from wgpool._draws.maker import Options
-from wgpool.reference._gaps import DataError
+from wgpool.reference._missing import DataError
 from wgpool.testing import Call
-from wgpool.testing._operations import OPERATIONS
-from wgpool.testing._strategies import Drawing
+from wgpool.testing._calls import ARGUMENTS, Drawing
+from wgpool.testing._strategies.maker import Options
 
 from .support import examples, needs, noise, run, shared_device
 
@@ -170,7 +169,7 @@ def test_nan_never_becomes_a_plausible_integer(module, op):
 @given(st.data(), st.sampled_from(["focal", "rolling", "downsample", "pyramid", "ndimage.morphological_laplace"]))
 def test_a_call_raises_for_its_data_exactly_where_its_reference_does(data, name):
     options = Options(tuple(map(np.dtype, ["i1", "u2", "i8"])), 30, False, False)
-    call = Call(name, *OPERATIONS[name].strategy(Drawing(data.draw, options)))
+    call = Call(name, *ARGUMENTS[name](Drawing(data.draw, options)))
     try:
         call.expected()
     except DataError as error:

@@ -10,7 +10,7 @@ import wgpool
 from wgpool import ndimage, reference
 from wgpool._execute import plans
 from wgpool._form import Form
-from wgpool._ops import operation
+from wgpool._frontend import operation
 
 from .support import needs, noise
 

@@ -12,20 +12,20 @@ from hypothesis import assume, given, settings, strategies as st
 
 from wgpool._form import Form
 from wgpool._ir.axis import Axis
-from wgpool._ir.cells import CELLS, F32
+from wgpool._ir.element_types import CELLS, F32
 from wgpool._ir.graph import Graph
-from wgpool._ir.nodes.maps import Map, Zeros, cast
-from wgpool._ir.nodes.reduce import Reduce
-from wgpool._ir.nodes.views import Concatenate, Reorder, Take
-from wgpool._ir.reducers import Sum
 from wgpool._ir.window import Window
-from wgpool._ir.wrappers import Wrapped
-from wgpool._plan.grid import Grid
+from wgpool._plan.binding_tiles import hull, tile_steps, tiles
 from wgpool._plan.lower import lower
-from wgpool._plan.passes import Pass
-from wgpool._plan.tiles import hull, tile_steps, tiles
+from wgpool._primitives.copy.nodes import Concatenate, Reorder, Take
+from wgpool._primitives.map.node import Map, Zeros, cast
+from wgpool._primitives.window.nodes import Reduce
+from wgpool._primitives.window.passes import Pass
+from wgpool._primitives.window.reducers import Sum
+from wgpool._primitives.window.wrappers import Wrapped
 from wgpool._program import Limits, Shader
 from wgpool._shaders import params, templates
+from wgpool._tiling.grid import Grid
 from wgpool.testing import calls
 from wgpool.testing._operations import OPERATIONS
 
@@ -219,7 +219,9 @@ def test_the_default_draws_reach_the_tuned_kernels():
 
     plan()
     assert kernels["loop.wgsl"] < 0.75 * kernels.total(), kernels
-    assert len({"unrolled.wgsl", "slide.wgsl", "scan.wgsl", "plane.wgsl", "pad.wgsl"} & set(kernels)) >= 3, kernels
+    assert len({"unrolled.wgsl", "slide.wgsl", "long_window.wgsl", "plane.wgsl", "pad.wgsl"} & set(kernels)) >= 3, (
+        kernels
+    )
 
 
 @pytest.mark.parametrize(
@@ -251,7 +253,7 @@ def test_a_box_moves_no_more_bytes_for_each_cell_as_it_grows():
     for size in 31, 301, 3001, 30_001:
         program = lower(OPERATIONS["ndimage.uniform_filter1d"].graph((x, size), {}), Limits())
         dispatches = [step.dispatch for step in program.steps]
-        assert {"scan.wgsl", "slide.wgsl"} & {each.shader.name for each in dispatches}
+        assert {"long_window.wgsl", "slide.wgsl"} & {each.shader.name for each in dispatches}
         assert sum(binding.size for each in dispatches for binding in each.bindings) < 9 * 2 * x.nbytes
 
 

@@ -109,7 +109,10 @@ def test_slices_hold_each_workgroup_once(grid, share, longest):
     ("family", "call"),
     [
         *((family, Call("avg_pool2d", (noise((400, 20, 20)), 5, 1, 2))) for family in ("loop", "unrolled", "glsl")),
-        *((family, Call("max_pool2d", (noise((400, 20, 20)), 5, 1, 2))) for family in ("slide", "scan", "plane")),
+        *(
+            (family, Call("max_pool2d", (noise((400, 20, 20)), 5, 1, 2)))
+            for family in ("slide", "long_window", "plane")
+        ),
         *((family, Call("ndimage.median_filter", (noise((50, 60)), 3))) for family in ("network", "search", "sort")),
         *((family, Call("tensor_shift", (noise((900, 50)), 3))) for family in ("auto", "glsl")),
         ("glsl", Call("global_max_pool", (noise((30, 90, 100)),))),

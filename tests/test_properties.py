@@ -5,11 +5,12 @@ import pytest
 from hypothesis import given, reject, strategies as st
 
 import wgpool
-from wgpool._draws.maker import FLOATS, installed_dtypes
 from wgpool.testing import calls, verify_gradient
-from wgpool.testing._fuzz import families, is_declined, spoil_pool
+from wgpool.testing._calls import ARGUMENTS
+from wgpool.testing._fuzz import is_declined, spoil_pool
 from wgpool.testing._operations import OPERATIONS
-from wgpool.testing._strategies import ARGUMENTS
+from wgpool.testing._strategies import families
+from wgpool.testing._strategies.maker import FLOATS, installed_dtypes
 
 from .support import examples, noise, run, shared_device
 
@@ -18,10 +19,10 @@ pytestmark = pytest.mark.driver
 DEVICES = pytest.mark.parametrize("kind", ["full", "tiny"])
 FAMILIES = sorted({family for name in ARGUMENTS for family in families(name)} - {"auto"})
 # These filters only arrange the nodes of others, so the kernels need not be tried again under them.
-COMPOSED = [name for name in ARGUMENTS if name.startswith("ndimage") and not OPERATIONS[name].kernels]
+COMPOSED = [name for name in ARGUMENTS if name.startswith("ndimage") and families(name) == ["auto"]]
 DIFFERENTIABLE = [name for name in ARGUMENTS if OPERATIONS[name].differentiable]
 # With some families nearly every example compiles a new shader, for a second or more. CI draws others on each driver.
-EXAMPLES = {"unrolled": 100, "loop": 70, "glsl": 80, "scan": 28} | dict.fromkeys(
+EXAMPLES = {"unrolled": 100, "loop": 70, "glsl": 80, "long_window": 28} | dict.fromkeys(
     ["tile", "slide", "taps", "runs", "deviations"], 14
 )
 

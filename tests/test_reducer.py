@@ -7,8 +7,8 @@ import pytest
 
 import wgpool
 from wgpool import Reducer, reference
+from wgpool._frontend.operation import Operation
 from wgpool._ops.ndimage import flat
-from wgpool._ops.operation import Operation
 from wgpool.testing import check
 
 from .support import noise, shared_device
@@ -60,7 +60,7 @@ def run(device, family, function, *args, **kwargs):
 ONE_PASS = {
     "loop": ((3, 70, 61), (20, 33), (25, 28), 1),
     "unrolled": ((2, 30, 44), (3, 3), 2, 1),
-    "scan": ((4, 300), (41,), 1, 20),
+    "long_window": ((4, 300), (41,), 1, 20),
     "slide": ((2, 40, 50), (7, 9), 1, 3),
     "plane": ((20, 13, 13), (5, 5), 1, 2),
     "spread": ((8, 1), (9,), 1, 8),
@@ -80,7 +80,7 @@ def test_on_each_family_of_kernels(name, family):
 
 
 CUT = {
-    "split by axis": ("full", "scan", (9, 40, 41), ((5, 9, 11), 1, 2), {}),
+    "split by axis": ("full", "long_window", (9, 40, 41), ((5, 9, 11), 1, 2), {}),
     "split into parts": ("full", "auto", (2, 70, 8), ((70, 7),), {}),
     "split into blocks": ("full", "tuned", (1500,), (1101, 1, 100), {}),
     "tiled": ("tiny", "auto", (3, 50, 60), ((4, 5), 2, 1), {}),
@@ -115,10 +115,10 @@ CONSTANT_FILTER = Operation("constant_filter", _constant_filter, None)
         ("full", "loop", (20, 21), (3, 4), None),
         ("full", "unrolled", (20, 24), (3, 3), None),
         ("full", "slide", (30, 32), (7, 5), None),
-        ("full", "scan", (7, 20, 21), (5, 9, 11), None),
+        ("full", "long_window", (7, 20, 21), (5, 9, 11), None),
         ("full", "tuned", (2, 1300), (3, 1001), None),
         ("tiny", "auto", (40, 70), (7, 21), None),
-        ("full", "scan", (40, 70), (5, 7), 60_000),
+        ("full", "long_window", (40, 70), (5, 7), 60_000),
     ],
 )
 def test_with_a_constant_border(name, kind, family, shape, size, budget):
@@ -223,7 +223,7 @@ def test_a_function_that_gpus_lack_in_float64_is_refused_only_for_a_float64(lift
 
 
 @pytest.mark.driver
-@pytest.mark.parametrize("family", ["auto", "tuned", "scan"])
+@pytest.mark.parametrize("family", ["auto", "tuned", "long_window"])
 def test_nan_propagates_as_it_does_in_the_built_in_maximum(family):
     x, greatest = noise((20, 30)), Reducer(identity="-inf", combine="max(a, b)", idempotent=True)
     x[4, 7] = x[19, 29] = np.nan

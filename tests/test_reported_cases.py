@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import wgpool
-from wgpool.testing._strategies import function
+from wgpool.testing._calls import function
 
 pytestmark = pytest.mark.driver
 

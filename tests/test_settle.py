@@ -9,8 +9,8 @@ import pytest
 
 import wgpool
 from wgpool._ir.axis import Axis
-from wgpool._ir.reductions import window_over
-from wgpool._ir.settling import settled
+from wgpool._primitives.fixed_point.morphology import settled
+from wgpool._primitives.window.reductions import window_over
 from wgpool.testing._fuzz import spoil_pool
 
 from .support import EFFORT, ctrl_c_at_line, needs, posix_only, shared_device

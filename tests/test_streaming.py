@@ -7,7 +7,7 @@ from hypothesis import given, strategies as st
 import wgpool
 from wgpool import ndimage, reference
 from wgpool.testing import Call, calls
-from wgpool.testing._strategies import ARGUMENTS
+from wgpool.testing._calls import ARGUMENTS
 
 from .support import examples, needs, noise, python, run
 
@@ -79,7 +79,7 @@ def test_large_arrays_stream_by_themselves_with_their_indices(monkeypatch):
     monkeypatch.setattr("wgpool._execute.host.LEAST_BYTES", 1000)
     monkeypatch.setattr("wgpool._execute.pipeline.WHOLE_ROOM", 1000)
     monkeypatch.setattr("wgpool._execute.stream.DEFAULT_BUDGET", 200_000)
-    monkeypatch.setattr("wgpool._ops.operation.SMALL_BYTES", 4096)
+    monkeypatch.setattr("wgpool._frontend.operation.SMALL_BYTES", 4096)
     x = np.asfortranarray(noise((2, 3, 70, 50)))
     assert "tiles, of which" in wgpool.explain(wgpool.max_pool2d, x, 3)
     for call in (

@@ -11,9 +11,9 @@ import wgpool
 from wgpool import _threads, ndimage, reference
 from wgpool._execute import host, pages, pipeline, plans
 from wgpool._form import Form
+from wgpool._frontend import operation
 from wgpool._gpu import adapters, copiers, direct, native, staging, transfer
 from wgpool._ir.graph import Graph
-from wgpool._ops import operation
 
 from .support import ctrl_c_at_line, noise, posix_only, python
 from .test_manager import refusing

@@ -114,7 +114,7 @@ def test_with_no_adapter_numpy_gives_the_same(array, monkeypatch):
     ]
     expected, before = [call(array) for call in calls], dispatches()
     monkeypatch.setattr("wgpool._execute.call.lacks_adapter", lambda: True)
-    monkeypatch.setattr("wgpool._ops.operation.has_usable_adapter", lambda: False)
+    monkeypatch.setattr("wgpool._frontend.operation.has_usable_adapter", lambda: False)
     for call, each in zip(calls, expected, strict=True):
         xr.testing.assert_allclose(got := call(array), each)
         assert got.dtype == each.dtype

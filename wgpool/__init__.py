@@ -113,4 +113,4 @@ else:
         return sorted({*globals(), *__all__})
 
 
-_Shown._to_html = staticmethod(lambda value: _importlib.import_module(f"{__name__}._display").html(value))
+_Shown._to_html = staticmethod(lambda value: _importlib.import_module(f"{__name__}._inspect.display").html(value))

@@ -22,14 +22,15 @@ from wgpool._form import Form, supported
 from wgpool._gpu.traits import FXC_BUDGET
 from wgpool._ir.axis import Axis
 from wgpool._ir.graph import Graph
-from wgpool._ir.settling import settled
 from wgpool._ir.window import Window
 from wgpool._plan.lower import lower
+from wgpool._primitives.fixed_point.morphology import settled
 from wgpool._program import Limits
+from wgpool.testing._calls import ARGUMENTS, calls, function
 from wgpool.testing._chains import chains
-from wgpool.testing._fuzz import families, has_gradient, is_declined, use_callers_objects
+from wgpool.testing._fuzz import has_gradient, is_declined, use_callers_objects
 from wgpool.testing._search import search
-from wgpool.testing._strategies import ARGUMENTS, calls, function
+from wgpool.testing._strategies import families
 
 CORE = Limits(binding_bytes=1 << 30)
 PROBED = CORE._replace(subgroup=32, shared_bytes=32768, unpacks_halves=True)

@@ -7,12 +7,12 @@ import numpy as np
 import pytest
 from hypothesis import assume, given, strategies as st
 
-from wgpool._draws import compat as draws
-from wgpool._draws.maker import Options
 from wgpool.compat.onnx import run as run_node
 from wgpool.reference.compat.onnx import run as reference_run
 from wgpool.testing import Call
-from wgpool.testing._strategies import Drawing
+from wgpool.testing._calls import Drawing
+from wgpool.testing._strategies import compat as draws
+from wgpool.testing._strategies.maker import Options
 
 from ..support import examples, needs, run
 

@@ -9,7 +9,7 @@ import numpy as np
 import wgpool
 
 from .._form import NDArray, kind_of
-from .._ir.cells import Cell
+from .._ir.element_types import Cell
 from . import peers
 from .timing import WARM_SECONDS, seconds_per_call
 from .workloads import FILTERS, POOLING, Workload, random

@@ -15,7 +15,7 @@ from .._form import NDArray
 from .._gpu import adapters
 from .._gpu.device import Device, has_usable_adapter, resolve
 from .._host import is_dask, unmasked
-from .._ir.nodes.reduce import Reduce
+from .._primitives.window.nodes import Reduce
 from .._store import Store
 from .host import run_on_host
 from .lazy import on_dask

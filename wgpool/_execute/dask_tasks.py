@@ -21,8 +21,8 @@ from .._host import unmasked
 from .._ir.axis import Runs
 from .._ir.graph import Graph
 from .._ir.window import Box, Region, shape_of
-from .._plan.regions import Needs
 from .._store import as_declared
+from .._tiling.regions import Needs
 from .host import run_on_host
 from .mode import changed
 from .plans import prepare

@@ -6,8 +6,8 @@ from typing import Any
 
 from .._ir.axis import Axis
 from .._ir.graph import Graph, Value
-from .._plan.splitting import between, by_blocks, whole_axes
 from .._program import ceil_div
+from .._tiling.splitting import between, by_blocks, whole_axes
 from .dask_tasks import one_task_a_chunk
 from .storage import Resident
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextvars import ContextVar
 from typing import Any, NamedTuple
 
-from .._plan.families import FAMILIES
+from .._plan.kernels import KERNELS
 
 
 class Mode(NamedTuple):
@@ -35,6 +35,6 @@ def use_kernels(name: str) -> contextlib.AbstractContextManager[None]:
             that a large one would get. "glsl" is the three kernels in GLSL. The names of single kernels are
             for diagnosis and may change.
     """
-    if not isinstance(name, str) or name not in FAMILIES:
-        raise ValueError(f"use_kernels: name must be one of {list(FAMILIES)}, not {name!r}")
+    if not isinstance(name, str) or name not in KERNELS:
+        raise ValueError(f"use_kernels: name must be one of {list(KERNELS)}, not {name!r}")
     return changed(family=name)

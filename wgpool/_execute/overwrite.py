@@ -13,10 +13,10 @@ from .._store import Store
 from .mode import mode
 from .resident import copy_into
 from .sharing import distinct, is_mapped, is_private
-from .spare import SpareFile
 from .storage import Resident, host_array
 from .stores import chunks_of
 from .stream import DEFAULT_BUDGET, LEAST_BYTES, Streaming
+from .temporary_file import SpareFile
 
 
 def fill_safely(

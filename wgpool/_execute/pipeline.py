@@ -11,11 +11,11 @@ from typing import NamedTuple
 
 from .._form import NDArray
 from .._gpu import transfer
-from .._gpu.conveyor import Conveyor
 from .._gpu.device import Device
+from .._gpu.staged_transfer import Conveyor
 from .._ir.window import Box
-from .._plan.strips import strips
 from .._program import Program
+from .._tiling.strips import strips
 from .plans import Prepared
 from .resident import Planned, run
 from .storage import Resident

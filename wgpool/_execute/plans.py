@@ -7,8 +7,8 @@ from typing import Any
 from .._gpu.device import Device
 from .._ir.graph import Graph
 from .._plan.lower import lower
+from .._primitives.window.user_code import check_user_code
 from .._program import Limits, Program
-from .user_code import check_user_code
 
 MAX_BYTES = 64 << 20
 # What the Python objects of an entry, or of one step of a program, take at most, apart from their bytes and text.

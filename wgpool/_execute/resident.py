@@ -6,7 +6,7 @@ from typing import NamedTuple, TypeVar
 from .._form import Form
 from .._gpu.device import Device
 from .._ir.graph import Graph, Value
-from .._ir.nodes.views import Reorder
+from .._primitives.copy.nodes import Reorder
 from .._program import Program
 from .mode import mode
 from .plans import Prepared, prepare

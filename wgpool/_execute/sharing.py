@@ -14,8 +14,8 @@ import numpy as np
 
 from .._form import NDArray
 from .._store import Store, library_of
-from .spare import SpareFile
 from .storage import Resident
+from .temporary_file import SpareFile
 
 # These fsspec protocols have no links, so two paths are two places.
 _OBJECT_STORES = {"s3", "gs", "abfs", "memory"}

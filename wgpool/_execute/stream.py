@@ -13,13 +13,13 @@ from .._gpu import transfer
 from .._gpu.device import Device
 from .._interrupts import interrupt_deferred
 from .._ir.window import Box
-from .._plan.schedule import Schedule, Stage, schedule
-from .._plan.tile_choice import Setting
+from .._tiling.schedule import Schedule, Stage, schedule
+from .._tiling.tile_choice import Setting
 from .plans import Prepared, prepare
 from .resident import Planned, run
-from .spare import SpareFile
 from .storage import Resident
 from .stores import Writer, chunks_of, index, read_tile
+from .temporary_file import SpareFile
 
 # Smaller arrays in stores go whole.
 LEAST_BYTES = 32 << 20

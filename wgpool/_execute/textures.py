@@ -11,9 +11,9 @@ from .._gpu.device import Device
 from .._interrupts import interrupt_deferred
 from .._ir.axis import Axis
 from .._ir.graph import Value
-from .._ir.nodes.reduce import Pad
-from .._ir.nodes.views import in_order
 from .._ir.window import Window
+from .._primitives.copy.nodes import in_order
+from .._primitives.window.nodes import Pad
 from .._program import Dispatch, round_up
 from .resident import R, transformed
 from .storage import Resident

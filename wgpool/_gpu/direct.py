@@ -13,9 +13,9 @@ from .._program import round_up
 from . import staging
 from .buffers import Buffer, Storage
 from .calls import MAP_READ, MAP_WRITE, Mapping
-from .conveyor import pause_after
 from .copiers import Copies
 from .runtime import Runtime
+from .staged_transfer import pause_after
 
 # A download lets Ctrl-C in after so many bytes.
 WINDOW_BYTES = 64 << 20

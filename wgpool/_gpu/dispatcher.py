@@ -306,7 +306,7 @@ class Dispatcher:
         if source.raw.usage & COPY_SRC and sink.raw.usage & COPY_DST:
             self.batch.add(Copy(source.raw, source_offset, sink.raw, sink_offset, size), job, size)
             return
-        limits, shader = self.limits, wgsl("words", self.limits)
+        limits, shader = self.limits, wgsl("device/words", self.limits)
         pipeline, layout = self.pipelines.get(shader)
         step = min(limits.binding_bytes - limits.alignment, 4 * limits.workgroup * limits.groups)
         for start in range(0, size, step):

@@ -13,11 +13,11 @@ from .._program import round_up
 from . import direct, staging
 from .batch import Copy
 from .buffers import Storage
-from .conveyor import Conveyor
 from .copiers import MAX_COPIERS
 from .jobs import Job
 from .recorder import Recorder, TransferEvent
 from .runtime import Runtime
+from .staged_transfer import Conveyor
 
 # Up to this size, the queue's own staging is quicker than mapping ours.
 SMALL_BYTES = 256 << 10

@@ -11,7 +11,7 @@ from .._execute.stores import chunks_of
 from .._form import Form
 from .._gpu.device import Device
 from .._host import is_dask
-from . import arrays, from_dask, passes
+from . import arrays, from_dask, level_writer
 from .layout import LAST_SIZE, Layout, chunkings
 from .sizing import Source
 
@@ -24,7 +24,7 @@ class Image:
         self.x, self.form, self.dtype, self.layout, self.op, self.budget = x, form, dtype, layout, op, budget
         self.chunkings = chunkings(layout, dtype.itemsize, budget)
         self.dask_writes_level_0 = is_dask(x) and from_dask.has_whole_files(x, self.chunkings[0].file)
-        self.passes = passes.plan(self._source(), dtype.itemsize, layout.levels, self.chunkings, budget)
+        self.passes = level_writer.plan(self._source(), dtype.itemsize, layout.levels, self.chunkings, budget)
 
     def _source(self) -> Source | None:
         x, shape, itemsize = self.x, self.form.shape, self.dtype.itemsize
@@ -60,7 +60,7 @@ class Image:
                 apart = from_dask.stored_apart(x, self.dtype, self.layout.axes, folder / "input", self.budget, progress)
                 x, dtype = stack.enter_context(apart), self.dtype
             for step in self.passes:
-                passes.run(step, x, dtype, levels, self.op, device, folder, advance)
+                level_writer.run(step, x, dtype, levels, self.op, device, folder, advance)
 
     def display_ranges(self, folder: Path) -> list[tuple[float, float]]:
         """For each channel, the least and the greatest finite value in the middle of the last level's first time."""

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from .._form import is_real
-from .._ops.arguments import integer, is_sequence, per_axis
+from .._frontend.arguments import integer, is_sequence, per_axis
 from .._ops.blocks import MAX_LEVELS, is_for_each_level, level_factors
 from .._program import ceil_div, round_up
 from .boxes import Shape, cells_within, grown

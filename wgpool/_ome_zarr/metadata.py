@@ -7,7 +7,7 @@ from typing import Any
 from yaozarrs import v04, v05
 
 from .._form import DType
-from .._ir.cells import Cell
+from .._ir.element_types import Cell
 from .layout import Layout
 
 Attributes = dict[str, Any]

@@ -10,8 +10,8 @@ from .._execute.call import lacks_adapter
 from .._execute.mode import mode
 from .._execute.operands import common_device
 from .._execute.stream import DEFAULT_BUDGET, Streaming, progress_bar, streaming
+from .._frontend.arguments import choice, flag, is_sequence
 from .._gpu.device import Device, resolve
-from .._ops.arguments import choice, flag, is_sequence
 from .layout import image_layout, label_layout
 
 T = TypeVar("T")

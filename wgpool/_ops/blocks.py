@@ -6,21 +6,17 @@ from typing import Any, Literal
 
 from numpy.typing import DTypeLike
 
-from .._draws import images as draws
 from .._form import supported
-from .._gpu.device import Device
+from .._frontend.arguments import Ints, choice, integer, integers, is_sequence, omits_nan
+from .._frontend.operation import operation
 from .._ir.axis import Axis
 from .._ir.graph import Value
-from .._ir.vocabulary import NAMES
+from .._primitives.named_statistics import NAMES
 from .._program import ceil_div
-from .arguments import Ints, choice, integer, integers, is_sequence, omits_nan
-from .decorators import list_operation, operation
-from .operation import RANKING_BLOCKS, REDUCING
 from .vocabulary import Asked, Op, asked
 
 MAX_LEVELS = 64
 _FROM_THE_ELEMENTS = "count", "range", "var", "std"
-_KERNELS = (*REDUCING, "scan", *RANKING_BLOCKS)
 
 
 def _sizes(factors: Any, ndim: int, rank: Any) -> tuple[int, ...]:
@@ -62,7 +58,7 @@ def _asked(op: Any, ddof: Any, q: Any, rank: Any) -> Asked:
     return statistic
 
 
-@operation(draws.downsample, kernels=_KERNELS)
+@operation()
 def downsample(
     x: Value,
     factors: Ints,
@@ -72,10 +68,6 @@ def downsample(
     nan_policy: Literal["propagate", "omit"] = "propagate",
     rank: int | None = None,
     dtype: DTypeLike | None = None,
-    device: Device | None = None,
-    out: Any = None,
-    memory_budget: int | None = None,
-    progress: bool = False,
     ddof: int = 0,
     q: float | None = None,
     nodata: float | None = None,
@@ -110,7 +102,7 @@ def downsample(
     return level(x, _sizes(factors, x.ndim, rank))
 
 
-@list_operation(draws.pyramid, kernels=_KERNELS)
+@operation(listed=True)
 def pyramid(
     x: Value,
     factors: Ints | Sequence[Sequence[int]],
@@ -121,10 +113,6 @@ def pyramid(
     nan_policy: Literal["propagate", "omit"] = "propagate",
     rank: int | None = None,
     dtype: DTypeLike | None = None,
-    device: Device | None = None,
-    out: Sequence[Any] | None = None,
-    memory_budget: int | None = None,
-    progress: bool = False,
     ddof: int = 0,
     q: float | None = None,
     nodata: float | None = None,

@@ -10,13 +10,12 @@ from dataclasses import replace
 from typing import Any
 
 from .._form import DType, kind_of
-from .._gpu.device import Device
+from .._frontend.arguments import fill_cell
+from .._frontend.missing import CannotLeaveOutError
+from .._frontend.operation import Operation
 from .._ir.axis import Axis
 from .._ir.graph import Value
-from .._ir.nodes.maps import as_dtype
-from .arguments import fill_cell
-from .missing import CannotLeaveOutError
-from .operation import Operation
+from .._primitives.map.node import as_dtype
 from .vocabulary import asked
 
 # Along one axis: how many boxes there are, their size, their stride, and how far before the array the first starts.
@@ -33,9 +32,6 @@ def _boxes(
     ddof: int = 0,
     q: float | None = None,
     nodata: float | None = None,
-    device: Device | None = None,
-    memory_budget: int | None = None,
-    progress: bool = False,
 ) -> Value:
     """NaN, `nodata` and what lies beyond the edge are left out. A box with fewer than `min_count` others is missing.
 

@@ -1,87 +1,47 @@
 """numpy's element-wise functions, and its ways to join arrays."""
 
 import inspect
-from collections.abc import Callable, Sequence
-from typing import Any, ParamSpec
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
-from .._draws import elementwise as draws
-from .._draws.maker import Strategy
-from .._execute.stream import streaming
-from .._form import NDArray, is_scalar
-from .._gpu.device import Device
-from .._ir import indexing
-from .._ir.elementwise import apply
+from .._form import is_scalar
+from .._frontend.operation import Arguments, Operation, operation
 from .._ir.graph import Value
-from .._ir.promotion import scalar_as, type_of
-from .operation import Operation, Request
-
-P = ParamSpec("P")
-
-
-def _request(
-    arrays: Sequence[Any], kwargs: dict[str, Any], device: Any, out: Any, memory_budget: Any, progress: Any
-) -> Request:
-    return Request(arrays, (), kwargs, device, out, streaming(memory_budget, progress))
+from .._primitives.copy import indexing
+from .._primitives.map.elementwise import apply
+from .._primitives.map.promotion import Operand, scalar_as, type_of
 
 
-class _Function(Operation):
-    """Any operand may be a scalar. The translator is given them all as `operands`, with `...` for each array."""
+class _Elementwise(Operation):
+    """Any operand may be a scalar. The scalars stay among the arguments, where `...` stands for each array."""
 
-    signature: inspect.Signature
+    def plain_arguments(self) -> int:
+        return 0
 
-    def bind(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Request:
-        if kwargs or len(args) != len(self.signature.parameters) - 4:
-            bound = self.signature.bind(*args, **kwargs)
+    def arrays_apart(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Arguments:
+        if kwargs or len(args) != len(self.parameters):
+            bound = inspect.signature(self.translate).bind(*args, **kwargs)
             bound.apply_defaults()
-            args, kwargs = bound.args, bound.kwargs
+            args = bound.args
         operands = list(args)
         places = [i for i, x in enumerate(operands) if x is not None and not is_scalar(x)]
         if not places:
-            # One scalar becomes an array, which is strong. So a strong one is chosen, if there is any.
+            # One scalar must become an array. A numpy scalar is preferred, since like an array it keeps its dtype
+            # in type promotion, where a Python number takes that of the other operands.
             places = [next((i for i, x in enumerate(operands) if isinstance(x, np.generic)), 0)]
             scalar = operands[places[0]]
             operands[places[0]] = np.asarray(scalar_as(scalar, type_of(scalar)))
-        own = {"operands": tuple(... if i in places else x for i, x in enumerate(operands))}
-        options = (kwargs.get(name) for name in ("device", "out", "memory_budget", "progress"))
-        return _request([operands[i] for i in places], own, *options)
+        return [operands[i] for i in places], tuple(... if i in places else x for i, x in enumerate(operands)), {}
 
-    def define(self, arrays: Sequence[NDArray], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-        return self.reference()(*_filled_in(kwargs["operands"], arrays))
-
-
-def _filled_in(operands: Sequence[Any], arrays: Sequence[Any]) -> list[Any]:
-    remaining = iter(arrays)
-    return [next(remaining) if x is ... else x for x in operands]
+    def call(self, function: Any, arrays: Sequence[Any], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        remaining = iter(arrays)
+        return function(*(next(remaining) if x is ... else x for x in args))
 
 
-def _function(op: str, strategy: Strategy) -> Callable[[Callable[P, Any]], Callable[P, Any]]:
-    """Makes a public function with the signature and the docstring of the decorated one, which is never called."""
-
-    def translate(*arrays: Value, operands: Sequence[Any]) -> Value:
-        return apply(op, *_filled_in(operands, arrays))
-
-    def decorate(shown: Callable[P, Any]) -> Any:
-        operation = _Function(shown.__name__, translate, strategy)
-        operation.signature = inspect.signature(shown)
-        return operation.public(shown)
-
-    return decorate
-
-
-@_function("where", draws.where)
-def where(
-    condition: Any,
-    x: Any,
-    y: Any,
-    /,
-    *,
-    device: Device | None = None,
-    out: Any = None,
-    memory_budget: int | None = None,
-    progress: bool = False,
-) -> Any:
+@operation(kind=_Elementwise)
+def where(condition: Operand, x: Operand, y: Operand, /) -> Value:
     """`x` where `condition` is true, and else `y`, as `numpy.where`.
 
     Like the other element-wise functions, it takes arrays of any kind and scalars, which broadcast and promote as in
@@ -94,165 +54,82 @@ def where(
         x: The cells to take where it is true.
         y: The cells to take elsewhere.
     """
+    return apply("where", condition, x, y)
 
 
-@_function("clip", draws.clip)
-def clip(
-    a: Any,
-    a_min: Any = None,
-    a_max: Any = None,
-    *,
-    device: Device | None = None,
-    out: Any = None,
-    memory_budget: int | None = None,
-    progress: bool = False,
-) -> Any:
+@operation(kind=_Elementwise)
+def clip(a: Operand, a_min: Operand | None = None, a_max: Operand | None = None) -> Value:
     """`minimum(maximum(a, a_min), a_max)`, as `numpy.clip`. Either bound may be None. See `where`."""
+    return apply("clip", a, a_min, a_max)
 
 
-@_function("minimum", draws.binary)
-def minimum(
-    x1: Any,
-    x2: Any,
-    /,
-    *,
-    device: Device | None = None,
-    out: Any = None,
-    memory_budget: int | None = None,
-    progress: bool = False,
-) -> Any:
+@operation(kind=_Elementwise)
+def minimum(x1: Operand, x2: Operand, /) -> Value:
     """The lesser of each pair of cells, or NaN if either is. See `where`."""
+    return apply("minimum", x1, x2)
 
 
-@_function("maximum", draws.binary)
-def maximum(
-    x1: Any,
-    x2: Any,
-    /,
-    *,
-    device: Device | None = None,
-    out: Any = None,
-    memory_budget: int | None = None,
-    progress: bool = False,
-) -> Any:
+@operation(kind=_Elementwise)
+def maximum(x1: Operand, x2: Operand, /) -> Value:
     """The greater of each pair of cells, or NaN if either is. See `where`."""
+    return apply("maximum", x1, x2)
 
 
-@_function("absolute", draws.unary)
-def abs(
-    x: Any,
-    /,
-    *,
-    device: Device | None = None,
-    out: Any = None,
-    memory_budget: int | None = None,
-    progress: bool = False,
-) -> Any:
+@operation(kind=_Elementwise)
+def abs(x: Operand, /) -> Value:
     """The magnitude of each cell. See `where`."""
+    return apply("absolute", x)
 
 
-@_function("sqrt", draws.unary)
-def sqrt(
-    x: Any,
-    /,
-    *,
-    device: Device | None = None,
-    out: Any = None,
-    memory_budget: int | None = None,
-    progress: bool = False,
-) -> Any:
+@operation(kind=_Elementwise)
+def sqrt(x: Operand, /) -> Value:
     """The square root of each cell. Integers give the narrowest float that holds them. See `where`."""
+    return apply("sqrt", x)
 
 
-@_function("exp", draws.unary)
-def exp(
-    x: Any,
-    /,
-    *,
-    device: Device | None = None,
-    out: Any = None,
-    memory_budget: int | None = None,
-    progress: bool = False,
-) -> Any:
+@operation(kind=_Elementwise)
+def exp(x: Operand, /) -> Value:
     """e to the power of each cell, in the dtype that `sqrt` gives. See `where`."""
+    return apply("exp", x)
 
 
-@_function("log", draws.unary)
-def log(
-    x: Any,
-    /,
-    *,
-    device: Device | None = None,
-    out: Any = None,
-    memory_budget: int | None = None,
-    progress: bool = False,
-) -> Any:
+@operation(kind=_Elementwise)
+def log(x: Operand, /) -> Value:
     """The natural logarithm of each cell, in the dtype that `sqrt` gives. See `where`."""
+    return apply("log", x)
 
 
-@_function("isnan", draws.unary)
-def isnan(
-    x: Any,
-    /,
-    *,
-    device: Device | None = None,
-    out: Any = None,
-    memory_budget: int | None = None,
-    progress: bool = False,
-) -> Any:
+@operation(kind=_Elementwise)
+def isnan(x: Operand, /) -> Value:
     """Whether each cell is NaN. See `where`."""
+    return apply("isnan", x)
 
 
 class _Join(Operation):
     """Its arrays come in one sequence."""
 
-    def bind(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Request:
-        return _join_request(*args, **kwargs)
+    def plain_arguments(self) -> int:
+        return 0
 
-    def define(self, arrays: Sequence[NDArray], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-        return self.reference()(arrays, **kwargs)
+    def arrays_apart(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Arguments:
+        (arrays,), args, kwargs = super().arrays_apart(args, kwargs)
+        if not isinstance(arrays, Sequence) and not getattr(arrays, "shape", ()):
+            raise TypeError(f"arrays must be a sequence of arrays, such as a list, not {type(arrays).__name__}")
+        if not len(arrays):
+            raise ValueError("at least one array is needed")
+        return list(arrays), args, kwargs
 
-
-def _join_request(
-    arrays: Any, axis: Any = 0, *, device: Any = None, out: Any = None, memory_budget: Any = None, progress: Any = False
-) -> Request:
-    if not isinstance(arrays, Sequence) and not getattr(arrays, "shape", ()):
-        raise TypeError(f"arrays must be a sequence of arrays, such as a list, not {type(arrays).__name__}")
-    if not len(arrays):
-        raise ValueError("at least one array is needed")
-    return _request(list(arrays), {"axis": axis}, device, out, memory_budget, progress)
+    def call(self, function: Any, arrays: Sequence[Any], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        return function(arrays, *args, **kwargs)
 
 
-def _join(
-    join: Callable[[Sequence[Value], Any], Value], strategy: Strategy
-) -> Callable[[Callable[P, Any]], Callable[P, Any]]:
-    def translate(*values: Value, axis: Any) -> Value:
-        return join(values, axis)
-
-    return lambda shown: _Join(shown.__name__, translate, strategy).public(shown)
-
-
-@_join(indexing.concatenate, draws.concatenate)
-def concatenate(
-    arrays: Sequence[Any],
-    axis: int | None = 0,
-    *,
-    device: Device | None = None,
-    out: Any = None,
-    memory_budget: int | None = None,
-    progress: bool = False,
-) -> Any:
+@operation(kind=_Join)
+def concatenate(arrays: Sequence[Value], axis: int | None = 0) -> Value:
     """Joins arrays along an axis that they have, or flattened if `axis` is None. See `where`."""
+    return indexing.concatenate(arrays, axis)
 
 
-@_join(indexing.stack, draws.stack)
-def stack(
-    arrays: Sequence[Any],
-    axis: int = 0,
-    *,
-    device: Device | None = None,
-    out: Any = None,
-    memory_budget: int | None = None,
-    progress: bool = False,
-) -> Any:
+@operation(kind=_Join)
+def stack(arrays: Sequence[Value], axis: int = 0) -> Value:
     """Joins arrays of one shape along a new axis. See `where`."""
+    return indexing.stack(arrays, axis)

@@ -4,24 +4,20 @@ import inspect
 import math
 import numbers
 from collections.abc import Sequence
-from functools import partial
 from typing import Any
 
 import numpy as np
 
-from .._draws import bins as draws
-from .._form import NDArray, supported
-from .._gpu.device import Device
-from .._ir.cells import I64, Cell
+from .._form import NDArray
+from .._frontend.arguments import Ints, flag, integers, per_axis, require_float
+from .._frontend.operation import Arguments, Operation, operation
+from .._frontend.traced import Traced
+from .._ir.element_types import I64, Cell
 from .._ir.graph import Value
-from .._ir.nodes.bins import FractionalMax
-from .._ir.nodes.views import Take
 from .._ir.window import MAX_REACH
+from .._primitives.copy.nodes import Take
+from .._primitives.roi.nodes import FractionalMax
 from .._store import as_store
-from .._traced import Traced
-from .arguments import Ints, flag, integers, per_axis, require_float
-from .decorators import max_operation
-from .operation import Operation, Request
 from .torch_convention import spatial_axes
 
 # `_random_samples` is the last of the positional parameters.
@@ -34,16 +30,15 @@ class _Fractional(Operation):
     def plain_arguments(self) -> int:
         return 0
 
-    def bind(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Request:
+    def arrays_apart(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Arguments:
         if len(args) > _SAMPLES_PLACE:
             inspect.signature(self.translate).bind(*args, **kwargs)  # this refuses surplus arguments
             args, kwargs["_random_samples"] = args[:_SAMPLES_PLACE], args[_SAMPLES_PLACE]
         samples = kwargs.pop("_random_samples", None)
-        request = super().bind(args, kwargs)
-        (x,) = request.arrays
+        (x,), args, kwargs = super().arrays_apart(args, kwargs)
         if samples is None:
             samples = self._drawn(x, flag("channels_last", kwargs.get("channels_last", False)))
-        return request._replace(arrays=(x, samples))
+        return (x, samples), args, kwargs
 
     def _drawn(self, x: Any, channels_last: bool) -> NDArray:
         if isinstance(x, Traced):
@@ -55,13 +50,8 @@ class _Fractional(Operation):
         images, channels = shape[0] if len(shape) == n + 2 else 1, shape[-1 if channels_last else -n - 1]
         return np.random.random_sample((images, channels, n)).astype(np.float32)
 
-    def _translated(self, *arguments: Any) -> Any:
-        values, args, kwargs = arguments
-        supported(values[0].dtype)
-        return self.translate(values[0], *args, **kwargs, _random_samples=values[1])
-
-    def define(self, arrays: Sequence[NDArray], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-        return super().define(arrays[:1], args, kwargs | {"_random_samples": arrays[1]})
+    def call(self, function: Any, arrays: Sequence[Any], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        return function(arrays[0], *args, **kwargs, _random_samples=arrays[1])
 
 
 def check_plane(x: Value, spatial: range) -> None:
@@ -113,7 +103,7 @@ def _pool(
     return FractionalMax((batch, channels, *spatial), tuple(counts), index, tuple(window)).apply(x, samples)
 
 
-@max_operation(partial(draws.fractional, 2), kind=_Fractional, differentiable=True)
+@operation(kind=_Fractional, differentiable=True)
 def fractional_max_pool2d(
     input: Value,
     kernel_size: Ints,
@@ -123,8 +113,6 @@ def fractional_max_pool2d(
     _random_samples: Any = None,
     *,
     channels_last: bool = False,
-    device: Device | None = None,
-    out: Any = None,
 ) -> Sequence[Value]:
     """The maximum of windows at uneven, random steps over a (N, C, H, W) or (C, H, W) array. NaN propagates.
 
@@ -143,7 +131,7 @@ def fractional_max_pool2d(
     return _pool(input, 2, channels_last, kernel_size, output_size, output_ratio, return_indices, _random_samples)
 
 
-@max_operation(partial(draws.fractional, 3), kind=_Fractional, differentiable=True)
+@operation(kind=_Fractional, differentiable=True)
 def fractional_max_pool3d(
     input: Value,
     kernel_size: Ints,
@@ -153,8 +141,6 @@ def fractional_max_pool3d(
     _random_samples: Any = None,
     *,
     channels_last: bool = False,
-    device: Device | None = None,
-    out: Any = None,
 ) -> Sequence[Value]:
     """The same for a (N, C, D, H, W) or (C, D, H, W) array. See `fractional_max_pool2d`.
 

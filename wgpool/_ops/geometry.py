@@ -4,15 +4,15 @@ from collections.abc import Collection, Mapping
 from typing import Any
 
 from .._form import Form, kind_of
+from .._frontend.arguments import choice
+from .._frontend.reducer import Reducer
 from .._ir.axis import Axis
-from .._ir.cells import Cell, sum_type
+from .._ir.element_types import Cell, sum_type
 from .._ir.graph import Value
-from .._ir.reducers import Norm
-from .._ir.reductions import reduction
-from .._ir.statistics import STATISTICS, Statistic
 from .._ir.window import MAX_REACH
-from .arguments import choice
-from .reducer import Reducer
+from .._primitives.window.reducers import Norm
+from .._primitives.window.reductions import reduction
+from .._primitives.window.statistics import STATISTICS, Statistic
 
 Shaped = Value | Form
 

@@ -1,22 +1,19 @@
 """The functions of `wgpool.compat.ggml`."""
 
 import math
-from functools import partial
 from typing import Any, Literal
 
 import numpy as np
 
-from .._draws import compat as draws
 from .._form import is_real
-from .._gpu.device import Device
+from .._frontend import arguments
+from .._frontend.operation import operation
 from .._ir.axis import Axis
 from .._ir.gradients import differentiate
 from .._ir.graph import Value
-from .._ir.reductions import reduction
 from .._ir.window import MAX_REACH
-from . import arguments, geometry
-from .decorators import binary_operation, operation
-from .operation import SLIDING
+from .._primitives.window.reductions import reduction
+from . import geometry
 
 _FLOAT32 = np.dtype(np.float32)
 
@@ -54,20 +51,8 @@ def _pool_2d(x: Value, op: str, k0: int, k1: int, s0: int, s1: int, p0: float, p
     return reduction(x, "mean", axes, divisor=int(k0) * int(k1), dtype=_FLOAT32)
 
 
-@operation(partial(draws.ggml, 2), module="compat.ggml", kernels=(*SLIDING, "plane", "glsl"), differentiable=True)
-def pool_2d(
-    x: Value,
-    op: Literal["max", "avg"],
-    k0: int,
-    k1: int,
-    s0: int,
-    s1: int,
-    p0: float,
-    p1: float,
-    *,
-    device: Device | None = None,
-    out: Any = None,
-) -> Value:
+@operation(module="compat.ggml", differentiable=True)
+def pool_2d(x: Value, op: Literal["max", "avg"], k0: int, k1: int, s0: int, s1: int, p0: float, p1: float) -> Value:
     """`ggml_pool_2d` over the last two axes. An average always divides by `k0 * k1`.
 
     Padding may be fractional: 0.5 pads the high end alone.
@@ -75,10 +60,8 @@ def pool_2d(
     return _pool_2d(x, op, k0, k1, s0, s1, p0, p1)
 
 
-@operation(partial(draws.ggml, 1), module="compat.ggml", kernels=SLIDING, differentiable=True)
-def pool_1d(
-    x: Value, op: Literal["max", "avg"], k0: int, s0: int, p0: int, *, device: Device | None = None, out: Any = None
-) -> Value:
+@operation(module="compat.ggml", differentiable=True)
+def pool_1d(x: Value, op: Literal["max", "avg"], k0: int, s0: int, p0: int) -> Value:
     """`ggml_pool_1d` over the last axis. An average divides by the real cells, and is 0 if there are none."""
     axes = _axes(x, op, (k0, s0, arguments.integer("p0", p0)))
     if op == "max":
@@ -86,20 +69,9 @@ def pool_1d(
     return reduction(x, "mean", axes, dtype=_FLOAT32, finite_if_empty=True)
 
 
-@binary_operation(draws.ggml_back, module="compat.ggml", kernels=(*SLIDING, "plane"))
+@operation(module="compat.ggml", operands=2)
 def pool_2d_back(
-    grad: Value,
-    x: Value,
-    op: Literal["max", "avg"],
-    k0: int,
-    k1: int,
-    s0: int,
-    s1: int,
-    p0: float,
-    p1: float,
-    *,
-    device: Device | None = None,
-    out: Any = None,
+    grad: Value, x: Value, op: Literal["max", "avg"], k0: int, k1: int, s0: int, s1: int, p0: float, p1: float
 ) -> Value:
     """`ggml_pool_2d_back`: the gradient of `pool_2d(x, op, ...)` with respect to `x`."""
     y = _pool_2d(x, op, k0, k1, s0, s1, p0, p1)

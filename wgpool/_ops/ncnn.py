@@ -1,22 +1,17 @@
 """The functions of `wgpool.compat.ncnn`."""
 
-from functools import partial
-from typing import Any
-
-from .._draws import compat as draws
-from .._gpu.device import Device
+from .._frontend import arguments
+from .._frontend.operation import operation
 from .._ir.axis import Axis
 from .._ir.graph import Value
-from .._ir.nodes.reduce import Pad
-from .._ir.nodes.views import Reorder, reshape, transpose
-from .._ir.reductions import window_over
-from . import arguments, ncnn_convention as convention
-from .decorators import operation
-from .operation import SLIDING
+from .._primitives.copy.nodes import Reorder, reshape, transpose
+from .._primitives.window.nodes import Pad
+from .._primitives.window.reductions import window_over
+from . import ncnn_convention as convention
 
 
-@operation(partial(draws.ncnn, "hw"), module="compat.ncnn", kernels=(*SLIDING, "plane"), differentiable=True)
-def pooling(x: Value, /, *, device: Device | None = None, out: Any = None, **params: int) -> Value:
+@operation(module="compat.ncnn", differentiable=True)
+def pooling(x: Value, /, **params: int) -> Value:
     """The Pooling layer, on (C, H, W).
 
     Parameters: `pooling_type` (0 max, 1 average); `kernel_w`, `kernel_h`; `stride_w`, `stride_h` (1);
@@ -27,20 +22,20 @@ def pooling(x: Value, /, *, device: Device | None = None, out: Any = None, **par
     return convention.layer(x, "hw", params)
 
 
-@operation(partial(draws.ncnn, "w"), module="compat.ncnn", kernels=SLIDING, differentiable=True)
-def pooling1d(x: Value, /, *, device: Device | None = None, out: Any = None, **params: int) -> Value:
+@operation(module="compat.ncnn", differentiable=True)
+def pooling1d(x: Value, /, **params: int) -> Value:
     """The Pooling1D layer, on (C, W). Its parameters are those of `pooling` for the width."""
     return convention.layer(x, "w", params)
 
 
-@operation(partial(draws.ncnn, "dhw"), module="compat.ncnn", kernels=SLIDING, differentiable=True)
-def pooling3d(x: Value, /, *, device: Device | None = None, out: Any = None, **params: int) -> Value:
+@operation(module="compat.ncnn", differentiable=True)
+def pooling3d(x: Value, /, **params: int) -> Value:
     """The Pooling3D layer, on (C, D, H, W). It adds `kernel_d`, `stride_d`, `pad_front`, `pad_behind` and `out_d`."""
     return convention.layer(x, "dhw", params)
 
 
-@operation(draws.pack4, module="compat.ncnn")
-def pack4(x: Value, use_padding: bool = False, *, device: Device | None = None, out: Any = None) -> Value:
+@operation(module="compat.ncnn")
+def pack4(x: Value, use_padding: bool = False) -> Value:
     """(C, ...) to (C/4, ..., 4): channel `c` goes to lane `c % 4` of pack `c // 4`.
 
     C must be a multiple of 4, unless `use_padding` fills the last pack with zeros.
@@ -53,8 +48,8 @@ def pack4(x: Value, use_padding: bool = False, *, device: Device | None = None, 
     return Reorder()(transpose(reshape(x, (packs, 4, *rest)), (0, *range(2, x.ndim + 1), 1)))
 
 
-@operation(draws.unpack4, module="compat.ncnn")
-def unpack4(x: Value, *, device: Device | None = None, out: Any = None) -> Value:
+@operation(module="compat.ncnn")
+def unpack4(x: Value) -> Value:
     """(C/4, ..., 4) to (C, ...)."""
     if x.ndim < 2 or x.shape[-1] != 4:
         raise ValueError(f"x must be (C/4, ..., 4), but has shape {x.shape}")

@@ -4,11 +4,11 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
+from .._frontend.arguments import choice, integer
 from .._ir.axis import Axis
 from .._ir.graph import Value
-from .._ir.nodes.reduce import Pad
-from .._ir.reductions import counting, reduction, window_over
-from .arguments import choice, integer
+from .._primitives.window.nodes import Pad
+from .._primitives.window.reductions import counting, reduction, window_over
 from .geometry import lowest_where_empty, same_padding, too_small
 from .windows import over_whole_axes
 

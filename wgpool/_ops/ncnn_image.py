@@ -7,16 +7,16 @@ from .._execute import textures
 from .._execute.mode import mode
 from .._execute.resident import transformed
 from .._execute.storage import Resident
+from .._frontend.arguments import choice, integer
 from .._gpu.device import Device, resolve
 from .._ir.axis import Axis
-from .._ir.cells import F32
+from .._ir.element_types import F32
 from .._ir.graph import Value
-from .._ir.nodes.views import reshape
-from .._ir.reductions import reduction
-from .._ir.statistics import STATISTICS
-from .._plan.kernels.image import MAX_TEXELS, pool_texels
+from .._primitives.copy.nodes import reshape
+from .._primitives.window.kernels.image import MAX_TEXELS, pool_texels
+from .._primitives.window.reductions import reduction
+from .._primitives.window.statistics import STATISTICS
 from .._program import ceil_div
-from .arguments import choice, integer
 
 
 def global_pool_image(texture: Any, pooling_type: int = 1, size: int | None = None, *, device: Device) -> Any:

@@ -3,33 +3,23 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from .._draws import compat as draws
 from .._form import NDArray
-from .._gpu.device import Device
+from .._frontend.operation import Arguments, Operation
 from . import onnx_convention as convention
-from .operation import SLIDING, Operation, Request
 
 
 class _Node(Operation):
     """Its arrays come in a list, after the name of the node."""
 
-    def bind(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Request:
-        return _request(*args, **kwargs)
+    def arrays_apart(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Arguments:
+        return _run(*args, **kwargs)
 
     def define(self, arrays: Sequence[NDArray], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         op_type, outputs, attributes = kwargs["node"]
         return self.reference()(op_type, [*arrays, *kwargs["constants"]], outputs=outputs, **attributes)
 
 
-def _request(
-    op_type: str,
-    inputs: Sequence[Any],
-    *,
-    outputs: int = 1,
-    device: Device | None = None,
-    out: Sequence[Any] | None = None,
-    **attributes: Any,
-) -> Request:
+def _run(op_type: str, inputs: Sequence[Any], *, outputs: int = 1, **attributes: Any) -> Arguments:
     """Runs one node and returns the list of its outputs.
 
     `help(wgpool)` describes the keywords that operations share.
@@ -51,9 +41,7 @@ def _request(
     if len(inputs) not in counts:
         raise ValueError(f"{op_type} takes {' or '.join(map(str, counts))} inputs, not {len(inputs)}")
     constants = [each.numpy() if hasattr(each, "numpy") else each for each in inputs[arrays:]]
-    return Request(inputs[:arrays], (), {"node": (op_type, outputs, attributes), "constants": constants}, device, out)
+    return inputs[:arrays], (), {"node": (op_type, outputs, attributes), "constants": constants}
 
 
-run: Callable[..., list[Any]] = _Node("compat.onnx.run", convention.node, draws.onnx, SLIDING, listed=True).public(
-    _request
-)
+run: Callable[..., list[Any]] = _Node("compat.onnx.run", convention.node, listed=True).public(_run)

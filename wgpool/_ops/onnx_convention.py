@@ -7,16 +7,16 @@ from typing import Any
 import numpy as np
 
 from .._form import DType, dense_strides, kind_of
+from .._frontend.arguments import choice, flag, integer, integers, require_float
 from .._ir.axis import Axis
-from .._ir.cells import F32
-from .._ir.elementwise import apply
+from .._ir.element_types import F32
 from .._ir.graph import Value
-from .._ir.nodes.gather import Scatter
-from .._ir.nodes.maps import cast
-from .._ir.nodes.views import transpose
-from .._ir.reductions import counting, reduction
-from .._ir.statistics import Statistic
-from .arguments import choice, flag, integer, integers, require_float
+from .._primitives.copy.nodes import transpose
+from .._primitives.map.elementwise import apply
+from .._primitives.map.node import cast
+from .._primitives.unpool.nodes import Scatter
+from .._primitives.window.reductions import counting, reduction
+from .._primitives.window.statistics import Statistic
 from .geometry import NORM, lowest_where_empty, same_padding, too_small, window_count
 from .rois import rois
 from .torch_convention import check_indices

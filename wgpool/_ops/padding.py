@@ -5,22 +5,19 @@ from typing import Any, Literal
 
 import numpy as np
 
-from .._draws import pooling as draws
 from .._form import is_scalar
-from .._gpu.device import Device
+from .._frontend.arguments import choice, integer
+from .._frontend.operation import operation
 from .._host import unmasked
 from .._ir.axis import Axis
 from .._ir.graph import Value
-from .._ir.nodes.reduce import Pad
-from .._ir.nodes.views import Shift
-from .._ir.reductions import window_over
-from .arguments import choice, integer
-from .decorators import operation
-from .operation import REDUCING
+from .._primitives.copy.nodes import Shift
+from .._primitives.window.nodes import Pad
+from .._primitives.window.reductions import window_over
 
 
-@operation(draws.tensor_shift, kernels=("glsl",), in_place=True)
-def tensor_shift(x: Value, pad_x: int, width: int | None = None, *, device: Device | None = None) -> Value:
+@operation(in_place=True)
+def tensor_shift(x: Value, pad_x: int, width: int | None = None) -> Value:
     """Moves each row `pad_x` cells to the right, in place, zeroes the cells it leaves, and returns `x`.
 
     `help(wgpool)` describes the keywords that operations share.
@@ -61,15 +58,12 @@ def _cell(value: Any, x: Value) -> bytes:
     return cell.tobytes()
 
 
-@operation(draws.pad, kernels=(*REDUCING, "pad"), differentiable=True)
+@operation(differentiable=True)
 def pad(
     x: Value,
     pad_width: Any,
     mode: Literal["constant", "edge", "reflect", "symmetric", "wrap"] = "constant",
     constant_values: Any = 0,
-    *,
-    device: Device | None = None,
-    out: Any = None,
 ) -> Value:
     """Pads as `numpy.pad` does in these five modes. A negative width crops, before any padding."""
     choice("mode", mode, ("constant", "edge", "reflect", "symmetric", "wrap"))

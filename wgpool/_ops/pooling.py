@@ -1,19 +1,14 @@
 """The functions of `torch.nn.functional`. `torch_convention.py` says what their arguments mean."""
 
 from collections.abc import Sequence
-from functools import partial
-from typing import Any
 
-from .._draws import pooling as draws
-from .._gpu.device import Device
+from .._frontend.arguments import Ints
+from .._frontend.operation import operation
 from .._ir.graph import Value
 from . import torch_convention as convention
-from .arguments import Ints
-from .decorators import binary_operation, max_operation, operation
-from .operation import REDUCING, SLIDING
 
 
-@max_operation(partial(draws.max_pool, 1), kernels=SLIDING, differentiable=True)
+@operation(differentiable=True)
 def max_pool1d(
     input: Value,
     kernel_size: Ints,
@@ -24,8 +19,6 @@ def max_pool1d(
     return_indices: bool = False,
     *,
     channels_last: bool = False,
-    device: Device | None = None,
-    out: Any = None,
 ) -> Sequence[Value]:
     """The maximum of each window of a (N, C, L) or (C, L) array. See `max_pool2d`."""
     return convention.max_pool(
@@ -33,7 +26,7 @@ def max_pool1d(
     )
 
 
-@max_operation(partial(draws.max_pool, 2), kernels=(*SLIDING, "plane", "glsl"), differentiable=True)
+@operation(differentiable=True)
 def max_pool2d(
     input: Value,
     kernel_size: Ints,
@@ -44,8 +37,6 @@ def max_pool2d(
     return_indices: bool = False,
     *,
     channels_last: bool = False,
-    device: Device | None = None,
-    out: Any = None,
 ) -> Sequence[Value]:
     """The maximum of each window of a (N, C, H, W) or (C, H, W) array. NaN propagates.
 
@@ -70,7 +61,7 @@ def max_pool2d(
     )
 
 
-@max_operation(partial(draws.max_pool, 3), kernels=SLIDING, differentiable=True)
+@operation(differentiable=True)
 def max_pool3d(
     input: Value,
     kernel_size: Ints,
@@ -81,8 +72,6 @@ def max_pool3d(
     return_indices: bool = False,
     *,
     channels_last: bool = False,
-    device: Device | None = None,
-    out: Any = None,
 ) -> Sequence[Value]:
     """The maximum of each window of a (N, C, D, H, W) or (C, D, H, W) array. See `max_pool2d`."""
     return convention.max_pool(
@@ -90,7 +79,7 @@ def max_pool3d(
     )
 
 
-@operation(partial(draws.avg_pool, 1), kernels=SLIDING, differentiable=True)
+@operation(differentiable=True)
 def avg_pool1d(
     input: Value,
     kernel_size: Ints,
@@ -100,14 +89,12 @@ def avg_pool1d(
     count_include_pad: bool = True,
     *,
     channels_last: bool = False,
-    device: Device | None = None,
-    out: Any = None,
 ) -> Value:
     """The mean of each window of a (N, C, L) or (C, L) array. See `avg_pool2d`."""
     return convention.avg_pool(input, 1, channels_last, kernel_size, stride, padding, ceil_mode, count_include_pad)
 
 
-@operation(partial(draws.avg_pool, 2), kernels=(*SLIDING, "plane", "glsl"), differentiable=True)
+@operation(differentiable=True)
 def avg_pool2d(
     input: Value,
     kernel_size: Ints,
@@ -118,8 +105,6 @@ def avg_pool2d(
     divisor_override: int | None = None,
     *,
     channels_last: bool = False,
-    device: Device | None = None,
-    out: Any = None,
 ) -> Value:
     """The mean of each window of a (N, C, H, W) or (C, H, W) array. Integers round half to even.
 
@@ -135,7 +120,7 @@ def avg_pool2d(
     )
 
 
-@operation(partial(draws.avg_pool, 3), kernels=SLIDING, differentiable=True)
+@operation(differentiable=True)
 def avg_pool3d(
     input: Value,
     kernel_size: Ints,
@@ -146,8 +131,6 @@ def avg_pool3d(
     divisor_override: int | None = None,
     *,
     channels_last: bool = False,
-    device: Device | None = None,
-    out: Any = None,
 ) -> Value:
     """The mean of each window of a (N, C, D, H, W) or (C, D, H, W) array. See `avg_pool2d`."""
     return convention.avg_pool(
@@ -155,7 +138,7 @@ def avg_pool3d(
     )
 
 
-@operation(partial(draws.lp_pool, 1), kernels=SLIDING, differentiable=True)
+@operation(differentiable=True)
 def lp_pool1d(
     input: Value,
     norm_type: float,
@@ -164,14 +147,12 @@ def lp_pool1d(
     ceil_mode: bool = False,
     *,
     channels_last: bool = False,
-    device: Device | None = None,
-    out: Any = None,
 ) -> Value:
     """`sum(x ** p) ** (1 / p)` over each window of a float (N, C, L) or (C, L) array. See `lp_pool2d`."""
     return convention.lp_pool(input, 1, channels_last, norm_type, kernel_size, stride, ceil_mode)
 
 
-@operation(partial(draws.lp_pool, 2), kernels=(*SLIDING, "plane"), differentiable=True)
+@operation(differentiable=True)
 def lp_pool2d(
     input: Value,
     norm_type: float,
@@ -180,8 +161,6 @@ def lp_pool2d(
     ceil_mode: bool = False,
     *,
     channels_last: bool = False,
-    device: Device | None = None,
-    out: Any = None,
 ) -> Value:
     """`sum(x ** p) ** (1 / p)` over each window of a float (N, C, H, W) or (C, H, W) array.
 
@@ -191,7 +170,7 @@ def lp_pool2d(
     return convention.lp_pool(input, 2, channels_last, norm_type, kernel_size, stride, ceil_mode)
 
 
-@operation(partial(draws.lp_pool, 3), kernels=SLIDING, differentiable=True)
+@operation(differentiable=True)
 def lp_pool3d(
     input: Value,
     norm_type: float,
@@ -200,76 +179,46 @@ def lp_pool3d(
     ceil_mode: bool = False,
     *,
     channels_last: bool = False,
-    device: Device | None = None,
-    out: Any = None,
 ) -> Value:
     """`sum(x ** p) ** (1 / p)` over each window of a float (N, C, D, H, W) or (C, D, H, W) array. See `lp_pool2d`."""
     return convention.lp_pool(input, 3, channels_last, norm_type, kernel_size, stride, ceil_mode)
 
 
-@max_operation(partial(draws.adaptive, 1, True), kernels=REDUCING, differentiable=True)
+@operation(differentiable=True)
 def adaptive_max_pool1d(
-    input: Value,
-    output_size: int | Sequence[int | None],
-    return_indices: bool = False,
-    *,
-    channels_last: bool = False,
-    device: Device | None = None,
-    out: Any = None,
+    input: Value, output_size: int | Sequence[int | None], return_indices: bool = False, *, channels_last: bool = False
 ) -> Sequence[Value]:
     """The maximum of each of `output_size` bins of a (N, C, L) or (C, L) array. See `adaptive_avg_pool2d`."""
     return convention.adaptive_pool(input, 1, channels_last, "max", output_size, return_indices)
 
 
-@max_operation(partial(draws.adaptive, 2, True), kernels=(*REDUCING, "plane"), differentiable=True)
+@operation(differentiable=True)
 def adaptive_max_pool2d(
-    input: Value,
-    output_size: int | Sequence[int | None],
-    return_indices: bool = False,
-    *,
-    channels_last: bool = False,
-    device: Device | None = None,
-    out: Any = None,
+    input: Value, output_size: int | Sequence[int | None], return_indices: bool = False, *, channels_last: bool = False
 ) -> Sequence[Value]:
     """The maximum of each of `output_size` bins of a (N, C, H, W) or (C, H, W) array. See `adaptive_avg_pool2d`."""
     return convention.adaptive_pool(input, 2, channels_last, "max", output_size, return_indices)
 
 
-@max_operation(partial(draws.adaptive, 3, True), kernels=REDUCING, differentiable=True)
+@operation(differentiable=True)
 def adaptive_max_pool3d(
-    input: Value,
-    output_size: int | Sequence[int | None],
-    return_indices: bool = False,
-    *,
-    channels_last: bool = False,
-    device: Device | None = None,
-    out: Any = None,
+    input: Value, output_size: int | Sequence[int | None], return_indices: bool = False, *, channels_last: bool = False
 ) -> Sequence[Value]:
     """The maximum of each of `output_size` bins of a (N, C, D, H, W) or (C, D, H, W) array."""
     return convention.adaptive_pool(input, 3, channels_last, "max", output_size, return_indices)
 
 
-@operation(partial(draws.adaptive, 1, False), kernels=REDUCING, differentiable=True)
+@operation(differentiable=True)
 def adaptive_avg_pool1d(
-    input: Value,
-    output_size: int | Sequence[int | None],
-    *,
-    channels_last: bool = False,
-    device: Device | None = None,
-    out: Any = None,
+    input: Value, output_size: int | Sequence[int | None], *, channels_last: bool = False
 ) -> Sequence[Value]:
     """The mean of each of `output_size` bins of a (N, C, L) or (C, L) array."""
     return convention.adaptive_pool(input, 1, channels_last, "mean", output_size)
 
 
-@operation(partial(draws.adaptive, 2, False), kernels=(*REDUCING, "plane"), differentiable=True)
+@operation(differentiable=True)
 def adaptive_avg_pool2d(
-    input: Value,
-    output_size: int | Sequence[int | None],
-    *,
-    channels_last: bool = False,
-    device: Device | None = None,
-    out: Any = None,
+    input: Value, output_size: int | Sequence[int | None], *, channels_last: bool = False
 ) -> Sequence[Value]:
     """The mean of each of `output_size` bins of a (N, C, H, W) or (C, H, W) array.
 
@@ -283,20 +232,15 @@ def adaptive_avg_pool2d(
     return convention.adaptive_pool(input, 2, channels_last, "mean", output_size)
 
 
-@operation(partial(draws.adaptive, 3, False), kernels=REDUCING, differentiable=True)
+@operation(differentiable=True)
 def adaptive_avg_pool3d(
-    input: Value,
-    output_size: int | Sequence[int | None],
-    *,
-    channels_last: bool = False,
-    device: Device | None = None,
-    out: Any = None,
+    input: Value, output_size: int | Sequence[int | None], *, channels_last: bool = False
 ) -> Sequence[Value]:
     """The mean of each of `output_size` bins of a (N, C, D, H, W) or (C, D, H, W) array."""
     return convention.adaptive_pool(input, 3, channels_last, "mean", output_size)
 
 
-@binary_operation(partial(draws.max_unpool, 1), differentiable=True)
+@operation(differentiable=True, operands=2)
 def max_unpool1d(
     input: Value,
     indices: Value,
@@ -306,14 +250,12 @@ def max_unpool1d(
     output_size: Sequence[int] | None = None,
     *,
     channels_last: bool = False,
-    device: Device | None = None,
-    out: Any = None,
 ) -> Value:
     """Puts the maxima of `max_pool1d` back at their `indices`, among zeros. See `max_unpool2d`."""
     return convention.max_unpool(input, indices, 1, channels_last, kernel_size, stride, padding, output_size)
 
 
-@binary_operation(partial(draws.max_unpool, 2), differentiable=True)
+@operation(differentiable=True, operands=2)
 def max_unpool2d(
     input: Value,
     indices: Value,
@@ -323,8 +265,6 @@ def max_unpool2d(
     output_size: Sequence[int] | None = None,
     *,
     channels_last: bool = False,
-    device: Device | None = None,
-    out: Any = None,
 ) -> Value:
     """Puts the maxima of `max_pool2d` back at their `indices`, among zeros.
 
@@ -334,7 +274,7 @@ def max_unpool2d(
     return convention.max_unpool(input, indices, 2, channels_last, kernel_size, stride, padding, output_size)
 
 
-@binary_operation(partial(draws.max_unpool, 3), differentiable=True)
+@operation(differentiable=True, operands=2)
 def max_unpool3d(
     input: Value,
     indices: Value,
@@ -344,8 +284,6 @@ def max_unpool3d(
     output_size: Sequence[int] | None = None,
     *,
     channels_last: bool = False,
-    device: Device | None = None,
-    out: Any = None,
 ) -> Value:
     """Puts the maxima of `max_pool3d` back at their `indices`, among zeros. See `max_unpool2d`."""
     return convention.max_unpool(input, indices, 3, channels_last, kernel_size, stride, padding, output_size)

@@ -8,19 +8,17 @@ from typing import Any
 
 import numpy as np
 
-from .._array import Array
-from .._draws import bins as draws
+from .._frontend.arguments import Ints, flag, integer, integers, require_float
+from .._frontend.array import Array
+from .._frontend.operation import Operation, Request, operation
+from .._frontend.traced import Traced
 from .._gpu.device import Device
 from .._host import as_host, is_dask
-from .._ir.cells import I64, Cell
+from .._ir.element_types import I64, Cell
 from .._ir.graph import Value
-from .._ir.nodes.bins import RoiPool
-from .._traced import Traced
-from .arguments import Ints, flag, integer, integers, require_float
-from .decorators import binary_operation
+from .._primitives.roi.nodes import RoiPool
 from .elementwise import concatenate
 from .fractional import check_plane
-from .operation import Operation, Request
 from .padding import pad
 
 MAX_SAMPLING_RATIO = 64
@@ -95,16 +93,9 @@ def rois(
     return RoiPool((0, 3 if last else 1, *spatial), counts, **fields).apply(x, *placing)
 
 
-@binary_operation(draws.roi_pool, kind=_Rois, differentiable=True)
+@operation(kind=_Rois, differentiable=True, operands=2)
 def roi_pool(
-    input: Value,
-    boxes: Value,
-    output_size: Ints,
-    spatial_scale: float = 1.0,
-    *,
-    channels_last: bool = False,
-    device: Device | None = None,
-    out: Any = None,
+    input: Value, boxes: Value, output_size: Ints, spatial_scale: float = 1.0, *, channels_last: bool = False
 ) -> Value:
     """The maximum of each bin of each box, as a (K, C, height, width) array. See `roi_align` for the arguments.
 
@@ -114,7 +105,7 @@ def roi_pool(
     return rois(input, [boxes], output_size, spatial_scale, channels_last)[0]
 
 
-@binary_operation(draws.roi_align, kind=_Rois, differentiable=True)
+@operation(kind=_Rois, differentiable=True, operands=2)
 def roi_align(
     input: Value,
     boxes: Value,
@@ -124,8 +115,6 @@ def roi_align(
     aligned: bool = False,
     *,
     channels_last: bool = False,
-    device: Device | None = None,
-    out: Any = None,
 ) -> Value:
     """The mean of bilinear samples in each bin of each box, as a (K, C, height, width) array.
 
@@ -150,14 +139,14 @@ def roi_align(
 
 class _Locating(_Rois):
     def define(self, arrays: Sequence[Any], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-        return importlib.import_module("wgpool.reference._bins").located_roi_pool(*arrays, *args)
+        return importlib.import_module("wgpool.reference._roi").located_roi_pool(*arrays, *args)
 
 
 def _located(input: Value, boxes: Value, output_size: Ints, spatial_scale: float) -> Sequence[Value]:
     return rois(input, [boxes], output_size, spatial_scale, index=I64)
 
 
-_LOCATING = _Locating("roi_pool", _located, draws.roi_pool, operands=2)
+_LOCATING = _Locating("roi_pool", _located, operands=2)
 
 
 def roi_pool_with_indices(

@@ -7,18 +7,15 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from .._draws import sliding as draws
 from .._form import DType, NDArray, kind_of, supported
-from .._gpu.device import Device
+from .._frontend.arguments import Ints, axis_numbers, choice, fill_cell, flag, integer, integers, per_axis, real_number
+from .._frontend.nodata import cell_of
+from .._frontend.operation import operation
 from .._host import unmasked
 from .._ir.axis import Axis
 from .._ir.graph import Value
-from .._ir.nodes.maps import cast
-from .arguments import Ints, axis_numbers, choice, fill_cell, flag, integer, integers, per_axis, real_number
-from .decorators import operation
+from .._primitives.map.node import cast
 from .ndimage.convention import BORDERS
-from .nodata import cell_of
-from .operation import RANKING, SLIDING
 from .vocabulary import Asked, Op, asked
 
 _MODES = {"shrink": "skip", **BORDERS}
@@ -37,7 +34,7 @@ def _shrinking(size: int, before: int, after: int) -> Axis:
     return Axis.sliding(size, size, before + 1 + after, low=before)
 
 
-@operation(draws.rolling, kernels=(*SLIDING, "deviations", *RANKING), follows_time=True)
+@operation(follows_time=True)
 def rolling(
     x: Value,
     op: Op,
@@ -50,10 +47,6 @@ def rolling(
     q: float | None = None,
     nodata: float | None = None,
     dtype: DTypeLike | None = None,
-    device: Device | None = None,
-    out: Any = None,
-    memory_budget: int | None = None,
-    progress: bool = False,
 ) -> Value:
     """A statistic of the window that ends at each cell of an axis, as in pandas and bottleneck. NaN is skipped.
 
@@ -94,7 +87,7 @@ def rolling(
     return statistic.over(x, {i: _shrinking(size, before, window - 1 - before)}, result, gaps=gaps)
 
 
-@operation(draws.focal, kernels=(*SLIDING, "taps", "runs", "deviations", *RANKING))
+@operation()
 def focal(
     x: Value,
     op: Op,
@@ -111,10 +104,6 @@ def focal(
     ddof: int = 0,
     q: float | None = None,
     dtype: DTypeLike | None = None,
-    device: Device | None = None,
-    out: Any = None,
-    memory_budget: int | None = None,
-    progress: bool = False,
 ) -> Value:
     """A statistic of the window around each cell, which may have any shape.
 

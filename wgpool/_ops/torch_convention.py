@@ -4,11 +4,11 @@ import math
 from typing import Any
 
 from .._form import dense_strides, is_real
+from .._frontend.arguments import flag, integer, integers, is_sequence, per_axis, require_float
 from .._ir.axis import Axis, have_simple_ratio
 from .._ir.graph import Value
-from .._ir.nodes.gather import Scatter
-from .._ir.reductions import counting, reduction
-from .arguments import flag, integer, integers, is_sequence, per_axis, require_float
+from .._primitives.unpool.nodes import Scatter
+from .._primitives.window.reductions import counting, reduction
 from .geometry import NORM, too_small, window_count
 
 

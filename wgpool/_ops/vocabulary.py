@@ -4,15 +4,15 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from .._form import DType
+from .._frontend.arguments import choice, integer, real_number
+from .._frontend.missing import gaps_of
+from .._frontend.reducer import Reducer
 from .._ir.axis import Axis
-from .._ir.cells import Cell
-from .._ir.gaps import Gaps
+from .._ir.element_types import Cell
 from .._ir.graph import Value
-from .._ir.statistics import STATISTICS, Statistic
-from .._ir.vocabulary import NAMES, statistic_over
-from .arguments import choice, integer, real_number
-from .missing import gaps_of
-from .reducer import Reducer
+from .._ir.missing import Gaps
+from .._primitives.named_statistics import NAMES, statistic_over
+from .._primitives.window.statistics import STATISTICS, Statistic
 
 Op = str | Reducer
 

@@ -3,21 +3,18 @@
 from collections.abc import Sequence
 from typing import Any, Literal
 
-from .._draws import pooling as draws
-from .._gpu.device import Device
+from .._frontend.arguments import Ints, axis_numbers, choice, flag, integer, integers, is_sequence, per_axis
+from .._frontend.operation import operation
+from .._frontend.reducer import Reducer
 from .._ir.axis import Axis
 from .._ir.graph import Value
-from .._ir.reductions import reduction
-from .._ir.statistics import Statistic
 from .._ir.window import MAX_REACH
-from .arguments import Ints, axis_numbers, choice, flag, integer, integers, is_sequence, per_axis
-from .decorators import operation
+from .._primitives.window.reductions import reduction
+from .._primitives.window.statistics import Statistic
 from .geometry import same_padding, statistic, too_small, window_count
-from .operation import REDUCING, SLIDING
-from .reducer import Reducer
 
 
-@operation(draws.reduce_window, kernels=(*SLIDING, "plane"), differentiable=True)
+@operation(differentiable=True)
 def reduce_window(
     x: Value,
     op: Literal["max", "min", "sum", "mean"] | Reducer,
@@ -27,10 +24,6 @@ def reduce_window(
     dilation: Ints = 1,
     *,
     axes: Ints | None = None,
-    device: Device | None = None,
-    out: Any = None,
-    memory_budget: int | None = None,
-    progress: bool = False,
 ) -> Value:
     """Reduces windows along any axes. Padded cells are skipped, and a mean divides by the real ones.
 
@@ -89,13 +82,13 @@ def _global(x: Value, op: str, channels_last: bool) -> Value:
     return over_whole_axes(x, op, range(1, x.ndim - 1) if flag("channels_last", channels_last) else range(2, x.ndim))
 
 
-@operation(draws.global_pool, kernels=(*REDUCING, "glsl"), differentiable=True)
-def global_avg_pool(x: Value, *, channels_last: bool = False, device: Device | None = None, out: Any = None) -> Value:
+@operation(differentiable=True)
+def global_avg_pool(x: Value, *, channels_last: bool = False) -> Value:
     """The mean of each plane: (N, C, ...) to (N, C), or (N, ..., C) to (N, C) with `channels_last`."""
     return _global(x, "mean", channels_last)
 
 
-@operation(draws.global_pool, kernels=(*REDUCING, "glsl"), differentiable=True)
-def global_max_pool(x: Value, *, channels_last: bool = False, device: Device | None = None, out: Any = None) -> Value:
+@operation(differentiable=True)
+def global_max_pool(x: Value, *, channels_last: bool = False) -> Value:
     """The maximum of each plane: (N, C, ...) to (N, C), or (N, ..., C) to (N, C) with `channels_last`."""
     return _global(x, "max", channels_last)

@@ -6,9 +6,9 @@ from collections.abc import Iterator, Sequence
 from .._form import dense_strides
 from .._ir.axis import Axis
 from .._ir.window import pieces
+from .binding_tiles import Tile, hull, tile_count, tile_steps, tiles
 from .builder import MAX_CELLS, Builder, View
-from .kernels.copy import Strided, copy_box
-from .tiles import Tile, hull, tile_count, tile_steps, tiles
+from .strided import Strided, copy_box
 
 
 def bound_tiles(

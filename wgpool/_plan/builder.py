@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from .._errors import OutOfMemoryError, WgpoolError
 from .._form import Form
-from .._ir.cells import U32, Cell
+from .._ir.element_types import U32, Cell
 from .._program import (
     VECTOR_BYTES,
     Binding,

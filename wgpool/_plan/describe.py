@@ -1,13 +1,13 @@
 """Short names for the steps of a graph, for `explain` and `profile`."""
 
-from .._ir.formula import Formula
 from .._ir.graph import Node
-from .._ir.nodes.maps import Map
-from .._ir.nodes.reduce import Reduce
-from .._ir.nodes.select import Select
-from .._ir.nodes.settle import Settle
-from .._ir.nodes.views import Take
 from .._ir.window import Window
+from .._primitives.copy.nodes import Take
+from .._primitives.fixed_point.node import Settle
+from .._primitives.map.formula import Formula
+from .._primitives.map.node import Map
+from .._primitives.rank.node import Select
+from .._primitives.window.nodes import Reduce
 from .fusion import Folded
 
 MAX_OPS = 8

@@ -8,12 +8,12 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from .._form import Form
-from .._ir.formula import Formula
 from .._ir.graph import Graph, Node, Step
-from .._ir.nodes.maps import Map
-from .._ir.nodes.reduce import Reduce
+from .._primitives.map import costs as formulas
+from .._primitives.map.formula import Formula
+from .._primitives.map.node import Map
+from .._primitives.window.nodes import Reduce
 from .._program import Limits
-from .kernels import formulas
 
 # Core WebGPU binds eight buffers. A partial pass may need four of them for its accumulators.
 MAX_INPUTS, MAX_FOLDED_INPUTS = 6, 3

@@ -6,35 +6,35 @@ from typing import Any
 
 from .._errors import WgpoolError
 from .._ir.axis import Axis
-from .._ir.cells import U32
+from .._ir.element_types import U32
 from .._ir.graph import Graph
-from .._ir.nodes.bins import FractionalMax, RoiPool, SpreadBins
-from .._ir.nodes.check import Check
-from .._ir.nodes.gather import Gather, Scatter
-from .._ir.nodes.maps import Map, Zeros
-from .._ir.nodes.reduce import FoldBorder, Pad, Reduce
-from .._ir.nodes.select import Select
-from .._ir.nodes.settle import Settle
-from .._ir.nodes.views import Alias, Concatenate, Reorder, Shift, Take
-from .._ir.reducers import Extreme, Move
 from .._ir.window import pieces
-from .._ir.wrappers import Indexed, Wrapped
+from .._primitives.check import Check
+from .._primitives.copy.nodes import Alias, Concatenate, Reorder, Shift, Take
+from .._primitives.fixed_point.lowering import settle
+from .._primitives.fixed_point.node import Settle
+from .._primitives.map.lowering import apply_formula
+from .._primitives.map.node import Map, Zeros
+from .._primitives.rank.choice import select
+from .._primitives.rank.node import Select
+from .._primitives.roi.lowering import pool_bins, spread_bins
+from .._primitives.roi.nodes import FractionalMax, RoiPool, SpreadBins
+from .._primitives.shift import shift
+from .._primitives.unpool.lowering import move_by_index
+from .._primitives.unpool.nodes import Gather, Scatter
+from .._primitives.window.borders import fold_border
+from .._primitives.window.choice import reduce
+from .._primitives.window.indices import offsets_to_indices
+from .._primitives.window.nodes import FoldBorder, Pad, Reduce
+from .._primitives.window.passes import Pass
+from .._primitives.window.reducers import Extreme, Move
+from .._primitives.window.wrappers import Indexed, Wrapped
 from .._program import Limits, Program
-from .bins.passes import pool_bins, spread_bins
-from .borders import fold_border
 from .builder import Builder, Placed
 from .describe import describe
-from .families import FAMILIES
 from .fusion import Folded, fused
-from .indices import offsets_to_indices
-from .kernels.copy import Strided, copy_box, rearrange, zero
-from .maps import apply_formula
-from .passes import Pass
-from .ranks.choice import select
-from .reduce import reduce
-from .settle import settle
-from .shift import shift
-from .unpool import move_by_index
+from .kernels import KERNELS
+from .strided import Strided, copy_box, rearrange, zero
 
 Arrays = Sequence[Placed]
 
@@ -64,7 +64,7 @@ def lower(graph: Graph, limits: Limits, family: str = "auto") -> Program:
     for number, output in outputs:
         if placed[number].view != output.view:
             rearrange(builder, placed[number], output)
-    if builder.dispatches and not any(FAMILIES[family] in each.shader.name for each in builder.dispatches):
+    if builder.dispatches and not any(KERNELS[family].shader in each.shader.name for each in builder.dispatches):
         raise WgpoolError(f"the {family!r} kernels cannot serve this call")
     return builder.program(len(outputs))
 

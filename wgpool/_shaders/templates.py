@@ -52,7 +52,7 @@ def wgsl(name: str, device: Limits, **variant: Any) -> Shader:
     code = re.sub(r"\n\s*\n", "\n\n", _without_aliases(code)).strip() + "\n"
     buffers = {int(number): access != "read" for number, access in _STORAGE.findall(code)}
     has_alias = buffers.pop(ALIAS_BINDING, False)
-    return Shader(f"{name}.wgsl", code, tuple(sorted(buffers.items())), has_alias=has_alias)
+    return Shader(f"{name.rpartition('/')[2]}.wgsl", code, tuple(sorted(buffers.items())), has_alias=has_alias)
 
 
 def _without_aliases(code: str) -> str:

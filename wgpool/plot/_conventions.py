@@ -9,11 +9,11 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 
-from .._display.picture import spelled, value_range
 from .._errors import named
 from .._form import NDArray
+from .._frontend.arguments import Ints, choice, flag, integers
 from .._gpu.device import Device, resolve
-from .._ops.arguments import Ints, choice, flag, integers
+from .._inspect.display.picture import spelled, value_range
 from .._ops.pooling import avg_pool2d, max_pool2d
 from ..compat import ggml, ncnn, onnx
 from ._figure import ORANGE, RED, checked_image, new_figure

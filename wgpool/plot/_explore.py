@@ -6,13 +6,13 @@ from typing import Any
 
 import ipywidgets  # type: ignore[import-untyped, unused-ignore]
 
-from .._array import Array, to_device
-from .._display import markup
-from .._display.picture import Scale, caption, pixels, png
-from .._display.thumbnail import Layout, telling_entry, thumbnail
 from .._errors import named
 from .._form import NDArray
+from .._frontend.array import Array, to_device
 from .._gpu.device import Device
+from .._inspect.display import markup
+from .._inspect.display.picture import Scale, caption, pixels, png
+from .._inspect.display.thumbnail import Layout, telling_entry, thumbnail
 from .._ops.windows import reduce_window
 from ._figure import checked_image, same_place
 

@@ -6,8 +6,8 @@ from typing import Any
 
 from matplotlib.figure import Figure
 
-from .._array import Array
 from .._form import NDArray, supported
+from .._frontend.array import Array
 from .._host import as_host
 
 # From Okabe and Ito's palette, which colour-blind readers can tell apart.

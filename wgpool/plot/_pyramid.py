@@ -5,9 +5,9 @@ from typing import Any
 
 from matplotlib.figure import Figure
 
-from .._display.picture import Scale, legend, pixels
-from .._display.thumbnail import Layout, telling_entry, thumbnail
 from .._errors import named
+from .._inspect.display.picture import Scale, legend, pixels
+from .._inspect.display.thumbnail import Layout, telling_entry, thumbnail
 from ._figure import checked_image, new_figure, same_place
 
 SIDE = 512

@@ -5,7 +5,6 @@ They trust their arguments, and are slow. Where wgpool takes a `Reducer`, they t
 """
 
 from . import compat, ndimage
-from ._bins import fractional_max_pool2d, fractional_max_pool3d, roi_align, roi_pool
 from ._blocks import downsample, pyramid
 from ._elementwise import abs, clip, concatenate, exp, isnan, log, maximum, minimum, sqrt, stack, where
 from ._gradients import vjp
@@ -33,6 +32,7 @@ from ._pooling import (
     max_unpool3d,
     reduce_window,
 )
+from ._roi import fractional_max_pool2d, fractional_max_pool3d, roi_align, roi_pool
 from ._sliding import focal, rolling
 
 __all__ = [

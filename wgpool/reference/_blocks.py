@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from . import _windows as w
-from ._gaps import DataError, apart, marked, missing
+from ._missing import DataError, apart, marked, missing
 from ._statistics import STATISTICS, each_window
 from ._windows import NDArray, Table, definition
 

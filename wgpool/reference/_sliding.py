@@ -7,7 +7,7 @@ import numpy as np
 
 from . import _windows as w
 from ._blocks import statistic, usual_dtype
-from ._gaps import apart, as_held, missing
+from ._missing import apart, as_held, missing
 from ._windows import NDArray, definition
 
 

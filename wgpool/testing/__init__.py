@@ -4,8 +4,8 @@ from .._errors import missing_extra as _missing_extra
 
 with _missing_extra("wgpool.testing", "testing"):
     from ._call import Call
+    from ._calls import calls
     from ._check import check
     from ._fuzz import verify_gradient
-    from ._strategies import calls
 
 __all__ = ["Call", "calls", "check", "verify_gradient"]

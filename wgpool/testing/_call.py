@@ -10,8 +10,8 @@ import numpy as np
 from .._execute.mode import changed, mode
 from .._form import NDArray, kind_of
 from .._ir.accuracy import EXACT, SUM
-from .._ir.nodes.windowed import Windowed
-from ..reference._gaps import is_nodata
+from .._primitives.window.windowed import Windowed
+from ..reference._missing import is_nodata
 from ._compare import (
     assert_close,
     assert_rounded,

@@ -13,12 +13,12 @@ import numpy as np
 from hypothesis import strategies as st
 
 from .. import _api, ndimage, reference
-from .._draws.filters import MODES
-from .._draws.maker import Maker, Options, installed_dtypes
 from .._form import NDArray, kind_of
+from ._calls import Drawing
 from ._compare import assert_close, assert_same
 from ._literal import literal
-from ._strategies import Drawing
+from ._strategies.filters import MODES
+from ._strategies.maker import Maker, Options, installed_dtypes
 
 WAYS = "eager", "fused", "resident", "tiled", *(["dask"] if importlib.util.find_spec("dask") else [])
 # Sums of this many cells of this size are exact in float32.

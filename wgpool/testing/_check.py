@@ -8,14 +8,13 @@ from typing import Any
 import hypothesis
 from numpy.typing import DTypeLike
 
-from .._draws.maker import NUMPY_DTYPES
-from .._ops.reducer import Reducer
+from .._frontend.reducer import Reducer
 from ._call import Call
+from ._calls import calls
 from ._operations import OPERATIONS
 from ._reducers import check_reducer
 from ._search import describe, search
 from ._shrink import shrunk
-from ._strategies import calls
 
 
 def check(
@@ -31,7 +30,6 @@ def check(
 
     The candidate gets numpy arrays in C order, and only those optional arguments that its signature
     names. It may raise NotImplementedError to decline a call. See `calls` for `dtypes` and `finite`.
-    It gets bfloat16 only if `dtypes` names that, since much of numpy does not take it for a float.
 
     The candidate may also be a `Reducer`. Then `like` is its definition in numpy: a function from the cells of one
     window, as a 1-D array of a 64-bit dtype, to their result. It is run on each family of kernels, and in tiles.
@@ -62,7 +60,6 @@ def check(
         )
         return fewer if len(fewer.kwargs) == len(call.kwargs) or _is_valid(fewer) else None
 
-    dtypes = NUMPY_DTYPES if dtypes is None else dtypes
     strategy = calls(like, dtypes=dtypes, layouts=False, finite=finite).map(narrowed).filter(bool)
     if failure := search(strategy, test, max_examples, seed):
         call, error = shrunk(*failure, lambda call: test(call) if _is_valid(call) else None)

@@ -7,8 +7,8 @@ import numpy as np
 
 from .._form import DType, NDArray, kind_of
 from .._ir.accuracy import SUM, Accuracy
-from .._ir.cells import Cell
-from ..reference._gaps import as_held, one_step_from
+from .._ir.element_types import Cell
+from ..reference._missing import as_held, one_step_from
 from ..reference.ndimage._sums import Sums
 
 

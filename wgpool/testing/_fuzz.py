@@ -14,15 +14,16 @@ from .. import _api, compat, reference
 from .._form import Form, kind_of
 from .._ir.accuracy import EXACT, NORM, SUM
 from .._ir.gradients import forward_and_backward
-from .._plan.families import FAMILIES
+from .._plan.kernels import KERNELS
 from .._shaders.templates import shader_directory
 from ._call import Call
+from ._calls import ARGUMENTS, calls
 from ._chains import WAYS, Chain, chains
 from ._check import reproducer
 from ._compare import assert_close, assert_same, finite_magnitudes, share
 from ._operations import OPERATIONS, function
 from ._search import describe, search
-from ._strategies import ARGUMENTS, calls
+from ._strategies import families
 
 TINY_LIMITS = {
     "max-storage-buffer-binding-size": 4096,
@@ -38,11 +39,6 @@ EXAMPLES_PER_TURN = 6
 TURNS_PER_CHAIN = 8
 # Some kernels serve few of the calls that are drawn. Until one has run, its turns are repeated up to so many times.
 MOST_REPEATS = 5
-
-
-def families(name: str) -> list[str]:
-    """Those that can serve at least some calls of the function."""
-    return ["auto", *OPERATIONS[name].kernels]
 
 
 def is_declined(error: Exception) -> bool:
@@ -112,7 +108,8 @@ class Fuzzer:
 
     def kernels(self) -> dict[str, int]:
         """How often each kernel was dispatched."""
-        names = [path.name for language in ("wgsl", "glsl") for path in shader_directory(language).glob("*.*")]
+        shaders = *shader_directory("glsl").glob("*.comp"), *shader_directory("wgsl").glob("*/*.wgsl")
+        names = [path.name for path in shaders if path.parent.name not in ("common", "numbers", "device")]
         return {
             name: sum(device._runtime.dispatcher.kernels[name] for device in self.devices) for name in sorted(names)
         }
@@ -137,7 +134,7 @@ class Fuzzer:
                 seed = self.seed * 1_000_003 + self.turns + (repeat << 64)
                 if failure := search(trials, self._attempt, EXAMPLES_PER_TURN, seed):
                     return self._reproducer(*failure)
-                if any(count and FAMILIES[family] in kernel for kernel, count in self.kernels().items()):
+                if any(count and KERNELS[family].shader in kernel for kernel, count in self.kernels().items()):
                     break
         return None
 

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 from .. import _api, compat, ndimage  # noqa: F401 (importing these registers their operations)
-from .._ops.operation import OPERATIONS as OPERATIONS
+from .._frontend.operation import OPERATIONS as OPERATIONS
 
 
 def function(name: str) -> Callable[..., Any]:

@@ -10,18 +10,18 @@ from hypothesis import strategies as st
 from numpy.typing import DTypeLike
 
 from .. import _api
-from .._draws.maker import installed_dtypes
 from .._form import NDArray, kind_of, supported
-from .._ir.cells import Cell
-from .._ir.user import SCALARS
-from .._ops.operation import SLIDING
-from .._ops.reducer import Reducer
+from .._frontend.reducer import Reducer
+from .._ir.element_types import Cell
+from .._primitives.window.user_reducer import SCALARS
 from ._call import Call
+from ._calls import calls
 from ._compare import assert_close, assert_same, finite_magnitudes
 from ._operations import function
 from ._search import describe, search
 from ._shrink import shrunk
-from ._strategies import calls
+from ._strategies import families
+from ._strategies.maker import installed_dtypes
 
 # The share of a result by which it may differ, or of the result for the cells' magnitudes if that is more.
 TOLERANCES = {4: 1e-4, 8: 1e-10}
@@ -60,7 +60,7 @@ def check_reducer(reducer: Reducer, like: Any, dtypes: Iterable[DTypeLike] | Non
         if draw(st.booleans()):
             kwargs["memory_budget"] = 200 * MAX_CELLS
         call = _with_op(Call(call.name, call.args, kwargs), reducer, x)
-        return _Trial(call, draw(st.sampled_from(("auto", "tuned", *SLIDING, "plane"))))
+        return _Trial(call, draw(st.sampled_from(["tuned", *families("reduce_window")])))
 
     def test(trial: _Trial) -> None:
         try:

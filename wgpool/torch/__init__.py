@@ -9,8 +9,6 @@ from .._errors import missing_extra
 with missing_extra("wgpool.torch", "torch"):
     from . import _functions, nn
     from ._functions import *  # noqa: F403
-    from .nn import *  # noqa: F403
 
 __all__ = ["nn"]
 __all__ += _functions.__all__
-__all__ += nn.__all__

@@ -7,11 +7,11 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from .._array import to_device
 from .._errors import named
 from .._form import DType, Form, NDArray, supported
+from .._frontend.array import to_device
+from .._frontend.vjp import vjp
 from .._gpu.device import has_usable_adapter
-from .._ops.gradients import vjp
 from . import _offsets
 from ._pools import Pool
 from ._settings import Call, for_wgpool

@@ -15,7 +15,7 @@ from .._form import Form, NDArray, dense_strides
 from .._gpu.device import Device, resolve
 from .._ir.gradients import differentiate, forward_and_backward
 from .._ir.graph import Graph, Value
-from .._ir.nodes.reduce import Reduce
+from .._primitives.window.nodes import Reduce
 from ._pools import Pool
 from ._settings import Call
 

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from .._form import NDArray
-from .._ops.arguments import flag, per_axis
+from .._frontend.arguments import flag, per_axis
 from .._ops.rois import roi_pool_with_indices
 from ._pools import Picking, Pool, as_tensor
 from ._settings import Call, real

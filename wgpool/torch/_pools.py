@@ -16,8 +16,8 @@ from torch import Tensor
 from torch._prims_common import suggest_memory_format
 
 from .._form import NDArray
+from .._frontend.arguments import per_axis
 from .._ops import pooling
-from .._ops.arguments import per_axis
 from ._settings import SCHEMA_TYPES, UNSET, Call
 
 operators = torch.ops.wgpool

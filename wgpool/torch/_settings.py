@@ -11,8 +11,8 @@ from typing import Any, TypeAlias
 import numpy as np
 import torch
 
+from .._frontend.arguments import flag, integer, is_sequence, per_axis
 from .._gpu.device import Device, resolve
-from .._ops.arguments import flag, integer, is_sequence, per_axis
 
 # The arguments of one call, by name.
 Call: TypeAlias = dict[str, Any]

@@ -8,18 +8,21 @@ import torch
 from torch.fx import Proxy
 
 from .._errors import add_name
-from .._ops.arguments import flag
+from .._frontend.arguments import flag
 from . import _onnx
 from ._pools import Pool, operators
 from ._registry import call_while_tracing, register
 from ._settings import Call, for_operator
+
+_ONLY_FOR_ARRAYS = "out", "memory_budget", "progress"
 
 
 def on_tensors(pool: Pool) -> Callable[..., Any]:
     """Registers the operators of `pool`, and gives the function that calls them."""
     register(pool)
     first, *rest = inspect.signature(pool.function).parameters.values()
-    shown = [first.replace(name="input", annotation=torch.Tensor), *(each for each in rest if each.name != "out")]
+    rest = [each for each in rest if each.name not in _ONLY_FOR_ARRAYS]
+    shown = [first.replace(name="input", annotation=torch.Tensor), *rest]
     positional = tuple(each.name for each in shown if each.kind != each.KEYWORD_ONLY)
     names = tuple(each.name for each in shown)
     defaults = {each.name: each.default for each in shown if each.default is not each.empty}
@@ -57,7 +60,9 @@ def _bound(names: tuple[str, ...], positional: tuple[str, ...], defaults: Call, 
         if name in given:
             raise TypeError(f"the argument {name!r} was given twice")
         if name not in names:
-            raise TypeError(f"{name} is not supported on tensors" if name == "out" else f"unknown argument {name!r}")
+            raise TypeError(
+                f"{name} is not supported on tensors" if name in _ONLY_FOR_ARRAYS else f"unknown argument {name!r}"
+            )
     given = {**defaults, **given, **kwargs}
     for name in names:
         if name not in given:

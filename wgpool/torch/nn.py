@@ -5,7 +5,7 @@ from typing import Any
 
 import torch
 
-from .._ops.arguments import Ints
+from .._frontend.arguments import Ints
 from . import _functions
 from ._wrappers import module as _module
 

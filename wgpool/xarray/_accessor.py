@@ -1,5 +1,6 @@
 """What `.wgpool` gives."""
 
+import inspect
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Generic, Literal
 
@@ -15,7 +16,7 @@ from ._windows import Coarsen, Rolling
 Boundary = Literal["exact", "trim", "pad"]
 Side = Literal["left", "right"]
 _FOCAL = focal.__dict__["_operation"]
-_FOCAL_OPTIONS = frozenset(_FOCAL.parameters) - {"x", "op", "size", "footprint", "axes", "mode", "out"}
+_FOCAL_OPTIONS = {*inspect.signature(focal).parameters} - {"x", "op", "size", "footprint", "axes", "mode", "out"}
 
 
 class Accessor(Generic[Labelled]):

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Hashable, Mapping
 from typing import Any
 
-from .._ops.arguments import integer
+from .._frontend.arguments import integer
 
 
 def window_sizes(name: str, mapping: Any, keywords: Mapping[str, Any]) -> dict[Hashable, int]:

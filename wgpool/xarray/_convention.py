@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 
 from .._form import DType, kind_of, supported
-from .._ir.cells import Cell
-from .._ir.statistics import STATISTICS
-from .._ops.arguments import flag, integer
+from .._frontend.arguments import flag, integer
+from .._ir.element_types import Cell
 from .._ops.boxes import BOXES
+from .._primitives.window.statistics import STATISTICS
 from .._program import ceil_div
 from ._variables import Job
 

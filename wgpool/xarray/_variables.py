@@ -8,8 +8,8 @@ import xarray as xr
 
 from .._errors import named
 from .._form import Form, supported
+from .._frontend.operation import Operation
 from .._labelled import unlabelled
-from .._ops.operation import Operation
 
 Labelled = TypeVar("Labelled", xr.DataArray, xr.Dataset)
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Generic, cast
 import xarray as xr
 
 from .._errors import named
-from .._ops.arguments import choice, flag, integer
+from .._frontend.arguments import choice, flag, integer
 from . import _convention
 from ._arguments import check_dims, lacking, per_dim
 from ._variables import Job, Labelled, keeps_attrs, labelled, reduced

@@ -5,18 +5,16 @@ from typing import Any
 
 import numpy as np
 
-from ..._draws import morphology as draws
 from ..._form import NDArray, supported
-from ..._gpu.device import Device
+from ..._frontend.arguments import Ints, integer
+from ..._frontend.nodata import is_nodata
+from ..._frontend.operation import operation
 from ..._ir.axis import Axis
-from ..._ir.elementwise import apply
 from ..._ir.graph import Value
-from ..._ir.nodes.maps import as_dtype
-from ..._ir.reductions import window_over
-from ..._ir.settling import settled
-from ..arguments import Ints, integer
-from ..decorators import operation
-from ..nodata import is_nodata
+from ..._primitives.fixed_point.morphology import settled
+from ..._primitives.map.elementwise import apply
+from ..._primitives.map.node import as_dtype
+from ..._primitives.window.reductions import window_over
 from .convention import chosen_axes, number, true_cells
 from .flat import Neighbourhood, reduced, under
 from .record import Filter, MaskedFilter
@@ -97,7 +95,7 @@ def _morphed(
     return x
 
 
-@operation(draws.binary, kind=MaskedFilter, **_BINARY)
+@operation(kind=MaskedFilter, **_BINARY)
 def binary_erosion(
     input: Value,
     structure: Any = None,
@@ -109,9 +107,6 @@ def binary_erosion(
     brute_force: bool = False,
     *,
     axes: Ints | None = None,
-    device: Device | None = None,
-    memory_budget: int | None = None,
-    progress: bool = False,
 ) -> Value:
     """Keeps the cells around which every true cell of `structure` finds a true cell.
 
@@ -128,7 +123,7 @@ def binary_erosion(
     return _result(_morphed(input, False, structure, iterations, mask, border_value, origin, axes), output)
 
 
-@operation(draws.binary, kind=MaskedFilter, **_BINARY)
+@operation(kind=MaskedFilter, **_BINARY)
 def binary_dilation(
     input: Value,
     structure: Any = None,
@@ -140,9 +135,6 @@ def binary_dilation(
     brute_force: bool = False,
     *,
     axes: Ints | None = None,
-    device: Device | None = None,
-    memory_budget: int | None = None,
-    progress: bool = False,
 ) -> Value:
     """Sets the cells that `structure` covers when it is put on each true cell. See `binary_erosion`.
 
@@ -153,7 +145,7 @@ def binary_dilation(
     return _result(_morphed(input, True, structure, iterations, mask, border_value, origin, axes), output)
 
 
-@operation(draws.binary, kind=MaskedFilter, **_BINARY)
+@operation(kind=MaskedFilter, **_BINARY)
 def binary_opening(
     input: Value,
     structure: Any = None,
@@ -165,16 +157,13 @@ def binary_opening(
     brute_force: bool = False,
     *,
     axes: Ints | None = None,
-    device: Device | None = None,
-    memory_budget: int | None = None,
-    progress: bool = False,
 ) -> Value:
     """So many erosions and then as many dilations, which removes small shapes. See `binary_erosion`."""
     shared = structure, iterations, mask, border_value, origin, axes
     return _result(_morphed(_morphed(input, False, *shared), True, *shared), output)
 
 
-@operation(draws.binary, kind=MaskedFilter, **_BINARY)
+@operation(kind=MaskedFilter, **_BINARY)
 def binary_closing(
     input: Value,
     structure: Any = None,
@@ -186,16 +175,13 @@ def binary_closing(
     brute_force: bool = False,
     *,
     axes: Ints | None = None,
-    device: Device | None = None,
-    memory_budget: int | None = None,
-    progress: bool = False,
 ) -> Value:
     """So many dilations and then as many erosions, which fills small gaps. See `binary_erosion`."""
     shared = structure, iterations, mask, border_value, origin, axes
     return _result(_morphed(_morphed(input, True, *shared), False, *shared), output)
 
 
-@operation(draws.hit_or_miss, kind=Filter, **_BINARY)
+@operation(kind=Filter, **_BINARY)
 def binary_hit_or_miss(
     input: Value,
     structure1: Any = None,
@@ -205,9 +191,6 @@ def binary_hit_or_miss(
     origin2: Ints | None = None,
     *,
     axes: Ints | None = None,
-    device: Device | None = None,
-    memory_budget: int | None = None,
-    progress: bool = False,
 ) -> Value:
     """Finds where the true cells of `structure1` all meet true cells, and those of `structure2` all meet false ones.
 
@@ -222,7 +205,7 @@ def binary_hit_or_miss(
     return _result(apply("greater", all_hit, any_met), output)
 
 
-@operation(draws.propagation, kind=MaskedFilter, **_BINARY)
+@operation(kind=MaskedFilter, **_BINARY)
 def binary_propagation(
     input: Value,
     structure: Any = None,
@@ -232,25 +215,14 @@ def binary_propagation(
     origin: Ints = 0,
     *,
     axes: Ints | None = None,
-    device: Device | None = None,
-    memory_budget: int | None = None,
-    progress: bool = False,
 ) -> Value:
     """Dilates within `mask` until nothing changes. It does not stream. See `binary_erosion`."""
     return _result(_morphed(input, True, structure, 0, mask, border_value, origin, axes), output)
 
 
-@operation(draws.fill_holes, kind=Filter, takes_complex=True, **_BINARY)
+@operation(kind=Filter, takes_complex=True, **_BINARY)
 def binary_fill_holes(
-    input: Value,
-    structure: Any = None,
-    output: Any = None,
-    origin: Ints = 0,
-    *,
-    axes: Ints | None = None,
-    device: Device | None = None,
-    memory_budget: int | None = None,
-    progress: bool = False,
+    input: Value, structure: Any = None, output: Any = None, origin: Ints = 0, *, axes: Ints | None = None
 ) -> Value:
     """Sets the false cells that no path of false cells joins to the edge. It does not stream.
 

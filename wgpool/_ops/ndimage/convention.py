@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 
 from ..._form import DType, NDArray, kind_of, supported
+from ..._frontend.arguments import axis_numbers, choice, integer, is_sequence, per_axis
 from ..._host import unmasked
 from ..._ir.axis import Axis
-from ..._ir.cells import Cell
+from ..._ir.element_types import Cell
 from ..._ir.graph import Value
-from ..arguments import axis_numbers, choice, integer, is_sequence, per_axis
 
 BORDERS = {
     "reflect": "symmetric",

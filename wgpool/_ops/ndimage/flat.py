@@ -7,18 +7,16 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..._form import DType, NDArray, kind_of
+from ..._frontend.arguments import fill_cell
 from ..._ir.graph import Value
-from ..._ir.nodes.maps import cast
-from ..._ir.reductions import reduction, window_over
-from ..._ir.selections import selection
-from ..._ir.statistics import Statistic
-from ..arguments import fill_cell
-from ..operation import SLIDING
+from ..._primitives.map.node import cast
+from ..._primitives.rank.selections import selection
+from ..._primitives.window.reductions import reduction, window_over
+from ..._primitives.window.statistics import Statistic
 from .convention import Windows, box_size, each, nearest_cell, number, reads_constant, true_cells, windows
 from .omission import KEEPS_ALL, Omission
 
 # The families of kernels that serve a maximum or a minimum.
-EXTREMES = (*SLIDING, "taps", "runs")
 
 
 class Neighbourhood(NamedTuple):

@@ -7,18 +7,16 @@ from typing import Any
 
 import numpy as np
 
-from ..._draws import filters as draws
 from ..._execute.operands import operand
 from ..._execute.stream import Streaming
 from ..._form import DType, NDArray
+from ..._frontend.arguments import Ints
+from ..._frontend.operation import Operation, operation
+from ..._frontend.traced import Trace, Traced
 from ..._gpu.device import Device
 from ..._ir.graph import Value
 from ..._store import as_store
-from ..._traced import Trace, Traced
-from ..arguments import Ints
-from ..decorators import operation
-from ..operation import Operation
-from .complex_cells import any_dtype
+from .complex_input import any_dtype
 from .convention import chosen_axes, each
 from .record import Filter, Modes, scipys_errors
 from .sums import converted, magnitude, total
@@ -36,7 +34,6 @@ def _derivatives(
     extra_arguments: Any,
     extra_keywords: Any,
     axes: Any,
-    **for_running: Any,
 ) -> tuple[list[Any], DType]:
     """Calls the function on `x` for each axis. `like` has the shape and the dtype of `x`."""
     if not callable(function):
@@ -95,7 +92,7 @@ class _Generic(Filter):
         def translate(*terms: Value, shape: tuple[int, ...], dtype: DType) -> Value:
             return _joined(self.join, terms, shape, dtype)
 
-        self._joining: Operation = _Joining(self.name, translate, self.strategy, takes_complex=True)
+        self._joining: Operation = _Joining(self.name, translate, takes_complex=True)
         self._signature = inspect.signature(self.translate)
 
     def run(
@@ -119,7 +116,7 @@ class _Generic(Filter):
         return super().run(arrays, args, kwargs, device, out, stream)
 
 
-@operation(draws.generic, module="ndimage", kind=_Generic, join=total)
+@operation(module="ndimage", kind=_Generic, join=total)
 def generic_laplace(
     input: Value,
     derivative2: Callable[..., Any],
@@ -130,9 +127,6 @@ def generic_laplace(
     extra_keywords: Mapping[str, Any] | None = None,
     *,
     axes: Ints | None = None,
-    device: Device | None = None,
-    memory_budget: int | None = None,
-    progress: bool = False,
 ) -> Value:
     """The sum of the second derivatives that a function gives along each of `axes`. See `maximum_filter`.
 
@@ -143,7 +137,7 @@ def generic_laplace(
     return _traced(total, derivative2, **locals())
 
 
-@operation(draws.generic, module="ndimage", kind=_Generic, join=magnitude)
+@operation(module="ndimage", kind=_Generic, join=magnitude)
 def generic_gradient_magnitude(
     input: Value,
     derivative: Callable[..., Any],
@@ -154,9 +148,6 @@ def generic_gradient_magnitude(
     extra_keywords: Mapping[str, Any] | None = None,
     *,
     axes: Ints | None = None,
-    device: Device | None = None,
-    memory_budget: int | None = None,
-    progress: bool = False,
 ) -> Value:
     """The length of the vector of first derivatives that a function gives, such as `sobel`. See `generic_laplace`."""
     return _traced(magnitude, derivative, **locals())

@@ -5,15 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from ..._draws import morphology as draws
 from ..._form import DType
-from ..._gpu.device import Device
-from ..._ir.elementwise import apply
+from ..._frontend.arguments import Ints
+from ..._frontend.operation import operation
 from ..._ir.graph import Value
-from ..._ir.nodes.maps import as_dtype
-from ..._ir.weighted import extreme_with_heights
-from ..arguments import Ints
-from ..decorators import operation
+from ..._primitives.map.elementwise import apply
+from ..._primitives.map.node import as_dtype
+from ..._primitives.window.weighted import extreme_with_heights
 from .convention import (
     chosen_axes,
     nearest_cell,
@@ -22,7 +20,7 @@ from .convention import (
     small_array,
     true_cells,
 )
-from .flat import EXTREMES, neighbourhood, reduced, under
+from .flat import neighbourhood, reduced, under
 from .omission import Omission, refuse_omitting
 from .record import FILTER, Modes, NanPolicy
 
@@ -44,7 +42,7 @@ class _Element:
         nan_policy: Any,
         min_count: Any,
         nodata: Any,
-        **for_running: Any,
+        fill_missing: Any,
     ) -> None:
         self.dtype, self.cval, self.heights = result_dtype(input, output), cval, None
         chosen = chosen_axes(input, axes)
@@ -96,7 +94,7 @@ class _Element:
         return self.step(op, a, b)
 
 
-@operation(draws.grey, kernels=EXTREMES, **FILTER)
+@operation(**FILTER)
 def grey_erosion(
     input: Value,
     size: Ints | None = None,
@@ -112,9 +110,6 @@ def grey_erosion(
     min_count: int = 1,
     nodata: float | None = None,
     fill_missing: bool = False,
-    device: Device | None = None,
-    memory_budget: int | None = None,
-    progress: bool = False,
 ) -> Value:
     """The least of the cells around each cell, each lowered by the height of `structure` there.
 
@@ -125,7 +120,7 @@ def grey_erosion(
     return element.eroded(input, element.dtype)
 
 
-@operation(draws.grey, **FILTER)
+@operation(**FILTER)
 def grey_dilation(
     input: Value,
     size: Ints | None = None,
@@ -141,16 +136,13 @@ def grey_dilation(
     min_count: int = 1,
     nodata: float | None = None,
     fill_missing: bool = False,
-    device: Device | None = None,
-    memory_budget: int | None = None,
-    progress: bool = False,
 ) -> Value:
     """The greatest of the cells under the mirrored element, each raised by its height. See `grey_erosion`."""
     element = _Element(**locals())
     return element.dilated(input, element.dtype)
 
 
-@operation(draws.grey, **FILTER)
+@operation(**FILTER)
 def grey_opening(
     input: Value,
     size: Ints | None = None,
@@ -166,16 +158,13 @@ def grey_opening(
     min_count: int = 1,
     nodata: float | None = None,
     fill_missing: bool = False,
-    device: Device | None = None,
-    memory_budget: int | None = None,
-    progress: bool = False,
 ) -> Value:
     """An erosion and then a dilation, which removes small bright spots. See `grey_erosion`."""
     element = _Element(**locals())
     return element.opened(input)
 
 
-@operation(draws.grey, **FILTER)
+@operation(**FILTER)
 def grey_closing(
     input: Value,
     size: Ints | None = None,
@@ -191,16 +180,13 @@ def grey_closing(
     min_count: int = 1,
     nodata: float | None = None,
     fill_missing: bool = False,
-    device: Device | None = None,
-    memory_budget: int | None = None,
-    progress: bool = False,
 ) -> Value:
     """A dilation and then an erosion, which fills small dark spots. See `grey_erosion`."""
     element = _Element(**locals())
     return element.closed(input)
 
 
-@operation(draws.grey, **FILTER)
+@operation(**FILTER)
 def white_tophat(
     input: Value,
     size: Ints | None = None,
@@ -216,9 +202,6 @@ def white_tophat(
     min_count: int = 1,
     nodata: float | None = None,
     fill_missing: bool = False,
-    device: Device | None = None,
-    memory_budget: int | None = None,
-    progress: bool = False,
 ) -> Value:
     """The input less its opening: its small bright spots. See `grey_erosion`.
 
@@ -232,7 +215,7 @@ def white_tophat(
     return element.residue(input, element.opened(input))
 
 
-@operation(draws.grey, **FILTER)
+@operation(**FILTER)
 def black_tophat(
     input: Value,
     size: Ints | None = None,
@@ -248,16 +231,13 @@ def black_tophat(
     min_count: int = 1,
     nodata: float | None = None,
     fill_missing: bool = False,
-    device: Device | None = None,
-    memory_budget: int | None = None,
-    progress: bool = False,
 ) -> Value:
     """The closing less the input: its small dark spots. See `white_tophat`."""
     element = _Element(**locals())
     return element.residue(element.closed(input), input)
 
 
-@operation(partial(draws.grey, bools=False), takes_dtype=False, **FILTER)
+@operation(takes_dtype=False, **FILTER)
 def morphological_gradient(
     input: Value,
     size: Ints | None = None,
@@ -273,9 +253,6 @@ def morphological_gradient(
     min_count: int = 1,
     nodata: float | None = None,
     fill_missing: bool = False,
-    device: Device | None = None,
-    memory_budget: int | None = None,
-    progress: bool = False,
 ) -> Value:
     """The dilation less the erosion. As in scipy, only an array as `output` changes the dtype. See `grey_erosion`."""
     element = _Element(**locals())
@@ -283,7 +260,7 @@ def morphological_gradient(
     return element.step("subtract", high, low)
 
 
-@operation(partial(draws.grey, bools=False), takes_dtype=False, **FILTER)
+@operation(takes_dtype=False, **FILTER)
 def morphological_laplace(
     input: Value,
     size: Ints | None = None,
@@ -299,9 +276,6 @@ def morphological_laplace(
     min_count: int = 1,
     nodata: float | None = None,
     fill_missing: bool = False,
-    device: Device | None = None,
-    memory_budget: int | None = None,
-    progress: bool = False,
 ) -> Value:
     """The dilation plus the erosion, less twice the input. See `morphological_gradient`."""
     element = _Element(**locals())

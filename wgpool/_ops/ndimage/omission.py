@@ -3,10 +3,10 @@
 from typing import Any, NamedTuple
 
 from ..._form import kind_of
-from ..._ir.gaps import Gaps
+from ..._frontend.arguments import integer, omits_nan
+from ..._frontend.missing import STAND_IN, CannotLeaveOutError
 from ..._ir.graph import Value
-from ..arguments import integer, omits_nan
-from ..missing import STAND_IN, CannotLeaveOutError
+from ..._ir.missing import Gaps
 
 
 class Omission(NamedTuple):

@@ -1,17 +1,13 @@
 """The filters that pick a cell of each window: extremes, medians, ranks and percentiles."""
 
-from functools import partial
 from typing import Any
 
-from ..._draws import filters as draws
 from ..._form import DType, kind_of
-from ..._gpu.device import Device
+from ..._frontend.arguments import Ints, integer
+from ..._frontend.operation import operation
 from ..._ir.graph import Value
-from ..arguments import Ints, integer
-from ..decorators import operation
-from ..operation import RANKING, SLIDING
 from .convention import chosen_axes, number, one_axis, result_dtype
-from .flat import EXTREMES, Neighbourhood, line, neighbourhood, ranked, reduced, selected
+from .flat import Neighbourhood, line, neighbourhood, ranked, reduced, selected
 from .omission import Omission
 from .record import FILTER, Modes, NanPolicy
 
@@ -23,7 +19,7 @@ def _options(
     return result_dtype(x, output), cval, Omission.of(x, around.taps, nan_policy, min_count, nodata)
 
 
-@operation(partial(draws.box_filter, footprints=True), kernels=EXTREMES, **FILTER)
+@operation(**FILTER)
 def maximum_filter(
     input: Value,
     size: Ints | None = None,
@@ -38,9 +34,6 @@ def maximum_filter(
     min_count: int = 1,
     nodata: float | None = None,
     fill_missing: bool = False,
-    device: Device | None = None,
-    memory_budget: int | None = None,
-    progress: bool = False,
 ) -> Value:
     """The maximum of the window around each cell.
 
@@ -69,7 +62,7 @@ def maximum_filter(
     return reduced(input, "max", around, *_options(input, around, output, cval, nan_policy, min_count, nodata))
 
 
-@operation(partial(draws.box_filter, footprints=True), kernels=EXTREMES, **FILTER)
+@operation(**FILTER)
 def minimum_filter(
     input: Value,
     size: Ints | None = None,
@@ -84,16 +77,13 @@ def minimum_filter(
     min_count: int = 1,
     nodata: float | None = None,
     fill_missing: bool = False,
-    device: Device | None = None,
-    memory_budget: int | None = None,
-    progress: bool = False,
 ) -> Value:
     """The minimum of the window around each cell. See `maximum_filter`."""
     around = neighbourhood(input, chosen_axes(input, axes), size, footprint, origin, mode)
     return reduced(input, "min", around, *_options(input, around, output, cval, nan_policy, min_count, nodata))
 
 
-@operation(partial(draws.box_filter, footprints=True, ranks=True), kernels=RANKING, **FILTER)
+@operation(**FILTER)
 def median_filter(
     input: Value,
     size: Ints | None = None,
@@ -108,9 +98,6 @@ def median_filter(
     min_count: int = 1,
     nodata: float | None = None,
     fill_missing: bool = False,
-    device: Device | None = None,
-    memory_budget: int | None = None,
-    progress: bool = False,
 ) -> Value:
     """The middle cell of each window in sorted order, or the upper of two. See `maximum_filter`.
 
@@ -122,7 +109,7 @@ def median_filter(
     return selected(input, "middle", around, *_options(input, around, output, cval, nan_policy, min_count, nodata))
 
 
-@operation(draws.rank_filter, **FILTER)
+@operation(**FILTER)
 def rank_filter(
     input: Value,
     rank: int,
@@ -138,9 +125,6 @@ def rank_filter(
     min_count: int = 1,
     nodata: float | None = None,
     fill_missing: bool = False,
-    device: Device | None = None,
-    memory_budget: int | None = None,
-    progress: bool = False,
 ) -> Value:
     """The cell of each window that has this place in sorted order. See `maximum_filter`.
 
@@ -152,7 +136,7 @@ def rank_filter(
     return ranked(input, rank, around, *_options(input, around, output, cval, nan_policy, min_count, nodata))
 
 
-@operation(draws.percentile_filter, kernels=RANKING, **FILTER)
+@operation(**FILTER)
 def percentile_filter(
     input: Value,
     percentile: float,
@@ -168,9 +152,6 @@ def percentile_filter(
     min_count: int = 1,
     nodata: float | None = None,
     fill_missing: bool = False,
-    device: Device | None = None,
-    memory_budget: int | None = None,
-    progress: bool = False,
 ) -> Value:
     """The cell of each window whose rank is `percentile` hundredths of its cells, rounded down. See `maximum_filter`.
 
@@ -187,7 +168,7 @@ def percentile_filter(
     return ranked(input, min(int(around.taps * percentile / 100), around.taps - 1), around, dtype, cval, omission)
 
 
-@operation(draws.filter1d, kernels=SLIDING, **FILTER)
+@operation(**FILTER)
 def maximum_filter1d(
     input: Value,
     size: int,
@@ -201,16 +182,13 @@ def maximum_filter1d(
     min_count: int = 1,
     nodata: float | None = None,
     fill_missing: bool = False,
-    device: Device | None = None,
-    memory_budget: int | None = None,
-    progress: bool = False,
 ) -> Value:
     """`maximum_filter` along one axis."""
     around = line(input, one_axis(input, axis), size, origin, mode)
     return reduced(input, "max", around, *_options(input, around, output, cval, nan_policy, min_count, nodata))
 
 
-@operation(draws.filter1d, kernels=SLIDING, **FILTER)
+@operation(**FILTER)
 def minimum_filter1d(
     input: Value,
     size: int,
@@ -224,9 +202,6 @@ def minimum_filter1d(
     min_count: int = 1,
     nodata: float | None = None,
     fill_missing: bool = False,
-    device: Device | None = None,
-    memory_budget: int | None = None,
-    progress: bool = False,
 ) -> Value:
     """`minimum_filter` along one axis."""
     around = line(input, one_axis(input, axis), size, origin, mode)

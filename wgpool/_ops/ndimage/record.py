@@ -10,8 +10,8 @@ import numpy as np
 
 from ..._errors import ArgumentError
 from ..._form import NDArray, supported
+from ..._frontend.operation import Operation, Request
 from ..._store import as_store
-from ..operation import Operation, Request
 
 Modes: TypeAlias = str | Sequence[str]
 NanPolicy: TypeAlias = Literal["propagate", "omit"]
@@ -41,6 +41,8 @@ class Filter(Operation):
             return super().bind(args, kwargs)
         array = as_store(output, written=True) or output
         if hasattr(array, "__setitem__") and hasattr(array, "dtype") and not isinstance(array, type):
+            if kwargs.get("out") is not None:
+                raise TypeError("out and output are both arrays; give just one of them")
             return super().bind(self._with("output", array.dtype, args, kwargs), kwargs)._replace(out=output)
         asked = supported(output, complex=True)
         if self.takes_complex and self.takes_dtype and asked.kind != "c":

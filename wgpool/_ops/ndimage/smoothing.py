@@ -7,21 +7,18 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..._draws import filters as draws
 from ..._form import DType, NDArray, is_real
-from ..._gpu.device import Device
+from ..._frontend.arguments import Ints, integer, is_sequence
+from ..._frontend.operation import operation
 from ..._ir.graph import Value
-from ..._ir.reductions import window_over
 from ..._ir.window import MAX_REACH
-from ..arguments import Ints, integer, is_sequence
-from ..decorators import operation
-from ..operation import SLIDING
-from .complex_cells import any_dtype, linear
+from ..._primitives.window.reductions import window_over
+from .complex_input import any_dtype, linear
 from .convention import chosen_axes, each, number, one_axis, windows
 from .flat import Neighbourhood, line, mean, neighbourhood, reduced
 from .omission import Omission, refuse_omitting
 from .record import FILTER, Modes, NanPolicy
-from .sums import WEIGHING, converted, magnitude, total, weighted, working_dtype
+from .sums import converted, magnitude, total, weighted, working_dtype
 
 MAX_ORDER = 64
 # An axis whose sigma is no greater is left as it is.
@@ -39,7 +36,7 @@ def _box_mean(
     return linear(real_filter, x, around.windowed, any_dtype(x, output), cval, omits=omission.nan)
 
 
-@operation(draws.box_filter, kernels=SLIDING, takes_complex=True, **FILTER)
+@operation(takes_complex=True, **FILTER)
 def uniform_filter(
     input: Value,
     size: Ints = 3,
@@ -53,9 +50,6 @@ def uniform_filter(
     min_count: int = 1,
     nodata: complex | None = None,
     fill_missing: bool = False,
-    device: Device | None = None,
-    memory_budget: int | None = None,
-    progress: bool = False,
 ) -> Value:
     """The mean of the box around each cell. Integers round toward zero, once. See `maximum_filter`.
 
@@ -67,7 +61,7 @@ def uniform_filter(
     return _box_mean(input, around, output, cval, nan_policy, min_count, nodata)
 
 
-@operation(draws.filter1d, kernels=SLIDING, takes_complex=True, **FILTER)
+@operation(takes_complex=True, **FILTER)
 def uniform_filter1d(
     input: Value,
     size: int,
@@ -81,9 +75,6 @@ def uniform_filter1d(
     min_count: int = 1,
     nodata: complex | None = None,
     fill_missing: bool = False,
-    device: Device | None = None,
-    memory_budget: int | None = None,
-    progress: bool = False,
 ) -> Value:
     """`uniform_filter` along one axis."""
     around = line(input, one_axis(input, axis), size, origin, mode)
@@ -156,7 +147,7 @@ def _gaussian(
     return weighted(x, windowed, weights, dtype, cval, nearest=True, smooths=smooths, omission=omission)
 
 
-@operation(draws.gaussian_filter, kernels=WEIGHING, takes_complex=True, **FILTER)
+@operation(takes_complex=True, **FILTER)
 def gaussian_filter(
     input: Value,
     sigma: float | Sequence[float],
@@ -172,9 +163,6 @@ def gaussian_filter(
     min_count: int = 1,
     nodata: complex | None = None,
     fill_missing: bool = False,
-    device: Device | None = None,
-    memory_budget: int | None = None,
-    progress: bool = False,
 ) -> Value:
     """Smooths with a Gaussian, or takes a derivative of that. Integers round to nearest, once.
 
@@ -196,7 +184,7 @@ def gaussian_filter(
     return _gaussian(input, chosen, sigma, order, dtype, mode, cval, truncate, radius, nan_policy, min_count, nodata)
 
 
-@operation(draws.gaussian_filter1d, takes_complex=True, **FILTER)
+@operation(takes_complex=True, **FILTER)
 def gaussian_filter1d(
     input: Value,
     sigma: float,
@@ -212,9 +200,6 @@ def gaussian_filter1d(
     min_count: int = 1,
     nodata: complex | None = None,
     fill_missing: bool = False,
-    device: Device | None = None,
-    memory_budget: int | None = None,
-    progress: bool = False,
 ) -> Value:
     """`gaussian_filter` along one axis."""
     chosen, dtype = [one_axis(input, axis)], any_dtype(input, output)
@@ -255,7 +240,7 @@ def _is_short(x: Value, value: Any) -> bool:
     return is_sequence(value) and len(value) < x.ndim
 
 
-@operation(draws.gaussian_compound, takes_complex=True, **FILTER)
+@operation(takes_complex=True, **FILTER)
 def gaussian_laplace(
     input: Value,
     sigma: float | Sequence[float],
@@ -266,9 +251,6 @@ def gaussian_laplace(
     axes: Ints | None = None,
     truncate: float = 4.0,
     radius: Ints | None = None,
-    device: Device | None = None,
-    memory_budget: int | None = None,
-    progress: bool = False,
 ) -> Value:
     """The sum of a Gaussian's second derivatives along `axes`. Integers round once. See `gaussian_filter`."""
     chosen, dtype = chosen_axes(input, axes), any_dtype(input, output)
@@ -278,7 +260,7 @@ def gaussian_laplace(
     return total(terms, dtype, nearest=True) if terms else converted(input, dtype)
 
 
-@operation(draws.gaussian_compound, takes_complex=True, **FILTER)
+@operation(takes_complex=True, **FILTER)
 def gaussian_gradient_magnitude(
     input: Value,
     sigma: float | Sequence[float],
@@ -289,9 +271,6 @@ def gaussian_gradient_magnitude(
     axes: Ints | None = None,
     truncate: float = 4.0,
     radius: Ints | None = None,
-    device: Device | None = None,
-    memory_budget: int | None = None,
-    progress: bool = False,
 ) -> Value:
     """The length of the vector of a Gaussian's first derivatives along `axes`. See `gaussian_laplace`.
 

@@ -7,9 +7,9 @@ import numpy as np
 
 from ..._errors import named
 from ..._form import NDArray
+from ..._frontend.arguments import Ints, integer
 from ..._host import unmasked
 from ..._ir.window import MAX_WINDOWED_AXES
-from ..arguments import Ints, integer
 from .convention import each, number, true_cells
 
 MAX_CELLS = 1 << 24

@@ -7,19 +7,18 @@ from typing import Any
 import numpy as np
 
 from ..._form import DType, NDArray, kind_of
-from ..._ir.complex_parts import joined, part_dtype, split
-from ..._ir.elementwise import apply
 from ..._ir.graph import Value
-from ..._ir.nodes.maps import as_dtype, cast
-from ..._ir.nodes.parts import from_parts, parts
-from ..._ir.weighted import correlation
-from .complex_cells import any_dtype, complex_dtype, linear, square_root
+from ..._primitives.complex_numbers import joined, part_dtype, split
+from ..._primitives.copy.complex_views import from_parts, parts
+from ..._primitives.map.elementwise import apply
+from ..._primitives.map.node import as_dtype, cast
+from ..._primitives.window.weighted import correlation
+from .complex_input import any_dtype, complex_dtype, linear, square_root
 from .convention import Windows, number, reads_constant
 from .omission import KEEPS_ALL, Omission
 
 F32, F64 = np.dtype(np.float32), np.dtype(np.float64)
 # The families of kernels that serve a weighted sum.
-WEIGHING = "taps", "slide"
 
 
 def weighted(

@@ -4,17 +4,15 @@ from typing import Any
 
 import numpy as np
 
-from ..._draws import filters as draws
-from ..._gpu.device import Device
+from ..._frontend.arguments import Ints
+from ..._frontend.operation import operation
 from ..._ir.graph import Value
-from ..._ir.reductions import window_over
-from ..arguments import Ints
-from ..decorators import operation
-from .complex_cells import any_dtype
+from ..._primitives.window.reductions import window_over
+from .complex_input import any_dtype
 from .convention import chosen_axes, one_axis, small_array, windows
 from .omission import KEEPS_ALL, Omission, refuse_omitting
 from .record import FILTER, Modes, NanPolicy
-from .sums import WEIGHING, converted, correlated, weighted
+from .sums import converted, correlated, weighted
 
 
 def _with_weights(
@@ -48,7 +46,7 @@ def _with_weights(
     )
 
 
-@operation(draws.correlate, kernels=WEIGHING, takes_complex=True, **FILTER)
+@operation(takes_complex=True, **FILTER)
 def correlate(
     input: Value,
     weights: Any,
@@ -62,9 +60,6 @@ def correlate(
     min_count: int = 1,
     nodata: complex | None = None,
     fill_missing: bool = False,
-    device: Device | None = None,
-    memory_budget: int | None = None,
-    progress: bool = False,
 ) -> Value:
     """The sum of the cells around each cell, each times its weight. See `maximum_filter` for the other arguments.
 
@@ -82,7 +77,7 @@ def correlate(
     return _with_weights(input, chosen, weights, output, mode, cval, origin, missing, convolves=False)
 
 
-@operation(draws.correlate1d, takes_complex=True, **FILTER)
+@operation(takes_complex=True, **FILTER)
 def correlate1d(
     input: Value,
     weights: Any,
@@ -96,16 +91,13 @@ def correlate1d(
     min_count: int = 1,
     nodata: complex | None = None,
     fill_missing: bool = False,
-    device: Device | None = None,
-    memory_budget: int | None = None,
-    progress: bool = False,
 ) -> Value:
     """`correlate` along one axis. As in scipy, a NaN spreads even under a weight of 0."""
     chosen, missing = [one_axis(input, axis)], (nan_policy, min_count, nodata)
     return _with_weights(input, chosen, weights, output, mode, cval, origin, missing, convolves=False, separable=True)
 
 
-@operation(draws.correlate, takes_complex=True, **FILTER)
+@operation(takes_complex=True, **FILTER)
 def convolve(
     input: Value,
     weights: Any,
@@ -119,16 +111,13 @@ def convolve(
     min_count: int = 1,
     nodata: complex | None = None,
     fill_missing: bool = False,
-    device: Device | None = None,
-    memory_budget: int | None = None,
-    progress: bool = False,
 ) -> Value:
     """`correlate` with the weights mirrored about their origin, and not conjugated."""
     chosen, missing = chosen_axes(input, axes), (nan_policy, min_count, nodata)
     return _with_weights(input, chosen, weights, output, mode, cval, origin, missing, convolves=True)
 
 
-@operation(draws.correlate1d, takes_complex=True, **FILTER)
+@operation(takes_complex=True, **FILTER)
 def convolve1d(
     input: Value,
     weights: Any,
@@ -142,9 +131,6 @@ def convolve1d(
     min_count: int = 1,
     nodata: complex | None = None,
     fill_missing: bool = False,
-    device: Device | None = None,
-    memory_budget: int | None = None,
-    progress: bool = False,
 ) -> Value:
     """`convolve` along one axis. As in scipy, a NaN spreads even under a weight of 0."""
     chosen, missing = [one_axis(input, axis)], (nan_policy, min_count, nodata)
@@ -158,18 +144,8 @@ def _edges(x: Value, axis: Any, across: list[int], output: Any, mode: Any, cval:
     return weighted(x, windows(x, every, [3] * x.ndim, 0, mode), weights, any_dtype(x, output), cval)
 
 
-@operation(draws.edge_filter, takes_complex=True, **FILTER)
-def sobel(
-    input: Value,
-    axis: int = -1,
-    output: Any = None,
-    mode: Modes = "reflect",
-    cval: complex = 0.0,
-    *,
-    device: Device | None = None,
-    memory_budget: int | None = None,
-    progress: bool = False,
-) -> Value:
+@operation(takes_complex=True, **FILTER)
+def sobel(input: Value, axis: int = -1, output: Any = None, mode: Modes = "reflect", cval: complex = 0.0) -> Value:
     """The difference of each cell's two neighbours along `axis`, smoothed by 1, 2, 1 along every other axis.
 
     Unsigned integers wrap where it is negative, so give them a signed `output`. See `maximum_filter`.
@@ -177,33 +153,15 @@ def sobel(
     return _edges(input, axis, [1, 2, 1], output, mode, cval)
 
 
-@operation(draws.edge_filter, takes_complex=True, **FILTER)
-def prewitt(
-    input: Value,
-    axis: int = -1,
-    output: Any = None,
-    mode: Modes = "reflect",
-    cval: complex = 0.0,
-    *,
-    device: Device | None = None,
-    memory_budget: int | None = None,
-    progress: bool = False,
-) -> Value:
+@operation(takes_complex=True, **FILTER)
+def prewitt(input: Value, axis: int = -1, output: Any = None, mode: Modes = "reflect", cval: complex = 0.0) -> Value:
     """`sobel`, but smoothed by 1, 1, 1."""
     return _edges(input, axis, [1, 1, 1], output, mode, cval)
 
 
-@operation(draws.laplace, takes_complex=True, **FILTER)
+@operation(takes_complex=True, **FILTER)
 def laplace(
-    input: Value,
-    output: Any = None,
-    mode: Modes = "reflect",
-    cval: complex = 0.0,
-    *,
-    axes: Ints | None = None,
-    device: Device | None = None,
-    memory_budget: int | None = None,
-    progress: bool = False,
+    input: Value, output: Any = None, mode: Modes = "reflect", cval: complex = 0.0, *, axes: Ints | None = None
 ) -> Value:
     """The sum of the second differences 1, -2, 1 along each of `axes`. See `sobel`."""
     chosen, dtype = chosen_axes(input, axes), any_dtype(input, output)

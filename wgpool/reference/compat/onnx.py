@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from .. import _bins, _pooling, _windows as _w
+from .. import _pooling, _roi, _windows as _w
 
 __all__ = ["run"]
 
@@ -36,7 +36,7 @@ def _table(x: _w.NDArray, a: dict[str, Any]) -> _w.Table:
 def _roi_align(x: _w.NDArray, corners: _w.NDArray, numbers: _w.NDArray, a: dict[str, Any]) -> _w.NDArray:
     # A narrow type may not hold the number of an image.
     corners = corners.astype(np.int64 if corners.dtype.kind in "iu" else f"f{max(corners.itemsize, 4)}")
-    return _bins.sampled_rois(
+    return _roi.sampled_rois(
         x,
         np.insert(corners, 0, numbers, 1),
         (a.get("output_height", 1), a.get("output_width", 1)),
@@ -70,7 +70,7 @@ def run(op_type: str, inputs: Sequence[Any], *, outputs: int = 1, **attributes: 
         raise ValueError(f"op_type {op_type!r} is unsupported; it must be one of {_OPERATORS}")
     x, n = _w.array(inputs[0]), np.ndim(inputs[0]) - 2
     if op_type == "MaxRoiPool":
-        return [_bins.roi_pool(x, inputs[1], attributes["pooled_shape"], attributes.get("spatial_scale", 1.0))]
+        return [_roi.roi_pool(x, inputs[1], attributes["pooled_shape"], attributes.get("spatial_scale", 1.0))]
     if op_type == "RoiAlign":
         return [_roi_align(x, _w.array(inputs[1]), _w.array(inputs[2]), attributes)]
     if op_type.startswith("QLinear"):

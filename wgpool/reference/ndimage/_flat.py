@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from .. import _blocks, _windows as w
-from .._gaps import apart, holes, marked, missing
+from .._missing import apart, holes, marked, missing
 from .._windows import kind_of
 from ._borders import delivered, dtype_of, has_constant, held, padded, reaches
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from .. import _blocks, _windows as w
-from .._gaps import apart, holes, marked, missing
+from .._missing import apart, holes, marked, missing
 from .._windows import NDArray, kind_of
 from ._borders import delivered, dtype_of, has_constant, held, is_array, reaches, taps
 from ._flat import filtered

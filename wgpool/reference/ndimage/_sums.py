@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .. import _blocks, _windows as w
-from .._gaps import apart, holes, marked, missing
+from .._missing import apart, holes, marked, missing
 from .._windows import NDArray, kind_of
 from ._borders import Reach, axes_of, delivered, dtype_of, each, has_constant, reaches, taps
 

@@ -1,0 +1,135 @@
+// Computes a formula for each cell of a dense array, from inputs that broadcast to its shape and lie in any order.
+// An invocation computes a run of neighbouring cells, and stores them as one vector.
+{# Inputs:
+   formula  a `Formula`, without its constants
+   run      the cells of one invocation
+   looped   whether they are computed in a loop, which compiles the formula only once
+   rank     the axes of the result, outermost in memory first; 0 if no input needs them
+   layouts  for each input, how it holds the cells of a run:
+            "dense", in the same places as the result;  "single", as its only cell;
+            "along", as one aligned run somewhere;  "across", as one cell somewhere;  or "scattered"
+#}
+#from "common/memory.wgsl" import source, sink with context
+#from "map/formulas/formula.wgsl" import functions with context
+#include "numbers/wide.wgsl"
+#include "numbers/exact.wgsl"
+#include "numbers/float16.wgsl"
+#include "common/grid.wgsl"
+#set result = formula.result
+
+#if rank
+// `origin` is where the dispatch's first cell lies along the axis. Each input has a stride, in cells.
+struct Axis { @align(16) size: u32, origin: u32, {% for _ in layouts %}stride{{ loop.index0 }}: u32, {% endfor %}}
+#endif
+struct Params {
+    first_group: u32,
+    cells: u32,
+    @align(16) formulas: FormulaParams,
+#if rank
+    @align(16) axes: array<Axis, {{ rank }}>,
+#endif
+}
+@group(0) @binding(0) var<uniform> p: Params;
+
+{{ functions({"compute": formula}) }}
+{{ sink("out0", layouts | length + 1, result, run) }}
+
+#if rank
+alias Place = array<u32, {{ rank }}>;
+
+fn place_of(index: u32) -> Place {
+    var place: Place;
+    var rest = index;
+    #for i in range(1, rank) | reverse
+    rest += p.axes[{{ i }}].origin;
+    place[{{ i }}] = rest % p.axes[{{ i }}].size;
+    rest /= p.axes[{{ i }}].size;
+    #endfor
+    place[0] = rest + p.axes[0].origin;
+    return place;
+}
+
+// The place of the next cell, found without dividing.
+fn after(before: Place) -> Place {
+    var place = before;
+    var carry = 1u;
+    #for i in range(1, rank) | reverse
+    place[{{ i }}] += carry;
+    carry = u32(place[{{ i }}] == p.axes[{{ i }}].size);
+    place[{{ i }}] *= 1u - carry;
+    #endfor
+    place[0] += carry;
+    return place;
+}
+#endif
+
+#for t in formula.inputs
+    #set k = loop.index0
+    #set layout = layouts[k]
+    #set vector = [run, 16 // t.size] | min if layout in ("dense", "along") else 1
+{{ source("in%d" % k, k + 1, t, vector) }}
+    #if layout not in ("dense", "single")
+fn offset{{ k }}(place: Place) -> i32 {
+    return i32({% for i in range(rank) %}{{ " + " if i }}place[{{ i }}] * p.axes[{{ i }}].stride{{ k }}{% endfor %});
+}
+    #endif
+
+// The cells of this input for the run that starts at `first`.
+fn cells{{ k }}(first: u32) -> array<{{ t.wgsl }}, {{ run }}> {
+    #if layout == "scattered"
+    let place0 = place_of(first);
+        #for i in range(1, run)
+    let place{{ i }} = after(place{{ i - 1 }});
+        #endfor
+    return array({% for i in range(run) %}load_in{{ k }}(offset{{ k }}(place{{ i }}), 0)[0], {% endfor %});
+    #else
+    let at = {{ {"dense": "i32(first)", "single": "0"}.get(layout, "offset%d(place_of(first))" % k) }};
+        #if layout in ("single", "across")
+    let cell = load_in{{ k }}(at, 0)[0];
+    return array({{ "cell, " * run }});
+        #else
+            #for v in range(run // vector)
+    let vector{{ v }} = load_in{{ k }}(at, {{ v }});
+            #endfor
+    return array({% for i in range(run) %}vector{{ i // vector }}[{{ i % vector }}], {% endfor %});
+        #endif
+    #endif
+}
+
+#endfor
+// The bits of a word that hold its first so many bytes.
+fn first_bytes(count: i32) -> u32 { return select(~(0xffffffffu << (8u * u32(clamp(count, 0, 3)))), 0xffffffffu, count > 3); }
+
+fn invoke(group: u32, member: u32) {
+    let index = group * WORKGROUP + member;
+    let first = index * {{ run }}u;
+    if first >= p.cells { return; }
+#for _ in layouts
+    {{ "var" if looped else "let" }} run{{ loop.index0 }} = cells{{ loop.index0 }}(first);
+#endfor
+#if looped
+    var results: array<{{ result.wgsl }}, {{ run }}>;
+    for (var i = 0u; i < min({{ run }}u, p.cells - first); i++) {
+        results[i] = compute({% for _ in layouts %}run{{ loop.index0 }}[i], {% endfor %});
+    }
+#else
+    let results = array(
+    #for i in range(run)
+        compute({% for _ in layouts %}run{{ loop.index0 }}[{{ i }}], {% endfor %}),
+    #endfor
+    );
+#endif
+#if run > 1
+    // The last vector may reach beyond the array, into bytes of a user's buffer that must stay as they are.
+    if p.cells - first < {{ run }}u {
+        #set words = run * result.size // 4
+        let bytes = i32(p.cells - first) * {{ result.size }};
+        let inside = {{ "vec%d" % words if words > 1 }}({% for w in range(words) %}{{ ", " if w }}first_bytes(bytes - {{ 4 * w }}){% endfor %});
+        let beyond = out0[index] & ~inside;
+        store_out0(first, results, {{ run }}u);
+        out0[index] = (out0[index] & inside) | beyond;
+        return;
+    }
+#endif
+    store_out0(first, results, {{ run }}u);
+}

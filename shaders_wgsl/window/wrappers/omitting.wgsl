@@ -1,0 +1,29 @@
+// Leaves out missing cells. The tag counts the others, and takes the place of the window's divisor.
+{# Inputs:
+   wrapped  an `Omitting`
+   reducer  any `Reducer`
+#}
+#from "numbers/cast.wgsl" import is_nan
+#set steps_aside = wrapped.gaps.beside
+#include "window/common/missing.wgsl"
+alias WrapperParams = GapParams;
+
+fn identity() -> Acc { return Acc(value_identity(), 0u); }
+fn read_tag(cell: u32) -> u32 { return cell; }
+
+fn lift(cell: {{ reducer.source.wgsl }}) -> Acc {
+    let nan = {{ is_nan(reducer.source, "cell") | trim if wrapped.gaps.nan else "false" }};
+    let nodata = {{ "is_nodata(cell, p.wrapper)" if wrapped.gaps.nodata else "false" }};
+    return select_acc(Acc(value_lift(cell), 1u), identity(), nan || nodata);
+}
+#if wrapped.gaps.masked
+
+fn lift_unless(cell: {{ reducer.source.wgsl }}, masked: u32) -> Acc { return select_acc(lift(cell), identity(), (masked >> 24u) != 0u); }
+#endif
+
+fn combine(a: Acc, b: Acc) -> Acc { return Acc(value_combine(a.value, b.value), a.tag + b.tag); }
+fn placed(a: Acc, tap: i32, unit: u32, mask: u32) -> Acc { return a; }
+
+fn finish(a: Acc, divisor: Divisor) -> {{ reducer.sink.wgsl }} {
+    return unless_too_few(value_finish(a.value, as_divisor(U64(a.tag, 0u))), a.tag, p.wrapper);
+}

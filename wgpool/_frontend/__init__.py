@@ -1,0 +1,1 @@
+"""What every operation shares: its record, `Array`, `fuse`, `vjp`, and the handling of missing data."""

@@ -1,0 +1,1 @@
+"""`explain`, `profile`, and the displays for notebooks."""

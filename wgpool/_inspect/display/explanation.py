@@ -1,0 +1,27 @@
+"""The result of `explain` in HTML."""
+
+from ..explain import Explanation, format_bytes
+from . import markup
+
+_HEADER = "kernel", "passes or tiles", "workgroups", "bytes moved"
+
+
+def html(explanation: Explanation) -> str:
+    parts = []
+    for call in explanation.calls:
+        rows = [
+            (each.name, f"{each.passes:,}", f"{each.workgroups:,}", format_bytes(each.nbytes)) for each in call.kernels
+        ]
+        parts.append(
+            markup.tag(
+                "div",
+                markup.tag("b", call.name),
+                *(markup.tag("div", line) for line in call.facts),
+                markup.table(_HEADER, rows, "<>>>"),
+                markup.note(call.total),
+                style="margin:8px 0",
+            )
+        )
+    shaders = (markup.folded(f"shader text of {name}", markup.code(code)) for name, code in explanation.shaders)
+    adapters = ", ".join(dict.fromkeys(call.adapter for call in explanation.calls))
+    return markup.card("plan", f"on {adapters}", *parts, *shaders)

@@ -1,0 +1,97 @@
+"""The colours of a thumbnail, and the words that say what they mean."""
+
+import math
+import struct
+import zlib
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..._form import NDArray, kind_of
+from .thumbnail import Thumbnail
+
+NOT_FINITE = 255, 0, 255  # the colour of a block that has only NaN and infinities
+
+
+class Scale(NamedTuple):
+    black: float
+    white: float
+
+    @staticmethod
+    def of(pictures: Sequence[Thumbnail]) -> "Scale":
+        """Grey is stretched over the values. That would change a hue, so colour starts at zero."""
+        low, high = value_range(np.concatenate([each.values.ravel() for each in pictures]))
+        dtype = pictures[0].dtype
+        if dtype == np.bool_:
+            return Scale(0, 1)
+        if pictures[0].values.shape[2] == 1 or low < 0:
+            return Scale(low, high)
+        return Scale(0, max(high, 255 if dtype == np.uint8 else 1))
+
+
+def value_range(values: NDArray) -> tuple[float, float]:
+    finite = values[np.isfinite(values)]
+    return (float(finite.min()), float(finite.max())) if finite.size else (0.0, 0.0)
+
+
+def spelled(value: Any, low: float, high: float) -> str:
+    """With the digits that it takes to tell apart numbers from `low` to `high`, and none that a whole one lacks."""
+    if isinstance(value, int | np.integer | np.bool_):
+        return str(int(value))
+    size, span = max(abs(low), abs(high)), high / 2 - low / 2
+    digits = 3 + math.floor(math.log10(size / span / 2) + 0.5) if span else 6
+    whole = len(str(int(abs(value)))) if abs(float(value)) < 1e7 else 0
+    return f"{float(value):.{min(max(digits, whole, 3), 17)}g}"
+
+
+def _from_to(low: Any, high: Any, first: str = "", last: str = "") -> str:
+    ends = [spelled(each, float(low), float(high)) for each in (low, high)]
+    return f"{ends[0]}{first} to {ends[1]}{last}"
+
+
+def legend(scale: Scale) -> str:
+    if scale.black == scale.white:
+        return f"grey is {spelled(scale.black, *scale)}"
+    return _from_to(*scale, " (black)", " (white)")
+
+
+def caption(picture: Thumbnail, scale: Scale) -> str:
+    remarks, reduced = [picture.part], picture.block != (1, 1)
+    if picture.not_finite == 1:
+        remarks.append("every cell is NaN or infinite")
+    elif picture.low == picture.high:
+        remarks.append(f"every {'finite ' * bool(picture.not_finite)}cell is {picture.low!s}")
+    else:
+        remarks.append(f"means of {picture.block[0]:,} x {picture.block[1]:,} cells" * reduced)
+        remarks.append(legend(scale))
+        wide_integers = kind_of(picture.dtype) in "iu" and max(map(abs, scale)) >= 1e7
+        if wide_integers or (picture.low, picture.high) != scale:
+            remarks.append(f"cells from {_from_to(picture.low, picture.high)}")
+    if 0 < picture.not_finite < 1:
+        share = f"{100 * picture.not_finite:.2g}%" if picture.not_finite < 0.99 else "over 99%"
+        meaning = "and a block of nothing else is magenta" if reduced else "in magenta"
+        remarks.append(f"{share} are NaN or infinite, {meaning}")
+    return "; ".join(filter(None, remarks))
+
+
+def pixels(values: NDArray, scale: Scale) -> NDArray:
+    """8-bit RGB."""
+    with np.errstate(all="ignore"):
+        # Halved, since the difference of two float64 may overflow.
+        span = scale.white / 2 - scale.black / 2
+        shares = (values / 2 - scale.black / 2) / span if span else np.full(values.shape, 0.5)
+        levels = np.rint(255 * np.nan_to_num(shares).clip(0, 1))
+    rgb = np.broadcast_to(levels, (*values.shape[:2], 3)).astype(np.uint8, order="C")
+    rgb[~np.isfinite(values).all(axis=-1)] = NOT_FINITE
+    return rgb
+
+
+def png(rgb: NDArray) -> bytes:
+    def chunk(kind: bytes, data: bytes) -> bytes:
+        return struct.pack(">I", len(data)) + kind + data + struct.pack(">I", zlib.crc32(kind + data))
+
+    height, width, _ = rgb.shape
+    header = struct.pack(">2I5B", width, height, 8, 2, 0, 0, 0)
+    rows = b"".join(b"\0" + row.tobytes() for row in rgb)
+    return b"\x89PNG\r\n\x1a\n" + chunk(b"IHDR", header) + chunk(b"IDAT", zlib.compress(rows)) + chunk(b"IEND", b"")

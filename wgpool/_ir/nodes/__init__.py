@@ -1,1 +1,0 @@
-"""The nodes of a graph, in one module for each kind."""

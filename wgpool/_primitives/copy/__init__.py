@@ -1,0 +1,1 @@
+"""Nodes that move elements and compute nothing."""

@@ -1,0 +1,74 @@
+"""A complex array, read as a real one with a last axis of two cells: the real part and the imaginary part."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..._form import MAX_RANK, Form
+from ..._ir.axis import Axis
+from ..._ir.graph import Link, Node, Value
+from ..._ir.window import Region
+from .nodes import Alias, in_order
+
+_BOTH = (range(2),)
+
+
+def _alongside(shape: Sequence[int]) -> list[Link]:
+    return [Link(i, 0, i, Axis.plain(size)) for i, size in enumerate(shape)]
+
+
+@dataclass(frozen=True)
+class Parts(Alias):
+    is_pointwise = True
+
+    def results(self, *inputs: Form) -> tuple[Form, ...]:
+        (z,) = inputs
+        return (Form.of((*z.shape, 2), np.dtype(f"float{4 * z.dtype.itemsize}"), (*z.order, z.ndim)),)
+
+    def follows(self, *inputs: Form) -> list[Link]:
+        return _alongside(inputs[0].shape)
+
+    def widened(self, region: Region) -> Region:
+        return (*region[:-1], _BOTH)
+
+    def cropped(self, region: Region, *inputs: Form) -> tuple[Node, Sequence[Region]]:
+        return self, [region[:-1]]
+
+
+@dataclass(frozen=True)
+class FromParts(Alias):
+    is_pointwise = True
+
+    def apply(self, *inputs: Value) -> tuple[Value, ...]:
+        """The parts are put side by side here, since a tile may lie in memory otherwise than the whole array."""
+        (x,) = inputs
+        return super().apply(in_order(x, (*_outer_order(x.form), x.ndim - 1)))
+
+    def results(self, *inputs: Form) -> tuple[Form, ...]:
+        (x,) = inputs
+        return (Form.of(x.shape[:-1], np.dtype(f"complex{16 * x.dtype.itemsize}"), _outer_order(x)),)
+
+    def follows(self, *inputs: Form) -> list[Link]:
+        return _alongside(inputs[0].shape[:-1])
+
+    def cropped(self, region: Region, *inputs: Form) -> tuple[Node, Sequence[Region]]:
+        return self, [(*region, _BOTH)]
+
+
+def _outer_order(x: Form) -> list[int]:
+    return [i for i in x.order if i != x.ndim - 1]
+
+
+def parts(z: Value) -> Value:
+    """The floats of a complex array. Their new last axis is the innermost in memory, so nothing is copied."""
+    assert z.dtype.kind == "c"
+    if z.ndim >= MAX_RANK:
+        raise ValueError(f"a complex array may have at most {MAX_RANK - 1} axes here, but this one has {z.ndim}")
+    return Parts()(z)
+
+
+def from_parts(x: Value) -> Value:
+    """The inverse of `parts`, for float32 or float64. It copies only if the last axis is not the innermost."""
+    assert x.shape[-1] == 2 and x.dtype in (np.float32, np.float64)
+    return FromParts()(x)

@@ -1,0 +1,1 @@
+"""Binary dilation or erosion, repeated until nothing changes."""

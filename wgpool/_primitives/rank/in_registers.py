@@ -1,0 +1,81 @@
+"""The kernels in which one invocation finds its ranks alone: rank_shared, rank_network and rank_search.wgsl."""
+
+import math
+
+import numpy as np
+
+from ..._plan.builder import Bound
+from ..._plan.kernels import kernel
+from ..._program import Shader, ceil_div
+from ..._shaders.size import compile_effort
+from ..window.kernels.launch import vector_cells
+from .networks import rank_network, sorting_network
+from .ranking import MAX_TRIPS, Emit, Ranking
+
+# Words of keys that an invocation sorts in registers: enough for 7x7 and 4x4x4.
+MAX_NETWORK_WORDS = 64
+# The windows that share a network, from the innermost axis that has any, and if only one axis has.
+SHARED_TILE, SHARED_LINE = (4, 2), (8,)
+# The share of an invocation's registers that their cells may take: on NVIDIA's GPUs, enough for 11x11.
+SHARED_SHARE = 21 / 32
+# A driver compiles so many steps in about a second.
+MAX_SHARED_STEPS = 4000
+# They take many registers, which small workgroups pack better.
+SHARED_WORKGROUP = 128
+
+
+@kernel("shared", "sliding-ranks", "rank_shared")
+def shared_network(ranking: Ranking) -> Emit | None:
+    limits, pass_, rank = ranking.builder.limits, ranking.pass_, ranking.fixed_rank
+    most_cells = SHARED_SHARE * limits.registers / ranking.source.words
+    if not ranking.slides or rank is None or ranking.taps > most_cells:
+        return None
+    looped, offsets = pass_.windowed, ranking.offsets
+    along = dict(zip(reversed(looped), SHARED_TILE if len(looped) > 1 else SHARED_LINE, strict=False))
+    tile, shape = tuple(along.get(i, 1) for i in range(len(pass_.axes))), tuple(along.get(i, 1) for i in looped)
+    network = rank_network(offsets, shape, rank)
+    if len(network.cells) > most_cells or len(network.steps) * ranking.source.words > MAX_SHARED_STEPS:
+        return None
+    holders = dict.fromkeys(network.cells, 0)
+    for bit, corner in enumerate(np.ndindex(shape)):
+        for cell in np.add(offsets, corner).tolist():
+            holders[tuple(cell)] |= 1 << bit
+    run, workgroup = vector_cells(pass_.sinks, tile[-1], pass_.axes[-1].count), min(limits.workgroup, SHARED_WORKGROUP)
+    shader = ranking.shader(
+        "rank/rank_shared",
+        network=network,
+        tile=tile,
+        holders=tuple(holders.values()),
+        writes=(run, True) if run * pass_.sink.size >= 4 else (tile[-1], tile[-1] == 1),
+        workgroup=workgroup,
+    )
+    if limits.compile_budget and compile_effort(shader.code) > limits.compile_budget:
+        return None
+    per_axis = [ceil_div(axis.count, results) for axis, results in zip(pass_.axes, tile, strict=True)]
+    items = math.prod(per_axis)
+    params, work = ranking.params(items, per_axis), items * len(network.steps) * ranking.source.words // 2
+    return lambda bound: ranking.builder.dispatch(shader, bound, params, ceil_div(items, workgroup), work)
+
+
+@kernel("network", "ranks", "rank_network")
+def network(ranking: Ranking) -> Emit | None:
+    if ranking.taps * ranking.source.words > MAX_NETWORK_WORDS:
+        return None
+    shader = ranking.shader("rank/rank_network", offsets=ranking.offsets, exchanges=sorting_network(ranking.taps))
+    return lambda bound: _for_each_window(ranking, shader, bound, 4)
+
+
+@kernel("search", "ranks", "rank_search")
+def search(ranking: Ranking) -> Emit | None:
+    sweeps = ranking.taps + 1 if ranking.node.pick == "mode" else 8 * ranking.source.size + 2
+    if (ranking.taps + 2) * sweeps > MAX_TRIPS:
+        return None
+    return lambda bound: _for_each_window(
+        ranking, ranking.shader("rank/rank_search"), [*bound, *ranking.table()], sweeps
+    )
+
+
+def _for_each_window(ranking: Ranking, shader: Shader, bound: Bound, sweeps: int) -> None:
+    builder, outputs = ranking.builder, ranking.pass_.outputs
+    work = outputs * ranking.taps * ranking.source.words * sweeps
+    ranking.dispatch(shader, bound, ranking.params(outputs), ceil_div(outputs, builder.limits.workgroup), work)

@@ -1,0 +1,33 @@
+"""Picking a cell of each window by its place in sorted order. Unlike a reduction, that cannot be split by axis."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+from ..._form import DType, Form
+from ..._ir.accuracy import EXACT, SUM, Accuracy
+from ..._ir.missing import Gaps
+from ..._ir.window import Region
+from ..window.windowed import Windowed
+
+
+@dataclass(frozen=True)
+class Select(Windowed):
+    pick: str  # "rank", "mode", numpy's "median" and "quantile", or scipy's "percentile" and its median, "middle"
+    dtype: DType  # of the result
+    rank: int = 0
+    share: float = 0.0  # of a quantile or a percentile, from 0 to 1
+    # See `selections.py` for what the kernels cannot tell apart.
+    gaps: Gaps = Gaps()  # noqa: RUF009 (a tuple)
+
+    @property
+    def accuracy(self) -> Accuracy:
+        return SUM if self.pick in ("median", "quantile") else EXACT
+
+    def results(self, *inputs: Form) -> tuple[Form, ...]:
+        return (self.window.result(inputs[0], self.dtype),)
+
+    def cropped(self, region: Region, *inputs: Form) -> tuple[Self, Sequence[Region]]:
+        """Any counts lie as the results do."""
+        node, (needed, *_) = super().cropped(region, *inputs)
+        return node, [needed, region][: len(inputs)]

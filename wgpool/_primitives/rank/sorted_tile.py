@@ -1,0 +1,163 @@
+"""rank_tile.wgsl: the shape of the tile of windows whose cells are sorted together."""
+
+import math
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..._form import NDArray
+from ..._program import ceil_div
+from ..window.kernels.launch import power_of_two_above, power_of_two_below
+from .ranking import HELD, MAX_TRIPS, Ranking
+
+# These may lie in workgroup memory.
+SMALL_TILES = 256, 512, 1024, 2048, 4096
+# A small array's tile, if its windows fit. Sizes are parameters, so one shader then serves them all.
+GENERAL_TILE = 1024
+MAX_CELLS = 1 << 20
+# The workgroup memory of a large tile's sets, and the results that an invocation takes from it.
+SET_WORDS, TURNS = 4400, 4
+# In instructions: to load and number a cell; a step of the sort for one key, in a small tile and in a large one; and
+# the test of one cell for one window.
+CELL_COST = 200
+SORT_COSTS = {True: 5.0, False: 16.0}
+TEST_COSTS = {"sets": 0.7, "range": 8.0, "table": 14.0}
+
+
+class Tile(NamedTuple):
+    cells: int  # that are sorted
+    small: bool  # whether it lies in workgroup memory
+    test: str
+    extents: tuple[int, ...]  # these three are along each axis that has windows
+    outputs: tuple[int, ...]  # of a part
+    parts: tuple[int, ...]
+    chunk: int
+    words: int
+    workgroup: int
+
+    @property
+    def spans(self) -> list[int]:
+        """Its results along each axis."""
+        return [n * parts for n, parts in zip(self.outputs, self.parts, strict=True)]
+
+    @property
+    def sides(self) -> list[int]:
+        return [span + extent - 1 for span, extent in zip(self.spans, self.extents, strict=True)]
+
+    @property
+    def turns(self) -> int:
+        return power_of_two_above(ceil_div(math.prod(self.outputs), self.workgroup))
+
+    @property
+    def cost(self) -> float:
+        """Of the whole tile, in instructions."""
+        levels, parts = self.cells.bit_length() - 1, math.prod(self.parts)
+        sorting = self.cells * (
+            levels * (levels + 1) / 2 * SORT_COSTS[self.small] + CELL_COST + 50 * parts * (self.test == "sets")
+        )
+        invocations = parts * ceil_div(math.prod(self.outputs), 32) * 32
+        return sorting + invocations * self.cells * 0.6 * TEST_COSTS[self.test]
+
+    @property
+    def trips(self) -> int:
+        """The most that an invocation loops."""
+        chunks = self.cells // (32 * self.chunk)
+        building = (self.words + 32 * self.chunk) // self.workgroup + max(self.outputs) * len(self.outputs)
+        return chunks * (building * (self.test == "sets") + self.turns * (2 * self.chunk + 12))
+
+    def params(self) -> dict[str, Any]:
+        """The members of `KernelParams`, but for `first_tile` and `spots`."""
+        first_sets = np.cumsum([0, *self.outputs]).tolist()
+        names = "side", "extent", "outputs", "parts", "first_set"
+        along = zip(self.sides, self.extents, self.outputs, self.parts, first_sets, strict=False)
+        return {
+            "cells": self.cells,
+            "parts": math.prod(self.parts),
+            "outputs": math.prod(self.outputs),
+            "sets": first_sets[-1],
+            "chunk": self.chunk,
+            "sides": [dict(zip(names, each, strict=True)) for each in along],
+        }
+
+
+def choose(ranking: Ranking, general: bool) -> Tile | None:
+    """The cheapest tile, or None if the windows are too large."""
+
+    def cost(tile: Tile) -> tuple[bool, float]:
+        tiles = math.prod(ceil_div(axis.count, span) for axis, span in zip(ranking.windowed, tile.spans, strict=True))
+        return general and tile.cells != GENERAL_TILE, tiles * tile.cost
+
+    return min((tile for tile in _tiles(ranking) if tile.trips <= MAX_TRIPS), key=cost, default=None)
+
+
+def _tiles(ranking: Ranking) -> Iterator[Tile]:
+    axes, source, limits = ranking.windowed, ranking.source, ranking.builder.limits
+    extents, counts = tuple(axis.extent for axis in axes), [axis.count for axis in axes]
+    test = "table" if not ranking.pass_.is_box else "sets" if len(axes) > 1 else "range"
+    cells = max(SMALL_TILES[0], power_of_two_above(math.prod(extents)))
+    most = min(MAX_CELLS, 32 * cells, limits.binding_bytes // (4 * source.words))
+    while cells <= most:
+        spans = _spans(extents, counts, cells)
+        keys = (cells + cells // HELD) * source.words
+        room = min(limits.shared_bytes // 4 - cells, keys)
+        # A slow compiler would take minutes to search a sort in workgroup memory for races.
+        if cells in SMALL_TILES and keys <= room and cells // HELD <= limits.workgroup and not limits.compile_budget:
+            own, chunk = _chunk(test, spans, cells, room)
+            yield Tile(cells, True, own, extents, spans, (1,) * len(axes), chunk, room + cells, cells // HELD)
+        else:
+            room = min(SET_WORDS, limits.shared_bytes // 4)
+            parts = _parts(spans, limits.workgroup * (TURNS if test == "sets" else 1))
+            outputs = tuple(span // count for span, count in zip(spans, parts, strict=True))
+            own, chunk = _chunk(test, outputs, cells, room)
+            yield Tile(
+                cells, False, own, extents, outputs, parts, chunk, room if own == "sets" else 1, limits.workgroup
+            )
+        cells *= 2
+
+
+def _chunk(test: str, outputs: Sequence[int], cells: int, room: int) -> tuple[str, int]:
+    """The test, which is by a table if there is no room for sets; and the words of ranks that it takes at a time."""
+    words = min(cells // 32, power_of_two_below(room // sum(outputs) - 1))
+    if test == "sets" and words >= 8:
+        return test, words
+    return "table" if test == "sets" else test, cells // 32
+
+
+def _spans(extents: Sequence[int], counts: Sequence[int], cells: int) -> tuple[int, ...]:
+    """The results along each axis of a tile that has nearly the most, for so many cells."""
+
+    def sides(spans: Sequence[int]) -> list[int]:
+        return [span + extent - 1 for span, extent in zip(spans, extents, strict=True)]
+
+    def scaled(scale: float) -> list[int]:
+        return [
+            max(1, min(count, int(scale * max(extent - 1, 1)))) for extent, count in zip(extents, counts, strict=True)
+        ]
+
+    # The best tile has the proportions of its halo.
+    low, high = 0.0, float(cells)
+    for _ in range(40):
+        middle = (low + high) / 2
+        low, high = (middle, high) if math.prod(sides(scaled(middle))) <= cells else (low, middle)
+    spans = scaled(low)
+    for i in reversed(range(len(spans))):
+        others = math.prod(sides(spans)) // sides(spans)[i]
+        spans[i] = min(counts[i], cells // others - extents[i] + 1)
+    return tuple(spans)
+
+
+def _parts(spans: Sequence[int], most: int) -> tuple[int, ...]:
+    """Into how many to cut each axis, so that a part has at most so many results."""
+    parts = [1] * len(spans)
+    while math.prod(sizes := [span // count for span, count in zip(spans, parts, strict=True)]) > most:
+        parts[sizes.index(max(sizes))] += 1
+    return tuple(parts)
+
+
+def table(tile: Tile, footprint: NDArray) -> NDArray:
+    """For the test by a table: all ones at each distance from a window's first spot at which it holds a cell."""
+    spots = np.ravel_multi_index(np.nonzero(footprint), tile.sides)
+    marks = np.zeros(spots.max() + 2, np.uint32)
+    marks[spots] = 0xFFFFFFFF
+    return marks

@@ -1,0 +1,1 @@
+"""Max unpooling, and its gradient."""

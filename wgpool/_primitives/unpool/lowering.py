@@ -1,0 +1,81 @@
+"""Scattering values to the cells that their indices name, and gathering them back."""
+
+import math
+from collections.abc import Sequence
+
+from ..._ir.axis import Axis
+from ..._ir.element_types import I64, U32, integer
+from ..._plan.builder import Builder, Placed
+from ..._plan.strided import rearrange, zero
+from ..._program import ceil_div
+from ..._shaders.templates import wgsl
+from ..window.choice import reduce
+from ..window.passes import Pass
+from ..window.reducers import Move
+from ..window.wrappers import Wrapped
+from .nodes import ByIndex, Gather
+
+
+def move_by_index(node: ByIndex, builder: Builder, inputs: Sequence[Placed], results: Sequence[Placed]) -> None:
+    (result,) = results
+    if not result.form.size:
+        return
+    # The kernel wants the indexed axes innermost.
+    order = (*(axis for axis in range(len(node.shape)) if axis not in node.indexed), *node.indexed)
+    source, indices = (_in_order(builder, each, order) for each in inputs)
+    if indices.view.cell != I64:
+        narrow, indices = indices.view, builder.array(indices.form._replace(dtype=I64.dtype))
+        cast = Pass((Axis.plain(indices.form.size),), Wrapped(Move(narrow.cell, I64)))
+        reduce(builder, cast, [narrow], [indices.view])
+    planar = result.form._replace(order=order)
+    sink = result if result.form.lies_like(planar) else builder.array(planar)
+    zero(builder, sink.view, sink.form.size)
+    values, cells = (sink, source) if isinstance(node, Gather) else (source, sink)
+    if values.form.size and cells.form.size:
+        _move(node, builder, values, indices, cells)
+    if sink is not result:
+        rearrange(builder, sink, result)
+
+
+def _in_order(builder: Builder, array: Placed, order: tuple[int, ...]) -> Placed:
+    form = array.form._replace(order=order)
+    if array.form.lies_like(form):
+        return array
+    copy = builder.array(form)
+    rearrange(builder, array, copy)
+    return copy
+
+
+def _move(node: ByIndex, builder: Builder, values: Placed, indices: Placed, cells: Placed) -> None:
+    per_plane, plane = (math.prod(each.form.shape[axis] for axis in node.indexed) for each in (values, cells))
+    workgroup, cell = builder.limits.workgroup, integer(values.view.cell.size)
+    step, room = min(builder.room(I64), builder.max_groups * workgroup), min(builder.room(cell), builder.capacity(U32))
+    claims = builder.scratch(U32, min(room, cells.form.size))
+    if not isinstance(node, Gather):
+        fault = builder.fault_flag(
+            f"an unpooling index is outside the {plane} elements it counts in shape {node.shape}"
+        )
+        zero(builder, fault, 1)
+    # Ranges of values go in order, so among duplicates the last wins across ranges too.
+    for first in range(0, values.form.size, step):
+        count = min(step, values.form.size - first)
+        planes = range(first // per_plane, (first + count - 1) // per_plane + 1)
+        # A plane longer than a range may as well be just longer, which keeps these in 32 bits.
+        length = min(per_plane, 2 * step)
+        skipped = max(0, length - (per_plane - first % per_plane))
+        for low in range(planes.start * plane, planes.stop * plane, room):
+            size, start = min(room, planes.stop * plane - low), planes.start * plane - low
+            ranges = (indices, first, count), (values, first, count), (cells, low, size)
+            views, excesses = zip(*(builder.aligned(value.view.skip(at)) for value, at, _ in ranges), strict=True)
+            named, here, there = ((views[i], excesses[i] + ranges[i][2]) for i in range(3))
+            params = {"values": count, "cells": size, "plane_values": length, "plane_cells": plane}
+            params |= {"start": start, "skipped": skipped}
+            params |= zip(("first_index", "first_value", "first_cell"), excesses, strict=True)
+            if isinstance(node, Gather):
+                stages = {"fetch": [named, there, here]}
+            else:
+                zero(builder, claims, size)
+                stages = {"claim": [named, (claims, size), (fault, 1)], "place": [named, (claims, size), here, there]}
+            for stage, bound in stages.items():
+                shader = wgsl("unpool/unpool", builder.limits, stage=stage, cell=cell)
+                builder.dispatch(shader, bound, params, ceil_div(count, workgroup))

@@ -1,0 +1,44 @@
+"""Moving values to or from the cells that an array of indices names."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from ..._form import DType, Form, NDArray
+from ..._ir.graph import Node, Value
+from ..map.node import as_dtype
+
+
+@dataclass(frozen=True)
+class ByIndex(Node):
+    """The second input holds integer indices, which count the cells of the `indexed` axes in C order."""
+
+    shape: tuple[int, ...]  # of the result
+    indexed: tuple[int, ...]
+
+    def results(self, *inputs: Form) -> tuple[Form, ...]:
+        order = inputs[0].order if inputs[0].ndim == len(self.shape) else None
+        return (Form.of(self.shape, inputs[0].dtype, order),)
+
+
+@dataclass(frozen=True)
+class Gather(ByIndex):
+    """The cell that each index names."""
+
+
+@dataclass(frozen=True)
+class Scatter(ByIndex):
+    """Zeros, with each value at its index. Among duplicates the last wins."""
+
+    def check_host(self, *inputs: NDArray | None) -> None:
+        indices, cells = inputs[1], math.prod(self.shape[axis] for axis in self.indexed)
+        if indices is not None and indices.size:
+            for index in indices.min(), indices.max():
+                if not 0 <= int(index) < cells:
+                    raise ValueError(
+                        f"indices holds {index}, outside the {cells} cells it counts in shape {self.shape}"
+                    )
+
+    def gradient(self, grad: Value, inputs: Sequence[Value], results: Sequence[Value], dtype: DType) -> Value:
+        x, indices = inputs
+        return Gather(x.shape, self.indexed)(as_dtype(grad, dtype), indices)

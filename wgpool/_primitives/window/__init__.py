@@ -1,0 +1,1 @@
+"""Reductions over windows: pooling, filters, and statistics of whole axes."""

@@ -1,0 +1,82 @@
+"""A reducer that is made of a user's WGSL expressions."""
+
+import re
+from dataclasses import dataclass, replace
+
+from ..._ir.element_types import CELLS, F32, U32, Cell
+from ..._program import Limits
+from .reducers import Fields, Reducer, require_native
+
+SCALARS = {
+    name: CELLS[dtype]
+    for name, dtype in {
+        "f32": "float32",
+        "u32": "uint32",
+        "i32": "int32",
+        "f64": "float64",
+        "u64": "uint64",
+        "i64": "int64",
+    }.items()
+}
+
+
+@dataclass(frozen=True)
+class Expressions:
+    """What the user wrote, once it is known that each piece is a single expression."""
+
+    identity: str
+    lift: str
+    combine: str
+    finish: str
+    cell: str  # these two are keys of `SCALARS`
+    result: str
+    accumulator: str  # a scalar or vector type, or "Accumulator" for a struct
+    members: tuple[tuple[str, str], ...]  # the name and the type of each scalar in it
+    idempotent: bool
+
+    @property
+    def is_wide(self) -> bool:
+        return any(SCALARS[name].size == 8 for name in (self.cell, self.result, *dict(self.members).values()))
+
+    @property
+    def uses_count(self) -> bool:
+        return bool(re.search(r"(?<![\w.])count\b", self.finish))
+
+
+@dataclass(frozen=True)
+class UserReducer(Reducer):
+    code: Expressions
+    propagates_nan: bool  # whether a float of the accumulator notes a NaN among the cells, which is then the result
+    shader = "user"
+
+    @property
+    def fields(self) -> Fields:
+        members = {f"member{i}": SCALARS[scalar] for i, (_, scalar) in enumerate(self.code.members)}
+        has_float = any(cell.kind == "f" for cell in members.values())
+        return members | {"spare": F32} if self.propagates_nan and not has_float else members
+
+    def without_nan(self) -> Reducer:
+        return replace(self, propagates_nan=False)
+
+    @property
+    def cell(self) -> Cell:
+        return SCALARS[self.code.cell]
+
+    @property
+    def result(self) -> Cell:
+        return SCALARS[self.code.result]
+
+    @property
+    def count_type(self) -> Cell | None:
+        return U32 if self.code.uses_count else None
+
+    @property
+    def idempotent(self) -> bool:
+        return self.code.idempotent
+
+    def cost(self, limits: Limits) -> int:
+        return (1 + len(self.code.lift + self.code.combine) // 8) * (16 if self.code.is_wide else 1)
+
+    def require(self, limits: Limits) -> None:
+        if self.code.is_wide:
+            require_native(limits, "a Reducer with 64-bit types", "use f32, u32 or i32")

@@ -1,0 +1,238 @@
+"""Windows whose cells have weights: sums of their products with the cells, and extremes of their sums with them."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from ..._form import DType, NDArray
+from ..._ir.accuracy import DIFFERENCE, SUM
+from ..._ir.axis import Axis
+from ..._ir.element_types import F32, F64, I32, I64, U64, Cell
+from ..._ir.graph import Value
+from ..._ir.missing import Gaps
+from ..._ir.window import MAX_WEIGHTS_PER_PASS
+from ..._program import Limits
+from ..map.elementwise import apply
+from ..map.node import as_dtype, cast
+from .nodes import Reduce
+from .reducers import Fields, Reducer, float_cost
+from .reductions import window_over
+from .wrappers import Omitting, Wrapped
+
+# What is added to a sum before it is truncated, so that one which rounding left just below a whole number is that.
+NUDGES = {F32: 2.0**-12, F64: 2.0**-20}
+# Sums up to these sizes are right to the unit in float32, if they are truncated and if they are rounded.
+MAX_TRUNCATED, MAX_ROUNDED = 1 << 12, 1 << 17
+
+
+@dataclass(frozen=True)
+class _Weighing(Reducer):
+    work: Cell
+
+    @property
+    def weight(self) -> Cell:
+        return self.work
+
+    @property
+    def fields(self) -> Fields:
+        return {"total": self.work}
+
+    def cost(self, limits: Limits) -> int:
+        return float_cost(self.work, limits) if self.work.kind == "f" else self.work.words**4
+
+
+@dataclass(frozen=True)
+class WeightedSum(_Weighing):
+    nearest: bool = False  # how a float becomes an integer: rounded, or else truncated
+    whole: Cell = I64  # the type that it then becomes first; one that holds it is quicker
+    # Whether each axis's weights are positive and sum to 1. Kernels then keep a sum between the cells that they read.
+    bounded: bool = False
+    shader = "weighted_sum"
+    accuracy = SUM
+
+    @property
+    def nudge(self) -> float:
+        return 0.5 if self.nearest else NUDGES[self.work]
+
+
+@dataclass(frozen=True)
+class WeightedMean(WeightedSum):
+    """It divides by the weight of the cells that it was given, and is never outside their range."""
+
+    gain: float = 1.0  # the mean is then multiplied by this
+    shader = "weighted_mean"
+
+    def params(self) -> dict[str, Any]:
+        return {"gain": self.work.bits(self.gain)}
+
+    @property
+    def fields(self) -> Fields:
+        return dict.fromkeys(("total", "weight", "least", "most"), self.work)
+
+    def cost(self, limits: Limits) -> int:
+        return 4 * super().cost(limits)
+
+
+@dataclass(frozen=True)
+class ExtremeWithHeights(_Weighing):
+    """The maximum or the minimum of cell + weight. A 64-bit sum stops at the end of its type."""
+
+    least: bool = False
+    shader = "heights"
+    accuracy = DIFFERENCE
+
+    @property
+    def name(self) -> str:
+        return f"{'min' if self.least else 'max'} with heights"
+
+
+def correlation(
+    x: Value,
+    windowed: Mapping[int, Axis],
+    weights: NDArray | Mapping[int, NDArray],
+    *,
+    dtype: DType,
+    cval: float = 0.0,
+    nearest: bool = False,
+    smooths: bool = False,
+    gaps: Gaps | None = None,
+) -> Value:
+    """The sum of weight x cell over each window, rounded once.
+
+    Dense weights have the windowed axes in ascending order, and a weight of 0 leaves its cell out. Separable ones are
+    given by axis, and each axis in that order sees `cval` beyond its edge. A filter that `smooths` has positive weights
+    that sum to 1. With `gaps`, no weight is negative, and the sum over the cells that are left is scaled up by the
+    weight of those that are not.
+    """
+    source, sink = Cell.of(x.dtype), Cell.of(dtype)
+    parts = list(weights.values()) if isinstance(weights, Mapping) else [weights]
+    cval = cval if _has_constant(windowed) else 0
+    omits = gaps is not None and (gaps.leaves_out(source) or gaps.min_count > 1 or (gaps.nan and cval != cval))
+    total = math.prod(float(np.abs(each.astype(float)).sum()) for each in parts)
+    bound, gain = total * max(_largest(source), abs(cval)), 1.0
+    if omits and not smooths:
+        # Whole weights then give the exact sum where nothing is missing.
+        (only,), gain, nearest = parts, total, _are_whole(parts, cval)
+        parts = [only.astype(float) / total]
+        weights = dict.fromkeys(weights, parts[0]) if isinstance(weights, Mapping) else parts[0]
+    work = _sum_type(source, sink, [*parts, np.array(gain)], cval, bound, nearest, omits)
+    whole = I32 if bound < 1 << 30 else I64
+    if smooths and work == F64 and sink in (I64, U64):
+        # The greatest integers round to a float that is beyond them.
+        smooth = correlation(x, windowed, weights, dtype=F64.dtype, cval=cval, smooths=True, gaps=gaps)
+        return _saturated(apply("rint", smooth), sink)
+
+    def summed(x: Value, axes: Mapping[int, Axis], sink: Cell, **fields: Any) -> Value:
+        x, fill = _with_constant(x, cval, work)
+        reducer = WeightedSum(Cell.of(x.dtype), sink, work, nearest, whole, smooths and "f" == sink.kind == work.kind)
+        if omits or (reducer.bounded and max(map(np.size, parts), default=0) > MAX_WEIGHTS_PER_PASS):
+            reducer = WeightedMean(reducer.source, sink, work, nearest, whole, gain=gain)
+        wrapped = Omitting(reducer, gaps) if gaps and omits else Wrapped(reducer)
+        return Reduce(window_over(x, axes, fill=fill, **fields), wrapped)(x)
+
+    if not isinstance(weights, Mapping):
+        return summed(x, windowed, sink, weights=_bytes(weights, work), footprint=_holes(weights != 0))
+    axes = {i: replace(windowed[i], weights=_bytes(each, work)) for i, each in weights.items()}
+    # In one node, an axis sees beyond its edge what the axes before it made of `cval`, which is not always `cval`.
+    while len(axes) > 1 and cval != 0 and not smooths:
+        first = next(iter(axes))
+        x = summed(x, {first: axes.pop(first)}, work)
+    return summed(x, axes, sink)
+
+
+def extreme_with_heights(
+    x: Value,
+    op: str,
+    windowed: Mapping[int, Axis],
+    heights: NDArray,
+    footprint: NDArray,
+    *,
+    dtype: DType,
+    cval: float = 0.0,
+) -> Value:
+    """The "min" or "max" of cell + height, under a footprint. A result beyond an integer dtype stops at its end."""
+    source, sink, heights = Cell.of(x.dtype), Cell.of(dtype), np.where(footprint, heights, 0)
+    cval = cval if _has_constant(windowed) else 0
+    exact = source.kind != "f" and _are_whole([heights], cval)
+    bound = max(_largest(source), abs(cval)) + float(np.abs(heights.astype(float)).max())
+    if exact and bound < 1 << 62:
+        work = I32 if bound < 1 << 31 else I64
+    elif exact and source == sink and source.size == 8 and _holds_exactly(source, cval):
+        work = source
+    else:
+        narrow = "f" == source.kind == sink.kind and F64 not in (source, sink) and _suit_float32([heights], cval)
+        work = F32 if narrow else F64
+    x, fill = _with_constant(x, cval, work)
+    window = window_over(x, windowed, fill=fill, weights=_bytes(heights, work), footprint=_holes(footprint))
+    reducer = ExtremeWithHeights(Cell.of(x.dtype), sink if sink.kind == "f" else work, work, op == "min")
+    return _saturated(Reduce(window, Wrapped(reducer))(x), sink)
+
+
+def _sum_type(
+    source: Cell, sink: Cell, weights: Sequence[NDArray], cval: float, bound: float, nearest: bool, divides: bool
+) -> Cell:
+    """`bound` is the greatest size that a sum can have."""
+    if source.kind != "f" and not divides and _are_whole(weights, cval):
+        # A sum that wraps in the type of the result may wrap on the way too.
+        for work in I32, I64:
+            if bound < 2.0 ** (8 * work.size - 1) or (sink.kind in "iu" and sink.size <= work.size):
+                return work
+    if F64 in (source, sink) or not _suit_float32(weights, cval):
+        return F64
+    return F32 if sink.kind == "f" or bound <= (MAX_ROUNDED if nearest else MAX_TRUNCATED) else F64
+
+
+def _has_constant(windowed: Mapping[int, Axis]) -> bool:
+    return any(axis.border == "constant" for axis in windowed.values())
+
+
+def _largest(cell: Cell) -> float:
+    return math.inf if cell.kind == "f" else 1.0 if cell.kind == "b" else 2.0 ** (8 * cell.size - (cell.kind == "i"))
+
+
+def _are_whole(weights: Sequence[NDArray], cval: float) -> bool:
+    numbers = np.concatenate([[float(cval)], *(each.astype(float).ravel() for each in weights)])
+    return bool(((numbers == np.trunc(numbers)) & (np.abs(numbers) < 2.0**63)).all())
+
+
+def _suit_float32(weights: Sequence[NDArray], cval: float) -> bool:
+    """Whether none of these would overflow or lose digits as a float32."""
+    sizes = np.abs(np.concatenate([[float(cval)], *(each.astype(float).ravel() for each in weights)]))
+    sizes, limits = sizes[np.isfinite(sizes) & (sizes != 0)], np.finfo(np.float32)
+    return bool(((sizes >= limits.tiny) & (sizes <= limits.max)).all())
+
+
+def _bytes(numbers: Any, cell: Cell) -> bytes:
+    """Integers wrap."""
+    numbers = np.asarray(numbers)
+    return np.asarray(numbers if cell.kind == "f" else numbers.astype(np.int64), order="C").astype(cell.dtype).tobytes()
+
+
+def _holes(footprint: NDArray) -> bytes | None:
+    return None if footprint.all() else footprint.tobytes()
+
+
+def _holds_exactly(cell: Cell, number: float) -> bool:
+    with np.errstate(all="ignore"):
+        return bool(np.array(number, float).astype(cell.dtype).item() == number) or (
+            cell.kind == "f" and number != number
+        )
+
+
+def _with_constant(x: Value, cval: float, work: Cell) -> tuple[Value, bytes]:
+    """The input in a type that holds `cval`, and that cell."""
+    if _holds_exactly(Cell.of(x.dtype), cval):
+        return x, np.array(cval).astype(x.dtype).tobytes()
+    return as_dtype(x, work.dtype), _bytes(cval, work)
+
+
+def _saturated(x: Value, sink: Cell) -> Value:
+    if x.dtype == sink.dtype:
+        return x
+    low, high = sink.bounds
+    clipped = cast(apply("clip", x, low, high), sink.dtype)
+    # As a float, the greatest 64-bit integer is one more than that, and would wrap.
+    return apply("where", apply("greater_equal", x, high), high, clipped) if float(high) != high else clipped

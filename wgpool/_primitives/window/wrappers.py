@@ -1,0 +1,117 @@
+"""What kernels are given: a reducer, with a wrapper that suits any.
+
+Each class has a file in shaders_wgsl/window/wrappers/ with the other half.
+"""
+
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+from ..._ir.element_types import CELLS, U32, Cell, integer
+from ..._ir.missing import Gaps
+from ..._program import Limits, round_up
+from .reducers import Reducer
+
+
+@dataclass(frozen=True)
+class Wrapped:
+    """A reducer as kernels see it. This class adds nothing, and each subclass carries one more word, its tag."""
+
+    reducer: Reducer
+
+    shader: ClassVar[str] = "plain"  # its file in shaders_wgsl/window/wrappers/
+    tracks_taps: ClassVar[bool] = False  # whether it needs to know where in its window each cell lies
+
+    @property
+    def tag(self) -> Cell | None:
+        """The type that the tag is stored as."""
+        return None
+
+    @property
+    def sources(self) -> tuple[Cell, ...]:
+        return self.reducer.sources
+
+    @property
+    def sinks(self) -> tuple[Cell, ...]:
+        return (self.reducer.sink,)
+
+    @property
+    def idempotent(self) -> bool:
+        return self.reducer.idempotent and not self.tag
+
+    @property
+    def words(self) -> int:
+        return sum(cell.words for cell in self.reducer.fields.values()) + bool(self.tag)
+
+    @property
+    def stride(self) -> int:
+        """The bytes of an accumulator in workgroup memory."""
+        end, sizes = 0, [4 * cell.words for cell in self.reducer.fields.values()]
+        for size in sizes:
+            end = round_up(end, size) + size
+        return round_up(round_up(end, max(sizes)) + 4 * bool(self.tag), max(sizes))
+
+    def partials(self, whole_words: bool = False) -> tuple[Cell, ...]:
+        """The arrays in which a partial pass stores raw accumulators: up to four words each, and then the tag."""
+        (first, *others), words = self.reducer.fields.values(), self.words - bool(self.tag)
+        sizes = [4 * min(4, words - at) for at in range(0, words, 4)] if others or whole_words else [first.size]
+        return *(integer(16 if size == 12 else size) for size in sizes), *([self.tag] if self.tag else [])
+
+    def cost(self, limits: Limits) -> int:
+        return self.reducer.cost(limits) * (4 if self.tag else 1)
+
+    def params(self) -> dict[str, Any]:
+        """The members of the shader's `WrapperParams`."""
+        return {}
+
+
+@dataclass(frozen=True)
+class Omitting(Wrapped):
+    """Leaves out missing cells, and counts the others."""
+
+    gaps: Gaps
+    shader = "omitting"
+
+    @property
+    def tag(self) -> Cell:
+        return U32
+
+    @property
+    def sources(self) -> tuple[Cell, ...]:
+        return (self.reducer.source, CELLS["bool"]) if self.gaps.masked else self.reducer.sources
+
+    def params(self) -> dict[str, Any]:
+        return self.gaps.params(self.reducer.source, self.reducer.sink)
+
+
+@dataclass(frozen=True)
+class Indexed(Wrapped):
+    """For a reducer that picks one cell. A second result has the offset of that cell in its window."""
+
+    offset: Cell
+    shader = "indexed"
+    tracks_taps = True
+
+    @property
+    def tag(self) -> Cell:
+        return self.offset
+
+    @property
+    def sinks(self) -> tuple[Cell, ...]:
+        return self.reducer.sink, self.offset
+
+
+@dataclass(frozen=True)
+class Routed(Wrapped):
+    """Over transposed windows, keeps only those that picked this cell. A second input has the offsets that they did."""
+
+    offset: Cell
+    shader = "routed"
+    tracks_taps = True
+
+    @property
+    def tag(self) -> Cell:
+        return self.offset
+
+    @property
+    def sources(self) -> tuple[Cell, ...]:
+        return self.reducer.source, self.offset

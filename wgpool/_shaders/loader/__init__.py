@@ -1,0 +1,1 @@
+"""Loads GLSL and WGSL text: that of users' kernels, and of shaders_glsl/."""

@@ -1,0 +1,74 @@
+"""Which dtypes a shader's storage buffer is meant for, going by its declaration."""
+
+import re
+from collections.abc import Iterable, Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from ..._form import DType
+
+# Each pattern matches the scalar, vector and matrix types that are made of one dtype.
+_TYPES = {
+    "glsl": {
+        "float16": r"float16_t|f16(?:vec|mat)[234x]+",
+        "float32": r"float|(?:vec|mat)[234x]+",
+        "float64": r"double|d(?:vec|mat)[234x]+",
+        "int32": r"int|ivec[234]",
+        "uint32": r"uint|uvec[234]",
+    },
+    "wgsl": {
+        "float16": r"f16|(?:vec|mat)[234x]+h",
+        "float32": r"f32|(?:vec|mat)[234x]+f",
+        "float64": r"f64",
+        "int32": r"i32|vec[234]i",
+        "uint32": r"u32|vec[234]u",
+        "int64": r"i64",
+        "uint64": r"u64",
+    },
+}
+_PATTERNS = {
+    language: re.compile("|".join(f"(?P<{dtype}>{pattern})" for dtype, pattern in types.items()))
+    for language, types in _TYPES.items()
+}
+_WORD_VECTOR = re.compile(r"uvec[24]|vec[24](?:u|<u32>)")
+_RAW = "vectors of words"
+_REINTERPRETS = re.compile(r"\b(?:bitcast|u?intBitsToFloat|floatBitsToU?[iI]nt|(?:un)?pack[A-Za-z]*\dx\d|0[xX])")
+_TAKES_BITS = re.compile(r"<<|>>\s*+[\w(]|&\s*+\d|\b(?:extractBits|insertBits|bitfieldExtract|bitfieldInsert)\b")
+
+
+class CellTypes(NamedTuple):
+    declared: tuple[str, ...]  # the names of the dtypes that the buffer is made of
+    packed: frozenset[DType]  # those that the shader seems to keep in it on purpose, the declared ones included
+
+    def suit(self, dtype: DType) -> bool:
+        # No shader language has bfloat16, so it travels in words, as a float16 may.
+        in_words = dtype.name == "bfloat16" and np.dtype(np.uint16) in self.packed
+        return not self.declared or dtype in self.packed or in_words
+
+
+def cell_types(
+    buffers: Iterable[list[str]], named: Mapping[str, list[str]], language: str, code: str
+) -> list[CellTypes]:
+    """Each of `buffers` has the tokens of a type, `named` those of each struct and alias, and `code` is the shader."""
+    # Shaders have no 8-bit or 16-bit integers, so such cells travel in words. Nothing declares that, but a shader
+    # that does it must take the words apart. These are numpy's letters for the dtypes that its words may hold.
+    in_words = "?bBhHiIef" if _REINTERPRETS.search(code) else "?bBhHiI" if _TAKES_BITS.search(code) else ""
+    named_parts = {name: _parts(tokens, named, language) for name, tokens in named.items()}
+    results = []
+    for tokens in buffers:
+        parts = new = _parts(tokens, named, language)
+        while new := set().union(*(named_parts.get(part, ()) for part in new)) - parts:
+            parts |= new
+        declared = parts & _TYPES[language].keys()
+        # Vectors of unsigned words are the usual way to move any bytes at all.
+        packed = "?bBhHiIqQefd" if _RAW in parts else in_words if declared & {"int32", "uint32"} else ""
+        results.append(CellTypes(tuple(sorted(declared)), frozenset(map(np.dtype, [*declared, *packed]))))
+    return results
+
+
+def _parts(tokens: list[str], named: Mapping[str, list[str]], language: str) -> set[str]:
+    """The names of the dtypes, structs and aliases that a type mentions, and `_RAW` if it has vectors of words."""
+    matches = map(_PATTERNS[language].fullmatch, set(tokens))
+    parts = {match.lastgroup or "" for match in matches if match} | {token for token in tokens if token in named}
+    return parts | {_RAW} if _WORD_VECTOR.search("".join(tokens)) else parts

@@ -1,0 +1,116 @@
+"""Valid arguments for the PyTorch-named functions, `reduce_window`, `pad` and `tensor_shift`."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from ..._form import kind_of
+from .maker import FLOATS, Arguments, Maker, given, short
+
+
+def blob(m: Maker, n: int) -> tuple[list[int], list[int], dict[str, Any]]:
+    """A shape, its spatial sizes, and the keyword that says where those are."""
+    shape = m.shape(n, m.pick(2, 2, 1))
+    sizes = shape[-n:]
+    if len(shape) == n + 2 and m.sometimes(25):
+        shape[0] = 0
+    if m.sometimes(4):
+        return [*shape[: -n - 1], *sizes, shape[-n - 1]], sizes, {"channels_last": True}
+    return shape, sizes, {}
+
+
+def _geometry(m: Maker, sizes: list[int], padded: bool, dilated: bool, fits: bool = False) -> list[list[int]]:
+    """Windows, strides, padding and dilation. Unless it `fits`, a window may be longer than its axis."""
+    rows = []
+    for size in sizes:
+        k = m.window(size + (padded and not fits))
+        p = m.integer(k > size, k // 2) if padded else 0
+        d = m.integer(1, min(4, (size + 2 * p - 1) // max(k - 1, 1))) if dilated and m.sometimes(3) else 1
+        rows.append((k, m.stride(k), p, d))
+    return [list(column) for column in zip(*rows, strict=True)]
+
+
+def max_pool(n: int, m: Maker) -> Arguments:
+    shape, sizes, layout = blob(m, n)
+    k, s, p, d = _geometry(m, sizes, True, True)
+    flags = given(ceil_mode=(m.sometimes(), False), return_indices=(m.sometimes(3), False))
+    return (m.array(shape), short(k)), given(stride=(s, short(k)), padding=(p, 0), dilation=(d, 1)) | flags | layout
+
+
+def avg_pool(n: int, m: Maker) -> Arguments:
+    shape, sizes, layout = blob(m, n)
+    k, s, p, _ = _geometry(m, sizes, True, False, fits=n == 3)
+    x = m.array(shape)
+    divisor = m.pick(1, 7, 3 if x.dtype.kind in "ub" else -3) if n > 1 and m.sometimes(6) else None
+    flags = given(ceil_mode=(m.sometimes(), False), count_include_pad=(not m.sometimes(), True))
+    return (x, short(k)), given(stride=(s, short(k)), padding=(p, 0), divisor_override=(divisor, None)) | flags | layout
+
+
+def lp_pool(n: int, m: Maker) -> Arguments:
+    shape, sizes, layout = blob(m, n)
+    k, s, _, _ = _geometry(m, sizes, False, False)
+    x, p = m.array(shape, m.dtype(FLOATS), tame=True), m.pick(2, 1, 3, 4, 1.5, -2, math.inf, -math.inf)
+    return (x, p, short(k)), given(stride=(s, short(k)), ceil_mode=(m.sometimes(), False)) | layout
+
+
+def adaptive(n: int, locates: bool, m: Maker) -> Arguments:
+    shape, sizes, layout = blob(m, n)
+    counts = [
+        None if n > 1 and m.sometimes(8) else m.pick(1, m.integer(1, 7), m.integer(1, size + 3)) for size in sizes
+    ]
+    return (m.array(shape), short(counts)), given(return_indices=(locates and m.sometimes(3), False)) | layout
+
+
+def max_unpool(n: int, m: Maker) -> Arguments:
+    shape, sizes, layout = blob(m, n)
+    k = [m.integer(1, 3) for _ in sizes]
+    s, p = [m.integer(1, 3) for _ in sizes], [m.integer(0, (each - 1) // 2) for each in k]
+    out = [(size - 1) * stride + window - 2 * pad for size, window, stride, pad in zip(sizes, k, s, p, strict=True)]
+    if m.sometimes(3):
+        out = [size + m.integer(0, stride - 1) for size, stride in zip(out, s, strict=True)]
+        layout["output_size"] = tuple(out)
+    indices = np.random.default_rng(m.integer(0, 99)).integers(0, math.prod(out), shape)
+    return (m.array(shape), indices, short(k)), given(stride=(s, short(k)), padding=(p, 0)) | layout
+
+
+def global_pool(m: Maker) -> Arguments:
+    return (m.array(m.shape(m.pick(2, 1, 3), 2)),), given(channels_last=(m.sometimes(3), False))
+
+
+def reduce_window(m: Maker) -> Arguments:
+    x, op = m.array(m.shape(m.pick(1, 2, 2, 3, 4, 5))), m.pick("max", "min", "sum", "mean")
+    axes = [axis for axis in range(x.ndim) if not m.sometimes(3)] or [x.ndim - 1]
+    axes = axes[:: m.pick(1, -1)]
+    # An integer mean of no cells is an error.
+    gapless, rows = op == "mean" and kind_of(x.dtype) != "f", []
+    for axis in axes:
+        size = x.shape[axis]
+        k = m.window(size + 2)
+        d = m.pick(1, 1, 1, 2, 3) if not gapless or size >= 3 else 1
+        extent = (k - 1) * d + 1
+        most = extent - 1 if gapless else min(extent + 1, 40 // len(axes))
+        low = m.integer(0, most) if m.sometimes() else 0
+        high = max(m.integer(0, most) if m.sometimes() else 0, extent - size - low)
+        rows.append((k, m.stride(k), (low, high), d))
+    windows, s, padding, dilation = (list(column) for column in zip(*rows, strict=True))
+    pads = "same" if m.sometimes(6) else tuple(padding) if any(map(any, padding)) else 0
+    options = given(stride=(s, short(windows)), padding=(pads, 0), dilation=(dilation, 1))
+    return (x, op, tuple(windows)), options | given(axes=(tuple(axes), tuple(range(x.ndim - len(axes), x.ndim))))
+
+
+def pad(m: Maker) -> Arguments:
+    x, widths = m.array(m.shape(m.pick(1, 2, 3, 4))), []
+    for size in x.shape:
+        most = min(3 * size, 20) if x.ndim < 3 and m.sometimes(4) else 3
+        low = -m.integer(0, size - 1) if m.sometimes(6) else m.integer(0, most)
+        widths.append((low, -m.integer(0, size - 1 + min(low, 0)) if m.sometimes(6) else m.integer(0, most)))
+    mode = m.pick("constant", "edge", "reflect", "symmetric", "wrap")
+    constant = m.pick(0, 1, (1, 0), tuple((i % 2, 7) for i in range(x.ndim))) if mode == "constant" else 0
+    return (x, tuple(widths)), given(mode=(mode, "constant"), constant_values=(constant, 0))
+
+
+def tensor_shift(m: Maker) -> Arguments:
+    x = m.array(m.shape(m.pick(1, 2, 2, 3)))
+    pad = m.integer(0, m.pick(min(x.shape[-1], 9), x.shape[-1]))
+    return (x, pad), given(width=(m.integer(0, x.shape[-1] - pad) if m.sometimes() else None, None))
