@@ -14,7 +14,7 @@ import pytest
 
 import wgpool
 from wgpool import ndimage, reference
-from wgpool._execute import overwrite
+from wgpool._execute import overwrite, temporary_file
 from wgpool.testing._fuzz import TINY_LIMITS
 
 from .support import ROOT, needs, noise, posix_only

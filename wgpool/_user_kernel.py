@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from ._errors import ShaderError, WgpoolError, named
-from ._execute.mode import mode
+from ._execute.mode import Planned, mode
 from ._execute.operands import common_device
 from ._execute.sharing import overlap
 from ._form import supported
@@ -18,7 +18,6 @@ from ._frontend.array import Array
 from ._gpu.adapters import STORAGE_BUFFERS
 from ._gpu.batch import is_loss
 from ._gpu.runtime import Runtime
-from ._inspect.explain import PlannedKernel
 from ._program import PARAMS_BYTES, Binding, Dispatch, Limits, Program, Shader, Step, round_up
 from ._shaders.deep_stack import call_on_deep_stack
 from ._shaders.loader.source import Source
@@ -134,7 +133,8 @@ class Kernel(Shown):
         if (planned := mode.get().planned) is not None:
             dispatch = self._dispatch(shader, arrays, runtime, params, (x, y, z))
             self._warn_of_misreading(arrays)
-            planned.append(PlannedKernel(dispatch, [array._form for array in arrays], device))
+            forms = [array._form for array in arrays]
+            planned.append(Planned("Kernel", device, Program((Step((), dispatch, ()),)), forms, (), "kernel"))
             return
         self._last_shader = shader
         with runtime.lock, runtime:

@@ -15,14 +15,13 @@ from .._form import NDArray
 from .._gpu import adapters
 from .._gpu.device import Device, has_usable_adapter, resolve
 from .._host import is_dask, unmasked
-from .._primitives.window.nodes import Reduce
 from .._store import Store
-from .host import run_on_host
-from .lazy import on_dask
+from .dask_schedule import on_dask
 from .mode import mode
 from .operands import check_in_place, checked_outs, common_device
-from .overwrite import fill_safely
+from .overwrite import written_safely
 from .plans import Prepared
+from .routes import Whole, choose_route, follow
 from .storage import Resident
 from .stream import Streaming
 
@@ -52,7 +51,7 @@ def execute(
     if any(map(is_dask, inputs)):
         if options.device is not None or options.out is not None:
             raise TypeError("a Dask array takes neither device nor out: each worker opens its own device")
-        if prepared.in_place or any(isinstance(node, Reduce) and node.locates for node, _, _ in prepared.graph.steps):
+        if prepared.in_place:
             raise TypeError("this call does not take a Dask array; compute it first")
         return on_dask(prepared.graph, inputs, mode.get().family)
     outs, delivered = [], prepared.results[: len(prepared.results) - options.kept]
@@ -61,19 +60,27 @@ def execute(
     if prepared.in_place:
         check_in_place(given[0], inputs[0])
         outs = [] if isinstance(inputs[0], Resident) else [inputs[0]]
-    device, kept = common_device([*inputs, *outs], options.device), []
-
-    def fill(outs: list[Any]) -> list[Any]:
-        if not delivered:
-            return []
+    device = common_device([*inputs, *outs], options.device)
+    if not delivered:
+        return []
+    with written_safely(given, inputs, outs, options.streaming) as sinks:
         if device is None and lacks_adapter():
-            return _filled(outs, on_cpu(*(unmasked(x).copy() if prepared.in_place else unmasked(x) for x in inputs)))
-        results = run_on_host(prepared, inputs, outs, resolve(device), options.streaming, options.name, options.kept)
-        kept.extend(results[len(delivered) :])
-        return results[: len(delivered)]
-
-    results = fill_safely(fill, given, inputs, outs, options.streaming)
-    return [given[0]] if prepared.in_place else [*(x.source if isinstance(x, Store) else x for x in results), *kept]
+            results = _filled(
+                sinks, on_cpu(*(unmasked(x).copy() if prepared.in_place else unmasked(x) for x in inputs))
+            )
+        else:
+            device = resolve(device)
+            route = (
+                Whole(prepared, device)
+                if options.kept
+                else choose_route(prepared, inputs, sinks, device, options.streaming)
+            )
+            results = follow(options.name, route, inputs, sinks, options.kept)
+    # A sink may have been a temporary stand-in for its out.
+    results[: len(sinks)] = [
+        out if found is sink else found for found, sink, out in zip(results, sinks, outs, strict=False)
+    ]
+    return [given[0]] if prepared.in_place else [x.source if isinstance(x, Store) else x for x in results]
 
 
 def _filled(outs: list[Any], results: Sequence[NDArray]) -> list[Any]:
@@ -81,7 +88,7 @@ def _filled(outs: list[Any], results: Sequence[NDArray]) -> list[Any]:
         return list(results)
     for out, result in zip(outs, results, strict=True):
         out[...] = result
-    return outs
+    return list(outs)
 
 
 def lacks_adapter() -> bool:

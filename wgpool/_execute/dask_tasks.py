@@ -23,9 +23,9 @@ from .._ir.graph import Graph
 from .._ir.window import Box, Region, shape_of
 from .._store import as_declared
 from .._tiling.regions import Needs
-from .host import run_on_host
 from .mode import changed
 from .plans import prepare
+from .routes import choose_route, follow
 from .stores import index, turned
 
 # A tile takes a whole chunk if it needs at least this share of it, or if the rest has so few bytes that sending
@@ -69,7 +69,8 @@ class _Tile:
         ]
         orders = [sorted(range(x.ndim), key=lambda i: -abs(x.strides[i])) for x in inputs]
         with changed(family=self.family, planned=None):
-            results = run_on_host(prepare(needs.cut(orders=orders).graph), inputs, [], resolve(None))
+            route = choose_route(prepare(needs.cut(orders=orders).graph), inputs, [], resolve(None), None)
+            results = follow("chunk", route, inputs, [])
         return results[0] if len(results) == 1 else results
 
 

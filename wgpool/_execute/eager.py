@@ -6,13 +6,9 @@ from typing import Any
 import numpy as np
 
 from .._ir.graph import Graph, Value
-from .mode import mode
-from .plans import PlanCache, Prepared, clock
-from .resident import Planned, run
+from .plans import PLANS, Prepared
+from .resident import run_or_print
 from .storage import Resident
-
-MAX_PREPARED = 512
-_prepared = PlanCache(MAX_PREPARED)
 
 
 def computed(name: str, function: Callable[..., Value], operands: Sequence[Any]) -> Any:
@@ -32,14 +28,8 @@ def computed(name: str, function: Callable[..., Value], operands: Sequence[Any])
     for x in arrays:
         if x._device is not device:
             raise ValueError("the arrays are on different devices; move one with to_device")
-    if (prepared := _prepared.entries.get(key)) is None:
-        prepared = _prepared.keep(key, Prepared(_traced(function, operands)))
-    prepared.last_used = next(clock)
-    program = prepared.program(device, "auto")
-    if (planned := mode.get().planned) is not None:
-        planned.append(Planned(name, prepared, program, device))
-        return arrays[0]._of(device, prepared.results[0], None)
-    return run(prepared, program, arrays)[0]
+    prepared = PLANS.get(key) or PLANS.keep(key, Prepared(_traced(function, operands)))
+    return run_or_print(name, prepared, arrays, (), "auto")[0]
 
 
 def _traced(function: Callable[..., Value], operands: Sequence[Any]) -> Graph:

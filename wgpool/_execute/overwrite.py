@@ -1,8 +1,9 @@
 """Fills outputs that may be the input, so that no failure leaves the caller with neither input nor result."""
 
+import contextlib
 import itertools
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -19,31 +20,26 @@ from .stream import DEFAULT_BUDGET, LEAST_BYTES, Streaming
 from .temporary_file import SpareFile
 
 
-def fill_safely(
-    fill: Callable[[list[Any]], list[Any]],
-    given: Sequence[Any],
-    inputs: Sequence[Any],
-    outs: list[Any],
-    streaming: Streaming | None = None,
-) -> list[Any]:
-    """Returns `fill(outs)`, but an out that may share cells with an input is written only once all results exist.
+@contextlib.contextmanager
+def written_safely(
+    given: Sequence[Any], inputs: Sequence[Any], outs: list[Any], streaming: Streaming | None
+) -> Iterator[list[Any]]:
+    """Gives the arrays to fill. An out that may share cells with an input has a stand-in, which is copied at the end.
 
     `given` holds the inputs as the caller passed them, and `inputs` what they were converted to.
     """
-    if not outs or mode.get().planned is not None:
-        return fill(outs)
-    sources = list(map(_source, given, inputs))
+    sources = list(map(_source, given, inputs)) if outs and mode.get().planned is None else []
     risky = [i for i, out in enumerate(outs) if not all(distinct(out, source) for source in sources)]
     if not risky:
-        return fill(outs)
-
+        yield outs
+        return
     spares: dict[int, Any] = {}
     started = finished = False
     try:
         with interrupt_deferred():
             for i in risky:
                 spares[i] = _spare(outs[i], streaming)
-        fill([spares.get(i, out) for i, out in enumerate(outs)])
+        yield [spares.get(i, out) for i, out in enumerate(outs)]
         with interrupt_deferred(), termination_deferred() as terminated:
             for spare in spares.values():
                 if isinstance(spare, SpareFile):
@@ -65,7 +61,6 @@ def fill_safely(
                     "Delete that file when you no longer need it."
                 )
         raise
-    return outs
 
 
 def _release(spares: dict[int, Any], keep: bool) -> dict[int, str]:

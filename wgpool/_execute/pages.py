@@ -24,12 +24,14 @@ STEP_BYTES = 4 << 20
 THREADS = MAX_COPIERS // 2
 # Linux's MADV_POPULATE_WRITE changes no contents, so it may race with a download. Before 5.14 it just fails.
 POPULATE = 23
+UNCLAIMED = contextlib.nullcontext()
 
 
 @contextlib.contextmanager
-def claimed(outs: Sequence[NDArray]) -> Iterator[None]:
+def claimed(outs: Sequence[Any]) -> Iterator[None]:
     """During the block, spare cores ask for the pages of those arrays that are large and have their own memory."""
     threads = min(THREADS, _threads.cores() // 2) if sys.platform == "linux" else 0
+    outs = [out for out in outs if isinstance(out, np.ndarray)]
     owners = [out.base if isinstance(out.base, np.ndarray) and out.base.nbytes == out.nbytes else out for out in outs]
     large = [owner for owner in owners if owner.flags.owndata and owner.nbytes >= LEAST_BYTES]
     if threads < 2 or not large:

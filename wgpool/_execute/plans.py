@@ -7,51 +7,36 @@ from typing import Any
 from .._gpu.device import Device
 from .._ir.graph import Graph
 from .._plan.lower import lower
-from .._primitives.window.user_code import check_user_code
 from .._program import Limits, Program
 
-MAX_BYTES = 64 << 20
+MAX_PLANS, MAX_BYTES = 2048, 64 << 20
 # What the Python objects of an entry, or of one step of a program, take at most, apart from their bytes and text.
 ENTRY_BYTES = 4096
 STEP_BYTES = 1024
 
-clock = itertools.count()
+_clock = itertools.count()
 
 
 class Prepared:
     """A graph, with its program for each kind of device that has run it."""
-
-    __slots__ = (
-        "cache",
-        "graph",
-        "host_bytes",
-        "in_place",
-        "inputs",
-        "last_used",
-        "nbytes",
-        "programs",
-        "read_bytes",
-        "results",
-        "route",
-        "strips",
-    )
 
     def __init__(self, graph: Graph) -> None:
         self.graph, self.inputs, self.results, self.in_place = graph, graph.inputs, graph.results, graph.in_place
         self.nbytes = 0 if self.in_place else sum(form.nbytes for form in self.results)
         self.read_bytes = sum(form.nbytes for form in self.inputs)
         self.programs: dict[tuple[Limits, str], Program] = {}
-        self.route: tuple[Any, Any] = None, None  # how it was last cut up for the host, and what that depended on
-        self.strips: dict[tuple[Limits, str, int], list[Any]] = {}  # the parts of a pipeline, by their number too
+        self.schedule: tuple[Any, Any] = None, None  # the settings of the last stream, and its schedule
+        self.strips: dict[tuple[Limits, str, int], list[Any]] = {}  # by the number of strips too
         self.cache: PlanCache | None = None
         self.host_bytes = 0  # what keeping this costs
-        self.last_used = next(clock)
+        self.last_used = next(_clock)
 
     def program(self, device: Device, family: str, limits: Limits | None = None) -> Program:
         key = limits or device._runtime.limits, family
         if (program := self.programs.get(key)) is None:
             program = lower(self.graph, *key)
-            check_user_code(self.graph, device)
+            for node, _, _ in self.graph.steps:
+                node.check_code(key[0], device._runtime.compile_error)
             self.programs[key] = program
             self.charge(_host_bytes(program))
         return program
@@ -70,19 +55,18 @@ class Prepared:
 class PlanCache:
     """Forgets the least recently used plans when they are too many or too large.
 
-    Whoever finds a plan in `entries` sets its `last_used` from `clock`, which is quicker than reordering
-    a dict. There is no lock and no running total, so neither threads nor Ctrl-C can leave it in disorder.
+    A plan is stamped when it is used, which is quicker than reordering a dict. There is no lock and no running total,
+    so neither threads nor Ctrl-C can leave the cache in disorder.
     """
 
     def __init__(self, most: int) -> None:
         self.most = most
         self.entries: dict[Any, Prepared] = {}
 
-    def __len__(self) -> int:
-        return len(self.entries)
-
-    def clear(self) -> None:
-        self.entries.clear()
+    def get(self, key: Any) -> Prepared | None:
+        if prepared := self.entries.get(key):
+            prepared.last_used = next(_clock)
+        return prepared
 
     def keep(self, key: Any, prepared: Prepared, key_bytes: int = 0) -> Prepared:
         prepared.cache = self
@@ -106,17 +90,13 @@ class PlanCache:
             count, total = count - 1, total - each.host_bytes
 
 
-class _GraphCache(PlanCache):
+# Calls, operators and fused functions each have keys of their own kind.
+PLANS = PlanCache(MAX_PLANS)
+
+
+def prepare(graph: Graph) -> Prepared:
     """Finds a plan by its graph: for tiles, gradients, and calls whose arguments cannot be a key."""
-
-    def __call__(self, graph: Graph) -> Prepared:
-        if (prepared := self.entries.get(graph)) is None:
-            return self.keep(graph, Prepared(graph))
-        prepared.last_used = next(clock)
-        return prepared
-
-
-prepare = _GraphCache(512)
+    return PLANS.get(graph) or PLANS.keep(graph, Prepared(graph))
 
 
 def _host_bytes(program: Program) -> int:

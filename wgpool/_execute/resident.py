@@ -1,31 +1,16 @@
 """Runs graphs on arrays that are on a device."""
 
 from collections.abc import Callable, Sequence
-from typing import NamedTuple, TypeVar
+from typing import TypeVar
 
-from .._form import Form
-from .._gpu.device import Device
 from .._ir.graph import Graph, Value
 from .._primitives.copy.nodes import Reorder
 from .._program import Program
-from .mode import mode
+from .mode import Planned, mode
 from .plans import Prepared, prepare
 from .storage import Resident
 
 R = TypeVar("R", bound=Resident)
-
-
-class Planned(NamedTuple):
-    """A call that `explain` caught."""
-
-    name: str
-    prepared: Prepared
-    program: Program
-    device: Device
-    on_host: bool = False
-    tiles: int = 1  # that stream through the device; `prepared` is then the first of them
-    rereads: float = 1.0  # how often all those tiles together read the input
-    strips: int = 1  # that overlap with the transfers; `prepared` is the whole call, and `program` has all their steps
 
 
 def run(prepared: Prepared, program: Program, inputs: Sequence[R], outs: Sequence[R | None] = ()) -> list[R]:
@@ -52,20 +37,22 @@ def run(prepared: Prepared, program: Program, inputs: Sequence[R], outs: Sequenc
     return results
 
 
+def run_or_print(
+    name: str, prepared: Prepared, inputs: Sequence[R], outs: Sequence[R | None] = (), family: str = ""
+) -> list[R]:
+    """The route of arrays that are all on one device. The `family` of kernels is by default that of `use_kernels`."""
+    (forced, planned), device = mode.get(), inputs[0]._device
+    program = prepared.program(device, family or forced)
+    if planned is None:
+        return run(prepared, program, inputs, outs)
+    planned.append(Planned(name, device, program, prepared.inputs, prepared.results))
+    return [inputs[0]._of(device, form, None) for form in prepared.results]
+
+
 def transformed(name: str, function: Callable[[Value], Value], x: R, out: R | None = None) -> R:
     """Runs the graph of a function on one array, with whichever kernels suit it."""
-    prepared = prepare(Graph.trace(function, x._form))
-    program = prepared.program(x._device, "auto")
-    if (planned := mode.get().planned) is not None:
-        planned.append(Planned(name, prepared, program, x._device))
-        return x._of(x._device, prepared.results[0], None)
-    return run(prepared, program, [x], [out])[0]
+    return run_or_print(name, prepare(Graph.trace(function, x._form)), [x], [out], "auto")[0]
 
 
 def copy_into(source: R, sink: R) -> R:
     return transformed("copy", Reorder(sink._form.order), source, sink)
-
-
-def without_contents(device: Device, forms: Sequence[Form]) -> list[Resident]:
-    """The results of a call that `explain` caught."""
-    return [Resident._of(device, form, None) for form in forms]

@@ -13,10 +13,11 @@ from .._gpu import transfer
 from .._gpu.device import Device
 from .._interrupts import interrupt_deferred
 from .._ir.window import Box
-from .._tiling.schedule import Schedule, Stage, schedule
+from .._tiling.stream_schedule import Schedule, Stage, schedule
 from .._tiling.tile_choice import Setting
+from .mode import Planned, mode
 from .plans import Prepared, prepare
-from .resident import Planned, run
+from .resident import run
 from .storage import Resident
 from .stores import Writer, chunks_of, index, read_tile
 from .temporary_file import SpareFile
@@ -44,47 +45,52 @@ def streaming(memory_budget: Any, progress: Any) -> Streaming | None:
 
 
 class Stream:
-    def __init__(
-        self, prepared: Prepared, stores: Sequence[Any], device: Device, family: str, budget: int | None
-    ) -> None:
-        """`stores` are the inputs and then the outputs, which `explain` may leave out."""
-        self.stores, self.device, count = list(stores), device, len(prepared.inputs)
+    """The route in tiles."""
+
+    def __init__(self, prepared: Prepared, stores: Sequence[Any], device: Device, streaming: Streaming) -> None:
+        """`stores` are the inputs, and then the outputs unless those are still to be allocated."""
+        self.prepared, self.device, (budget, self.progress) = prepared, device, streaming
+        count, family = len(prepared.inputs), mode.get().family
         chunks = [chunks_of(store, written=i >= count) for i, store in enumerate(stores)]
         chunks += [None] * (count + len(prepared.results) - len(chunks))
         limits, total = device._runtime.limits, budget or DEFAULT_BUDGET
         limits = limits._replace(sort_bytes=min(limits.sort_bytes, total // SORT_SHARE))
         self.setting = Setting(limits, family, total, min(_threads.cores(), transfer.MAX_THREADS))
-        key, (last_key, found) = (self.setting, chunks, budget), prepared.route
+        key, (last_key, found) = (self.setting, chunks, budget), prepared.schedule
         if key != last_key:
-            prepared.route = key, (found := schedule(prepared.graph, chunks, self.setting, strict=budget is not None))
+            prepared.schedule = (
+                key,
+                (found := schedule(prepared.graph, chunks, self.setting, strict=budget is not None)),
+            )
         self.schedule: Schedule = found
 
-    def planned(self, name: str) -> Iterator[Planned]:
+    def planned(self, name: str, inputs: Sequence[Any]) -> Iterator[Planned]:
         for tiles, _, _ in self.schedule.stages:
             first = prepare(tiles.grid.needs(next(tiles.boxes())).cut().graph)
             program = first.program(self.device, self.setting.family, self.setting.limits)
-            yield Planned(name, first, program, self.device, True, tiles.count, tiles.rereads)
+            yield Planned(name, self.device, program, first.inputs, first.results, "tiles", tiles.count, tiles.rereads)
 
-    def run(self, progress: bool) -> None:
-        stages, room = self.schedule.stages, self.setting.budget // TEMPORARY_SHARE
+    def run(self, inputs: Sequence[Any], outs: Sequence[Any]) -> Sequence[Resident]:
+        stores, stages, room = [*inputs, *outs], self.schedule.stages, self.setting.budget // TEMPORARY_SHARE
         with (
-            progress_bar(sum(stage.tiles.count for stage in stages), progress) as advance,
+            progress_bar(sum(stage.tiles.count for stage in stages), self.progress) as advance,
             contextlib.ExitStack() as files,
         ):
             for form in self.schedule.temporaries:
                 if form.nbytes <= max(room, 4096):
-                    self.stores.append(form.empty())
+                    stores.append(form.empty())
                     room -= form.nbytes
                     continue
                 with interrupt_deferred():
-                    self.stores.append(file := SpareFile(form.shape, form.dtype))
+                    stores.append(file := SpareFile(form.shape, form.dtype))
                     files.callback(file.close, keep=False)
             for stage in stages:
-                self._run_stage(stage, advance)
+                self._run_stage(stage, stores, advance)
+        return []
 
-    def _run_stage(self, stage: Stage, advance: Callable[[], Any]) -> None:
+    def _run_stage(self, stage: Stage, stores: Sequence[Any], advance: Callable[[], Any]) -> None:
         grid, device, (limits, family, budget, threads) = stage.tiles.grid, self.device, self.setting
-        sources, sinks = ([self.stores[i] for i in numbers] for numbers in (stage.sources, stage.sinks))
+        sources, sinks = ([stores[i] for i in numbers] for numbers in (stage.sources, stage.sinks))
         writers = [Writer(sink, form.dtype) for sink, form in zip(sinks, grid.graph.results, strict=True)]
         threads = min(threads, stage.tiles.count, budget // max(stage.tiles.nbytes, 1))
         copiers = 1 if threads > 1 else transfer.MAX_THREADS

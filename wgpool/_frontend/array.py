@@ -8,7 +8,6 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from .._errors import WgpoolError, add_name, named
-from .._execute import textures
 from .._execute.eager import computed
 from .._execute.resident import copy_into, transformed
 from .._execute.storage import Resident
@@ -23,6 +22,7 @@ from .._primitives.copy.indexing import new_shape
 from .._primitives.copy.nodes import Reorder
 from .._program import round_up
 from .._shown import Shown
+from . import textures
 from .operators import Operators
 
 # numpy's functions that need no cells, and those that would write into a download, where the change would be lost.

@@ -13,7 +13,7 @@ from .._errors import add_name
 from .._execute.call import Options, execute
 from .._execute.mode import changed
 from .._execute.operands import operand
-from .._execute.plans import PlanCache, Prepared, clock, prepare
+from .._execute.plans import PLANS, Prepared, prepare
 from .._execute.stream import streaming
 from .._form import Form, NDArray
 from .._gpu.device import Device
@@ -23,11 +23,8 @@ from .array import Array, as_public
 from .operation import RUN_OPTIONS, is_plain
 from .traced import Trace, Traced, trace_of
 
-MAX_TRACES = 256
 MAX_NESTING = 8
 _RUN_OPTIONS = [each.name for each in RUN_OPTIONS]
-
-_traces = PlanCache(MAX_TRACES)
 
 
 class _Slot(NamedTuple):
@@ -43,7 +40,6 @@ class _Fused:
 
 
 class _Traced(Prepared):
-    __slots__ = ("captured", "returned")
     captured: list[Any]
     returned: Any  # what the function returned, with a slot for each array
 
@@ -179,14 +175,13 @@ def _plan(fused: _Fused, arguments: Any, forms: tuple[Form, ...]) -> _Traced:
         # Such an argument can change unseen, so the function is traced again.
         return _trace(fused.fn, arguments, forms)
     key = fused, forms, pickle.dumps(arguments)
-    if not isinstance(kept := _traces.entries.get(key), _Traced):
+    if not isinstance(kept := PLANS.get(key), _Traced):
         kept = _trace(fused.fn, arguments, forms)
         # An array that the function made while it was traced lives only in the plan.
         held = sum(
             x.nbytes for x in kept.captured if isinstance(x, np.ndarray | Array) and not isinstance(x, np.memmap)
         )
-        _traces.keep(key, kept, len(key[2]) + held)
-    kept.last_used = next(clock)
+        PLANS.keep(key, kept, len(key[2]) + held)
     return kept
 
 

@@ -15,11 +15,10 @@ import numpy as np
 from .._errors import add_name
 from .._execute.call import Options, execute
 from .._execute.masked import as_plain, execute_masked, nodata_for, with_its_mask
-from .._execute.mode import mode
 from .._execute.operands import operand
-from .._execute.plans import PlanCache, Prepared, clock, prepare
-from .._execute.resident import run
-from .._execute.storage import Resident
+from .._execute.plans import PLANS, Prepared, prepare
+from .._execute.resident import run_or_print
+from .._execute.routes import Whole, follow
 from .._execute.stream import Streaming, streaming
 from .._form import Form, NDArray, is_scalar, supported
 from .._gpu.device import Device, has_usable_adapter, resolve
@@ -33,8 +32,6 @@ from .missing import STAND_IN, CannotLeaveOutError
 from .reducer import Reducer
 from .traced import Trace, Traced, trace_of
 
-MAX_PREPARED = 1024
-_prepared = PlanCache(MAX_PREPARED)
 _UNLABELLED = Array, np.ndarray
 
 # The keywords that every public function has beside its translator's. `help(wgpool)` describes them.
@@ -123,14 +120,13 @@ class Operation:
             key = self, forms, pickle.dumps((args, kwargs)), masks
         except Exception:
             return prepare(self._trace(forms, args, kwargs, masks))
-        if (prepared := _prepared.entries.get(key)) is not None:
-            prepared.last_used = next(clock)
+        if prepared := PLANS.get(key):
             return prepared
         graph = self._trace(forms, args, kwargs, masks)
         if not is_plain((args, kwargs)):
             # Such an argument can change while its pickle does not, so it is read again at each call.
             return prepare(graph)
-        return _prepared.keep(key, Prepared(graph), len(key[2]))
+        return PLANS.keep(key, Prepared(graph), len(key[2]))
 
     def _trace(
         self, forms: tuple[Form, ...], args: tuple[Any, ...], kwargs: dict[str, Any], masks: bool | None = None
@@ -192,20 +188,15 @@ class Operation:
         stream: Streaming | None = None,
     ) -> list[Any]:
         """Takes the fields of a `Request`."""
-        family, planned = mode.get()
         # One array that is on the device, or small, needs none of the questions that `execute` asks.
-        if len(arrays) == 1 and out is None and planned is None:
+        if len(arrays) == 1 and out is None:
             (x,) = arrays
             if type(x) is Array and device is None:
-                prepared = self.prepare((x._form,), args, kwargs)
-                return run(prepared, prepared.program(x._device, family), arrays)
+                return run_or_print(self.name, self.prepare((x._form,), args, kwargs), arrays)
             if type(x) is np.ndarray and x.nbytes <= SMALL_BYTES and stream is None:
-                prepared = self.prepare((form := Form.of_host(x),), args, kwargs)
+                prepared = self.prepare((Form.of_host(x),), args, kwargs)
                 if 0 < prepared.nbytes <= SMALL_BYTES and (device is not None or has_usable_adapter()):
-                    program = prepared.program(device := resolve(device), family)
-                    return [
-                        each._downloaded() for each in run(prepared, program, [Resident._uploaded(x, form, device)])
-                    ]
+                    return list(map(as_public, follow(self.name, Whole(prepared, resolve(device)), arrays, [])))
         if trace := trace_of(arrays):
             return self._add_to(trace, Request(arrays, args, kwargs, device, out, stream))
         converted = arrays

@@ -11,6 +11,7 @@ from numpy.typing import DTypeLike
 from .._errors import named
 from .._form import DType, is_real, is_scalar, supported
 from .._ir.graph import Value
+from .._primitives.arg_extreme import arg_extreme
 from .._primitives.copy import indexing
 from .._primitives.copy.complex_views import parts
 from .._primitives.copy.nodes import Reorder, reshape, transpose
@@ -18,6 +19,7 @@ from .._primitives.map.elementwise import apply
 from .._primitives.map.node import as_dtype, cast
 from .._primitives.map.promotion import Operand
 from .._primitives.window.aggregates import aggregate
+from .arguments import flag
 
 Axes: TypeAlias = int | Sequence[int] | None
 
@@ -254,6 +256,20 @@ class Operators:
     def all(self, axis: Axes = None, *, keepdims: bool = False) -> Self:
         """Whether no cell is zero, over some axes or by default all."""
         return self._aggregate("all", axis, keepdims)
+
+    def argmax(self, axis: int | None = None, *, keepdims: bool = False) -> Self:
+        """The int64 index of the first maximum or NaN along an axis, by default in the flattened array."""
+        return self._arg_extreme("argmax", axis, keepdims)
+
+    def argmin(self, axis: int | None = None, *, keepdims: bool = False) -> Self:
+        """The int64 index of the first minimum or NaN along an axis, by default in the flattened array."""
+        return self._arg_extreme("argmin", axis, keepdims)
+
+    def _arg_extreme(self, op: str, axis: Any, keepdims: Any) -> Self:
+        with named(f"Array.{op}"):
+            number = None if axis is None else indexing.axis_number(axis, len(self.shape))
+            settings = op == "argmin", number, flag("keepdims", keepdims)
+        return self._compute(op, Configured(arg_extreme, settings), self)
 
     def _aggregate(self, op: str, axis: Axes, keepdims: Any, dtype: DTypeLike | None = None, ddof: Any = 0) -> Self:
         ndim = len(self.shape)

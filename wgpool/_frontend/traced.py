@@ -151,6 +151,8 @@ def _join(join: Callable[[Sequence[Value], Any], Value]) -> Callable[..., Traced
 
 NUMPY_FUNCTIONS: dict[Any, Callable[..., Any]] = {
     **{getattr(np, name): _method(name) for name in ("sum", "mean", "min", "max", "var", "std", "any", "all", "copy")},
+    np.argmin: _method("argmin"),
+    np.argmax: _method("argmax"),
     np.amin: _method("min"),
     np.amax: _method("max"),
     np.transpose: lambda a, axes=None: a.T if axes is None else a.transpose(axes),

@@ -11,6 +11,7 @@ from typing import Any
 from .._errors import OutOfMemoryError, WgpoolError
 from .._interrupts import interrupt_deferred
 from .._program import Limits
+from .._shaders.deep_stack import call_on_deep_stack
 from . import adapters, native
 from .batch import Batch, DroppedWorkError, is_loss, one_line
 from .buffers import BufferPool
@@ -51,6 +52,7 @@ class Runtime:
         if gpu.adapter.info["backend_type"] == "Metal":
             self.dispatcher.start_tally()
         _runtimes.add(self)
+        self._compiled: set[int] = set()  # the hashes of the texts that `compile_error` has passed
 
     def __enter__(self) -> None:
         if self.ended:
@@ -85,6 +87,20 @@ class Runtime:
                         self.pool.collect(audit=True)
                 finally:
                     self.lock.release()
+
+    def compile_error(self, wgsl: str) -> str:
+        """The compiler's message for a shader, or "" if it has none."""
+        with self.lock, self:
+            if hash(wgsl) in self._compiled:
+                return ""
+            try:
+                call_on_deep_stack(lambda: self.gpu.create_shader_module(code=wgsl))
+            except Exception as error:
+                if not type(error).__module__.startswith("wgpu") or is_loss(error):
+                    raise
+                return str(error)
+            self._compiled.add(hash(wgsl))
+            return ""
 
     def record(self, recorder: Recorder | None) -> None:
         self.recorder = self.dispatcher.timer = recorder

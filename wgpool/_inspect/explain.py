@@ -5,68 +5,125 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
-from .._execute.mode import changed
-from .._execute.resident import Planned
+from .._execute.mode import Planned, changed
 from .._form import Form
-from .._gpu.device import Device
 from .._host import is_dask
 from .._program import Dispatch
 from .._shown import Shown
 
 
-class PlannedKernel(NamedTuple):
-    """A call of a user's `Kernel` that `explain` caught."""
-
-    dispatch: Dispatch
-    arrays: list[Form]
-    device: Device
-
-
 class KernelPlan(NamedTuple):
-    name: str
-    passes: int
+    """Consecutive dispatches of one kernel."""
+
+    name: str  # that of its shader's file
+    stage: str  # the step of a fused function that it belongs to, if any
+    dispatches: int
     workgroups: int
     nbytes: int
 
-
-class CallPlan(NamedTuple):
-    name: str
-    adapter: str
-    facts: list[str]
-    kernels: list[KernelPlan]
-    total: str
+    @property
+    def title(self) -> str:
+        return f"{self.name} ({self.stage})" if self.stage else self.name
 
 
-class Explanation(Shown, str):
-    """Plain text, which shows as itself at a prompt and as tables in a notebook."""
+class CallPlan:
+    """The plan of one call, or of one pass of a stream. With tiles, the kernels and bytes are the first tile's."""
 
-    __slots__ = ("calls", "shaders", "summary")
-    calls: list[CallPlan]
-    shaders: list[tuple[str, str]]  # the name and the text of each
-    summary: str  # the text without the shaders
+    def __init__(self, planned: Planned) -> None:
+        self._planned = planned
+        self.name, self.adapter, self.route = planned.name, planned.device.adapter.summary, planned.route
+        self.pieces, self.rereads, self.scratch_bytes = planned.pieces, planned.rereads, planned.program.scratch_bytes
+        self.kernels: list[KernelPlan] = []
+        # A kernel that works in place reads and writes each byte that it binds.
+        visits = 1 if planned.program.results or self.route in ("strips", "kernel") else 2
+        for (name, stage), group in itertools.groupby(self._dispatches, lambda each: (each.shader.name, each.stage)):
+            dispatches = list(group)
+            workgroups = sum(math.prod(each.grid) for each in dispatches)
+            bound = sum(binding.size for each in dispatches for binding in each.bindings)
+            self.kernels.append(KernelPlan(name, stage, len(dispatches), workgroups, visits * bound))
+
+    @property
+    def _dispatches(self) -> list[Dispatch]:
+        return [step.dispatch for step in self._planned.program.steps]
+
+    def _facts(self) -> Iterator[str]:
+        inputs, results = self._planned.inputs, self._planned.results
+        if self.route == "kernel":
+            yield from _kernel_facts(self._dispatches[0], inputs)
+            return
+        if self.route == "tiles" and self.pieces > 1:
+            yield f"streams from the host in {self.pieces:,} tiles, of which this is the first"
+        if self.rereads > 1.005:
+            yield f"with their halos, the tiles read the input about {self.rereads:.2f} times"
+        yield f"{_arrays(inputs)} -> {_arrays(results)}"
+        if self.route == "strips":
+            yield f"runs in {self.pieces} strips, so that its upload, kernels and download overlap"
+        for loop in filter(None, (step.loop for step in self._planned.program.steps)):
+            yield f"repeats {_counted(len(loop.body))} until nothing changes; one turn is counted here"
+        if self.route != "resident":
+            yield f"uploads {format_bytes(_nbytes(inputs))} and downloads {format_bytes(_nbytes(results))}"
+
+    def _total(self) -> str:
+        moved, least = (
+            sum(each.nbytes for each in self.kernels),
+            _nbytes([*self._planned.inputs, *self._planned.results]),
+        )
+        if self.route == "kernel":
+            return f"bytes bound: {format_bytes(moved)}"
+        return (
+            f"bytes moved: {format_bytes(moved)} in {_counted(len(self._dispatches))}, "
+            f"{moved / max(least, 1):.2f} x the input and output; scratch: {format_bytes(self.scratch_bytes)}"
+        )
 
     def __repr__(self) -> str:
-        return str(self)
+        kernels = (
+            f"{number}. kernel {each.title}: {_counted(each.dispatches)}, "
+            f"{each.workgroups:,} workgroups, {format_bytes(each.nbytes)}"
+            for number, each in enumerate(self.kernels, 1)
+        )
+        return "\n  ".join([f"{self.name} on {self.adapter}", *self._facts(), *kernels, self._total()])
 
 
-def explain(fn: Callable[..., Any], x: Any, *args: Any, **kwargs: Any) -> str:
-    """The plan for `fn(x, *args, **kwargs)`: its kernels, passes, tiles, bytes moved and shader text.
+class Plan(Shown):
+    """What `explain` gives. It prints as a few lines, and shows as tables in a notebook."""
 
-    Nothing is uploaded or run. `fn` may be a `Kernel`, or any function that calls wgpool's or kernels.
-    The wording may change.
+    def __init__(self, planned: Sequence[Planned]) -> None:
+        self.calls = list(map(CallPlan, planned))
+        self.kernels = [kernel.name for call in self.calls for kernel in call.kernels]
+        shaders = dict.fromkeys(dispatch.shader for call in self.calls for dispatch in call._dispatches)
+        self.shaders = [(shader.name, shader.code) for shader in shaders]
+
+    def __contains__(self, text: str) -> bool:
+        return text in repr(self)
+
+    def __repr__(self) -> str:
+        return "\n".join(map(repr, self.calls))
+
+
+def explain(fn: Callable[..., Any], x: Any, *args: Any, **kwargs: Any) -> Plan:
+    """The plan for `fn(x, *args, **kwargs)`. Nothing is uploaded or run.
+
+    Args:
+        fn: A `Kernel`, or any function that calls wgpool's functions or kernels.
+
+    Returns:
+        A plan that prints as a few lines, whose wording may change. `text in plan` searches those. Its `kernels` are
+        the names of the kernels in order, and its `shaders` the name and the text of each shader. Its `calls` have one
+        entry for each call, or for each pass of a stream, with a `name`, a `route` ("resident", "whole", "strips",
+        "tiles" or "kernel"), the `pieces` of that route, how often they read the input (`rereads`), `scratch_bytes`,
+        and `kernels`. Each of those has a `name`, a `stage`, `dispatches`, `workgroups` and `nbytes`.
+
+    Examples:
+        >>> wgpool.explain(wgpool.max_pool2d, np.zeros((1, 8, 8), np.float32), 2).calls[0].route
+        'whole'
     """
-    calls: list[Planned | PlannedKernel] = []
-    with changed(planned=calls):
+    planned: list[Planned] = []
+    with changed(planned=planned):
         fn(x, *args, **kwargs)
-    if not calls:
+    if not planned:
         lazy = "; Dask plans each chunk when it is computed, so pass one chunk as a numpy array" * is_dask(x)
         raise ValueError(f"explain: fn planned nothing for a GPU: {fn!r}{lazy}")
-    shaders = dict.fromkeys(dispatch.shader for call in calls for dispatch in _dispatches(call))
-    plans = [_describe(call) if isinstance(call, Planned) else _describe_kernel(call) for call in calls]
-    summary = "\n".join(line for plan in plans for line in _lines(plan))
-    text = Explanation(summary + "".join(f"\n\n----- {shader.name} -----\n{shader.code}" for shader in shaders))
-    text.summary, text.calls, text.shaders = summary, plans, [(shader.name, shader.code) for shader in shaders]
-    return text
+    return Plan(planned)
 
 
 def format_bytes(n: float) -> str:
@@ -74,68 +131,25 @@ def format_bytes(n: float) -> str:
     return f"{n / 1000**scale:.4g} {('B', 'kB', 'MB', 'GB', 'TB')[scale]}"
 
 
+def _nbytes(forms: Sequence[Form]) -> int:
+    return sum(form.nbytes for form in forms)
+
+
 def _arrays(forms: Sequence[Form]) -> str:
     return ", ".join(f"{f.dtype} {f.shape}" + ("" if f.in_c_order else f" in memory order {f.order}") for f in forms)
-
-
-def _dispatches(call: Planned | PlannedKernel) -> list[Dispatch]:
-    return [step.dispatch for step in call.program.steps] if isinstance(call, Planned) else [call.dispatch]
-
-
-def _describe_kernel(call: PlannedKernel) -> CallPlan:
-    dispatch, shader = call.dispatch, call.dispatch.shader
-    facts = [
-        f"binding {number}, {'read and written' if written else 'read'}: {_arrays([form])}"
-        for (number, written), form in zip(shader.buffers, call.arrays, strict=True)
-    ]
-    if dispatch.params:
-        place = "as push constants" if shader.uniform is None else f"in a uniform block at binding {shader.uniform}"
-        facts.append(f"params: {format_bytes(len(dispatch.params))} {place}")
-    if shader.constants:
-        facts.append(f"constants: {dict(shader.constants)}")
-    facts.append(f"workgroups: {' x '.join(map(str, dispatch.grid))}")
-    bound = sum(binding.size for binding in dispatch.bindings)
-    kernel = KernelPlan(shader.name, 1, math.prod(dispatch.grid), bound)
-    return CallPlan("Kernel", call.device.adapter.summary, facts, [kernel], f"bytes bound: {format_bytes(bound)}")
 
 
 def _counted(dispatches: int) -> str:
     return f"{dispatches:,} dispatch{'es' * (dispatches != 1)}"
 
 
-def _describe(call: Planned) -> CallPlan:
-    prepared, dispatches = call.prepared, _dispatches(call)
-    read, written = (sum(form.nbytes for form in forms) for forms in (prepared.inputs, prepared.results))
-    facts = [f"{_arrays(prepared.inputs)} -> {_arrays(prepared.results)}"]
-    if call.tiles > 1:
-        facts.insert(0, f"streams from the host in {call.tiles:,} tiles, of which this is the first")
-        if call.rereads > 1.005:
-            facts.insert(1, f"with their halos, the tiles read the input about {call.rereads:.2f} times")
-    if call.strips > 1:
-        facts.append(f"runs in {call.strips} strips, so that its upload, kernels and download overlap")
-    for loop in filter(None, (step.loop for step in call.program.steps)):
-        facts.append(f"repeats {_counted(len(loop.body))} until nothing changes; one turn is counted here")
-    if call.on_host:
-        facts.append(f"uploads {format_bytes(read)} and downloads {format_bytes(written)}")
-    kernels = []
-    for (name, stage), group in itertools.groupby(dispatches, lambda each: (each.shader.name, each.stage)):
-        name += f" ({stage})" if stage else ""
-        passes = list(group)
-        moved = sum(binding.size for each in passes for binding in each.bindings) * (1 + prepared.in_place)
-        kernels.append(KernelPlan(name, len(passes), sum(math.prod(each.grid) for each in passes), moved))
-    moved = sum(kernel.nbytes for kernel in kernels)
-    total = (
-        f"bytes moved: {format_bytes(moved)} in {_counted(len(dispatches))}, "
-        f"{moved / max(read + written, 1):.2f} x the input and output; "
-        f"scratch: {format_bytes(call.program.scratch_bytes)}"
-    )
-    return CallPlan(call.name, call.device.adapter.summary, facts, kernels, total)
-
-
-def _lines(call: CallPlan) -> Iterator[str]:
-    yield f"{call.name} on {call.adapter}"
-    yield from (f"  {fact}" for fact in call.facts)
-    for number, (name, passes, workgroups, nbytes) in enumerate(call.kernels, 1):
-        work = f"{workgroups:,} workgroups, {format_bytes(nbytes)}"
-        yield f"  {number}. kernel {name}: {passes:,} passes or tiles, {work}"
-    yield f"  {call.total}"
+def _kernel_facts(dispatch: Dispatch, arrays: Sequence[Form]) -> Iterator[str]:
+    shader = dispatch.shader
+    for (number, written), form in zip(shader.buffers, arrays, strict=True):
+        yield f"binding {number}, {'read and written' if written else 'read'}: {_arrays([form])}"
+    if dispatch.params:
+        place = "as push constants" if shader.uniform is None else f"in a uniform block at binding {shader.uniform}"
+        yield f"params: {format_bytes(len(dispatch.params))} {place}"
+    if shader.constants:
+        yield f"constants: {dict(shader.constants)}"
+    yield f"workgroups: {' x '.join(map(str, dispatch.grid))}"

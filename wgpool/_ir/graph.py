@@ -1,14 +1,19 @@
 """A computation as a graph of nodes. A single call is a graph of one."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import ClassVar, NamedTuple
+from typing import TYPE_CHECKING, ClassVar, NamedTuple
 
 from .._form import DType, Form, NDArray
+from .._program import Limits
 from .accuracy import EXACT, Accuracy
 from .axis import Axis
 from .window import Region
+
+if TYPE_CHECKING:
+    from .._plan.builder import Arrays, Builder
+    from .._plan.fusion import FusionRule
 
 
 class Link(NamedTuple):
@@ -20,13 +25,25 @@ class Link(NamedTuple):
     windows: Axis
 
 
+class Split(NamedTuple):
+    """The work of one node as steps that each read little for a tile. Each step is stored before the next starts."""
+
+    partial: tuple["Value", ...]  # one result for each block of the input
+    merged: tuple["Value", ...]  # computed from `partial` alone
+    finished: tuple["Value", ...] = ()  # computed from `merged` and the input, unless `merged` are the node's results
+
+
 class Node(ABC):
-    """One operation on arrays, apart from its data. `_plan/lower.py` turns each kind into dispatches."""
+    """One operation on arrays, apart from its data. A subclass must define `results` and `lower`."""
 
     # Whether the result is the first input, changed.
     in_place: ClassVar[bool] = False
+    # Whether the result is the first input's memory, read as another form.
+    is_view: ClassVar[bool] = False
     # Whether each result depends only on the input cells in its own place.
     is_pointwise: ClassVar[bool] = False
+    # How it can be merged with a neighbouring step of a graph.
+    fusion_rules: ClassVar[tuple["FusionRule", ...]] = ()
 
     def __call__(self, *inputs: "Value") -> "Value":
         """Adds the node to the graph that is being traced, and gives its first result."""
@@ -37,6 +54,14 @@ class Node(ABC):
 
     @abstractmethod
     def results(self, *inputs: Form) -> tuple[Form, ...]: ...
+
+    @abstractmethod
+    def lower(self, builder: "Builder", inputs: "Arrays", results: "Arrays") -> None:
+        """Adds the dispatches that fill the results."""
+
+    def describe(self) -> str:
+        """A short name, for `explain` and `profile`."""
+        return type(self).__name__.lower()
 
     def follows(self, *inputs: Form) -> list[Link] | None:
         """Which axes of the inputs each axis of the results runs along. None if it can only be computed whole."""
@@ -53,6 +78,23 @@ class Node(ABC):
         """
         raise NotImplementedError
 
+    def global_axes(self, *inputs: Form) -> list[int]:
+        """The axes of the first input along which a result may depend on everything, if `split` can cut those."""
+        return []
+
+    def split(self, blocks: Mapping[int, int], *inputs: "Value") -> Split:
+        """The same results by way of blocks, which have the given length along each of the `global_axes`."""
+        raise NotImplementedError
+
+    def separate(self, *inputs: "Value") -> Split | None:
+        """The same results in two steps with smaller halos, if there is a way."""
+        return None
+
+    @property
+    def scratch_bytes(self) -> int:
+        """About how much scratch `lower` takes for each element of the input. The tiler starts from this estimate."""
+        return 8
+
     def for_gradient(self) -> "Node":
         """The same node, with any further results that its gradient needs."""
         return self
@@ -63,6 +105,9 @@ class Node(ABC):
 
     def check_host(self, *inputs: NDArray | None) -> None:  # noqa: B027
         """Refuses bad data, in those inputs that are on the host and so can be seen without a wait."""
+
+    def check_code(self, limits: Limits, compile_error: Callable[[str], str]) -> None:  # noqa: B027
+        """Refuses a user's shader code in the node. `compile_error` gives the compiler's message for a text, if any."""
 
     @property
     def accuracy(self) -> Accuracy:
@@ -80,6 +125,10 @@ class Application:
     @property
     def values(self) -> tuple["Value", ...]:
         return tuple(Value(self, i) for i in range(len(self.forms)))
+
+    @property
+    def global_axes(self) -> list[int]:
+        return self.node.global_axes(*(value.form for value in self.args)) if self.node else []
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from .._frontend.operation import operation
 from .._ir.axis import Axis
 from .._ir.graph import Value
 from .._primitives.copy.nodes import Reorder, reshape, transpose
-from .._primitives.window.nodes import Pad
+from .._primitives.window.padding import Pad
 from .._primitives.window.reductions import window_over
 from . import ncnn_convention as convention
 

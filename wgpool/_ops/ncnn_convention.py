@@ -7,7 +7,7 @@ from typing import Any
 from .._frontend.arguments import choice, integer
 from .._ir.axis import Axis
 from .._ir.graph import Value
-from .._primitives.window.nodes import Pad
+from .._primitives.window.padding import Pad
 from .._primitives.window.reductions import counting, reduction, window_over
 from .geometry import lowest_where_empty, same_padding, too_small
 from .windows import over_whole_axes

@@ -3,10 +3,10 @@
 from typing import Any
 
 from .._errors import named
-from .._execute import textures
 from .._execute.mode import mode
 from .._execute.resident import transformed
 from .._execute.storage import Resident
+from .._frontend import textures
 from .._frontend.arguments import choice, integer
 from .._gpu.device import Device, resolve
 from .._ir.axis import Axis

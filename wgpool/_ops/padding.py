@@ -11,8 +11,8 @@ from .._frontend.operation import operation
 from .._host import unmasked
 from .._ir.axis import Axis
 from .._ir.graph import Value
-from .._primitives.copy.nodes import Shift
-from .._primitives.window.nodes import Pad
+from .._primitives.shift import Shift
+from .._primitives.window.padding import Pad
 from .._primitives.window.reductions import window_over
 
 

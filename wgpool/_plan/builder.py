@@ -57,6 +57,9 @@ class Placed(NamedTuple):
         return Placed(View(self.view.slot, cell, self.view.offset * self.view.cell.size // cell.size), form)
 
 
+Arrays = Sequence[Placed]
+
+
 class Builder:
     def __init__(self, limits: Limits, family: str, arrays: Sequence[Form]) -> None:
         self.limits = limits

@@ -5,9 +5,15 @@ from dataclasses import dataclass
 
 from .._form import Form
 from .._ir.axis import Axis
+from .._ir.element_types import U32
 from .._ir.graph import Link, Node
 from .._ir.window import Region
+from .._plan.builder import Arrays, Builder
 from .copy.nodes import Alias
+from .window.choice import reduce
+from .window.passes import Pass
+from .window.reducers import Extreme
+from .window.wrappers import Wrapped
 
 
 @dataclass(frozen=True)
@@ -19,6 +25,12 @@ class Check(Alias):
 
     def results(self, *inputs: Form) -> tuple[Form, ...]:
         return inputs[:1]
+
+    def lower(self, builder: Builder, inputs: Arrays, results: Arrays) -> None:
+        faults, form = inputs[1]
+        if form.size:
+            any_true = Pass((Axis.whole(form.size),), Wrapped(Extreme(faults.cell, U32)))
+            reduce(builder, any_true, [faults], [builder.fault_flag(self.message)])
 
     def follows(self, *inputs: Form) -> list[Link]:
         return [Link(i, 0, i, Axis.plain(size)) for i, size in enumerate(inputs[0].shape)]

@@ -1,14 +1,15 @@
 """Moving rows to the right, in place."""
 
 import math
-from collections.abc import Sequence
+from dataclasses import dataclass
 
+from .._form import Form
 from .._ir.element_types import U32
-from .._plan.builder import Builder, Placed, View
+from .._ir.graph import Node
+from .._plan.builder import Arrays, Builder, View
 from .._plan.strided import Strided, copy_box
 from .._program import VECTOR_BYTES, ceil_div
 from .._shaders.templates import wgsl
-from .copy.nodes import Shift
 from .window.kernels import glsl
 
 # Vectors that an invocation holds across the barrier.
@@ -17,8 +18,22 @@ UNROLL = 4
 MAX_ROUNDS = 128
 
 
-def shift(node: Shift, builder: Builder, inputs: Sequence[Placed], results: Sequence[Placed]) -> None:
-    view, form = inputs[0]
+@dataclass(frozen=True)
+class Shift(Node):
+    """Moves the first `width` cells of each row `pad` cells to the right, and zeroes those that they leave."""
+
+    pad: int
+    width: int
+    in_place = True
+
+    def results(self, *inputs: Form) -> tuple[Form, ...]:
+        return inputs[:1]
+
+    def lower(self, builder: Builder, inputs: Arrays, results: Arrays) -> None:
+        _shift(self, builder, *inputs[0])
+
+
+def _shift(node: Shift, builder: Builder, view: View, form: Form) -> None:
     if not node.pad or not form.size:
         return
     # Whatever lies inside the last axis in memory moves along with it, as do the halves of a wide cell.

@@ -9,8 +9,7 @@ from .._form import Form
 from .._ir.axis import Runs
 from .._ir.graph import Graph, Node, Value
 from .._ir.window import Box, Region, shape_of
-from .._primitives.copy.nodes import Concatenate, Take
-from .._primitives.map.node import Zeros
+from .._primitives.copy.nodes import Concatenate, Take, Zeros
 
 # More runs than this along an axis are computed as one, with the gaps between them.
 MAX_RUNS = 3

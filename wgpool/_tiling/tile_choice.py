@@ -10,15 +10,12 @@ from typing import NamedTuple
 from .._form import Form
 from .._ir.window import Box, Region, shape_of
 from .._plan.lower import lower
-from .._primitives.window.nodes import Reduce
 from .._program import Limits, ceil_div
 from .grid import Grid
 from .regions import Needs
 
 # A tile's inputs and results are on the host, in a staging buffer and on the device.
 COPIES = 3
-# What passes are first taken to leave in partial results, for each cell.
-SCRATCH_PER_CELL = 8
 # Pools round sizes up, and keep the buffers of the smaller tiles at the edges.
 HEADROOM = 2
 # Starting a tile, and starting a row of one, take about as long as moving so many bytes.
@@ -162,8 +159,7 @@ def _measure(needs: Needs, steps: Steps, reads: Sequence[Chunks], scratch_share:
     scratch = 0
     for node, args, results in graph.steps:
         between = sum(nbytes.get(i, 0) for i in (*args, *results) if i >= len(graph.inputs) and i not in graph.outputs)
-        per_cell = max(SCRATCH_PER_CELL, node.wrapped.stride if isinstance(node, Reduce) else 0)
-        scratch = max(scratch, between + per_cell * max((cells.get(i, 0) for i in args), default=0))
+        scratch = max(scratch, between + node.scratch_bytes * max((cells.get(i, 0) for i in args), default=0))
     scratch = math.ceil(max(scratch, 1) * scratch_share)
     effort = written + sum(map(_effort, graph.inputs, needs.inputs, reads))
     return _Size(steps, HEADROOM * (COPIES * (read + written) + scratch), read, effort, scratch)

@@ -8,8 +8,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from .._execute.host import run_on_host
 from .._execute.plans import prepare
+from .._execute.resident import run_or_print
 from .._execute.storage import Resident
 from .._form import Form, NDArray, dense_strides
 from .._gpu.device import Device, resolve
@@ -79,4 +79,4 @@ def _run(graph: Graph, arrays: Sequence[NDArray], device: Device | None) -> list
         Resident._uploaded(each.astype(form.dtype, copy=False), form, device)
         for each, form in zip(arrays, graph.inputs, strict=True)
     ]
-    return [each._downloaded() for each in run_on_host(prepare(graph), inputs, [], device)]
+    return [each._downloaded() for each in run_or_print("gradient", prepare(graph), inputs)]

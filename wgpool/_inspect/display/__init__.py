@@ -6,7 +6,7 @@ from typing import Any
 from ..._frontend.array import Array
 from ..._gpu.device import Device, Stats
 from ..._user_kernel import Kernel
-from ..explain import Explanation
+from ..explain import Plan
 from ..profile import Profile
 from . import array, device, explanation, kernel, profile
 
@@ -14,7 +14,7 @@ _VIEWS: dict[type, Callable[[Any], str]] = {
     Array: array.html,
     Device: device.html,
     Stats: device.stats_html,
-    Explanation: explanation.html,
+    Plan: explanation.html,
     Kernel: kernel.html,
     Profile: profile.html,
 }

@@ -1,24 +1,25 @@
 """The result of `explain` in HTML."""
 
-from ..explain import Explanation, format_bytes
+from ..explain import Plan, format_bytes
 from . import markup
 
-_HEADER = "kernel", "passes or tiles", "workgroups", "bytes moved"
+_HEADER = "kernel", "dispatches", "workgroups", "bytes moved"
 
 
-def html(explanation: Explanation) -> str:
+def html(explanation: Plan) -> str:
     parts = []
     for call in explanation.calls:
         rows = [
-            (each.name, f"{each.passes:,}", f"{each.workgroups:,}", format_bytes(each.nbytes)) for each in call.kernels
+            (each.title, f"{each.dispatches:,}", f"{each.workgroups:,}", format_bytes(each.nbytes))
+            for each in call.kernels
         ]
         parts.append(
             markup.tag(
                 "div",
                 markup.tag("b", call.name),
-                *(markup.tag("div", line) for line in call.facts),
+                *(markup.tag("div", line) for line in call._facts()),
                 markup.table(_HEADER, rows, "<>>>"),
-                markup.note(call.total),
+                markup.note(call._total()),
                 style="margin:8px 0",
             )
         )

@@ -7,11 +7,18 @@ from dataclasses import dataclass
 from ..._form import Form
 from ..._ir.axis import Axis
 from ..._ir.graph import Link, Node, Value
-from ..._ir.window import Region, shape_of
+from ..._ir.window import Region, pieces, shape_of
+from ..._plan.builder import Arrays, Builder
+from ..._plan.strided import Strided, copy_box, rearrange, zero
 
 
 class Alias(Node):
     """Its result is its input's memory, read as another form."""
+
+    is_view = True
+
+    def lower(self, builder: Builder, inputs: Arrays, results: Arrays) -> None:
+        pass
 
 
 @dataclass(frozen=True)
@@ -52,6 +59,9 @@ class Reorder(Node):
     def results(self, *inputs: Form) -> tuple[Form, ...]:
         return (Form.of(inputs[0].shape, inputs[0].dtype, self.order),)
 
+    def lower(self, builder: Builder, inputs: Arrays, results: Arrays) -> None:
+        rearrange(builder, inputs[0], results[0])
+
     def follows(self, *inputs: Form) -> list[Link]:
         return [Link(i, 0, i, Axis.plain(size)) for i, size in enumerate(inputs[0].shape)]
 
@@ -84,6 +94,15 @@ class Take(Node):
     def results(self, *inputs: Form) -> tuple[Form, ...]:
         return (Form.of(shape_of(self.region), inputs[0].dtype, inputs[0].order),)
 
+    def lower(self, builder: Builder, inputs: Arrays, results: Arrays) -> None:
+        laid_out = results[0].form.laid_out
+        source, sink = (Strided(each.view, laid_out(each.form.strides)) for each in (inputs[0], results[0]))
+        for box, place in pieces(laid_out(self.region)):
+            copy_box(builder, list(map(len, box)), source.box(box), sink.box(place))
+
+    def describe(self) -> str:
+        return "slice"
+
     def follows(self, *inputs: Form) -> list[Link] | None:
         if any(len(runs) != 1 for runs in self.region):
             return None
@@ -113,6 +132,12 @@ class Concatenate(Node):
         shape[self.axis] = sum(form.shape[self.axis] for form in inputs)
         return (Form.of(shape, inputs[0].dtype, inputs[0].order),)
 
+    def lower(self, builder: Builder, inputs: Arrays, results: Arrays) -> None:
+        sink, whole = results[0]
+        for (source, form), start in zip(inputs, self.starts(*(each.form for each in inputs)), strict=False):
+            place = Strided(sink.skip(start * whole.strides[self.axis]), whole.laid_out(whole.strides))
+            copy_box(builder, whole.laid_out(form.shape), Strided(source, whole.laid_out(form.strides)), place)
+
     def starts(self, *inputs: Form) -> list[int]:
         return [0, *itertools.accumulate(form.shape[self.axis] for form in inputs)]
 
@@ -133,12 +158,11 @@ class Concatenate(Node):
 
 
 @dataclass(frozen=True)
-class Shift(Node):
-    """Moves the first `width` cells of each row `pad` cells to the right, and zeroes those that they leave."""
-
-    pad: int
-    width: int
-    in_place = True
+class Zeros(Node):
+    form: Form
 
     def results(self, *inputs: Form) -> tuple[Form, ...]:
-        return inputs[:1]
+        return (self.form,)
+
+    def lower(self, builder: Builder, inputs: Arrays, results: Arrays) -> None:
+        zero(builder, results[0].view, self.form.size)

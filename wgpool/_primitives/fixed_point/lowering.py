@@ -5,6 +5,7 @@ An erosion is the dilation of the complement, so the bits are inverted on the wa
 
 import math
 from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -14,8 +15,12 @@ from ..._plan.builder import Builder, Placed, View
 from ..._program import ceil_div
 from ..._shaders.templates import wgsl
 from ..window.kernels.launch import power_of_two_above
-from .node import WORD, Settle
 
+if TYPE_CHECKING:
+    from .node import Settle
+
+# The kernels hold this many cells in a word.
+WORD = 32
 # The steps of one turn of the loop. They go to and fro between two arrays, so this is even.
 STEPS = 4
 # An invocation owns a word in each of so many rows.
@@ -31,7 +36,7 @@ ENDLESS = (
 )
 
 
-def settle(node: Settle, builder: Builder, inputs: Sequence[Placed], results: Sequence[Placed]) -> None:
+def settle(node: "Settle", builder: Builder, inputs: Sequence[Placed], results: Sequence[Placed]) -> None:
     plan = _Plan(node, builder, inputs[0].form.size)
     state, other, mask = plan.bits(), plan.bits(), plan.bits()
     inverted = 0 if node.grows else ONES
@@ -51,7 +56,7 @@ def settle(node: Settle, builder: Builder, inputs: Sequence[Placed], results: Se
 
 
 class _Plan:
-    def __init__(self, node: Settle, builder: Builder, cells: int) -> None:
+    def __init__(self, node: "Settle", builder: Builder, cells: int) -> None:
         self.builder, self.cells, self.words = builder, cells, ceil_div(cells, WORD)
         offsets, limits = np.frombuffer(node.offsets, np.int64), builder.limits
         self.has_centre = 0 in offsets

@@ -11,8 +11,9 @@ from ..._ir.window import Window
 from ..._program import round_up
 from ..copy.nodes import Take, in_order, reshape, transpose
 from ..map.elementwise import apply
-from ..window.nodes import Pad
-from .node import WORD, Settle
+from ..window.padding import Pad
+from .lowering import WORD
+from .node import Settle
 
 # An axis of so many cells is long enough for changes to travel far along it.
 LONG_AXIS = 64

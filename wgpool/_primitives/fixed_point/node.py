@@ -4,9 +4,8 @@ from dataclasses import dataclass
 
 from ..._form import Form
 from ..._ir.graph import Node
-
-# The kernels hold this many cells in a word.
-WORD = 32
+from ..._plan.builder import Arrays, Builder
+from .lowering import settle
 
 
 @dataclass(frozen=True)
@@ -24,3 +23,9 @@ class Settle(Node):
 
     def results(self, *inputs: Form) -> tuple[Form, ...]:
         return inputs[:1]
+
+    def lower(self, builder: Builder, inputs: Arrays, results: Arrays) -> None:
+        settle(self, builder, inputs, results)
+
+    def describe(self) -> str:
+        return f"{'dilation' if self.grows else 'erosion'} until nothing changes"

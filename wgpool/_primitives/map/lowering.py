@@ -7,35 +7,32 @@ from typing import Any
 from ..._errors import WgpoolError
 from ..._form import Form, dense_strides
 from ..._plan.builder import MAX_CELLS, Builder, Placed
-from ..._plan.fusion import MAX_INPUTS
 from ..._plan.strided import Strided, copy_box, merged
 from ..._program import VECTOR_BYTES, ceil_div
 from ..._shaders.templates import wgsl
-from . import costs as formulas
-from .formula import Formula
-from .node import Map
+from .formula import Formula, formula_params
 
 # The formula is compiled once for each cell of a run, so a dear one, which memory does not hold back, gets a
 # shorter run. If that must still fill a word, it is computed in a loop.
 RUN_COST = 1024
+# Core WebGPU binds eight buffers.
+MAX_INPUTS = 6
 
 
-def apply_formula(node: Map, builder: Builder, inputs: Sequence[Placed], results: Sequence[Placed]) -> None:
-    formula, limits, (sink, form) = node.formula, builder.limits, results[0]
-    formulas.require(formula, limits)
+def apply_formula(formula: Formula, builder: Builder, inputs: Sequence[Placed], result: Placed) -> None:
+    limits, (sink, form) = builder.limits, result
+    formula.require()
     if len(inputs) > MAX_INPUTS:
         raise WgpoolError(f"one formula takes at most {MAX_INPUTS} arrays, not {len(inputs)}")
     if not form.size:
         return
-    shape, boxes = _boxes(builder, inputs, results[0])
-    cost = formulas.cost(formula, limits)
+    shape, boxes = _boxes(builder, inputs, result)
+    cost = formula.cost(limits)
     run = _run_length(formula, boxes, cost)
     layouts = tuple(_layout(box, shape, run) for box in boxes)
     rank = 0 if set(layouts) <= {"dense", "single"} else len(shape)
     looped = run > 1 and run * cost > RUN_COST
-    shader = wgsl(
-        "map/map", limits, formula=formulas.variant(formula), run=run, looped=looped, rank=rank, layouts=layouts
-    )
+    shader = wgsl("map/map", limits, formula=formula.variant(), run=run, looped=looped, rank=rank, layouts=layouts)
 
     # The result is cut into stretches that start where a binding can, and so are the inputs that lie as it does.
     cells = [sink.cell, *(box.view.cell for box, layout in zip(boxes, layouts, strict=True) if layout == "dense")]
@@ -49,7 +46,7 @@ def apply_formula(node: Map, builder: Builder, inputs: Sequence[Placed], results
             (box.view.skip(start), count) if layout == "dense" else (box.view, box.reach(shape)[1])
             for box, layout in zip(boxes, layouts, strict=True)
         ]
-        params: dict[str, Any] = {"cells": count, "formulas": formulas.params({"compute": formula})}
+        params: dict[str, Any] = {"cells": count, "formulas": formula_params({"compute": formula})}
         if rank:
             params["axes"] = [
                 {"size": size, "origin": start // stride % size}

@@ -9,9 +9,38 @@ from ..._form import DType, Form, supported
 from ..._ir.accuracy import EXACT, SERIES, Accuracy
 from ..._ir.axis import Axis
 from ..._ir.element_types import Cell
-from ..._ir.graph import Link, Node, Value
+from ..._ir.graph import Graph, Link, Node, Step, Value
 from ..._ir.window import Region
+from ..._plan.builder import Arrays, Builder
+from ..._plan.fusion import FusionRule
+from ..._program import Limits
 from .formula import Formula, Term
+from .lowering import MAX_INPUTS, apply_formula
+
+MAX_TERMS = 64
+# A formula that stands alone is compiled once, so it may cost far more than one that is folded into a window's kernel.
+MAX_COST = 2048
+
+
+def distinct_inputs(
+    formula: Formula, args: tuple[int, ...], first: tuple[int, ...] = ()
+) -> tuple[Formula, tuple[int, ...]]:
+    """The formula with one input for each array, and those arrays."""
+    arrays = tuple(dict.fromkeys((*first, *args)))
+    return formula.with_inputs([arrays.index(arg) for arg in args]), arrays
+
+
+def _map_into_map(graph: Graph, first: Step, second: Step, limits: Limits) -> Step | None:
+    (number, *_), (result, *_) = first.results, second.results
+    if not isinstance(first.node, Map) or not isinstance(second.node, Map):
+        return None
+    if graph.forms[number].size != graph.forms[result].size:
+        return None  # what is broadcast would be computed many times
+    outer, (_, *others) = distinct_inputs(second.node.formula, second.args, (number,))
+    formula, args = distinct_inputs(outer.substituted(0, first.node.formula), (*others, *first.args))
+    if len(args) > MAX_INPUTS or len(formula.terms) > MAX_TERMS or formula.cost(limits) > MAX_COST:
+        return None
+    return Step(Map(formula), args, second.results)
 
 
 @dataclass(frozen=True)
@@ -20,11 +49,18 @@ class Map(Node):
 
     formula: Formula
     is_pointwise = True
+    fusion_rules = (FusionRule(0, _map_into_map),)
 
     def results(self, *inputs: Form) -> tuple[Form, ...]:
         shape = np.broadcast_shapes(*(form.shape for form in inputs))
         order = next((form.order for form in inputs if form.shape == shape), None)
         return (Form.of(shape, self.formula.result.dtype, order),)
+
+    def lower(self, builder: Builder, inputs: Arrays, results: Arrays) -> None:
+        apply_formula(self.formula, builder, inputs, results[0])
+
+    def describe(self) -> str:
+        return self.formula.describe()
 
     def follows(self, *inputs: Form) -> list[Link]:
         shape = self.results(*inputs)[0].shape
@@ -51,11 +87,3 @@ def cast(x: Value, dtype: DType) -> Value:
 def as_dtype(x: Value, dtype: DType) -> Value:
     """`x`, cast only if it has another dtype."""
     return x if x.dtype == dtype else cast(x, dtype)
-
-
-@dataclass(frozen=True)
-class Zeros(Node):
-    form: Form
-
-    def results(self, *inputs: Form) -> tuple[Form, ...]:
-        return (self.form,)

@@ -1,6 +1,7 @@
 """Chooses the kernel for a selection by rank."""
 
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from ..._errors import WgpoolError
 from ..._ir.element_types import F64, sum_type
@@ -11,12 +12,14 @@ from ..window.passes import Pass
 from ..window.reducers import Sum, headroom_for
 from ..window.wrappers import Wrapped
 from . import in_registers, sorting
-from .node import Select
 from .ranking import Emit, Ranking
 from .top_k import top_k
 
+if TYPE_CHECKING:
+    from .node import Select
 
-def select(node: Select, builder: Builder, inputs: Sequence[Placed], results: Sequence[Placed]) -> None:
+
+def select(node: "Select", builder: Builder, inputs: Sequence[Placed], results: Sequence[Placed]) -> None:
     (x, *counts), (result,), limits = inputs, results, builder.limits
     if not result.form.size:
         return

@@ -8,7 +8,9 @@ from ..._form import DType, Form
 from ..._ir.accuracy import EXACT, SUM, Accuracy
 from ..._ir.missing import Gaps
 from ..._ir.window import Region
+from ..._plan.builder import Arrays, Builder
 from ..window.windowed import Windowed
+from .choice import select
 
 
 @dataclass(frozen=True)
@@ -26,6 +28,12 @@ class Select(Windowed):
 
     def results(self, *inputs: Form) -> tuple[Form, ...]:
         return (self.window.result(inputs[0], self.dtype),)
+
+    def lower(self, builder: Builder, inputs: Arrays, results: Arrays) -> None:
+        select(self, builder, inputs, results)
+
+    def describe(self) -> str:
+        return f"{'median' if self.pick == 'middle' else self.pick} {super().describe()}"
 
     def cropped(self, region: Region, *inputs: Form) -> tuple[Self, Sequence[Region]]:
         """Any counts lie as the results do."""

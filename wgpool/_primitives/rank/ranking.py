@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -18,7 +18,9 @@ from ..window.choice import is_small
 from ..window.kernels.geometry import AxisVariant, axis_params, fill_bits
 from ..window.kernels.launch import power_of_two_above
 from ..window.passes import Pass
-from .node import Select
+
+if TYPE_CHECKING:
+    from .node import Select
 
 # Keys that an invocation of rank/common/bitonic.wgsl sorts at once.
 HELD = 16
@@ -33,7 +35,7 @@ Emit = Callable[[Bound], None]
 class Ranking:
     """A selection over an array that fits a binding."""
 
-    node: Select
+    node: "Select"
     builder: Builder
     pass_: Pass
     counts: View | None = None  # for each result, the cells of its window that are not missing

@@ -3,7 +3,7 @@
 import itertools
 import math
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -13,8 +13,10 @@ from ..._plan.builder import Builder, Placed, View
 from ..._plan.strided import Strided, copy_box, zero
 from ..._program import ceil_div
 from ..._shaders.templates import wgsl
-from .nodes import FARTHEST, Bins, FractionalMax, RoiPool, SpreadBins
-from .sizing import Problem, Sizes, pass_sizes
+from .sizing import FARTHEST, Problem, Sizes, pass_sizes
+
+if TYPE_CHECKING:
+    from .nodes import Bins
 
 Ranges = tuple[range, ...]
 
@@ -31,21 +33,12 @@ class _Part(NamedTuple):
     copy: tuple[list[int], Strided, Strided] | None  # unless it is bound where it lies: its shape, there and here
 
 
-def pool_bins(node: Bins, builder: Builder, inputs: Sequence[Placed], results: Sequence[Placed]) -> None:
-    _Passes(node, builder, inputs[0], results[0], inputs[1:], results[1:], backward=False).run()
-
-
-def spread_bins(node: SpreadBins, builder: Builder, inputs: Sequence[Placed], results: Sequence[Placed]) -> None:
-    end = len(inputs) - bool(node.pool.index)
-    _Passes(node.pool, builder, results[0], inputs[0], inputs[1:end], inputs[end:], backward=True).run()
-
-
-class _Passes:
+class Passes:
     """Here the axes of an array are always the images or boxes, the channels, and the spatial ones."""
 
     def __init__(
         self,
-        node: Bins,
+        node: "Bins",
         builder: Builder,
         cells: Placed,
         bins: Placed,
@@ -60,7 +53,7 @@ class _Passes:
             for view, form in (cells, bins, *indices)
         )
         images, channels, *plane = (1 if i is None else cells.form.shape[i] for i in node.axes)
-        boxes = bins.form.shape[0] if isinstance(node, RoiPool) else 1
+        boxes = 1 if node.rule == "fractions" else bins.form.shape[0]
         whole = Sizes(images, boxes, channels, tuple(plane), node.counts)
         types = cells.view.cell, bins.view.cell, placing[0].view.cell
         interleaved = channels > 1 and self.cells.strides[1] == 1
@@ -182,8 +175,7 @@ class _Passes:
         given, params = self._samples(bins) if problem.is_fractional else self._boxes(bins[0])
         params |= {"zero": 0, "tables": self._tables(sizes), "most_taps": max(problem.taps(sizes))}
         params |= {"image_count": problem.whole.images, "first_image": cells[0].start, "images": sizes.images}
-        scale, aligned = (node.scale, node.aligned) if isinstance(node, RoiPool) else (1.0, False)
-        params |= {"scale": real.bits(scale), "aligned": aligned, "ratio": problem.ratio}
+        params |= {"scale": real.bits(node.scale), "aligned": node.aligned, "ratio": node.ratio}
         params |= {
             "farthest": real.bits(FARTHEST),
             "axes": [self._axis(i, cells, bins, real) for i in range(len(sizes.bins))],
@@ -223,7 +215,7 @@ class _Passes:
     def _axis(self, i: int, cells: Ranges, bins: Ranges, real: Cell) -> dict[str, int]:
         node, given, sizes = self.node, self.problem.given, self._sizes(cells, bins)
         size, count, window, pitch = self.problem.whole.cells[i], node.counts[i], 0, 0.0
-        if isinstance(node, FractionalMax):
+        if self.problem.is_fractional:
             window = node.window[i]
             room, gaps = np.array([size - window, max(count - 1, 1)], np.float64).astype(given.dtype)
             pitch = float(room / gaps)

@@ -12,9 +12,9 @@ from ..._ir.axis import Axis
 from ..._ir.element_types import F32, F64, I32, Cell
 from ..._ir.graph import Link, Node, Value
 from ..._ir.window import Region
-
-# A scaled corner may lie so far from the origin. Beyond it, float32 cannot tell one cell from the next.
-FARTHEST = 1 << 24
+from ..._plan.builder import Arrays, Builder
+from .lowering import Passes
+from .sizing import FARTHEST
 
 
 @dataclass(frozen=True)
@@ -25,6 +25,12 @@ class Bins(Node):
     axes: tuple[int | None, ...]
     counts: tuple[int, ...]  # the bins along each spatial axis
     index: Cell | None = None  # the type of the indices, which count the cells of a plane in C order
+    window: tuple[int, ...] = ()  # of a fractional pool. The other fields are for boxes.
+    scale: float = 1.0
+    # "max" is that of a bin's whole cells. The others sample it, and give the "mean" or the "greatest term".
+    op: str = "max"
+    ratio: int = 0  # the samples of a bin along each axis, or 0 for about one to a cell
+    aligned: bool = False
 
     @property
     def rule(self) -> str:
@@ -39,6 +45,9 @@ class Bins(Node):
         x, sizes = inputs[0], dict(zip(self.axes[2:], self.counts, strict=True))
         shape = [sizes.get(i, size) for i, size in enumerate(self._leading(*inputs))]
         return tuple(Form.of(shape, dtype, x.order) for dtype in (x.dtype, *([self.index.dtype] if self.index else [])))
+
+    def lower(self, builder: Builder, inputs: Arrays, results: Arrays) -> None:
+        Passes(self, builder, inputs[0], results[0], inputs[1:], results[1:], backward=False).run()
 
     def _leading(self, *inputs: Form) -> tuple[int, ...]:
         """A shape with the results' batch and channels."""
@@ -66,8 +75,6 @@ class Bins(Node):
 class FractionalMax(Bins):
     """The second input has a random sample for each image, channel and spatial axis."""
 
-    window: tuple[int, ...] = ()
-
     @property
     def rule(self) -> str:
         return "fractions"
@@ -89,11 +96,6 @@ class FractionalMax(Bins):
 class RoiPool(Bins):
     """The second input has a row for each box: the number of its image, unless a third input has those, and corners."""
 
-    scale: float = 1.0
-    # "max" is that of a bin's whole cells. The others sample it, and give the "mean" or the "greatest term".
-    op: str = "max"
-    ratio: int = 0  # the samples of a bin along each axis, or 0 for about one to a cell
-    aligned: bool = False
     # What `check_host` must know of the cells, which may be on a device.
     images: int = 0
     cell: Cell = F32
@@ -142,6 +144,10 @@ class SpreadBins(Node):
 
     def results(self, *inputs: Form) -> tuple[Form, ...]:
         return (self.form,)
+
+    def lower(self, builder: Builder, inputs: Arrays, results: Arrays) -> None:
+        end = len(inputs) - bool(self.pool.index)
+        Passes(self.pool, builder, results[0], inputs[0], inputs[1:end], inputs[end:], backward=True).run()
 
     @property
     def accuracy(self) -> Accuracy:

@@ -6,14 +6,18 @@ The planner cannot see where the bins lie, so each tile of one meets each tile o
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from ..._ir.element_types import F64, U32, Cell, integer, sum_type
 from ..._plan.builder import Builder
 from ..._program import Limits, ceil_div
 from ..window.reducers import float_cost
-from .nodes import Bins, FractionalMax, RoiPool
 
+if TYPE_CHECKING:
+    from .nodes import Bins
+
+# A scaled corner may lie so far from the origin. Beyond it, float32 cannot tell one cell from the next.
+FARTHEST = 1 << 24
 # The loop trips of one invocation. Old Mesa drivers, which are software, stop at 65,535.
 MOST_TRIPS, MOST_SOFTWARE_TRIPS = 1 << 20, 50_000
 # The most cells of a row that are added one by one. That keeps a float32 sum accurate, and the loops of
@@ -41,7 +45,7 @@ class Sizes(NamedTuple):
 
 @dataclass(frozen=True)
 class Problem:
-    node: Bins
+    node: "Bins"
     whole: Sizes
     backward: bool
     interleaved: bool  # whether the channels of a cell lie side by side
@@ -52,15 +56,11 @@ class Problem:
 
     @property
     def is_fractional(self) -> bool:
-        return isinstance(self.node, FractionalMax)
+        return self.node.rule == "fractions"
 
     @property
     def merges(self) -> bool:
-        return isinstance(self.node, RoiPool) and self.node.op == "mean"
-
-    @property
-    def ratio(self) -> int:
-        return self.node.ratio if isinstance(self.node, RoiPool) else 0
+        return self.node.op == "mean"
 
     @property
     def work(self) -> Cell:
@@ -99,7 +99,7 @@ class Problem:
     @property
     def block(self) -> tuple[int, ...]:
         """The cells of a bin that a maximum loads at once, along each axis."""
-        if isinstance(self.node, FractionalMax) and math.prod(self.node.window) <= MOST_BLOCK_CELLS:
+        if self.is_fractional and math.prod(self.node.window) <= MOST_BLOCK_CELLS:
             return self.node.window
         return (1,) * len(self.node.counts)
 
@@ -141,15 +141,15 @@ class Problem:
 
     def taps(self, sizes: Sizes) -> list[int]:
         """The most cells that a bin reads along each axis."""
-        if isinstance(self.node, FractionalMax):
+        if self.is_fractional:
             return list(map(min, self.node.window, sizes.cells))
         if self.node.rule == "samples" and not self.merges:
-            return [2 * (self.ratio or 2 * (size + 2) + CROWDED_SAMPLES) for size in sizes.cells]
-        return [min(2 * self.ratio or size, size) for size in sizes.cells]
+            return [2 * (self.node.ratio or 2 * (size + 2) + CROWDED_SAMPLES) for size in sizes.cells]
+        return [min(2 * self.node.ratio or size, size) for size in sizes.cells]
 
     def holders(self, sizes: Sizes) -> list[int]:
         """The most bins of one box that hold the cells of an invocation, along each axis."""
-        if not isinstance(self.node, FractionalMax):
+        if not self.is_fractional:
             return list(sizes.bins)
         # Windows start at different cells, but for the rounding of their positions.
         extra = [4 * size >> self.given.mantissa for size in self.whole.cells]

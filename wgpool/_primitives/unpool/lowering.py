@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from ..._ir.axis import Axis
 from ..._ir.element_types import I64, U32, integer
@@ -13,10 +14,12 @@ from ..window.choice import reduce
 from ..window.passes import Pass
 from ..window.reducers import Move
 from ..window.wrappers import Wrapped
-from .nodes import ByIndex, Gather
+
+if TYPE_CHECKING:
+    from .nodes import ByIndex
 
 
-def move_by_index(node: ByIndex, builder: Builder, inputs: Sequence[Placed], results: Sequence[Placed]) -> None:
+def move_by_index(node: "ByIndex", builder: Builder, inputs: Sequence[Placed], results: Sequence[Placed]) -> None:
     (result,) = results
     if not result.form.size:
         return
@@ -30,7 +33,7 @@ def move_by_index(node: ByIndex, builder: Builder, inputs: Sequence[Placed], res
     planar = result.form._replace(order=order)
     sink = result if result.form.lies_like(planar) else builder.array(planar)
     zero(builder, sink.view, sink.form.size)
-    values, cells = (sink, source) if isinstance(node, Gather) else (source, sink)
+    values, cells = (sink, source) if node.fetches else (source, sink)
     if values.form.size and cells.form.size:
         _move(node, builder, values, indices, cells)
     if sink is not result:
@@ -46,12 +49,12 @@ def _in_order(builder: Builder, array: Placed, order: tuple[int, ...]) -> Placed
     return copy
 
 
-def _move(node: ByIndex, builder: Builder, values: Placed, indices: Placed, cells: Placed) -> None:
+def _move(node: "ByIndex", builder: Builder, values: Placed, indices: Placed, cells: Placed) -> None:
     per_plane, plane = (math.prod(each.form.shape[axis] for axis in node.indexed) for each in (values, cells))
     workgroup, cell = builder.limits.workgroup, integer(values.view.cell.size)
     step, room = min(builder.room(I64), builder.max_groups * workgroup), min(builder.room(cell), builder.capacity(U32))
     claims = builder.scratch(U32, min(room, cells.form.size))
-    if not isinstance(node, Gather):
+    if not node.fetches:
         fault = builder.fault_flag(
             f"an unpooling index is outside the {plane} elements it counts in shape {node.shape}"
         )
@@ -71,7 +74,7 @@ def _move(node: ByIndex, builder: Builder, values: Placed, indices: Placed, cell
             params = {"values": count, "cells": size, "plane_values": length, "plane_cells": plane}
             params |= {"start": start, "skipped": skipped}
             params |= zip(("first_index", "first_value", "first_cell"), excesses, strict=True)
-            if isinstance(node, Gather):
+            if node.fetches:
                 stages = {"fetch": [named, there, here]}
             else:
                 zero(builder, claims, size)

@@ -3,10 +3,13 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import ClassVar
 
 from ..._form import DType, Form, NDArray
 from ..._ir.graph import Node, Value
+from ..._plan.builder import Arrays, Builder
 from ..map.node import as_dtype
+from .lowering import move_by_index
 
 
 @dataclass(frozen=True)
@@ -16,14 +19,21 @@ class ByIndex(Node):
     shape: tuple[int, ...]  # of the result
     indexed: tuple[int, ...]
 
+    fetches: ClassVar[bool] = False  # whether values are read at the indices, rather than written there
+
     def results(self, *inputs: Form) -> tuple[Form, ...]:
         order = inputs[0].order if inputs[0].ndim == len(self.shape) else None
         return (Form.of(self.shape, inputs[0].dtype, order),)
+
+    def lower(self, builder: Builder, inputs: Arrays, results: Arrays) -> None:
+        move_by_index(self, builder, inputs, results)
 
 
 @dataclass(frozen=True)
 class Gather(ByIndex):
     """The cell that each index names."""
+
+    fetches = True
 
 
 @dataclass(frozen=True)

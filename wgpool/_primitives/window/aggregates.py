@@ -9,9 +9,9 @@ from ..._form import DType, Form, kind_of, supported
 from ..._ir.axis import Axis
 from ..._ir.element_types import Cell
 from ..._ir.graph import Value
-from ..copy.nodes import reshape
+from ..copy.nodes import Zeros, reshape
 from ..map.elementwise import apply
-from ..map.node import Zeros, as_dtype, cast
+from ..map.node import as_dtype, cast
 from .reductions import reduction
 from .statistics import STATISTICS
 

@@ -12,7 +12,6 @@ from ..._plan.binding_tiles import hull
 from ..._plan.builder import Bound, Builder, View
 from ..._plan.kernels import forced_design
 from ..._program import Limits, ceil_div
-from ..map import costs as formulas
 from . import patterns
 from .kernels import (
     deviations,
@@ -109,7 +108,7 @@ def _compiled_in(pass_: Pass, limits: Limits, small: int) -> Launch | None:
 def reduce(builder: Builder, pass_: Pass, sources: Sequence[View], sinks: Sequence[View]) -> None:
     pass_.wrapped.reducer.require(builder.limits)
     for formula in pass_.formulas.values():
-        formulas.require(formula, builder.limits)
+        formula.require()
     pass_ = pass_.simplified()
     if not pass_.outputs:
         return

@@ -1,10 +1,10 @@
-"""Reductions over windows, and padding, which has windows of one cell.
+"""The node of a reduction over windows.
 
 Each gradient is a sum over the transposed windows. So it gathers, needs no atomics, and repeats bit for bit.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -13,13 +13,21 @@ from ..._form import DType, Form
 from ..._ir.accuracy import Accuracy
 from ..._ir.axis import Axis
 from ..._ir.element_types import CELLS, I64, Cell, integer, sum_type
-from ..._ir.graph import Node, Value
+from ..._ir.graph import Node, Split, Value
 from ..._ir.window import Region, Window
-from ..copy.nodes import Relabel, in_order
-from ..map.node import Zeros
+from ..._plan.builder import Arrays, Builder
+from ..._program import Limits, ceil_div
+from ..copy.nodes import Relabel, Zeros, in_order
+from ..map.formula import Formula
+from .choice import reduce
+from .folding import FOLDING_RULES
+from .indices import offsets_to_indices
+from .passes import Pass
 from .reducers import Extreme, Norm, PowerProduct, Sum
+from .user_code import check_expressions
+from .user_reducer import UserReducer
 from .windowed import Windowed
-from .wrappers import Routed, Wrapped
+from .wrappers import Indexed, Routed, Wrapped
 
 MAX_OFFSET_BITS = 31
 
@@ -40,6 +48,8 @@ class Reduce(Windowed):
     reads_partial: bool = False
     writes_partial: bool = False
     fill_count: int = 1  # the cells that one place of a constant border stands for
+
+    fusion_rules = FOLDING_RULES
 
     @property
     def accuracy(self) -> Accuracy:
@@ -73,6 +83,71 @@ class Reduce(Windowed):
         if self.keeps_offsets:
             cells.append(self.located_axes()[1])
         return tuple(self.window.result(inputs[0], cell.dtype) for cell in cells)
+
+    def lower(self, builder: Builder, inputs: Arrays, results: Arrays) -> None:
+        self.lower_folded(builder, inputs, results, None, None)
+
+    def lower_folded(
+        self, builder: Builder, inputs: Arrays, results: Arrays, before: Formula | None, after: Formula | None
+    ) -> None:
+        """As `lower`, with a formula for each cell as it is loaded, and one for each result as it is stored."""
+        axes, wrapped, sinks = self.window.axes, self.wrapped, [each.view for each in results]
+        if self.locates:
+            axes, offset = self.located_axes()
+            wrapped = Indexed(wrapped.reducer, offset)
+            sinks[1:] = [results[-1].view if self.keeps_offsets else builder.scratch(offset, results[0].form.size)]
+        window = replace(self.window, axes=axes).laid_out(inputs[0].form.order)
+        reads, writes = (wrapped.partials() if partial else () for partial in (self.reads_partial, self.writes_partial))
+        pass_ = Pass(window.axes, wrapped, self.divisor, window.fill, self.fill_count, reads, writes, before, after)
+        pass_ = replace(pass_, footprint=window.footprint, weights=window.weights)
+        views, count = [each.view for each in inputs], len(pass_.sources)
+        reduce(builder, pass_, views[:count], sinks + views[count:])
+        if self.index_strides is not None:
+            strides = inputs[0].form.laid_out(self.index_strides)
+            offsets_to_indices(builder, pass_.axes, strides, self.index_base, sinks[1], results[1].view)
+
+    def describe(self) -> str:
+        return f"{'partial ' * self.writes_partial}{self.wrapped.reducer.name} {super().describe()}"
+
+    def check_code(self, limits: Limits, compile_error: Callable[[str], str]) -> None:
+        if isinstance(self.wrapped.reducer, UserReducer):
+            check_expressions(self.wrapped.reducer.code, limits, compile_error)
+
+    @property
+    def scratch_bytes(self) -> int:
+        return max(super().scratch_bytes, self.wrapped.stride)
+
+    def global_axes(self, *inputs: Form) -> list[int]:
+        windowed = {i: axis for i, axis in enumerate(self.window.axes) if not axis.is_plain}
+        whole = all(
+            axis.count == 1 and axis.is_partition and axis.size and not axis.weights for axis in windowed.values()
+        )
+        return list(windowed) if whole and self.window.is_box and not self.locates else []
+
+    def split(self, blocks: Mapping[int, int], *inputs: Value) -> Split:
+        head, tail = [], []
+        for i, axis in enumerate(self.window.axes):
+            block = blocks.get(i, 1)
+            head.append(Axis.sliding(axis.size, count := ceil_div(axis.size, block), block, block))
+            tail.append(replace(Axis.whole(count), counted=axis.counted) if i in blocks else axis)
+        return self._in_two(head, tail, self.fill_count, inputs)
+
+    def separate(self, *inputs: Value) -> Split | None:
+        """First along the axis with the longest overlapping windows, and then along the others."""
+        axes = self.window.axes
+        overlapping = [i for i, axis in enumerate(axes) if not axis.is_plain and axis.extent * axis.den > axis.num]
+        if len(overlapping) < 2 or self.locates or not self.window.is_box:
+            return None
+        i = max(overlapping, key=lambda i: axes[i].extent)
+        head = [replace(axis, counted=None) if j == i else Axis.plain(axis.size) for j, axis in enumerate(axes)]
+        tail = [Axis.plain(axis.count, axis.counted) if j == i else axis for j, axis in enumerate(axes)]
+        return self._in_two(head, tail, self.fill_count * axes[i].all_taps, inputs)
+
+    def _in_two(self, head: list[Axis], tail: list[Axis], fill_count: int, inputs: Sequence[Value]) -> Split:
+        """Raw accumulators for the windows of `head`, and then their reduction over the windows of `tail`."""
+        first = replace(self, window=Window(tuple(head), fill=self.window.fill), divisor=1, writes_partial=True)
+        last = replace(self, window=replace(self.window, axes=tuple(tail)), reads_partial=True, fill_count=fill_count)
+        return Split(partial := first.apply(*inputs), last.apply(*partial))
 
     def cropped(self, region: Region, *inputs: Form) -> tuple[Self, Sequence[Region]]:
         node, needed = super().cropped(region, *inputs)
@@ -136,35 +211,3 @@ def _times_power(
 ) -> Value:
     product = PowerProduct(Cell.of(x.dtype), sink, work, power, gain, base=Cell.of(base.dtype), **flags)
     return Reduce(Window.plain(x.shape), Wrapped(product))(x, base)
-
-
-@dataclass(frozen=True)
-class Pad(Windowed):
-    """Pads and crops."""
-
-    def results(self, *inputs: Form) -> tuple[Form, ...]:
-        return (self.window.result(inputs[0], inputs[0].dtype),)
-
-    def gradient(self, grad: Value, inputs: Sequence[Value], results: Sequence[Value], dtype: DType) -> Value:
-        (x,), axes, sink = inputs, list(self.window.axes), Cell.of(dtype)
-        if not grad.form.size or not x.form.size:
-            return Zeros(x.form._replace(dtype=dtype))()
-        grad, work = in_order(grad, results[0].form.order), sum_type(Cell.of(grad.dtype), sink)
-        for i, axis in enumerate(axes):
-            if axis.border not in ("skip", "constant") and any(axis.overhang):
-                grad, axes[i] = FoldBorder(i, axis, work)(grad), Axis.plain(axis.size)
-        back = Window(tuple(axis.transposed(tracked=False) for axis in axes))
-        return Reduce(back, Wrapped(Sum(Cell.of(grad.dtype), sink, work)))(grad)
-
-
-@dataclass(frozen=True)
-class FoldBorder(Node):
-    """Adds the cells of a padded axis onto those that they were read from."""
-
-    number: int
-    axis: Axis  # as it was padded
-    work: Cell
-
-    def results(self, *inputs: Form) -> tuple[Form, ...]:
-        shape = [self.axis.size if i == self.number else size for i, size in enumerate(inputs[0].shape)]
-        return (Form.of(shape, self.work.dtype, inputs[0].order),)

@@ -2,91 +2,26 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from ..._form import DType, NDArray
-from ..._ir.accuracy import DIFFERENCE, SUM
 from ..._ir.axis import Axis
 from ..._ir.element_types import F32, F64, I32, I64, U64, Cell
 from ..._ir.graph import Value
 from ..._ir.missing import Gaps
 from ..._ir.window import MAX_WEIGHTS_PER_PASS
-from ..._program import Limits
 from ..map.elementwise import apply
 from ..map.node import as_dtype, cast
 from .nodes import Reduce
-from .reducers import Fields, Reducer, float_cost
 from .reductions import window_over
+from .weighted_reducers import ExtremeWithHeights, WeightedMean, WeightedSum
 from .wrappers import Omitting, Wrapped
 
-# What is added to a sum before it is truncated, so that one which rounding left just below a whole number is that.
-NUDGES = {F32: 2.0**-12, F64: 2.0**-20}
 # Sums up to these sizes are right to the unit in float32, if they are truncated and if they are rounded.
 MAX_TRUNCATED, MAX_ROUNDED = 1 << 12, 1 << 17
-
-
-@dataclass(frozen=True)
-class _Weighing(Reducer):
-    work: Cell
-
-    @property
-    def weight(self) -> Cell:
-        return self.work
-
-    @property
-    def fields(self) -> Fields:
-        return {"total": self.work}
-
-    def cost(self, limits: Limits) -> int:
-        return float_cost(self.work, limits) if self.work.kind == "f" else self.work.words**4
-
-
-@dataclass(frozen=True)
-class WeightedSum(_Weighing):
-    nearest: bool = False  # how a float becomes an integer: rounded, or else truncated
-    whole: Cell = I64  # the type that it then becomes first; one that holds it is quicker
-    # Whether each axis's weights are positive and sum to 1. Kernels then keep a sum between the cells that they read.
-    bounded: bool = False
-    shader = "weighted_sum"
-    accuracy = SUM
-
-    @property
-    def nudge(self) -> float:
-        return 0.5 if self.nearest else NUDGES[self.work]
-
-
-@dataclass(frozen=True)
-class WeightedMean(WeightedSum):
-    """It divides by the weight of the cells that it was given, and is never outside their range."""
-
-    gain: float = 1.0  # the mean is then multiplied by this
-    shader = "weighted_mean"
-
-    def params(self) -> dict[str, Any]:
-        return {"gain": self.work.bits(self.gain)}
-
-    @property
-    def fields(self) -> Fields:
-        return dict.fromkeys(("total", "weight", "least", "most"), self.work)
-
-    def cost(self, limits: Limits) -> int:
-        return 4 * super().cost(limits)
-
-
-@dataclass(frozen=True)
-class ExtremeWithHeights(_Weighing):
-    """The maximum or the minimum of cell + weight. A 64-bit sum stops at the end of its type."""
-
-    least: bool = False
-    shader = "heights"
-    accuracy = DIFFERENCE
-
-    @property
-    def name(self) -> str:
-        return f"{'min' if self.least else 'max'} with heights"
 
 
 def correlation(

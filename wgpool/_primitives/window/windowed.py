@@ -19,3 +19,6 @@ class Windowed(Node):
     def cropped(self, region: Region, *inputs: Form) -> tuple[Self, Sequence[Region]]:
         window, needed = self.window.cropped(tuple(run for (run,) in region))
         return replace(self, window=window), [needed] * len(inputs)
+
+    def describe(self) -> str:
+        return "x".join(str(axis.taps) for axis in self.window.axes) or "1"

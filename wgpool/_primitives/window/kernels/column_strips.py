@@ -1,4 +1,4 @@
-"""window/common/column_strip.wgsl: how the last two axes, or the last two but a pixel's channels, are shared out in strips."""
+"""column_strip.wgsl: how the last two axes, or the last two but a pixel's channels, are shared out in strips."""
 
 import math
 from typing import Any, NamedTuple

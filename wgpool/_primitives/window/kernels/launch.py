@@ -8,11 +8,11 @@ from ...._plan.builder import Bound, Builder
 from ...._program import Limits
 from ...._shaders.size import compile_effort
 from ...._shaders.templates import wgsl
-from ...map import costs as formulas
+from ...map.formula import formula_params
 from ..passes import Pass
 from ..reducers import Move
 from ..user_reducer import UserReducer
-from ..weighted import WeightedSum
+from ..weighted_reducers import WeightedSum
 from .geometry import axis_params, fill_bits
 
 # Invocations that run in step on most GPUs.
@@ -61,7 +61,7 @@ def reduction(
         "writes_partial": bool(pass_.writes_partial),
         "beside": pass_.beside,
         "middles": ahead[-1].sinks if ahead else (),
-        "folded": tuple((name, formulas.variant(formula)) for name, formula in pass_.formulas.items()),
+        "folded": tuple((name, formula.variant()) for name, formula in pass_.formulas.items()),
         "single_halves": stores_halves(pass_, limits),
     }
     if limits.compile_budget and compile_effort(wgsl(name, limits, **variant).code) > limits.compile_budget:
@@ -75,9 +75,9 @@ def reduction(
             "axes": axis_params(pass_.axes, items),
         }
         parts = {"kernel": own, "reducer": wrapped.reducer.params(), "wrapper": wrapped.params()}
-        parts["formulas"] = formulas.params(pass_.formulas) if pass_.formulas else {}
+        parts["formulas"] = formula_params(pass_.formulas) if pass_.formulas else {}
         params |= {part: members for part, members in parts.items() if members}
-        each = wrapped.cost(limits) + sum(formulas.cost(formula, limits) for formula in pass_.formulas.values())
+        each = wrapped.cost(limits) + sum(formula.cost(limits) for formula in pass_.formulas.values())
         shader = wgsl(name, limits, **variant)._replace(loops_end=in_bounds, in_bounds=in_bounds)
         builder.dispatch(shader, [*bound, *builder.table(table)], params, groups, loads * each)
 

@@ -6,6 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._errors import WgpoolError
+from .._execute.resident import R, transformed
+from .._execute.storage import Resident
 from .._form import DType, Form, supported
 from .._gpu.device import Device
 from .._interrupts import interrupt_deferred
@@ -13,10 +15,8 @@ from .._ir.axis import Axis
 from .._ir.graph import Value
 from .._ir.window import Window
 from .._primitives.copy.nodes import in_order
-from .._primitives.window.nodes import Pad
+from .._primitives.window.padding import Pad
 from .._program import Dispatch, round_up
-from .resident import R, transformed
-from .storage import Resident
 
 ROW_ALIGNMENT = 256
 # wgpu.TextureUsage

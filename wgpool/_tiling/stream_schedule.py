@@ -1,0 +1,87 @@
+"""Plans a stream: one pass over the input where that is cheap, and else several, with stored arrays between them."""
+
+import functools
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from .._errors import WgpoolError
+from .._form import Form
+from .._ir.graph import Application, Graph, Value
+from .grid import Grid
+from .scheduler import Scheduler, between
+from .tile_choice import MAX_REREADS, Chunks, Setting, Tiles, choose_tiles
+
+MAX_TILES = 1 << 22
+# A reduction of whole axes is first taken over blocks of at most so many cells, and a part of the budget.
+BLOCK_CELLS, BLOCKS_IN_BUDGET = 1 << 14, 512
+
+
+class Stage(NamedTuple):
+    """One pass. Its stores are numbered: the graph's inputs, then its outputs, then the temporaries."""
+
+    tiles: Tiles
+    sources: list[int]
+    sinks: list[int]
+
+
+class Schedule(NamedTuple):
+    stages: list[Stage]
+    temporaries: list[Form]
+
+
+def schedule(graph: Graph, chunks: Sequence[Chunks], setting: Setting, strict: bool) -> Schedule:
+    """`chunks` are those of the inputs and then the outputs. Only a `strict` budget is never exceeded."""
+    inputs = [Value.input(form) for form in graph.inputs]
+    planner = _StreamScheduler({value: i for i, value in enumerate(inputs)}, list(chunks), setting, strict)
+    targets = [(value, i) for i, value in enumerate(graph.apply(*inputs), len(inputs)) if value.form.size]
+    planner.compute([value for value, _ in targets], [i for _, i in targets])
+    if (count := sum(stage.tiles.count for stage in planner.stages)) > MAX_TILES:
+        raise WgpoolError(f"{count:,} tiles are above the limit of {MAX_TILES:,}; raise memory_budget or use Dask")
+    return Schedule(planner.stages, planner.temporaries)
+
+
+class _StreamScheduler(Scheduler[int]):
+    def __init__(self, stored: dict[Value, int], chunks: list[Chunks], setting: Setting, strict: bool) -> None:
+        super().__init__(stored)
+        self.chunks, self.setting, self.strict = chunks, setting, strict
+        self.stages: list[Stage] = []
+        self.temporaries: list[Form] = []
+        self._choose_tiles = functools.cache(choose_tiles)
+
+    def _tiles(self, targets: Sequence[Value], sinks: Sequence[int | None]) -> tuple[Tiles | None, list[int]]:
+        """The tiles of a pass if its results share a grid, and the stores that it reads."""
+        graph, read, _ = between(self.stored, targets)
+        grid, sources = Grid.of(graph), [self.stored[value] for value in read]
+        reads, writes = (tuple(None if i is None else self.chunks[i] for i in each) for each in (sources, sinks))
+        return self._choose_tiles(grid, reads, writes, self.setting) if grid else None, sources
+
+    def is_cheap(self, targets: Sequence[Value], sinks: Sequence[int | None]) -> bool:
+        tiles, _ = self._tiles(targets, sinks)
+        return bool(tiles and tiles.nbytes <= self.setting.budget and tiles.rereads <= MAX_REREADS)
+
+    def blocks(self, source: Application) -> dict[int, int]:
+        """They are long in memory."""
+        axes, blocks = source.global_axes, {}
+        room = min(BLOCK_CELLS, self.setting.budget // BLOCKS_IN_BUDGET)
+        if not axes or room < 2:
+            return {}
+        form = source.args[0].form
+        for i in reversed(form.order):
+            if i in axes:
+                blocks[i] = min(form.shape[i], room)
+                room //= blocks[i]
+        return blocks if any(block < form.shape[i] for i, block in blocks.items()) else {}
+
+    def add_pass(self, targets: Sequence[Value], sinks: Sequence[int | None]) -> list[int]:
+        tiles, sources = self._tiles(targets, sinks)
+        assert tiles
+        if self.strict and tiles.nbytes > self.setting.budget:
+            raise ValueError(f"memory_budget is {self.setting.budget:,}, but one window needs {tiles.nbytes:,} bytes")
+        stores = [self._temporary(x.form) if i is None else i for x, i in zip(targets, sinks, strict=True)]
+        self.stages.append(Stage(tiles, sources, stores))
+        return stores
+
+    def _temporary(self, form: Form) -> int:
+        self.temporaries.append(form)
+        self.chunks.append(None)
+        return len(self.chunks) - 1
