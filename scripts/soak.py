@@ -55,8 +55,8 @@ def dispatches() -> None:
     for features in None, []:
         device = wgpool.Device(features=features)
         runtime = device._runtime
-        for dtype, cells, family, fn, args in cases if features is None else [("f8", 1 << 27, *cases[8][2:])]:
-            shape = (1,) * ("pool" in fn.__name__) + (cells >> 12, 4096)
+        for dtype, elements, family, fn, args in cases if features is None else [("f8", 1 << 27, *cases[8][2:])]:
+            shape = (1,) * ("pool" in fn.__name__) + (elements >> 12, 4096)
             x = wgpool.to_device(
                 np.resize(np.random.default_rng(0).integers(1, 250, 99_991).astype(dtype), shape), device
             )

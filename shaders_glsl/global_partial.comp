@@ -1,5 +1,5 @@
 #version 450
-// An early stage of global pooling: reduces each channel's `cells` to `parts` partial results.
+// An early stage of global pooling: reduces each channel's `elements` to `parts` partial results.
 // Channels come out in packs of four, as float32, which a further stage reads with `inner` = 4.
 #include "common/float16.glsl"
 #include "common/grid.glsl"
@@ -8,15 +8,15 @@
 
 layout(binding = 2) writeonly buffer Partials { vec4 partials[]; };
 
-// `inner` channels are interleaved, so the cells of one lie `inner` apart.
-layout(push_constant) uniform Parameters { uint first_group; int channels; int cells; int inner; int parts; } p;
+// `inner` channels are interleaved, so the elements of one lie `inner` apart.
+layout(push_constant) uniform Parameters { uint first_group; int channels; int elements; int inner; int parts; } p;
 
 float partial(int channel, int part) {
     float total = identity(OP);
     if (channel >= p.channels) return total;
-    int base = channel / p.inner * p.cells * p.inner + channel % p.inner;
-    for (int cell = part; cell < p.cells; cell += p.parts) {
-        total = combine(OP, total, load(base + cell * p.inner));
+    int base = channel / p.inner * p.elements * p.inner + channel % p.inner;
+    for (int element = part; element < p.elements; element += p.parts) {
+        total = combine(OP, total, load(base + element * p.inner));
     }
     return total;
 }

@@ -1,5 +1,5 @@
 #version 450
-// Maximum, minimum or average over the windows of planes, whose cells lie `inner` apart.
+// Maximum, minimum or average over the windows of planes, whose elements lie `inner` apart.
 // One invocation computes one word of the output. Padding is skipped.
 #include "common/float16.glsl"
 #include "common/grid.glsl"
@@ -7,8 +7,8 @@
 #include "common/source.glsl"
 #include "common/sink.glsl"
 
-// An average divides by `divisor` and, along each axis, by the cells of a second, "counted" window.
-// If `finite_if_empty`, a window with no cell gives 0 or the lowest finite float.
+// An average divides by `divisor` and, along each axis, by the elements of a second, "counted" window.
+// If `finite_if_empty`, a window with no element gives 0 or the lowest finite float.
 layout(push_constant) uniform Parameters {
     uint first_group; int outputs; int inner; int op; int finite_if_empty; float divisor;
     int height; int rows; int extent_y; int stride_y; int pad_y; int dilation_y;

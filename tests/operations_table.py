@@ -31,8 +31,8 @@ DTYPES = {
 class Plain(Maker):
     """Takes the simplest choice of each draw, and gives every array one dtype, whether or not the function takes it."""
 
-    def __init__(self, dtype, cells):
-        self.options = Options((supported(dtype, complex=True),), max_cells=cells, layouts=False, finite=True)
+    def __init__(self, dtype, elements):
+        self.options = Options((supported(dtype, complex=True),), max_elements=elements, layouts=False, finite=True)
 
     def integer(self, low, high):
         return max(low, min(high, 2))
@@ -48,14 +48,14 @@ class Plain(Maker):
 
     def shape(self, spatial, leading=0):
         rank = leading + spatial
-        return [max(4, round(self.options.max_cells ** (1 / rank)))] * rank
+        return [max(4, round(self.options.max_elements ** (1 / rank)))] * rank
 
     def values(self, shape, dtype, tame=False):
         return (np.arange(math.prod(shape)) % 7).reshape(shape).astype(dtype)
 
 
-def plain_call(name, dtype="f4", cells=36):
-    args, kwargs = ARGUMENTS[name](Plain(dtype, cells))
+def plain_call(name, dtype="f4", elements=36):
+    args, kwargs = ARGUMENTS[name](Plain(dtype, elements))
     # The derivative that is drawn for the generic filters takes fewer dtypes than they do.
     return tuple(ndimage.sobel if callable(each) else each for each in args), kwargs
 
@@ -69,7 +69,7 @@ def translates(name, dtype):
 
 
 def support(name):
-    """The cells of an operation's row."""
+    """The elements of an operation's row."""
     operation, parameters = OPERATIONS[name], inspect.signature(function(name)).parameters
     taken = tuple(dtype for dtype in ALL_DTYPES + COMPLEX if translates(name, dtype))
     (dtypes,) = (words for words, meant in DTYPES.items() if meant == taken)
@@ -89,8 +89,10 @@ def table():
         module, _, own = name.rpartition(".")
         rows.setdefault((module, support(name)), []).append(f"`{own}`")
     lines = [COLUMNS, ["---"] * len(COLUMNS)]
-    for (module, cells), names in sorted(rows.items(), key=lambda row: (row[0][0].count("."), row[0][0], -len(row[1]))):
-        lines.append([f"**{module or 'wgpool'}**: {', '.join(names)}", *cells])
+    for (module, elements), names in sorted(
+        rows.items(), key=lambda row: (row[0][0].count("."), row[0][0], -len(row[1]))
+    ):
+        lines.append([f"**{module or 'wgpool'}**: {', '.join(names)}", *elements])
     return "".join(f"| {' | '.join(line)} |\n" for line in lines)
 
 

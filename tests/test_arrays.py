@@ -115,10 +115,10 @@ def test_the_copy_module_gives_an_array_of_its_own(copied):
     assert other.device is array.device and other.numpy().tolist() == [1, 2, 3]
 
 
-def test_one_cell_is_formatted_as_a_number():
+def test_one_element_is_formatted_as_a_number():
     half, count = wgpool.to_device(np.float32(0.5)), wgpool.to_device(np.int32([1234]))
     assert f"{half:.0%} of {count:,d}" == "50% of 1,234" and f"{half}" == repr(half)
-    with pytest.raises(TypeError, match="of 2 cells"):
+    with pytest.raises(TypeError, match="of 2 elements"):
         format(wgpool.to_device(np.float32([1, 2])), ".2f")
 
 
@@ -132,7 +132,7 @@ def test_empty_arrays():
     assert wgpool.ndimage.maximum_filter(np.float32(2), 3) == 2
 
 
-def test_a_window_with_no_cell():
+def test_a_window_with_no_element():
     x = np.float32([[[[5, 7]]]])
     (y, indices), backward = wgpool.vjp(wgpool.max_pool2d, x, (2, 1), 1, (1, 0), (2, 1), return_indices=True)
     assert (y == -np.inf).all() and (indices == -1).all() and not backward(np.ones_like(y)).any()
@@ -171,7 +171,7 @@ COMPARISONS = operator.eq, operator.ne, operator.lt, operator.le, operator.gt, o
 
 
 @pytest.mark.parametrize("compare", COMPARISONS)
-def test_a_comparison_that_would_ignore_the_cells_raises(compare):
+def test_a_comparison_that_would_ignore_the_elements_raises(compare):
     array = wgpool.to_device(np.float32([1, 2]))
     for other in [1, 2], (1, 2), range(2), fractions.Fraction(1):
         for pair in (array, other), (other, array):
@@ -180,7 +180,7 @@ def test_a_comparison_that_would_ignore_the_cells_raises(compare):
 
 
 @pytest.mark.parametrize("compare", COMPARISONS)
-def test_a_comparison_with_numpy_compares_the_cells(compare):
+def test_a_comparison_with_numpy_compares_the_elements(compare):
     x = np.float32([1, 2, 3])
     for other in np.float32([3, 2, 1]), np.array(2):
         np.testing.assert_array_equal(compare(wgpool.to_device(x), other), compare(x, other), strict=True)

@@ -63,14 +63,14 @@ def test_every_bfloat16_is_cast_as_ml_dtypes_does(dtype):
 
 
 @pytest.mark.parametrize("dtype", ["bool", "int8", "uint8", "int16", "uint16", "float16"])
-def test_every_narrow_cell_is_cast_as_ml_dtypes_does(dtype):
+def test_every_narrow_element_is_cast_as_ml_dtypes_does(dtype):
     x = EVERY.view(dtype) if dtype != "bool" else np.array([False, True])
     with np.errstate(all="ignore"):
         assert_same_bits(cast(x, bfloat16), x.astype(bfloat16))
 
 
 @pytest.mark.parametrize("dtype", ["int32", "uint32", "int64", "uint64", "float64"])
-def test_a_wide_cell_is_rounded_once(dtype):
+def test_a_wide_element_is_rounded_once(dtype):
     # By way of float32, the neighbours of a tie would become the tie.
     if dtype == "float64":
         ties = np.ldexp([[1.0], [3], [257], [259], [-511]], np.arange(-134, 119))
@@ -166,9 +166,9 @@ def test_pooling_and_its_gradient_are_pytorchs(name, args):
 
 
 @pytest.mark.parametrize("op", ["mean", "median"])
-def test_masked_cells_and_nodata_are_left_out(op):
+def test_masked_elements_and_nodata_are_left_out(op):
     x = X.copy()
-    # The second NaN has the bits that stand for a masked cell on the device.
+    # The second NaN has the bits that stand for a masked element on the device.
     x[0, 0], x[0, 2] = np.uint16([0x7FC0, 0x7FD5]).view(bfloat16)
     masked = np.ma.masked_array(x, X > 0)
     masked.mask[0, :4] = False
@@ -185,7 +185,7 @@ def test_it_streams_in_place_and_stays_narrow(tmp_path):
     before = device.stats()
     want = ndimage.maximum_filter(x, 3, device=device)
     assert [device.stats()[each] - before[each] for each in ("bytes_uploaded", "bytes_downloaded")] == [x.nbytes] * 2
-    stored = np.memmap(tmp_path / "cells", bfloat16, "w+", shape=x.shape)
+    stored = np.memmap(tmp_path / "elements", bfloat16, "w+", shape=x.shape)
     stored[...] = x
     ndimage.maximum_filter(stored, 3, output=stored, memory_budget=20_000, device=device)
     assert_same(stored, want)
@@ -206,8 +206,8 @@ def test_a_users_reducer_and_kernel_take_it():
     largest = wgpool.Reducer(identity=0, lift="abs(x)", combine="max(a, b)", keep_dtype=True)
     assert_same(wgpool.downsample(X, 2, largest), reference.downsample(abs(X), 2, "max"))
     source = """
-        @group(0) @binding(0) var<storage, read_write> cells: array<%s>;
-        @compute @workgroup_size(1) fn main(@builtin(workgroup_id) id: vec3<u32>) { cells[id.x] %s; }
+        @group(0) @binding(0) var<storage, read_write> elements: array<%s>;
+        @compute @workgroup_size(1) fn main(@builtin(workgroup_id) id: vec3<u32>) { elements[id.x] %s; }
     """
     x = wgpool.to_device(X)
     wgpool.Kernel(source % ("u32", "^= 0x80008000u"), language="wgsl")(x, workgroups=X.size // 2)
@@ -253,7 +253,7 @@ def test_the_judge_allows_one_step_and_not_two(dtype):
     want = np.array([1.5, 300], dtype)
     one, two = ((want.view(np.uint16) + np.uint16(n)).view(dtype) for n in (1, 2))
     assert_close(one, want, want, 1e-5)
-    with pytest.raises(AssertionError, match="2 of 2 cells"):
+    with pytest.raises(AssertionError, match="2 of 2 elements"):
         assert_close(two, want, want, 1e-5)
 
 

@@ -14,7 +14,8 @@ from .support import needs, noise, run, shared_device
 
 X = noise((2, 3, 12, 17))
 BOXES = np.float32([[1, 1.5, 2, 14, 9.25], [0, -3, -2, 6, 5], [1, 9, 8, 30, 20]])
-# In 3x3 bins, their samples have weights that are exact in binary. So sums of small whole cells are exact in any order.
+# In 3x3 bins, their samples have weights that are exact in binary. So sums of small whole elements are exact in any
+# order.
 EXACT_BOXES = np.float32([[1, 1.5, 2, 13.5, 8], [0, -3, -2.25, 3, 3.75], [1, 9, 8, 33, 20]])
 SAMPLES = np.random.default_rng(0).random((2, 3, 2), np.float32)
 ROIS = pytest.mark.parametrize("name", ["roi_pool", "roi_align"])
@@ -68,9 +69,9 @@ def test_huge_swapped_and_empty_boxes(name, options):
 
 
 @pytest.mark.driver
-def test_the_largest_box_has_millions_of_samples_but_reads_each_cell_once():
+def test_the_largest_box_has_millions_of_samples_but_reads_each_element_once():
     y = wgpool.roi_align(np.ones_like(X), np.float32([[0, -(2**24), -(2**24), 2**24, 2**24]]), 1)
-    # There is a sample for each cell, but at this size float32 moves them by up to two cells.
+    # There is a sample for each element, but at this size float32 moves them by up to two elements.
     np.testing.assert_allclose(y * 2.0**50, 13 * 18, rtol=0.4)
 
 
@@ -123,7 +124,7 @@ def test_a_box_passes_over_a_nan_of_either_sign_and_a_fractional_window_does_not
 
 
 @ROIS
-def test_boxes_and_cells_beyond_a_binding(name):
+def test_boxes_and_elements_beyond_a_binding(name):
     rng = np.random.default_rng(0)
     corners = np.sort(rng.uniform(-5, 45, (34, 2, 2)), 1).reshape(-1, 4)
     boxes = np.column_stack([rng.integers(0, 2, 34), corners]).astype(np.float32)
@@ -137,7 +138,7 @@ def test_a_fractional_plane_beyond_a_binding():
 
 
 @ROIS
-def test_a_bin_of_more_cells_than_a_software_driver_loops_over(name):
+def test_a_bin_of_more_elements_than_a_software_driver_loops_over(name):
     verify(Call(name, (noise((1, 1, 270, 600)) + 100, np.float32([[0, 0, 0, 600, 270]]), 1)))
 
 
@@ -171,7 +172,7 @@ def test_boxes_may_come_in_any_form():
     ],
 )
 def test_fused_streamed_and_dask_calls_agree_with_eager_ones(name, other, call):
-    """On a GPU, a tile of two channels adds a bin's cells in another order than the whole array does."""
+    """On a GPU, a tile of two channels adds a bin's elements in another order than the whole array does."""
     fn, x, dask = getattr(wgpool, name), np.round(100 * noise((2, 40, 12, 17))), needs("dask.array")
     expected, fused = call(fn, x * 2, other), wgpool.fuse(lambda x, other: call(fn, x * 2, other)[:, :, 1:])
     assert "roi_pool.wgsl" in wgpool.explain(fused, x, other)

@@ -140,9 +140,9 @@ def test_the_check_of_a_filter_sees_the_corners_and_the_middle(kwargs):
     call, x = workloads.filter_call("", (40, 50), "uint16", "median_filter", **kwargs), filter_input((40, 50), "uint16")
     right = wgpool.reference.ndimage.median_filter(x, **kwargs)
     crops.check(call, x, right)
-    for cell in (0, 0), (0, -1), (-1, 0), (-1, -1), (20, 25):
+    for element in (0, 0), (0, -1), (-1, 0), (-1, -1), (20, 25):
         wrong = right.copy()
-        wrong[cell] += 1
+        wrong[element] += 1
         with pytest.raises(wgpool.WgpoolError, match="is wrong"):
             crops.check(call, x, wrong)
 

@@ -7,7 +7,7 @@ import wgpool
 from wgpool import ndimage
 from wgpool._frontend.operation import OPERATIONS, Operation
 from wgpool._frontend.traced import Traced
-from wgpool._primitives.copy.complex_views import from_parts, parts
+from wgpool._primitives.copy.complex_views import view_as_complex
 
 from .support import needs, noise, shared_device
 
@@ -27,8 +27,8 @@ def on_values(function, x):
 @wgpool.fuse
 def dilate_parts(z):
     """It treats a complex array as the linear filters do."""
-    largest = ndimage.maximum_filter(on_values(parts, z), (3,) * z.ndim + (1,), mode="wrap")
-    return on_values(from_parts, largest)
+    largest = ndimage.maximum_filter(on_values(view_as_real, z), (3,) * z.ndim + (1,), mode="wrap")
+    return on_values(view_as_complex, largest)
 
 
 def dilated_parts(z):
@@ -38,7 +38,7 @@ def dilated_parts(z):
 
 @pytest.mark.driver
 @pytest.mark.parametrize(("dtype", "kind"), [("c8", "tiny"), (">c8", "full"), ("c16", "tiny"), (">c16", "full")])
-def test_an_array_holds_and_moves_complex_cells(dtype, kind):
+def test_an_array_holds_and_moves_complex_elements(dtype, kind):
     z = waves((5, 40, 9), dtype).transpose(2, 0, 1)
     x = wgpool.to_device(z, shared_device(kind))
     assert str(x.dtype) in repr(x) and "real parts" in x._repr_html_()
@@ -96,7 +96,7 @@ def test_reading_parts_costs_no_dispatch():
 
 def test_parts_that_lie_apart_are_put_side_by_side():
     x = np.asfortranarray(noise((30, 20, 2)))
-    join, expected = wgpool.fuse(lambda x: on_values(from_parts, x)), x[..., 0] + np.complex64(1j) * x[..., 1]
+    join, expected = wgpool.fuse(lambda x: on_values(view_as_complex, x)), x[..., 0] + np.complex64(1j) * x[..., 1]
     same(join(x), expected)
     same(join(x, memory_budget=4000), expected)
     for chunks in (16, 20, 2), (16, 20, 1):
@@ -136,32 +136,32 @@ REFUSED = {
 
 
 @pytest.mark.parametrize("name", REFUSED)
-def test_arithmetic_refuses_complex_cells(name):
+def test_arithmetic_refuses_complex_elements(name):
     z = wgpool.to_device(waves((1, 1, 4, 4)))
     for function in REFUSED[name], wgpool.fuse(REFUSED[name]):
         with pytest.raises(TypeError, match="complex64 is not supported"):
             function(z)
 
 
-def test_an_operation_takes_complex_cells_only_if_its_record_says_so():
+def test_an_operation_takes_complex_elements_only_if_its_record_says_so():
     z = waves((4, 4))
     for operation in OPERATIONS.values():
         if not operation.takes_complex:
             with pytest.raises(TypeError, match="complex64 is not supported"):
                 operation.run([z], (), {})
-    same(Operation("parts", parts, None, takes_complex=True).run([z], (), {})[0], z.view("f4").reshape(4, 4, 2))
+    same(Operation("parts", view_as_real, takes_complex=True).run([z], (), {})[0], z.view("f4").reshape(4, 4, 2))
 
 
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("output", [None, bool])
-def test_holes_are_filled_among_complex_cells_as_in_scipy(output):
+def test_holes_are_filled_among_complex_elements_as_in_scipy(output):
     ring = np.pad(np.array([[1, 1j, -2], [np.nan, -0.0, 1j], [3j, 1, 1 + 1j]], "c8"), 1)
     same(ndimage.binary_fill_holes(ring, output=output), np.pad(np.ones((3, 3), bool), 1))
     ring[1, 2] = 0
     same(ndimage.binary_fill_holes(ring, output=output), needs("scipy.ndimage").binary_fill_holes(ring))
 
 
-def test_other_ways_in_refuse_complex_cells():
+def test_other_ways_in_refuse_complex_elements():
     z = wgpool.to_device(waves((1, 1, 4, 4)))
     source = "@group(0) @binding(0) var<storage, read_write> x: array<f32>; @compute @workgroup_size(1) fn main() {}"
     _, backward = wgpool.vjp(wgpool.avg_pool2d, noise(z.shape), 1)

@@ -67,12 +67,12 @@ def test_a_caption_has_the_digits_that_tell_its_ends_apart(side):
     steps = np.arange(side * side).reshape(side, side) * 4 // side**2
     assert "30000 (black) to 30003 (white)" in shown((30000 + steps).astype(np.uint16))
     assert "1000.25 (black) to 1001 (white)" in shown(1000.25 + steps / 4)
-    assert f"cells from {2**63} to {2**63 + 3}" in shown(2**63 + steps.astype(np.uint64))
+    assert f"elements from {2**63} to {2**63 + 3}" in shown(2**63 + steps.astype(np.uint64))
 
 
 def test_a_volume_that_starts_empty_shows_an_entry_that_is_not():
     x = np.zeros((2, 5, 20, 30), np.float32)
-    assert "every cell is 0" in shown(x)
+    assert "every element is 0" in shown(x)
     x[0, 0], x[0, 4, 0, 0], x[1, 2, 3, 4] = np.nan, 1, 7
     assert "[1, 2, :, :]; 0 (black) to 7 (white)" in shown(x)
     assert np.argwhere(picture(shown(x))[..., 0]).tolist() == [[3, 4]]

@@ -100,7 +100,7 @@ def numpy_result(op, *args):
 
 
 def mistakes(op, args, found, expected):
-    """Which cells differ by more than is promised."""
+    """Which elements differ by more than is promised."""
     if expected.dtype.kind != "f":
         return found != expected
     with np.errstate(all="ignore"):
@@ -122,8 +122,8 @@ def mistakes(op, args, found, expected):
     return ~close
 
 
-def chosen_by_cell(ops):
-    """One formula that computes, in each cell, the function which a third input picks. It is a single shader."""
+def chosen_by_element(ops):
+    """One formula that computes, in each element, the function which a third input picks. It is a single shader."""
 
     def function(a, b, pick):
         result = apply(ops[0], *(a, b)[: getattr(np, ops[0]).nin])
@@ -176,7 +176,7 @@ def test_every_function_agrees_with_numpy(dtype, kind):
         for batch in (same_type[i : i + size] for i in range(0, len(same_type), size)):
             left, right = (np.concatenate([args[i] for _, args, _ in batch]) for i in (0, -1))
             pick = np.repeat(np.arange(len(batch), dtype=np.int32), len(a))
-            results = computed(chosen_by_cell([op for op, _, _ in batch]), left, right, pick, kind=kind)
+            results = computed(chosen_by_element([op for op, _, _ in batch]), left, right, pick, kind=kind)
             for (op, args, expected), found in zip(batch, results.reshape(len(batch), -1), strict=True):
                 assert found.dtype == expected.dtype, op
                 bad = np.flatnonzero(mistakes(op, args, found, expected))

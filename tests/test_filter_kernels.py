@@ -20,12 +20,12 @@ def ball(radius, ndim=2):
     return (np.mgrid[(slice(-radius, radius + 1),) * ndim] ** 2).sum(0) <= radius**2
 
 
-def array(shape, dtype, gaps=1):
+def array(shape, dtype, missing=1):
     rng = np.random.default_rng(0)
     if np.dtype(dtype).kind != "f":
         return rng.integers(0, 1 << 16, shape).astype(dtype)
     x = noise(shape, dtype)
-    x.flat[rng.integers(0, x.size, gaps)] = np.nan
+    x.flat[rng.integers(0, x.size, missing)] = np.nan
     return x
 
 
@@ -123,7 +123,7 @@ def test_a_gaussian_stays_in_range_beside_the_windows_of_a_nan(dtype, sigma, fea
 
 
 @pytest.mark.driver
-def test_a_gaussian_that_omits_cells_does_not_overflow_between_its_axes():
+def test_a_gaussian_that_omits_elements_does_not_overflow_between_its_axes():
     x = np.float32([[np.finfo(np.float32).max, 2]])
     for sigma in np.linspace(0.4, 0.6, 9).tolist():
         call = Call("ndimage.gaussian_filter", (x, sigma), OMIT)
@@ -137,12 +137,12 @@ def test_a_shared_network_picks_every_rank(shape, tile):
         taps = tuple(at for at in itertools.product(*map(range, shape)) if rng.random() < keep)
         for rank in range(len(taps)):
             network = rank_network(taps, tile, rank)
-            cells = dict(zip(network.cells, rng.random((len(network.cells), 300)), strict=True))
-            values = dict(enumerate(cells.values()))
+            elements = dict(zip(network.elements, rng.random((len(network.elements), 300)), strict=True))
+            values = dict(enumerate(elements.values()))
             for value, high, a, b in network.steps:
                 values[value] = (np.maximum if high else np.minimum)(values[a], values[b])
             for corner, result in zip(np.ndindex(tile), network.results, strict=True):
-                window = [cells[tuple(at)] for at in np.add(taps, corner).tolist()]
+                window = [elements[tuple(at)] for at in np.add(taps, corner).tolist()]
                 np.testing.assert_array_equal(values[result], np.sort(window, axis=0)[rank])
 
 

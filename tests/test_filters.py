@@ -17,13 +17,13 @@ def same(got, expected, dtype):
     np.testing.assert_array_equal(got, np.asarray(expected, dtype), strict=True)
 
 
-def test_a_box_mean_of_complex_cells_averages_both_parts():
+def test_a_box_mean_of_complex_elements_averages_both_parts():
     got = ndimage.uniform_filter(np.complex64([3 + 3j, 6, 9j, 3 - 6j]), 3)
     np.testing.assert_allclose(got, np.complex64([4 + 2j, 3 + 4j, 3 + 1j, 2 - 1j]), rtol=1e-6, strict=True)
 
 
 @pytest.mark.parametrize("module", [ndimage, reference.ndimage])
-def test_a_complex_cell_with_one_nan_part_is_omitted_whole(module):
+def test_a_complex_element_with_one_nan_part_is_omitted_whole(module):
     x = np.complex64([2 + 2j, complex(100, nan), 4 + 6j])
     assert module.uniform_filter(x, 3, nan_policy="omit")[1] == 3 + 4j
     assert module.gaussian_filter(x, 1, radius=1, nan_policy="omit")[1] == pytest.approx(3 + 4j)
@@ -78,14 +78,14 @@ def test_the_judge_allows_a_rounding_and_no_more():
     call.verify(np.uint8([0, 1, 1]))
     call.verify(np.uint8([0, 1, 0]))
     for wrong in [1, 1, 1], [0, 0, 1], [0, 2, 1], [0, 1, 2], [255, 1, 1]:
-        with pytest.raises(AssertionError, match="1 of 3 cells"):
+        with pytest.raises(AssertionError, match="1 of 3 elements"):
             call.verify(np.uint8(wrong))
-    with pytest.raises(AssertionError, match="1 of 2 cells"):
+    with pytest.raises(AssertionError, match="1 of 2 elements"):
         Call("ndimage.correlate1d", (np.int64([2**60, 1]), [3])).verify(np.int64([3 * 2**60 + 1, 3]))
     # The first sum is 0, but its terms are large.
     call = Call("ndimage.correlate1d", (np.float32([1000, 1, 1]), [1, -1]))
     call.verify(np.float32([0.01, 999, 0]))
-    with pytest.raises(AssertionError, match="1 of 3 cells"):
+    with pytest.raises(AssertionError, match="1 of 3 elements"):
         call.verify(np.float32([0, 999, 0.01]))
 
 

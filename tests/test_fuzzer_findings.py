@@ -27,7 +27,7 @@ def test_a_window_larger_than_its_array_may_overflow():
         call.verify(np.zeros(2, np.float32))
 
 
-def test_indices_of_64_bit_cells():
+def test_indices_of_64_bit_elements():
     x = np.uint64([[3, 2**64 - 1, 2**63, 2**64 - 1]])
     assert [each.tolist() for each in wgpool.max_pool1d(x, 4, return_indices=True)] == [[[2**64 - 1]], [[1]]]
 
@@ -43,7 +43,7 @@ def test_an_axis_whose_only_window_is_empty(family, axis):
         assert family in ("slide", "long_window") and "cannot serve" in str(error)
 
 
-def test_windows_that_span_their_axis_are_not_tiled_a_cell_at_a_time():
+def test_windows_that_span_their_axis_are_not_tiled_a_element_at_a_time():
     call = Call("pad", (noise((2, 513, 2, 2), np.float16), ((0, 2), (2, 2), (2, 0), (0, 3)), "reflect"))
     device = shared_device("tiny")
     before = device.stats()["dispatches"]
@@ -85,7 +85,7 @@ def test_only_an_output_that_holds_nodata_is_drawn(nodata, outputs):
 def test_the_judge_allows_an_overflow_under_a_separable_weight_of_zero():
     call = Call("ndimage.sobel", (np.float32([[[1, 3.4028235e38, 3]]]),))
     call.verify(np.float32([[[np.inf, np.nan, -np.inf]]]))
-    with pytest.raises(AssertionError, match="1 of 3 cells are wrong"):
+    with pytest.raises(AssertionError, match="1 of 3 elements are wrong"):
         Call("ndimage.sobel", (np.float32([[[1, 2, 3]]]),)).verify(np.float32([[[16, np.nan, 16]]]))
 
 

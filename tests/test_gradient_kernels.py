@@ -39,7 +39,7 @@ ON_EACH_DRIVER = (
 
 
 def verify(device, kernel, name, shape, dtype, args, options):
-    """The cells have many ties. One gradient is infinite, and must reach no cell but its own."""
+    """The elements have many ties. One gradient is infinite, and must reach no element but its own."""
     rng, function = np.random.default_rng(0), getattr(wgpool, name)
     dtype = needs("ml_dtypes").bfloat16 if dtype == "bfloat16" else dtype
     x = rng.integers(0, 20, shape).astype(dtype)

@@ -48,19 +48,19 @@ class Store:
     shape, dtype, chunks = X.shape, X.dtype, (10, 10)
 
     def __init__(self, event=None, read=0, write=0):
-        self.cells, self.event, self.reads_left, self.writes_left = X.copy(), event, read, write
+        self.elements, self.event, self.reads_left, self.writes_left = X.copy(), event, read, write
 
     def __getitem__(self, box):
         self.reads_left -= 1
         if not self.reads_left:
             self.event()
-        return self.cells[box]
+        return self.elements[box]
 
     def __setitem__(self, box, values):
         self.writes_left -= 1
         if not self.writes_left:
             self.event()
-        self.cells[box] = values
+        self.elements[box] = values
 
 
 def filter_in_place(x):
@@ -72,7 +72,7 @@ def test_stopping_before_the_copy_back_leaves_the_input(folder, event, error):
     store = Store(event, read=3)
     with pytest.raises(error):
         filter_in_place(store)
-    np.testing.assert_array_equal(store.cells, X)
+    np.testing.assert_array_equal(store.elements, X)
     assert not os.listdir(folder)
 
 
@@ -81,7 +81,7 @@ def test_ctrl_c_waits_for_the_copy_back(folder, write):
     store = Store(press_ctrl_c, write=write)
     with pytest.raises(KeyboardInterrupt, match="holds the whole result"):
         filter_in_place(store)
-    np.testing.assert_array_equal(store.cells, RESULT)
+    np.testing.assert_array_equal(store.elements, RESULT)
     assert not os.listdir(folder)
 
 
@@ -126,7 +126,7 @@ def test_a_full_temporary_directory_raises_and_leaves_the_input(folder, monkeypa
     monkeypatch.setattr(os, "fdopen", lambda *args: Full(fdopen(*args)))
     with pytest.raises(OSError, match=r"(?s)No space.*The input is unchanged.*TMPDIR"):
         filter_in_place(store)
-    np.testing.assert_array_equal(store.cells, X)
+    np.testing.assert_array_equal(store.elements, X)
     assert not os.listdir(folder)
 
 
@@ -135,7 +135,7 @@ def test_the_temporary_file_is_closed_before_it_is_deleted(folder, monkeypatch):
     fdopen, remove, files, closed = os.fdopen, os.remove, [], []
     monkeypatch.setattr(os, "fdopen", lambda *args: files.append(fdopen(*args)) or files[-1])
     monkeypatch.setattr(os, "remove", lambda path: (closed.append(files[0].closed), remove(path)))
-    np.testing.assert_array_equal(filter_in_place(Store()).cells, RESULT)
+    np.testing.assert_array_equal(filter_in_place(Store()).elements, RESULT)
     assert closed == [True] and not os.listdir(folder)
 
 
@@ -143,7 +143,7 @@ def test_the_temporary_file_is_closed_before_it_is_deleted(folder, monkeypatch):
 def test_the_temporary_file_keeps_boxes_of_any_shape(monkeypatch, shape):
     monkeypatch.setattr(temporary_file, "MAX_SPAN_BYTES", 64)
     rng, expected = np.random.default_rng(0), np.asarray(noise(shape, np.int16))
-    file = temporary_file.SpareFile(shape, expected.dtype)
+    file = temporary_file.TemporaryArray(shape, expected.dtype)
     file[...] = expected
     for seed in range(30):
         box, other = ((*(slice(*sorted(rng.integers(0, n + 1, 2))) for n in shape), ...) for _ in range(2))

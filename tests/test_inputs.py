@@ -44,12 +44,14 @@ class Stored(Slices):
 
 
 def chunked(x):
-    """Only the chunks that hide a cell are masked arrays, and Dask has not been told that any is."""
+    """Only the chunks that hide an element are masked arrays, and Dask has not been told that any is."""
     da = needs("dask.array")
     return da.from_array(x, chunks=(1, 4)).map_blocks(lambda part: part if part.mask.any() else part.data, dtype="f4")
 
 
-@pytest.fixture(params=["rows", "nested", "cells", "deque", "converts", "slices", "stored", "dask", "xarray", "netcdf"])
+@pytest.fixture(
+    params=["rows", "nested", "elements", "deque", "converts", "slices", "stored", "dask", "xarray", "netcdf"]
+)
 def carrier(request, tmp_path):
     """Wraps a masked array in something that is not one."""
     if request.param == "netcdf":
@@ -61,7 +63,7 @@ def carrier(request, tmp_path):
     yield {
         "rows": list,
         "nested": lambda x: ([list(x)],),
-        "cells": lambda x: [list(row) for row in x],
+        "elements": lambda x: [list(row) for row in x],
         "deque": collections.deque,
         "converts": Converts,
         "slices": Slices,
@@ -71,7 +73,7 @@ def carrier(request, tmp_path):
     }[request.param]
 
 
-def test_masked_cells_are_left_out_whatever_carries_them(carrier):
+def test_masked_elements_are_left_out_whatever_carries_them(carrier):
     x = carrier(np.ma.masked_array(GAPPY.data, [[0, 0, 1, 1], [1, 0, 1, 1]]))
     if hasattr(x, "dims"):
         # It stays lazy, so as for any Dask array, its chunks must be declared as masked.
@@ -82,7 +84,7 @@ def test_masked_cells_are_left_out_whatever_carries_them(carrier):
         assert (got.compute() if hasattr(got, "compute") else got).ravel().tolist() == [4, None]
 
 
-def test_masked_cells_are_refused_whatever_carries_them(carrier):
+def test_masked_elements_are_refused_whatever_carries_them(carrier):
     x = carrier(GAPPY)
     ndim = 4 if isinstance(x, tuple) else 2
     for call in (
@@ -105,7 +107,7 @@ def test_a_carrier_whose_mask_hides_nothing_is_taken(carrier):
     assert np.ravel(np.asarray(wgpool.downsample(x, 2))).tolist() == [3, 7]
 
 
-def test_masked_cells_are_refused_in_tiles_and_without_an_adapter(monkeypatch):
+def test_masked_elements_are_refused_in_tiles_and_without_an_adapter(monkeypatch):
     with pytest.raises(TypeError, match="masked"):
         wgpool.reduce_window(Stored(GAPPY), "mean", 2, memory_budget=300)
     monkeypatch.setattr("wgpool._execute.call.lacks_adapter", lambda: True)
@@ -114,7 +116,7 @@ def test_masked_cells_are_refused_in_tiles_and_without_an_adapter(monkeypatch):
 
 
 @pytest.mark.parametrize("x", [GAPPY, list(GAPPY), [[list(GAPPY)]], Converts(GAPPY)])
-def test_the_reference_leaves_out_masked_cells_or_refuses_them(x):
+def test_the_reference_leaves_out_masked_elements_or_refuses_them(x):
     assert reference.downsample(x, 2).ravel().tolist() == [4, 7]
     with pytest.raises(TypeError, match="masked"):
         reference.pad(x, 1)

@@ -187,11 +187,11 @@ def test_an_array_that_is_not_in_c_order_draws_a_warning(device):
         ("array<u32>", "x[0] = x[1] >> 1u;", "float32", "uint32"),
         ("array<u32>", "x[0] += 1u;", "uint8", "uint32"),
         ("array<atomic<u32>>", "atomicMax(&x[0], 1u);", "int32", "uint32"),
-        ("Outer", "x.cells[0].value += 1.0;", "float64", "float32"),
+        ("Outer", "x.elements[0].value += 1.0;", "float64", "float32"),
     ],
 )
 def test_an_array_of_another_dtype_draws_a_warning_before_anything_runs(declared, statement, dtype, name):
-    kernel = in_place(declared, statement, "struct Outer { cells: array<Inner> } struct Inner { value: f32 }")
+    kernel = in_place(declared, statement, "struct Outer { elements: array<Inner> } struct Inner { value: f32 }")
     x = wgpool.to_device(np.full(8, 4, dtype), shared_device("full"))
     with warnings.catch_warnings(action="error"), pytest.raises(UserWarning, match=f"{dtype}, .* declares {name} "):
         kernel(x, workgroups=1)
@@ -217,17 +217,17 @@ def test_glsl_buffers_have_dtypes_too(tmp_path, device):
         ("array<vec4<u32>>", "x[0] = x[1];", "float64", 3),
     ],
 )
-def test_cells_packed_into_words_on_purpose_draw_no_warning(declared, statement, dtype, first):
+def test_elements_packed_into_words_on_purpose_draw_no_warning(declared, statement, dtype, first):
     x = wgpool.to_device(np.arange(1, 9).astype(dtype), shared_device("full"))
     in_place(declared, statement)(x, workgroups=1)
     assert x.numpy()[0] == first
 
 
 @pytest.mark.parametrize("kind", ["full", "tiny"])
-@pytest.mark.parametrize(("declared", "cells"), [("array<f32, 100>", 100), ("array<vec4f>", 4)])
-def test_an_array_that_is_too_short_is_refused_and_queued_work_survives(kind, declared, cells):
+@pytest.mark.parametrize(("declared", "elements"), [("array<f32, 100>", 100), ("array<vec4f>", 4)])
+def test_an_array_that_is_too_short_is_refused_and_queued_work_survives(kind, declared, elements):
     device, kernel = shared_device(kind), in_place(declared)
-    kernel(wgpool.empty(cells, device=device), workgroups=1)
+    kernel(wgpool.empty(elements, device=device), workgroups=1)
     x, short = wgpool.to_device(np.float32([1, 2, 3, 4]), device), wgpool.empty(3, device=device)
     queued = wgpool.downsample(x, 2, "max")
     for _ in range(2):
@@ -242,8 +242,8 @@ def test_a_first_call_leaves_nothing_in_wgpu_that_would_keep_its_arrays(used_dev
         return wgpu.diagnostics.wgpu_native_counts.get_dict()["CommandBuffer"]["count"]
 
     kernel, before = in_place("array<f32>", "x[0] += 1.0;"), command_buffers()
-    for cells in 1, 2, 3:
-        x = wgpool.to_device(np.zeros(cells, np.float32), used_device)
+    for elements in 1, 2, 3:
+        x = wgpool.to_device(np.zeros(elements, np.float32), used_device)
         kernel(x, workgroups=1)
         assert x.numpy()[0] == 1
     assert command_buffers() == before

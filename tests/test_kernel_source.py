@@ -265,7 +265,7 @@ def test_damaged_source_is_read_or_refused_with_its_line(language, edits):
         assert str(error).startswith("<source>:")
     else:
         assert code.count("\n") == len(source.lines) - (language == "wgsl")
-        assert len(source.cell_types()) == len(source.buffers)
+        assert len(source.element_types()) == len(source.buffers)
 
 
 @pytest.mark.parametrize("language", LANGUAGES)
@@ -287,7 +287,7 @@ def test_the_buffers_in_force_are_found_however_they_are_spelt(language, buffers
         text += f"#if {int(in_force)}\n{spelt}\n#endif\n"
     source = Source(text, language, {})
     assert source.buffers == {number: written for number, (written, in_force, _) in buffers.items() if in_force}
-    assert all(types.declared == ("int32",) for types in source.cell_types())
+    assert all(types.declared == ("int32",) for types in source.element_types())
 
 
 # These operators have the same meaning and precedence in Python as in C.

@@ -78,7 +78,7 @@ CASES = {
 def test_each_regime(used_device, case):
     kernel, name, shape, dtype, args = CASES[case]
     call = Call(name, (array(shape, dtype), *args))
-    # These two get narrow cells where packed.wgsl cannot serve, as beside a formula or on Direct3D 12.
+    # These two get narrow elements where packed.wgsl cannot serve, as beside a formula or on Direct3D 12.
     call.verify(run(call, used_device, kernel if kernel in ("slide", "long_window") else "tuned"))
     assert f"{kernel}.wgsl" in used_device._runtime.dispatcher.kernels
 

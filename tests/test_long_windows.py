@@ -43,10 +43,10 @@ def hard_series(steps):
 
 def deviations(windows, min_count):
     """Of windows along the last axis, without their NaN."""
-    cells = np.ma.masked_where(np.isnan(windows), windows.astype(np.float64))
+    elements = np.ma.masked_where(np.isnan(windows), windows.astype(np.float64))
     with np.errstate(invalid="ignore"):
-        spread = (cells - cells.max(-1, keepdims=True)).std(-1).filled(np.nan)
-    return np.where((cells.count(-1) < min_count) | np.isinf(windows).any(-1), np.nan, spread)
+        spread = (elements - elements.max(-1, keepdims=True)).std(-1).filled(np.nan)
+    return np.where((elements.count(-1) < min_count) | np.isinf(windows).any(-1), np.nan, spread)
 
 
 @pytest.mark.parametrize(

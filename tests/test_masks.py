@@ -28,37 +28,37 @@ DTYPES = (
     "float32",
     "float64",
 )
-# Each takes a masked array whose last axis holds the cells of a window.
+# Each takes a masked array whose last axis holds the elements of a window.
 STATISTICS = {
-    "sum": lambda cells: cells.sum(-1),
-    "mean": lambda cells: cells.mean(-1),
-    "min": lambda cells: cells.min(-1),
-    "max": lambda cells: cells.max(-1),
-    "range": lambda cells: cells.max(-1) - cells.min(-1),
-    "std": lambda cells: cells.std(-1),
-    "rms": lambda cells: np.ma.sqrt((cells**2).mean(-1)),
-    "median": lambda cells: np.ma.median(cells, -1),
+    "sum": lambda elements: elements.sum(-1),
+    "mean": lambda elements: elements.mean(-1),
+    "min": lambda elements: elements.min(-1),
+    "max": lambda elements: elements.max(-1),
+    "range": lambda elements: elements.max(-1) - elements.min(-1),
+    "std": lambda elements: elements.std(-1),
+    "rms": lambda elements: np.ma.sqrt((elements**2).mean(-1)),
+    "median": lambda elements: np.ma.median(elements, -1),
 }
 
 
 def gappy(shape, dtype="float32", share=0.5, seed=0):
     """What lies under the mask would show in any window that took it in."""
     rng, dtype = np.random.default_rng(seed), np.dtype(dtype)
-    cells = rng.integers(-50 * (kind_of(dtype) in "if"), 2 if dtype.kind == "b" else 50, shape).astype(dtype)
+    elements = rng.integers(-50 * (kind_of(dtype) in "if"), 2 if dtype.kind == "b" else 50, shape).astype(dtype)
     mask = rng.random(shape) < share
-    cells[mask] = np.nan if kind_of(dtype) in "fc" else True if dtype.kind == "b" else np.iinfo(dtype).max
-    return np.ma.masked_array(cells, mask)
+    elements[mask] = np.nan if kind_of(dtype) in "fc" else True if dtype.kind == "b" else np.iinfo(dtype).max
+    return np.ma.masked_array(elements, mask)
 
 
 def assert_alike(got, want, rtol=1e-6, atol=0):
     assert isinstance(got, np.ma.MaskedArray)
     np.testing.assert_array_equal(np.ma.getmaskarray(got), np.ma.getmaskarray(want))
-    one = np.ones(1)  # which makes a float64 or a complex128 of any cell
+    one = np.ones(1)  # which makes a float64 or a complex128 of any element
     np.testing.assert_allclose(got.compressed() * one, np.ma.compressed(want) * one, rtol, atol)
 
 
 def windows(x, size, stride, pads):
-    """The cells of each window of a plane along a last axis. What lies beyond the edge is masked."""
+    """The elements of each window of a plane along a last axis. What lies beyond the edge is masked."""
     sides = np.pad(x.filled(0).astype(np.float64), pads), np.pad(x.mask, pads, constant_values=True)
     views = (np.lib.stride_tricks.sliding_window_view(side, size)[::stride, ::stride] for side in sides)
     return np.ma.masked_array(*(view.reshape(*view.shape[:2], -1) for view in views))
@@ -78,14 +78,14 @@ def test_statistics_agree_with_numpy_ma_over_explicit_windows(name, op, dtype, s
     x = gappy(shape, dtype, share)
     if name == "downsample":
         args, options, min_count = (k, op), {}, 1
-        cells = windows(x, (k, k), k, [(0, -n % k) for n in shape])
+        elements = windows(x, (k, k), k, [(0, -n % k) for n in shape])
     elif name == "rolling":
         args, options = (op, k), {"min_count": min_count}
-        cells = windows(x, (1, k), 1, [(0, 0), (k - 1, 0)])
+        elements = windows(x, (1, k), 1, [(0, 0), (k - 1, 0)])
     else:
         args, options = (op, k), {"min_count": min_count, "fill_missing": True}
-        cells = windows(x, (k, k), 1, (k // 2, (k - 1) // 2))
-    want = np.ma.masked_array(STATISTICS[op](cells), cells.count(-1) < min_count)
+        elements = windows(x, (k, k), 1, (k // 2, (k - 1) // 2))
+    want = np.ma.masked_array(STATISTICS[op](elements), elements.count(-1) < min_count)
     for module in wgpool, reference:
         got = getattr(module, name)(x, *args, **options)
         assert got.dtype == getattr(reference, name)(x.filled(0), *args).dtype
@@ -94,16 +94,16 @@ def test_statistics_agree_with_numpy_ma_over_explicit_windows(name, op, dtype, s
 
 
 def masking(call, share, seed):
-    """The call on a masked array, or None if it cannot leave cells out."""
+    """The call on a masked array, or None if it cannot leave elements out."""
     (x, *others), kwargs = call.args, call.kwargs
     is_signed = call.name.startswith(("ndimage.correlate", "ndimage.convolve")) and others[0].min() <= 0
     if np.any(kwargs.get("order", 0)) or "structure" in kwargs or is_signed:
         return None
     # Small whole numbers make the order of a sum unimportant. Where the draw has NaN, that stays.
-    cells = gappy(x.shape, x.dtype.newbyteorder("="), share, seed)
+    elements = gappy(x.shape, x.dtype.newbyteorder("="), share, seed)
     if kind_of(x.dtype) == "f":
-        cells.data[np.isnan(x)] = np.nan
-    return replace(call, args=(cells, *others))
+        elements.data[np.isnan(x)] = np.nan
+    return replace(call, args=(elements, *others))
 
 
 TAKERS = [name for name, operation in OPERATIONS.items() if "nodata" in operation.parameters]
@@ -135,7 +135,7 @@ def test_no_value_of_a_dtype_is_given_up(dtype):
     assert (got.dtype, got.tolist()) == (x.dtype, [low, high, None])
 
 
-def test_nan_is_a_cell_unless_it_is_omitted():
+def test_nan_is_a_element_unless_it_is_omitted():
     every_nan = np.arange(0x7C01, 0x8000, dtype=np.uint16).view(np.float16)
     x = np.ma.masked_array(np.stack([every_nan, np.ones_like(every_nan)], -1), False)
     assert np.isnan(wgpool.downsample(x, (1, 2), "max").filled(0)).all()
@@ -148,15 +148,15 @@ def test_nan_is_a_cell_unless_it_is_omitted():
 def test_a_deviation_of_narrow_signed_integers_takes_their_whole_range():
     x = np.ma.masked_array(np.int16([-32768, 32767, 5, 0]), [0, 0, 1, 0])
     got = wgpool.focal(x, "std", 3, mode="constant", cval=-7, fill_missing=True)
-    assert_alike(got, [np.std(cells) for cells in ([-7, -32768, 32767], [-32768, 32767], [32767, 0], [0, -7])])
+    assert_alike(got, [np.std(elements) for elements in ([-7, -32768, 32767], [-32768, 32767], [32767, 0], [0, -7])])
 
 
 @pytest.mark.parametrize("module", [wgpool, reference])
-def test_a_mask_and_nodata_both_leave_cells_out(module):
+def test_a_mask_and_nodata_both_leave_elements_out(module):
     x = np.ma.masked_array(np.uint8([9, 200, 0, 4, 0, 200]), [0, 1, 0, 0, 0, 1])
     got = module.downsample(x, 2, nodata=0)
     assert (got.tolist(), got.data.tolist()) == ([9, 4, None], [9, 4, 0])
-    # No cell can hold this one, so it only fills the result.
+    # No element can hold this one, so it only fills the result.
     assert module.focal(x, "mean", 1, nodata=-1).data.tolist() == [9, -1, 0, 4, 0, -1]
     assert module.focal(x, "max", 1, nodata=-1).tolist() == [9, None, 0, 4, 0, None]
 
@@ -189,7 +189,7 @@ def test_out_gets_the_mask_or_the_nodata():
     assert x.tolist() == [2, 2, None, 6, 8, 8]
 
 
-def test_what_cannot_leave_cells_out_refuses_them_and_takes_a_mask_that_hides_none():
+def test_what_cannot_leave_elements_out_refuses_them_and_takes_a_mask_that_hides_none():
     x = gappy((1, 4, 4))
     whole = np.ma.masked_array(x.filled(1), False)
     for call in (
@@ -199,7 +199,7 @@ def test_what_cannot_leave_cells_out_refuses_them_and_takes_a_mask_that_hides_no
         lambda x: ndimage.grey_erosion(x, structure=[[[1, 2]]]),
         wgpool.fuse(lambda x: wgpool.downsample(x, 2)),
     ):
-        with pytest.raises(TypeError, match="masked cells cannot be left out"):
+        with pytest.raises(TypeError, match="masked elements cannot be left out"):
             call(x)
         got = call(whole)
         assert type(got) is np.ndarray
@@ -235,8 +235,8 @@ class Watched:
         return getattr(self.variable, name)
 
     def __getitem__(self, box):
-        self.reads.append((cells := self.variable[box]).size)
-        return cells
+        self.reads.append((elements := self.variable[box]).size)
+        return elements
 
 
 @pytest.fixture
@@ -297,16 +297,18 @@ def test_dask_stays_lazy_and_gives_masked_chunks():
     assert sum(computed) == x.size
 
 
-def raster(path, cells, nodata):
+def raster(path, elements, nodata):
     """A new GeoTIFF, open for reading and writing."""
-    rasterio, (height, width) = needs("rasterio"), cells.shape
+    rasterio, (height, width) = needs("rasterio"), elements.shape
     where = rasterio.transform.from_origin(0, height, 30, 30)
-    with rasterio.open(path, "w", "GTiff", width, height, 1, transform=where, dtype=cells.dtype, nodata=nodata) as file:
-        file.write(cells, 1)
+    with rasterio.open(
+        path, "w", "GTiff", width, height, 1, transform=where, dtype=elements.dtype, nodata=nodata
+    ) as file:
+        file.write(elements, 1)
     return rasterio.open(path, "r+")
 
 
-def test_blocks_of_a_masked_read_average_the_valid_cells_and_an_empty_one_stays_masked(tmp_path):
+def test_blocks_of_a_masked_read_average_the_valid_elements_and_an_empty_one_stays_masked(tmp_path):
     with raster(tmp_path / "x.tif", np.int16([[7, -32768, -32768, -32768], [13, 40, -32768, -32768]]), -32768) as file:
         got = wgpool.downsample(file.read(1, masked=True), 2)
     assert (got.dtype, got.tolist(), got.fill_value) == (np.int16, [[20, None]], -32768)
@@ -314,12 +316,12 @@ def test_blocks_of_a_masked_read_average_the_valid_cells_and_an_empty_one_stays_
 
 @pytest.mark.parametrize("dtype", ["int16", "float32"])
 def test_overviews_agree_with_gdal(tmp_path, dtype):
-    rasterio, cells = needs("rasterio"), (gappy((64, 96), dtype, 0.6) + 1000).filled(-9999).astype(dtype)
-    cells[8:30, 40:70] = -9999
-    with raster(path := tmp_path / "x.tif", cells, -9999) as file:
+    rasterio, elements = needs("rasterio"), (gappy((64, 96), dtype, 0.6) + 1000).filled(-9999).astype(dtype)
+    elements[8:30, 40:70] = -9999
+    with raster(path := tmp_path / "x.tif", elements, -9999) as file:
         file.build_overviews([2, 4, 8], rasterio.enums.Resampling.average)
         x = file.read(1, masked=True)
-    levels = zip(wgpool.pyramid(x, 2, 3), wgpool.pyramid(cells, 2, 3, nodata=-9999), strict=True)
+    levels = zip(wgpool.pyramid(x, 2, 3), wgpool.pyramid(elements, 2, 3, nodata=-9999), strict=True)
     for i, (masked, plain) in enumerate(levels):
         with rasterio.open(path, overview_level=i) as overview:
             # GDAL rounds a half up, and wgpool to the even integer.
@@ -338,7 +340,7 @@ def test_a_box_mean_leaves_out_a_huge_nodata(module):
 
 
 @pytest.mark.parametrize("module", [ndimage, reference.ndimage])
-def test_a_gaussian_divides_by_the_weight_of_the_cells_that_are_left(module):
+def test_a_gaussian_divides_by_the_weight_of_the_elements_that_are_left(module):
     smooth, x = needs("scipy.ndimage").gaussian_filter, gappy((12, 14), "uint8", 0.9)
     total, weight = (smooth(each * 1.0, 0.5, mode="constant") for each in (x.filled(0), ~x.mask))
     want = np.ma.masked_array(total, weight == 0) / weight
@@ -367,7 +369,7 @@ def test_compounds_are_missing_where_they_have_no_answer(module, name, want):
 
 
 @pytest.mark.parametrize("module", [ndimage, reference.ndimage])
-def test_complex_cells_are_left_out_whole(module):
+def test_complex_elements_are_left_out_whole(module):
     z, want = np.complex64([2j, 0, 4, 0, 0, 0]), [2j, 2 + 1j, 4, 4, None, None]
     fills = {"fill_missing": True}
     assert module.uniform_filter(np.ma.masked_equal(z, 0), 3, **fills).tolist() == want

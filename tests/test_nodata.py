@@ -1,4 +1,4 @@
-"""Which cells `nodata=` matches, and what a window of no others gives."""
+"""Which elements `nodata=` matches, and what a window of no others gives."""
 
 from math import inf, nan
 
@@ -42,7 +42,7 @@ def test_zero_can_be_the_background_of_an_integer_mean():
         ("f8", 1e300),
     ],
 )
-def test_it_matches_the_cells_that_were_set_to_it(dtype, nodata):
+def test_it_matches_the_elements_that_were_set_to_it(dtype, nodata):
     assert_blocks(np.array([nodata, 0, nodata, nodata], dtype), "mean", [0, nodata], nodata=nodata)
 
 
@@ -58,12 +58,12 @@ def test_it_matches_no_neighbour_of_its_value():
     [(np.uint8([255, 0]), value) for value in (-1, 256, 0.5, nan)]
     + [(np.float32([inf, 0]), value) for value in (1e300, 1e-300)],
 )
-def test_a_value_that_the_input_cannot_hold_matches_no_cell(x, nodata):
+def test_a_value_that_the_input_cannot_hold_matches_no_element(x, nodata):
     assert_blocks(x, "count", [2], nodata=nodata)
     assert_blocks(x, "max", x[:1], nodata=nodata)
 
 
-def test_a_sum_of_no_cells_gives_it_and_a_count_does_not():
+def test_a_sum_of_no_elements_gives_it_and_a_count_does_not():
     x = np.float32([-1, -1, -1, 3, nan, -1])
     assert_blocks(x, "sum", [-1, 3, nan], nodata=-1)
     assert_blocks(x, "sum", [-1, 3, -1], nodata=-1, nan_policy="omit")
@@ -94,5 +94,5 @@ def test_each_level_of_a_pyramid_comes_from_the_one_before():
 def test_the_judge_of_quantiles_refuses_a_near_miss_beside_a_huge_nodata_value(dtype, error):
     call = Call("downsample", (np.array([-4, 8, 32000, 20], dtype), 4, "quantile"), {"q": 0.25, "nodata": 32000})
     call.verify(np.array([2], dtype))
-    with pytest.raises(AssertionError, match="1 of 1 cells are wrong"):
+    with pytest.raises(AssertionError, match="1 of 1 elements are wrong"):
         call.verify(np.array([2 + error], dtype))

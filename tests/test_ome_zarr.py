@@ -38,14 +38,14 @@ def attributes(path):
 class Counted:
     """A store that counts the reads of each of its chunks."""
 
-    def __init__(self, cells, chunks):
-        self.cells, self.shape, self.dtype, self.chunks = cells, cells.shape, cells.dtype, chunks
+    def __init__(self, elements, chunks):
+        self.elements, self.shape, self.dtype, self.chunks = elements, elements.shape, elements.dtype, chunks
         self.reads = []
 
     def __getitem__(self, index):
         spans = [(each.start // n, -(-each.stop // n)) for each, n in zip(index, self.chunks, strict=False)]
         self.reads += [(y, x) for y in range(*spans[0]) for x in range(*spans[1])]
-        return self.cells[index].copy()
+        return self.elements[index].copy()
 
     __setitem__ = None
 
@@ -57,7 +57,7 @@ TRANSLATIONS = [[0, 0, 0, 10], [0, 0, 0.25, 10.25], [0, 0.5, 0.75, 10.75]]
 
 @pytest.fixture(scope="module")
 def labelled(tmp_path_factory):
-    path = tmp_path_factory.mktemp("labelled") / "cells.ome.zarr"
+    path = tmp_path_factory.mktemp("labelled") / "elements.ome.zarr"
     place = {"scale": (1, 1, 0.5, 0.5), "translation": {"x": 10}, "units": "micrometer"}
     write_ome_zarr(VOLUME, path, axes="czyx", labels={"nuclei": NUCLEI}, levels=2, chunks=8, shards=16, **place)
     return path
@@ -122,7 +122,7 @@ def test_the_stored_format_is_as_documented(tmp_path):
     assert (array["dimension_names"], array["fill_value"]) == (["y", "x"], 0)
 
 
-def test_each_cell_is_placed_at_the_mean_position_of_its_block(tmp_path):
+def test_each_element_is_placed_at_the_mean_position_of_its_block(tmp_path):
     positions = np.tile(np.float32(-7 + 0.5 * np.arange(12)), (2, 1))
     write_ome_zarr(positions, tmp_path, axes="yx", scale=0.5, translation=-7, factors=[{"x": 3}, (1, 2)])
     datasets = attributes(tmp_path)["ome"]["multiscales"][0]["datasets"]
@@ -193,11 +193,11 @@ def test_each_file_is_written_once_and_whole(tmp_path, monkeypatch, capsys, shar
 
     written, write, side = collections.Counter(), Stored.__setitem__, shards or 8
 
-    def checked(array, index, cells):
+    def checked(array, index, elements):
         for run, size in zip(index, array.shape, strict=False):
             assert run.start % side == 0 and (run.stop % side == 0 or run.stop == size)
-        written[array.folder.name] += cells.size
-        write(array, index, cells)
+        written[array.folder.name] += elements.size
+        write(array, index, elements)
 
     monkeypatch.setattr(Stored, "__setitem__", checked)
     write_ome_zarr(X, tmp_path, axes="yx", factors=[(3, 2), (2, 2)], chunks=8, shards=shards, progress=True)
@@ -207,8 +207,8 @@ def test_each_file_is_written_once_and_whole(tmp_path, monkeypatch, capsys, shar
 
 
 def test_planes_that_do_not_fit_the_budget_wait_on_disk(tmp_path, device):
-    cells, budget = np.tile(noise((64, 64), np.uint16), (1, 1024)), 6 << 20
-    x = Counted(cells, (4, cells.shape[1]))
+    elements, budget = np.tile(noise((64, 64), np.uint16), (1, 1024)), 6 << 20
+    x = Counted(elements, (4, elements.shape[1]))
     write_ome_zarr(X, tmp_path / "first", **SMALL, device=device)  # what is imported or compiled is not counted
     tracemalloc.start()
     try:
@@ -216,8 +216,8 @@ def test_planes_that_do_not_fit_the_budget_wait_on_disk(tmp_path, device):
         peak = tracemalloc.get_traced_memory()[1]
     finally:
         tracemalloc.stop()
-    assert peak + device.stats()["peak_bytes"] < budget < cells.nbytes
-    assert len(x.reads) == 16 and np.array_equal(levels_of(tmp_path / "out")[0][...], cells)
+    assert peak + device.stats()["peak_bytes"] < budget < elements.nbytes
+    assert len(x.reads) == 16 and np.array_equal(levels_of(tmp_path / "out")[0][...], elements)
 
 
 def test_bools_and_odd_floats_are_kept(tmp_path):
@@ -250,7 +250,7 @@ BAD = [
     (ValueError, "no checksum", {"version": "0.4", "compressors": zarr.codecs.Crc32cCodec()}),
     (TypeError, "channels must be a list of names", {"channels": "DAPI"}),
     (ValueError, "channels has 7 names", {"channels": ["DAPI"] * 7}),
-    (ValueError, "no cells", {"x": X[:0]}),
+    (ValueError, "no elements", {"x": X[:0]}),
     (TypeError, "integers or floats", {"x": X * 1j}),
     (ValueError, "scale must be positive", {"scale": (1, 0)}),
     (ValueError, "must be finite", {"translation": np.nan}),

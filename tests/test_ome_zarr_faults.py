@@ -65,7 +65,7 @@ def test_overwrite_replaces_nothing_but_an_image(tmp_path, kind):
 
 @pytest.mark.parametrize("wrapper", ["zarr", "dask", "xarray"])
 @pytest.mark.parametrize("change", [{"chunks": 16}, {"version": "0.4"}], ids=["other chunks", "other format"])
-def test_a_notebook_cell_that_is_run_twice_keeps_the_image(old, wrapper, change):
+def test_a_notebook_element_that_is_run_twice_keeps_the_image(old, wrapper, change):
     x = levels_of(old)[0]
     if wrapper != "zarr":
         x = needs("dask.array").from_zarr(x) + 0
@@ -133,7 +133,7 @@ def test_a_failure_or_ctrl_c_leaves_the_old_store(old, ctrl_c_interrupts, lazy, 
     assert_alone(old, X)
 
 
-def test_a_masked_cell_is_refused_and_leaves_nothing(tmp_path):
+def test_a_masked_element_is_refused_and_leaves_nothing(tmp_path):
     with pytest.raises(TypeError, match="masked"):
         write_ome_zarr(Counted(np.ma.masked_equal(X, X[-1, -1]), (8, 8)), tmp_path / "out", **SMALL)
     assert not list(tmp_path.iterdir())

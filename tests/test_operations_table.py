@@ -16,16 +16,16 @@ from .support import needs
 
 def read_rows():
     for line in TABLE.search(PAGE.read_text())[0].splitlines()[2:]:
-        listed, *cells = line.strip("| ").split(" | ")
+        listed, *elements = line.strip("| ").split(" | ")
         module, *names = re.findall(r"[\w.]+", listed)
-        yield [f"{module}.{name}".removeprefix("wgpool.") for name in names], *cells
+        yield [f"{module}.{name}".removeprefix("wgpool.") for name in names], *elements
 
 
 # Every operation is asked what it takes. Only the first of each row also runs, since that compiles shaders.
 ROWS = list(read_rows())
 
 
-def with_cells(name, change):
+def with_elements(name, change):
     """The plain call, with its float arrays changed."""
     args, kwargs = plain_call(name)
     if name.startswith(("ndimage.correlate", "ndimage.convolve")):
@@ -72,13 +72,13 @@ def test_missing_data(names, claim):
     if claim == "No":
         for name in names:
             with pytest.raises(TypeError, match="masked"):
-                with_cells(name, functools.partial(with_a_hole, 0))
+                with_elements(name, functools.partial(with_a_hole, 0))
         return
-    low, high = (first(with_cells(names[0], functools.partial(with_a_hole, value))) for value in (-1000, 1000))
+    low, high = (first(with_elements(names[0], functools.partial(with_a_hole, value))) for value in (-1000, 1000))
     assert low.count() and low.tolist() == high.tolist()
     da = needs("dask.array")
     for name in names:
-        lazy = first(with_cells(name, lambda x: da.ma.masked_equal(da.from_array(x), 3)))
+        lazy = first(with_elements(name, lambda x: da.ma.masked_equal(da.from_array(x), 3)))
         assert np.ma.isMaskedArray(lazy._meta)
 
 
@@ -88,18 +88,18 @@ def test_streaming(names, claim):
     for name in names:
         if claim == "No":
             with pytest.raises(TypeError, match="does not take a Dask array"):
-                with_cells(name, da.from_array)
+                with_elements(name, da.from_array)
             continue
-        assert isinstance(first(with_cells(name, da.from_array)), da.Array)
-        (args, kwargs), fn = plain_call(name, cells=1 << 16), function(name)
+        assert isinstance(first(with_elements(name, da.from_array)), da.Array)
+        (args, kwargs), fn = plain_call(name, elements=1 << 16), function(name)
         if claim == "Default budget":
             with pytest.raises(TypeError, match="memory_budget"):
                 fn(*args, **kwargs, memory_budget=1 << 18)
             fn = wgpool.fuse(fn)
         assert "streams from the host in" in wgpool.explain(fn, *args, **kwargs, memory_budget=1 << 18), name
     if claim != "No":
-        chunked = first(with_cells(names[0], lambda x: da.from_array(x, 3))).compute(scheduler="synchronous")
-        np.testing.assert_allclose(chunked, first(with_cells(names[0], np.asarray)), rtol=1e-5, atol=1e-5)
+        chunked = first(with_elements(names[0], lambda x: da.from_array(x, 3))).compute(scheduler="synchronous")
+        np.testing.assert_allclose(chunked, first(with_elements(names[0], np.asarray)), rtol=1e-5, atol=1e-5)
 
 
 @column(4)

@@ -95,7 +95,7 @@ def test_a_new_scalar_compiles_nothing(device):
         (lambda x: x[:0].max(), ValueError, "no identity"),
         (lambda x: x.std(dtype=int), TypeError, "float"),
         (bool, ValueError, "ambiguous"),
-        (float, TypeError, "6 cells"),
+        (float, TypeError, "6 elements"),
         (lambda x: x.item(), ValueError, "size 1"),
         (lambda x: wgpool.minimum(x, None), TypeError, "minimum: .* not None"),
         (lambda x: wgpool.where(x), TypeError, "where: missing"),

@@ -1,4 +1,4 @@
-"""packed.wgsl, which slides boxes over cells of one or two bytes, against the reference."""
+"""packed.wgsl, which slides boxes over elements of one or two bytes, against the reference."""
 
 import numpy as np
 import pytest
@@ -12,7 +12,7 @@ from .support import examples, needs, noise, run
 MODES = ["reflect", "mirror", "nearest", "wrap", "constant"]
 
 
-def cells(shape, dtype):
+def elements(shape, dtype):
     """Integers fill their whole range, and floats hold a NaN and an infinity."""
     if dtype in ("f2", "bfloat16"):
         x = noise(shape, needs("ml_dtypes").bfloat16 if dtype == "bfloat16" else dtype)
@@ -26,7 +26,7 @@ def cells(shape, dtype):
 def boxes(draw):
     planes, channels = draw(st.sampled_from([[], [3]])), draw(st.sampled_from([[], [], [2], [3]]))
     shape = [*planes, draw(st.integers(2, 30)), draw(st.integers(5, 30) | st.integers(250, 270)), *channels]
-    x = cells(shape, draw(st.sampled_from(["u1", "i1", "u2", "i2", "f2"])))
+    x = elements(shape, draw(st.sampled_from(["u1", "i1", "u2", "i2", "f2"])))
     size = [1] * len(planes) + [draw(st.integers(2, 7)), draw(st.integers(2, 7))] + [1] * len(channels)
     origin = [draw(st.sampled_from([0, 0, -(n // 2), (n - 1) // 2])) for n in size]
     name = f"ndimage.{draw(st.sampled_from(['uniform', 'maximum', 'minimum']))}_filter"
@@ -46,7 +46,7 @@ CASES = {
     "ragged rows over several tiles": ("ndimage.uniform_filter", (19, 1101), "u1", ((5, 6),), {}),
     "mirrored planes side by side": ("ndimage.uniform_filter", (9, 10, 37), "i2", ((1, 3, 7),), {"mode": "mirror"}),
     "planes that share their borders": ("max_pool2d", (13, 9, 43), "bfloat16", (5, 1, 2), {}),
-    "means that count their cells": ("avg_pool2d", (7, 11, 45), "f2", (5, 1, 2), {"count_include_pad": False}),
+    "means that count their elements": ("avg_pool2d", (7, 11, 45), "f2", (5, 1, 2), {"count_include_pad": False}),
     "a tall and wide box of pixels": ("ndimage.maximum_filter", (40, 171, 3), "u1", ((35, 45, 1),), {}),
     "a border from the far side": ("ndimage.uniform_filter", (30, 50), "i1", ((33, 3),), {"mode": "wrap"}),
     "a border that is off centre": ("ndimage.minimum_filter", (9, 50), "u2", (5,), {"origin": 2}),
@@ -57,22 +57,22 @@ CASES = {
 @pytest.mark.parametrize("case", CASES)
 def test_each_regime(case):
     name, shape, dtype, args, options = CASES[case]
-    call = Call(name, (cells(shape, dtype), *args), options)
+    call = Call(name, (elements(shape, dtype), *args), options)
     call.verify(run(call, family="packed"))
 
 
 @pytest.mark.parametrize(("name", "dtype"), [("maximum", "u1"), ("uniform", "i2")])
 def test_the_tall_tiles_that_a_gpu_gets(device, name, dtype):
     device._runtime.limits = device._runtime.limits._replace(software=False, registers=256)
-    call = Call(f"ndimage.{name}_filter", (cells((61, 301), dtype), (7, 3)))
+    call = Call(f"ndimage.{name}_filter", (elements((61, 301), dtype), (7, 3)))
     call.verify(run(call, device, "packed"))
     assert any("const HEIGHT = 32u" in shader.code for shader in device._runtime.dispatcher.pipelines)
 
 
-@pytest.mark.parametrize(("dtype", "cell"), [("u1", 255), ("i1", -128)])
-def test_the_tallest_sum_of_bytes_fits_half_a_word(dtype, cell):
-    call = Call("ndimage.uniform_filter", (np.full((260, 8), cell, dtype), (256, 2)))
-    assert (run(call, family="packed") == cell).all()
+@pytest.mark.parametrize(("dtype", "element"), [("u1", 255), ("i1", -128)])
+def test_the_tallest_sum_of_bytes_fits_half_a_word(dtype, element):
+    call = Call("ndimage.uniform_filter", (np.full((260, 8), element, dtype), (256, 2)))
+    assert (run(call, family="packed") == element).all()
 
 
 @pytest.mark.parametrize(

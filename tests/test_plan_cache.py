@@ -23,26 +23,26 @@ def cache(monkeypatch):
 
 @pytest.mark.parametrize("kind", ["numpy", "list", "memmap", "zarr", "zarr rows", "dask", "array"])
 def test_a_footprint_is_read_afresh_at_each_call(tmp_path, kind):
-    x, cells = noise((9, 9)), np.eye(3, dtype=np.uint8)
+    x, elements = noise((9, 9)), np.eye(3, dtype=np.uint8)
     if kind == "memmap":
-        cells = np.memmap(tmp_path / "cells", np.uint8, "w+", shape=(3, 3))
+        elements = np.memmap(tmp_path / "elements", np.uint8, "w+", shape=(3, 3))
     elif kind in ("zarr", "dask"):
-        cells = needs("zarr").create_array(tmp_path, data=cells)
+        elements = needs("zarr").create_array(tmp_path, data=elements)
     elif kind == "zarr rows":
-        cells = [needs("zarr").create_array(tmp_path / str(i), data=row) for i, row in enumerate(cells)]
+        elements = [needs("zarr").create_array(tmp_path / str(i), data=row) for i, row in enumerate(elements)]
     elif kind == "list":
-        cells = cells.tolist()
+        elements = elements.tolist()
     elif kind == "array":
-        cells = wgpool.to_device(cells)
-    footprint = needs("dask.array").from_zarr(cells) if kind == "dask" else cells
+        elements = wgpool.to_device(elements)
+    footprint = needs("dask.array").from_zarr(elements) if kind == "dask" else elements
     for wanted in np.eye(3, dtype=np.uint8), np.eye(3, dtype=np.uint8)[::-1]:
         if kind == "array":
-            wgpool.pad(wanted, 0, out=cells)
-        elif isinstance(cells, list):
-            for row, values in zip(cells, wanted, strict=True):
+            wgpool.pad(wanted, 0, out=elements)
+        elif isinstance(elements, list):
+            for row, values in zip(elements, wanted, strict=True):
                 row[:] = values.tolist()
         else:
-            cells[...] = wanted
+            elements[...] = wanted
         expected = reference.ndimage.maximum_filter(x, footprint=wanted)
         np.testing.assert_array_equal(ndimage.maximum_filter(x, footprint=footprint), expected)
 

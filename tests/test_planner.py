@@ -12,7 +12,7 @@ from hypothesis import assume, given, settings, strategies as st
 
 from wgpool._form import Form
 from wgpool._ir.axis import Axis
-from wgpool._ir.element_types import CELLS, F32
+from wgpool._ir.element_types import ELEMENT_TYPES, F32
 from wgpool._ir.graph import Graph
 from wgpool._ir.window import Window
 from wgpool._plan.binding_tiles import hull, tile_steps, tiles
@@ -61,8 +61,8 @@ def summed(x, axes, fill=FILL):
             padded = x.take(np.pad(np.arange(axis.size), widths[i], axis.border), i)
         sums = np.zeros([axis.outputs if j == i else n for j, n in enumerate(x.shape)], object)
         for output in range(axis.outputs):
-            cells = padded.take(np.array(taps(axis, output), int) + reach, i)
-            sums[(*[slice(None)] * i, slice(output, output + 1))] = cells.sum(i, keepdims=True)
+            elements = padded.take(np.array(taps(axis, output), int) + reach, i)
+            sums[(*[slice(None)] * i, slice(output, output + 1))] = elements.sum(i, keepdims=True)
         x, fill = sums, fill * -(-axis.extent // axis.dilation)
     return x
 
@@ -95,7 +95,7 @@ def windows(draw, shape=None):
 @given(windows())
 def test_simplified_equals_whole(axes):
     whole = Pass(axes, SUM)
-    x = unique(whole.cells)
+    x = unique(whole.elements)
     assert run(whole.simplified(), x).tolist() == run(whole, x).tolist()
 
 
@@ -103,7 +103,7 @@ def test_simplified_equals_whole(axes):
 @given(windows(), st.data())
 def test_split_by_axis_equals_whole(axes, data):
     whole = Pass(axes, SUM)
-    x, (head, tail) = unique(whole.cells), whole.split_axis(data.draw(st.integers(0, len(axes) - 1)))
+    x, (head, tail) = unique(whole.elements), whole.split_axis(data.draw(st.integers(0, len(axes) - 1)))
     assert head.sinks == tail.sources and head.writes_partial and tail.reads_partial
     assert run(tail, run(head, x)).tolist() == run(whole, x).tolist()
 
@@ -118,7 +118,7 @@ def test_split_into_parts_equals_whole(axes, part):
 
 
 def region_of(x, region):
-    return x[np.ix_(*(np.array([cell for run in runs for cell in run], int) for runs in region))]
+    return x[np.ix_(*(np.array([element for run in runs for element in run], int) for runs in region))]
 
 
 def slices(box):
@@ -133,22 +133,27 @@ def test_tiled_equals_whole(axes, room):
     assert hull(axes, steps) <= max(room, hull(axes, [1] * len(axes)))
     got = np.zeros([axis.count for axis in axes], object)
     for tile in tiles(axes, steps):
-        cells = region_of(x, tile.region)
-        assert cells.size <= hull(axes, steps)
-        got[slices(tile.outputs)] += summed(cells, tile.axes)
+        elements = region_of(x, tile.region)
+        assert elements.size <= hull(axes, steps)
+        got[slices(tile.outputs)] += summed(elements, tile.axes)
     assert got.tolist() == summed(x, axes).tolist()
 
 
 @examples(200)
 @given(st.integers(1, 20).flatmap(lambda size: axes_over(size, "skip")))
-def test_a_transposed_axis_lists_the_windows_that_hold_each_cell(axis):
+def test_a_transposed_axis_lists_the_windows_that_hold_each_element(axis):
     back = axis.transposed(tracked=False)
 
-    def holds(j, cell):
-        return back.forward_first is None or (cell - axis.start(j)) % back.forward_dilation == 0
+    def holds(j, element):
+        return back.forward_first is None or (element - axis.start(j)) % back.forward_dilation == 0
 
-    found = {(j, cell) for cell in range(axis.size) for j in taps(back, cell) if 0 <= j < axis.count and holds(j, cell)}
-    assert found == {(j, cell) for j in range(axis.count) for cell in taps(axis, j) if 0 <= cell < axis.size}
+    found = {
+        (j, element)
+        for element in range(axis.size)
+        for j in taps(back, element)
+        if 0 <= j < axis.count and holds(j, element)
+    }
+    assert found == {(j, element) for j in range(axis.count) for element in taps(axis, j) if 0 <= element < axis.size}
 
 
 def evaluate(graph, x):
@@ -195,7 +200,7 @@ def test_a_tiled_chain_equals_the_whole_with_each_stages_own_border(shape, steps
 
 @examples(200)
 @given(st.lists(st.tuples(*(st.integers(1, n) for n in (40, 3, 3))), min_size=1, max_size=2), st.booleans())
-def test_a_tiled_pyramid_reads_and_writes_each_cell_once(axes, trim):
+def test_a_tiled_pyramid_reads_and_writes_each_element_once(axes, trim):
     shape, factors, steps = zip(*axes, strict=True)
 
     def level(x):
@@ -248,7 +253,7 @@ def test_a_transposition_beyond_a_binding_takes_few_dispatches(shape):
     assert len(lower(graph, Limits()).steps) <= 4 * bindings**2
 
 
-def test_a_box_moves_no_more_bytes_for_each_cell_as_it_grows():
+def test_a_box_moves_no_more_bytes_for_each_element_as_it_grows():
     x = np.broadcast_to(np.float32(0), (64, 100_000))
     for size in 31, 301, 3001, 30_001:
         program = lower(OPERATIONS["ndimage.uniform_filter1d"].graph((x, size), {}), Limits())
@@ -257,14 +262,14 @@ def test_a_box_moves_no_more_bytes_for_each_cell_as_it_grows():
         assert sum(binding.size for each in dispatches for binding in each.bindings) < 9 * 2 * x.nbytes
 
 
-@pytest.mark.parametrize("cell", CELLS.values(), ids=CELLS)
-def test_the_table_of_dtypes_is_true(cell):
+@pytest.mark.parametrize("element", ELEMENT_TYPES.values(), ids=ELEMENT_TYPES)
+def test_the_table_of_dtypes_is_true(element):
     ml_dtypes = needs("ml_dtypes")
-    assert cell.dtype.itemsize == cell.size
-    if cell.kind in "fc":
-        info = ml_dtypes.finfo(cell.dtype)
-        assert (info.nmant, info.nexp) == (cell.mantissa, cell.exponent)
-    assert sum(other[1:] == cell[1:] for other in CELLS.values()) == 1
+    assert element.dtype.itemsize == element.size
+    if element.kind in "fc":
+        info = ml_dtypes.finfo(element.dtype)
+        assert (info.nmant, info.nexp) == (element.mantissa, element.exponent)
+    assert sum(other[1:] == element[1:] for other in ELEMENT_TYPES.values()) == 1
 
 
 def test_parameters_are_laid_out_as_the_shader_declares_them():

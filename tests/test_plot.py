@@ -36,7 +36,7 @@ def test_windows_show_padding_dilation_and_overhang():
     assert legend(plot.windows(4, 2)) == ["input", "windows", "first window", "last window"]
 
 
-def test_conventions_mark_the_cells_that_differ():
+def test_conventions_mark_the_elements_that_differ():
     _, pytorch, ggml, ncnn, onnx = plot.conventions(X + 1, "avg", 3, 2, 1).axes
     assert [panel.get_title() for panel in (pytorch, ncnn)] == ["PyTorch, 3 x 3", "ncnn, 4 x 4"]
     assert (ggml.get_xlabel(), len(ggml.patches)) == ("as PyTorch", 0)

@@ -31,13 +31,13 @@ DEFINITIONS = {
     "product": (PRODUCT, np.prod),
     "log-sum-exp": (LOG_SUM_EXP, np.logaddexp.reduce),
     "or": (BITWISE_OR, np.bitwise_or.reduce),
-    "geometric mean": (GEOMETRIC_MEAN, lambda cells: np.exp(np.log(cells).mean())),
+    "geometric mean": (GEOMETRIC_MEAN, lambda elements: np.exp(np.log(elements).mean())),
 }
 EACH = pytest.mark.parametrize("name", DEFINITIONS)
 
 
-def cells(name, shape):
-    if name == "or":  # Few bits are set, so that a window's result depends on just which cells it holds.
+def elements(name, shape):
+    if name == "or":  # Few bits are set, so that a window's result depends on just which elements it holds.
         rng = np.random.default_rng(0)
         return ((rng.random(shape) < 0.02) << rng.integers(0, 16, shape)).astype(np.uint16)
     return np.exp(noise(shape) / 20)
@@ -72,8 +72,8 @@ ONE_PASS = {
 def test_on_each_family_of_kernels(name, family):
     (reducer, definition), (shape, *window) = DEFINITIONS[name], ONE_PASS[family]
     if family == "spread" and name == "geometric mean":
-        family = "loop"  # spread.wgsl does not count cells
-    x = cells(name, shape)
+        family = "loop"  # spread.wgsl does not count elements
+    x = elements(name, shape)
     got, kernels = run(shared_device("full"), family, wgpool.reduce_window, x, reducer, *window)
     assert kernels == {f"{family}.wgsl": 1}
     assert_right(got, reference.reduce_window(x, definition, *window))
@@ -93,7 +93,7 @@ CUT = {
 @pytest.mark.parametrize("case", CUT)
 def test_split_tiled_and_streamed(name, case):
     (reducer, definition), (kind, family, shape, window, options) = DEFINITIONS[name], CUT[case]
-    x = cells(name, shape)
+    x = elements(name, shape)
     got, kernels = run(shared_device(kind), family, wgpool.reduce_window, x, reducer, *window, **options)
     assert sum(kernels.values()) > 1
     assert_right(got, reference.reduce_window(x, definition, *window))
@@ -122,7 +122,7 @@ CONSTANT_FILTER = Operation("constant_filter", _constant_filter, None)
     ],
 )
 def test_with_a_constant_border(name, kind, family, shape, size, budget):
-    (reducer, definition), x, cval = DEFINITIONS[name], cells(name, shape), 4 if name == "or" else 1.0078125
+    (reducer, definition), x, cval = DEFINITIONS[name], elements(name, shape), 4 if name == "or" else 1.0078125
 
     def function(device):
         options = {"device": device, "memory_budget": budget}
@@ -133,7 +133,7 @@ def test_with_a_constant_border(name, kind, family, shape, size, budget):
 
 
 def test_a_reducer_survives_pickling_and_its_repr():
-    x = cells("product", (8,))
+    x = elements("product", (8,))
     for copy in pickle.loads(pickle.dumps(LOG_SUM_EXP)), eval(repr(LOG_SUM_EXP)):
         np.testing.assert_array_equal(wgpool.downsample(x, 4, copy), wgpool.downsample(x, 4, LOG_SUM_EXP))
 
@@ -149,7 +149,7 @@ def test_vectors_infinity_and_another_type_of_result():
     )
     x = noise((3, 700), np.uint8)
     got = wgpool.downsample(x, (3, 300), positive, device=shared_device("tiny"))
-    want = reference.downsample(x, (3, 300), lambda cells: np.ptp(cells) * 1000 + len(cells))
+    want = reference.downsample(x, (3, 300), lambda elements: np.ptp(elements) * 1000 + len(elements))
     np.testing.assert_array_equal(got, want.astype(np.int32), strict=True)
 
 
@@ -165,7 +165,7 @@ def test_64_bits_run_where_the_device_has_them():
 
 
 @pytest.mark.parametrize("dtype", ["f8", "i4", "u8"])
-def test_no_cell_is_narrowed_silently(dtype):
+def test_no_element_is_narrowed_silently(dtype):
     with pytest.raises(TypeError, match=r"f32 cannot hold every .*astype\(numpy.float32\)"):
         wgpool.downsample(np.ones(4, dtype), 2, PRODUCT)
 

@@ -13,18 +13,18 @@ from .support import needs, noise
 
 
 class Counting:
-    """A chunked store that counts how often each chunk is written, and the cells that are read."""
+    """A chunked store that counts how often each chunk is written, and the elements that are read."""
 
-    def __init__(self, cells, chunks):
-        self.cells, self.chunks, self.shape, self.dtype = cells, chunks, cells.shape, cells.dtype
+    def __init__(self, elements, chunks):
+        self.elements, self.chunks, self.shape, self.dtype = elements, chunks, elements.shape, elements.dtype
         self.writes, self.read = collections.Counter(), 0
 
     def __getitem__(self, box):
-        self.read += self.cells[box].size
-        return self.cells[box]
+        self.read += self.elements[box].size
+        return self.elements[box]
 
     def __setitem__(self, box, values):
-        self.cells[box] = values
+        self.elements[box] = values
         spans = [range(part.start // n, -(-part.stop // n)) for part, n in zip(box[:-1], self.chunks, strict=True)]
         self.writes.update(
             tuple(span[i] for span, i in zip(spans, at, strict=True)) for at in np.ndindex(*map(len, spans))
@@ -68,8 +68,8 @@ def test_halos_that_add_up_split_a_chain(device, no_file_is_left):
 def test_a_whole_array_statistic_costs_one_more_pass(device):
     store = Counting(noise((400, 500)) + 100, (50, 50))
     got = fuse(lambda x: (x - x.mean()) / x.std())(store, memory_budget=1 << 20, device=device)
-    np.testing.assert_allclose(got, (store.cells - store.cells.mean()) / store.cells.std(), atol=1e-4)
-    assert store.read == 2 * store.cells.size and device.stats()["peak_bytes"] <= 1 << 20
+    np.testing.assert_allclose(got, (store.elements - store.elements.mean()) / store.elements.std(), atol=1e-4)
+    assert store.read == 2 * store.elements.size and device.stats()["peak_bytes"] <= 1 << 20
 
 
 def test_one_window_larger_than_the_budget_streams():
@@ -86,7 +86,7 @@ def test_each_chunk_of_every_output_is_written_once(budget):
     outs.append(Counting(np.zeros_like(x), (5, 20, 20)))
     ndimage.maximum_filter(Counting(x, (1, 300, 260)), 3, output=outs[-1], memory_budget=budget)
     for out, want in zip(outs, [*expected, reference.ndimage.maximum_filter(x, 3)], strict=True):
-        np.testing.assert_array_equal(out.cells, want)
+        np.testing.assert_array_equal(out.elements, want)
         assert set(out.writes.values()) == {1}
 
 
@@ -119,7 +119,7 @@ def test_the_budget_counts_the_scratch_of_a_sort(device):
 def test_a_failure_between_passes_leaves_no_file(no_file_is_left):
     class Failing(Counting):
         def __getitem__(self, box):
-            if self.read > self.cells.size // 2:
+            if self.read > self.elements.size // 2:
                 raise OSError("the server has gone")
             return super().__getitem__(box)
 

@@ -9,7 +9,7 @@ import pytest
 
 import wgpool
 from wgpool._ir.axis import Axis
-from wgpool._primitives.fixed_point.morphology import settled
+from wgpool._primitives.fixed_point.morphology import fixed_point
 from wgpool._primitives.window.reductions import window_over
 from wgpool.testing._fuzz import spoil_pool
 
@@ -19,7 +19,7 @@ CROSS = [[0, 1, 0], [1, 1, 1], [0, 1, 0]]
 
 
 def traced(x, mask, structure, lows=None, grows=True, fill=False):
-    """A window starts `lows` cells before its own cell, which is by default its middle."""
+    """A window starts `lows` elements before its own element, which is by default its middle."""
     structure = np.array(structure, bool)
     lows = [size // 2 for size in structure.shape] if lows is None else lows
 
@@ -27,7 +27,9 @@ def traced(x, mask, structure, lows=None, grows=True, fill=False):
         each = zip(x.shape, structure.shape, lows, strict=True)
         axes = [Axis.sliding(size, size, extent, low=low, border="constant") for size, extent, low in each]
         footprint = None if structure.all() else structure.tobytes()
-        return settled(x, mask, window_over(x, dict(enumerate(axes)), fill=bytes([fill]), footprint=footprint), grows)
+        return fixed_point(
+            x, mask, window_over(x, dict(enumerate(axes)), fill=bytes([fill]), footprint=footprint), grows
+        )
 
     return x._compute("settle", on_values, x, mask)
 
@@ -36,7 +38,7 @@ settle = wgpool.fuse(traced)
 
 
 def by_numpy(x, mask, structure, lows, grows, fill):
-    """None if the steps never settle."""
+    """None if the steps never reach a fixed point."""
     x, seen = x != 0, set()
     widths = [(low, extent - 1 - low) for low, extent in zip(lows, structure.shape, strict=True)]
     while x.tobytes() not in seen:
@@ -50,7 +52,7 @@ def by_numpy(x, mask, structure, lows, grows, fill):
 
 
 def spiral(side):
-    """A corridor one cell wide, which winds inward from the first cell."""
+    """A corridor one element wide, which winds inward from the first element."""
     free = np.zeros((side, side), bool)
     for low in range(0, side // 2, 2):
         high = side - 1 - low
@@ -64,8 +66,8 @@ def spiral(side):
 def scattered(rng, shape, share):
     """Bools in any memory order, whose true bytes are any but 0."""
     order = rng.permutation(len(shape))
-    cells = np.where(rng.random(shape) < share, rng.integers(1, 256, shape), 0).astype(np.uint8)
-    return np.ascontiguousarray(cells.transpose(order)).transpose(np.argsort(order)).view(bool)
+    elements = np.where(rng.random(shape) < share, rng.integers(1, 256, shape), 0).astype(np.uint8)
+    return np.ascontiguousarray(elements.transpose(order)).transpose(np.argsort(order)).view(bool)
 
 
 @pytest.mark.driver
@@ -84,10 +86,10 @@ def test_random_structures_settle_as_a_numpy_loop_does(kind):
         outcomes.add((expected is None, bool(structure[tuple(lows)])))
         spoil_pool(device)
         if expected is None:
-            with pytest.raises(ValueError, match="never settle"):
-                settle(x, mask, structure.tolist(), lows, grows, fill, device=device)
+            with pytest.raises(ValueError, match="never reach a fixed point"):
+                iterate(x, mask, structure.tolist(), lows, grows, fill, device=device)
             continue
-        found = settle(x, mask, structure.tolist(), lows, grows, fill, device=device)
+        found = iterate(x, mask, structure.tolist(), lows, grows, fill, device=device)
         np.testing.assert_array_equal(found.view(np.uint8), expected, f"turn {turn}")
         assert found.strides == np.empty_like(x).strides or 1 in shape
     assert outcomes == {(True, False), (False, False), (False, True)}
@@ -101,10 +103,10 @@ def test_random_structures_settle_as_a_numpy_loop_does(kind):
 def test_propagation_across_tiles_and_bindings_is_scipys(shape, connectivity, kind):
     ndimage, rng = needs("scipy.ndimage"), np.random.default_rng(0)
     structure = ndimage.generate_binary_structure(len(shape), connectivity)
-    # About so many free cells just join up, by long and winding ways.
+    # About so many free elements just join up, by long and winding ways.
     mask = rng.random(shape) < (0.62 if structure.sum() == 5 else 0.43)
     x = rng.random(shape) < 2e-3
-    found = settle(x, mask, structure.tolist(), device=shared_device(kind))
+    found = iterate(x, mask, structure.tolist(), device=shared_device(kind))
     np.testing.assert_array_equal(found, ndimage.binary_propagation(x, structure, mask))
 
 
@@ -125,10 +127,10 @@ def test_holes_are_filled_inside_a_fused_function():
         fill_holes(needs("dask.array").from_array(image, 100))
 
 
-def test_a_winding_path_takes_far_fewer_dispatches_than_it_has_cells():
+def test_a_winding_path_takes_far_fewer_dispatches_than_it_has_elements():
     (seed, free), device = spiral(300), shared_device("full")
     before = device.stats()
-    np.testing.assert_array_equal(settle(seed, free, CROSS, device=device), free)
+    np.testing.assert_array_equal(iterate(seed, free, CROSS, device=device), free)
     after = device.stats()
     assert after["dispatches"] - before["dispatches"] < free.sum() / 50
     assert after["submits"] - before["submits"] < 50
@@ -136,9 +138,9 @@ def test_a_winding_path_takes_far_fewer_dispatches_than_it_has_cells():
 
 def test_another_structure_needs_no_new_shader(device):
     seed, free = spiral(40)
-    settle(seed, free, CROSS, device=device)
+    iterate(seed, free, CROSS, device=device)
     before = device.stats()["pipelines_created"]
-    settle(~seed[1:], free[1:], np.ones((3, 5)).tolist(), grows=False, fill=True, device=device)
+    iterate(~seed[1:], free[1:], np.ones((3, 5)).tolist(), grows=False, fill=True, device=device)
     assert device.stats()["pipelines_created"] == before
 
 
@@ -148,32 +150,32 @@ def test_more_taps_than_one_dispatch_reads():
     structure[22, 22] = True
     expected = by_numpy(x, mask, structure, [22, 22], True, False)
     assert (expected != x).any()
-    np.testing.assert_array_equal(settle(x, mask, structure.tolist()), expected)
+    np.testing.assert_array_equal(iterate(x, mask, structure.tolist()), expected)
 
 
 def test_a_cycle_is_found_after_a_long_way_to_it():
     x = np.arange(300) == 0
-    with pytest.raises(ValueError, match="never settle"):
-        settle(x, None, [1, 0, 0, 0, 0, 1], [2])
-    # This cell only moves along, and leaves by the far end.
-    assert not settle(x, None, [1, 0, 0]).any()
+    with pytest.raises(ValueError, match="never reach a fixed point"):
+        iterate(x, None, [1, 0, 0, 0, 0, 1], [2])
+    # This element only moves along, and leaves by the far end.
+    assert not iterate(x, None, [1, 0, 0]).any()
 
 
-def test_arrays_with_no_cells_or_no_axes():
-    assert settle(np.zeros((0, 4), bool), None, CROSS).shape == (0, 4)
-    assert settle(np.array(True), None, True).item() is True
-    assert settle(np.array(True), np.array(True), False).item() is False
+def test_arrays_with_no_elements_or_no_axes():
+    assert iterate(np.zeros((0, 4), bool), None, CROSS).shape == (0, 4)
+    assert iterate(np.array(True), None, True).item() is True
+    assert iterate(np.array(True), np.array(True), False).item() is False
 
 
 @pytest.mark.usefixtures("ctrl_c_interrupts")
 def test_ctrl_c_at_any_line_leaves_the_device_usable():
     seed, free = spiral(24)
     x, mask = (wgpool.to_device(each, shared_device("full")) for each in (seed, free))
-    settle(x, mask, CROSS)
+    iterate(x, mask, CROSS)
     for line in range(0, 10**6, 23):
         with ctrl_c_at_line(line) as interrupted:
-            settle(x, mask, CROSS)
-        np.testing.assert_array_equal(settle(x, mask, CROSS).numpy(), free)
+            iterate(x, mask, CROSS)
+        np.testing.assert_array_equal(iterate(x, mask, CROSS).numpy(), free)
         if not interrupted:
             break
     assert line > 500
@@ -183,10 +185,10 @@ def test_ctrl_c_at_any_line_leaves_the_device_usable():
 @pytest.mark.usefixtures("ctrl_c_interrupts")
 def test_ctrl_c_ends_a_long_loop_promptly():
     x = wgpool.to_device(np.arange(1 << 21) == 0)
-    settle(x[:100], None, [1, 0, 0])
+    iterate(x[:100], None, [1, 0, 0])
     timer = threading.Timer(0.3, signal.pthread_kill, (threading.get_ident(), signal.SIGINT))
     start = time.perf_counter()
     with pytest.raises(KeyboardInterrupt):
         timer.start()
-        settle(x, None, [1, 0, 0])
+        iterate(x, None, [1, 0, 0])
     assert x.sum().item() == 1 and time.perf_counter() - start < 10

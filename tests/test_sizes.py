@@ -103,7 +103,7 @@ def test_a_long_row_shifts_in_glsl():
 
 
 @pytest.mark.parametrize("value", [0.1, 1 / 3, 280.5])
-def test_a_mean_of_equal_cells_does_not_drift(value):
+def test_a_mean_of_equal_elements_does_not_drift(value):
     x = np.full((1, 1, 1500, 1500), value, np.float32)
     np.testing.assert_allclose(wgpool.global_avg_pool(x), np.float32(value), rtol=2e-6)
 
@@ -116,7 +116,7 @@ def test_a_mean_of_ones_is_exactly_one():
 
 
 @pytest.mark.gpu
-def test_more_than_2_to_the_32_cells():
+def test_more_than_2_to_the_32_elements():
     # https://github.com/pytorch/pytorch/issues/52822
     x = np.resize(noise((1_000_003,), np.uint8), (4100, 1024, 1025))
     x[-1, -1, -2] = 255

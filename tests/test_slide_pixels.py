@@ -9,7 +9,7 @@ from wgpool import ndimage, reference
 from wgpool.testing import Call
 
 from .support import examples, noise, run
-from .test_packed import MODES, cells
+from .test_packed import MODES, elements
 
 LAST = {"channels_last": True}
 
@@ -26,7 +26,7 @@ def boxes(draw):
     size = [1] * len(images) + [draw(st.integers(2, 8)), draw(st.integers(2, 8)), 1]
     origin = [draw(st.sampled_from([0, 0, -(n // 2), (n - 1) // 2])) for n in size]
     name = f"ndimage.{draw(st.sampled_from(['uniform', 'maximum', 'minimum']))}_filter"
-    x = noise(shape) if dtype == "f4" else cells(shape, dtype)
+    x = noise(shape) if dtype == "f4" else elements(shape, dtype)
     return Call(name, (x, size), {"mode": draw(st.sampled_from(MODES)), "cval": 1, "origin": origin})
 
 
@@ -43,12 +43,12 @@ def test_boxes_agree_with_the_reference(used_device):
 
 CASES = {
     "small planes in three trips": ("max_pool2d", (2, 20, 20, 16), "bfloat16", (13, 1, 6), LAST),
-    "means that count their cells": ("avg_pool2d", (2, 19, 33, 28), "f2", (7, 1, 3, False, False), LAST),
+    "means that count their elements": ("avg_pool2d", (2, 19, 33, 28), "f2", (7, 1, 3, False, False), LAST),
     "no padding": ("lp_pool2d", (1, 12, 13, 16), "f2", (2, (5, 6), 1), LAST),
     "a border that wraps many times": ("ndimage.uniform_filter", (3, 2, 32), "i1", ((15, 7, 1),), {"mode": "wrap"}),
     "a mask": ("ndimage.maximum_filter", (10, 8, 32), "?", ((9, 3, 1),), {"mode": "constant"}),
 }
-ON_EACH_DRIVER = "means that count their cells", "a mask"
+ON_EACH_DRIVER = "means that count their elements", "a mask"
 
 
 @pytest.mark.parametrize(
@@ -56,7 +56,7 @@ ON_EACH_DRIVER = "means that count their cells", "a mask"
 )
 def test_each_regime(used_device, case):
     name, shape, dtype, args, options = CASES[case]
-    call = Call(name, (cells(shape, dtype), *args), options)
+    call = Call(name, (elements(shape, dtype), *args), options)
     call.verify(run(call, used_device, "tuned"))
     assert_used(used_device)
 

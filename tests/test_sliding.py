@@ -17,9 +17,9 @@ pytestmark = pytest.mark.driver
 
 NUMPY = {name: getattr(np, name) for name in ("sum", "mean", "min", "max", "var", "std", "median", "quantile")} | {
     "range": np.ptp,
-    "count": lambda cells: np.sum(cells == cells),
-    "rms": lambda cells: np.sqrt(np.mean(cells**2)),
-    "mode": lambda cells: nan if np.isnan(cells).any() else max(sorted(cells), key=list(cells).count),
+    "count": lambda elements: np.sum(elements == elements),
+    "rms": lambda elements: np.sqrt(np.mean(elements**2)),
+    "mode": lambda elements: nan if np.isnan(elements).any() else max(sorted(elements), key=list(elements).count),
 }
 PADDINGS = {"shrink": "constant", "constant": "constant", "reflect": "symmetric", "mirror": "reflect"}
 PADDINGS |= {"nearest": "edge", "wrap": "wrap"}
@@ -32,10 +32,10 @@ def by_numpy(x, op, footprint, mode, nan_policy, min_count, nodata, **own):
     padded = np.pad(x.astype(float), [(k // 2, (k - 1) // 2) for k in footprint.shape], PADDINGS[mode], **constant)
     windows, result = np.lib.stride_tricks.sliding_window_view(padded, footprint.shape), np.empty(x.shape)
     for at in np.ndindex(x.shape):
-        cells = windows[at][footprint]
-        cells = cells[(cells != inf) & (cells != nodata) & ~(np.isnan(cells) & (nan_policy == "omit"))]
-        enough = len(cells) >= min_count or (op, min_count) == ("count", 1)
-        result[at] = NUMPY[op](cells, **own) if enough else nan if nodata is None else nodata
+        elements = windows[at][footprint]
+        elements = elements[(elements != inf) & (elements != nodata) & ~(np.isnan(elements) & (nan_policy == "omit"))]
+        enough = len(elements) >= min_count or (op, min_count) == ("count", 1)
+        result[at] = NUMPY[op](elements, **own) if enough else nan if nodata is None else nodata
     return result
 
 
@@ -53,7 +53,7 @@ def test_focal_is_numpy_over_explicit_windows(module, count):
         options = {"mode": mode, "nan_policy": str(rng.choice(["propagate", "omit"]))}
         options |= {"min_count": rng.choice([1, 1, 3]), "nodata": rng.choice([None, 2, -3])}
         options |= {"q": 0.3} if op == "quantile" else {}
-        # A float can say that a window has too few cells, and can step aside from nodata.
+        # A float can say that a window has too few elements, and can step aside from nodata.
         got = module.focal(x, op, footprint=footprint, cval=2, fill_missing=True, dtype=np.float32, **options)
         assert_allclose(got, by_numpy(x, op, footprint, **options), 1e-5, 1e-5)
 
@@ -88,14 +88,14 @@ def test_one_nan_spoils_a_window_unless_min_count_allows_for_it():
     assert_allclose(rolling(x, "std", 5, min_count=4), [nan] * 4 + [5**0.5], 1e-12)
 
 
-def test_a_quantile_lies_between_two_cells():
+def test_a_quantile_lies_between_two_elements():
     assert_allclose(rolling(np.array([8.0, 24, 16, 48, 32]), "quantile", 4, q=0.25), [nan] * 3 + [14, 22], 1e-12)
     # 0.5, 1.5 and 2.25 are rounded half to even.
     assert wgpool.downsample(np.uint8([2, 0, 1, 3, 2, 3]), 2, "quantile", q=0.25).tolist() == [0, 2, 2]
 
 
 @pytest.mark.parametrize("op", ["sum", "min", "range", "std", "rms", "median", "mode"])
-def test_whole_windows_need_no_count_of_their_cells(op):
+def test_whole_windows_need_no_count_of_their_elements(op):
     x = np.float32([1, 2, 4, nan, inf, 1, 2, 2, -inf, inf, nan, 3, 5, 8])
     graph = rolling._operation.graph((x, op, 3), {})
     assert [node.window.axes[0].border for node, _, _ in graph.steps] == ["constant"]
@@ -149,7 +149,7 @@ def test_they_fuse_stream_and_run_on_dask(device):
         (rolling, ("mean", 0), {}, ValueError, "window must be at least 1"),
         (rolling, ("mean", "7D"), {}, TypeError, "window must be an integer"),
         (rolling, ("mean", 3, 2), {}, ValueError, "the array has 2 axes"),
-        (rolling, ("mean", 3), {"min_count": 4}, ValueError, "a window has only 3 cells"),
+        (rolling, ("mean", 3), {"min_count": 4}, ValueError, "a window has only 3 elements"),
         (rolling, ("mean", 3), {"min_count": -1}, ValueError, "min_count must be at least 0"),
         (rolling, ("mean", 3), {"center": "yes"}, TypeError, "center must be True or False"),
         (rolling, ("mean", 3), {"ddof": 1}, ValueError, "ddof goes with"),
@@ -161,7 +161,7 @@ def test_they_fuse_stream_and_run_on_dask(device):
         (focal, ("mean",), {}, ValueError, "either size or footprint"),
         (focal, ("mean", 3), {"footprint": RING}, ValueError, "and not both"),
         (focal, ("mean",), {"footprint": [1, 1]}, ValueError, "spans 2 axes"),
-        (focal, ("mean",), {"footprint": 0 * RING}, ValueError, "must have a true cell"),
+        (focal, ("mean",), {"footprint": 0 * RING}, ValueError, "must have a true element"),
         (focal, ("mean",), {"footprint": [["a"]]}, TypeError, "must hold bools or real numbers"),
         (focal, ("mean", 3), {"mode": "edge"}, ValueError, "mode must be one of"),
         (focal, ("mean", 3), {"mode": ("shrink", "constant")}, ValueError, "beyond a corner"),

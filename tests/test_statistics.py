@@ -77,7 +77,7 @@ def test_a_deviation_is_right_whatever_the_offset_and_scale(dtype, offset, sprea
 
 
 @pytest.mark.parametrize("family", ["auto", "tuned"])
-def test_one_stray_cell_does_not_spoil_a_long_window(family):
+def test_one_stray_element_does_not_spoil_a_long_window(family):
     x = noise((4, 1 << 20)) + np.float32(5000)
     x[:, 0] = 0, 4000, 1e7, -1e12
     x[:, 1 << 19 :] += 3
@@ -100,7 +100,7 @@ def test_the_variance_of_timestamps_is_not_lost_to_float64(kind):
     np.testing.assert_allclose(downsample(x, 40, "var", ddof=1, device=shared_device(kind)), [want], 1e-12)
 
 
-def test_missing_and_infinite_cells_touch_only_their_own_blocks():
+def test_missing_and_infinite_elements_touch_only_their_own_blocks():
     nan, inf = np.nan, np.inf
     x = np.float32([1, 3, nan, 4, nan, nan, inf, 1, inf, inf, 7])
     wanted = {

@@ -20,22 +20,27 @@ BUDGET = {"memory_budget": 100_000}
 class Sliced:
     """It has a shape, a dtype and slicing, and no more."""
 
-    def __init__(self, cells, dtype=None):
-        self.cells, self.shape, self.dtype, self.most = cells, cells.shape, np.dtype(dtype or cells.dtype), 0
+    def __init__(self, elements, dtype=None):
+        self.elements, self.shape, self.dtype, self.most = (
+            elements,
+            elements.shape,
+            np.dtype(dtype or elements.dtype),
+            0,
+        )
 
     def __getitem__(self, box):
-        found = self.cells[box]
+        found = self.elements[box]
         self.most = max(self.most, found.size)
         return found if found.size else found.astype(self.dtype)
 
     def __setitem__(self, box, values):
-        self.most, self.cells[box] = max(self.most, values.size), values
+        self.most, self.elements[box] = max(self.most, values.size), values
 
 
 def test_a_bare_sliceable_streams_in_and_out():
     source, out = Sliced(X), Sliced(np.zeros_like(X))
     assert ndimage.maximum_filter(source, 3, output=out, **BUDGET) is out
-    assert_array_equal(out.cells, reference.ndimage.maximum_filter(X, 3))
+    assert_array_equal(out.elements, reference.ndimage.maximum_filter(X, 3))
     assert 0 < source.most < X.size // 4 and out.most <= BUDGET["memory_budget"] // 4
 
 
@@ -107,18 +112,18 @@ def test_chunks_of_several_sizes_are_not_taken_for_regular_ones():
     for kind in Rectilinear, Listed:
         out = kind(np.zeros_like(X))
         wgpool.focal(kind(X), "max", 3, out=out, **BUDGET)
-        assert_array_equal(out.cells, reference.focal(X, "max", 3))
+        assert_array_equal(out.elements, reference.focal(X, "max", 3))
 
 
 @pytest.mark.parametrize("kind", ["store", "dask"])
 @pytest.mark.parametrize("call", ["whole", "streamed", "masked", "ome-zarr"])
 @pytest.mark.parametrize(("declared", "real"), [("f4", "f8"), ("i4", "f4"), ("i2", "u2"), ("f8", "f4"), ("f4", ">f4")])
 def test_parts_of_another_dtype_are_cast_or_refused_and_never_reinterpreted(tmp_path, kind, call, declared, real):
-    cells = noise((20, 24), np.uint8).astype(real)
-    x = Sliced(cells, declared)
+    elements = noise((20, 24), np.uint8).astype(real)
+    x = Sliced(elements, declared)
     if kind == "dask":
         meta = np.ma.zeros((0, 0), declared) if call == "masked" else np.zeros((0, 0), declared)
-        x = needs("dask.array").from_array(cells, (10, 12)).map_blocks(lambda chunk: chunk, meta=meta)
+        x = needs("dask.array").from_array(elements, (10, 12)).map_blocks(lambda chunk: chunk, meta=meta)
 
     def run():
         if call == "ome-zarr":
@@ -128,7 +133,7 @@ def test_parts_of_another_dtype_are_cast_or_refused_and_never_reinterpreted(tmp_
         return np.asarray(wgpool.downsample(x, 2, "max", **out, **BUDGET if call == "streamed" else {}))
 
     if np.can_cast(real, declared):
-        assert_array_equal(run(), reference.downsample(cells, 2, "max").astype(declared), strict=True)
+        assert_array_equal(run(), reference.downsample(elements, 2, "max").astype(declared), strict=True)
     else:
         with pytest.raises(TypeError, match=f"declares the dtype {np.dtype(declared)}, but .* dtype {np.dtype(real)}"):
             run()
@@ -180,7 +185,7 @@ def test_no_two_threads_are_ever_inside_a_library_that_is_not_known_to_be_safe()
         """As a netCDF variable, it enters its library for any attribute."""
 
         def __init__(self):
-            self.__dict__["cells"] = np.ma.masked_array(X[:40, :40].copy())
+            self.__dict__["elements"] = np.ma.masked_array(X[:40, :40].copy())
 
         def enter(self, result):
             if not inside.acquire(blocking=False):
@@ -195,13 +200,13 @@ def test_no_two_threads_are_ever_inside_a_library_that_is_not_known_to_be_safe()
         def __getattr__(self, name):
             if name.startswith("__"):
                 raise AttributeError(name)
-            return self.enter(lambda: getattr(self.cells if name in ("shape", "dtype") else None, name))
+            return self.enter(lambda: getattr(self.elements if name in ("shape", "dtype") else None, name))
 
         def __getitem__(self, box):
-            return self.enter(lambda: self.cells[box])
+            return self.enter(lambda: self.elements[box])
 
         def __setitem__(self, box, values):
-            self.enter(lambda: self.cells.__setitem__(box, values))
+            self.enter(lambda: self.elements.__setitem__(box, values))
 
     def work():
         for _ in range(3):
@@ -252,7 +257,7 @@ def test_a_geotiff_goes_to_another_in_one_call_and_within_its_budget(tmp_path, m
     tiled = {"tiled": True, "blockxsize": 64, "blockysize": 64}
     with raster(tmp_path / "a.tif", x.shape, "int16", -32768, **tiled) as source:
         source.write(x, 1)
-    monkeypatch.setattr("wgpool._execute.overwrite.SpareFile", None)
+    monkeypatch.setattr("wgpool._execute.overwrite.TemporaryArray", None)
     with needs("rasterio").open(tmp_path / "a.tif") as source, raster(tmp_path / "b.tif", x.shape, "int16", -9) as out:
         ndimage.uniform_filter(source, 5, output=out, memory_budget=1 << 20)  # this plans and compiles
         tracemalloc.start()

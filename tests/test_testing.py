@@ -77,7 +77,7 @@ def drops_nan(x, kernel_size):
     return reference.max_pool1d(np.where(np.isnan(x), -np.inf, x), kernel_size)
 
 
-def stops_a_cell_short(x, kernel_size):
+def stops_a_element_short(x, kernel_size):
     if x.shape[-1] > 1:
         x[..., -1] = x[..., -2]
     return reference.max_pool1d(x, kernel_size)
@@ -93,15 +93,15 @@ def forgets_the_second_workgroup(x, kernel_size):
     [
         (starts_at_zero, [-1]),
         (drops_nan, [np.nan]),
-        (stops_a_cell_short, [0, 1]),
+        (stops_a_element_short, [0, 1]),
         (forgets_the_second_workgroup, [0] * 64 + [1]),
     ],
 )
-def test_a_failure_keeps_only_the_plain_cells_that_it_needs(candidate, needed):
+def test_a_failure_keeps_only_the_plain_elements_that_it_needs(candidate, needed):
     with pytest.raises(AssertionError) as caught:
         check(candidate, like=wgpool.max_pool1d, dtypes=["float32"])
     lines, names = str(caught.value).split("\n\n", 1)[1], {candidate.__name__: candidate}
-    with pytest.raises(AssertionError, match="cells are wrong"):
+    with pytest.raises(AssertionError, match="elements are wrong"):
         exec(lines, names)
     x, window = names["call"].args
     np.testing.assert_array_equal(np.sort(x, None), needed)

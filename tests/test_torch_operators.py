@@ -23,13 +23,13 @@ pytestmark = pytest.mark.filterwarnings("ignore:.*torch.jit:DeprecationWarning")
 
 
 def noise(*shape, dtype=torch.float64, seed=0):
-    """Positive cells that all differ, by far more than a finite difference's step."""
+    """Positive elements that all differ, by far more than a finite difference's step."""
     order = torch.randperm(int(np.prod(shape)), generator=torch.Generator().manual_seed(seed))
     return (0.5 + order / max(len(order), 1)).to(dtype).reshape(shape)
 
 
 def unpool(name, module, x):
-    """Each plane's cells go to every second place."""
+    """Each plane's elements go to every second place."""
     n = int(name[-2])
     indices = 2 * torch.arange(x.shape[-n:].numel()).reshape(x.shape[-n:])
     return getattr(module, name)(x, indices.expand(x.shape).contiguous(), 2)
@@ -297,16 +297,16 @@ def test_the_input_and_the_result_may_change_before_the_backward_pass(name):
     close(torch.autograd.grad(y.add_(1).sum(), x), torch.autograd.grad(pool(name, F, x).sum(), x))
 
 
-@pytest.mark.parametrize("cell_bytes", [2, 4])
-def test_bfloat16_stays_narrow_if_ml_dtypes_is_installed(cell_bytes, device, monkeypatch):
+@pytest.mark.parametrize("element_bytes", [2, 4])
+def test_bfloat16_stays_narrow_if_ml_dtypes_is_installed(element_bytes, device, monkeypatch):
     needs("ml_dtypes")
-    if cell_bytes == 4:
+    if element_bytes == 4:
         monkeypatch.setitem(sys.modules, "ml_dtypes", None)
     x = noise(1, 2, 8, 8, dtype=torch.bfloat16).requires_grad_()
     y, expected = ours.avg_pool2d(x, 2, device=device), F.avg_pool2d(x, 2)
     close((y, *torch.autograd.grad(y, x, y)), (expected, *torch.autograd.grad(expected, x, expected)))
     stats = device.stats()
-    assert stats["bytes_uploaded"] == stats["bytes_downloaded"] == cell_bytes * (x.numel() + y.numel())
+    assert stats["bytes_uploaded"] == stats["bytes_downloaded"] == element_bytes * (x.numel() + y.numel())
 
 
 def test_gradients_without_an_adapter(monkeypatch):

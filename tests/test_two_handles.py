@@ -15,7 +15,7 @@ from wgpool import ndimage, reference
 from .support import needs, noise
 
 X = noise((24, 26))
-# Small enough for several tiles, each of which reads cells that its neighbours write.
+# Small enough for several tiles, each of which reads elements that its neighbours write.
 BUDGET = 12_000
 
 
@@ -82,8 +82,8 @@ class Shared(Handles):
         return zarr.open_array(type("Mine", (zarr.storage.WrapperStore,), {})(stored.store)), stored
 
     def zarr_one_dict(self):
-        cells = {}
-        return self._zarr(cells), needs("zarr").open_array(cells)
+        elements = {}
+        return self._zarr(elements), needs("zarr").open_array(elements)
 
     def zarr_fsspec_memory(self):
         url = self._fsspec_memory()
@@ -110,10 +110,10 @@ class Shared(Handles):
     def own_class_around_numpy(self):
         class Wrapper:
             shape, dtype, chunks = X.shape, X.dtype, None
-            cells = X.copy()
-            __getitem__, __setitem__ = cells.__getitem__, cells.__setitem__
+            elements = X.copy()
+            __getitem__, __setitem__ = elements.__getitem__, elements.__setitem__
 
-        return Wrapper(), Wrapper.cells
+        return Wrapper(), Wrapper.elements
 
 
 class Separate(Handles):

@@ -16,9 +16,9 @@ ELL = np.array([[1, 0], [1, 0], [1, 1]], bool)
 
 @pytest.fixture
 def array():
-    cells = noise((4, 6, 5))
-    cells[1, 2, 3] = np.nan
-    return xr.DataArray(cells, {"y": np.arange(6) * 30.0}, ("t", "y", "x"), "air", {"units": "K"})
+    elements = noise((4, 6, 5))
+    elements[1, 2, 3] = np.nan
+    return xr.DataArray(elements, {"y": np.arange(6) * 30.0}, ("t", "y", "x"), "air", {"units": "K"})
 
 
 def dispatches():
@@ -141,7 +141,7 @@ def test_with_no_adapter_numpy_gives_the_same(array, monkeypatch):
         (lambda x: x.rolling(x=2).mean(), TypeError, "the variable 'wave': dtype complex128"),
         (lambda x: x.rolling(y=2).mode(), TypeError, "the variable 'name': this needs numbers"),
         (lambda x: x.coarsen(time=2), ValueError, "no dimension 'time'"),
-        (lambda x: x.coarsen(y=4), ValueError, "do not fit the 6 cells of 'y'"),
+        (lambda x: x.coarsen(y=4), ValueError, "do not fit the 6 elements of 'y'"),
         (lambda x: x.coarsen(y=2, boundary="wrap"), ValueError, "boundary must be one of"),
         (lambda x: x.coarsen(y=2, side="top"), ValueError, "side must be one of"),
         (lambda x: x.focal("mean"), ValueError, "either sizes"),

@@ -109,7 +109,7 @@ class Form(NamedTuple):
 
     @property
     def strides(self) -> tuple[int, ...]:
-        """In cells."""
+        """In elements."""
         laid = dense_strides(self.laid_out(self.shape))
         return tuple(laid[self.order.index(axis)] for axis in range(self.ndim))
 
@@ -118,7 +118,7 @@ class Form(NamedTuple):
         return tuple(per_axis[axis] for axis in self.order)
 
     def lies_like(self, other: "Form") -> bool:
-        """Whether an array of the same shape has its cells in the same places."""
+        """Whether an array of the same shape has its elements in the same places."""
         return self.order == other.order or all(
             a == b or n == 1 for a, b, n in zip(self.strides, other.strides, self.shape, strict=True)
         )

@@ -1,4 +1,4 @@
-"""Turns whatever a caller passes into a numpy array, and never uncovers a masked cell on the way."""
+"""Turns whatever a caller passes into a numpy array, and never uncovers a masked element on the way."""
 
 import sys
 from collections.abc import Callable, Mapping
@@ -10,7 +10,7 @@ from ._form import NDArray, supported
 from ._store import as_store
 
 MASKED = (
-    "masked cells cannot be left out here; fill them first, as with numpy.ma.filled(x, numpy.nan). "
+    "masked elements cannot be left out here; fill them first, as with numpy.ma.filled(x, numpy.nan). "
     "Only a call that could take a nodata leaves them out, and only outside fuse. "
     "For that, a Dask array must say that its chunks are masked, as dask.array.ma.masked_array(x) does"
 )
@@ -27,13 +27,13 @@ def has_mask(x: Any) -> bool:
     return isinstance(x, np.ndarray) and hasattr(x, "mask")
 
 
-def hides_cells(x: Any) -> bool:
-    """Whether `x` is a masked array with a masked cell, or a list that holds one."""
-    return any(map(hides_cells, x)) if type(x) is _Items else has_mask(x) and bool(np.any(x.mask))
+def hides_elements(x: Any) -> bool:
+    """Whether `x` is a masked array with a masked element, or a list that holds one."""
+    return any(map(hides_elements, x)) if type(x) is _Items else has_mask(x) and bool(np.any(x.mask))
 
 
 def as_host(x: Any, masks: bool = False) -> NDArray:
-    """Whatever numpy or DLPack can view or convert. A masked cell is refused, unless `masks` are kept."""
+    """Whatever numpy or DLPack can view or convert. A masked element is refused, unless `masks` are kept."""
     if type(x) is np.ndarray:
         return x
     try:
@@ -43,25 +43,25 @@ def as_host(x: Any, masks: bool = False) -> NDArray:
 
 
 def unmasked(x: Any) -> NDArray:
-    """As `numpy.asarray`, but a masked cell is refused, where numpy would uncover the value behind it.
+    """As `numpy.asarray`, but a masked element is refused, where numpy would uncover the value behind it.
 
     A mask that hides nothing is accepted, because netCDF gives one to everything that it reads.
     """
     if type(x) is np.ndarray:
         return x
-    if hides_cells(found := _read_all(x, MAX_NESTING)):
+    if hides_elements(found := _read_all(x, MAX_NESTING)):
         raise TypeError(MASKED)
     return np.asarray(found)
 
 
 def mask_of(x: Any) -> NDArray:
-    """A bool for each cell of an array, whether it has a mask or not."""
+    """A bool for each element of an array, whether it has a mask or not."""
     if has_mask(x) and np.shape(x.mask) == x.shape:
         return np.asarray(x.mask)
-    return np.full_like(np.asarray(x), hides_cells(x), bool)
+    return np.full_like(np.asarray(x), hides_elements(x), bool)
 
 
-def dask_cells_and_mask(x: Any) -> tuple[Any, Any]:
+def dask_elements_and_mask(x: Any) -> tuple[Any, Any]:
     """Takes each chunk apart by itself, because Dask may drop a mask when it joins chunks."""
     empty = np.empty((0,) * x.ndim, x.dtype)
     return x.map_blocks(np.asarray, meta=empty), x.map_blocks(mask_of, meta=empty.astype(bool))
@@ -72,15 +72,15 @@ class _Items(list[Any]):
 
 
 def _with_mask(x: Any) -> NDArray:
-    """A masked array if `x` is one or has a masked cell, and else a plain one."""
+    """A masked array if `x` is one or has a masked element, and else a plain one."""
     found = _read_all(x, MAX_NESTING)
-    if not has_mask(x) and not hides_cells(found):
+    if not has_mask(x) and not hides_elements(found):
         return np.asarray(found)
     if isinstance(found, np.ndarray):
         return found
-    # The constant `numpy.ma.masked` is a float64, but must not decide the dtype of the cells beside it.
-    cells = _mapped(found, lambda each: np.False_ if each is np.ma.masked else each)
-    return np.ma.masked_array(np.asarray(cells), np.asarray(_mapped(found, mask_of)))
+    # The constant `numpy.ma.masked` is a float64, but must not decide the dtype of the elements beside it.
+    elements = _mapped(found, lambda each: np.False_ if each is np.ma.masked else each)
+    return np.ma.masked_array(np.asarray(elements), np.asarray(_mapped(found, mask_of)))
 
 
 def _mapped(found: Any, change: Callable[[Any], Any]) -> Any:
@@ -119,17 +119,17 @@ def _is_nested(x: Any) -> bool:
 
 
 def _read(x: Any) -> Any:
-    """The cells of `x`, by a way that keeps their mask. The `__array__` of many containers drops it."""
+    """The elements of `x`, by a way that keeps their mask. The `__array__` of many containers drops it."""
     if isinstance(x, np.ndarray):
         return x
     if is_dask(x):
         import dask
 
-        return np.ma.masked_array(*dask.compute(*dask_cells_and_mask(x)))
+        return np.ma.masked_array(*dask.compute(*dask_elements_and_mask(x)))
     if hasattr(x, "__dask_graph__") and getattr(x, "chunks", None) and is_dask(getattr(x, "data", None)):
         return _read(x.data)  # xarray around Dask
     if str(getattr(x, "dtype", None)) == "torch.bfloat16" and not x.requires_grad:
-        # PyTorch will not show numpy these cells, but will show their bits.
+        # PyTorch will not show numpy these elements, but will show their bits.
         return np.asarray(x.view(sys.modules["torch"].int16)).view(supported("bfloat16"))
     if hasattr(type(x), "to_numpy") and hasattr(type(x), "iloc") and x.ndim == 2 and x.size:
         # numpy makes objects of a DataFrame of nullable columns, but floats with NaN of each column alone.

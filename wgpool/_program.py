@@ -67,7 +67,7 @@ class Dispatch(NamedTuple):
     bindings: tuple[Binding, ...]
     params: bytes
     grid: tuple[int, int, int]
-    # How long it takes, in cells added to a float32 sum. Unless this is 0, the parameters start with the number
+    # How long it takes, in elements added to a float32 sum. Unless this is 0, the parameters start with the number
     # of the first workgroup, so the grid can run in slices.
     work: int = 0
     stage: str = ""  # what it is part of, if its call has several stages

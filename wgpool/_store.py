@@ -50,7 +50,7 @@ class Store:
     shards: tuple[int, ...] | None = None  # and what must be written at once, if that is more
     is_masked = False  # whether its slices may be masked arrays
     nodata: float | None = None  # the value that marks a hole in what is written to it
-    hid_cells = False  # whether a cell that has been read was masked
+    hid_elements = False  # whether an element that has been read was masked
     _fill_value: Any = None  # that of such a slice, under the name that a masked array has for it
 
     def __init__(self, source: Any, empty: NDArray | None = None) -> None:
@@ -102,14 +102,14 @@ class Store:
         with self._guard():
             found = np.asanyarray(self._read(slices))
         if np.any(getattr(found, "mask", False)):
-            self.hid_cells, self._fill_value = True, getattr(found, "_fill_value", None)
+            self.hid_elements, self._fill_value = True, getattr(found, "_fill_value", None)
             # netCDF4 gives a lone masked element as a constant, which is a float64.
             found = np.ma.masked_array(np.zeros((), self.dtype), True) if found is np.ma.masked else found
         return as_declared(found, self.dtype, [each.stop - each.start for each in slices])
 
-    def __setitem__(self, box: Any, cells: NDArray) -> None:
+    def __setitem__(self, box: Any, elements: NDArray) -> None:
         with self._guard():
-            self._write(self._slices(box), cells)
+            self._write(self._slices(box), elements)
 
     def flush(self) -> bool:
         """Hands what was written to the system if it can, and says whether that would now outlast the process."""
@@ -120,8 +120,8 @@ class Store:
     def _read(self, slices: Slices) -> Any:
         return self.source[*slices, ...]
 
-    def _write(self, slices: Slices, cells: NDArray) -> None:
-        self.source[*slices, ...] = cells
+    def _write(self, slices: Slices, elements: NDArray) -> None:
+        self.source[*slices, ...] = elements
 
     def _slices(self, box: Any) -> Slices:
         given = [slice(None)] * self.ndim if box is ... else box[: self.ndim]
@@ -152,8 +152,8 @@ class _TensorStore(Store):
     def _read(self, slices: Slices) -> Any:
         return self._from_zero[slices].read().result()
 
-    def _write(self, slices: Slices, cells: NDArray) -> None:
-        self._from_zero[slices] = cells
+    def _write(self, slices: Slices, elements: NDArray) -> None:
+        self._from_zero[slices] = elements
 
 
 class _Raster(Store):
@@ -179,8 +179,8 @@ class _Raster(Store):
     def _read(self, slices: Slices) -> Any:
         return self.dataset.read(**self._place(slices), masked=self.is_masked)
 
-    def _write(self, slices: Slices, cells: NDArray) -> None:
-        self.dataset.write(cells, **self._place(slices))
+    def _write(self, slices: Slices, elements: NDArray) -> None:
+        self.dataset.write(elements, **self._place(slices))
 
     def _place(self, slices: Slices) -> dict[str, Any]:
         *bands, rows, columns = slices

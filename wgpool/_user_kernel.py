@@ -75,7 +75,7 @@ class Kernel(Shown):
             else:
                 raise TypeError(f"source must be text or a path, not {type(source).__name__}")
             self._constants = dict(self._source.resolve(constants or {}))
-        self._cell_types = self._source.cell_types()
+        self._element_types = self._source.element_types()
         self._devices: weakref.WeakKeyDictionary[Runtime, _OnDevice] = weakref.WeakKeyDictionary()
 
     @property
@@ -174,7 +174,7 @@ class Kernel(Shown):
         known.pipelines_created = runtime.counters.pipelines_created
 
     def _warn_of_misreading(self, arrays: Sequence[Array]) -> None:
-        for i, (array, types) in enumerate(zip(arrays, self._cell_types, strict=True)):
+        for i, (array, types) in enumerate(zip(arrays, self._element_types, strict=True)):
             if not array._form.in_c_order:
                 warnings.warn(
                     f"Kernel: array {i} is not in C order, and the shader sees its memory as it lies, with strides "

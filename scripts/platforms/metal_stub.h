@@ -23,8 +23,8 @@ VECTORS(bool, int)  // what clang's comparisons of vectors give
 template <class T> constexpr int width = 1;
 template <class T, int N> constexpr int width<vec<T, N>> = N;
 
-template <class V, class... Parts> constexpr V make(Parts...) {
-    static_assert(sizeof...(Parts) <= 1 || (width<Parts> + ... + 0) == width<V>, "wrong number of components");
+template <class V, class... ViewAsReal> constexpr V make(ViewAsReal...) {
+    static_assert(sizeof...(ViewAsReal) <= 1 || (width<ViewAsReal> + ... + 0) == width<V>, "wrong number of components");
     return V();
 }
 

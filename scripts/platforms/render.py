@@ -24,7 +24,7 @@ from wgpool._ir.axis import Axis
 from wgpool._ir.graph import Graph
 from wgpool._ir.window import Window
 from wgpool._plan.lower import lower
-from wgpool._primitives.fixed_point.morphology import settled
+from wgpool._primitives.fixed_point.morphology import fixed_point
 from wgpool._program import Limits
 from wgpool.testing._calls import ARGUMENTS, calls, function
 from wgpool.testing._chains import chains
@@ -89,10 +89,10 @@ def large_calls(device, seed, count):
         yield from planned(functools.partial(with_gradient, fn) if each.backward else fn, x, *each.args, **each.kwargs)
 
 
-def fixed_point(limits):
+def fixed_point_shaders(limits):
     """A window without its centre needs every shader that a fixed point has."""
     window = Window((Axis.sliding(99, 99, 3, low=1, border="constant"),), footprint=b"\1\0\1")
-    graph = Graph.trace(lambda x: settled(x, None, window, True), Form.of([99], np.dtype(bool)))
+    graph = Graph.trace(lambda x: fixed_point(x, None, window, True), Form.of([99], np.dtype(bool)))
     return [step.dispatch.shader[:2] for step in lower(graph, limits).steps]
 
 
@@ -105,7 +105,7 @@ def main(folder, effort="1"):
             shaders = [(shader.name, shader.code) for shader in device._runtime.dispatcher.pipelines]
             device._runtime.limits = limits
             shaders += small_calls(device, seed, min(1.0, float(effort)))
-            shaders += fixed_point(limits)
+            shaders += fixed_point_shaders(limits)
             shaders += fused_calls(device, seed, round(30 * float(effort)))
             shaders += large_calls(device, seed, round(60 * float(effort)))
         for name, code in shaders:

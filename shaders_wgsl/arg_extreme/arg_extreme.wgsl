@@ -1,9 +1,10 @@
 // One step of argmax or argmin along the middle of three axes. That axis is cut into blocks, and each block into spans.
-// The lanes of a span take turns over its cells, and each lane stores its best key, with the least index that has it.
+// The lanes of a span take turns over its elements, and each lane stores its best key, with the least index that has
+// it.
 {# Inputs:
-   keyed    the type of the cells
-   least    whether the lesser cell is the better
-   indexed  whether a second array has an index for each cell
+   keyed    the type of the elements
+   least    whether the lesser element is the better
+   indexed  whether a second array has an index for each element
 #}
 #from "common/memory.wgsl" import source with context
 #set absolute = false
@@ -12,13 +13,13 @@
 #include "common/grid.wgsl"
 
 // Block b runs from `first + b * block` up to `last + b * block`. This dispatch has `lanes` of `all_lanes`.
-// The index of a cell is `origin`, plus its place along the axis times `stride`, plus any index that it has.
+// The index of an element is `origin`, plus its place along the axis times `stride`, plus any index that it has.
 struct Params {
     first_group: u32, items: u32, size: i32, inner: u32, blocks: u32, block: i32, first: i32, last: i32,
     spans: u32, span: i32, all_lanes: i32, first_lane: u32, lanes: u32, stride: U64, origin: U64,
 }
 @group(0) @binding(0) var<uniform> p: Params;
-{{ source("cells", 1, keyed) }}
+{{ source("elements", 1, keyed) }}
 #if indexed
 @group(0) @binding(2) var<storage, read> indices: array<U64>;
 #endif
@@ -37,10 +38,10 @@ fn invoke(group: u32, member: u32) {
 
     var best = Key();
     var best_index = ~U64();
-    // A lane that starts beyond the end of its block takes the last cell again, which changes no result.
+    // A lane that starts beyond the end of its block takes the last element again, which changes no result.
     for (var place = min(start + i32(lane), stop - 1); place < stop; place += p.all_lanes) {
         let at = line + u32(place) * p.inner;
-        let key = canonical(to_key(load_cells(i32(at), 0)[0]));
+        let key = canonical(to_key(load_elements(i32(at), 0)[0]));
         let index = {{ "add64(indices[at], mul64(p.stride, u32(place)))" if indexed else "U64(u32(place), 0u)" }};
         let is_better = below(best, key) || (all(key == best) && less64(index, best_index));
         best = select(best, key, is_better);

@@ -1,4 +1,4 @@
-{# Buffers are read and written in runs of `n` cells. An `aligned` run starts at a multiple of `n`
+{# Buffers are read and written in runs of `n` elements. An `aligned` run starts at a multiple of `n`
    and moves as whole vectors. A read outside a buffer gives junk, which kernels mask. #}
 {# Inputs:
    device  the `Limits`
@@ -8,7 +8,7 @@
 {{ "u32" if n <= 1 else "vec%d<u32>" % n -}}
 #endmacro
 
-{# Defines `load_<name>(base, chunk)`: the run that starts at cell `base + chunk * n`. #}
+{# Defines `load_<name>(base, chunk)`: the run that starts at element `base + chunk * n`. #}
 #macro source(name, binding, t, n=1, aligned=true)
     #set size = n * t.size // 4
 @group(0) @binding({{ binding }}) var<storage, read> {{ name }}: array<{{ words(size) if aligned else t.wgsl }}>;
@@ -45,7 +45,7 @@ fn load_{{ name }}(base: i32, chunk: i32) -> array<{{ t.wgsl }}, {{ n }}> {
         #if t.kind == "b"
         ones_and_zeros(w{{ i // 4 }}) << {{ 24 - i % 4 * 8 }}u,
         #elif t.size < 4
-        w{{ i * t.size // 4 }} << {{ t.spare - i * t.size % 4 * 8 }}u,
+        w{{ i * t.size // 4 }} << {{ t.junk_bits - i * t.size % 4 * 8 }}u,
         #elif aligned
         {{ t.wgsl }}({% for w in range(t.words) %}w{{ i * t.words + w }},{% endfor %}),
         #else
@@ -64,28 +64,28 @@ fn load_{{ name }}(base: i32, chunk: i32) -> array<{{ t.wgsl }}, {{ n }}> {
 @group(0) @binding({{ ALIAS_BINDING }}) var<storage, read_write> {{ name }}_words: array<atomic<u32>>;
     #endif
 
-fn store_half_{{ name }}(at: u32, cell: u32) {
+fn store_half_{{ name }}(at: u32, element: u32) {
     #if t.name == "bfloat16"
     // A bfloat16 is stored as the float16 with the same bits. If that is a NaN, converting would change them,
     // so atomics write them, and leave the other half of the word alone.
-    if (cell & 0x7fff0000u) > 0x7c000000u {
+    if (element & 0x7fff0000u) > 0x7c000000u {
         let shift = at % 2u * 16u;
         atomicAnd(&{{ name }}_words[at / 2u], ~(0xffffu << shift));
-        atomicOr(&{{ name }}_words[at / 2u], (cell >> 16u) << shift);
+        atomicOr(&{{ name }}_words[at / 2u], (element >> 16u) << shift);
         return;
     }
     #endif
-    {{ name }}[at] = f16(bitcast<f32>(widen_half(cell)));
+    {{ name }}[at] = f16(bitcast<f32>(widen_half(element)));
 }
 
-fn store_{{ name }}(at: u32, cells: array<u32, {{ n }}>, count: u32) {
+fn store_{{ name }}(at: u32, elements: array<u32, {{ n }}>, count: u32) {
     #for i in range(n)
-    if {{ i }}u < count { store_half_{{ name }}(at + {{ i }}u, cells[{{ i }}]); }
+    if {{ i }}u < count { store_half_{{ name }}(at + {{ i }}u, elements[{{ i }}]); }
     #endfor
 }
 #endmacro
 
-{# Defines `store_<name>(at, cells, count)`, which writes the first `count` cells of a run. #}
+{# Defines `store_<name>(at, elements, count)`, which writes the first `count` elements of a run. #}
 #macro sink(name, binding, t, n=1, aligned=true)
     #set size = (n * t.size + 3) // 4
     #set whole = aligned and n * t.size >= 4
@@ -106,21 +106,21 @@ fn store_bytes_{{ name }}(at: u32, word: u32, low: u32, high: i32) {
 }
 
     #endif
-fn store_{{ name }}(at: u32, cells: array<{{ t.wgsl }}, {{ n }}>, count: u32) {
+fn store_{{ name }}(at: u32, elements: array<{{ t.wgsl }}, {{ n }}>, count: u32) {
     #if t.size < 4
         #for w in range(size)
     let w{{ w }} = 0u
-            {%- for i in range(n) if i * t.size // 4 == w %} | ((cells[{{ i }}] >> {{ t.spare }}u) << {{ i * t.size % 4 * 8 }}u){% endfor %};
+            {%- for i in range(n) if i * t.size // 4 == w %} | ((elements[{{ i }}] >> {{ t.junk_bits }}u) << {{ i * t.size % 4 * 8 }}u){% endfor %};
         #endfor
     #endif
     #if whole
         #for vector in range(size if t.size < 4 else n) | batch(4 // t.words)
     {{ name }}[at / {{ n // loop.length }}u + {{ loop.index0 }}u] = {{ words([size, 4] | min) }}(
-        {%- for w in vector %}{% if t.size < 4 %}w{{ w }}{% else %}cells[{{ w }}]{% endif %},{% endfor %});
+        {%- for w in vector %}{% if t.size < 4 %}w{{ w }}{% else %}elements[{{ w }}]{% endif %},{% endfor %});
         #endfor
     #elif t.size >= 4
         #for i in range(n)
-    if {{ i }}u < count { {{ name }}[at + {{ i }}u] = cells[{{ i }}]; }
+    if {{ i }}u < count { {{ name }}[at + {{ i }}u] = elements[{{ i }}]; }
         #endfor
     #else
     let first = at / {{ 4 // t.size }}u;

@@ -1,8 +1,8 @@
-// Copies a box of cells between any two strided layouts.
+// Copies a box of elements between any two strided layouts.
 {# Inputs:
-   cell   their type
+   element   their type
    rank   the axes of the box
-   run    the cells of one invocation
+   run    the elements of one invocation
    reads  whether there is a source; without one it writes zeros
    adds   whether it adds floats to those that are there
 #}
@@ -10,20 +10,20 @@
 #include "common/grid.wgsl"
 
 struct Axis { @align(16) size: u32, from_stride: i32, to_stride: i32 }
-struct Params { first_group: u32, cells: u32, from_start: i32, to_start: i32, axes: array<Axis, {{ rank }}> }
+struct Params { first_group: u32, elements: u32, from_start: i32, to_start: i32, axes: array<Axis, {{ rank }}> }
 @group(0) @binding(0) var<uniform> p: Params;
 
 #if reads
-{{ source("in0", 1, cell) }}
+{{ source("in0", 1, element) }}
 #endif
-{{ sink("out0", 2 if reads else 1, cell, run, false) }}
+{{ sink("out0", 2 if reads else 1, element, run, false) }}
 #if adds
 #include "numbers/wide.wgsl"
 #include "numbers/exact.wgsl"
-#include "numbers/float" ~ cell.size * 8 ~ ".wgsl"
+#include "numbers/float" ~ element.size * 8 ~ ".wgsl"
 #endif
 
-// Where a cell is read and written.
+// Where an element is read and written.
 fn places(index: u32) -> vec2<i32> {
     var rest = index;
     var at = vec2(p.from_start, p.to_start);
@@ -34,18 +34,18 @@ fn places(index: u32) -> vec2<i32> {
     return at;
 }
 
-fn value(index: u32) -> {{ cell.wgsl }} {
+fn value(index: u32) -> {{ element.wgsl }} {
 #if adds
     return add(out0[places(index).y], load_in0(places(index).x, 0)[0]);
 #elif reads
     return load_in0(places(index).x, 0)[0];
 #else
-    return {{ cell.wgsl }}();
+    return {{ element.wgsl }}();
 #endif
 }
 
 fn invoke(group: u32, member: u32) {
     let first = (group * WORKGROUP + member) * {{ run }}u;
-    if first >= p.cells { return; }
-    store_out0(u32(places(first).y), array({% for e in range(run) %}value(first + {{ e }}u), {% endfor %}), p.cells - first);
+    if first >= p.elements { return; }
+    store_out0(u32(places(first).y), array({% for e in range(run) %}value(first + {{ e }}u), {% endfor %}), p.elements - first);
 }

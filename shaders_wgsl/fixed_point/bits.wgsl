@@ -1,4 +1,4 @@
-// Converts between bools of a byte each, and words of 32 of them. A word's first cell is its lowest bit.
+// Converts between bools of a byte each, and words of 32 of them. A word's first element is its lowest bit.
 //   pack    makes the words from the bytes
 //   unpack  makes the bytes from the words
 //   fill    sets each word to `border`
@@ -8,8 +8,9 @@
 #include "numbers/wide.wgsl"
 #include "common/grid.wgsl"
 
-// The words start at `first` in their binding. The bits are the bools XOR `inverted`, and `border` after the last cell.
-struct Params { first_group: u32, cells: u32, first: u32, inverted: u32, border: u32 }
+// The words start at `first` in their binding. The bits are the bools XOR `inverted`, and `border` after the last
+// element.
+struct Params { first_group: u32, elements: u32, first: u32, inverted: u32, border: u32 }
 @group(0) @binding(0) var<uniform> p: Params;
 @group(0) @binding(1) var<storage, {{ "read" if stage == "unpack" else "read_write" }}> words: array<u32>;
 
@@ -34,8 +35,8 @@ fn sixteen_bytes(bits: u32) -> vec4<u32> {
 
 fn invoke(group: u32, member: u32) {
     let word = group * WORKGROUP + member;
-    if word >= (p.cells + 31u) / 32u { return; }
-    let count = min(p.cells - 32u * word, 32u);
+    if word >= (p.elements + 31u) / 32u { return; }
+    let count = min(p.elements - 32u * word, 32u);
 #if stage == "pack"
     var bits = sixteen_bits(bytes[2u * word]);
     if count > 16u { bits |= sixteen_bits(bytes[2u * word + 1u]) << 16u; }

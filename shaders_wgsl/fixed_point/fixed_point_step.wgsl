@@ -1,8 +1,9 @@
-// One step of a dilation of packed bits: a cell under the mask becomes the OR of its taps, and any other stays.
+// One step of a dilation of packed bits: an element under the mask becomes the OR of its taps, and any other stays.
 //
-// If the window holds its centre, cells are only ever set, and any order of setting them reaches the same fixed point.
-// A workgroup then goes on within its own tile, by those taps that are a cell's eight neighbours. One trip carries a
-// change along a whole word, and along the whole column of words that an invocation owns.
+// If the window holds its centre, elements are only ever set, and any order of setting them reaches the same fixed
+// point.
+// A workgroup then goes on within its own tile, by those taps that are an element's eight neighbours. One trip carries
+// a change along a whole word, and along the whole column of words that an invocation owns.
 {# Inputs:
    rows       the words of such a column
    workgroup  its number of invocations
@@ -20,7 +21,7 @@ struct Params {
     across: u32,        // those of a tile's row: a power of two
     tiles_across: u32,
     trips: u32,         // the most to make within a tile
-    near: u32,          // a bit for each cell of the 3x3 neighbourhood, in C order: whether it is a tap
+    near: u32,          // a bit for each element of the 3x3 neighbourhood, in C order: whether it is a tap
     continues: u32,     // whether `after` holds the result of other taps
     reports: u32,       // whether a change is to be noted in `status`
 }
@@ -38,7 +39,7 @@ var<workgroup> tile: array<u32, {{ rows * workgroup }}>;  // the first word of e
 var<workgroup> last_change: atomic<u32>;
 var<workgroup> last_change_copy: u32;
 
-// The 32 cells that lie `offset` bits after those of a word.
+// The 32 elements that lie `offset` bits after those of a word.
 fn tap(word: u32, offset: u32) -> u32 {
     let at = p.first_read + min(word, p.words - 1u) + (offset >> 5u);
     let shift = offset & 31u;
@@ -50,7 +51,7 @@ fn from_tile(row: u32, member: u32, there: bool) -> u32 {
     return select(0u, tile[row * WORKGROUP + (member & (WORKGROUP - 1u))], there);
 }
 
-// The cell to the left of a word as the low bit, and that to its right as the high bit.
+// The element to the left of a word as the low bit, and that to its right as the high bit.
 fn sides(row: u32, member: u32, there: bool) -> u32 {
     let column = member & (p.across - 1u);
     let left = from_tile(row, member - 1u, there && column != 0u);
@@ -60,20 +61,20 @@ fn sides(row: u32, member: u32, there: bool) -> u32 {
 
 fn if_tap(neighbour: u32, bits: u32) -> u32 { return select(0u, bits, ((p.near >> neighbour) & 1u) != 0u); }
 
-// The cells that see a set one in a word, or beside it. `line` is 0 if it lies above them, 1 level and 2 below.
+// The elements that see a set one in a word, or beside it. `line` is 0 if it lies above them, 1 level and 2 below.
 fn seen(line: u32, word: u32, beside: u32) -> u32 {
     let on_left = if_tap(3u * line, (word << 1u) | (beside & 1u));
     let on_right = if_tap(3u * line + 2u, (word >> 1u) | (beside & 0x80000000u));
     return on_left | if_tap(3u * line + 1u, word) | on_right;
 }
 
-// The free cells that can be reached from a set one by going up the word. An addition's carry runs through them.
+// The free elements that can be reached from a set one by going up the word. An addition's carry runs through them.
 fn run_up(word: u32, free: u32) -> u32 {
     let entered = (word << 1u) & free;
     return (((free + entered) ^ free) & free) | entered;
 }
 
-// A word with the free cells of `reached` set, and all that those lead to within it.
+// A word with the free elements of `reached` set, and all that those lead to within it.
 fn grown(word: u32, free: u32, reached: u32) -> u32 {
     let seeds = word | (reached & free);
     let down = reverseBits(run_up(reverseBits(seeds), reverseBits(free)));
@@ -84,7 +85,7 @@ fn invoke(group: u32, member: u32) {
     let column = group % p.tiles_across * p.across + member % p.across;
     let top = (group / p.tiles_across * (WORKGROUP / p.across) + member / p.across) * {{ rows }}u;
     let height = (p.words + p.pitch - 1u) / p.pitch;
-    // A word outside the array is clear, and has no free cell.
+    // A word outside the array is clear, and has no free element.
 #for r in range(rows)
     let at{{ r }} = select(p.words, (top + {{ r }}u) * p.pitch + column, column < p.pitch && top + {{ r }}u < height);
     var old{{ r }} = 0u;

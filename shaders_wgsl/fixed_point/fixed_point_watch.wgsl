@@ -1,5 +1,5 @@
 // Ends a turn of the steps towards a fixed point.
-//   compare  looks for a cycle, by Brent's method: the cells are kept at turns 0, 1, 2, 4, 8 and so on, and are
+//   compare  looks for a cycle, by Brent's method: the elements are kept at turns 0, 1, 2, 4, 8 and so on, and are
 //            compared with those at every other turn
 //   judge    says whether to go on
 {# Inputs:

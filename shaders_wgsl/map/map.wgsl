@@ -1,13 +1,13 @@
-// Computes a formula for each cell of a dense array, from inputs that broadcast to its shape and lie in any order.
-// An invocation computes a run of neighbouring cells, and stores them as one vector.
+// Computes a formula for each element of a dense array, from inputs that broadcast to its shape and lie in any order.
+// An invocation computes a run of neighbouring elements, and stores them as one vector.
 {# Inputs:
    formula  a `Formula`, without its constants
-   run      the cells of one invocation
+   run      the elements of one invocation
    looped   whether they are computed in a loop, which compiles the formula only once
    rank     the axes of the result, outermost in memory first; 0 if no input needs them
-   layouts  for each input, how it holds the cells of a run:
-            "dense", in the same places as the result;  "single", as its only cell;
-            "along", as one aligned run somewhere;  "across", as one cell somewhere;  or "scattered"
+   layouts  for each input, how it holds the elements of a run:
+            "dense", in the same places as the result;  "single", as its only element;
+            "along", as one aligned run somewhere;  "across", as one element somewhere;  or "scattered"
 #}
 #from "common/memory.wgsl" import source, sink with context
 #from "map/formulas/formula.wgsl" import functions with context
@@ -18,12 +18,12 @@
 #set result = formula.result
 
 #if rank
-// `origin` is where the dispatch's first cell lies along the axis. Each input has a stride, in cells.
+// `origin` is where the dispatch's first element lies along the axis. Each input has a stride, in elements.
 struct Axis { @align(16) size: u32, origin: u32, {% for _ in layouts %}stride{{ loop.index0 }}: u32, {% endfor %}}
 #endif
 struct Params {
     first_group: u32,
-    cells: u32,
+    elements: u32,
     @align(16) formulas: FormulaParams,
 #if rank
     @align(16) axes: array<Axis, {{ rank }}>,
@@ -49,7 +49,7 @@ fn place_of(index: u32) -> Place {
     return place;
 }
 
-// The place of the next cell, found without dividing.
+// The place of the next element, found without dividing.
 fn after(before: Place) -> Place {
     var place = before;
     var carry = 1u;
@@ -74,8 +74,8 @@ fn offset{{ k }}(place: Place) -> i32 {
 }
     #endif
 
-// The cells of this input for the run that starts at `first`.
-fn cells{{ k }}(first: u32) -> array<{{ t.wgsl }}, {{ run }}> {
+// The elements of this input for the run that starts at `first`.
+fn elements{{ k }}(first: u32) -> array<{{ t.wgsl }}, {{ run }}> {
     #if layout == "scattered"
     let place0 = place_of(first);
         #for i in range(1, run)
@@ -85,8 +85,8 @@ fn cells{{ k }}(first: u32) -> array<{{ t.wgsl }}, {{ run }}> {
     #else
     let at = {{ {"dense": "i32(first)", "single": "0"}.get(layout, "offset%d(place_of(first))" % k) }};
         #if layout in ("single", "across")
-    let cell = load_in{{ k }}(at, 0)[0];
-    return array({{ "cell, " * run }});
+    let element = load_in{{ k }}(at, 0)[0];
+    return array({{ "element, " * run }});
         #else
             #for v in range(run // vector)
     let vector{{ v }} = load_in{{ k }}(at, {{ v }});
@@ -103,13 +103,13 @@ fn first_bytes(count: i32) -> u32 { return select(~(0xffffffffu << (8u * u32(cla
 fn invoke(group: u32, member: u32) {
     let index = group * WORKGROUP + member;
     let first = index * {{ run }}u;
-    if first >= p.cells { return; }
+    if first >= p.elements { return; }
 #for _ in layouts
-    {{ "var" if looped else "let" }} run{{ loop.index0 }} = cells{{ loop.index0 }}(first);
+    {{ "var" if looped else "let" }} run{{ loop.index0 }} = elements{{ loop.index0 }}(first);
 #endfor
 #if looped
     var results: array<{{ result.wgsl }}, {{ run }}>;
-    for (var i = 0u; i < min({{ run }}u, p.cells - first); i++) {
+    for (var i = 0u; i < min({{ run }}u, p.elements - first); i++) {
         results[i] = compute({% for _ in layouts %}run{{ loop.index0 }}[i], {% endfor %});
     }
 #else
@@ -121,9 +121,9 @@ fn invoke(group: u32, member: u32) {
 #endif
 #if run > 1
     // The last vector may reach beyond the array, into bytes of a user's buffer that must stay as they are.
-    if p.cells - first < {{ run }}u {
+    if p.elements - first < {{ run }}u {
         #set words = run * result.size // 4
-        let bytes = i32(p.cells - first) * {{ result.size }};
+        let bytes = i32(p.elements - first) * {{ result.size }};
         let inside = {{ "vec%d" % words if words > 1 }}({% for w in range(words) %}{{ ", " if w }}first_bytes(bytes - {{ 4 * w }}){% endfor %});
         let beyond = out0[index] & ~inside;
         store_out0(first, results, {{ run }}u);

@@ -1,14 +1,14 @@
-{# Macros for casts and for NaN. A cell is the bits of one element. One narrower than a word sits in the word's high
+{# Macros for casts and for NaN. A shader holds an element as its bits. One narrower than a word sits in the word's high
    end, with junk below it: that costs one shift to load, and its order and sign bit are the word's own. #}
 
-{# The cell `x` of type `t`, extended to 64 bits. #}
+{# The element `x` of type `t`, extended to 64 bits. #}
 #macro widened(t, x)
     #if t.size >= 8
         {{ x }}.xy
     #elif t.kind == "i"
-        U64(u32(i32({{ x }}) >> {{ t.spare }}u), u32(i32({{ x }}) >> 31u))
+        U64(u32(i32({{ x }}) >> {{ t.junk_bits }}u), u32(i32({{ x }}) >> 31u))
     #else
-        U64({{ x }} >> {{ t.spare }}u, 0u)
+        U64({{ x }} >> {{ t.junk_bits }}u, 0u)
     #endif
 #endmacro
 
@@ -18,7 +18,7 @@
     #elif t.size == 8
         less64({{ t.literal(t.infinity) }}, {{ x }} & U64(0xffffffffu, 0x7fffffffu))
     #else
-        (({{ x }} & 0x7fffffffu) > {{ "%#xu" % ((t.infinity + 1) * 2 ** t.spare - 1) }})
+        (({{ x }} & 0x7fffffffu) > {{ "%#xu" % ((t.infinity + 1) * 2 ** t.junk_bits - 1) }})
     #endif
 #endmacro
 
@@ -27,7 +27,7 @@
     {{ t.literal(t.infinity + 2 ** (t.mantissa - 1) if t.kind == "f" else 0) }}
 #endmacro
 
-{# Defines `name`, numpy's cast from cell type `a` to `b`. `to_even` rounds floats to integers. #}
+{# Defines `name`, numpy's cast from element type `a` to `b`. `to_even` rounds floats to integers. #}
 #macro cast(name, a, b, to_even=false)
 fn {{ name }}(x: {{ a.wgsl }}) -> {{ b.wgsl }} {
     #if a == b
@@ -68,7 +68,7 @@ fn {{ name }}(x: {{ a.wgsl }}) -> {{ b.wgsl }} {
         #elif b.size == 8
     return bits;
         #else
-    return bits.x << {{ b.spare }}u;
+    return bits.x << {{ b.junk_bits }}u;
         #endif
     #endif
 }

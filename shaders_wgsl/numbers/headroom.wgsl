@@ -1,6 +1,6 @@
 // Scales floats down by a power of two before they are summed, and their mean up again, so that it cannot overflow.
-// Adding a zero that the compiler cannot see keeps it from taking the factor out of the sum. Rounding may take a mean of
-// the greatest floats beyond them, so it is clamped.
+// Adding a zero that the compiler cannot see keeps it from taking the factor out of the sum. Rounding may take a mean
+// of the greatest floats beyond them, so it is clamped.
 {# Inputs:
    reducer  a `Sum` with `headroom`
 #}

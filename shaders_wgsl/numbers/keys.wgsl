@@ -1,9 +1,9 @@
-// Keys: cells recoded, one to one, as unsigned integers in which the better cell is the greater.
+// Keys: elements recoded, one to one, as unsigned integers in which the better element is the greater.
 // The worst number (-inf for a maximum) is 0 and every NaN is above every number, so an integer
 // `max` propagates NaN and keeps subnormals whatever the driver does with floats.
 {# Inputs:
-   keyed     the type of the cells
-   least     whether the lesser cell is the better
+   keyed     the type of the elements
+   least     whether the lesser element is the better
    absolute  whether floats are taken by their magnitudes
 #}
 #set t = keyed
@@ -35,8 +35,8 @@ const UNIT = {{ t.literal(1) }};
 const NANS = {{ t.literal(2 ** t.mantissa - 1) }};
 const FIRST_NAN = {{ t.literal(1 - 2 * 2 ** t.mantissa + 1) }};
 
-fn to_key(cell: Key) -> Key {
-    let x = cell{{ " & ~TOP" if absolute }};
+fn to_key(element: Key) -> Key {
+    let x = element{{ " & ~TOP" if absolute }};
     return key_sub({{ "~" if least }}(x ^ (sign_mask(x) | TOP)), NANS);
 }
 
@@ -45,7 +45,7 @@ fn from_key(key: Key) -> Key {
     return x ^ (~sign_mask(x) | TOP);
 }
 #else
-fn to_key(cell: Key) -> Key { return {{ "~" if least }}cell{{ " ^ TOP" if t.kind == "i" }}; }
+fn to_key(element: Key) -> Key { return {{ "~" if least }}element{{ " ^ TOP" if t.kind == "i" }}; }
 fn from_key(key: Key) -> Key { return to_key(key){{ " & UNIT" if t.kind == "b" }}; }
 #endif
 

@@ -19,7 +19,7 @@ fn multiply(a: U64, b: U64) -> U64 { return mul64(a, b.x) + U64(0u, a.x * b.y); 
 #macro conversion(name, a, b)
     #set native = b.name == "float32" or (b.name == "float64" and device.native_f64)
     #if native and a.size <= 4 and (a.kind != "f" or (a.name, b.name) == ("float32", "float64"))
-        #set x = "bitcast<f32>(x)" if a.kind == "f" else ("i32(x) >> %du" if a.kind == "i" else "x >> %du") % a.spare
+        #set x = "bitcast<f32>(x)" if a.kind == "f" else ("i32(x) >> %du" if a.kind == "i" else "x >> %du") % a.junk_bits
         #set number = "f%d(%s)" % (8 * b.size, x)
 fn {{ name }}(x: u32) -> {{ b.wgsl }} {
     let bits = bitcast<u{{ 8 * b.size }}>({{ number }});

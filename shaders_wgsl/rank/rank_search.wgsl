@@ -23,14 +23,14 @@ fn invoke(group: u32, member: u32) {
     let output = group * WORKGROUP + member;
     if output >= p.items { return; }
     find_window(output);
-    var below_gaps = 0u;
+    var below_missing = 0u;
     var least = ABSENT;
     for (var t = 0u; t < p.taps; t++) {
         let key = tap(t);
-        below_gaps += u32(!is_gap(key));
+        below_missing += u32(!is_missing(key));
         least = lesser(least, key);
     }
-    let count = numbers(below_gaps);
+    let count = numbers(below_missing);
 
 #if pick == "mode"
     // Each distinct value in turn, upward.

@@ -1,10 +1,10 @@
-// One rank of small windows that slide by one cell. Each invocation computes a tile of results in registers, by a
+// One rank of small windows that slide by one element. Each invocation computes a tile of results in registers, by a
 // network of minima and maxima in which neighbouring windows share what they have sorted.
 {# Inputs:
-   network  a `Network`, whose cells have a place along each axis that has windows
+   network  a `Network`, whose elements have a place along each axis that has windows
    tile     the results of a tile along each axis
-   holders  for each cell, a bit for each result whose window holds it
-   writes   the cells of a run of results, and whether it is aligned
+   holders  for each element, a bit for each result whose window holds it
+   writes   the elements of a run of results, and whether it is aligned
    axes, looped, reducer  as in rank/common/ranking.wgsl, which takes more
 #}
 #set reads = "direct"
@@ -26,8 +26,8 @@ fn invoke(group: u32, member: u32) {
 #endfor
 
     var spoiled = 0u;  // a bit for each window that holds a NaN
-#for cell in network.cells
-    let v{{ loop.index0 }} = raw_key_at({{ cell | join(", ") }});
+#for element in network.elements
+    let v{{ loop.index0 }} = raw_key_at({{ element | join(", ") }});
     #if reducer.source.kind == "f"
     spoiled |= select(0u, {{ holders[loop.index0] }}u, is_nan_key(v{{ loop.index0 }}));
     #endif
@@ -49,8 +49,8 @@ fn invoke(group: u32, member: u32) {
     #endfor
     #for run in range(tile[last]) | batch(writes[0])
         if j{{ last }} + {{ run[0] }}u < count {
-            let cells = array({% for e in run %}result{{ row + e }}, {% endfor %});
-            store_out0(start + j{{ last }} + {{ run[0] }}u, cells, count - j{{ last }} - {{ run[0] }}u);
+            let elements = array({% for e in run %}result{{ row + e }}, {% endfor %});
+            store_out0(start + j{{ last }} + {{ run[0] }}u, elements, count - j{{ last }} - {{ run[0] }}u);
         }
     #endfor
     }

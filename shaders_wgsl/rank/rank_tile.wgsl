@@ -1,24 +1,25 @@
-// Ranks of large windows that slide by one cell. The cells under a tile of windows are sorted once, and each window
-// then counts its own cells in that order, 32 at a time, until it reaches its rank. The steps:
+// Ranks of large windows that slide by one element. The elements under a tile of windows are sorted once, and each
+// window then counts its own elements in that order, 32 at a time, until it reaches its rank. The steps:
 //   collect  loads the keys, complemented, so that NaN and what is absent come first
 //   sort     is rank/common/bitonic.wgsl
-//   number   finds each cell's rank among the sorted keys, and notes its spot in the tile under that rank
+//   number   finds each element's rank among the sorted keys, and notes its spot in the tile under that rank
 //   pick     is rank/common/members.wgsl
 // A small tile takes all of them in workgroup memory. A large one lies in buffers, and each step is a dispatch.
 {# Inputs:
    stage    "collect", "number", "pick", or "whole" for a small tile
-   cells    of a small tile
+   elements    of a small tile
    words    of workgroup memory
-   axes, looped, reducer, marks_gaps  as in rank/common/ranking.wgsl; that and rank/common/members.wgsl take more
+   axes, looped, reducer, marks_missing  as in rank/common/ranking.wgsl; that and rank/common/members.wgsl take more
 #}
 #set small = stage == "whole"
 #set reads, writes = "direct", stage in ("whole", "pick") and (1, true)
 
-// Along each axis that has windows: a tile has `side` cells, and `parts` of so many `outputs`, each for one workgroup.
+// Along each axis that has windows: a tile has `side` elements, and `parts` of so many `outputs`, each for one
+// workgroup.
 struct Side { @align(16) side: u32, extent: u32, outputs: u32, parts: u32, first_set: u32 }
 struct KernelParams {
     first_tile: u32,
-    cells: u32,    // that are sorted for a tile, a power of two
+    elements: u32,    // that are sorted for a tile, a power of two
     parts: u32,    // of a tile,
     outputs: u32,  // and of a part
     sets: u32,     // see rank/common/members.wgsl for these
@@ -37,12 +38,12 @@ fn note(at: u32, word: u32) { atomicStore(&memory[at], word); }
 #endif
 
 #if small
-    #set room = cells + cells // 16
+    #set room = elements + elements // 16
 #include "rank/common/bitonic.wgsl"
-const CELLS = {{ cells }}u;
+const ELEMENTS = {{ elements }}u;
 // The keys come first, with a gap after every 16 that keeps neighbours in different banks. Then there is a word for
-// each rank. Its low half counts the cells that equal the key there, and its high half is a spot.
-const RANKS = {{ words - cells }}u;
+// each rank. Its low half counts the elements that equal the key there, and its high half is a spot.
+const RANKS = {{ words - elements }}u;
 const SPOT_SHIFT = 16u;
 
 fn spaced(at: u32) -> u32 { return at + (at >> 4u); }
@@ -54,7 +55,7 @@ fn store_key(at: u32, key: Key) {
     #endfor
 }
 
-fn cell_count() -> u32 { return CELLS; }
+fn element_count() -> u32 { return ELEMENTS; }
 fn claim(rank: u32) -> u32 { return rank + (atomicAdd(&memory[RANKS + rank], 1u) & 0xffffu); }
 fn note_spot(rank: u32, spot: u32) { atomicAdd(&memory[RANKS + rank], spot << SPOT_SHIFT); }
 fn spot_word(rank: u32) -> u32 { return recall(RANKS + rank); }
@@ -69,7 +70,7 @@ var<private> row: u32;  // where our tile starts in those
 
 fn spaced(at: u32) -> u32 { return at; }
 fn load_key(at: u32) -> Key { return keys[row + at]; }
-fn cell_count() -> u32 { return p.kernel.cells; }
+fn element_count() -> u32 { return p.kernel.elements; }
 fn spot_word(rank: u32) -> u32 { return spots[row + rank]; }
     #if stage == "number"
 fn claim(rank: u32) -> u32 { return rank + atomicAdd(&equals[row + rank], 1u); }
@@ -77,7 +78,7 @@ fn note_spot(rank: u32, spot: u32) { spots[row + rank] = spot; }
     #endif
 #endif
 
-// A place along each axis that has windows. A spot counts the cells of a tile in C order.
+// A place along each axis that has windows. A spot counts the elements of a tile in C order.
 alias Place = array<u32, {{ looped | length }}>;
 
 #for name in "side", "outputs", "parts"
@@ -108,7 +109,7 @@ fn find_tile(tile: u32) {
     #endif
 #endfor
 #if not small
-    row = tile * p.kernel.cells;
+    row = tile * p.kernel.elements;
 #endif
 }
 
@@ -123,14 +124,14 @@ fn key_of(spot: u32) -> Key {
 fn ranks_of{{ n }}(wanted: array<Key, {{ n }}>) -> array<u32, {{ n }}> {
     var at = array<u32, {{ n }}>();
     #if small
-        #for bit in range(cells.bit_length() - 1) | reverse
+        #for bit in range(elements.bit_length() - 1) | reverse
             #for e in range(n)
     at[{{ e }}] += select(0u, spaced({{ 2 ** bit }}u), below(load_key(at[{{ e }}] + spaced({{ 2 ** bit - 1 }}u)), wanted[{{ e }}]));
             #endfor
         #endfor
     return array({% for e in range(n) %}at[{{ e }}] - at[{{ e }}] / 17u, {% endfor %});
     #else
-    for (var step = p.kernel.cells / 2u; step > 0u; step /= 2u) {
+    for (var step = p.kernel.elements / 2u; step > 0u; step /= 2u) {
         #for e in range(n)
         at[{{ e }}] += select(0u, step, below(load_key(at[{{ e }}] + step - 1u), wanted[{{ e }}]));
         #endfor
@@ -140,19 +141,19 @@ fn ranks_of{{ n }}(wanted: array<Key, {{ n }}>) -> array<u32, {{ n }}> {
 }
 
 #endfor
-// The cells that are missing, if they are known by their keys.
-fn missing_cells() -> u32 {
-#if marks_gaps
-    let first_number = key_add(~FIRST_GAP, Key({{ "1u, 0u" if reducer.source.size == 8 else "1u" }}));
-    return ranks_of1(array(first_number))[0] + u32(below(load_key(spaced(cell_count() - 1u)), first_number));
+// The elements that are missing, if they are known by their keys.
+fn missing_elements() -> u32 {
+#if marks_missing
+    let first_number = key_add(~FIRST_MISSING, Key({{ "1u, 0u" if reducer.source.size == 8 else "1u" }}));
+    return ranks_of1(array(first_number))[0] + u32(below(load_key(spaced(element_count() - 1u)), first_number));
 #else
     return 0u;
 #endif
 }
 
 #if stage in ("whole", "number")
-// Four cells that lie `apart`. Equal cells take the ranks from their key's first on, in any order.
-fn number_cells(first: u32, apart: u32) {
+// Four elements that lie `apart`. Equal elements take the ranks from their key's first on, in any order.
+fn number_elements(first: u32, apart: u32) {
     let ranks = ranks_of4(array({% for e in range(4) %}key_of(first + {{ e }}u * apart), {% endfor %}));
     #for e in range(4)
     note_spot(claim(ranks[{{ e }}]), first + {{ e }}u * apart);
@@ -168,39 +169,39 @@ fn invoke(group: u32, member: u32) {
 #if small
     if group >= p.items { return; }
     find_tile(group);
-    for (var first = member; first < CELLS; first += 4u * WORKGROUP) {
+    for (var first = member; first < ELEMENTS; first += 4u * WORKGROUP) {
     #for e in range(4)
         store_key(spaced(first + {{ e }}u * WORKGROUP), key_of(first + {{ e }}u * WORKGROUP));
         note(RANKS + first + {{ e }}u * WORKGROUP, 0u);
     #endfor
     }
     workgroupBarrier();
-    sort_sixteen(member, CELLS);
-    for (var level = 5u; level < {{ cells.bit_length() }}u; level++) {
-    #for bit in range(0, cells.bit_length() - 1, 4) | reverse
+    sort_sixteen(member, ELEMENTS);
+    for (var level = 5u; level < {{ elements.bit_length() }}u; level++) {
+    #for bit in range(0, elements.bit_length() - 1, 4) | reverse
         if level > {{ bit }}u {
             workgroupBarrier();
-            merge_steps(member, CELLS, level, {{ bit }}u);
+            merge_steps(member, ELEMENTS, level, {{ bit }}u);
         }
     #endfor
     }
     workgroupBarrier();
-    for (var first = member; first < CELLS; first += 4u * WORKGROUP) { number_cells(first, WORKGROUP); }
-    pick(0u, member, missing_cells());
+    for (var first = member; first < ELEMENTS; first += 4u * WORKGROUP) { number_elements(first, WORKGROUP); }
+    pick(0u, member, missing_elements());
 #elif stage == "pick"
     if group >= p.items { return; }
     find_tile(group / p.kernel.parts);
-    pick(group % p.kernel.parts, member, missing_cells());
+    pick(group % p.kernel.parts, member, missing_elements());
 #else
-    // An invocation takes four cells, a quarter of the row apart.
+    // An invocation takes four elements, a quarter of the row apart.
     let item = group * WORKGROUP + member;
-    let quarter = p.kernel.cells / 4u;
+    let quarter = p.kernel.elements / 4u;
     if item >= p.items { return; }
     find_tile(item / quarter);
     #if stage == "number"
-    number_cells(item % quarter, quarter);
+    number_elements(item % quarter, quarter);
     #else
-    for (var spot = item % quarter; spot < p.kernel.cells; spot += quarter) {
+    for (var spot = item % quarter; spot < p.kernel.elements; spot += quarter) {
         keys[row + spot] = key_of(spot);
         atomicStore(&equals[row + spot], 0u);
     }

@@ -1,18 +1,19 @@
-// Works out where the bins of boxes, or the windows of a fractional pool, lie in one tile of the cells. An invocation
-// places one bin along one axis. It rounds every step as numpy does, so all devices pick the same cells and weights.
+// Works out where the bins of boxes, or the windows of a fractional pool, lie in one tile of the elements. An
+// invocation places one bin along one axis. It rounds every step as numpy does, so all devices pick the same elements
+// and weights.
 //
-// For roi_pool.wgsl it writes the bin's span and, if the bin is sampled, a list of cells and their weights.
-// For roi_spread.wgsl it writes the transpose, into tables of zeros: for each cell, the bins that hold it, their
+// For roi_pool.wgsl it writes the bin's span and, if the bin is sampled, a list of elements and their weights.
+// For roi_spread.wgsl it writes the transpose, into tables of zeros: for each element, the bins that hold it, their
 // weights, and a bit for each box. Only integers are merged by atomics, so the order of invocations does not matter.
 {# Inputs:
-   rule        "fractions", "cells" for the whole cells of a box, or "samples" for points in it
+   rule        "fractions", "elements" for the whole elements of a box, or "samples" for points in it
    rank        the spatial axes
    given       the type of the boxes' corners, or of the random samples
    numbered    the type of the boxes' image numbers
    real        the type that positions are computed in
    work        the type of a weight
    whole       int32
-   merges      whether the weights that a cell has in several samples of a bin are added up
+   merges      whether the weights that an element has in several samples of a bin are added up
    transposed  whether the tables are for roi_spread.wgsl
 #}
 #from "common/memory.wgsl" import source with context
@@ -27,13 +28,13 @@ alias Real = {{ real.wgsl }};
 alias Weight = {{ work.wgsl }};
 
 struct Axis {
-    @align(16) size: i32, first_cell: i32, cells: i32,  // the whole axis, and the tile's part of it
+    @align(16) size: i32, first_element: i32, elements: i32,  // the whole axis, and the tile's part of it
     count: i32, first_bin: i32,                         // the same for the bins
     first_span: u32, first_cover: u32,                  // where the axis starts among a box's spans and covers
     first_mask: u32, image_masks: u32,                  // the same in a row of masks, and the step to the next image
     column: u32,                                        // where its first number lies among a box's
     window: i32, pitch: Real,                           // of a fractional pool
-    least: Real, greatest: Real, last: Real,            // the samples that reach the tile, and the last cell of all
+    least: Real, greatest: Real, last: Real,            // the samples that reach the tile, and the last element of all
 }
 struct Params {
     first_group: u32,
@@ -66,12 +67,12 @@ struct Params {
 struct Bin { axis: Axis, entry: u32, box: u32, number: i32, low_end: Real, high_end: Real, span: Span }
 var<private> bin: Bin;
 
-// The cells from `low` up to `high` belong to the bin.
+// The elements from `low` up to `high` belong to the bin.
 fn hold(low: i32, high: i32) {
-    let first = max(low - bin.axis.first_cell, 0);
-    let end = min(high - bin.axis.first_cell, bin.axis.cells);
+    let first = max(low - bin.axis.first_element, 0);
+    let end = min(high - bin.axis.first_element, bin.axis.elements);
 #if transposed
-    for (var cell = first; cell < end; cell++) { mark(u32(cell)); }
+    for (var element = first; element < end; element++) { mark(u32(element)); }
 #else
     bin.span.first = u32(first);
     bin.span.count = u32(max(end - first, 0));
@@ -79,13 +80,13 @@ fn hold(low: i32, high: i32) {
 }
 
 #if transposed
-fn mark(cell: u32) {
-    let cover = bin.box * p.tables.box_covers + bin.axis.first_cover + cell;
+fn mark(element: u32) {
+    let cover = bin.box * p.tables.box_covers + bin.axis.first_cover + element;
     let number = u32(bin.number - bin.axis.first_bin);
     atomicMax(&marks[2u * cover], ~number);
     atomicMax(&marks[2u * cover + 1u], number + 1u);
     #if rule != "fractions"
-    let mask = bin.axis.first_mask + bin.span.image * bin.axis.image_masks + cell;
+    let mask = bin.axis.first_mask + bin.span.image * bin.axis.image_masks + element;
     atomicOr(&marks[2u * p.tables.covers + bin.box / 32u * p.tables.masks + mask], 1u << (bin.box % 32u));
     #endif
 }
@@ -119,7 +120,7 @@ fn read(column: u32) -> Real {
 // or it may drop both.
 fn rounded(x: Real) -> Real { return from_given(opaque_u{{ 32 * given.words }}(to_given(x))); }
 
-fn cells_before(windows: Real) -> i32 {
+fn elements_before(windows: Real) -> i32 {
     return to_int(minimum_{{ R }}(rounded(multiply_{{ R }}(windows, bin.axis.pitch)), from_int(bin.axis.size)));
 }
 
@@ -130,14 +131,14 @@ fn place() {
         atomicStore(&fault, 1u);
     }
     let last = bin.axis.size - bin.axis.window;
-    let drawn = cells_before(rounded(add_{{ R }}(rounded(from_int(bin.number)), sample))) - cells_before(sample);
+    let drawn = elements_before(rounded(add_{{ R }}(rounded(from_int(bin.number)), sample))) - elements_before(sample);
     let first = select(min(drawn, last), last, bin.number == bin.axis.count - 1);
     hold(first, first + bin.axis.window);
 }
 #else
 {{ cast("from_numbered", numbered, real) }}
 
-// Reads the box. A bad one has no cells in any tile. A good one has none in a tile that lacks its image.
+// Reads the box. A bad one has no elements in any tile. A good one has none in a tile that lacks its image.
 fn is_here() -> bool {
     let number = from_numbered(load_numbers(i32(p.number_start + bin.box * p.number_stride), 0)[0]);
     var good = less_equal_{{ R }}({{ ZERO }}, number) & less_{{ R }}(number, from_int(p.image_count));
@@ -156,7 +157,7 @@ fn is_here() -> bool {
 }
 #endif
 
-#if rule == "cells"
+#if rule == "elements"
 // Halves round away from zero.
 fn nearest(x: Real) -> i32 {
     let size = absolute_{{ R }}(x);
@@ -175,12 +176,12 @@ fn place() {
     hold(low, high);
 }
 #elif rule == "samples"
-// A cell of weight 0 is not read, so that its NaN or infinity does not reach the result.
-fn weigh(cell: i32, weight: Weight) {
-    let at = cell - bin.axis.first_cell;
+// An element of weight 0 is not read, so that its NaN or infinity does not reach the result.
+fn weigh(element: i32, weight: Weight) {
+    let at = element - bin.axis.first_element;
     if is_zero_{{ W }}(weight) {
         bin.span.lacks |= {{ 0 if merges else 1 }}u;
-    } else if at >= 0 && at < bin.axis.cells && bin.span.count < p.most_taps {
+    } else if at >= 0 && at < bin.axis.elements && bin.span.count < p.most_taps {
     #if transposed
         mark(u32(at));
         let cover = bin.box * p.tables.box_covers + bin.axis.first_cover + u32(at);
@@ -220,7 +221,7 @@ fn place() {
 
     #if merges
     let share = reciprocal_{{ W }}(to_weight(divisor));
-    // The weights of the cell `held`, and of the next.
+    // The weights of the element `held`, and of the next.
     var held = -2;
     var near = Weight();
     var far = Weight();
@@ -230,22 +231,22 @@ fn place() {
         let at = position(origin, pitch, samples, divisor, number);
         if less_{{ R }}(bin.axis.greatest, at) { break; }
         let inside = minimum_{{ R }}(maximum_{{ R }}(at, {{ ZERO }}), bin.axis.last);
-        let cell = min(to_int(inside), bin.axis.size - 1);
-        let beyond = subtract_{{ R }}(inside, from_int(cell));
+        let element = min(to_int(inside), bin.axis.size - 1);
+        let beyond = subtract_{{ R }}(inside, from_int(element));
         let weight = to_weight(subtract_{{ R }}({{ ONE }}, beyond));
     #if merges
-        if cell != held {
+        if element != held {
             weigh(held, near);
-            near = select(Weight(), far, cell == held + 1);
-            weigh(held + 1, select(far, Weight(), cell == held + 1));
+            near = select(Weight(), far, element == held + 1);
+            weigh(held + 1, select(far, Weight(), element == held + 1));
             far = Weight();
-            held = cell;
+            held = element;
         }
         near = add_{{ W }}(near, multiply_{{ W }}(weight, share));
         far = add_{{ W }}(far, multiply_{{ W }}(to_weight(beyond), share));
     #else
-        weigh(cell, weight);
-        weigh(cell + 1, to_weight(beyond));
+        weigh(element, weight);
+        weigh(element + 1, to_weight(beyond));
     #endif
     }
     #if merges
@@ -253,8 +254,8 @@ fn place() {
     weigh(held + 1, far);
     #else
     // A sample beyond the image counts as 0. The tiles at the image's edges find those.
-    let before = (first > 0) & (bin.axis.first_cell == 0);
-    let after = (number < samples) & (bin.axis.first_cell + bin.axis.cells == bin.axis.size);
+    let before = (first > 0) & (bin.axis.first_element == 0);
+    let after = (number < samples) & (bin.axis.first_element + bin.axis.elements == bin.axis.size);
     bin.span.lacks |= u32(before | after | (samples <= 0));
     #endif
 }

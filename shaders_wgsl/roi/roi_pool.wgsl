@@ -2,7 +2,7 @@
 {# Inputs:
    rule    as in roi_place.wgsl
    lanes   the invocations that share a bin, and take its columns in turn
-   block   unless the bins are sampled, the cells along each axis that a trip takes: one, or all that a bin can have
+   block   unless the bins are sampled, the elements along each axis that a trip takes: one, or all that a bin can have
    merges  whether a sampled bin gives the sum of its terms, and not the greatest
    index   the type of the indices of maxima, if they are wanted
    lowest  the bits of what a box's maximum starts from
@@ -16,7 +16,7 @@ enable f16;
 #include "roi/common/items.wgsl"
 #set sampled = rule == "samples"
 #set each = range(channels)
-{{ source("cells", 3, result) }}
+{{ source("elements", 3, result) }}
 @group(0) @binding(4) var<storage, read> spans: array<Span>;
 #if sampled
 @group(0) @binding(5) var<storage, read> taps: array<Tap>;
@@ -46,26 +46,26 @@ fn with_lacking(state: State) -> State { return joined(state, State(ZERO)); }
     #endif
 fn finished(state: State) -> {{ result.wgsl }} { return to_result(state.value); }
 #elif not index
-// The best cell so far, as a key.
+// The best element so far, as a key.
 struct State { key: Key }
 
-fn nothing() -> State { return State({{ "to_key(%s)" % result.literal(lowest) if rule == "cells" else "Key()" }}); }
+fn nothing() -> State { return State({{ "to_key(%s)" % result.literal(lowest) if rule == "elements" else "Key()" }}); }
 fn joined(a: State, b: State) -> State { return State(greater(a.key, b.key)); }
 
 // As in torchvision, a box passes over NaN.
-fn with_cell(a: State, cell: Key, index: u32) -> State {
-    let key = to_key(cell);
-    return joined(a, State({{ "select(key, Key(), is_nan_key(key))" if rule == "cells" else "key" }}));
+fn with_element(a: State, element: Key, index: u32) -> State {
+    let key = to_key(element);
+    return joined(a, State({{ "select(key, Key(), is_nan_key(key))" if rule == "elements" else "key" }}));
 }
 
 // An empty bin gives 0.
 fn with_lacking(state: State) -> State { return State(to_key(Key())); }
 fn finished(state: State) -> Key { return from_key(state.key); }
 #else
-// The best cell so far, as a key, and its index or -1.
+// The best element so far, as a key, and its index or -1.
 struct State { key: Key, index: i32 }
 
-    #if rule == "cells"
+    #if rule == "elements"
 // As in torchvision, a NaN is passed over.
 fn nothing() -> State { return State(to_key({{ result.literal(lowest) }}), -1); }
 fn is_better(key: Key, best: State) -> bool { return below(canonical(best.key), canonical(key)) & !is_nan_key(key); }
@@ -83,7 +83,7 @@ fn then(a: State, b: State) -> State {
     return State(select(a.key, b.key, takes), select(a.index, b.index, takes));
 }
 
-fn with_cell(a: State, cell: Key, index: u32) -> State { return then(a, State(to_key(cell), i32(index))); }
+fn with_element(a: State, element: Key, index: u32) -> State { return then(a, State(to_key(element), i32(index))); }
 
 fn joined(a: State, b: State) -> State {
     if a.index < b.index { return then(a, b); }
@@ -142,12 +142,12 @@ fn invoke(group: u32, member: u32) {
     #endfor
         for (var j = lane; j < span1.count; j += {{ lanes }}u) {
             let column = taps[j * p.tables.spans + entry1];
-            let place = row.cell * p.axes[2].source_stride + column.cell * p.axes[3].source_stride;
+            let place = row.element * p.axes[2].source_stride + column.element * p.axes[3].source_stride;
     #for c in each
-            let cell{{ c }} = to_work(load_cells(i32(plane{{ c }} + place), 0)[0]);
+            let element{{ c }} = to_work(load_elements(i32(plane{{ c }} + place), 0)[0]);
     #endfor
     #for c in each
-            row{{ c }} = joined(row{{ c }}, State(multiply(column.weight, cell{{ c }})));
+            row{{ c }} = joined(row{{ c }}, State(multiply(column.weight, element{{ c }})));
     #endfor
         }
     #for c in each
@@ -155,7 +155,8 @@ fn invoke(group: u32, member: u32) {
     #endfor
     }
 #else
-    // The loads of one trip overlap. Where a tile cuts a bin short, its last cell is taken again, which does no harm.
+    // The loads of one trip overlap. Where a tile cuts a bin short, its last element is taken again, which does no
+    // harm.
     #for i in range(rank)
         #set first, apart = ("lane", lanes) if loop.last else ("0u", 1)
     let end{{ i }} = span{{ i }}.first + span{{ i }}.count;
@@ -167,9 +168,9 @@ fn invoke(group: u32, member: u32) {
     #for tap in block | box
         #set n = loop.index0
         let place{{ n }} = 0u{% for t in tap %} + at{{ loop.index0 }}_{{ t }} * p.axes[{{ loop.index0 + 2 }}].source_stride{% endfor %};
-        let index{{ n }} = 0u{% for t in tap %} + (p.axes[{{ loop.index0 + 2 }}].first_cell + at{{ loop.index0 }}_{{ t }}) * p.axes[{{ loop.index0 + 2 }}].plane_stride{% endfor %};
+        let index{{ n }} = 0u{% for t in tap %} + (p.axes[{{ loop.index0 + 2 }}].first_element + at{{ loop.index0 }}_{{ t }}) * p.axes[{{ loop.index0 + 2 }}].plane_stride{% endfor %};
         #for c in each
-        state{{ c }} = with_cell(state{{ c }}, load_cells(i32(plane{{ c }} + place{{ n }}), 0)[0], index{{ n }});
+        state{{ c }} = with_element(state{{ c }}, load_elements(i32(plane{{ c }} + place{{ n }}), 0)[0], index{{ n }});
         #endfor
     #endfor
     {{ "}" * rank }}

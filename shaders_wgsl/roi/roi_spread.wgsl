@@ -1,8 +1,8 @@
-// The gradient of roi_pool.wgsl. Each cell gathers from the bins that hold it, in the order of the boxes, so the sums
-// need no atomics and repeat bit for bit. The masks of its row and its column tell it which boxes those are.
+// The gradient of roi_pool.wgsl. Each element gathers from the bins that hold it, in the order of the boxes, so the
+// sums need no atomics and repeat bit for bit. The masks of its row and its column tell it which boxes those are.
 {# Inputs:
    rule   as in roi_place.wgsl
-   rows   the cells of an invocation, which lie above each other and so share most of their bins
+   rows   the elements of an invocation, which lie above each other and so share most of their bins
    grad   the type of the bins' gradients
    index  the type of the indices that the maxima left, unless the bins are sampled
    channels, halves, rank, result, work  as in roi/common/items.wgsl, which takes more
@@ -31,9 +31,9 @@ var<private> sums: array<array<Float, {{ channels }}>, {{ rows }}>;
 // The last invocations may have rows beyond the last one.
 fn real_row(at: array<u32, {{ rank + 2 }}>, r: u32) -> u32 { return min(at[2] + r, p.axes[2].count - 1u); }
 
-// Adds what the bins of one box give to the cells from `at` down. `outer` is the box's place along the first axis of
+// Adds what the bins of one box give to the elements from `at` down. `outer` is the box's place along the first axis of
 // the gradients.
-fn gather(at: array<u32, {{ rank + 2 }}>, box: u32, outer: u32) {
+fn load_run(at: array<u32, {{ rank + 2 }}>, box: u32, outer: u32) {
 #for i in range(rank)
     let covers{{ i }} = box * p.tables.box_covers + p.axes[{{ i + 2 }}].first_entry;
     var marks{{ i }} = vec2(0u);
@@ -42,7 +42,7 @@ fn gather(at: array<u32, {{ rank + 2 }}>, box: u32, outer: u32) {
     marks{{ i }} = max(marks{{ i }}, vec2(marks[2u * cover{{ i }}_{{ r }}], marks[2u * cover{{ i }}_{{ r }} + 1u]));
     #endfor
 #endfor
-    let own_index = 0u{% for i in range(2, rank + 2) %} + (p.axes[{{ i }}].first_cell + at[{{ i }}]) * p.axes[{{ i }}].plane_stride{% endfor %};
+    let own_index = 0u{% for i in range(2, rank + 2) %} + (p.axes[{{ i }}].first_element + at[{{ i }}]) * p.axes[{{ i }}].plane_stride{% endfor %};
 #for r, c in (rows, channels) | box
     var sum{{ r }}_{{ c }} = ZERO;
 #endfor
@@ -101,7 +101,7 @@ fn invoke(group: u32, member: u32) {
     var at = coordinates(item);
     at[2] *= {{ rows }}u;
 #if rule == "fractions"
-    gather(at, at[0] * p.channels + at[1], at[0]);
+    load_run(at, at[0] * p.channels + at[1], at[0]);
 #else
     let top = 2u * p.tables.covers + at[0] * p.axes[2].count;
     let column = 2u * p.tables.covers + p.axes[0].count * p.axes[2].count + at[3];
@@ -110,7 +110,7 @@ fn invoke(group: u32, member: u32) {
         var boxes = marks[masks + column] & (0u{% for r in range(rows) %} | marks[masks + top + real_row(at, {{ r }}u)]{% endfor %});
         for (; boxes != 0u; boxes &= boxes - 1u) {
             let box = 32u * word + countTrailingZeros(boxes);
-            gather(at, box, box);
+            load_run(at, box, box);
         }
     }
 #endif

@@ -2,14 +2,14 @@
 // a 16-byte boundary, and takes it in rounds from right to left. In a round every invocation reads
 // before any writes, and no round writes what a later one reads, so there is no race.
 {# Inputs:
-   size    the bytes of a cell: 1, 2 or 4
+   size    the bytes of an element: 1, 2 or 4
    skew    the bytes of the shift that are left over from whole vectors
    unroll  the vectors that an invocation moves in a round
 #}
 #include "common/grid.wgsl"
 
-// `batch` and `vectors` count 16-byte vectors, `back` the whole ones in the shift; the rest, cells.
-struct Params { first_group: u32, cells: u32, row: u32, pad: u32, width: u32, batch: u32, vectors: u32, back: u32 }
+// `batch` and `vectors` count 16-byte vectors, `back` the whole ones in the shift; the rest, elements.
+struct Params { first_group: u32, elements: u32, row: u32, pad: u32, width: u32, batch: u32, vectors: u32, back: u32 }
 @group(0) @binding(0) var<uniform> p: Params;
 @group(0) @binding(1) var<storage, read_write> data: array<vec4<u32>>;
 
@@ -19,18 +19,18 @@ const ROUND = WORKGROUP * {{ unroll }}u;
 
 // The new contents of vector `v` of the batch that starts at vector `start`.
 fn shifted(start: u32, v: u32) -> vec4<u32> {
-    // Cells that would come from before the batch are zeroed, so any vector of it will do for them.
+    // Elements that would come from before the batch are zeroed, so any vector of it will do for them.
     let high = data[start + max(v, p.back) - p.back];
     let low = data[start + max(v, p.back + 1u) - p.back - 1u];
     let words = array(low.x, low.y, low.z, low.w, high.x, high.y, high.z, high.w);
     var result = data[start + v];
     var column = v * {{ per_vector }}u % p.row;
-    let cells = p.cells - (start + v) * {{ per_vector }}u;
+    let elements = p.elements - (start + v) * {{ per_vector }}u;
 #for e in range(per_vector)
     #set byte = 16 + e * size - skew
     {
         let moved = (words[{{ byte // 4 }}] >> {{ byte % 4 * 8 }}u) << {{ e % per_word * size * 8 }}u;
-        let mask = select(0u, {{ (2 ** (size * 8) - 1) * 2 ** (e % per_word * size * 8) }}u, column < p.pad + p.width && {{ e }}u < cells);
+        let mask = select(0u, {{ (2 ** (size * 8) - 1) * 2 ** (e % per_word * size * 8) }}u, column < p.pad + p.width && {{ e }}u < elements);
         result[{{ e // per_word }}] = (result[{{ e // per_word }}] & ~mask) | (select(moved, 0u, column < p.pad) & mask);
         column = select(column + 1u, 0u, column + 1u == p.row);
     }

@@ -1,18 +1,18 @@
-// Variances of windows that slide by one cell, along one axis or two, of any shape. The windows of BLOCK neighbouring
-// outputs share a core of cells. An invocation takes a center and a scale from that core, and then only sums
-// deviations and their squares, which costs a tenth of merging the reducer's accumulators. If those sums overflow, or
-// cancel too far to be accurate, it does that one window again with the reducer.
+// Variances of windows that slide by one element, along one axis or two, of any shape. The windows of BLOCK
+// neighbouring outputs share a core of elements. An invocation takes a center and a scale from that core, and then only
+// sums deviations and their squares, which costs a tenth of merging the reducer's accumulators. If those sums overflow,
+// or cancel too far to be accurate, it does that one window again with the reducer.
 // No index is ever out of range, so this runs without naga's checks, which would cost a quarter of its time.
 {# Inputs:
    along         the number of the axis along which an invocation's outputs lie
    across        whether the next axis has windows too
-   contiguous    whether the cells of `along` lie side by side
+   contiguous    whether the elements of `along` lie side by side
    block         the outputs of an invocation
    lanes         the invocations of a line
-   length, halo  the cells of a line that are staged, and the further lines that windows reach across
+   length, halo  the elements of a line that are staged, and the further lines that windows reach across
    runs          the most runs that a window has
-   samples       the cells of the core that the center is a mean of
-   holes         whether cells may be missing
+   samples       the elements of the core that the center is a mean of
+   holes         whether elements may be missing
    middles       as in window/common/middles.wgsl
    axes, workgroup, wrapped, writes  as in window/common/reduction.wgsl, which takes more
 #}
@@ -23,8 +23,8 @@
 #set masked = "skip", "constant"
 #set lines = workgroup // lanes
 
-// Cells of a window that follow each other along its line. `start` is a place in `staged`.
-struct Run { @align(16) start: u32, cells: u32 }
+// Elements of a window that follow each other along its line. `start` is a place in `staged`.
+struct Run { @align(16) start: u32, elements: u32 }
 struct KernelParams {
     planes: u32,    // each is one segment of all the lines that lie side by side
     pitch: u32,     // lines from one plane to the next, with their halo
@@ -40,17 +40,17 @@ struct KernelParams {
 const BLOCK = {{ block }}u;  // odd, so that neighbouring blocks start in different memory banks
 const LANES = {{ lanes }}u;
 const LINES = {{ lines }}u;
-const STEP = {{ 1 if contiguous else lines + halo }}u;  // in `staged`, from one cell of a line to the next
+const STEP = {{ 1 if contiguous else lines + halo }}u;  // in `staged`, from one element of a line to the next
 const RUN = {{ writes[0] }}u;
 const MISSING = 0xffffffffu;
 const NAN = 0x7fc00000u;
 const INFINITY = 0x7f800000u;
-// The square of a cell below 2^-40 could vanish.
+// The square of an element below 2^-40 could vanish.
 const TINY = 87u << 23u;
 // The sum of squares may be so many times the part of it that is left when the mean is taken out.
 const MOST_CANCELLED = 32.0;
 
-// Halved cells, as the reducer keeps them. An infinity is staged as NaN.
+// Halved elements, as the reducer keeps them. An infinity is staged as NaN.
 var<workgroup> staged: array<u32, {{ (lines + halo) * length }}>;
 var<workgroup> has_tiny: atomic<u32>;
 
@@ -73,7 +73,7 @@ fn stage(number: u32, line: u32, lane: u32) {
 #if across
     let channels = u32({{ x }}.stride);
     let beside = straight({{ x }}.reach.start, own.column / channels);
-    let column = cell{{ along + 1 }}(beside) * i32(channels) + i32(own.column % channels);
+    let column = element{{ along + 1 }}(beside) * i32(channels) + i32(own.column % channels);
 #else
     let column = i32(own.column);
 #endif
@@ -84,20 +84,20 @@ fn stage(number: u32, line: u32, lane: u32) {
     if inside && first >= 0 && first + i32(unskipped({{ length + stagers }}u)) <= {{ y }}.reach.size {
 #for batch in range(0, length, stagers) | batch(32)
     #for i in batch
-        let cell{{ i }}_ = halved(gather(base + (first + i32(unskipped(lane + {{ i }}u))) * stride, 0)[0]);
+        let element{{ i }}_ = halved(load_run(base + (first + i32(unskipped(lane + {{ i }}u))) * stride, 0)[0]);
     #endfor
     #for i in batch
-        least = min(least, (cell{{ i }}_ << 1u) - 1u);
-        {{ "if lane < %du " % (length - i) if i + stagers > length }}{ staged[slot(line, lane + {{ i }}u)] = cell{{ i }}_; }
+        least = min(least, (element{{ i }}_ << 1u) - 1u);
+        {{ "if lane < %du " % (length - i) if i + stagers > length }}{ staged[slot(line, lane + {{ i }}u)] = element{{ i }}_; }
     #endfor
 #endfor
     } else {
         for (var position = lane; position < {{ length }}u; position += {{ stagers }}u) {
             let at = first + i32(unskipped(position));
-            let found = gather(base + cell{{ along }}(at) * stride, 0)[0];
-            let cell = halved(select_acc(outside(), found, inside{{ " && is_inside%d(at)" % along if axes[along].border in masked }}));
-            least = min(least, (cell << 1u) - 1u);
-            staged[slot(line, position)] = cell;
+            let found = load_run(base + element{{ along }}(at) * stride, 0)[0];
+            let element = halved(select_acc(outside(), found, inside{{ " && is_inside%d(at)" % along if axes[along].border in masked }}));
+            least = min(least, (element << 1u) - 1u);
+            staged[slot(line, position)] = element;
         }
     }
     if least < TINY << 1u { atomicStore(&has_tiny, 1u); }
@@ -107,28 +107,28 @@ fn value_of(a: Acc) -> Value { return a{{ ".value" if wrapped.tag }}; }
 
 fn halved(found: Acc) -> u32 {
     let one = value_of(found);
-    let cell = select(NAN, one.center, one.squares == ZERO);
-    return {{ "select(cell, MISSING, one.count == ZERO)" if holes else "cell" }};
+    let element = select(NAN, one.center, one.squares == ZERO);
+    return {{ "select(element, MISSING, one.count == ZERO)" if holes else "element" }};
 }
 
-fn is_present(cell: u32) -> bool { return {{ "cell != MISSING" if holes else "true" }}; }
+fn is_present(element: u32) -> bool { return {{ "element != MISSING" if holes else "true" }}; }
 
-// A deviation is `cell * factor - moved`, in units of 2^scale.
+// A deviation is `element * factor - moved`, in units of 2^scale.
 struct Anchor { center: Float, scale: u32, factor: f32, moved: f32 }
 
-// Any cell of the windows from `corner` on, or 0 if they have none.
-fn any_cell(corner: u32) -> u32 {
+// Any element of the windows from `corner` on, or 0 if they have none.
+fn any_element(corner: u32) -> u32 {
     for (var r = 0u; r < p.kernel.run_count; r++) {
         let run = p.kernel.runs[r];
-        for (var i = 0u; i < run.cells + BLOCK - 1u; i++) {
-            let cell = staged[corner + run.start + i * STEP];
-            if is_finite(cell) { return cell; }
+        for (var i = 0u; i < run.elements + BLOCK - 1u; i++) {
+            let element = staged[corner + run.start + i * STEP];
+            if is_finite(element) { return element; }
         }
     }
     return ZERO;
 }
 
-// `largest` is the magnitude of a cell, or of a deviation, that every window has.
+// `largest` is the magnitude of an element, or of a deviation, that every window has.
 fn anchor_at(center: Float, largest: Float) -> Anchor {
     // Zeros say nothing of the scale. One that is too fine only overflows, but one that is too coarse would go unseen.
     let scale = select(scale_of(largest), select(127u, 47u, atomicLoad(&has_tiny) != 0u), largest == 0u);
@@ -136,7 +136,7 @@ fn anchor_at(center: Float, largest: Float) -> Anchor {
     return Anchor(center, scale, factor, real(center) * factor);
 }
 
-// The mean of the middle, or else of a few cells of the core. If they are all alike, it is exactly that cell.
+// The mean of the middle, or else of a few elements of the core. If they are all alike, it is exactly that element.
 fn find_anchor(corner: u32, between: Value) -> Anchor {
 #if middles
     if between.count != ZERO {
@@ -146,16 +146,16 @@ fn find_anchor(corner: u32, between: Value) -> Anchor {
 #endif
     var first = MISSING;
 #for i in range(samples)
-    let cell{{ i }}_ = staged[corner + p.kernel.samples[{{ i // 4 }}][{{ i % 4 }}]];
-    first = select(first, cell{{ i }}_, is_finite(cell{{ i }}_));
+    let element{{ i }}_ = staged[corner + p.kernel.samples[{{ i // 4 }}][{{ i % 4 }}]];
+    first = select(first, element{{ i }}_, is_finite(element{{ i }}_));
 #endfor
 #if holes
-    if !is_finite(first) { first = any_cell(corner); }
+    if !is_finite(first) { first = any_element(corner); }
 #endif
     var largest = first & 0x7fffffffu;
     var mean = 0.0;
 #for i in range(samples) if samples > 1
-    let sample{{ i }} = {{ "select(first, cell%d_, is_finite(cell%d_))" % (i, i) if holes else "cell%d_" % i }};
+    let sample{{ i }} = {{ "select(first, element%d_, is_finite(element%d_))" % (i, i) if holes else "element%d_" % i }};
     largest = max(largest, sample{{ i }} & 0x7fffffffu);
     // Adding a zero that the compiler cannot see keeps fast-math from summing the samples first, which overflows.
     mean = fma(real(subtract(sample{{ i }}, first) + p.reducer.zero), {{ 1 / samples }}, mean);
@@ -176,22 +176,22 @@ fn as_sums(value: Value, anchor: Anchor) -> Sums {
     return Sums(real(value.count), total, fma(mean, total, real(squares)));
 }
 
-fn with_cell(sums: Sums, anchor: Anchor, at: u32) -> Sums {
-    let cell = staged[at];
-    let deviation = select(0.0, fma(real(cell), anchor.factor, -anchor.moved), is_present(cell));
-    let count = select(sums.count, sums.count + 1.0, is_present(cell));
+fn with_element(sums: Sums, anchor: Anchor, at: u32) -> Sums {
+    let element = staged[at];
+    let deviation = select(0.0, fma(real(element), anchor.factor, -anchor.moved), is_present(element));
+    let count = select(sums.count, sums.count + 1.0, is_present(element));
     return Sums(count, sums.total + deviation, fma(deviation, deviation, sums.squares));
 }
 
-// Cells that follow each other. Short sums are joined, which keeps the rounding of a long one small.
-fn sum_of(anchor: Anchor, start: u32, cells: u32) -> Sums {
+// Elements that follow each other. Short sums are joined, which keeps the rounding of a long one small.
+fn sum_of(anchor: Anchor, start: u32, elements: u32) -> Sums {
     var sums = Sums();
     var i = 0u;
-    for (; i + 8u <= cells; i += 8u) {
+    for (; i + 8u <= elements; i += 8u) {
         let at = start + i * STEP;
-        sums = joined(sums, {{ "with_cell(" * 8 }}Sums(){% for e in range(8) %}, anchor, at + {{ e }}u * STEP){% endfor %});
+        sums = joined(sums, {{ "with_element(" * 8 }}Sums(){% for e in range(8) %}, anchor, at + {{ e }}u * STEP){% endfor %});
     }
-    for (; i < cells; i++) { sums = with_cell(sums, anchor, start + i * STEP); }
+    for (; i < elements; i++) { sums = with_element(sums, anchor, start + i * STEP); }
     return sums;
 }
 
@@ -212,10 +212,10 @@ fn merged(corner: u32, between: Value) -> Value {
     var value = between;
     for (var r = 0u; r < p.kernel.run_count; r++) {
         let run = p.kernel.runs[r];
-        for (var i = 0u; i < run.cells; i++) {
-            let cell = staged[corner + run.start + i * STEP];
-            let one = Value(cell, ZERO, select(NAN, ZERO, is_finite(cell)), ONE, LEAST_SCALE);
-            if is_present(cell) { value = value_combine(value, one); }
+        for (var i = 0u; i < run.elements; i++) {
+            let element = staged[corner + run.start + i * STEP];
+            let one = Value(element, ZERO, select(NAN, ZERO, is_finite(element)), ONE, LEAST_SCALE);
+            if is_present(element) { value = value_combine(value, one); }
         }
     }
     return value;
@@ -236,24 +236,24 @@ fn block_of(corner: u32, count: u32, between: Value) -> array<u32, BLOCK> {
         let run = p.kernel.runs[r];
         let start = corner + run.start;
 #if runs > 1
-        if run.cells < BLOCK - 1u {
-            for (var i = 0u; i < run.cells; i++) {
+        if run.elements < BLOCK - 1u {
+            for (var i = 0u; i < run.elements; i++) {
     #for j in range(block)
-                own{{ j }} = with_cell(own{{ j }}, anchor, start + (i + {{ j }}u) * STEP);
+                own{{ j }} = with_element(own{{ j }}, anchor, start + (i + {{ j }}u) * STEP);
     #endfor
             }
             continue;
         }
 #endif
         // Each window has the run's core, the end of what lies before that, and the start of what lies after it.
-        core = joined(core, sum_of(anchor, start + (BLOCK - 1u) * STEP, run.cells + 1u - BLOCK));
+        core = joined(core, sum_of(anchor, start + (BLOCK - 1u) * STEP, run.elements + 1u - BLOCK));
         var head = Sums();
         var tail = Sums();
-        let stop = start + run.cells * STEP;
+        let stop = start + run.elements * STEP;
 #for j in range(block - 1)
-        head = with_cell(head, anchor, start + {{ block - 2 - j }}u * STEP);
+        head = with_element(head, anchor, start + {{ block - 2 - j }}u * STEP);
         own{{ block - 2 - j }} = joined(own{{ block - 2 - j }}, head);
-        tail = with_cell(tail, anchor, stop + {{ j }}u * STEP);
+        tail = with_element(tail, anchor, stop + {{ j }}u * STEP);
         own{{ j + 1 }} = joined(own{{ j + 1 }}, tail);
 #endfor
     }
@@ -310,14 +310,14 @@ fn invoke(group: u32, member: u32) {
         let j = (lane + {{ i }}u * LANES) * {{ per_lane }}u;
         if j < count{{ " && line % RUN == 0u" if not contiguous }} {
             let run = array({% for e in range(writes[0]) %}staged[slot(line, j) + {{ e }}u], {% endfor %});
-            scatter(start + j * width, run, array<Divisor, RUN>(), {{ "count - j" if contiguous else "RUN" }});
+            store_run(start + j * width, run, array<Divisor, RUN>(), {{ "count - j" if contiguous else "RUN" }});
         }
     }
     #endfor
 #else
     #for j in range(block)
     if lane * BLOCK + {{ j }}u < count {
-        scatter(start + (lane * BLOCK + {{ j }}u) * width, array(results[{{ j }}]), array<Divisor, RUN>(), 1u);
+        store_run(start + (lane * BLOCK + {{ j }}u) * width, array(results[{{ j }}]), array<Divisor, RUN>(), 1u);
     }
     #endfor
 #endif

@@ -1,11 +1,11 @@
-// Long sliding windows along one axis, at a cost per cell that does not depend on their length.
-// A workgroup takes a segment of several lines, in blocks of BLOCK cells, one to an invocation.
+// Long sliding windows along one axis, at a cost per element that does not depend on their length.
+// A workgroup takes a segment of several lines, in blocks of BLOCK elements, one to an invocation.
 // A window is a suffix of one block, some whole blocks and a prefix of another. Nothing is
-// subtracted, so a NaN or a huge cell touches only the windows that hold it.
+// subtracted, so a NaN or a huge element touches only the windows that hold it.
 {# Inputs:
    along         the number of the axis that has windows
-   contiguous    whether a line's cells lie side by side
-   block         the cells of a block
+   contiguous    whether a line's elements lie side by side
+   block         the elements of a block
    lanes         the blocks of a segment
    restaged      whether results go through workgroup memory again, to be stored side by side
    lean          whether to spend code and memory to save registers: no clamp on a slot, and no test for each result
@@ -32,7 +32,7 @@ const RUN = {{ writes[0] }}u;
 var<workgroup> staged: array<Acc, (WORKGROUP{{ " + LINES" if lean }}) * BLOCK>;
 var<private> column: u32;
 
-// Neighbouring invocations work along a line if its cells are contiguous, else across lines.
+// Neighbouring invocations work along a line if its elements are contiguous, else across lines.
 fn slot(position: u32) -> u32 {
     return {{ "column * LANES * BLOCK + position" if contiguous else "position * LINES + column" }};
 }
@@ -52,7 +52,7 @@ fn tapped(found: Acc, position: u32) -> Acc {
     return placed(found, i32(position) * {{ a }}.reach.dilation, {{ a }}.offset_unit, 0u);
 }
 
-// BLOCK cells of a segment, from one position on, so many positions apart.
+// BLOCK elements of a segment, from one position on, so many positions apart.
 fn fetch(base: i32, first: i32, position: u32, apart: u32) -> array<Acc, BLOCK> {
 #for i in range(block)
     let position{{ i }} = position + {{ i }}u * apart;
@@ -60,13 +60,13 @@ fn fetch(base: i32, first: i32, position: u32, apart: u32) -> array<Acc, BLOCK> 
 #endfor
 #if not contiguous and not device.software and not device.compile_budget
     if at0 >= 0 && at{{ block - 1 }} < {{ a }}.reach.size {
-        return array({% for i in range(block) %}tapped(gather(base + at{{ i }}{{ pitch }}, 0)[0], position{{ i }}), {% endfor %});
+        return array({% for i in range(block) %}tapped(load_run(base + at{{ i }}{{ pitch }}, 0)[0], position{{ i }}), {% endfor %});
     }
 #endif
     return array(
 #for i in range(block)
     #set inside = "is_inside%d(at%d)" % (along, i) if axes[along].border in ("skip", "constant") else "true"
-        tapped(select_acc(outside(), gather(base + cell{{ along }}(at{{ i }}){{ pitch }}, 0)[0], {{ inside }}), position{{ i }}),
+        tapped(select_acc(outside(), load_run(base + element{{ along }}(at{{ i }}){{ pitch }}, 0)[0], {{ inside }}), position{{ i }}),
 #endfor
     );
 }
@@ -118,7 +118,7 @@ fn invoke(group: u32, member: u32) {
     if own >= outputs { return; }
 #endif
 
-    // The window of cell `i` ends `blocks` blocks on, or one more once `i + extra` reaches BLOCK.
+    // The window of element `i` ends `blocks` blocks on, or one more once `i + extra` reaches BLOCK.
     let blocks = (taps - 1u) / BLOCK;
     let extra = (taps - 1u) % BLOCK;
     var between = middle((outer * segments + segment) * inner + line % inner);
@@ -149,7 +149,7 @@ fn invoke(group: u32, member: u32) {
     {
         let j = (lane + {{ i }}u * LANES) * {{ per_lane }}u;
         if j < count{{ " && column % RUN == 0u" if not contiguous }} {
-            scatter_at(start + j * pitch, array(
+            store_run_at(start + j * pitch, array(
         #for e in range(writes[0])
             #set position = "(j + %du) * stride" % (e if contiguous else 0)
                 own_window(staged_at({{ position }}, {{ 0 if contiguous else e }}u), {{ position }}),
@@ -162,13 +162,13 @@ fn invoke(group: u32, member: u32) {
     #if lean
     if own + BLOCK <= count {
         #for i in range(block)
-        scatter_at(start + (own + {{ i }}u) * pitch, array(own_window(y{{ i }}, own + {{ i }}u)), 1u);
+        store_run_at(start + (own + {{ i }}u) * pitch, array(own_window(y{{ i }}, own + {{ i }}u)), 1u);
         #endfor
         return;
     }
     #endif
     #for i in range(block)
-    if own + {{ i }}u < count { scatter_at(start + (own + {{ i }}u) * pitch, array(own_window(y{{ i }}, own + {{ i }}u)), 1u); }
+    if own + {{ i }}u < count { store_run_at(start + (own + {{ i }}u) * pitch, array(own_window(y{{ i }}, own + {{ i }}u)), 1u); }
     #endfor
 #endif
 }
@@ -184,7 +184,7 @@ fn divisor_at(output: u32) -> Divisor {
     var rest = output;
     #for i in range(axes | length) | reverse
         #if axes[i].counted
-    divisor = times(divisor, count_cells{{ i }}(rest % p.axes[{{ i }}].count));
+    divisor = times(divisor, count_elements{{ i }}(rest % p.axes[{{ i }}].count));
         #endif
     rest /= p.axes[{{ i }}].count;
     #endfor
@@ -192,6 +192,6 @@ fn divisor_at(output: u32) -> Divisor {
     return divisor;
 }
 
-fn scatter_at(at: u32, run: array<Acc, {{ writes[0] }}>, count: u32) {
-    scatter(at, run, array<Divisor, {{ writes[0] }}>({% for i in range(writes[0]) %}divisor_at(at + {{ i }}u), {% endfor %}), count);
+fn store_run_at(at: u32, run: array<Acc, {{ writes[0] }}>, count: u32) {
+    store_run(at, run, array<Divisor, {{ writes[0] }}>({% for i in range(writes[0]) %}divisor_at(at + {{ i }}u), {% endfor %}), count);
 }

@@ -3,8 +3,8 @@
    looped                        the numbers of the axes that have windows
    splits                        for each of those, how many lanes share it; or none, if that is a parameter
    loops                         for each of those, the loads of one trip and whether more trips may follow
-   along                         whether a load is a run of one window's cells; if not, it is a cell of each of a run of windows
-   exact                         whether no load holds cells from outside its window
+   along                         whether a load is a run of one window's elements; if not, it is an element of each of a run of windows
+   exact                         whether no load holds elements from outside its window
    shuffled                      the lanes that can be combined within a subgroup
    workgroup                     as in common/grid.wgsl
    wrapped, axes, reads, writes  as in window/common/reduction.wgsl, which takes more
@@ -68,8 +68,8 @@ fn reduce{{ i }}(base: i32, inside: bool) -> Run {
     #endif
     #if vectors
     let first = base + w{{ i }}.first;
-    let cells = max(w{{ i }}.stop - w{{ i }}.first, 0);
-    let stop = first + cells;
+    let elements = max(w{{ i }}.stop - w{{ i }}.first, 0);
+    let stop = first + elements;
     let step = split * {{ reads[0] }};
     var trip = (first & -{{ reads[0] }}) + own * {{ reads[0] }};
     #else
@@ -91,13 +91,13 @@ fn reduce{{ i }}(base: i32, inside: bool) -> Run {
         let wanted{{ u }} = at{{ u }} < stop;
         #endif
         #if vectors
-        let run{{ u }} = gather(read{{ u }}, 0);
+        let run{{ u }} = load_run(read{{ u }}, 0);
         #elif axes[i].border == "skip"
         let run{{ u }} = {{ deeper }}(base + read{{ u }} * {{ a }}.stride, inside);
         #elif axes[i].border == "constant"
-        let run{{ u }} = {{ deeper }}(base + cell{{ i }}(read{{ u }}) * {{ a }}.stride, inside && is_inside{{ i }}(at{{ u }}));
+        let run{{ u }} = {{ deeper }}(base + element{{ i }}(read{{ u }}) * {{ a }}.stride, inside && is_inside{{ i }}(at{{ u }}));
         #else
-        let run{{ u }} = {{ deeper }}(base + cell{{ i }}(read{{ u }}) * {{ a }}.stride, inside);
+        let run{{ u }} = {{ deeper }}(base + element{{ i }}(read{{ u }}) * {{ a }}.stride, inside);
         #endif
     #endfor
     #for u in range(unroll)
@@ -109,7 +109,7 @@ fn reduce{{ i }}(base: i32, inside: bool) -> Run {
                 #if exact
             at{{ u }} < stop,
                 #else
-            u32(at{{ u }} - first + {{ e }}) < u32(cells),
+            u32(at{{ u }} - first + {{ e }}) < u32(elements),
                 #endif
         );
             #endfor
@@ -133,7 +133,7 @@ fn reduce{{ i }}(base: i32, inside: bool) -> Run {
 #endfor
 #if not along
 fn fetch(at: i32, inside: bool) -> Run {
-    let run = gather(at, 0);
+    let run = load_run(at, 0);
     return Run({% for e in range(width) %}select_acc(outside(), run[{{ e }}], inside), {% endfor %});
 }
 #endif
@@ -164,7 +164,7 @@ fn of_member(at: u32) -> Run { return Run({% for e in range(width) %}partials[{{
 #endif
 
 fn invoke(group: u32, member: u32) {
-    // Neighbouring invocations read neighbouring cells.
+    // Neighbouring invocations read neighbouring elements.
 #if along
     lane = member & (lanes() - 1u);
     let item = group * teams() + (member >> {{ lane_bits }});
@@ -215,17 +215,17 @@ fn invoke(group: u32, member: u32) {
 #endfor
         var divisor = as_divisor(p.divisor);
 #for i in range(rank - 1) if axes[i].counted
-        divisor = times(divisor, count_cells{{ i }}(j{{ i }}));
+        divisor = times(divisor, count_elements{{ i }}(j{{ i }}));
 #endfor
         let divisors = array<Divisor, {{ width }}>(
 #for e in range(width)
     #if axes[-1].counted
-            times(divisor, count_cells{{ rank - 1 }}(j{{ rank - 1 }} + {{ e }}u)),
+            times(divisor, count_elements{{ rank - 1 }}(j{{ rank - 1 }} + {{ e }}u)),
     #else
             divisor,
     #endif
 #endfor
         );
-        scatter(at, total, divisors, p.axes[{{ rank - 1 }}].count - j{{ rank - 1 }});
+        store_run(at, total, divisors, p.axes[{{ rank - 1 }}].count - j{{ rank - 1 }});
     }
 }

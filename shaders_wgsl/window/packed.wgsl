@@ -1,7 +1,8 @@
-// Maxima, minima, sums and means of boxes that slide by one cell along the last two axes, for cells of one or two bytes.
-// Cells stay packed in words, in both kinds of memory, and are taken apart only in registers. A workgroup makes a tile
-// of HEIGHT rows. Each invocation loads a column of words, and reduces the columns of cells in it. The rest is done BLOCK
-// rows a trip, because a workgroup that holds less memory leaves room for more others:
+// Maxima, minima, sums and means of boxes that slide by one element along the last two axes, for elements of one or two
+// bytes.
+// Elements stay packed in words, in both kinds of memory, and are taken apart only in registers. A workgroup makes a
+// tile of HEIGHT rows. Each invocation loads a column of words, and reduces the columns of elements in it. The rest is
+// done BLOCK rows a trip, because a workgroup that holds less memory leaves room for more others:
 //   across   each reduces BLOCK words of one row, from workgroup memory, and finishes them
 //   store    each writes a column of words
 // Planes lie side by side in one run of words, each with its borders, so small ones fill a tile.
@@ -9,11 +10,11 @@
    height, block  the rows of a tile, and of a trip, which are a power of two
    tall, wide     the sides of the window
    chunk, chunks  all the windows of a tile share so many runs of so many rows, which a loop reduces
-   channels       of a pixel, so the cells of a window lie that far apart
+   channels       of a pixel, so the elements of a window lie that far apart
    held           the bytes that an accumulator takes in workgroup memory
-   offset         the cells of a plane's first word that come before its first window
+   offset         the elements of a plane's first word that come before its first window
    whole_rows     whether the rows of the input start on words
-   mirrors        whether the border of a row only repeats cells that lie in the same window
+   mirrors        whether the border of a row only repeats elements that lie in the same window
    divisor        if not 0, it takes the place of the parameter
    axes, sources, reads_partial, writes  as in window/common/reduction.wgsl, which takes more
 #}
@@ -22,7 +23,7 @@
 #from "window/common/sliding.wgsl" import windows, stowing with context
 #set t = sources[0]
 #set y, x = axes | length - 2, axes | length - 1
-#set cells, bits = 4 // t.size, 8 * t.size
+#set elements, bits = 4 // t.size, 8 * t.size
 #set masked = "skip", "constant"
 
 struct KernelParams {
@@ -36,13 +37,14 @@ struct KernelParams {
 const HEIGHT = {{ height }}u;
 const BLOCK = {{ block }}u;
 const RUNS = WORKGROUP / BLOCK;
-const CELLS = {{ cells }}u;  // of a word
+const ELEMENTS = {{ elements }}u;  // of a word
 const CHANNELS = {{ channels }}u;
-const CELL = {{ t.literal(-1) }};  // the bits of a word that hold its highest cell
+const ELEMENT = {{ t.literal(-1) }};  // the bits of a word that hold its highest element
 // Where rows of results do not start on words, a tile's first word reaches back into the tile before.
 const LEAD = {{ 0 if writes[1] else 1 }}u;
 
-// The accumulators of a word's cells take `parts` words. Results later replace the first. The spare word keeps banks apart.
+// The accumulators of a word's elements take `parts` words. Results later replace the first. The spare word keeps banks
+// apart.
 #set parts = held // t.size
 struct Row { runs: array<array<u32, BLOCK>, RUNS>, spare: u32 }
 var<workgroup> staged: array<array<Row, BLOCK>, {{ parts }}>;
@@ -50,47 +52,47 @@ var<workgroup> staged: array<array<Row, BLOCK>, {{ parts }}>;
 // Where a column lies among all the planes' words.
 struct Place { plane: u32, word: u32 }
 
-// A column of words to load. `at` is where its first cell lies in a row, which may be outside.
+// A column of words to load. `at` is where its first element lies in a row, which may be outside.
 struct Column { plane: u32, at: i32 }
 
-// A word whose cells all lie beyond the array. Where those are skipped, they are cells that change no result.
+// A word whose elements all lie beyond the array. Where those are skipped, they are elements that change no result.
 fn beyond_word() -> u32 {
 #if reads_partial
-    let cell = outside();
+    let element = outside();
 #elif "constant" in axes | map(attribute="border")
-    let cell = p.fill.x;
+    let element = p.fill.x;
 #else
-    let cell = finish(identity(), as_divisor(U64(1u, 0u)));
+    let element = finish(identity(), as_divisor(U64(1u, 0u)));
 #endif
-    return (cell >> {{ t.spare }}u) * {{ "0x01010101u" if t.size == 1 else "0x00010001u" }};
+    return (element >> {{ t.junk_bits }}u) * {{ "0x01010101u" if t.size == 1 else "0x00010001u" }};
 }
 
-// `word`, with the cells that are not `kept` replaced by those beyond the array.
+// `word`, with the elements that are not `kept` replaced by those beyond the array.
 fn bordered(word: u32, kept: u32) -> u32 { return (word & kept) | (beyond_word() & ~kept); }
 
-// The bits of a column's words that lie inside the rows, unless the border has cells of its own to load.
+// The bits of a column's words that lie inside the rows, unless the border has elements of its own to load.
 fn kept_bits(column: Column) -> u32 {
 #if axes[x].border in masked
     let width = u32(p.axes[{{ x }}].reach.size) * CHANNELS;
-    return 0u{% for e in range(cells) %} | select(0u, CELL >> {{ t.spare - e * bits }}u, u32(column.at + {{ e }}) < width){% endfor %};
+    return 0u{% for e in range(elements) %} | select(0u, ELEMENT >> {{ t.junk_bits - e * bits }}u, u32(column.at + {{ e }}) < width){% endfor %};
 #else
     return ~0u;
 #endif
 }
 
-// The word that starts `words` words after cell `at`. Multiplying shifts by 32 bits too, which `<<` cannot.
+// The word that starts `words` words after element `at`. Multiplying shifts by 32 bits too, which `<<` cannot.
 fn word_at(at: i32, words: i32) -> u32 {
-    let first = (at >> {{ cells // 2 }}u) + words;
+    let first = (at >> {{ elements // 2 }}u) + words;
 #if whole_rows
     let word = read_in0(first);
 #else
-    let shift = u32(at) % CELLS * {{ bits }}u;
+    let shift = u32(at) % ELEMENTS * {{ bits }}u;
     let word = (read_in0(first) >> shift) + read_in0(first + 1) * (2u << (31u - shift));
 #endif
     return {{ "ones_and_zeros(word)" if t.kind == "b" else "word" }};
 }
 
-#if cells == 2 and not whole_rows
+#if elements == 2 and not whole_rows
 // The same for two rows. They are of odd width, so one of the two starts on a word, and three reads are enough.
 fn two_rows(at: i32, width: i32, words: i32) -> array<u32, 2> {
     let odd = u32(at) % 2u;
@@ -101,11 +103,11 @@ fn two_rows(at: i32, width: i32, words: i32) -> array<u32, 2> {
 }
 
 #endif
-// The cell that place `at` of a row reads. It is no more than a word before the first window.
-fn cell_in_row(at: i32) -> i32 {
-    let first = p.axes[{{ x }}].reach.start.base - i32(CELLS);
+// The element that place `at` of a row reads. It is no more than a word before the first window.
+fn element_in_row(at: i32) -> i32 {
+    let first = p.axes[{{ x }}].reach.start.base - i32(ELEMENTS);
     let along = u32(at - first * i32(CHANNELS));
-    return cell{{ x }}(first + i32(along / CHANNELS)) * i32(CHANNELS) + i32(along % CHANNELS);
+    return element{{ x }}(first + i32(along / CHANNELS)) * i32(CHANNELS) + i32(along % CHANNELS);
 }
 
 #set head = tall - 1 - chunk * chunks if chunks else tall - 1 + height
@@ -118,11 +120,11 @@ fn fetch{{ n }}(column: Column, top: i32) -> array<u32, {{ n }}> {
     let rows_inside = top >= 0 && top + {{ n }} <= height;
     var words: array<u32, {{ n }}>;
     #if axes[x].border not in masked and not mirrors
-    if column.at < 0 || column.at + i32(CELLS) > width {
-        for (var e = 0; e < i32(CELLS); e++) {
-            let start = plane + cell_in_row(column.at + e);
+    if column.at < 0 || column.at + i32(ELEMENTS) > width {
+        for (var e = 0; e < i32(ELEMENTS); e++) {
+            let start = plane + element_in_row(column.at + e);
         #for i in range(n)
-            words[{{ i }}] = (words[{{ i }}] >> {{ bits }}u) | (load_in0(start + cell{{ y }}(top + {{ i }}) * width, 0)[0] & CELL);
+            words[{{ i }}] = (words[{{ i }}] >> {{ bits }}u) | (load_in0(start + element{{ y }}(top + {{ i }}) * width, 0)[0] & ELEMENT);
         #endfor
         }
     } else
@@ -130,18 +132,18 @@ fn fetch{{ n }}(column: Column, top: i32) -> array<u32, {{ n }}> {
     #if axes[y].border not in masked
     if !rows_inside {
         #for i in range(n)
-        words[{{ i }}] = word_at(plane + cell{{ y }}(top + {{ i }}) * width + column.at, 0);
+        words[{{ i }}] = word_at(plane + element{{ y }}(top + {{ i }}) * width + column.at, 0);
         #endfor
     } else
     #endif
     {
-        // Rows that are CELLS apart lie alike in their words.
+        // Rows that are ELEMENTS apart lie alike in their words.
         let start = plane + top * width + column.at;
     #for i in range(n)
-        #if cells == 2 and not whole_rows
+        #if elements == 2 and not whole_rows
         words[{{ i }}] = two_rows(start, width, {{ i // 2 }} * width)[{{ i % 2 }}];
         #else
-        words[{{ i }}] = word_at(start + {{ i % cells }} * width, {{ i // cells }} * width);
+        words[{{ i }}] = word_at(start + {{ i % elements }} * width, {{ i // elements }} * width);
         #endif
     #endfor
     }
@@ -158,17 +160,17 @@ fn fetch{{ n }}(column: Column, top: i32) -> array<u32, {{ n }}> {
 
 #endfor
 fn lifted(word: u32, e: u32) -> Acc {
-    return {{ "from_partial" if reads_partial else "lift" }}(word << ({{ t.spare }}u - e * {{ bits }}u));
+    return {{ "from_partial" if reads_partial else "lift" }}(word << ({{ t.junk_bits }}u - e * {{ bits }}u));
 }
 
 {{ stowing(t, held) }}
 fn down(column: Column, top: i32) -> array<u32, {{ parts * height }}> {
 #if chunks
     // The rows in the middle are in every window, so their reduction takes the place of one row.
-    var middle = array({% for e in range(cells) %}identity(), {% endfor %});
+    var middle = array({% for e in range(elements) %}identity(), {% endfor %});
     for (var n = 0; n < {{ chunks }}; n++) {
         let words = fetch{{ chunk }}(column, top + {{ head }} + n * {{ chunk }});
-    #for e in range(cells)
+    #for e in range(elements)
         #for i in range(chunk)
         middle[{{ e }}] = combine(middle[{{ e }}], lifted(words[{{ i }}], {{ e }}u));
         #endfor
@@ -178,7 +180,7 @@ fn down(column: Column, top: i32) -> array<u32, {{ parts * height }}> {
 #endif
     let head = fetch{{ head }}(column, top);
     var rows = array<u32, {{ parts * height }}>();
-#for e in range(cells)
+#for e in range(elements)
     #macro row(i)
 {{ "lifted(head[%d], %du)" % (i, e) if i < head else "middle[%d]" % e if i == head else "lifted(tail[%d], %du)" % (i - head - 1, e) }}
     #endmacro
@@ -193,25 +195,25 @@ fn down(column: Column, top: i32) -> array<u32, {{ parts * height }}> {
 
 // The results for a run of words in output row `at`. The first of them is word `first` of all the planes.
 fn across(run: u32, row: u32, first: u32, at: u32) -> array<u32, BLOCK> {
-#for w in range((offset + (wide - 1) * channels + cells - 1) // cells + block)
+#for w in range((offset + (wide - 1) * channels + elements - 1) // elements + block)
     #for part in range(parts)
     let word{{ w }}_{{ part }} = staged[{{ part }}][row].runs[min(run + {{ w // block }}u, RUNS - 1u)][{{ w % block }}];
     #endfor
 #endfor
     let whole = as_divisor({% if divisor %}U64({{ divisor }}u, 0u){% else %}p.divisor{% endif %});
-    let divisor = {{ "times(whole, count_cells%d(at))" % y if axes[y].counted else "whole" }};
+    let divisor = {{ "times(whole, count_elements%d(at))" % y if axes[y].counted else "whole" }};
 #for w in range(block) if axes[x].counted
-    let column{{ w }} = {{ "select(column%d + CELLS, 0u, column%d == (p.kernel.pitch - 1u) * CELLS)" % (w - 1, w - 1) if w else "first % p.kernel.pitch * CELLS" }};
+    let column{{ w }} = {{ "select(column%d + ELEMENTS, 0u, column%d == (p.kernel.pitch - 1u) * ELEMENTS)" % (w - 1, w - 1) if w else "first % p.kernel.pitch * ELEMENTS" }};
 #endfor
-#macro staged_cell(i)
-    #set w, e = (offset + i) // cells, (offset + i) % cells
+#macro staged_element(i)
+    #set w, e = (offset + i) // elements, (offset + i) % elements
 unstowed(word{{ w }}_{{ e * held // 4 }}, {{ e % (4 // held) }}u)
 #endmacro
     var results = array<u32, BLOCK>();
     {
-#call(j, value) windows(staged_cell, block * cells, wide, channels)
-    #set own = "times(divisor, count_cells%d((column%d + %du) / CHANNELS))" % (x, j // cells, j % cells) if axes[x].counted else "divisor"
-        results[{{ j // cells }}] |= (result0({{ value }}, {{ own }}) >> {{ t.spare }}u) << {{ j % cells * bits }}u;
+#call(j, value) windows(staged_element, block * elements, wide, channels)
+    #set own = "times(divisor, count_elements%d((column%d + %du) / CHANNELS))" % (x, j // elements, j % elements) if axes[x].counted else "divisor"
+        results[{{ j // elements }}] |= (result0({{ value }}, {{ own }}) >> {{ t.junk_bits }}u) << {{ j % elements * bits }}u;
 #endcall
     }
     return results;
@@ -226,17 +228,17 @@ fn stage(column: u32, rows: array<u32, {{ parts * block }}>) {
 }
 
 #if mirrors
-// Gives the cells beyond the ends of the rows the accumulators of the cells that they repeat. That is much less work
-// than loading them. The invocation's column starts at cell `at`.
+// Gives the elements beyond the ends of the rows the accumulators of the elements that they repeat. That is much less
+// work than loading them. The invocation's column starts at element `at`.
 fn mirror(member: u32, at: i32) {
-    let beyond = at < 0 || at + i32(CELLS) > p.axes[{{ x }}].reach.size * i32(CHANNELS);
+    let beyond = at < 0 || at + i32(ELEMENTS) > p.axes[{{ x }}].reach.size * i32(CHANNELS);
     var rows = array<u32, {{ parts * block }}>();
-    #for e in range(cells)
+    #for e in range(elements)
     if beyond {
-        let cell = u32(i32(member * CELLS) + cell_in_row(at + {{ e }}) - at) % (WORKGROUP * CELLS);
+        let element = u32(i32(member * ELEMENTS) + element_in_row(at + {{ e }}) - at) % (WORKGROUP * ELEMENTS);
         #for i in range(block)
-        let word{{ i }} = staged_word(cell % CELLS / {{ 4 // held }}u, {{ i }}u, cell / CELLS);
-        rows[{{ parts * i + e * held // 4 }}] |= stowed(unstowed(word{{ i }}, cell % {{ 4 // held }}u), {{ e % (4 // held) }}u);
+        let word{{ i }} = staged_word(element % ELEMENTS / {{ 4 // held }}u, {{ i }}u, element / ELEMENTS);
+        rows[{{ parts * i + e * held // 4 }}] |= stowed(unstowed(word{{ i }}, element % {{ 4 // held }}u), {{ e % (4 // held) }}u);
         #endfor
     }
     #endfor
@@ -246,35 +248,35 @@ fn mirror(member: u32, at: i32) {
 }
 
 #endif
-// The first cell of a column's results in a row. Unless rows start on words, the word that holds it starts earlier.
+// The first element of a column's results in a row. Unless rows start on words, the word that holds it starts earlier.
 fn first_result(place: Place, row: u32) -> u32 {
-    return (place.plane * p.axes[{{ y }}].count + row) * p.axes[{{ x }}].count * CHANNELS + place.word * CELLS;
+    return (place.plane * p.axes[{{ y }}].count + row) * p.axes[{{ x }}].count * CHANNELS + place.word * ELEMENTS;
 }
 
 #if not writes[1]
-// The word that starts `back` cells before the results of a column.
+// The word that starts `back` elements before the results of a column.
 fn shifted_results(row: u32, column: u32, back: u32) -> u32 {
     let before = staged_word(0u, row, (column - 1u) % WORKGROUP);
     return ((before >> 1u) >> (31u - {{ bits }}u * back)) | (staged_word(0u, row, column) << ({{ bits }}u * back));
 }
 
-// The first word of a row and its last few may hold cells of other rows, so they take atomics. Those are slow, and
+// The first word of a row and its last few may hold elements of other rows, so they take atomics. Those are slow, and
 // would hold up a whole column, so each invocation writes one such word. `origin` is the tile's first column.
 fn store_ends(member: u32, origin: Place, top: u32) {
-    const ENDS = {{ 2 if cells == 2 else 3 }}u;
+    const ENDS = {{ 2 if elements == 2 else 3 }}u;
     let tiles = p.kernel;
     let width = p.axes[{{ x }}].count * CHANNELS;
     let row = member % BLOCK;
     for (var end = member / BLOCK; end / ENDS * tiles.pitch < origin.word + WORKGROUP; end += RUNS) {
-        let word = select(max(width / CELLS, 1u) + end % ENDS - 1u, 0u, end % ENDS == 0u);
+        let word = select(max(width / ELEMENTS, 1u) + end % ENDS - 1u, 0u, end % ENDS == 0u);
         let place = Place(origin.plane + end / ENDS, word);
         let column = end / ENDS * tiles.pitch + word - origin.word;
         if column - LEAD < tiles.columns && place.plane < tiles.planes && top + row < p.axes[{{ y }}].count {
             let at = first_result(place, top + row);
-            let back = at % CELLS;
-            let stop = i32(width + back) - i32(word * CELLS);
+            let back = at % ELEMENTS;
+            let stop = i32(width + back) - i32(word * ELEMENTS);
             let results = shifted_results(row, column, back);
-            store_bytes_out0(at / CELLS, results, select(0u, back, word == 0u) * {{ t.size }}u, stop * {{ t.size }});
+            store_bytes_out0(at / ELEMENTS, results, select(0u, back, word == 0u) * {{ t.size }}u, stop * {{ t.size }});
         }
     }
 }
@@ -285,16 +287,16 @@ fn store(member: u32, place: Place, top: u32) {
     let width = p.axes[{{ x }}].count * CHANNELS;
     let at = first_result(place, top);
 #for i in range(block)
-    let results{{ i }} = {{ "staged_word(0u, %du, member)" % i if writes[1] else "shifted_results(%du, member, (at + %du * width) %% CELLS)" % (i, i % cells) }};
+    let results{{ i }} = {{ "staged_word(0u, %du, member)" % i if writes[1] else "shifted_results(%du, member, (at + %du * width) %% ELEMENTS)" % (i, i % elements) }};
 #endfor
 #if not writes[1]
     // The neighbour's column has been read, and the next trip overwrites it.
     workgroupBarrier();
 #endif
     if member - LEAD >= p.kernel.columns || place.plane >= p.kernel.planes { return; }
-    if place.word < LEAD || place.word >= width / CELLS { return; }
+    if place.word < LEAD || place.word >= width / ELEMENTS { return; }
 #for i in range(block)
-    #set word = "out0[(at + %du * width) / CELLS + %du * width]" % (i % cells, i // cells)
+    #set word = "out0[(at + %du * width) / ELEMENTS + %du * width]" % (i % elements, i // elements)
     if top + {{ i }}u < p.axes[{{ y }}].count { {{ ("%s = results%d" if writes[1] else "atomicStore(&%s, results%d)") % (word, i) }}; }
 #endfor
 }
@@ -302,8 +304,8 @@ fn store(member: u32, place: Place, top: u32) {
 // Words are counted from a plane before the first, whose padding is what the first tile reaches back into.
 fn place_of(word: u32) -> Place { return Place(word / p.kernel.pitch - 1u, word % p.kernel.pitch); }
 
-fn first_cell(place: Place) -> i32 {
-    return p.axes[{{ x }}].reach.start.base * i32(CHANNELS) + i32(place.word * CELLS) - {{ offset }};
+fn first_element(place: Place) -> i32 {
+    return p.axes[{{ x }}].reach.start.base * i32(CHANNELS) + i32(place.word * ELEMENTS) - {{ offset }};
 }
 
 fn invoke(group: u32, member: u32) {
@@ -312,7 +314,7 @@ fn invoke(group: u32, member: u32) {
     let first_word = group % tiles.across * tiles.columns + tiles.pitch - LEAD;
     let origin = place_of(first_word);
     let place = place_of(first_word + member);
-    let column = Column(min(place.plane, tiles.planes - 1u), first_cell(place));
+    let column = Column(min(place.plane, tiles.planes - 1u), first_element(place));
     var rows = down(column, p.axes[{{ y }}].reach.start.base + i32(first_row));
 
     let run = member / BLOCK;
@@ -324,8 +326,8 @@ fn invoke(group: u32, member: u32) {
 #endfor
         workgroupBarrier();
 #if mirrors
-        let stop = first_cell(origin) + i32(WORKGROUP * CELLS);
-        if first_cell(origin) < 0 || stop > p.axes[{{ x }}].reach.size * i32(CHANNELS) || origin.word + WORKGROUP > tiles.pitch {
+        let stop = first_element(origin) + i32(WORKGROUP * ELEMENTS);
+        if first_element(origin) < 0 || stop > p.axes[{{ x }}].reach.size * i32(CHANNELS) || origin.word + WORKGROUP > tiles.pitch {
             mirror(member, column.at);
         }
 #endif

@@ -6,10 +6,10 @@
 #include "window/common/reduction.wgsl"
 #set last = axes | length - 1
 
-{# Where output `j` of axis `i` reads, as `at<i>`, and whether that is a real cell, as `real<i>`. #}
+{# Where output `j` of axis `i` reads, as `at<i>`, and whether that is a real element, as `real<i>`. #}
 #macro locate(i, j)
     let position{{ i }} = straight(p.axes[{{ i }}].reach.start, {{ j }});
-    let at{{ i }} = {{ "position%d" % i if axes[i].border in ("skip", "constant") else "cell%d(position%d)" % (i, i) }};
+    let at{{ i }} = {{ "position%d" % i if axes[i].border in ("skip", "constant") else "element%d(position%d)" % (i, i) }};
     let real{{ i }} = {{ "is_inside%d(position%d)" % (i, i) if axes[i].border in ("skip", "constant") else "true" }};
 #endmacro
 
@@ -30,7 +30,7 @@ fn find_row(number: u32) -> Row {
 fn fetch(here: Row, next: Row, column: u32) -> Acc {
     let wraps = column >= p.axes[{{ last }}].count;
 {{ locate(last, "select(column, column - p.axes[%d].count, wraps)" % last) }}
-    let found = gather(select(here.base, next.base, wraps) + at{{ last }}, 0)[0];
+    let found = load_run(select(here.base, next.base, wraps) + at{{ last }}, 0)[0];
     return select_acc(outside(), found, select(here.inside, next.inside, wraps) && real{{ last }});
 }
 
@@ -43,5 +43,5 @@ fn invoke(group: u32, member: u32) {
     let here = find_row(number);
     let next = find_row(number + 1u);
     let run = array({% for e in range(writes[0]) %}fetch(here, next, column + {{ e }}u), {% endfor %});
-    scatter(first, run, array<Divisor, {{ writes[0] }}>({{ "as_divisor(p.divisor), " * writes[0] }}), {{ writes[0] }}u);
+    store_run(first, run, array<Divisor, {{ writes[0] }}>({{ "as_divisor(p.divisor), " * writes[0] }}), {{ writes[0] }}u);
 }

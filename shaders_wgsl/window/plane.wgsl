@@ -1,4 +1,4 @@
-// Small planes, held whole in workgroup memory. Their size is compiled in, so no cell is read twice
+// Small planes, held whole in workgroup memory. Their size is compiled in, so no element is read twice
 // and no border needs a test. A workgroup takes several planes, in three steps:
 //   down     each invocation reduces one run of columns
 //   across   each reduces one row, and finishes its results
@@ -9,7 +9,7 @@
    down, across                the windows along each axis, as a `TileAxis`
    pitch                       the slots of a row in workgroup memory
    in_place                    whether results can take the slots of accumulators
-   counts                      the cells that each window of a row counts, if they differ
+   counts                      the elements that each window of a row counts, if they differ
    divisor                     if not 0, it takes the place of the parameter
    workgroup                   its number of invocations
    axes, sinks, reads, writes  as in window/common/reduction.wgsl, which takes more
@@ -35,8 +35,8 @@ var<workgroup> finished: array<array<{{ sinks[0].wgsl }}, PITCH>, PLANES * ROWS>
 #endif
 
 fn reduce_columns(base: i32, first_row: u32, column: u32) {
-#for c in down.cells
-    let c{{ c }} = gather(base, {{ c * sizes[1] // run }});
+#for c in down.elements
+    let c{{ c }} = load_run(base, {{ c * sizes[1] // run }});
 #endfor
 #for j in range(down.outputs)
     #for e in range(run)
@@ -46,11 +46,11 @@ fn reduce_columns(base: i32, first_row: u32, column: u32) {
 }
 
 fn reduce_row(row: u32) {
-#for c in across.cells
+#for c in across.elements
     let c{{ c }} = array(staged[row][{{ c }}]);
 #endfor
     let divisor = as_divisor({% if divisor %}U64({{ divisor }}u, 0u){% else %}p.divisor{% endif %});
-    let of_row = {{ "times(divisor, count_cells1(row % ROWS))" if axes[1].counted else "divisor" }};
+    let of_row = {{ "times(divisor, count_elements1(row % ROWS))" if axes[1].counted else "divisor" }};
 #for j in range(across.outputs)
     {{ results }}[row][{{ j }}] = result0({{ window(across.windows[j], 0, 0) | trim }}, {{ "times(of_row, %du)" % counts[j] if counts else "of_row" }});
 #endfor

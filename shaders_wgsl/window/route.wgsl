@@ -1,15 +1,15 @@
 // The gradient of a stride-1 maximum, in registers. An invocation takes a few columns of a few channels, and walks down
 // a band of rows. For each row of windows it has two steps:
-//   across   each column sums the gradients of the windows that picked it. They all picked the same cell of that column.
+//   across   each column sums the gradients of the windows that picked it. They all picked the same element of that column.
 //   down     that sum goes to the row that they picked, among the rows that are still open
 // In a volume, the first step also takes in the windows of the neighbouring planes.
-// Windows that each hold a set of cells, and that each picked one of the set, all picked the same one. So where windows
-// are large, those that hold all of the invocation's columns are summed first, and then count as one. The same goes for
-// the rows that all the windows of a trip hold.
+// Windows that each hold a set of elements, and that each picked one of the set, all picked the same one. So where
+// windows are large, those that hold all of the invocation's columns are summed first, and then count as one. The same
+// goes for the rows that all the windows of a trip hold.
 {# Inputs:
    deep, down, across                           the axes, each a `Side` of wgpool/_plan/kernels/route.py
    columns                                      of one invocation
-   skewed                                       whether rows may start within a word, of two cells
+   skewed                                       whether rows may start within a word, of two elements
    unroll                                       the rows of one trip
    common_windows                               the windows of a row that hold all the columns, if they are summed first
    common_rows                                  the open rows that all the windows of a trip hold, likewise
@@ -23,7 +23,7 @@
 #set channels = 1 if planar else reads[0]
 {# With one more column, a skewed row can be stored in whole words too. #}
 #set width = (columns + skewed) * channels
-#set high = 2 ** sources[1].spare
+#set high = 2 ** sources[1].junk_bits
 {# So many windows are loaded before the first that is needed, so that runs are aligned. #}
 #set lead = across.first % reads[0] if planar and reads[1] else 0
 #set windows = lead + columns + skewed + across.taps - 1
@@ -37,7 +37,7 @@ struct KernelParams {
     rows: u32,  // of a band
 }
 
-// The gradient of windows that all picked one cell, and the offset of that cell.
+// The gradient of windows that all picked one element, and the offset of that element.
 struct Picked { sum: Value, offset: u32 }
 
 // Offsets stay in the high end of a word. No field with this bit set is equal to a tap.
@@ -45,7 +45,7 @@ const IGNORED = 1u;
 
 fn ignored_unless(real: bool) -> u32 { return select(IGNORED, 0u, real); }
 
-// The offset of no cell is all ones, and the last tap may be too.
+// The offset of no element is all ones, and the last tap may be too.
 fn ignored_if_empty(offset: u32) -> u32 {
     return {{ "ignored_unless(read_tag(offset) != NOWHERE)" if mask == (deep.taps - 1) * deep.unit + (across.taps - 1) * across.unit else "0u" }};
 }
@@ -82,7 +82,7 @@ fn store(at: u32, left: u32, sums: array<Value, {{ width }}>) {
     let divisors = array<Divisor, {{ writes[0] }}>({{ "as_divisor(p.divisor), " * writes[0] }});
 #if skewed
     let skew = at & 1u;
-    if skew == 1u && left == {{ x }}.count { scatter(at, array(Acc(sums[0], 0u), identity()), divisors, 1u); }
+    if skew == 1u && left == {{ x }}.count { store_run(at, array(Acc(sums[0], 0u), identity()), divisors, 1u); }
 #else
     let skew = 0u;
 #endif
@@ -95,9 +95,9 @@ fn store(at: u32, left: u32, sums: array<Value, {{ width }}>) {
     #endfor
         );
     #if planar
-        if column < left { scatter(at + column, run, divisors, left - column); }
+        if column < left { store_run(at + column, run, divisors, left - column); }
     #else
-        if column < left { scatter(at + column * p.axes[{{ rank - 1 }}].count, run, divisors, {{ channels }}u); }
+        if column < left { store_run(at + column * p.axes[{{ rank - 1 }}].count, run, divisors, {{ channels }}u); }
     #endif
     }
 #endfor
@@ -126,10 +126,10 @@ fn store(at: u32, left: u32, sums: array<Value, {{ width }}>) {
 #macro route_row(u)
     #for d in range(deep.taps)
         #for c in range(lead * channels, windows * channels)
-            #set cell, window = "%d_%d_%d[%d]" % (u, d, c // reads[0], c % reads[0]), "%d_%d" % (d, c)
-            let window{{ window }} = Picked({{ "" if reads_partial else "value_lift" }}(gradients{{ cell }}), offsets{{ cell }});
-            let ignored{{ window }} = beyond{{ d }}_{{ c // channels }} | ignored_if_empty(offsets{{ cell }});
-            let taps{{ window }} = (offsets{{ cell }} & {{ mask * high }}u) | ignored{{ window }};
+            #set element, window = "%d_%d_%d[%d]" % (u, d, c // reads[0], c % reads[0]), "%d_%d" % (d, c)
+            let window{{ window }} = Picked({{ "" if reads_partial else "value_lift" }}(gradients{{ element }}), offsets{{ element }});
+            let ignored{{ window }} = beyond{{ d }}_{{ c // channels }} | ignored_if_empty(offsets{{ element }});
+            let taps{{ window }} = (offsets{{ element }} & {{ mask * high }}u) | ignored{{ window }};
         #endfor
     #endfor
     #for e in range(channels) if common_windows
@@ -198,7 +198,8 @@ fn invoke(group: u32, member: u32) {
     #endfor
 #endfor
 
-    // `open<t>` has the sums of the row that is tap t of the trip's first windows. Windows beyond the array need no trip.
+    // `open<t>` has the sums of the row that is tap t of the trip's first windows. Windows beyond the array need no
+    // trip.
 #for t in range(down.taps - 1)
     var open{{ t }} = array({{ "value_identity(), " * width }});
 #endfor

@@ -1,13 +1,14 @@
-// Footprints that slide by one cell, as runs of cells down its columns (Urbach and Wilkinson's chords). Each invocation
-// loads one column of the array, and reduces it as each kind of column of the footprint would, for BLOCK rows of
-// results. Its neighbours take what they need from workgroup memory. So the cost follows the width, not the area.
+// Footprints that slide by one element, as runs of elements down its columns (Urbach and Wilkinson's chords). Each
+// invocation loads one column of the array, and reduces it as each kind of column of the footprint would, for BLOCK
+// rows of results. Its neighbours take what they need from workgroup memory. So the cost follows the width, not the
+// area.
 {# Inputs:
    layers           a `Layer` for each shape that the footprint has in the last two axes
    block, channels  as in window/common/column_strip.wgsl, which takes more
    axes             as in window/common/reduction.wgsl, which takes more
 #}
 #include "window/common/reduction.wgsl"
-#set fetched = layers | map(attribute="cells") | list
+#set fetched = layers | map(attribute="elements") | list
 #include "window/common/column_strip.wgsl"
 #set outer = axes | length - 2
 
@@ -22,7 +23,7 @@ fn column_at(place: Place, {% for i in range(outer) %}offset{{ i }}: i32, {% end
 #for i in range(outer) | reverse
     let at{{ i }} = straight(p.axes[{{ i }}].reach.start, rest{{ " %% p.axes[%d].count" % i if i }}) + offset{{ i }};
     rest /= p.axes[{{ i }}].count;
-    plane += cell{{ i }}(at{{ i }}) * planes;
+    plane += element{{ i }}(at{{ i }}) * planes;
     planes *= p.axes[{{ i }}].reach.size;
     inside = inside{{ " && is_inside%d(at%d)" % (i, i) if axes[i].border in ("skip", "constant") }};
 #endfor
@@ -43,9 +44,9 @@ fn invoke(group: u32, member: u32) {
 #for layer in layers
     {
     #for offsets in layer.planes
-        let column{{ loop.index0 }} = fetch{{ layer.cells }}(column_at(place, {{ offsets | join(", ") }}), top + {{ layer.top }});
+        let column{{ loop.index0 }} = fetch{{ layer.elements }}(column_at(place, {{ offsets | join(", ") }}), top + {{ layer.top }});
     #endfor
-    #for i in range(layer.cells)
+    #for i in range(layer.elements)
         let v{{ i }} = {{ "combine(" * (layer.planes | length - 1) }}column0[{{ i }}]
             {%- for k in range(1, layer.planes | length) %}, column{{ k }}[{{ i }}]){% endfor %};
     #endfor

@@ -1,4 +1,4 @@
-// Boxes and separable weights that slide by one cell along the last two axes, in one pass. A workgroup takes a strip
+// Boxes and separable weights that slide by one element along the last two axes, in one pass. A workgroup takes a strip
 // of columns and moves down it BLOCK rows a trip:
 //   down     each invocation reduces one column in registers, carrying the rows that trips share
 //   across   each reduces BLOCK outputs of one row, from workgroup memory
@@ -28,14 +28,14 @@ struct KernelParams {
     @align(16) strips: Strips,
 }
 
-#macro cell_of_block(i)
+#macro element_of_block(i)
 c[{{ i }}]
 #endmacro
 
-{# `name` reduces windows of `n` cells that lie `apart`. #}
+{# `name` reduces windows of `n` elements that lie `apart`. #}
 #macro slider(name, n, apart)
 fn {{ name }}(c: array<Acc, {{ block + (n - 1) * apart }}>) -> array<Acc, BLOCK> {
-    #call(j, value) windows(cell_of_block, block, n, apart)
+    #call(j, value) windows(element_of_block, block, n, apart)
     let window{{ j }} = {{ value }};
     #endcall
     return array({% for j in range(block) %}window{{ j }}, {% endfor %});
@@ -51,11 +51,11 @@ fn {{ name }}(c: array<Acc, {{ block + (n - 1) * apart }}>) -> array<Acc, BLOCK>
 }
 #endmacro
 
-{# `<name>_cells(source, n)` gives the cells that piece `n` starts on. Those of the next piece hold the rest. #}
+{# `<name>_elements(source, n)` gives the elements that piece `n` starts on. Those of the next piece hold the rest. #}
 #macro long_weights(name, source_type, apart)
     #set length = block * apart
     #set stride = (block * reducer.weight.words + 3) // 4
-    #set cells
+    #set elements
 array({% for i in range(block + (block - 1) * apart) %}{{ "own" if i < length else "next" }}[{{ i % length }}], {% endfor %})
     #endset
 {{ weigher("weigh_all_" ~ name, block, block, apart, true) }}
@@ -67,20 +67,20 @@ fn {{ name }}_weights(piece: u32) -> array<Weight, BLOCK> {
 
 fn {{ name }}(source: {{ source_type }}) -> array<Acc, BLOCK> {
     var sums = no_sums();
-    var own = {{ name }}_cells(source, 0u);
+    var own = {{ name }}_elements(source, 0u);
     #for j in range(block) if bounded
     sums.least = lower(sums.least, own[{{ j }}]);
     sums.most = higher(sums.most, own[{{ j }}]);
     #endfor
     let pieces = p.kernel.{{ name }}_pieces;
     for (var piece = 0u; piece < pieces; piece++) {
-        let next = {{ name }}_cells(source, piece + 1u);
-        sums = weigh_all_{{ name }}(sums, {{ cells | trim }}, {{ name }}_weights(piece), 0u);
+        let next = {{ name }}_elements(source, piece + 1u);
+        sums = weigh_all_{{ name }}(sums, {{ elements | trim }}, {{ name }}_weights(piece), 0u);
         own = next;
     }
     if p.kernel.{{ name }}_used != 0u {
-        let next = {{ name }}_cells(source, pieces + 1u);
-        sums = weigh_some_{{ name }}(sums, {{ cells | trim }}, {{ name }}_weights(pieces), p.kernel.{{ name }}_used);
+        let next = {{ name }}_elements(source, pieces + 1u);
+        sums = weigh_some_{{ name }}(sums, {{ elements | trim }}, {{ name }}_weights(pieces), p.kernel.{{ name }}_used);
     }
     return finish_{{ name }}(sums);
 }
@@ -95,12 +95,12 @@ fn staged_block(row: u32, block: u32) -> array<Acc, BLOCK> { return staged[min(r
 #if not tall
 struct Down { column: Column, top: i32 }
 
-fn down_cells(source: Down, piece: u32) -> array<Acc, BLOCK> { return fetch{{ block }}(source.column, source.top + i32(piece * BLOCK)); }
+fn down_elements(source: Down, piece: u32) -> array<Acc, BLOCK> { return fetch{{ block }}(source.column, source.top + i32(piece * BLOCK)); }
 #endif
 #if not wide
 struct Across { row: u32, block: u32 }
 
-fn across_cells(source: Across, piece: u32) -> array<Acc, {{ block * channels }}> {
+fn across_elements(source: Across, piece: u32) -> array<Acc, {{ block * channels }}> {
     #for c in range(channels)
     let block{{ c }} = staged_block(source.row, source.block + piece * CHANNELS + {{ c }}u);
     #endfor
@@ -134,11 +134,11 @@ fn invoke(group: u32, member: u32) {
     for (var top = strip.first_row; top < strip.stop_row; top += BLOCK) {
 #if tall
         let fresh = fetch{{ block }}(column, first + i32(top) + {{ tall - 1 }});
-        let cells = array({% for i in range(tall - 1) %}carried[{{ i }}], {% endfor %}{% for i in range(block) %}fresh[{{ i }}], {% endfor %});
+        let elements = array({% for i in range(tall - 1) %}carried[{{ i }}], {% endfor %}{% for i in range(block) %}fresh[{{ i }}], {% endfor %});
     #if tall > 1
-        carried = array({% for i in range(tall - 1) %}cells[{{ block + i }}], {% endfor %});
+        carried = array({% for i in range(tall - 1) %}elements[{{ block + i }}], {% endfor %});
     #endif
-        stage(member, down(cells));
+        stage(member, down(elements));
 #else
         stage(member, down(Down(column, first + i32(top))));
 #endif

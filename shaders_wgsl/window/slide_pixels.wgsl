@@ -1,6 +1,7 @@
-// Boxes that slide by one cell over pixels of many channels, in one pass. A workgroup takes a tile of pixels, and LANES
-// words of the channels of each. Each invocation reduces one word down a column, for all the rows of the tile. Then, TRIP
-// rows at a time, each reduces one word across BLOCK pixels of a row, from workgroup memory, and stores the results.
+// Boxes that slide by one element over pixels of many channels, in one pass. A workgroup takes a tile of pixels, and
+// LANES words of the channels of each. Each invocation reduces one word down a column, for all the rows of the tile.
+// Then, TRIP rows at a time, each reduces one word across BLOCK pixels of a row, from workgroup memory, and stores the
+// results.
 {# Inputs:
    tall, wide            the sides of the window
    height, trip          the rows of a tile, and of one trip through workgroup memory
@@ -13,8 +14,8 @@
 #include "window/common/reduction.wgsl"
 #from "window/common/sliding.wgsl" import windows, stowing with context
 #set y, x, z = axes | length - 3, axes | length - 2, axes | length - 1
-#set cells = reads[0]
-#set parts = cells * held // 4
+#set elements = reads[0]
+#set parts = elements * held // 4
 #set constant = "constant" in axes | map(attribute="border")
 
 struct KernelParams {
@@ -28,9 +29,9 @@ const BLOCK = {{ block }}u;
 const BLOCKS = {{ blocks }}u;
 const COLUMNS = {{ block * blocks + wide - 1 }}u;  // that a tile loads
 const LANES = {{ lanes }}u;
-const CELLS = {{ cells }}u;  // of a word
+const ELEMENTS = {{ elements }}u;  // of a word
 
-// The accumulators of a word's cells take `parts` words. An odd number of columns starts rows in different banks.
+// The accumulators of a word's elements take `parts` words. An odd number of columns starts rows in different banks.
 var<workgroup> staged: array<array<array<u32, (COLUMNS | 1u) * LANES>, TRIP>, {{ parts }}>;
 
 // Where a tile starts, or the rows of one of its trips.
@@ -47,18 +48,18 @@ fn down(tile: Tile, member: u32) -> array<u32, {{ parts * height }}> {
     }
 #endif
     let rows = p.axes[{{ y }}];
-    let channel = min(tile.channel + member % LANES * CELLS, p.axes[{{ z }}].count - CELLS);
-    let base = i32(tile.image) * rows.reach.size * rows.stride + cell{{ x }}(at) * p.axes[{{ x }}].stride + i32(channel);
+    let channel = min(tile.channel + member % LANES * ELEMENTS, p.axes[{{ z }}].count - ELEMENTS);
+    let base = i32(tile.image) * rows.reach.size * rows.stride + element{{ x }}(at) * p.axes[{{ x }}].stride + i32(channel);
     let top = rows.reach.start.base + i32(tile.row);
     let column_inside = {{ "is_inside%d(at)" % x if constant and axes[x].border in ("skip", "constant") else "true" }};
 #for i in range(height + tall - 1)
-    let cells{{ i }} = gather(base, cell{{ y }}(top + {{ i }}) * (rows.stride >> {{ cells // 2 }}u));
+    let elements{{ i }} = load_run(base, element{{ y }}(top + {{ i }}) * (rows.stride >> {{ elements // 2 }}u));
     let inside{{ i }} = column_inside{{ " && is_inside%d(top + %d)" % (y, i) if axes[y].border in ("skip", "constant") }};
 #endfor
     var words = array<u32, {{ parts * height }}>();
-#for e in range(cells)
+#for e in range(elements)
     #macro row(i)
-select_acc(outside(), cells{{ i }}[{{ e }}], inside{{ i }})
+select_acc(outside(), elements{{ i }}[{{ e }}], inside{{ i }})
     #endmacro
     {
     #call(j, value) windows(row, height, tall, 1)
@@ -73,7 +74,7 @@ fn across(tile: Tile, member: u32) {
     let lane = member % LANES;
     let row = member / LANES % TRIP;
     let first = member / (LANES * TRIP) * BLOCK;
-    let channel = tile.channel + lane * CELLS;
+    let channel = tile.channel + lane * ELEMENTS;
     let column = tile.column + first;
     let width = p.axes[{{ x }}].count;
     if tile.row + row >= p.axes[{{ y }}].count || column >= width || channel >= p.axes[{{ z }}].count { return; }
@@ -82,25 +83,25 @@ fn across(tile: Tile, member: u32) {
     let word{{ i }}_{{ part }} = staged[{{ part }}][row][(first + {{ i }}u) * LANES + lane];
     #endfor
 #endfor
-    var results: array<array<Acc, CELLS>, BLOCK>;
-#for e in range(cells)
-    #macro staged_cell(i)
+    var results: array<array<Acc, ELEMENTS>, BLOCK>;
+#for e in range(elements)
+    #macro staged_element(i)
 unstowed(word{{ i }}_{{ e * held // 4 }}, {{ e % (4 // held) }}u)
     #endmacro
     {
-    #call(j, value) windows(staged_cell, block, wide, 1)
+    #call(j, value) windows(staged_element, block, wide, 1)
         results[{{ j }}][{{ e }}] = {{ value }};
     #endcall
     }
 #endfor
     let whole = as_divisor({% if divisor %}U64({{ divisor }}u, 0u){% else %}p.divisor{% endif %});
-    let divisor = {{ "times(whole, count_cells%d(tile.row + row))" % y if axes[y].counted else "whole" }};
+    let divisor = {{ "times(whole, count_elements%d(tile.row + row))" % y if axes[y].counted else "whole" }};
     let pitch = p.axes[{{ z }}].count;
     let start = ((tile.image * p.axes[{{ y }}].count + tile.row + row) * width + column) * pitch + channel;
 #for j in range(block)
     if column + {{ j }}u < width {
-        let own = {{ "times(divisor, count_cells%d(column + %du))" % (x, j) if axes[x].counted else "divisor" }};
-        scatter(start + {{ j }}u * pitch, results[{{ j }}], array({{ "own, " * cells }}), CELLS);
+        let own = {{ "times(divisor, count_elements%d(column + %du))" % (x, j) if axes[x].counted else "divisor" }};
+        store_run(start + {{ j }}u * pitch, results[{{ j }}], array({{ "own, " * elements }}), ELEMENTS);
     }
 #endfor
 }
@@ -112,7 +113,7 @@ fn invoke(group: u32, member: u32) {
     let place{{ i }} = rest % p.axes[{{ i }}].items;
     rest /= p.axes[{{ i }}].items;
 #endfor
-    let tile = Tile(rest, place{{ y }} * HEIGHT, place{{ x }} * BLOCK * BLOCKS, place{{ z }} * LANES * CELLS);
+    let tile = Tile(rest, place{{ y }} * HEIGHT, place{{ x }} * BLOCK * BLOCKS, place{{ z }} * LANES * ELEMENTS);
     var words: array<u32, {{ parts * height }}>;
     if member < COLUMNS * LANES { words = down(tile, member); }
     for (var top = tile.row; top < min(tile.row + p.kernel.rows, p.axes[{{ y }}].count); top += TRIP) {

@@ -1,7 +1,7 @@
-// Far more outputs than cells, as in the gradient of a global, adaptive or widely strided pool.
-// The stack of planes is cut into equal parts. A workgroup takes the same stretch of the flat output in each part, so it
-// works out once where the windows lie. It has two steps:
-//   stage   each invocation reduces the outer axes, for one row of outputs and one column of cells
+// Far more outputs than elements, as in the gradient of a global, adaptive or widely strided pool.
+// The stack of planes is cut into equal parts. A workgroup takes the same stretch of the flat output in each part, so
+// it works out once where the windows lie. It has two steps:
+//   stage   each invocation reduces the outer axes, for one row of outputs and one column of elements
 //   store   each reduces the last axis, for one aligned vector that may hold the ends of several rows
 {# Inputs:
    parts         how many there are
@@ -16,7 +16,7 @@
 #set run = writes[0]
 
 struct KernelParams {
-    part_cells: i32,
+    part_elements: i32,
     part_outputs: u32,
     outputs: u32,  // in all
 }
@@ -26,7 +26,7 @@ const RUN = {{ run }}u;
 
 var<workgroup> staged: array<array<Acc, SLOTS>, {{ parts }}>;
 
-// Slots are numbered as cells would be if only the last axis had windows.
+// Slots are numbered as elements would be if only the last axis had windows.
 fn stage(slot: u32, place: i32) {
     var rest = slot / u32({{ x }}.reach.size);
     var base = i32(slot - rest * u32({{ x }}.reach.size));
@@ -48,7 +48,7 @@ fn stage(slot: u32, place: i32) {
 #endfor
         let at = base{% for i in outer %} + at{{ i }} * p.axes[{{ i }}].stride{% endfor %};
 #for n in range(parts)
-        var a{{ n }} = gather(at + {{ n }} * p.kernel.part_cells, 0)[0];
+        var a{{ n }} = load_run(at + {{ n }} * p.kernel.part_elements, 0)[0];
     #for i in outer
         a{{ n }} = placed(a{{ n }}, tap{{ i }}(w{{ i }}, at{{ i }}), p.axes[{{ i }}].offset_unit, p.axes[{{ i }}].offset_mask);
     #endfor
@@ -83,7 +83,7 @@ fn store(first: u32, first_slot: i32) {
     #endfor
 #endfor
         let at = first + n * p.kernel.part_outputs;
-        if at < p.kernel.outputs { scatter(at, array({% for e in range(run) %}a{{ e }}, {% endfor %}), divisors, RUN); }
+        if at < p.kernel.outputs { store_run(at, array({% for e in range(run) %}a{{ e }}, {% endfor %}), divisors, RUN); }
     }
 }
 

@@ -46,7 +46,7 @@ fn invoke(group: u32, member: u32) {
             for (var at{{ i }} = w{{ i }}.first; at{{ i }} < w{{ i }}.stop; at{{ i }}++) {
     #endfor
     #for n in range(run // reads[0])
-                let run{{ n }} = gather(base{% for i in looped %} + at{{ i }} * p.axes[{{ i }}].stride{% endfor %}, {{ n }});
+                let run{{ n }} = load_run(base{% for i in looped %} + at{{ i }} * p.axes[{{ i }}].stride{% endfor %}, {{ n }});
     #endfor
     #for e in range(run)
                 var a{{ e }} = run{{ e // reads[0] }}[{{ e % reads[0] }}];
@@ -66,7 +66,7 @@ fn invoke(group: u32, member: u32) {
             {{ "a%d = combine(a%d, %s)" % (e, e, found) if t else "var a%d = %s" % (e, found) }};
     #endfor
 #endfor
-            scatter(at, array({% for e in range(run) %}a{{ e }}, {% endfor %}), array<Divisor, {{ run }}>({{ "as_divisor(p.divisor), " * run }}), {{ run }}u);
+            store_run(at, array({% for e in range(run) %}a{{ e }}, {% endfor %}), array<Divisor, {{ run }}>({{ "as_divisor(p.divisor), " * run }}), {{ run }}u);
             at += p.axes[{{ x + 1 }}].count;
             pixel++;
             w = window{{ x }}(pixel);

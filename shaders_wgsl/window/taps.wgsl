@@ -1,6 +1,7 @@
 // Any window that has weights or a footprint, tap by tap. Each invocation computes BLOCK outputs in a line along one
 // axis, and as many such lines side by side as fill a word. A table lists the window in pieces, each of a few taps
-// along that axis. So the outputs of a line share the cells of a piece, and the shader does not depend on the window.
+// along that axis. So the outputs of a line share the elements of a piece, and the shader does not depend on the
+// window.
 {# Inputs:
    along    the number of that axis
    looped   the numbers of the axes that have windows, and of that one
@@ -15,7 +16,7 @@
 #include "window/common/reduction.wgsl"
 #set reducer = wrapped.reducer
 #from "window/common/weighing.wgsl" import sums, weigher, finisher, unpacked with context
-#from "window/common/lines.wgsl" import cells_of_line with context
+#from "window/common/lines.wgsl" import elements_of_line with context
 #set taps, sure = piece
 #set masked = "skip", "constant"
 #set header = (looped | length + 4) // 4
@@ -41,7 +42,7 @@ const BLOCK = {{ block }}u;
 const LINES = {{ lines }}u;
 
 {{ sums() }}
-// Where the first window of a line starts: its first cell along the plain axes, and its place along the others.
+// Where the first window of a line starts: its first element along the plain axes, and its place along the others.
 struct Line { base: i32, {% for i in looped %}start{{ i }}: i32, {% endfor %}}
 
 fn quad(at: u32) -> vec4<u32> { return {{ "p.kernel.table" if quads else "table" }}[at]; }
@@ -67,29 +68,29 @@ fn find_line(outer: u32, j: u32, inner: u32) -> Line {
 }
 
 #set n = block + taps - 1
-// The cells under the piece that is at `at` in the table.
+// The elements under the piece that is at `at` in the table.
 fn fetch(line: Line, at: u32) -> array<Acc, {{ n }}> {
     var base = line.base;
     var inside = true;
 #for i in looped
     let place{{ i }} = line.start{{ i }} + i32(quad(at + {{ loop.index // 4 }}u)[{{ loop.index % 4 }}]);
     #if i != along
-    base += cell{{ i }}(place{{ i }}) * p.axes[{{ i }}].stride;
+    base += element{{ i }}(place{{ i }}) * p.axes[{{ i }}].stride;
     inside = inside{{ " && is_inside%d(place%d)" % (i, i) if axes[i].border in masked }};
     #endif
 #endfor
     let top = place{{ along }};
     let stride = {{ "p.axes[%d].stride" % along if along < axes | length - 1 else 1 }};
-{{ cells_of_line(along, n, block > 1) -}}
+{{ elements_of_line(along, n, block > 1) -}}
 }
 
 {{ finisher("finished", 1) }}
 {{ weigher("add_taps", taps, sure) }}
 fn add_piece(sums: Sums, line: Line, number: u32) -> Sums {
     let at = number * {{ stride }}u;
-    let cells = fetch(line, at);
+    let elements = fetch(line, at);
     let weights = array({% for t in range(taps) %}{{ unpacked("quad(at + " ~ header ~ "u + %du)", t) }}, {% endfor %});
-    return add_taps(sums, cells, weights, quad(at).x >> {{ sure % 32 }}u);
+    return add_taps(sums, elements, weights, quad(at).x >> {{ sure % 32 }}u);
 }
 
 fn invoke(group: u32, member: u32) {
@@ -135,14 +136,14 @@ fn invoke(group: u32, member: u32) {
 #if along == axes | length - 1
     #for run in range(block) | batch(writes[0])
     if j + {{ run[0] }}u < count {
-        scatter(at + {{ run[0] }}u, array({% for i in run %}results0[{{ i }}], {% endfor %}), divisors, count - j - {{ run[0] }}u);
+        store_run(at + {{ run[0] }}u, array({% for i in run %}results0[{{ i }}], {% endfor %}), divisors, count - j - {{ run[0] }}u);
     }
     #endfor
 #else
     #for i in range(block)
     if j + {{ i }}u < count {
         let run = array({% for e in range(lines) %}results{{ e }}[{{ i }}], {% endfor %});
-        scatter(at + {{ i }}u * p.kernel.inner, run, divisors, p.kernel.inner - column);
+        store_run(at + {{ i }}u * p.kernel.inner, run, divisors, p.kernel.inner - column);
     }
     #endfor
 #endif

@@ -1,7 +1,7 @@
 // Small windows, with no loops. Each invocation computes a tile of outputs in registers, one axis
-// at a time from the innermost, so a cell is loaded once however many of the tile's windows hold it.
+// at a time from the innermost, so an element is loaded once however many of the tile's windows hold it.
 {# Inputs:
-   tiles                for each axis, the cells and windows of a tile, as a `TileAxis`
+   tiles                for each axis, the elements and windows of a tile, as a `TileAxis`
    divisor              if not 0, it takes the place of the parameter
    axes, reads, writes  as in window/common/reduction.wgsl, which takes more
 #}
@@ -12,7 +12,7 @@
 struct KernelParams { items: u32 }  // tiles
 
 #for i in range(rank)
-var<private> corner{{ i }}: i32;  // the first cell that the tile reads
+var<private> corner{{ i }}: i32;  // the first element that the tile reads
 #endfor
 
 #for i in range(rank) | reverse
@@ -21,13 +21,13 @@ var<private> corner{{ i }}: i32;  // the first cell that the tile reads
     #set masked = axes[i].border in ("skip", "constant")
 fn reduce{{ i }}(base: i32, inside: bool) -> array<Acc, {{ tile.outputs * inner }}> {
     #if loop.first and (masked or tile.swaps)
-        #for chunk in tile.cells | map("floordiv", reads[0]) | unique
-    let run{{ chunk }} = gather(base + corner{{ i }}, {{ chunk }});
+        #for chunk in tile.elements | map("floordiv", reads[0]) | unique
+    let run{{ chunk }} = load_run(base + corner{{ i }}, {{ chunk }});
         #endfor
     #endif
-    #for c in tile.cells
+    #for c in tile.elements
         #if i < rank - 1 or not (masked or tile.swaps)
-    let cell_{{ c }} = {% if c in tile.checked %}cell{{ i }}{% endif %}(corner{{ i }} + {{ c }});
+    let element_{{ c }} = {% if c in tile.checked %}element{{ i }}{% endif %}(corner{{ i }} + {{ c }});
         #endif
         #if masked and c in tile.checked
     let inside{{ c }} = inside && is_inside{{ i }}(corner{{ i }} + {{ c }});
@@ -35,17 +35,17 @@ fn reduce{{ i }}(base: i32, inside: bool) -> array<Acc, {{ tile.outputs * inner 
     let inside{{ c }} = inside;
         #endif
         #if i < rank - 1
-    let c{{ c }} = reduce{{ i + 1 }}(base + cell_{{ c }} * p.axes[{{ i }}].stride, inside{{ c }});
+    let c{{ c }} = reduce{{ i + 1 }}(base + element_{{ c }} * p.axes[{{ i }}].stride, inside{{ c }});
         #elif masked
     let c{{ c }} = array(select_acc(outside(), run{{ c // reads[0] }}[{{ c % reads[0] }}], inside{{ c }}));
         #elif tile.swaps
     var x{{ c }} = run{{ c // reads[0] }}[{{ c % reads[0] }}];
-            #for cell, other, at_end, corner in tile.swaps if cell == c
+            #for element, other, at_end, corner in tile.swaps if element == c
     x{{ c }} = select_acc(x{{ c }}, run{{ other // reads[0] }}[{{ other % reads[0] }}], corner{{ i }} == {{ corner }}{% if at_end %} + p.axes[{{ i }}].reach.size{% endif %});
             #endfor
     let c{{ c }} = array(select_acc(outside(), x{{ c }}, inside));
         #else
-    let c{{ c }} = array(select_acc(outside(), gather(base + cell_{{ c }}, 0)[0], inside));
+    let c{{ c }} = array(select_acc(outside(), load_run(base + element_{{ c }}, 0)[0], inside));
         #endif
     #endfor
     return array(
@@ -68,13 +68,13 @@ fn store_row(start: u32, j: u32, row: array<Acc, {{ row }}>, divisor: Divisor) {
         let divisors = array<Divisor, {{ writes[0] }}>(
     #for e in run
         #if axes[last].counted
-            times(divisor, count_cells{{ last }}((j + {{ e }}u) / {{ tiles[last].channels }}u)),
+            times(divisor, count_elements{{ last }}((j + {{ e }}u) / {{ tiles[last].channels }}u)),
         #else
             divisor,
         #endif
     #endfor
         );
-        scatter(start + j + {{ run[0] }}u, array({% for e in run %}row[{{ e }}], {% endfor %}), divisors, count - j - {{ run[0] }}u);
+        store_run(start + j + {{ run[0] }}u, array({% for e in run %}row[{{ e }}], {% endfor %}), divisors, count - j - {{ run[0] }}u);
     }
 #endfor
 }
@@ -98,7 +98,7 @@ fn invoke(group: u32, member: u32) {
     #for d in place
         start = (start + j{{ loop.index0 }} + {{ d }}u) * p.axes[{{ loop.index }}].count;
         #if axes[loop.index0].counted
-        divisor = times(divisor, count_cells{{ loop.index0 }}(j{{ loop.index0 }} + {{ d }}u));
+        divisor = times(divisor, count_elements{{ loop.index0 }}(j{{ loop.index0 }} + {{ d }}u));
         #endif
     #endfor
         store_row(start, j{{ last }}, array({% for e in range(row) %}tile[{{ first + e }}], {% endfor %}), divisor);

@@ -30,7 +30,7 @@ KNOWN = {
     "we take a mode for each axis of a footprint or of weights, where they expect an error": (
         r"test_(correlate_mode_sequence|minimum_filter07|maximum_filter07|rank08)\[numpy\]"
     ),
-    "we stop a sum of cell and height at the dtype's end, where they expect the byte of a bool to wrap": (
+    "we stop a sum of element and height at the dtype's end, where they expect the byte of a bool to wrap": (
         r"test_(white|black)_tophat03\[numpy\]"
     ),
     "we filter float16, where they expect an error": r"test_gaussian_filter_float16\[numpy\]",

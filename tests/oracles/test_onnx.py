@@ -104,7 +104,7 @@ def test_onnxruntime_agrees(call):
     assume("Max" in op_type or np.abs(x).max() < 1e30)
     avoid_bugs_of_same_padding(x.shape[2:], options)
     ours, theirs = run(call), call(onnxruntime)
-    # No defined result: dilation can leave a window with no cell.
+    # No defined result: dilation can leave a window with no element.
     filled = ~np.isnan(ours[0]) if len(ours) == 1 else ours[1] >= 0
     tolerance = 0 if "Max" in op_type else 1e-4
     for got, want in zip(ours, theirs, strict=True):
@@ -169,7 +169,7 @@ IMAGE, CORNERS, BYTES = np.ones((1, 1, 4, 4), np.float32), np.float32([[0, 0, 2,
         ("QLinearGlobalAveragePool", [BYTES, 1, 0, 0, 0], {}, "y_scale must be above 0"),
         ("QLinearGlobalAveragePool", [BYTES, 1, 0.5, 1, 0], {}, "x_zero_point must be one integer"),
         ("QLinearGlobalAveragePool", [BYTES, 1, 0, 1, -1], {}, "uint8 cannot hold"),
-        ("QLinearAveragePool", [BYTES, 1, 0, 1], {"kernel_shape": [2], "pads": [2, 0]}, "holds no cell"),
+        ("QLinearAveragePool", [BYTES, 1, 0, 1], {"kernel_shape": [2], "pads": [2, 0]}, "holds no element"),
     ],
 )
 def test_bad_regions_and_quantisation_are_refused(op_type, inputs, attributes, message):

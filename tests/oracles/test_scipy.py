@@ -154,7 +154,7 @@ def test_scipy_agrees_on_finite_data(name):
     def agrees(call):
         x, options = call.args[0], call.kwargs
         scale = float(np.abs(x.astype(np.float64)).max())
-        # scipy's running sum keeps a residue of huge cells.
+        # scipy's running sum keeps a residue of huge elements.
         assume("uniform" not in name or scale < 1e30)
         if "median" in name or "footprint" in options:
             # Upstream bug: its kernels that are not separable misplace borders longer than the axis.

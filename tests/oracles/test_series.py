@@ -29,7 +29,7 @@ class Case(NamedTuple):
 @st.composite
 def cases(draw, ops, least_count):
     rng, op = np.random.default_rng(draw(st.integers(0, 9999))), draw(st.sampled_from(ops))
-    # Hypothesis would spend most of so few examples on series and windows of one cell.
+    # Hypothesis would spend most of so few examples on series and windows of one element.
     x = rng.normal(0, 40, rng.integers(1, (4, 70))).astype(rng.choice(["f4", "f8", "f4", "f8", "i4"]))
     if spiked := draw(st.booleans()):
         x[:, rng.integers(x.shape[1])] = 2e9
@@ -44,19 +44,19 @@ def cases(draw, ops, least_count):
 def assert_agrees(case, got, theirs, center=False):
     assert got.dtype == (case.x.dtype if case.x.dtype.kind == "f" else np.float64)
     tolerance = 1e-10 if got.itemsize == 8 else 1e-4 if case.op in ("var", "std") else 1e-5
-    # A running sum carries the rounding of every cell that has passed through it, and a root magnifies that near 0.
+    # A running sum carries the rounding of every element that has passed through it, and a root magnifies that near 0.
     slack = {"var": 1e4, "std": 1e4 if got.itemsize == 8 else 1e2}.get(case.op, 1e2) * tolerance
     differs = ~np.isclose(got, theirs, tolerance, slack, equal_nan=True)
     runs_a_sum = case.op in ("sum", "mean", "var", "std")
     assert runs_a_sum or not differs.any()
     for row, at in np.argwhere(differs):
         start = at - (case.window // 2 if center else case.window - 1)
-        cells = case.x[row, max(start, 0) : start + case.window].astype(np.float64)
-        cells = cells[~np.isnan(cells)]
-        assert len(cells) >= (case.window if case.min_count is None else case.min_count)
+        elements = case.x[row, max(start, 0) : start + case.window].astype(np.float64)
+        elements = elements[~np.isnan(elements)]
+        assert len(elements) >= (case.window if case.min_count is None else case.min_count)
         assert case.spiked or case.op == "std", "only a spike or a root makes a peer drift this far"
-        want = getattr(np, case.op)(cells, **case.options)
-        scale = want if case.op in ("var", "std") else getattr(np, case.op)(np.abs(cells))
+        want = getattr(np, case.op)(elements, **case.options)
+        scale = want if case.op in ("var", "std") else getattr(np, case.op)(np.abs(elements))
         assert abs(got[row, at] - want) <= tolerance * scale
 
 
@@ -82,7 +82,7 @@ def test_rolling_is_bottlenecks(module, count):
         x = case.x.astype(np.float64) if case.x.dtype.kind == "f" else case.x
         theirs = getattr(bottleneck, f"move_{case.op}")(x, case.window, case.min_count, **case.options)
         if case.options.get("ddof"):
-            # The deviation of a single cell is 0 / 0, which a sum that has drifted turns into an infinity.
+            # The deviation of a single element is 0 / 0, which a sum that has drifted turns into an infinity.
             theirs[bottleneck.move_sum(1.0 * ~np.isnan(x), case.window, 1) == 1] = np.nan
         got = module.rolling(case.x, case.op, case.window, min_count=case.min_count, **case.options)
         assert_agrees(case, got, theirs)

@@ -44,7 +44,7 @@ def test_fractional_pools_agree(name):
     @examples(16)
     @given(calls(name, dtypes=["float32", "float16", "bfloat16", "float64"], layouts=False, max_cells=1000))
     def agrees(call):
-        # Upstream bug: where 16 bits cannot count the cells of an axis, a window can start beyond its end.
+        # Upstream bug: where 16 bits cannot count the elements of an axis, a window can start beyond its end.
         assume(call.args[0].itemsize > 2 or max(call.args[0].shape) < 64)
         torch.testing.assert_close(*both(call, getattr(F, name)), rtol=0, atol=0, equal_nan=True)
 

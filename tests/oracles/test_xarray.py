@@ -27,8 +27,8 @@ def together(x, axes):
     return moved.reshape(*moved.shape[: -len(axes)], -1)
 
 
-def commonest(cells):
-    values, counts = np.unique(cells[~np.isnan(cells)], return_counts=True)
+def commonest(elements):
+    values, counts = np.unique(elements[~np.isnan(elements)], return_counts=True)
     return values[counts.argmax()] if counts.size else np.nan
 
 
@@ -42,16 +42,16 @@ def xarray_reduces_each_window_with_numpy():
 
 def cube(shape, dtype, seed=0):
     rng = np.random.default_rng(seed)
-    cells = rng.integers(0 if np.dtype(dtype).kind == "u" else -9, 10, shape).astype(dtype)
-    if cells.dtype.kind == "f":
-        cells = np.where(rng.random(shape) < rng.choice([0.05, 0.6]), np.nan, cells / 4)
+    elements = rng.integers(0 if np.dtype(dtype).kind == "u" else -9, 10, shape).astype(dtype)
+    if elements.dtype.kind == "f":
+        elements = np.where(rng.random(shape) < rng.choice([0.05, 0.6]), np.nan, elements / 4)
     coords = {
         "t": ("t", np.datetime64("2020-01-01", "ns") + np.arange(shape[0]) * np.timedelta64(6, "h"), {"axis": "T"}),
         "y": ("y", np.arange(shape[1]) * -30, {"units": "m"}),
         "lat": (("y", "x"), rng.integers(0, 360, shape[1:]) / 4, {"units": "degrees_north"}),
         "height": ((), 2.0, {"units": "m"}),
     }
-    return xr.DataArray(cells, coords, ("t", "y", "x"), attrs={"units": "K"})
+    return xr.DataArray(elements, coords, ("t", "y", "x"), attrs={"units": "K"})
 
 
 @st.composite
@@ -85,7 +85,7 @@ def check(got, expected, source):
     assert got.dtype == expected.dtype and (got.chunks is None) == (source.chunks is None)
     assert [each.dtype for each in got.coords.values()] == [each.dtype for each in expected.coords.values()]
     got = got.compute(scheduler="synchronous")
-    # The cells are small multiples of a quarter, so what is left is the rounding of a few divisions.
+    # The elements are small multiples of a quarter, so what is left is the rounding of a few divisions.
     tolerance = 1e-5 if got.dtype == np.float32 else 1e-12
     np.testing.assert_allclose(got.values, expected.values, tolerance, tolerance, strict=True)
     xr.testing.assert_identical(got.copy(data=expected.values), expected)
@@ -134,8 +134,8 @@ def test_coarsen_is_xarrays(op, pair, windows, boundary, side, coord_func, data)
         return
 
     # The blocks of this release of xarray refuse `skipna`, although they document it. Its arrays take it.
-    def each_block(cells, axis):
-        return getattr(xr.DataArray(cells), op)(axis=axis, skipna=options["skipna"]).data
+    def each_block(elements, axis):
+        return getattr(xr.DataArray(elements), op)(axis=axis, skipna=options["skipna"]).data
 
     check(got, theirs.reduce(each_block, options["keep_attrs"]), source)
 

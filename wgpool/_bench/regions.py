@@ -23,7 +23,7 @@ FEW_CHANNELS, FEW_BOXES = 2, 10
 @dataclass(frozen=True)
 class Regions:
     function: str
-    sides: tuple[int, int]  # the least and the greatest of a box, in cells
+    sides: tuple[int, int]  # the least and the greatest of a box, in elements
     kwargs: dict[str, Any]
     backward: bool = False
     peer = "torchvision", "torchvision.ops"  # its name, and the module that has the function
@@ -36,7 +36,7 @@ class Regions:
         return (table, BINS), self.kwargs
 
     def describe(self, table: NDArray) -> list[str]:
-        parts = ["{} boxes of {} to {} cells".format(len(table), *self.sides), str(BINS)]
+        parts = ["{} boxes of {} to {} elements".format(len(table), *self.sides), str(BINS)]
         return parts + [f"{key}={value}" for key, value in self.kwargs.items()]
 
 
@@ -106,8 +106,8 @@ def _peers_us(bench: Bench, workload: Regions | Fractions, x: NDArray, table: ND
     fn, tensor = getattr(installed(module), workload.function), torch.from_numpy(x).cuda()
     args, kwargs = workload.arguments(torch.from_numpy(table).cuda())
 
-    def forward(cells: Any) -> Any:
-        return fn(cells, *args, **kwargs)
+    def forward(elements: Any) -> Any:
+        return fn(elements, *args, **kwargs)
 
     call = torch_gradient(forward, tensor) if workload.backward else functools.partial(forward, tensor)
     return {name: 1e6 * bench.seconds(call, torch.cuda.synchronize)}

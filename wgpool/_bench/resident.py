@@ -9,7 +9,7 @@ import numpy as np
 import wgpool
 
 from .._form import NDArray, kind_of
-from .._ir.element_types import Cell
+from .._ir.element_types import ElementType
 from . import peers
 from .timing import WARM_SECONDS, seconds_per_call
 from .workloads import FILTERS, POOLING, Workload, random
@@ -114,7 +114,7 @@ def check(workload: Workload, result: NDArray, expected: Callable[[Any], NDArray
         parts = [(np.s_[:rows], np.s_[:1], np.s_[:1]), (np.s_[-rows:], np.s_[-1:], np.s_[-1:])]  # type: ignore[list-item]
     else:
         parts = [(part, part, ...) for part in (np.s_[:1, :2], np.s_[-1:, -2:])]  # type: ignore[misc]
-    tolerance = 0 if kind_of(result.dtype) != "f" else max(2 * Cell.of(result.dtype).epsilon, 2e-5)
+    tolerance = 0 if kind_of(result.dtype) != "f" else max(2 * ElementType.of(result.dtype).epsilon, 2e-5)
     for source, ours, theirs in parts:
         if not np.allclose(result[ours].astype(float), expected(source)[theirs].astype(float), tolerance, tolerance):
             raise wgpool.WgpoolError(f"the result of {workload} is wrong")

@@ -48,17 +48,17 @@ def _cut_down(workload: Workload) -> Workload:
 
 
 def _expected(workload: Workload, x: NDArray, at: tuple[int, ...]) -> float:
-    """One cell of the result, by numpy. The reference would take minutes over a single long series."""
+    """One element of the result, by numpy. The reference would take minutes over a single long series."""
     if workload.function == "focal":
         footprint = workload.kwargs["footprint"]
         places = np.argwhere(footprint) - np.array(footprint.shape) // 2 + at
-        cells = x[tuple(places[((places >= 0) & (places < x.shape)).all(1)].T)]
+        elements = x[tuple(places[((places >= 0) & (places < x.shape)).all(1)].T)]
     else:
         _, window, axis = workload.args
-        cells = np.moveaxis(x, axis, 1)[at[1 - axis], : at[axis] + 1][-window:]
-        if len(cells) < workload.kwargs.get("min_count", window):
+        elements = np.moveaxis(x, axis, 1)[at[1 - axis], : at[axis] + 1][-window:]
+        if len(elements) < workload.kwargs.get("min_count", window):
             return np.nan
-    return float(getattr(np, workload.args[0])(cells.astype(np.float64)))
+    return float(getattr(np, workload.args[0])(elements.astype(np.float64)))
 
 
 def _check(workload: Workload, x: NDArray, result: NDArray) -> None:

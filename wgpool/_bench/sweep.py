@@ -45,10 +45,10 @@ def _network(rng: random.Random, nbytes: int) -> Workload:
     else:
         widths = ((0, 0), (0, 0), *[(rng.choice((1, 2, 3)),) * 2] * n)
         call = replace(call, function="pad", args=(widths, rng.choice(("constant", "constant", "reflect", "edge"))))
-    cells, channels = math.prod(sides) * np.dtype(dtype).itemsize, rng.choice(CHANNELS)
-    while channels > CHANNELS[0] and cells * channels > nbytes:
+    elements, channels = math.prod(sides) * np.dtype(dtype).itemsize, rng.choice(CHANNELS)
+    while channels > CHANNELS[0] and elements * channels > nbytes:
         channels //= 2
-    return replace(call, shape=(math.ceil(nbytes / (cells * channels)), channels, *sides))
+    return replace(call, shape=(math.ceil(nbytes / (elements * channels)), channels, *sides))
 
 
 def _with_channels(rng: random.Random, call: Workload) -> Workload:

@@ -58,19 +58,19 @@ def _brief(value: Any) -> str:
     if not isinstance(value, np.ndarray):
         return repr(value)
     shape = "x".join(map(str, value.shape))
-    return f"{value.sum()} cells of {shape}" if value.dtype == bool else f"{shape} {value.dtype}"
+    return f"{value.sum()} elements of {shape}" if value.dtype == bool else f"{shape} {value.dtype}"
 
 
 @functools.cache
 def _noise(dtype: str) -> NDArray:
-    rng, cells = np.random.default_rng(0), 4_000_037
+    rng, elements = np.random.default_rng(0), 4_000_037
     if kind_of(supported(dtype)) == "f":
-        return rng.standard_normal(cells, np.float32).astype(dtype)
-    return rng.integers(0, np.iinfo(dtype).max, cells, dtype)  # type: ignore[no-any-return, call-overload, unused-ignore]
+        return rng.standard_normal(elements, np.float32).astype(dtype)
+    return rng.integers(0, np.iinfo(dtype).max, elements, dtype)  # type: ignore[no-any-return, call-overload, unused-ignore]
 
 
 def random(shape: tuple[int, ...], dtype: str) -> NDArray:
-    """Noise that repeats after a prime number of cells, which is much quicker to make than fresh noise."""
+    """Noise that repeats after a prime number of elements, which is much quicker to make than fresh noise."""
     return np.resize(_noise(dtype), shape)
 
 
@@ -109,7 +109,8 @@ FILTERS = (
     Workload("volume", (512, 512, 1024), "uint16", "downsample", (2, "max")),
     Workload("volume-std", (512, 512, 1024), "uint16", "downsample", (2, "std")),
 )
-# Windows that slide by one cell, on cells of one or two bytes. Most rows are of odd width, which is the harder case.
+# Windows that slide by one element, on elements of one or two bytes. Most rows are of odd width, which is the harder
+# case.
 NARROW = (
     *(
         Workload(f"{name}-{suffix}", shape, dtype, f"ndimage.{function}_filter", (size,), target_x_floor=target)

@@ -16,7 +16,7 @@ WIDTH, GAP, CAPTION, RING = 1648, 8, 28, 6
 class Panel(NamedTuple):
     title: str
     planes: NDArray  # (3, H, W) or (H, W), from 0 to 1
-    marks: NDArray | None = None  # (H, W), true at each cell to draw a ring around
+    marks: NDArray | None = None  # (H, W), true at each element to draw a ring around
 
 
 def read(path: Path) -> NDArray:
@@ -32,7 +32,7 @@ def read(path: Path) -> NDArray:
 def _drawn(panel: Panel, size: tuple[int, int]) -> Image.Image:
     rows, columns = panel.planes.shape[-2:]
     pixels = np.rint(np.broadcast_to(panel.planes, (3, rows, columns)).clip(0, 1) * 255).astype(np.uint8)
-    # A box filter averages an image that shrinks, and leaves square cells in one that grows.
+    # A box filter averages an image that shrinks, and leaves square elements in one that grows.
     picture = Image.fromarray(pixels.transpose(1, 2, 0)).resize(size, Image.Resampling.BOX)
     if panel.marks is not None:
         pen = ImageDraw.Draw(picture)

@@ -46,7 +46,7 @@ class _DaskScheduler(Scheduler[Any]):
         return one_shape and not any(map(self.blocks, between(self.stored, targets)[2]))
 
     def blocks(self, source: Application) -> dict[int, int]:
-        """They are the chunks, or else groups of chunks that are one cell long."""
+        """They are the chunks, or else groups of chunks that are one element long."""
         if not (axes := source.global_axes) or not source.forms[0].size:
             return {}
         (edges,), shape = _edges(self.stored, source.args[:1]), source.args[0].shape
@@ -80,7 +80,7 @@ def _edges(stored: dict[Value, Any], targets: Sequence[Value]) -> list[Edges]:
     return [edges[i] for i in graph.outputs]
 
 
-def _output_at(axis: Axis, cell: int) -> int:
+def _output_at(axis: Axis, element: int) -> int:
     """An output goes with the chunk that holds the middle of its window."""
     middle = 0 if axis.count == axis.size else (axis.first + axis.last - axis.den) // 2
-    return min(max(ceil_div(cell * axis.den - middle, max(axis.num, 1)), 0), axis.count)
+    return min(max(ceil_div(element * axis.den - middle, max(axis.num, 1)), 0), axis.count)

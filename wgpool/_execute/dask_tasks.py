@@ -34,7 +34,7 @@ WHOLE_SHARE = 0.25
 SPARE_BYTES = 256 << 10
 
 
-class _Part(NamedTuple):
+class _ChunkBox(NamedTuple):
     """A box of one chunk, on its way into a tile's input."""
 
     argument: int  # of the task
@@ -48,16 +48,16 @@ class _Rims:
         self.boxes: set[Box] = set()
 
     def __call__(self, chunk: Any) -> dict[Box, NDArray]:
-        cells = unmasked(chunk)
-        return {box: cells[index(box)].copy() for box in self.boxes}
+        elements = unmasked(chunk)
+        return {box: elements[index(box)].copy() for box in self.boxes}
 
 
-class _Tile:
+class _ChunkTask:
     """What a worker is sent. It holds no device, and nothing that grows with the number of chunks."""
 
     __name__ = "wgpool"
 
-    def __init__(self, graph: bytes, box: Box, parts: list[list[_Part]], family: str) -> None:
+    def __init__(self, graph: bytes, box: Box, parts: list[list[_ChunkBox]], family: str) -> None:
         self.graph, self.box, self.parts, self.family = graph, box, parts, family
 
     def __call__(self, *arguments: Any) -> Any:
@@ -74,17 +74,17 @@ class _Tile:
         return results[0] if len(results) == 1 else results
 
 
-def _assembled(arguments: Sequence[Any], parts: Sequence[_Part], region: Region, dtype: DType) -> NDArray:
-    def cells(part: _Part) -> NDArray:
+def _assembled(arguments: Sequence[Any], parts: Sequence[_ChunkBox], region: Region, dtype: DType) -> NDArray:
+    def elements(part: _ChunkBox) -> NDArray:
         given = arguments[part.argument]
         found = given[part.box] if part.in_rims else unmasked(given)[index(part.box)]
         return turned(as_declared(found, dtype, list(map(len, part.box))), part.box)
 
     if len(parts) == 1:
-        return cells(parts[0])
+        return elements(parts[0])
     whole = np.empty(shape_of(region), dtype)
     for part in parts:
-        whole[index(part.place)] = cells(part)
+        whole[index(part.place)] = elements(part)
     return whole
 
 
@@ -104,7 +104,7 @@ def one_task_a_chunk(graph: Graph, arrays: Sequence[Any], edges: Sequence[Sequen
     for number in itertools.product(*(range(len(along)) for along in spans)):
         box = tuple(along[i] for along, i in zip(spans, number, strict=True))
         keys: dict[Any, int] = {}
-        parts: list[list[_Part]] = []
+        parts: list[list[_ChunkBox]] = []
         for n, region in enumerate(Needs(graph, [box] * len(graph.outputs)).inputs):
             parts.append([])
             pieces = list(_pieces(region, starts[n]))
@@ -116,8 +116,8 @@ def one_task_a_chunk(graph: Graph, arrays: Sequence[Any], edges: Sequence[Sequen
                 if chunk not in whole:
                     rims[n, chunk].boxes.add(own)
                 key = (names[n], *chunk) if chunk in whole else (f"halos-{name}", n, *chunk)
-                parts[n].append(_Part(keys.setdefault(key, len(keys)), own, place, chunk not in whole))
-        tasks[(name, *number)] = (_Tile(packed, box, parts, family), *keys)
+                parts[n].append(_ChunkBox(keys.setdefault(key, len(keys)), own, place, chunk not in whole))
+        tasks[(name, *number)] = (_ChunkTask(packed, box, parts, family), *keys)
     tasks |= {(f"halos-{name}", n, *chunk): (cut, (names[n], *chunk)) for (n, chunk), cut in rims.items()}
 
     chunks, forms = tuple(tuple(map(len, each)) for each in spans), graph.results

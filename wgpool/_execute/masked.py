@@ -1,4 +1,4 @@
-"""Runs a graph of cells and their mask on anything that carries both, and joins its results into masked arrays."""
+"""Runs a graph of elements and their mask on anything that carries both, and joins its results into masked arrays."""
 
 import functools
 from collections.abc import Callable, Sequence
@@ -9,9 +9,9 @@ import numpy as np
 from .._form import DType, Form, NDArray, kind_of, supported
 from .._host import (
     as_host,
-    dask_cells_and_mask,
+    dask_elements_and_mask,
     has_mask,
-    hides_cells,
+    hides_elements,
     is_dask,
     mask_of,
     unmasked,
@@ -26,7 +26,9 @@ from .storage import Resident
 from .stores import Side
 from .stream import LEAST_BYTES
 
-_NO_PLACE = "out has no mask to hide the windows with too few unmasked cells; pass a masked array, or a nodata for them"
+_NO_PLACE = (
+    "out has no mask to hide the windows with too few unmasked elements; pass a masked array, or a nodata for them"
+)
 
 
 class OutputNodata(float):
@@ -46,9 +48,9 @@ def nodata_for(options: Options, nodata: Any) -> Any:
 
 
 def with_its_mask(x: Any, options: Options, nodata: Any) -> tuple[Any, bool]:
-    """`x` converted, and whether the call is to run on its cells and their mask.
+    """`x` converted, and whether the call is to run on its elements and their mask.
 
-    What has a mask but is no masked array, such as a netCDF variable, counts as plain if no cell is masked.
+    What has a mask but is no masked array, such as a netCDF variable, counts as plain if no element is masked.
     """
     if isinstance(x, Resident):
         return x, False
@@ -64,7 +66,7 @@ def with_its_mask(x: Any, options: Options, nodata: Any) -> tuple[Any, bool]:
 
 
 def as_plain(x: Any, check: Callable[[Any], Any] = unmasked) -> Any:
-    """For a call that cannot leave out masked cells after all. One is then refused when it is read."""
+    """For a call that cannot leave out masked elements after all. One is then refused when it is read."""
     return Side(x, check, x.dtype) if _has_masked_slices(x) else check(x) if has_mask(x) else x
 
 
@@ -83,12 +85,12 @@ def _converted(x: Any, streams: bool, asked: bool) -> Any:
     form = Form.of(store.shape, supported(store.dtype, complex=True))
     if not store.is_masked or (streams and form.ndim and (asked or form.nbytes > LEAST_BYTES)):
         return store
-    cells = store[...]
-    return cells if hides_cells(cells) else np.asarray(cells)
+    elements = store[...]
+    return elements if hides_elements(elements) else np.asarray(elements)
 
 
 def _refuse_masked(x: NDArray) -> NDArray:
-    if hides_cells(x):
+    if hides_elements(x):
         raise TypeError(_NO_PLACE)
     return np.asarray(x)
 
@@ -103,7 +105,7 @@ def execute_masked(
 ) -> list[Any]:
     """`x` is what `with_its_mask` made of `given`, and `define` computes masked arrays from one without an adapter.
 
-    `plan` takes the forms of the cells and the mask. Its graph gives the results, and if asked to, then their masks.
+    `plan` takes the forms of the elements and the mask. Its graph gives the results, and if asked to, then their masks.
     """
     outs = _listed(options)
     gives_masks = all(map(has_mask, outs))
@@ -113,10 +115,10 @@ def execute_masked(
     if outs and options.several and not (isinstance(options.out, tuple | list) and len(outs) == count):
         raise ValueError(f"out must be a sequence of {count} arrays, one for each result")
 
-    def on_cpu(cells: NDArray, mask: NDArray) -> list[NDArray]:
-        is_plain = not gives_masks and _is_in_range(cells.dtype, nodata)
+    def on_cpu(elements: NDArray, mask: NDArray) -> list[NDArray]:
+        is_plain = not gives_masks and _is_in_range(elements.dtype, nodata)
         results = define(
-            np.where(mask, cells.dtype.type(nodata), cells) if is_plain else np.ma.masked_array(cells, mask)
+            np.where(mask, elements.dtype.type(nodata), elements) if is_plain else np.ma.masked_array(elements, mask)
         )
         return [*map(np.asarray, results), *(map(mask_of, results) if gives_masks else ())]
 
@@ -127,16 +129,16 @@ def execute_masked(
         return results
     if outs:
         return outs
-    if isinstance(x, Store) and not x.hid_cells:
+    if isinstance(x, Store) and not x.hid_elements:
         return results
     fill_value = nodata if nodata is not None else _own_fill_value(x)
-    return [_joined(cells, mask, fill_value) for cells, mask in zip(results, masks, strict=True)]
+    return [_joined(elements, mask, fill_value) for elements, mask in zip(results, masks, strict=True)]
 
 
 def _sides(x: Any) -> tuple[Any, Any]:
-    """The cells and the mask, each as an array of its own."""
+    """The elements and the mask, each as an array of its own."""
     if is_dask(x):
-        return dask_cells_and_mask(operand(x)[0])
+        return dask_elements_and_mask(operand(x)[0])
     if isinstance(x, Store):
         return Side(x, np.asarray, x.dtype), Side(x, mask_of, np.dtype(bool))
     supported(x.dtype, complex=True)
@@ -154,10 +156,10 @@ def _is_in_range(dtype: DType, value: Any) -> bool:
     if value is None:
         return False
     with np.errstate(all="ignore"):
-        cell = np.array(value).astype(dtype)
+        element = np.array(value).astype(dtype)
     if kind_of(dtype) in "fc":
-        return bool(np.isfinite(cell) >= np.isfinite(np.complex128(value)))
-    return bool(cell.item() == value)
+        return bool(np.isfinite(element) >= np.isfinite(np.complex128(value)))
+    return bool(element.item() == value)
 
 
 def _own_fill_value(x: Any) -> Any:
@@ -170,18 +172,18 @@ def _own_fill_value(x: Any) -> Any:
 
 
 def _default_fill_value(dtype: DType) -> Any:
-    """numpy's own for bfloat16 is a string, with which no cell can be filled. So it gets that of the other floats."""
+    """numpy's own for bfloat16 is a string, with which no element can be filled. So it gets that of the other floats."""
     return np.ma.default_fill_value(np.dtype(float) if kind_of(dtype) == "f" else dtype)
 
 
-def _joined(cells: Any, mask: Any, fill_value: Any) -> Any:
-    if not _is_in_range(cells.dtype, fill_value):
-        fill_value = _default_fill_value(cells.dtype) if cells.dtype.name == BF16.name else None
+def _joined(elements: Any, mask: Any, fill_value: Any) -> Any:
+    if not _is_in_range(elements.dtype, fill_value):
+        fill_value = _default_fill_value(elements.dtype) if elements.dtype.name == BF16.name else None
     join = functools.partial(_masked_array, fill_value=fill_value)
-    if not is_dask(cells):
-        return join(cells, mask)
-    return cells.map_blocks(join, mask, meta=join(cells._meta, mask._meta))
+    if not is_dask(elements):
+        return join(elements, mask)
+    return elements.map_blocks(join, mask, meta=join(elements._meta, mask._meta))
 
 
-def _masked_array(cells: NDArray, mask: NDArray, fill_value: Any) -> NDArray:
-    return np.ma.masked_array(cells, mask, fill_value=fill_value)
+def _masked_array(elements: NDArray, mask: NDArray, fill_value: Any) -> NDArray:
+    return np.ma.masked_array(elements, mask, fill_value=fill_value)

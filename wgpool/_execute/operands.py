@@ -43,7 +43,7 @@ def checked_outs(out: Any, results: Sequence[Form], inputs: Sequence[Any], sever
                 f"out is {found.dtype} of shape {found.shape}, but the result is {form.dtype} of {form.shape}"
             )
         if not is_writable(each):
-            raise ValueError("out is read-only, or has cells that share memory")
+            raise ValueError("out is read-only, or has elements that share memory")
         if any(overlap(each, x) for x in inputs):
             raise ValueError("out overlaps the input")
     if any(overlap(a, b) for a, b in itertools.combinations(outs, 2)):
@@ -66,7 +66,7 @@ def check_in_place(given: Any, x: Any) -> None:
             f"but this {type(given).__name__} can only be copied"
         )
     if not is_writable(x):
-        raise ValueError("x is changed in place, but is read-only or has cells that share memory")
+        raise ValueError("x is changed in place, but is read-only or has elements that share memory")
 
 
 def _is_view(x: NDArray, given: Any) -> bool:

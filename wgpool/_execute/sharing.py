@@ -1,7 +1,7 @@
 """Whether writing one array can change another.
 
 Two handles of one store need not look alike, so there are three answers. `overlap` is true where the
-arrays are known to share cells, and `distinct` where they are known not to. Often neither is.
+arrays are known to share elements, and `distinct` where they are known not to. Often neither is.
 """
 
 import mmap
@@ -15,7 +15,7 @@ import numpy as np
 from .._form import NDArray
 from .._store import Store, library_of
 from .storage import Resident
-from .temporary_file import SpareFile
+from .temporary_file import TemporaryArray
 
 # These fsspec protocols have no links, so two paths are two places.
 _OBJECT_STORES = {"s3", "gs", "abfs", "memory"}
@@ -41,11 +41,11 @@ def is_mapped(x: NDArray) -> bool:
 
 
 def _shared(a: Any, b: Any) -> bool | None:
-    """Whether `a` and `b` share cells, or None if that cannot be told."""
+    """Whether `a` and `b` share elements, or None if that cannot be told."""
     a, b = (x.source if isinstance(x, Store) else x for x in (a, b))
     if isinstance(a, Resident) and isinstance(b, Resident):
         return bool(a._storage and b._storage) and a._held.buffers[0].raw is b._held.buffers[0].raw
-    if isinstance(a, Resident | SpareFile) or isinstance(b, Resident | SpareFile):
+    if isinstance(a, Resident | TemporaryArray) or isinstance(b, Resident | TemporaryArray):
         return a is b
     if isinstance(a, np.ndarray) and isinstance(b, np.ndarray):
         return _numpy_with_numpy(a, b)
@@ -120,27 +120,27 @@ def _numpy_with_numpy(a: NDArray, b: NDArray) -> bool | None:
         return None
     if not a.size or not b.size or is_private(a) or is_private(b) or _owners(a)[-1] is _owners(b)[-1]:
         return False
-    # Two maps of one file, or of one block of shared memory, have the same cells at different addresses.
+    # Two maps of one file, or of one block of shared memory, have the same elements at different addresses.
     first, second = _mapped(a), _mapped(b)
     if not first or not second:
         return None
     return _same_file(first.path, second.path) and first.low < second.high and second.low < first.high
 
 
-def _holds_its_cells(dataset: Any) -> bool:
-    """A virtual or external dataset keeps its cells in other datasets or files."""
+def _holds_its_elements(dataset: Any) -> bool:
+    """A virtual or external dataset keeps its elements in other datasets or files."""
     return not dataset.is_virtual and not dataset.external
 
 
 def _is_in_plain_file(dataset: Any) -> bool:
-    return _holds_its_cells(dataset) and dataset.file.driver in ("sec2", "windows")
+    return _holds_its_elements(dataset) and dataset.file.driver in ("sec2", "windows")
 
 
 def _hdf5_with_hdf5(a: Any, b: Any) -> bool | None:
     # HDF5 itself recognizes a plain file that is opened twice, under whatever name.
     if a.id == b.id:
         return True
-    in_one_file = a.id.fileno == b.id.fileno and _holds_its_cells(a) and _holds_its_cells(b)
+    in_one_file = a.id.fileno == b.id.fileno and _holds_its_elements(a) and _holds_its_elements(b)
     return False if in_one_file or (_is_in_plain_file(a) and _is_in_plain_file(b)) else None
 
 

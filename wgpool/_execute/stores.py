@@ -14,7 +14,7 @@ from .._store import Store
 
 
 class Side(Store):
-    """The cells or the mask of a store of masked arrays, as a store of its own that cannot be written."""
+    """The elements or the mask of a store of masked arrays, as a store of its own that cannot be written."""
 
     def __init__(
         self, store: Store, take: Callable[[NDArray], NDArray], dtype: DType, seen: dict[str, NDArray] | None = None
@@ -44,14 +44,14 @@ def index(box: Box) -> Any:
     return *map(forward, box), ...
 
 
-def turned(cells: NDArray, box: Box) -> NDArray:
+def turned(elements: NDArray, box: Box) -> NDArray:
     """Stores cannot step backward, so mirrored runs are read forward and then turned."""
     steps: Any = (*(slice(None, None, run.step) for run in box), ...)
-    return np.asarray(cells[steps])
+    return np.asarray(elements[steps])
 
 
 def read_tile(sources: Sequence[Any], regions: Sequence[Region], forms: Sequence[Form]) -> Iterator[NDArray]:
-    """A region of each source. Cells and their mask come from one read."""
+    """A region of each source. Elements and their mask come from one read."""
     seen: dict[str, NDArray] = {}
     for source, region, form in zip(sources, regions, forms, strict=True):
         yield read(
@@ -67,8 +67,8 @@ def read(source: Any, region: Region, dtype: DType) -> NDArray:
     parts = list(pieces(region))
     if len(parts) == 1:
         return turned(unmasked(source[index(parts[0][0])]), parts[0][0])
-    # Mirrored runs lie within the others, so each stretch of cells is read just once.
-    cells, stretches = np.empty(shape, dtype), [sorted(runs, key=len, reverse=True) for runs in region]
+    # Mirrored runs lie within the others, so each stretch of elements is read just once.
+    elements, stretches = np.empty(shape, dtype), [sorted(runs, key=len, reverse=True) for runs in region]
     found: dict[Box, NDArray] = {}
     for box, place in parts:
         around = tuple(
@@ -77,8 +77,8 @@ def read(source: Any, region: Region, dtype: DType) -> NDArray:
         )
         if around not in found:
             found[around] = unmasked(source[index(around)])
-        cells[index(place)] = turned(found[around][index(relative(box, around))], box)
-    return cells
+        elements[index(place)] = turned(found[around][index(relative(box, around))], box)
+    return elements
 
 
 def relative(box: Box, around: Box) -> Box:
@@ -104,20 +104,20 @@ class Writer:
     def __init__(self, store: Any, dtype: DType) -> None:
         self._store, self._dtype, self._chunks = store, dtype, chunks_of(store, written=True)
         self._lock = threading.Lock()
-        self._waiting: dict[Box, tuple[NDArray, int]] = {}  # the cells of a chunk, and how many are still to come
+        self._waiting: dict[Box, tuple[NDArray, int]] = {}  # the elements of a chunk, and how many are still to come
         self._is_parallel = isinstance(store, Store) and store.writes_in_parallel
 
-    def write(self, box: Box, cells: NDArray) -> None:
+    def write(self, box: Box, elements: NDArray) -> None:
         if not self._chunks:
-            self._put(box, cells)
+            self._put(box, elements)
             return
         along = chunks_under(box, self._chunks, self._store.shape)
         if all((runs[0].start, runs[-1].stop) == (run.start, run.stop) for run, runs in zip(box, along, strict=True)):
-            self._put(box, cells)
+            self._put(box, elements)
             return
         for chunk in itertools.product(*along):
             shared = common(box, chunk)
-            part = cells[index(relative(shared, box))]
+            part = elements[index(relative(shared, box))]
             with self._lock:
                 whole, missing = self._waiting.pop(chunk) if chunk in self._waiting else self._start(chunk)
                 whole[index(relative(shared, chunk))] = part
@@ -127,12 +127,12 @@ class Writer:
             self._put(chunk, whole)
 
     def _start(self, chunk: Box) -> tuple[NDArray, int]:
-        cells = np.empty(list(map(len, chunk)), self._dtype)
-        return cells, cells.size
+        elements = np.empty(list(map(len, chunk)), self._dtype)
+        return elements, elements.size
 
-    def _put(self, box: Box, cells: NDArray) -> None:
+    def _put(self, box: Box, elements: NDArray) -> None:
         if self._is_parallel:
-            self._store[index(box)] = cells
+            self._store[index(box)] = elements
         else:
             with self._lock:
-                self._store[index(box)] = cells
+                self._store[index(box)] = elements

@@ -20,7 +20,7 @@ from .plans import Prepared, prepare
 from .resident import run
 from .storage import Resident
 from .stores import Writer, chunks_of, index, read_tile
-from .temporary_file import SpareFile
+from .temporary_file import TemporaryArray
 
 # Smaller arrays in stores go whole.
 LEAST_BYTES = 32 << 20
@@ -82,7 +82,7 @@ class Stream:
                     room -= form.nbytes
                     continue
                 with interrupt_deferred():
-                    stores.append(file := SpareFile(form.shape, form.dtype))
+                    stores.append(file := TemporaryArray(form.shape, form.dtype))
                     files.callback(file.close, keep=False)
             for stage in stages:
                 self._run_stage(stage, stores, advance)
@@ -101,8 +101,10 @@ class Stream:
                 prepared = prepare(graph)
                 program = prepared.program(device, family, limits)
                 inputs = [
-                    Resident._uploaded(cells, form, device, copiers)
-                    for cells, form in zip(read_tile(sources, regions, prepared.inputs), prepared.inputs, strict=True)
+                    Resident._uploaded(elements, form, device, copiers)
+                    for elements, form in zip(
+                        read_tile(sources, regions, prepared.inputs), prepared.inputs, strict=True
+                    )
                 ]
                 results = run(prepared, program, inputs)
                 del inputs

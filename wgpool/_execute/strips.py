@@ -14,7 +14,7 @@ import numpy as np
 from .._form import NDArray
 from .._gpu import transfer
 from .._gpu.device import Device
-from .._gpu.staged_transfer import Conveyor
+from .._gpu.staged_transfer import StagedTransfer
 from .._host import unmasked
 from .._ir.window import Box
 from .._program import Program
@@ -98,24 +98,22 @@ class Strips(NamedTuple):
                     result._read_into(sink)
             return []
         arrays, waiting = [Resident._allocated(device, form) for form in prepared.inputs], deque(ready)
-        conveyor = Conveyor(runtime, prepared.read_bytes, prepared.nbytes, transfer.MAX_THREADS)
-        conveyor.upload(
-            [(x.transpose(form.order), array._held) for (x, form), array in zip(pairs, arrays, strict=True)]
-        )
+        staged = StagedTransfer(runtime, prepared.read_bytes, prepared.nbytes, transfer.MAX_THREADS)
+        staged.upload([(x.transpose(form.order), array._held) for (x, form), array in zip(pairs, arrays, strict=True)])
 
         def feed() -> bool:
             if not waiting or any(
-                conveyor.arrived(array._held) < needed for array, needed in zip(arrays, waiting[0].arrived, strict=True)
+                staged.arrived(array._held) < needed for array, needed in zip(arrays, waiting[0].arrived, strict=True)
             ):
                 return False
             for result, sink in waiting.popleft().start(arrays, outs):
                 runtime.dispatcher.raise_if_bad(result._held)
                 runtime.counters.bytes_downloaded += sink.nbytes
-                conveyor.download(result._held, sink.transpose(result._form.order))
+                staged.download(result._held, sink.transpose(result._form.order))
             return True
 
         with runtime.lock:
             runtime.counters.bytes_uploaded += prepared.read_bytes
         with pages.claimed(outs):
-            conveyor.run(feed)
+            staged.run(feed)
         return []

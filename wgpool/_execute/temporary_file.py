@@ -15,11 +15,11 @@ from .._form import DType, NDArray, dense_strides
 
 # The most of the file that is read or written at once.
 MAX_SPAN_BYTES = 1 << 20
-# Moving this many bytes takes about as long as asking for them, so shorter gaps are moved along with the cells.
+# Moving this many bytes takes about as long as asking for them, so shorter gaps are moved along with the elements.
 CHEAP_BYTES = 32 << 10
 
 
-class SpareFile:
+class TemporaryArray:
     """An array that is read and written in boxes, as a Zarr array is.
 
     The file is never mapped into memory. A full disk would kill a process that writes to a map, and
@@ -46,21 +46,21 @@ class SpareFile:
 
     def __getitem__(self, box: Any) -> NDArray:
         offset, shape = self._located(box)
-        cells = np.empty(shape, self.dtype)
+        elements = np.empty(shape, self.dtype)
         with self._lock:
-            for at, span, part in self._pieces(offset, cells):
+            for at, span, part in self._pieces(offset, elements):
                 self._file.seek(at)
                 if len(data := self._file.read(span)) < span:
                     raise OSError(f"the temporary file {self.path} was cut short")
                 part[...] = np.ndarray(part.shape, self.dtype, data, strides=self._strides)
-        return cells
+        return elements
 
-    def __setitem__(self, box: Any, cells: NDArray) -> None:
+    def __setitem__(self, box: Any, elements: NDArray) -> None:
         try:
             with self._lock:
-                for at, span, part in self._pieces(self._located(box)[0], np.asarray(cells)):
+                for at, span, part in self._pieces(self._located(box)[0], np.asarray(elements)):
                     data = bytearray(span)
-                    if span > part.nbytes:  # the gaps may hold the cells of other boxes
+                    if span > part.nbytes:  # the gaps may hold the elements of other boxes
                         self._file.seek(at)
                         self._file.readinto(data)
                     np.ndarray(part.shape, self.dtype, data, strides=self._strides)[...] = part
@@ -70,7 +70,7 @@ class SpareFile:
         except OSError as error:
             error.add_note(
                 f"wgpool keeps {math.prod(self.shape) * self.dtype.itemsize:,} bytes in {os.path.dirname(self.path)} "
-                "between two passes, or because the output may share cells with the input. "
+                "between two passes, or because the output may share elements with the input. "
                 "The input is unchanged. Make room there, or set TMPDIR to another folder."
             )
             raise
@@ -82,18 +82,18 @@ class SpareFile:
         offset = sum(run.start * stride for run, stride in zip(runs, self._strides, strict=True))
         return len(self._header) + offset, [len(run) for run in runs]
 
-    def _pieces(self, offset: int, cells: NDArray) -> Iterator[tuple[int, int, NDArray]]:
-        """Halves a box until each part lies compactly in the file. Gives each one's place, span and cells."""
-        if not cells.size:
+    def _pieces(self, offset: int, elements: NDArray) -> Iterator[tuple[int, int, NDArray]]:
+        """Halves a box until each part lies compactly in the file. Gives each one's place, span and elements."""
+        if not elements.size:
             return
-        span = self.dtype.itemsize + sum((n - 1) * step for n, step in zip(cells.shape, self._strides, strict=True))
-        if span <= min(MAX_SPAN_BYTES, max(CHEAP_BYTES, 8 * cells.nbytes)):
-            yield offset, span, cells
+        span = self.dtype.itemsize + sum((n - 1) * step for n, step in zip(elements.shape, self._strides, strict=True))
+        if span <= min(MAX_SPAN_BYTES, max(CHEAP_BYTES, 8 * elements.nbytes)):
+            yield offset, span, elements
             return
-        axis = next(i for i, n in enumerate(cells.shape) if n > 1)
-        before, half = (slice(None),) * axis, cells.shape[axis] // 2
-        yield from self._pieces(offset, cells[(*before, slice(half))])
-        yield from self._pieces(offset + half * self._strides[axis], cells[(*before, slice(half, None))])
+        axis = next(i for i, n in enumerate(elements.shape) if n > 1)
+        before, half = (slice(None),) * axis, elements.shape[axis] // 2
+        yield from self._pieces(offset, elements[(*before, slice(half))])
+        yield from self._pieces(offset + half * self._strides[axis], elements[(*before, slice(half, None))])
 
     def close(self, keep: bool) -> None:
         # Every successful write was flushed, so closing can only repeat a failure that was already raised.

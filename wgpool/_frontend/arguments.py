@@ -84,6 +84,6 @@ def require_float(x: Value | Form, what: str = "the input") -> None:
         raise TypeError(f"{what} must be {FLOAT_NAMES}, not {x.dtype}")
 
 
-def fill_cell(value: Any, dtype: DType) -> bytes:
+def fill_element(value: Any, dtype: DType) -> bytes:
     with np.errstate(over="ignore", invalid="ignore"):
         return np.asarray(value).astype(dtype).tobytes()

@@ -25,7 +25,7 @@ from .._shown import Shown
 from . import textures
 from .operators import Operators
 
-# numpy's functions that need no cells, and those that would write into a download, where the change would be lost.
+# numpy's functions that need no elements, and those that would write into a download, where the change would be lost.
 _LEFT_ALONE = {np.shape, np.ndim, np.size, np.result_type, np.can_cast, np.iscomplexobj, np.isrealobj}
 _WRITERS = {np.copyto, np.put, np.putmask, np.place, np.put_along_axis, np.fill_diagonal}
 
@@ -88,7 +88,7 @@ class Array(Resident, Operators, Shown):
         return self
 
     def item(self, *index: Any) -> Any:
-        """One cell as a Python number: the only one, that at a flat index, or that at an index for each axis."""
+        """One element as a Python number: the only one, that at a flat index, or that at an index for each axis."""
         key = index[0] if len(index) == 1 else index
         if not index and self.size != 1:
             raise ValueError("can only convert an array of size 1 to a Python scalar")
@@ -96,25 +96,27 @@ class Array(Resident, Operators, Shown):
             return self.numpy().item()
         if isinstance(key, tuple) and len(key) != self.ndim:
             raise ValueError("incorrect number of indices for array")
-        cell = (
+        element = (
             self[tuple(map(operator.index, key))] if isinstance(key, tuple) else self.reshape(-1)[operator.index(key)]
         )
-        return cell.item()
+        return element.item()
 
     def __bool__(self) -> bool:
         if self.size != 1:
-            raise ValueError(f"the truth value of an Array of {self.size} cells is ambiguous; use x.any() or x.all()")
+            raise ValueError(
+                f"the truth value of an Array of {self.size} elements is ambiguous; use x.any() or x.all()"
+            )
         return bool(self.item())
 
     def __float__(self) -> float:
-        return float(self._only_cell())
+        return float(self._only_element())
 
     def __int__(self) -> int:
-        return int(self._only_cell())
+        return int(self._only_element())
 
-    def _only_cell(self) -> NDArray:
+    def _only_element(self) -> NDArray:
         if self.size != 1:
-            raise TypeError(f"an Array of {self.size} cells cannot be converted to a Python number")
+            raise TypeError(f"an Array of {self.size} elements cannot be converted to a Python number")
         return self.numpy()
 
     def __contains__(self, value: object) -> bool:
@@ -146,7 +148,7 @@ class Array(Resident, Operators, Shown):
         return function(*args, **kwargs)
 
     def reshape(self, *shape: int | Sequence[int]) -> "Array":
-        """The same cells in C order under another shape. It shares this array's memory if that is in C order."""
+        """The same elements in C order under another shape. It shares this array's memory if that is in C order."""
         with named("Array.reshape"):
             sizes = new_shape(shape, self.shape)
         return Array._of(self._device, Form.of(sizes, self.dtype), self._in_c_order()._storage)
@@ -218,8 +220,8 @@ class Array(Resident, Operators, Shown):
         raise TypeError("an Array cannot be pickled; use .numpy()")
 
     def __format__(self, spec: str) -> str:
-        """With a format such as `.2f`, an array of one cell is written as its number."""
-        return format(self._only_cell().item(), spec) if spec else str(self)
+        """With a format such as `.2f`, an array of one element is written as its number."""
+        return format(self._only_element().item(), spec) if spec else str(self)
 
     def __repr__(self) -> str:
         return f"<wgpool.Array {self.shape} {self.dtype} on {self._device.adapter.summary}>"

@@ -49,7 +49,7 @@ def fuse(fn: Callable[..., Any]) -> Callable[..., Any]:
 
     `fn` may use wgpool's functions, the operators and methods of `Array`, numpy's ufuncs, `numpy.where` and
     `numpy.clip`. It is traced once for each set of shapes, dtypes and other arguments, on stand-ins that have no
-    cells, so it cannot branch on the data. It takes any number of arrays, and returns one, or a tuple, list or dict.
+    elements, so it cannot branch on the data. It takes any number of arrays, and returns one, or a tuple, list or dict.
 
     The arrays may be numpy's, `Array`s, memory maps, Zarr arrays, HDF5 datasets or Dask arrays. The new function also
     takes the keywords in `help(wgpool)`. Its `out` is shaped like its result.

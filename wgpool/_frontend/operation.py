@@ -27,7 +27,7 @@ from .._ir.accuracy import Accuracy
 from .._ir.graph import Graph, Value
 from .._labelled import is_frame, is_labelled, unlabelled, with_labels
 from .array import Array, as_public
-from .masks import Missing, may_give_false_zeros, without_missing
+from .masks import MissingOptions, may_give_false_zeros, without_missing
 from .missing import STAND_IN, CannotLeaveOutError
 from .reducer import Reducer
 from .traced import Trace, Traced, trace_of
@@ -113,7 +113,7 @@ class Operation:
     def prepare(
         self, forms: tuple[Form, ...], args: tuple[Any, ...], kwargs: dict[str, Any], masks: bool | None = None
     ) -> Prepared:
-        """Unless `masks` is None, the forms are those of cells and a mask, and it says if the results have masks."""
+        """Unless `masks` is None, the forms are those of elements and a mask, and it says if the results have masks."""
         try:
             # Unlike a tuple of them, a pickle tells 2 from 2.0 and takes lists and arrays. It is also quicker
             # to make than any key that Python code builds from the arguments and their types.
@@ -148,7 +148,7 @@ class Operation:
         if not self.takes_masks:
             return self.call(self.translate, values, args, kwargs)
         (x,), given = values, dict(zip(self.parameters[1:], args, strict=False)) | kwargs
-        missing = Missing.of(x, given, "fill_missing" in self.parameters, gives_masks)
+        missing = MissingOptions.of(x, given, "fill_missing" in self.parameters, gives_masks)
 
         def outline(**changed: Any) -> Graph:
             return Graph.trace(lambda own: self.translate(own, *args, **kwargs | changed), x.form)

@@ -13,7 +13,7 @@ from .._form import DType, is_real, is_scalar, supported
 from .._ir.graph import Value
 from .._primitives.arg_extreme import arg_extreme
 from .._primitives.copy import indexing
-from .._primitives.copy.complex_views import parts
+from .._primitives.copy.complex_views import view_as_real
 from .._primitives.copy.nodes import Reorder, reshape, transpose
 from .._primitives.map.elementwise import apply
 from .._primitives.map.node import as_dtype, cast
@@ -50,7 +50,7 @@ def _transpose(axes: tuple[int, ...], x: Value) -> Value:
 def _part(imaginary: bool, x: Value) -> Value:
     if x.dtype.kind != "c":
         return apply("where", False, x, x.dtype.type(0)) if imaginary else transpose(x, tuple(range(x.ndim)))
-    return indexing.entry(parts(x), int(imaginary))
+    return indexing.entry(view_as_real(x), int(imaginary))
 
 
 def _updated(op: str, x: Value, other: Operand) -> Value:
@@ -103,7 +103,7 @@ def _comparison(op: str, symbol: str, mirrored: str) -> Callable[[Any, Any], Any
             return self._compute(op, function, self, other)
         if hasattr(type(other), "__array__"):
             result = getattr(other, mirrored)(self)
-            # A plain bool is not about the cells: it comes from a class that compares whole objects.
+            # A plain bool is not about the elements: it comes from a class that compares whole objects.
             if result is not NotImplemented and not isinstance(result, bool):
                 return result
         elif not isinstance(other, numbers.Number | list | tuple | range):
@@ -182,7 +182,7 @@ class Operators:
         return self._compute("index", Configured(indexing.selected, indexing.selection(key, self.shape)), self)
 
     def __setitem__(self, key: Any, value: Any) -> NoReturn:
-        raise TypeError("the cells of an Array cannot be assigned; use wgpool.where or wgpool.concatenate")
+        raise TypeError("the elements of an Array cannot be assigned; use wgpool.where or wgpool.concatenate")
 
     @property
     def T(self) -> Self:
@@ -190,7 +190,7 @@ class Operators:
         return self.transpose()
 
     def transpose(self, *axes: Axes) -> Self:
-        """A copy with the axes permuted, by default reversed. Its cells lie in memory as these do."""
+        """A copy with the axes permuted, by default reversed. Its elements lie in memory as these do."""
         with named("Array.transpose"):
             order = indexing.permutation(axes, len(self.shape))
         return self._compute("transpose", Configured(_transpose, (order,)), self)
@@ -216,7 +216,7 @@ class Operators:
         return self._compute("astype", Configured(_cast, (sink,)), self)
 
     def reshape(self, *shape: int | Sequence[int]) -> Self:
-        """The same cells in C order under another shape."""
+        """The same elements in C order under another shape."""
         with named("Array.reshape"):
             sizes = indexing.new_shape(shape, self.shape)
         return self._compute("reshape", Configured(_reshape, (sizes,)), self)
@@ -242,19 +242,19 @@ class Operators:
         return self._aggregate("std", axis, keepdims, dtype, ddof)
 
     def min(self, axis: Axes = None, *, keepdims: bool = False) -> Self:
-        """The least cell over some axes, by default all; NaN if there is one."""
+        """The least element over some axes, by default all; NaN if there is one."""
         return self._aggregate("min", axis, keepdims)
 
     def max(self, axis: Axes = None, *, keepdims: bool = False) -> Self:
-        """The greatest cell over some axes, by default all; NaN if there is one."""
+        """The greatest element over some axes, by default all; NaN if there is one."""
         return self._aggregate("max", axis, keepdims)
 
     def any(self, axis: Axes = None, *, keepdims: bool = False) -> Self:
-        """Whether any cell is not zero, over some axes or by default all."""
+        """Whether any element is not zero, over some axes or by default all."""
         return self._aggregate("any", axis, keepdims)
 
     def all(self, axis: Axes = None, *, keepdims: bool = False) -> Self:
-        """Whether no cell is zero, over some axes or by default all."""
+        """Whether no element is zero, over some axes or by default all."""
         return self._aggregate("all", axis, keepdims)
 
     def argmax(self, axis: int | None = None, *, keepdims: bool = False) -> Self:

@@ -8,7 +8,7 @@ import numpy as np
 
 from .._errors import ShaderError, named
 from .._form import is_real
-from .._ir.element_types import Cell
+from .._ir.element_types import ElementType
 from .._primitives.window.statistics import Statistic
 from .._primitives.window.user_reducer import SCALARS, Expressions, UserReducer
 from .arguments import choice, flag
@@ -23,15 +23,15 @@ _FOREIGN = re.compile(r"[^\w .,()\[\]<>=!&|^~+\-*/%]|//|/\*|\*/", re.ASCII)
 class Reducer:
     """Your own reduction, from WGSL expressions. It is an `op` wherever one is taken.
 
-    The result for a window is `finish` of the `combine` of each cell's `lift`. Kernels combine in any order and
+    The result for a window is `finish` of the `combine` of each element's `lift`. Kernels combine in any order and
     grouping, so `combine` must be commutative and associative, and `identity` must change nothing. Every expression
     may use `inf`, which is an `f32`. A window that holds a NaN gives NaN, if the result is a float.
 
     Args:
-        identity: The accumulator of no cells.
+        identity: The accumulator of no elements.
         combine: One accumulator from two, `a` and `b`.
-        lift: The accumulator of one cell, `x`.
-        finish: The result, from the accumulator `a`. It may use `count`, the window's number of cells as a `u32`.
+        lift: The accumulator of one element, `x`.
+        finish: The result, from the accumulator `a`. It may use `count`, the window's number of elements as a `u32`.
         accumulator: Its type: "f32", "u32" or "i32", a vector such as "vec2<f32>", or a mapping from up to four
             names to scalar types, which is built with `Accumulator(...)`. "f64", "u64" and "i64" need a device with
             `shader-f64` and `shader-int64`.
@@ -61,40 +61,42 @@ class Reducer:
     ) -> None:
         with named("Reducer"):
             kind, members = _accumulator(accumulator)
-            cell = members[0][1] if cell is None else choice("cell", cell, SCALARS)
-            result = cell if result is None else choice("result", result, SCALARS)
+            element = members[0][1] if cell is None else choice("cell", cell, SCALARS)
+            result = element if result is None else choice("result", result, SCALARS)
             if is_real(identity) and not isinstance(identity, bool):
                 identity = f"{kind}({identity})"
             parts = {"identity": identity, "lift": lift, "combine": combine, "finish": finish}
             texts = {part: _expression(part, text) for part, text in parts.items()}
             self._keep_dtype = flag("keep_dtype", keep_dtype)
-            types = {"cell": cell, "result": result, "accumulator": kind}
+            types = {"element": element, "result": result, "accumulator": kind}
             self._code = Expressions(**texts, **types, members=members, idempotent=flag("idempotent", idempotent))
 
     def __repr__(self) -> str:
         code = self._code
         accumulator = dict(code.members) if code.accumulator == "Accumulator" else code.accumulator
         shown = {name: getattr(code, name) for name in ("identity", "combine", "lift", "finish")}
-        shown |= {"accumulator": accumulator, "cell": code.cell, "result": code.result}
+        shown |= {"accumulator": accumulator, "cell": code.element, "result": code.result}
         shown |= {name: True for name, on in (("keep_dtype", self._keep_dtype), ("idempotent", code.idempotent)) if on}
         return f"wgpool.Reducer({', '.join(f'{name}={value!r}' for name, value in shown.items())})"
 
-    def _takes(self, source: Cell) -> bool:
-        cell = SCALARS[self._code.cell]
+    def _takes(self, source: ElementType) -> bool:
+        element = SCALARS[self._code.element]
         # numpy calls the cast from a 64-bit integer to float64 safe, though it rounds.
-        return np.can_cast(source.dtype, cell.dtype) and (source.size < 8 or source == cell)
+        return np.can_cast(source.dtype, element.dtype) and (source.size < 8 or source == element)
 
     def _statistic(self) -> Statistic:
         code = self._code
 
-        def reducer(source: Cell, sink: Cell, taps: int) -> UserReducer:
+        def reducer(source: ElementType, sink: ElementType, taps: int) -> UserReducer:
             if not self._takes(source):
                 raise TypeError(
-                    f"the Reducer's cell type {code.cell} cannot hold every {source.name}; "
-                    f"give it a wider one, or cast the input with x.astype(numpy.{SCALARS[code.cell].name})"
+                    f"the Reducer's `cell` type {code.element} cannot hold every {source.name}; "
+                    f"give it a wider one, or cast the input with x.astype(numpy.{SCALARS[code.element].name})"
                 )
             if code.uses_count and taps >> 32:
-                raise ValueError(f"a window of {taps:,} cells is above the limit of 2^32 for a Reducer that uses count")
+                raise ValueError(
+                    f"a window of {taps:,} elements is above the limit of 2^32 for a Reducer that uses count"
+                )
             return UserReducer(source, sink, code, propagates_nan=source.kind == sink.kind == "f")
 
         return Statistic(reducer, lambda source: source if self._keep_dtype else SCALARS[code.result])

@@ -49,12 +49,14 @@ def trace_of(operands: Sequence[Any]) -> Trace | None:
     return next((x._trace for x in operands if type(x) is Traced), None)
 
 
-def _needs_cells(what: str, instead: str) -> TypeError:
-    return TypeError(f"{what} needs an array's cells, but a fused function is traced before they are known; {instead}")
+def _needs_elements(what: str, instead: str) -> TypeError:
+    return TypeError(
+        f"{what} needs an array's elements, but a fused function is traced before they are known; {instead}"
+    )
 
 
 class Traced(Operators):
-    """It has a shape and a dtype, and the operators and methods of an `Array`, but no cells."""
+    """It has a shape and a dtype, and the operators and methods of an `Array`, but no elements."""
 
     __slots__ = ("_trace", "_value")
 
@@ -104,15 +106,17 @@ class Traced(Operators):
         return NUMPY_FUNCTIONS[function](*args, **kwargs)
 
     def __bool__(self) -> NoReturn:
-        raise _needs_cells("a branch", "write wgpool.where(condition, a, b), and & | ~ for `and`, `or` and `not`")
+        raise _needs_elements("a branch", "write wgpool.where(condition, a, b), and & | ~ for `and`, `or` and `not`")
 
     def _number(self) -> NoReturn:
-        raise _needs_cells("a Python number", "keep it as an array, as in x - x.mean(), or compute it before the call")
+        raise _needs_elements(
+            "a Python number", "keep it as an array, as in x - x.mean(), or compute it before the call"
+        )
 
     __float__ = __int__ = __index__ = __complex__ = item = _number
 
     def __array__(self, *args: Any, **kwargs: Any) -> NoReturn:
-        raise _needs_cells(
+        raise _needs_elements(
             "this call",
             "use wgpool's functions, or return the array and go on outside. "
             "Pass a footprint as a list, or make it inside the function",
@@ -136,7 +140,7 @@ def _traced(function: Callable[..., Value], *operands: Any) -> Traced:
 
 def _where(condition: Any, *choices: Any) -> Traced:
     if len(choices) != 2:
-        raise _needs_cells("numpy.where of one argument", "return the mask, and find its indices outside")
+        raise _needs_elements("numpy.where of one argument", "return the mask, and find its indices outside")
     return _traced(partial(elementwise.apply, "where"), condition, *choices)
 
 

@@ -17,7 +17,7 @@ _COMPUTE = 4  # wgpu.ShaderStage.COMPUTE
 Bound = tuple[Buffer, int, int]  # with an offset and a size
 
 
-class Layout:
+class BindGroupLayout:
     """Shared by all shaders with the same bindings, and so are its bind groups."""
 
     def __init__(self, gpu: Any, shader: Shader) -> None:
@@ -42,14 +42,14 @@ class Layout:
 
 class Pipeline(NamedTuple):
     raw: Any
-    layout: Layout
+    layout: BindGroupLayout
 
 
 class Pipelines:
     def __init__(self, calls: PublicCalls, counters: Counters) -> None:
         self._calls, self._gpu, self._counters = calls, calls.gpu, counters
         self._pipelines: OrderedDict[Shader, Pipeline] = OrderedDict()
-        self._layouts: dict[tuple[Any, ...], Layout] = {}
+        self._layouts: dict[tuple[Any, ...], BindGroupLayout] = {}
 
     def __len__(self) -> int:
         return len(self._pipelines)
@@ -63,7 +63,7 @@ class Pipelines:
             return pipeline
         key = shader.buffers, shader.uniform, shader.sink_format, shader.has_alias
         if key not in self._layouts:
-            self._layouts[key] = Layout(self._gpu, shader)
+            self._layouts[key] = BindGroupLayout(self._gpu, shader)
         layout = self._layouts[key]
         pipeline = self._pipelines[shader] = Pipeline(self._compile(shader, layout.raw), layout)
         while len(self._pipelines) > MAX_PIPELINES:
@@ -88,12 +88,12 @@ class BindGroups:
 
     def __init__(self, gpu: Any, counters: Counters, params_buffer: Any) -> None:
         self._gpu, self._counters, self._params_buffer = gpu, counters, params_buffer
-        self._groups: OrderedDict[tuple[Layout, tuple[Bound, ...]], Any] = OrderedDict()
+        self._groups: OrderedDict[tuple[BindGroupLayout, tuple[Bound, ...]], Any] = OrderedDict()
 
     def __len__(self) -> int:
         return len(self._groups)
 
-    def get(self, layout: Layout, bound: tuple[Bound, ...]) -> Any:
+    def get(self, layout: BindGroupLayout, bound: tuple[Bound, ...]) -> Any:
         key = layout, bound
         if group := self._groups.get(key):
             self._groups.move_to_end(key)
@@ -107,7 +107,7 @@ class BindGroups:
             self._drop(next(iter(self._groups)))
         return group
 
-    def create(self, layout: Layout, bound: tuple[Bound, ...], images: Sequence[Any] = ()) -> Any:
+    def create(self, layout: BindGroupLayout, bound: tuple[Bound, ...], images: Sequence[Any] = ()) -> Any:
         ranges = [{"buffer": buffer.raw, "offset": offset, "size": size} for buffer, offset, size in bound]
         entries = [{"binding": number, "resource": ranges[place]} for number, place in layout.places.items()]
         entries += [{"binding": number, "resource": view} for number, view in enumerate(images, 1)]
@@ -125,7 +125,7 @@ class BindGroups:
         for key in list(buffer.groups if buffer else self._groups):
             self._drop(key)
 
-    def _drop(self, key: tuple[Layout, tuple[Bound, ...]]) -> None:
+    def _drop(self, key: tuple[BindGroupLayout, tuple[Bound, ...]]) -> None:
         self._groups.pop(key, None)
         for buffer, _, _ in key[1]:
             buffer.groups.discard(key)

@@ -1,4 +1,4 @@
-"""Threads that copy cells between numpy arrays and mapped memory. numpy copies without the GIL, so they overlap.
+"""Threads that copy elements between numpy arrays and mapped memory. numpy copies without the GIL, so they overlap.
 
 They never touch a device or its lock. They are kept between calls, because starting them takes as long as a
 middling copy. They are daemons, and idle whenever no call is under way, so they do not delay an exit.
@@ -121,8 +121,8 @@ def _perform(task: _Task) -> None:
 
 def _copy(array: NDArray, offset: int, mapping: Mapping, memory: Any) -> None:
     """Holding `mapping` keeps its buffer, and so `memory`, from being freed."""
-    cells = np.frombuffer(memory, array.dtype if array.dtype.isnative else array.dtype.newbyteorder())
-    for part, flat in _paired(array, offset // array.itemsize, cells):
+    elements = np.frombuffer(memory, array.dtype if array.dtype.isnative else array.dtype.newbyteorder())
+    for part, flat in _paired(array, offset // array.itemsize, elements):
         if mapping.mode == MAP_WRITE:
             np.copyto(flat, part)
         else:
@@ -130,7 +130,7 @@ def _copy(array: NDArray, offset: int, mapping: Mapping, memory: Any) -> None:
 
 
 def _paired(array: NDArray, start: int, flat: NDArray) -> Iterator[tuple[NDArray, NDArray]]:
-    """Views of the cells of `array` from `start` on in C order, each with its part of `flat`."""
+    """Views of the elements of `array` from `start` on in C order, each with its part of `flat`."""
     if array.flags.c_contiguous or array.ndim == 1:
         yield array.reshape(-1)[start : start + flat.size], flat
         return

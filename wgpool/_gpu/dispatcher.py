@@ -15,7 +15,7 @@ from .._shaders.templates import wgsl
 from .._threads import stop_if_abandoned
 from .batch import Batch, Copy, DroppedWorkError, Standalone, Tally, is_loss, one_line
 from .buffers import Buffer, BufferPool, Storage
-from .caches import BindGroups, Bound, Layout, Pipelines
+from .caches import BindGroupLayout, BindGroups, Bound, Pipelines
 from .calls import COPY_DST, COPY_SRC, MAP_READ, STORAGE, Compute, PublicCalls
 from .counters import Counters
 from .jobs import UNFINISHED, Job, PendingCheck
@@ -60,7 +60,7 @@ class Dispatcher:
         self.pipelines = Pipelines(calls, counters)
         self.kernels: defaultdict[str, int] = defaultdict(int)  # dispatches by shader
         self.timer: Timer | None = None
-        self._checking_layout: Layout | None = None
+        self._checking_layout: BindGroupLayout | None = None
         self._flag_staging: list[Any] = []  # one buffer, if it is idle
 
     def start_tally(self) -> None:
@@ -239,7 +239,7 @@ class Dispatcher:
         return pipeline, group, self.batch.params_offset(params), b"", grid
 
     def rehearse(self, program: Program, storages: list[Storage]) -> None:
-        """Raises if wgpu would refuse a program that needs no scratch. No cell is changed."""
+        """Raises if wgpu would refuse a program that needs no scratch. No element is changed."""
         for step in program.steps:
             bound, stand_ins = [], []
             for slot, offset, size in step.dispatch.bindings:
@@ -287,7 +287,9 @@ class Dispatcher:
         (buffer,) = storage.buffers
         if buffer.raw.map_state != "unmapped":
             raise WgpoolError("the array's buffer is mapped; unmap it first")
-        self._checking_layout = self._checking_layout or Layout(self.calls.gpu, Shader("", "", ((0, False),), None))
+        self._checking_layout = self._checking_layout or BindGroupLayout(
+            self.calls.gpu, Shader("", "", ((0, False),), None)
+        )
         try:
             self.groups.create(self._checking_layout, ((buffer, 0, 4),))
         except Exception as error:

@@ -63,7 +63,7 @@ class _Lane:
         return admitted
 
 
-class Conveyor:
+class StagedTransfer:
     """The transfers of one call. If anything fails, its staging buffers are let go of, since they may be mapped."""
 
     def __init__(self, runtime: Runtime, up_bytes: int, down_bytes: int, threads: int) -> None:

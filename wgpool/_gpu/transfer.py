@@ -17,7 +17,7 @@ from .copiers import MAX_COPIERS
 from .jobs import Job
 from .recorder import Recorder, TransferEvent
 from .runtime import Runtime
-from .staged_transfer import Conveyor
+from .staged_transfer import StagedTransfer
 
 # Up to this size, the queue's own staging is quicker than mapping ours.
 SMALL_BYTES = 256 << 10
@@ -26,7 +26,7 @@ MAX_THREADS = MAX_COPIERS
 
 
 def upload(runtime: Runtime, source: NDArray, threads: int = MAX_THREADS) -> Storage:
-    """The cells of `source`, which may have any strides and byte order, in C order."""
+    """The elements of `source`, which may have any strides and byte order, in C order."""
     if not (recorder := runtime.recorder):
         return _upload(runtime, source, threads)
     with _timed(runtime, recorder, "upload", source.nbytes):
@@ -61,9 +61,9 @@ def _upload(runtime: Runtime, source: NDArray, threads: int) -> Storage:
     if runtime.shares_memory:
         direct.upload(runtime, source, storage, threads)
     else:
-        conveyor = Conveyor(runtime, nbytes, 0, threads)
-        conveyor.upload([(source, storage)])
-        conveyor.run()
+        staged = StagedTransfer(runtime, nbytes, 0, threads)
+        staged.upload([(source, storage)])
+        staged.run()
     return storage
 
 
@@ -97,9 +97,9 @@ def _download(runtime: Runtime, storage: Storage, sink: NDArray, threads: int) -
         if threads > 1 and direct.can_read(storage):
             direct.download(runtime, storage, sink, threads)
             return
-    conveyor = Conveyor(runtime, 0, nbytes, threads)
-    conveyor.download(storage, sink)
-    conveyor.run()
+    staged = StagedTransfer(runtime, 0, nbytes, threads)
+    staged.download(storage, sink)
+    staged.run()
 
 
 def _snapshot(runtime: Runtime, theirs: Storage, nbytes: int) -> Storage:

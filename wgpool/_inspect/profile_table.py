@@ -40,7 +40,7 @@ def steps(events: Sequence[Event]) -> list[tuple[str, Event]]:
     return [(f"{name} x {len(group):,}", _total(group)) for name, group in groups.items()]
 
 
-def cells(name: str, event: Event) -> tuple[str, ...]:
+def columns(name: str, event: Event) -> tuple[str, ...]:
     if not event.seconds:
         return name, "-", format_bytes(event.nbytes), "-"
     if not event.nbytes:  # a kernel on textures binds no buffer
@@ -57,9 +57,10 @@ def summary(events: Sequence[Event]) -> str:
 def text(adapter: str, clock: str, events: Sequence[Event] | None) -> str:
     if events is None:
         return f"profile on {adapter}\n  {OPEN}"
-    rows = [HEADER, *(cells(*step) for step in steps(events))]
+    rows = [HEADER, *(columns(*step) for step in steps(events))]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     lines = [
-        "  ".join(f"{cell:{side}{width}}" for cell, side, width in zip(row, ALIGN, widths, strict=True)) for row in rows
+        "  ".join(f"{entry:{side}{width}}" for entry, side, width in zip(row, ALIGN, widths, strict=True))
+        for row in rows
     ]
     return "\n  ".join([f"profile on {adapter}", *lines, summary(events), CLOCKS[clock]])

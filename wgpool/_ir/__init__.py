@@ -1,1 +1,1 @@
-"""What a call computes, as frozen values: cell types, windows, reducers and graphs. Nothing here knows a GPU."""
+"""What a call computes, as frozen values: element types, windows, reducers and graphs. Nothing here knows a GPU."""

@@ -6,7 +6,7 @@ from typing import NamedTuple
 class Accuracy(NamedTuple):
     single: float  # for a float32 result, and for one of 16 bits before its last rounding
     double: float
-    # The error is a share of the same sum over the cells' magnitudes, or else of the true result.
+    # The error is a share of the same sum over the elements' magnitudes, or else of the true result.
     of_magnitudes: bool = False
     flushed: int = 0  # so many subnormal terms may each be lost to a result that is not judged by magnitudes
     through_floats: bool = False  # whether an integer result is rounded from a float64, and so not exact

@@ -7,13 +7,13 @@ from dataclasses import dataclass, replace
 from .._program import ceil_div
 
 PERIODIC = ("wrap", "symmetric", "reflect")
-# Cells along an axis, laid end to end. A run goes backward where a border mirrors it.
+# Elements along an axis, laid end to end. A run goes backward where a border mirrors it.
 Runs = tuple[range, ...]
 
 
 @dataclass(frozen=True, slots=True)
 class Axis:
-    """`count` windows over `size` cells.
+    """`count` windows over `size` elements.
 
     Window j runs from `(j * num + first) // den` up to `(j * num + last) // den`. That one form
     holds sliding windows (den = 1), adaptive ones, the transpose of either and any tile of these.
@@ -28,9 +28,9 @@ class Axis:
     dilation: int = 1
     # Outside the array: "skip", or one of `numpy.pad`'s modes.
     border: str = "skip"
-    # A mean divides by the number of cells that the same window of this other axis holds.
+    # A mean divides by the number of elements that the same window of this other axis holds.
     counted: "Axis | None" = None
-    # A window too long for one pass is cut into `parts` outputs of `span` cells each.
+    # A window too long for one pass is cut into `parts` outputs of `span` elements each.
     parts: int = 1
     span: int = 0
     # The place of a maximum in its window is one number, with a bit field for each axis. These are the value of
@@ -38,7 +38,7 @@ class Axis:
     offset_unit: int = 0
     offset_mask: int = 0
     # A transposed axis may need the `first` and the `dilation` of the axis that it came from, to tell which tap of
-    # each window a cell is.
+    # each window an element is.
     forward_first: int | None = None
     forward_dilation: int = 1
     # One for each tap, in the type that the reducer weighs in, if the window's weights are separable.
@@ -76,7 +76,7 @@ class Axis:
     def stop(self, j: int) -> int:
         return (j * self.num + self.last) // self.den
 
-    def cells_in(self, j: int) -> int:
+    def elements_in(self, j: int) -> int:
         """How many of window j's taps are inside the array."""
         start = self.start(j)
         start = start if start >= 0 else start % self.dilation
@@ -88,13 +88,13 @@ class Axis:
 
     @property
     def extent(self) -> int:
-        """The most cells from one output's first tap to its last."""
+        """The most elements from one output's first tap to its last."""
         extent = ceil_div(self.last - self.first, self.den)
         return min(extent, self.span - self.dilation + 1) if self.span else extent
 
     @property
     def taps(self) -> int:
-        """The most cells that one output reads."""
+        """The most elements that one output reads."""
         return ceil_div(min(self.extent, self.size) if self.border == "skip" else self.extent, self.dilation)
 
     @property
@@ -113,13 +113,13 @@ class Axis:
 
     @property
     def is_plain(self) -> bool:
-        """Whether each output is the cell in its own place."""
+        """Whether each output is the element in its own place."""
         same = (self.size, self.first, self.last) == (self.count, 0, 1) and not self.weights
         return same and self.is_regular and (self.num == 1 or self.count == 1)
 
     @property
     def is_broadcast(self) -> bool:
-        """Whether several long windows each hold just the one cell that there is."""
+        """Whether several long windows each hold just the one element that there is."""
         return self.size == 1 and self.count > 1 and self.extent > 1 and self.border == "skip"
 
     @property
@@ -142,21 +142,23 @@ class Axis:
     def has_empty_window(self) -> bool:
         if self.border != "skip" or not self.count:
             return False
-        if self.last - self.first < self.den or not (self.cells_in(0) and self.cells_in(self.count - 1)):
+        if self.last - self.first < self.den or not (self.elements_in(0) and self.elements_in(self.count - 1)):
             return True
         # Only taps further apart than the axis is long can step over it. They repeat with the dilation.
         straddling = (
             min(self.count, self.dilation // math.gcd(self.dilation, self.num)) if self.dilation > self.size else 0
         )
-        return any(not self.cells_in(j) for j in range(straddling))
+        return any(not self.elements_in(j) for j in range(straddling))
 
     @property
     def constant_count(self) -> int | None:
-        """The cells that are counted for a window, if that is the same for all of them."""
+        """The elements that are counted for a window, if that is the same for all of them."""
         counted = self.counted
         if not counted:
             return 1
-        return counted.cells_in(0) if counted.count == 1 or (counted.den == 1 and not any(counted.overhang)) else None
+        return (
+            counted.elements_in(0) if counted.count == 1 or (counted.den == 1 and not any(counted.overhang)) else None
+        )
 
     def normalized(self) -> "Axis":
         """The same windows in their simplest form, so that fewer shader variants are needed."""
@@ -166,11 +168,11 @@ class Axis:
         if axis.border != "skip":
             return replace(axis, num=1)
         first = axis.first if axis.first >= 0 else axis.first % axis.dilation
-        last = first + max(0, (axis.cells_in(0) - 1) * axis.dilation + 1)
+        last = first + max(0, (axis.elements_in(0) - 1) * axis.dilation + 1)
         return replace(axis, num=1, first=first, last=last, dilation=axis.dilation if last > first + 1 else 1)
 
     def unmasked(self) -> "Axis":
-        """The same windows, but reading the cell at the edge again in place of each tap that is skipped.
+        """The same windows, but reading the element at the edge again in place of each tap that is skipped.
 
         That needs no test in the shader, and it changes nothing for a reducer that is idempotent, as a maximum is.
         """
@@ -178,7 +180,7 @@ class Axis:
         return replace(self, border="edge") if repeats else self
 
     def transposed(self, tracked: bool) -> "Axis":
-        """For each cell, the windows that hold it. A `tracked` axis knows which tap the cell is."""
+        """For each element, the windows that hold it. A `tracked` axis knows which tap the element is."""
         first, last = (self.den - edge + self.num - 1 for edge in (self.last, self.first))
         back = Axis(self.count, self.size, self.den, self.num, first, last)
         if tracked and self.offset_mask:
@@ -194,7 +196,7 @@ class Axis:
         return replace(back, forward_first=self.first, forward_dilation=self.dilation)
 
     def over(self, inner: "Axis") -> "Axis":
-        """For windows over the outputs of `inner`: windows over its cells that hold all that each of ours needs."""
+        """For windows over the outputs of `inner`: windows over its elements that hold all that each of ours needs."""
         if inner.is_plain or self.is_plain:
             return self if inner.is_plain else inner
         first = (self.first - self.den + 1) * inner.num + inner.first * self.den
@@ -202,13 +204,13 @@ class Axis:
         return Axis(inner.size, self.count, self.num * inner.num, self.den * inner.den, first, last)
 
     def hull(self, outputs: int) -> int:
-        """The most cells that so many consecutive outputs need."""
+        """The most elements that so many consecutive outputs need."""
         if outputs >= self.outputs:
             return self.size
         if outputs < self.parts:
             return min(self.size, outputs * self.span - self.dilation + 1)
-        cells = ceil_div((outputs // self.parts - 1) * self.num + self.last - self.first, self.den)
-        return min(self.size, max(cells, 1))
+        elements = ceil_div((outputs // self.parts - 1) * self.num + self.last - self.first, self.den)
+        return min(self.size, max(elements, 1))
 
     def ranges(self, step: int) -> Iterator[range]:
         """The outputs in tiles of at most `step`, each of whole windows or of parts of one."""
@@ -218,7 +220,7 @@ class Axis:
                 yield range(start, min(start + step, base + block))
 
     def cropped(self, outputs: range) -> tuple["Axis", Runs]:
-        """These outputs as an axis of their own, and the runs of our cells that make up its cells."""
+        """These outputs as an axis of their own, and the runs of our elements that make up its elements."""
         if not outputs:
             return Axis.plain(0), (range(0),)
         if len(outputs) == self.outputs:
@@ -231,7 +233,7 @@ class Axis:
             first += part * self.span * self.den
             last = max(first, min(last, first + (len(outputs) * self.span - self.dilation + 1) * self.den))
             tile = replace(self, count=1, parts=len(outputs), first=first, last=last)
-        origin, runs = self._cells_under(tile.start(0), tile.stop(tile.count - 1))
+        origin, runs = self._elements_under(tile.start(0), tile.stop(tile.count - 1))
         shift = origin * self.den
         return replace(
             tile,
@@ -242,12 +244,12 @@ class Axis:
             counted=self.counted and self.counted.cropped(outputs)[0],
         ), tuple(runs)
 
-    def cell_at(self, position: int) -> int:
-        """The cell that a border reads at `position`."""
-        return self._cells_under(position, position + 1)[1][0][0]
+    def element_at(self, position: int) -> int:
+        """The element that a border reads at `position`."""
+        return self._elements_under(position, position + 1)[1][0][0]
 
-    def _cells_under(self, start: int, stop: int) -> tuple[int, list[range]]:
-        """The cells that positions `start` to `stop` read, and the position of the first of them."""
+    def _elements_under(self, start: int, stop: int) -> tuple[int, list[range]]:
+        """The elements that positions `start` to `stop` read, and the position of the first of them."""
         size = self.size
         if self.border not in PERIODIC:
             low = max(0, min(start, size - 1))

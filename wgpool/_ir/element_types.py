@@ -7,7 +7,7 @@ import numpy as np
 from .._form import DType
 
 
-class Cell(NamedTuple):
+class ElementType(NamedTuple):
     """An element type. Shaders hold its bits in 32-bit words, and one narrower than a word in the word's high end."""
 
     name: str  # numpy's, or ml_dtypes'
@@ -17,8 +17,8 @@ class Cell(NamedTuple):
     exponent: int = 0
 
     @staticmethod
-    def of(dtype: DType) -> "Cell":
-        return CELLS[dtype.name]
+    def of(dtype: DType) -> "ElementType":
+        return ELEMENT_TYPES[dtype.name]
 
     @property
     def dtype(self) -> DType:
@@ -33,8 +33,8 @@ class Cell(NamedTuple):
         return "u32" if self.words == 1 else f"vec{self.words}<u32>"
 
     @property
-    def spare(self) -> int:
-        """The bits below a narrow cell in its word, which hold junk."""
+    def junk_bits(self) -> int:
+        """The bits below a narrow element in its word, which hold junk."""
         return max(0, 32 - 8 * self.size)
 
     @property
@@ -63,8 +63,8 @@ class Cell(NamedTuple):
         return (2 - self.epsilon) * (2 / self.least_normal)
 
     def literal(self, bits: int) -> str:
-        """WGSL for the cell with these bits."""
-        words = [f"{(bits << self.spare >> 32 * i) & 0xFFFFFFFF:#x}u" for i in range(self.words)]
+        """WGSL for the element with these bits."""
+        words = [f"{(bits << self.junk_bits >> 32 * i) & 0xFFFFFFFF:#x}u" for i in range(self.words)]
         return words[0] if self.words == 1 else f"{self.wgsl}({', '.join(words)})"
 
     def bits(self, value: float) -> int:
@@ -73,30 +73,35 @@ class Cell(NamedTuple):
             return int(np.array(value, self.name).view(f"u{self.size}"))
 
 
-def integer(size: int, signed: bool = False) -> Cell:
+def integer(size: int, signed: bool = False) -> ElementType:
     """Besides numpy's sizes there is one of 16 bytes, for accumulators."""
-    return Cell(f"{'int' if signed else 'uint'}{8 * size}", "i" if signed else "u", size)
+    return ElementType(f"{'int' if signed else 'uint'}{8 * size}", "i" if signed else "u", size)
 
 
-CELLS = {
-    cell.name: cell
-    for cell in (
-        Cell("bool", "b", 1),
+ELEMENT_TYPES = {
+    element.name: element
+    for element in (
+        ElementType("bool", "b", 1),
         *(integer(size, signed) for size in (1, 2, 4, 8) for signed in (False, True)),
-        Cell("float16", "f", 2, 10, 5),
-        Cell("bfloat16", "f", 2, 7, 8),
-        Cell("float32", "f", 4, 23, 8),
-        Cell("float64", "f", 8, 52, 11),
-        Cell("complex64", "c", 8, 23, 8),
-        Cell("complex128", "c", 16, 52, 11),
+        ElementType("float16", "f", 2, 10, 5),
+        ElementType("bfloat16", "f", 2, 7, 8),
+        ElementType("float32", "f", 4, 23, 8),
+        ElementType("float64", "f", 8, 52, 11),
+        ElementType("complex64", "c", 8, 23, 8),
+        ElementType("complex128", "c", 16, 52, 11),
     )
 }
-U32, U64, I32, I64 = CELLS["uint32"], CELLS["uint64"], CELLS["int32"], CELLS["int64"]
-F16, BF16, F32, F64 = CELLS["float16"], CELLS["bfloat16"], CELLS["float32"], CELLS["float64"]
+U32, U64, I32, I64 = ELEMENT_TYPES["uint32"], ELEMENT_TYPES["uint64"], ELEMENT_TYPES["int32"], ELEMENT_TYPES["int64"]
+F16, BF16, F32, F64 = (
+    ELEMENT_TYPES["float16"],
+    ELEMENT_TYPES["bfloat16"],
+    ELEMENT_TYPES["float32"],
+    ELEMENT_TYPES["float64"],
+)
 
 
-def sum_type(source: Cell, sink: Cell, taps: int = 1, divides: bool = True) -> Cell:
-    """The narrowest type in which a sum of `taps` cells is exact or, for floats, accurate enough."""
+def sum_type(source: ElementType, sink: ElementType, taps: int = 1, divides: bool = True) -> ElementType:
+    """The narrowest type in which a sum of `taps` elements is exact or, for floats, accurate enough."""
     if "f" in (source.kind, sink.kind):
         # A float that is cast to an integer must be right to the unit.
         wide = F64 in (source, sink) or (source.kind == "f" and sink.kind != "f")

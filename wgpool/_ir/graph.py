@@ -40,7 +40,7 @@ class Node(ABC):
     in_place: ClassVar[bool] = False
     # Whether the result is the first input's memory, read as another form.
     is_view: ClassVar[bool] = False
-    # Whether each result depends only on the input cells in its own place.
+    # Whether each result depends only on the input elements in its own place.
     is_pointwise: ClassVar[bool] = False
     # How it can be merged with a neighbouring step of a graph.
     fusion_rules: ClassVar[tuple["FusionRule", ...]] = ()
@@ -133,7 +133,7 @@ class Application:
 
 @dataclass(frozen=True)
 class Value:
-    """An array of a graph that is being traced. It has a form and a history, but no cells."""
+    """An array of a graph that is being traced. It has a form and a history, but no elements."""
 
     source: Application
     index: int = 0

@@ -18,7 +18,7 @@ Region = tuple[Runs, ...]
 MAX_WINDOWED_AXES = 12
 # The longest adaptive axis, and the longest window that is not its axis's only one.
 MAX_REACH = 1 << 29
-# A border is read cell by cell, so a window may be only this much longer than its axis.
+# A border is read element by element, so a window may be only this much longer than its axis.
 MAX_EXCESS = 1 << 20
 MAX_TAPS = 1 << 62
 # A window with more weights than this may be summed in parts.
@@ -29,10 +29,10 @@ MAX_WEIGHTS_PER_PASS = 1 << 15
 class Window:
     axes: tuple[Axis, ...]  # one for each axis of the input
     drop: tuple[int, ...] = ()  # axes of a single window, which the result does not have
-    fill: bytes = b""  # one cell of the input's dtype, for constant borders
-    footprint: bytes | None = None  # one bool for each cell of the box, in C order, unless all of them count
+    fill: bytes = b""  # one element of the input's dtype, for constant borders
+    footprint: bytes | None = None  # one bool for each element of the box, in C order, unless all of them count
     weights: bytes | None = (
-        None  # one for each cell too, in the type that the reducer weighs in, unless the axes have them
+        None  # one for each element too, in the type that the reducer weighs in, unless the axes have them
     )
 
     @staticmethod
@@ -50,17 +50,20 @@ class Window:
 
     @property
     def has_cut_footprint(self) -> bool:
-        """Whether the edge takes cells from a footprint, so that the axes cannot say how many are left."""
+        """Whether the edge takes elements from a footprint, so that the axes cannot say how many are left."""
         return self.footprint is not None and any(axis.is_cut_by_edge for axis in self.axes)
 
     def laid_out(self, order: Sequence[int]) -> "Window":
         """With its axes in this order, which is to be that of the input's in memory."""
 
-        def rearranged(cells: bytes | None) -> bytes | None:
+        def rearranged(elements: bytes | None) -> bytes | None:
             box = [axis.extent for axis in self.axes]
             return (
-                cells
-                and np.frombuffer(cells, f"V{len(cells) // math.prod(box)}").reshape(box).transpose(order).tobytes()
+                elements
+                and np.frombuffer(elements, f"V{len(elements) // math.prod(box)}")
+                .reshape(box)
+                .transpose(order)
+                .tobytes()
             )
 
         axes = tuple(self.axes[i] for i in order)
@@ -68,11 +71,11 @@ class Window:
 
     @property
     def taps(self) -> int:
-        """The most cells of a box."""
+        """The most elements of a box."""
         return math.prod(axis.taps for axis in self.axes)
 
     def result(self, x: Form, dtype: DType) -> Form:
-        """It has a cell for each window, and the memory order of `x`."""
+        """It has an element for each window, and the memory order of `x`."""
         kept = self.kept
         return Form.of([self.axes[i].count for i in kept], dtype, [kept.index(i) for i in x.order if i in kept])
 
@@ -89,13 +92,15 @@ class Window:
         for axis in windowed:
             longest = max(axis.extent if axis.count > 1 else 0, axis.num if axis.den > 1 else 0, axis.den)
             if longest > MAX_REACH:
-                raise ValueError(f"a window or adaptive axis of {longest:,} cells is above the limit of {MAX_REACH:,}")
+                raise ValueError(
+                    f"a window or adaptive axis of {longest:,} elements is above the limit of {MAX_REACH:,}"
+                )
             if axis.border != "skip" and axis.extent > axis.size + MAX_EXCESS:
                 raise ValueError(
                     f"a window of {axis.extent:,} exceeds its axis by more than the limit of {MAX_EXCESS:,}"
                 )
         if self.taps > MAX_TAPS:
-            raise ValueError(f"a window of {self.taps:,} cells is above the limit of 2^62")
+            raise ValueError(f"a window of {self.taps:,} elements is above the limit of 2^62")
 
 
 def shape_of(region: Region) -> tuple[int, ...]:

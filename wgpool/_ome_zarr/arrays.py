@@ -1,6 +1,6 @@
 """The Zarr arrays and groups of a store.
 
-Zarr works out their metadata, but TensorStore moves the cells. It does so on every core, whereas Zarr spends about a
+Zarr works out their metadata, but TensorStore moves the elements. It does so on every core, whereas Zarr spends about a
 millisecond on each chunk while it holds the GIL.
 """
 
@@ -61,18 +61,18 @@ class Stored:
         with _waiting():
             return np.asarray(self._array[slices].read().result())
 
-    def __setitem__(self, slices: Any, cells: NDArray) -> None:
-        if cells.dtype.kind == "i" and self.dtype.kind == "u" and (least := cells.min(initial=0)) < 0:
+    def __setitem__(self, slices: Any, elements: NDArray) -> None:
+        if elements.dtype.kind == "i" and self.dtype.kind == "u" and (least := elements.min(initial=0)) < 0:
             raise ValueError(f"a label is {least}, but 64-bit labels are stored unsigned; cast them to int32")
         # A bool is true whatever its byte, but must be stored as 1.
-        cells = np.asarray(cells.view(np.uint8) != 0 if cells.dtype == bool else cells, self.dtype)
+        elements = np.asarray(elements.view(np.uint8) != 0 if elements.dtype == bool else elements, self.dtype)
         box = tuple(range(size)[each] for size, each in zip(self.shape, slices, strict=False))
         parts = [common(box, file) for file in itertools.product(*chunks_under(box, self._file, self.shape))]
         # A write of several files fails as soon as one does, while the others go on. So each file has its own.
         with _waiting():
             writes = [
                 self._array[index(part)].write(
-                    cells[index(relative(part, box))], can_reference_source_data_indefinitely=True
+                    elements[index(relative(part, box))], can_reference_source_data_indefinitely=True
                 )
                 for part in parts
             ]

@@ -9,19 +9,19 @@ from .._ir.window import Box
 Shape = tuple[int, ...]
 
 
-def grown(block: Shape, shape: Shape, cells: int, axes: Iterable[int] | None = None) -> Shape:
-    """Doubles the shortest side of a block again and again, until it covers `shape` or would exceed so many cells."""
+def grown(block: Shape, shape: Shape, elements: int, axes: Iterable[int] | None = None) -> Shape:
+    """Doubles the shortest side of a block again and again, until it covers `shape` or would exceed so many elements."""
     sides, axes = list(block), list(range(len(shape)) if axes is None else axes)
     while short := [i for i in reversed(axes) if sides[i] < shape[i]]:
         doubled = sides.copy()
         doubled[min(short, key=sides.__getitem__)] *= 2
-        if cells_within(doubled, shape) > cells:
+        if elements_within(doubled, shape) > elements:
             break
         sides = doubled
     return tuple(sides)
 
 
-def cells_within(block: Sequence[int], shape: Shape) -> int:
+def elements_within(block: Sequence[int], shape: Shape) -> int:
     return math.prod(map(min, block, shape))
 
 

@@ -28,13 +28,13 @@ COPIES = 4
 def _write_chunk(chunk: Any, folder: Path, chunks: Any, declared: DType, block_id: Any = None) -> NDArray:
     """Opens the array for each write, so that a worker that cannot see the folder fails, and does not make its own."""
     along = list(zip(chunks, block_id, strict=True))
-    cells = as_declared(unmasked(chunk), declared, [sizes[i] for sizes, i in along])
-    Stored(folder)[tuple(slice(sum(sizes[:i]), sum(sizes[: i + 1])) for sizes, i in along)] = cells
+    elements = as_declared(unmasked(chunk), declared, [sizes[i] for sizes, i in along])
+    Stored(folder)[tuple(slice(sum(sizes[:i]), sum(sizes[: i + 1])) for sizes, i in along)] = elements
     return np.zeros((1,) * len(along), bool)
 
 
 def _checked(chunk: Any, declared: DType) -> NDArray:
-    return as_declared(cells := unmasked(chunk), declared, cells.shape)
+    return as_declared(elements := unmasked(chunk), declared, elements.shape)
 
 
 def largest_chunk(x: Any) -> Shape:

@@ -12,12 +12,12 @@ from .._form import Form
 from .._gpu.device import Device
 from .._host import is_dask
 from . import arrays, from_dask, level_writer
-from .layout import LAST_SIZE, Layout, chunkings
+from .layout import LAST_SIZE, ImageLayout, chunkings
 from .sizing import Source
 
 
 class Image:
-    def __init__(self, x: Any, form: Form, layout: Layout, op: str, budget: int, is_labels: bool = False) -> None:
+    def __init__(self, x: Any, form: Form, layout: ImageLayout, op: str, budget: int, is_labels: bool = False) -> None:
         """`x` has this form. Viewers open neither bools nor int64 labels, so those are stored as unsigned integers."""
         is_unsigned = form.dtype == bool or (is_labels and form.dtype == np.int64)
         dtype = np.dtype(f"u{form.dtype.itemsize}") if is_unsigned else form.dtype
@@ -72,7 +72,7 @@ class Image:
         }
         ranges = []
         for channel in range(sizes.get("c", 1)):
-            cells = last[tuple({"t": 0, "c": channel}.get(axis, middle[axis]) for axis in axes)]
-            cells = cells[np.isfinite(cells)]
-            ranges.append((float(cells.min()), float(cells.max())) if cells.size else (0.0, 1.0))
+            elements = last[tuple({"t": 0, "c": channel}.get(axis, middle[axis]) for axis in axes)]
+            elements = elements[np.isfinite(elements)]
+            ranges.append((float(elements.min()), float(elements.max())) if elements.size else (0.0, 1.0))
         return ranges

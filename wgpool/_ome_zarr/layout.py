@@ -9,7 +9,7 @@ from .._form import is_real
 from .._frontend.arguments import integer, is_sequence, per_axis
 from .._ops.blocks import MAX_LEVELS, is_for_each_level, level_factors
 from .._program import ceil_div, round_up
-from .boxes import Shape, cells_within, grown
+from .boxes import Shape, elements_within, grown
 
 SPACE = "zyx"
 # By default, levels are added until no axis that they reduce is longer than this.
@@ -28,7 +28,7 @@ class Level(NamedTuple):
     translation: tuple[float, ...]
 
 
-class Layout(NamedTuple):
+class ImageLayout(NamedTuple):
     axes: str
     units: tuple[str | None, ...]
     levels: list[Level]  # the first is at full resolution
@@ -42,7 +42,7 @@ class Chunking(NamedTuple):
 
     @property
     def file(self) -> Shape:
-        """The cells of one file, which must be written together."""
+        """The elements of one file, which must be written together."""
         return self.shards or self.chunks
 
 
@@ -56,10 +56,10 @@ def image_layout(
     factors: Any,
     chunks: Any,
     shards: Any,
-) -> Layout:
+) -> ImageLayout:
     names = _axis_names(axes, shape)
     if 0 in shape:
-        raise ValueError(f"x has no cells: its shape is {shape}")
+        raise ValueError(f"x has no elements: its shape is {shape}")
     sizes = tuple(_number("scale", each) for each in _by_axis("scale", scale, names, 1))
     if min(sizes) <= 0:
         raise ValueError(f"scale must be positive, but is {scale!r}")
@@ -81,18 +81,18 @@ def image_layout(
         if any(shard % chunk for shard, chunk in zip(outer, inner, strict=True)):
             raise ValueError(f"shards must be multiples of chunks, but they are {outer} and {inner}")
         shards = outer
-    return Layout(names, own_units, found, None if chunks is None else _sizes("chunks", chunks, names), shards)
+    return ImageLayout(names, own_units, found, None if chunks is None else _sizes("chunks", chunks, names), shards)
 
 
-def label_layout(image: Layout, name: str, shape: Shape) -> Layout:
-    """A label image may lack the channel axis, or that and time, or have one cell along them."""
+def label_layout(image: ImageLayout, name: str, shape: Shape) -> ImageLayout:
+    """A label image may lack the channel axis, or that and time, or have one element along them."""
     full = dict(zip(image.axes, image.levels[0].shape, strict=True))
     choices = image.axes, image.axes.replace("c", ""), image.axes.lstrip("tc")
     axes = next((each for each in choices if len(each) == len(shape)), "")
     if not axes or any(n != full[axis] and (n != 1 or axis in SPACE) for axis, n in zip(axes, shape, strict=True)):
         raise ValueError(
             f"labels[{name!r}] has shape {shape}, but must have the image's, {tuple(full.values())}. "
-            "It may leave out c, or t and c, or have one cell along them."
+            "It may leave out c, or t and c, or have one element along them."
         )
 
     def kept(values: Any) -> Any:
@@ -102,23 +102,23 @@ def label_layout(image: Layout, name: str, shape: Shape) -> Layout:
         sizes = tuple(map(min, kept(level.shape), shape))
         return Level(sizes, kept(level.factors), kept(level.scale), kept(level.translation))
 
-    return Layout(axes, kept(image.units), list(map(own, image.levels)), kept(image.chunks), kept(image.shards))
+    return ImageLayout(axes, kept(image.units), list(map(own, image.levels)), kept(image.chunks), kept(image.shards))
 
 
-def chunkings(layout: Layout, itemsize: int, budget: int) -> list[Chunking]:
+def chunkings(layout: ImageLayout, itemsize: int, budget: int) -> list[Chunking]:
     """One for each level. They are all the same, but that none is larger than its level needs."""
     shape, space = layout.levels[0].shape, _space(layout.axes)
     if layout.levels[1:]:
         # A tile holds whole files and whole blocks. The default sides are powers of two, so odd factors take several.
         budget //= math.prod(factor // (factor & -factor) for factor in layout.levels[1].factors)
-    cells = min(CHUNK_BYTES, budget // CHUNKS_IN_BUDGET) // itemsize
-    chunks, shards = layout.chunks or grown((1,) * len(shape), shape, cells, space), layout.shards
+    elements = min(CHUNK_BYTES, budget // CHUNKS_IN_BUDGET) // itemsize
+    chunks, shards = layout.chunks or grown((1,) * len(shape), shape, elements, space), layout.shards
     if isinstance(shards, str):
-        cells = min(SHARD_BYTES, budget // SHARDS_IN_BUDGET) // itemsize
+        elements = min(SHARD_BYTES, budget // SHARDS_IN_BUDGET) // itemsize
         # A shard spans time and channels only once it holds all of space.
-        shards = grown(grown(chunks, shape, cells, space), shape, cells)
+        shards = grown(grown(chunks, shape, elements, space), shape, elements)
         few = math.prod(map(ceil_div, shape, chunks)) <= MAX_FILES
-        shards = None if few or cells_within(shards, shape) == cells_within(chunks, shape) else shards
+        shards = None if few or elements_within(shards, shape) == elements_within(chunks, shape) else shards
 
     def clipped(shape: Shape) -> Chunking:
         inner = tuple(map(min, chunks, shape))
@@ -204,7 +204,7 @@ def _toward_cubes(level: Level, axes: str) -> Shape:
 
 
 def _reduced(level: Level, factors: Shape) -> Level:
-    """A translation is the centre of the first cell, which moves to the middle of the first block."""
+    """A translation is the centre of the first element, which moves to the middle of the first block."""
     factors = tuple(factor if size > 1 else 1 for size, factor in zip(level.shape, factors, strict=True))
     along = list(zip(factors, level.scale, level.translation, strict=True))
     return Level(

@@ -1,6 +1,6 @@
 """Fills the levels of an image. One pass reads the input for levels 0 and 1; each further one reads the level before.
 
-So a chunk or shard is written once and whole, by the thread that made it, and none waits for another's cells.
+So a chunk or shard is written once and whole, by the thread that made it, and none waits for another's elements.
 """
 
 import contextvars
@@ -59,27 +59,27 @@ def run(
     folder: Path,
     advance: Callable[[], Any],
 ) -> None:
-    """`x` is the input, with cells of `dtype`, and `arrays` are its levels in the store. `folder` may hold scratch."""
+    """`x` is the input, with elements of `dtype`, and `arrays` are its levels in the store. `folder` may hold scratch."""
     sizing, factors, own = step.sizing, step.factors, arrays[step.level]
     source, dtype = (x, dtype) if step.reads_input else (own, own.dtype)
     reader = sizing.piece and Reader(source, dtype, sizing.piece, sizing.waiting_bytes, folder)
     lanes, context = threading.Semaphore(sizing.lanes), contextvars.copy_context()
 
     def read(tile: Box) -> NDArray:
-        cells = reader.read(tile) if reader else unmasked(source[index(tile)])
+        elements = reader.read(tile) if reader else unmasked(source[index(tile)])
         if step.reads_input:
-            own[index(tile)] = cells
-        return cells
+            own[index(tile)] = elements
+        return elements
 
     def reduce(job: Box, factors: Shape) -> None:
         box = _reduced(job, factors)
         made = np.empty(list(map(len, box)), dtype)
         for tile in cut(job, sizing.tile):
             _threads.stop_if_abandoned()
-            cells, out = read(tile), made[index(relative(_reduced(tile, factors), box))]
+            elements, out = read(tile), made[index(relative(_reduced(tile, factors), box))]
             with lanes:
-                downsample(cells, factors, op, device=device, out=out, memory_budget=sizing.lane_bytes)
-            del cells
+                downsample(elements, factors, op, device=device, out=out, memory_budget=sizing.lane_bytes)
+            del elements
             advance()
         arrays[step.level + 1][index(box)] = made
 

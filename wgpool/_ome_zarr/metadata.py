@@ -7,8 +7,8 @@ from typing import Any
 from yaozarrs import v04, v05
 
 from .._form import DType
-from .._ir.element_types import Cell
-from .layout import Layout
+from .._ir.element_types import ElementType
+from .layout import ImageLayout
 
 Attributes = dict[str, Any]
 # The models of each version, and its Zarr format.
@@ -16,7 +16,7 @@ VERSIONS: dict[str, tuple[Any, int]] = {"0.5": (v05, 3), "0.4": (v04, 2)}
 _COLOURS = "00FF00", "FF00FF", "00FFFF", "FFFF00", "FF0000", "0000FF"
 
 
-def of_image(version: str, layout: Layout, name: str, op: str, omero: Attributes | None = None) -> Attributes:
+def of_image(version: str, layout: ImageLayout, name: str, op: str, omero: Attributes | None = None) -> Attributes:
     return _attributes(version, "Image", {"multiscales": [_multiscale(version, layout, name, op)], "omero": omero})
 
 
@@ -25,14 +25,14 @@ def of_channels(names: Sequence[str], ranges: Sequence[tuple[float, float]], dty
     channels = []
     for number, (name, (start, end)) in enumerate(zip(names, ranges, strict=True)):
         end = max(end, start + (end == start))  # viewers divide by the width
-        least, most = (start, end) if dtype.kind == "f" else Cell.of(dtype).bounds
+        least, most = (start, end) if dtype.kind == "f" else ElementType.of(dtype).bounds
         colour = _COLOURS[number % len(_COLOURS)] if len(names) > 1 else "FFFFFF"
         window = {"min": least, "max": most, "start": start, "end": end}
         channels.append({"label": name, "color": colour, "active": number < len(_COLOURS), "window": window})
     return {"channels": channels, "rdefs": {"model": "color" if len(names) > 1 else "greyscale"}}
 
 
-def of_label_image(version: str, layout: Layout, name: str) -> Attributes:
+def of_label_image(version: str, layout: ImageLayout, name: str) -> Attributes:
     fields = {
         "multiscales": [_multiscale(version, layout, name, "mode")],
         "image-label": {"source": {"image": "../../"}},
@@ -50,7 +50,7 @@ def _attributes(version: str, model: str, fields: Attributes) -> Attributes:
     return {"ome": attributes} if version == "0.5" else attributes
 
 
-def _multiscale(version: str, layout: Layout, name: str, op: str) -> Any:
+def _multiscale(version: str, layout: ImageLayout, name: str, op: str) -> Any:
     models = VERSIONS[version][0]
     datasets = [
         models.Dataset(

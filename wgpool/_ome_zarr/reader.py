@@ -18,7 +18,7 @@ from .boxes import Shape
 
 @dataclass
 class _Piece:
-    unread: int  # cells
+    unread: int  # elements
     lock: threading.Lock = field(default_factory=threading.Lock)
     kept: NDArray | Path | None = None
 
@@ -36,14 +36,14 @@ class Reader:
         self._waiting: dict[Box, _Piece] = {}
 
     def read(self, box: Box) -> NDArray:
-        cells = np.empty(list(map(len, box)), self._dtype)
+        elements = np.empty(list(map(len, box)), self._dtype)
         pending = list(itertools.product(*chunks_under(box, self._piece, self._store.shape)))
         # Threads tend to want the same pieces. Each first takes those that are free, so that they load side by side.
         for waits in False, True:
-            pending = [place for place in pending if not self._take(place, box, cells, waits)]
-        return cells
+            pending = [place for place in pending if not self._take(place, box, elements, waits)]
+        return elements
 
-    def _take(self, place: Box, box: Box, cells: NDArray, waits: bool) -> bool:
+    def _take(self, place: Box, box: Box, elements: NDArray, waits: bool) -> bool:
         """Copies what the piece at `place` shares with the box. It gives up if the piece is busy, unless it `waits`."""
         shared = common(box, place)
         with self._lock:
@@ -57,7 +57,7 @@ class Reader:
                 found = np.memmap(str(piece.kept), self._dtype, "r", shape=tuple(map(len, place)))
             else:
                 found = piece.kept
-            cells[index(relative(shared, box))] = found[index(relative(shared, place))]
+            elements[index(relative(shared, box))] = found[index(relative(shared, place))]
             piece.unread -= math.prod(map(len, shared))
             if piece.unread and piece.kept is None:
                 piece.kept = self._keep(place, found)
@@ -68,13 +68,13 @@ class Reader:
             piece.lock.release()
         return True
 
-    def _keep(self, place: Box, cells: NDArray) -> NDArray | Path:
+    def _keep(self, place: Box, elements: NDArray) -> NDArray | Path:
         with self._lock:
-            if cells.nbytes <= self._room:
-                self._room -= cells.nbytes
-                return cells
+            if elements.nbytes <= self._room:
+                self._room -= elements.nbytes
+                return elements
         path = self._folder / f"waiting-{'-'.join(str(run.start) for run in place)}"
-        path.write_bytes(np.ascontiguousarray(cells).data)
+        path.write_bytes(np.ascontiguousarray(elements).data)
         return path
 
     def _forget(self, place: Box) -> None:

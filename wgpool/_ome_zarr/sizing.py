@@ -5,14 +5,14 @@ from typing import NamedTuple
 
 from .. import _threads
 from .._program import ceil_div
-from .boxes import Shape, cells_within, grown
+from .boxes import Shape, elements_within, grown
 from .layout import Chunking, Level
 
 # A tile of this size is worth a call to the GPU.
 TILE_BYTES = 16 << 20
-# While a store is read, its cells exist as chunks and as the array that they are put into.
+# While a store is read, its elements exist as chunks and as the array that they are put into.
 READ_COPIES = 2
-# While cells are written, all of them may exist compressed, and a chunk so many times more.
+# While elements are written, all of them may exist compressed, and a chunk so many times more.
 CHUNK_COPIES = 2
 # The shares of the budget for the threads, and for chunks of the input that wait. The GPU has what is left.
 THREADS_SHARE, WAITING_SHARE = 5 / 8, 1 / 8
@@ -34,7 +34,7 @@ class Source(NamedTuple):
 class Sizing(NamedTuple):
     """A thread takes a job, which gives whole files of the new level, and reads it a tile at a time."""
 
-    job: Shape  # both in cells of the source
+    job: Shape  # both in elements of the source
     tile: Shape
     piece: Shape | None  # whole chunks of the source, if the tiles cut across those
     tiles: int
@@ -50,16 +50,16 @@ def size_pass(source: Source, copy: Chunking | None, made: tuple[Level, Chunking
     shape, itemsize, cores = source.shape, source.itemsize, _threads.cores()
     ones = (1,) * len(shape)
     factors = made[0].factors if made else ones
-    cells = min(TILE_BYTES, budget // (4 * cores)) // itemsize
+    elements = min(TILE_BYTES, budget // (4 * cores)) // itemsize
 
     least_tile = tuple(map(math.lcm, copy.file if copy else source.chunks or ones, factors))
     least_job = tuple(map(int.__mul__, made[1].file, factors)) if made else least_tile
     # A small level is still shared among the cores.
-    job = grown(least_job, shape, min(cells, math.prod(shape) // cores))
-    tile = tuple(map(min, grown(least_tile, tuple(map(min, job, shape)), cells), job))
+    job = grown(least_job, shape, min(elements, math.prod(shape) // cores))
+    tile = tuple(map(min, grown(least_tile, tuple(map(min, job, shape)), elements), job))
 
-    # The cells that a thread holds at most: those that it has read, those that it has made, and those being written.
-    read, reduced = cells_within(tile, shape), cells_within(job, shape) // math.prod(factors) if made else 0
+    # The elements that a thread holds at most: those that it has read, those that it has made, and those being written.
+    read, reduced = elements_within(tile, shape), elements_within(job, shape) // math.prod(factors) if made else 0
     chunk = max(math.prod(each.chunks) for each in (copy, made and made[1]) if each)
     held = (0 if source.is_viewed else READ_COPIES * read) + reduced
     held += max(read if copy else 0, reduced) + CHUNK_COPIES * chunk
@@ -72,8 +72,8 @@ def size_pass(source: Source, copy: Chunking | None, made: tuple[Level, Chunking
         for block in (job, tile)
         for side, size, chunk in zip(block, shape, source.chunks, strict=True)
     ):
-        piece, waiting = grown(source.chunks, shape, cells // 4), int(budget * WAITING_SHARE)
-        held += READ_COPIES * cells_within(piece, shape)
+        piece, waiting = grown(source.chunks, shape, elements // 4), int(budget * WAITING_SHARE)
+        held += READ_COPIES * elements_within(piece, shape)
 
     room = int(budget * THREADS_SHARE)
     threads = max(1, min(cores + SPARE_THREADS, math.prod(map(ceil_div, shape, job)), room // (held * itemsize)))

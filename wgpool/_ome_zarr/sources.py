@@ -42,14 +42,14 @@ def source(name: str, x: Any, axes: Any) -> tuple[Any, Form]:
             x = x.transpose(*(x.dims[letters.index(axis)] for axis in wanted))
         elif any(own not in (None, axis) for own, axis in zip(letters[::-1], wanted[::-1], strict=False)):
             raise ValueError(f"{name} has the dimensions {x.dims}, but axes is {''.join(axes)!r}; rename or transpose")
-    cells, form = operand(unlabelled(x))
+    elements, form = operand(unlabelled(x))
     if form.dtype.name == "bfloat16":
         raise TypeError(f"{name} is bfloat16, which OME-Zarr does not have; cast it with astype('float32')")
     if form.dtype.kind not in "biuf":
         raise TypeError(f"{name} must have bools, integers or floats, not {form.dtype}")
-    for array in _zarr_arrays(cells):
+    for array in _zarr_arrays(elements):
         _check_still_there(name, array)
-    return cells, form
+    return elements, form
 
 
 def has_no_chunks(x: Any) -> bool:

@@ -56,23 +56,23 @@ def write_ome_zarr(
         store: The path of the folder to make.
         axes: A letter for each axis, like "czyx": t and c if there are any, and then two or three of z, y and x.
             A DataArray whose dimensions have such names is transposed to them, and needs no `axes`.
-        scale: The size of a cell of `x`; by default 1.
-        translation: The position of the centre of the first cell of `x`; by default 0.
+        scale: The size of an element of `x`; by default 1.
+        translation: The position of the centre of the first element of `x`; by default 0.
         units: Those of `scale` and `translation`, by OME-Zarr's names, such as "micrometer" and "second".
         labels: Label images by name, which are reduced by mode. Each has integers or bools, and the shape of `x`.
-            It may leave out c, or t and c, or have one cell along them.
+            It may leave out c, or t and c, or have one element along them.
         name: The image's name, which viewers show.
         channels: A name for each channel.
         version: That of OME-Zarr. "0.4" is on Zarr format 2, for older viewers, and has no shards.
         levels: How many levels follow the one at full resolution, as for `pyramid`. By default, enough to bring each
-            axis that is reduced down to 256 cells.
+            axis that is reduced down to 256 elements.
         factors: The size of the blocks that make each level from the one before, or a list with one tuple for each
-            level. By default the finest axes of space are halved, which brings the cells toward cubes. Time and
+            level. By default the finest axes of space are halved, which brings the elements toward cubes. Time and
             channels are never reduced.
         op: How a block of the image is reduced, as for `downsample`.
-        chunks: The cells of a chunk. By default it has up to 2 MiB, within one time and channel.
-        shards: The cells of a file, in multiples of `chunks`, or None for a file to each chunk. "auto" gives shards of
-            up to 32 MiB to an image of more than 4,096 chunks.
+        chunks: The elements of a chunk. By default it has up to 2 MiB, within one time and channel.
+        shards: The elements of a file, in multiples of `chunks`, or None for a file to each chunk. "auto" gives shards
+            of up to 32 MiB to an image of more than 4,096 chunks.
         compressors: As for `zarr.create_array`, but "auto" is Blosc with Zstandard and a byte shuffle.
         overwrite: Whether to replace an OME-Zarr image that is at `store`. `x` and the labels may be arrays of it.
         device: Where to run; by default the `Array`'s device, or `default_device()`.
@@ -101,17 +101,17 @@ def write_ome_zarr(
             shards = None if shards == "auto" else shards
 
         # Both are keyed by the group's path within the store.
-        cells, form = sources.source("x", x, axes := sources.chosen_axes(x, axes))
+        elements, form = sources.source("x", x, axes := sources.chosen_axes(x, axes))
         layout = image_layout(form.shape, axes, scale, translation, units, levels, factors, chunks, shards)
         _check_channels(channels, dict(zip(layout.axes, form.shape, strict=True)).get("c", 1))
-        images = {"": Image(cells, form, layout, choice("op", op, OPS), budget)}
+        images = {"": Image(elements, form, layout, choice("op", op, OPS), budget)}
         groups = {"": metadata.of_image(version, layout, name, op)}
         for label in (names := _label_names(labels)):
-            cells, form = sources.source(f"labels[{label!r}]", (labels or {})[label], layout.axes)
+            elements, form = sources.source(f"labels[{label!r}]", (labels or {})[label], layout.axes)
             if form.dtype.kind == "f":
                 raise TypeError(f"labels[{label!r}] must have integers or bools, not {form.dtype}")
             own = label_layout(layout, label, form.shape)
-            images[f"labels/{label}"] = Image(cells, form, own, "mode", budget, is_labels=True)
+            images[f"labels/{label}"] = Image(elements, form, own, "mode", budget, is_labels=True)
             groups["labels"] = metadata.of_labels(version, names)
             groups[f"labels/{label}"] = metadata.of_label_image(version, own, label)
         if given_budget is not None:

@@ -21,9 +21,9 @@ _FROM_THE_ELEMENTS = "count", "range", "var", "std"
 
 def _sizes(factors: Any, ndim: int, rank: Any) -> tuple[int, ...]:
     sizes = tuple(integers("factors", factors, ndim, 1))
-    place, cells = integer("rank", rank or 0), math.prod(sizes)
-    if not -cells <= place < cells:
-        raise ValueError(f"rank must be from {-cells} to {cells - 1} for blocks of {sizes}, but is {place}")
+    place, elements = integer("rank", rank or 0), math.prod(sizes)
+    if not -elements <= place < elements:
+        raise ValueError(f"rank must be from {-elements} to {elements - 1} for blocks of {sizes}, but is {place}")
     return sizes
 
 
@@ -34,7 +34,7 @@ def _blocks(
     trim = choice("edge", edge, ("partial", "trim")) == "trim"
     nan_policy = "omit" if omits_nan(nan_policy) else "propagate"
     chosen = None if dtype is None else supported(dtype)
-    # A sum of no cells is 0, unless there is a value to mark it with.
+    # A sum of no elements is 0, unless there is a value to mark it with.
     fewest = int(nodata is not None and statistic.name != "count")
 
     def level(x: Value, sizes: Sequence[int]) -> Value:
@@ -43,10 +43,10 @@ def _blocks(
             for i, (size, factor) in enumerate(zip(x.shape, sizes, strict=True))
         }
         result = statistic.usual_dtype(x) if chosen is None else chosen
-        gaps = statistic.gaps(x, nan_policy, fewest, nodata)
-        if gaps and gaps.masked and statistic.name == "sum":
-            gaps = gaps._replace(empty=bytes(result.itemsize))  # under a mask, such a sum is still 0
-        return statistic.over(x, axes, result, gaps=gaps, rank=integer("rank", rank or 0))
+        missing = statistic.missing(x, nan_policy, fewest, nodata)
+        if missing and missing.masked and statistic.name == "sum":
+            missing = missing._replace(empty=bytes(result.itemsize))  # under a mask, such a sum is still 0
+        return statistic.over(x, axes, result, missing=missing, rank=integer("rank", rank or 0))
 
     return level
 
@@ -72,7 +72,7 @@ def downsample(
     q: float | None = None,
     nodata: float | None = None,
 ) -> Value:
-    """Reduces each block of an array to one cell.
+    """Reduces each block of an array to one element.
 
     `help(wgpool)` describes the keywords that operations share.
 
@@ -80,18 +80,18 @@ def downsample(
         x: An array of any rank: numpy, memory-mapped, Zarr, HDF5, Dask or an `Array`.
         factors: The block's size along each axis, or one size for all.
         op: A statistic, or a `Reducer`. "mean" and "rms" round integers half to even. "range" is the maximum less
-            the minimum, and "count" counts the cells that are not NaN. "var", "std", "median" and "quantile" are
-            numpy's. "mode" takes the smallest among ties, and suits labels. "rank" takes the cell at place `rank`
+            the minimum, and "count" counts the elements that are not NaN. "var", "std", "median" and "quantile" are
+            numpy's. "mode" takes the smallest among ties, and suits labels. "rank" takes the element at place `rank`
             in sorted order.
-        edge: "partial" reduces the real cells of a block that the edge cuts; "trim" drops such blocks.
+        edge: "partial" reduces the real elements of a block that the edge cuts; "trim" drops such blocks.
         nan_policy: With "omit", NaN is left out, and a block of nothing else gives NaN (a sum or a count, 0).
         rank: From 0 for the least, or from -1 for the greatest. It is clamped in a smaller block.
         dtype: The result's. By default the input's, except that integer sums widen to 64 bits, a
             range of signed integers to the next size, a count is int64, and the variance or standard deviation of
             integers is float64.
-        ddof: "var" and "std" divide by the count less this. A block with no more cells than that gives NaN.
+        ddof: "var" and "std" divide by the count less this. A block with no more elements than that gives NaN.
         q: For "quantile", from 0 to 1.
-        nodata: Cells of this value are left out, and a block of nothing else gives it (a count, 0).
+        nodata: Elements of this value are left out, and a block of nothing else gives it (a count, 0).
 
     Examples:
         >>> image = np.uint16([[10, 20, 60], [30, 40, 80]])

@@ -10,7 +10,7 @@ from dataclasses import replace
 from typing import Any
 
 from .._form import DType, kind_of
-from .._frontend.arguments import fill_cell
+from .._frontend.arguments import fill_element
 from .._frontend.missing import CannotLeaveOutError
 from .._frontend.operation import Operation
 from .._ir.axis import Axis
@@ -50,9 +50,9 @@ def _boxes(
     statistic, sizes = asked(op, ddof, q), {i: size for i, (_, size, _, _) in boxes.items()}
     fits = all(size <= x.shape[i] for i, size in sizes.items())
     if min_count == math.prod(sizes.values()) and fits and kind_of(x.dtype) == "f" and op != "count" and nodata is None:
-        # One missing cell is too many, so NaN can spoil its boxes, and no cells need be counted.
-        return statistic.over(x, axes("constant"), dtype, fill=fill_cell(math.nan, x.dtype))
-    return statistic.over(x, axes("skip"), dtype, gaps=statistic.gaps(x, "omit", min_count, nodata))
+        # One missing element is too many, so NaN can spoil its boxes, and no elements need be counted.
+        return statistic.over(x, axes("constant"), dtype, fill=fill_element(math.nan, x.dtype))
+    return statistic.over(x, axes("skip"), dtype, missing=statistic.missing(x, "omit", min_count, nodata))
 
 
 class _Boxes(Operation):

@@ -50,9 +50,9 @@ def where(condition: Operand, x: Operand, y: Operand, /) -> Value:
     `help(wgpool)` describes the keywords that operations share.
 
     Args:
-        condition: A cell is true unless it is zero.
-        x: The cells to take where it is true.
-        y: The cells to take elsewhere.
+        condition: An element is true unless it is zero.
+        x: The elements to take where it is true.
+        y: The elements to take elsewhere.
     """
     return apply("where", condition, x, y)
 
@@ -65,43 +65,43 @@ def clip(a: Operand, a_min: Operand | None = None, a_max: Operand | None = None)
 
 @operation(kind=_Elementwise)
 def minimum(x1: Operand, x2: Operand, /) -> Value:
-    """The lesser of each pair of cells, or NaN if either is. See `where`."""
+    """The lesser of each pair of elements, or NaN if either is. See `where`."""
     return apply("minimum", x1, x2)
 
 
 @operation(kind=_Elementwise)
 def maximum(x1: Operand, x2: Operand, /) -> Value:
-    """The greater of each pair of cells, or NaN if either is. See `where`."""
+    """The greater of each pair of elements, or NaN if either is. See `where`."""
     return apply("maximum", x1, x2)
 
 
 @operation(kind=_Elementwise)
 def abs(x: Operand, /) -> Value:
-    """The magnitude of each cell. See `where`."""
+    """The magnitude of each element. See `where`."""
     return apply("absolute", x)
 
 
 @operation(kind=_Elementwise)
 def sqrt(x: Operand, /) -> Value:
-    """The square root of each cell. Integers give the narrowest float that holds them. See `where`."""
+    """The square root of each element. Integers give the narrowest float that holds them. See `where`."""
     return apply("sqrt", x)
 
 
 @operation(kind=_Elementwise)
 def exp(x: Operand, /) -> Value:
-    """e to the power of each cell, in the dtype that `sqrt` gives. See `where`."""
+    """e to the power of each element, in the dtype that `sqrt` gives. See `where`."""
     return apply("exp", x)
 
 
 @operation(kind=_Elementwise)
 def log(x: Operand, /) -> Value:
-    """The natural logarithm of each cell, in the dtype that `sqrt` gives. See `where`."""
+    """The natural logarithm of each element, in the dtype that `sqrt` gives. See `where`."""
     return apply("log", x)
 
 
 @operation(kind=_Elementwise)
 def isnan(x: Operand, /) -> Value:
-    """Whether each cell is NaN. See `where`."""
+    """Whether each element is NaN. See `where`."""
     return apply("isnan", x)
 
 

@@ -12,7 +12,7 @@ from .._form import NDArray
 from .._frontend.arguments import Ints, flag, integers, per_axis, require_float
 from .._frontend.operation import Arguments, Operation, operation
 from .._frontend.traced import Traced
-from .._ir.element_types import I64, Cell
+from .._ir.element_types import I64, ElementType
 from .._ir.graph import Value
 from .._ir.window import MAX_REACH
 from .._primitives.copy.nodes import Take
@@ -56,7 +56,9 @@ class _Fractional(Operation):
 
 def check_plane(x: Value, spatial: range) -> None:
     if math.prod(x.shape[i] for i in spatial) >> 31 or max(x.shape[i] for i in spatial) > MAX_REACH:
-        raise ValueError(f"input has shape {x.shape}, but a plane must have under 2^31 cells, and a side at most 2^29")
+        raise ValueError(
+            f"input has shape {x.shape}, but a plane must have under 2^31 elements, and a side at most 2^29"
+        )
 
 
 def _counts(sizes: Sequence[int], output_size: Any, output_ratio: Any) -> list[int]:
@@ -85,10 +87,10 @@ def _pool(
     sizes, window = [x.shape[i] for i in spatial], integers("kernel_size", kernel_size, n, 1, repeat_single=True)
     counts = _counts(sizes, output_size, output_ratio)
     for i, k, count in zip(spatial, window, counts, strict=True):
-        # PyTorch wants one cell more in three dimensions.
+        # PyTorch wants one element more in three dimensions.
         if (needed := max(count, 1) + k - (n == 2)) > x.shape[i]:
             raise ValueError(
-                f"{count} windows of {k} need {needed} cells along axis {i}, but input has shape {x.shape}"
+                f"{count} windows of {k} need {needed} elements along axis {i}, but input has shape {x.shape}"
             )
     batch, channels = 0 if x.ndim == n + 2 else None, x.ndim - 1 if channels_last else spatial.start - 1
     shape = 1 if batch is None else x.shape[0], x.shape[channels], n
@@ -97,7 +99,7 @@ def _pool(
         raise ValueError(f"_random_samples must have shape {shape}, but has {samples.shape}")
     if samples.shape != shape:
         samples = Take(tuple((range(size),) for size in shape))(samples)
-    if Cell.of(samples.dtype).exponent == 5 and max(sizes) > np.finfo(np.float16).max:
+    if ElementType.of(samples.dtype).exponent == 5 and max(sizes) > np.finfo(np.float16).max:
         raise ValueError(f"float16 _random_samples cannot place windows in shape {x.shape}; cast them to float32")
     index = I64 if flag("return_indices", return_indices) else None
     return FractionalMax((batch, channels, *spatial), tuple(counts), index, tuple(window)).apply(x, samples)

@@ -7,7 +7,7 @@ from .._form import Form, kind_of
 from .._frontend.arguments import choice
 from .._frontend.reducer import Reducer
 from .._ir.axis import Axis
-from .._ir.element_types import Cell, sum_type
+from .._ir.element_types import ElementType, sum_type
 from .._ir.graph import Value
 from .._ir.window import MAX_REACH
 from .._primitives.window.reducers import Norm
@@ -20,7 +20,9 @@ Shaped = Value | Form
 def extent_of(window: int, dilation: int) -> int:
     extent = (window - 1) * dilation + 1
     if dilation > 1 and extent > MAX_REACH:
-        raise ValueError(f"window {window} with dilation {dilation} spans more than the limit of {MAX_REACH:,} cells")
+        raise ValueError(
+            f"window {window} with dilation {dilation} spans more than the limit of {MAX_REACH:,} elements"
+        )
     return extent
 
 
@@ -36,17 +38,17 @@ def window_count(
 def too_small(x: Shaped, i: int, window: int, low: int, high: int, dilation: int = 1) -> ValueError:
     dilated = f" with dilation {dilation}" if dilation > 1 else ""
     return ValueError(
-        f"window {window}{dilated} spans {extent_of(window, dilation)} cells, "
+        f"window {window}{dilated} spans {extent_of(window, dilation)} elements, "
         f"but axis {i} of shape {x.shape} has {x.shape[i] + low + high} after padding"
     )
 
 
 def same_padding(size: int, window: int, stride: int, dilation: int = 1) -> int:
-    """In all, for ceil(size / stride) windows. Negative if those leave cells over."""
+    """In all, for ceil(size / stride) windows. Negative if those leave elements over."""
     return (-(-size // stride) - 1) * stride + extent_of(window, dilation) - size
 
 
-def _norm(source: Cell, sink: Cell, taps: int, **options: Any) -> Norm:
+def _norm(source: ElementType, sink: ElementType, taps: int, **options: Any) -> Norm:
     return Norm(source, sink, sum_type(source, sink), **options)
 
 
@@ -59,6 +61,6 @@ def statistic(op: Any, names: Collection[str] = STATISTICS) -> Statistic:
 
 
 def lowest_where_empty(x: Value, windowed: Mapping[int, Axis], **fields: Any) -> Value:
-    """A maximum that gives the lowest finite float for a window with no cell, as inference engines do."""
+    """A maximum that gives the lowest finite float for a window with no element, as inference engines do."""
     empty = kind_of(x.dtype) == "f" and any(axis.has_empty_window for axis in windowed.values())
     return reduction(x, "max", windowed, finite_if_empty=empty, **fields)

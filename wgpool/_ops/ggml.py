@@ -62,7 +62,7 @@ def pool_2d(x: Value, op: Literal["max", "avg"], k0: int, k1: int, s0: int, s1: 
 
 @operation(module="compat.ggml", differentiable=True)
 def pool_1d(x: Value, op: Literal["max", "avg"], k0: int, s0: int, p0: int) -> Value:
-    """`ggml_pool_1d` over the last axis. An average divides by the real cells, and is 0 if there are none."""
+    """`ggml_pool_1d` over the last axis. An average divides by the real elements, and is 0 if there are none."""
     axes = _axes(x, op, (k0, s0, arguments.integer("p0", p0)))
     if op == "max":
         return geometry.lowest_where_empty(x, axes, dtype=_FLOAT32)

@@ -88,7 +88,7 @@ def _sliding(x: Value, op: str, spatial: Mapping[int, str], params: Mapping[str,
 
 
 def _partial_average(x: Value, axes: Mapping[int, Axis], counted: Mapping[int, range]) -> Value:
-    """An average over the positions in `counted`, which may take in padding and leave out cells."""
+    """An average over the positions in `counted`, which may take in padding and leave out elements."""
     crops, windowed = {}, {}
     for i, axis in axes.items():
         start = min(max(counted[i].start, 0), axis.size)

@@ -39,7 +39,7 @@ def _pool(texture: Any, op: str, size: int | None, device: Device) -> Any:
     (packs, height, width, _), dtype = textures.layout(texture, usages, "TEXTURE_BINDING or COPY_SRC")
     if texture.dimension != "3d" or texture.format not in ("rgba32float", "rgba16float"):
         raise ValueError(f"texture must be 3d and rgba32float or rgba16float, not {texture.dimension} {texture.format}")
-    cells = width * height if size is None else integer("size", size, 1, None)
+    elements = width * height if size is None else integer("size", size, 1, None)
     result = textures.new_texture(device, (1, 1, packs, 4), dtype)
 
     def one_short_row(x: Value) -> Value:
@@ -50,7 +50,7 @@ def _pool(texture: Any, op: str, size: int | None, device: Device) -> Any:
 
     if height > 1 or width > MAX_TEXELS or not texture.usage & textures.TEXTURE_BINDING:
         texture = textures.to_texture(transformed(op, one_short_row, textures.from_texture(Resident, texture, device)))
-    reducer, limits = STATISTICS[op].reducer(F32, F32, cells), device._runtime.limits
-    dispatch = pool_texels(reducer, texture.size[0], packs, cells, dtype.itemsize == 2, limits, mode.get().family)
+    reducer, limits = STATISTICS[op].reducer(F32, F32, elements), device._runtime.limits
+    dispatch = pool_texels(reducer, texture.size[0], packs, elements, dtype.itemsize == 2, limits, mode.get().family)
     textures.run_on_images(device, dispatch, texture, result)
     return result

@@ -14,7 +14,7 @@ from .._ir.graph import Value
 from .._primitives.copy.nodes import transpose
 from .._primitives.map.elementwise import apply
 from .._primitives.map.node import cast
-from .._primitives.unpool.nodes import Scatter
+from .._primitives.unpool.nodes import Unpool
 from .._primitives.window.reductions import counting, reduction
 from .._primitives.window.statistics import Statistic
 from .geometry import NORM, lowest_where_empty, same_padding, too_small, window_count
@@ -141,7 +141,7 @@ def _unpool(x: Value, indices: Value, attributes: Mapping[str, Any], given: Sequ
         *((x.shape[i] - 1) * s + k - low - high for i, k, s, _, low, high in _geometry(x, attributes)),
     ]
     shape = integers("output_shape", given[0] if given else shape, x.ndim, 0, None)
-    return Scatter(tuple(shape), tuple(range(x.ndim)))(x, indices)
+    return Unpool(tuple(shape), tuple(range(x.ndim)))(x, indices)
 
 
 def _roi_align(x: Value, placing: Sequence[Value], attributes: Mapping[str, Any]) -> Sequence[Value]:
@@ -193,7 +193,7 @@ def _quantised(
         x = transpose(x, (0, x.ndim - 1, *range(1, x.ndim - 1)))
     axes = {i: Axis.whole(x.shape[i]) for i in range(2, x.ndim)} if whole else _sliding(x, attributes, False)
     if 0 in x.shape[2:] or any(axis.has_empty_window for axis in axes.values()):
-        raise ValueError(f"a window holds no cell of X, and {x.dtype} has no NaN for its mean")
+        raise ValueError(f"a window holds no element of X, and {x.dtype} has no NaN for its mean")
     sums = cast(reduction(apply("subtract", cast(x, np.dtype(np.int16)), x_zero), "sum", axes), F32.dtype)
     taps = math.prod(axis.taps for axis in axes.values())
     overhangs = any(any(axis.overhang) for axis in axes.values())

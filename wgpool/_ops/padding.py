@@ -1,4 +1,4 @@
-"""Operations that move cells and reduce nothing."""
+"""Operations that move elements and reduce nothing."""
 
 from dataclasses import replace
 from typing import Any, Literal
@@ -18,22 +18,24 @@ from .._primitives.window.reductions import window_over
 
 @operation(in_place=True)
 def tensor_shift(x: Value, pad_x: int, width: int | None = None) -> Value:
-    """Moves each row `pad_x` cells to the right, in place, zeroes the cells it leaves, and returns `x`.
+    """Moves each row `pad_x` elements to the right, in place, zeroes the elements it leaves, and returns `x`.
 
     `help(wgpool)` describes the keywords that operations share.
 
     Args:
-        x: A writable numpy array or an `Array`. Rows run along its last axis. Cells move as bits.
+        x: A writable numpy array or an `Array`. Rows run along its last axis. Elements move as bits.
         pad_x: How far to move.
-        width: How many cells of each row move; by default all that fit. Cells past `width + pad_x` stay.
+        width: How many elements of each row move; by default all that fit. Elements past `width + pad_x` stay.
     """
     if not x.ndim:
         raise ValueError("x must have at least one axis")
     row, pad = x.shape[-1], integer("pad_x", pad_x, 0, None)
-    cells = max(row - pad, 0) if width is None else integer("width", width, 0, None)
-    if cells + pad > row:
-        raise ValueError(f"pad_x {pad} and width {cells} need rows of {cells + pad} cells, but x has shape {x.shape}")
-    return Shift(pad, cells)(x)
+    elements = max(row - pad, 0) if width is None else integer("width", width, 0, None)
+    if elements + pad > row:
+        raise ValueError(
+            f"pad_x {pad} and width {elements} need rows of {elements + pad} elements, but x has shape {x.shape}"
+        )
+    return Shift(pad, elements)(x)
 
 
 def _pairs(name: str, value: Any, ndim: int) -> list[list[Any]]:
@@ -46,16 +48,16 @@ def _pairs(name: str, value: Any, ndim: int) -> list[list[Any]]:
         raise ValueError(f"{name} must be a value, a pair, or a pair for each of {ndim} axes, not {value!r}") from None
 
 
-def _cell(value: Any, x: Value) -> bytes:
+def _element(value: Any, x: Value) -> bytes:
     if not is_scalar(value) or np.iscomplexobj(value):
         raise TypeError(f"constant_values must be real numbers, not {value!r}")
-    cell = np.empty((), x.dtype)
+    element = np.empty((), x.dtype)
     try:
         with np.errstate(over="ignore"):
-            cell[()] = value.item() if isinstance(value, np.generic) else value
+            element[()] = value.item() if isinstance(value, np.generic) else value
     except (OverflowError, ValueError):
         raise ValueError(f"constant_values has {value!r}, which {x.dtype} cannot hold") from None
-    return cell.tobytes()
+    return element.tobytes()
 
 
 @operation(differentiable=True)
@@ -73,7 +75,7 @@ def pad(
         if kept < 0:
             raise ValueError(f"pad_width {(low, high)} crops more than axis {i} of shape {x.shape} has")
         if not kept and mode != "constant" and max(low, high) > 0:
-            raise ValueError(f"mode {mode!r} cannot extend axis {i} of shape {x.shape}, which is left with no cell")
+            raise ValueError(f"mode {mode!r} cannot extend axis {i} of shape {x.shape}, which is left with no element")
 
     def padded(y: Value, sides: dict[int, tuple[int, int]], fill: bytes = b"") -> Value:
         axes = {i: Axis.sliding(y.shape[i], y.shape[i] + low + high, 1, low=low) for i, (low, high) in sides.items()}
@@ -81,8 +83,10 @@ def pad(
         return Pad(window_over(y, axes, fill=fill))(y)
 
     values = _pairs("constant_values", constant_values, x.ndim) if mode == "constant" else [[0, 0]] * x.ndim
-    fills = {(i, side): _cell(values[i][side], x) for i, pair in enumerate(widths) for side in (0, 1) if pair[side] > 0}
-    # A mirror or a wrap must not see the cells that its axis loses at the other end.
+    fills = {
+        (i, side): _element(values[i][side], x) for i, pair in enumerate(widths) for side in (0, 1) if pair[side] > 0
+    }
+    # A mirror or a wrap must not see the elements that its axis loses at the other end.
     crops_first = mode not in ("constant", "edge") and any(low * high < 0 for low, high in widths)
     if len(set(fills.values())) <= 1 and not crops_first:
         return padded(x, {i: (low, high) for i, (low, high) in enumerate(widths)}, next(iter(fills.values()), b""))

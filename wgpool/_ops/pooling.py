@@ -46,8 +46,8 @@ def max_pool2d(
         input: A numpy array or anything like one, or an `Array`.
         kernel_size: The window: one size, or one for each axis.
         stride: The step between windows; by default the window.
-        padding: Cells at both ends, at most half the window. They are skipped.
-        dilation: The step between a window's cells.
+        padding: Elements at both ends, at most half the window. They are skipped.
+        dilation: The step between a window's elements.
         ceil_mode: Keep a last window that hangs over the end.
         return_indices: Also return, as int64, where each maximum lies in its plane.
         channels_last: Take and return (N, H, W, C).
@@ -222,8 +222,8 @@ def adaptive_avg_pool2d(
 ) -> Sequence[Value]:
     """The mean of each of `output_size` bins of a (N, C, H, W) or (C, H, W) array.
 
-    Of `m` bins over `n` cells, bin `j` runs from `floor(j * n / m)` to `ceil((j + 1) * n / m)`, so bins
-    may overlap and may outnumber the cells. A size of None keeps that axis.
+    Of `m` bins over `n` elements, bin `j` runs from `floor(j * n / m)` to `ceil((j + 1) * n / m)`, so bins
+    may overlap and may outnumber the elements. A size of None keeps that axis.
 
     Examples:
         >>> wgpool.adaptive_avg_pool2d(np.float32([[[0, 2, 4]]]), (1, 2)).tolist()

@@ -14,7 +14,7 @@ from .._frontend.operation import Operation, Request, operation
 from .._frontend.traced import Traced
 from .._gpu.device import Device
 from .._host import as_host, is_dask
-from .._ir.element_types import I64, Cell
+from .._ir.element_types import I64, ElementType
 from .._ir.graph import Value
 from .._primitives.roi.nodes import RoiPool
 from .elementwise import concatenate
@@ -78,7 +78,7 @@ def rois(
     boxes, columns = placing[0], 6 - len(placing)
     if boxes.shape[1:] != (columns,):
         raise ValueError(f"boxes must have shape (K, {columns}), but has {boxes.shape}")
-    if Cell.of(boxes.dtype).kind not in "fiu":
+    if ElementType.of(boxes.dtype).kind not in "fiu":
         raise TypeError(f"boxes must be floats or integers, not {boxes.dtype}")
     if boxes.shape[0] and not x.shape[0]:
         raise ValueError(f"there are {boxes.shape[0]} boxes, but input has shape {x.shape}, and so no image")
@@ -87,9 +87,11 @@ def rois(
     if not math.isfinite(spatial_scale):
         raise ValueError(f"spatial_scale must be finite, but is {spatial_scale}")
     if (ratio := max(integer("sampling_ratio", sampling_ratio), 0)) > MAX_SAMPLING_RATIO:
-        raise ValueError(f"sampling_ratio is {ratio}, beyond the limit of {MAX_SAMPLING_RATIO}; -1 samples every cell")
+        raise ValueError(
+            f"sampling_ratio is {ratio}, beyond the limit of {MAX_SAMPLING_RATIO}; -1 samples every element"
+        )
     counts = tuple(integers("output_size", output_size, 2, 1))
-    fields |= {"scale": float(spatial_scale), "ratio": ratio, "images": x.shape[0], "cell": Cell.of(x.dtype)}
+    fields |= {"scale": float(spatial_scale), "ratio": ratio, "images": x.shape[0], "element": ElementType.of(x.dtype)}
     return RoiPool((0, 3 if last else 1, *spatial), counts, **fields).apply(x, *placing)
 
 
@@ -99,7 +101,7 @@ def roi_pool(
 ) -> Value:
     """The maximum of each bin of each box, as a (K, C, height, width) array. See `roi_align` for the arguments.
 
-    The corners are rounded to whole cells, and both belong to the box. As in torchvision, NaN is passed over, and a
+    The corners are rounded to whole elements, and both belong to the box. As in torchvision, NaN is passed over, and a
     bin that lies outside the image gives 0.
     """
     return rois(input, [boxes], output_size, spatial_scale, channels_last)[0]
@@ -127,10 +129,11 @@ def roi_align(
         input: Floats of shape (N, C, H, W).
         boxes: A (K, 5) array of (image, x1, y1, x2, y2), or a list with a (L, 4) array of corners for each image.
         output_size: The bins of a box: one number, or (height, width).
-        spatial_scale: What the corners are multiplied by, to count cells of `input`.
-        sampling_ratio: The samples of a bin along each axis. If it is 0 or less, the bin's size in cells, rounded up.
-        aligned: Move the scaled corners by -0.5, so that a cell's value lies at its centre. Without it, a box is at
-            least one cell wide and high.
+        spatial_scale: What the corners are multiplied by, to count elements of `input`.
+        sampling_ratio: The samples of a bin along each axis. If it is 0 or less, the bin's size in elements, rounded
+            up.
+        aligned: Move the scaled corners by -0.5, so that an element's value lies at its centre. Without it, a box is at
+            least one element wide and high.
         channels_last: Take (N, H, W, C), and return (K, height, width, C).
     """
     options = {"op": "mean", "aligned": flag("aligned", aligned)}

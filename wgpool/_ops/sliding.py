@@ -1,4 +1,4 @@
-"""A statistic of the window at every cell: trailing along a series, or centred and of any shape."""
+"""A statistic of the window at every element: trailing along a series, or centred and of any shape."""
 
 import math
 from collections.abc import Sequence
@@ -8,8 +8,18 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from .._form import DType, NDArray, kind_of, supported
-from .._frontend.arguments import Ints, axis_numbers, choice, fill_cell, flag, integer, integers, per_axis, real_number
-from .._frontend.nodata import cell_of
+from .._frontend.arguments import (
+    Ints,
+    axis_numbers,
+    choice,
+    fill_element,
+    flag,
+    integer,
+    integers,
+    per_axis,
+    real_number,
+)
+from .._frontend.nodata import element_of
 from .._frontend.operation import operation
 from .._host import unmasked
 from .._ir.axis import Axis
@@ -20,7 +30,7 @@ from .vocabulary import Asked, Op, asked
 
 _MODES = {"shrink": "skip", **BORDERS}
 _FLOAT64 = np.dtype(np.float64)
-# These are no cell of the window, nor a sum or a difference of some, so `focal` gives them as floats.
+# These are no element of the window, nor a sum or a difference of some, so `focal` gives them as floats.
 _FRACTIONAL = "mean", "var", "std", "rms", "median", "quantile"
 
 
@@ -48,7 +58,7 @@ def rolling(
     nodata: float | None = None,
     dtype: DTypeLike | None = None,
 ) -> Value:
-    """A statistic of the window that ends at each cell of an axis, as in pandas and bottleneck. NaN is skipped.
+    """A statistic of the window that ends at each element of an axis, as in pandas and bottleneck. NaN is skipped.
 
     `help(wgpool)` describes the keywords that operations share.
 
@@ -56,16 +66,16 @@ def rolling(
         x: An array of any rank: numpy, memory-mapped, Zarr, HDF5, Dask or an `Array`.
         op: "sum", "mean", "min", "max", "range", "count", "var", "std", "rms", "median", "quantile", "mode", or a
             `Reducer`. See `downsample`.
-        window: Its number of cells.
+        window: Its number of elements.
         axis: The axis along which it moves. By default it runs down a DataFrame's rows, and else along the last axis.
-        min_count: A window with fewer cells that are not missing gives NaN. By default it needs all of them.
-            With 0, a sum or a count of no cells is 0.
-        center: Centre the window on its cell. An even one has one more cell before it than after.
+        min_count: A window with fewer elements that are not missing gives NaN. By default it needs all of them.
+            With 0, a sum or a count of no elements is 0.
+        center: Centre the window on its element. An even one has one more element before it than after.
         ddof: "var" and "std" divide by the count less this. pandas uses 1.
         q: For "quantile", from 0 to 1.
-        nodata: Cells of this value are skipped too, and it takes the place of NaN for a window with too few others.
+        nodata: Elements of this value are skipped too, and it takes the place of NaN for a window with too few others.
         dtype: The result's. By default floats keep theirs, and integers give float64. An integer dtype has no NaN, so
-            a window with too few cells is then a ValueError, unless there is a `nodata` or a mask.
+            a window with too few elements is then a ValueError, unless there is a `nodata` or a mask.
 
     Examples:
         >>> wgpool.rolling(np.float32([10, 12, np.nan, 11, 15]), "mean", 2, min_count=1).tolist()
@@ -75,16 +85,16 @@ def rolling(
     (i,) = axis_numbers("axis", -1 if axis is None else integer("axis", axis), x.ndim)
     fewest = window if min_count is None else integer("min_count", min_count, 0)
     if fewest > window:
-        raise ValueError(f"min_count is {fewest}, but a window has only {window} cells")
+        raise ValueError(f"min_count is {fewest}, but a window has only {window} elements")
     size, before = x.shape[i], window // 2 if flag("center", center) else window - 1
     result = _floating(x) if dtype is None else supported(dtype)
     spreads_nan = statistic.name not in ("", "count") and kind_of(x.dtype) == kind_of(result) == "f"
     if spreads_nan and nodata is None and 1 < fewest == window <= size:
-        # One missing cell is too many, so NaN can spoil its windows, in the array and beyond it. Nothing is counted.
+        # One missing element is too many, so NaN can spoil its windows, in the array and beyond it. Nothing is counted.
         whole = Axis.sliding(size, size, window, low=before, border="constant")
-        return statistic.over(x, {i: whole}, result, fill=fill_cell(math.nan, x.dtype))
-    gaps = statistic.gaps(x, "omit", fewest, nodata)
-    return statistic.over(x, {i: _shrinking(size, before, window - 1 - before)}, result, gaps=gaps)
+        return statistic.over(x, {i: whole}, result, fill=fill_element(math.nan, x.dtype))
+    missing = statistic.missing(x, "omit", fewest, nodata)
+    return statistic.over(x, {i: _shrinking(size, before, window - 1 - before)}, result, missing=missing)
 
 
 @operation()
@@ -105,7 +115,7 @@ def focal(
     q: float | None = None,
     dtype: DTypeLike | None = None,
 ) -> Value:
-    """A statistic of the window around each cell, which may have any shape.
+    """A statistic of the window around each element, which may have any shape.
 
     `help(wgpool)` describes the keywords that operations share.
 
@@ -113,17 +123,18 @@ def focal(
         x: An array of any rank: numpy, memory-mapped, Zarr, HDF5, Dask or an `Array`.
         op: "sum", "mean", "min", "max", "range", "count", "var", "std", "rms", "median", "quantile", "mode", or a
             `Reducer`. See `downsample`.
-        size: The box: one size, or one for each of `axes`. An even one has one more cell before its centre than after.
-        footprint: In place of `size`, an array of bools, or of 0 and 1, whose true cells are the window. Its axes are
-            `axes`, in that order.
+        size: The box: one size, or one for each of `axes`. An even one has one more element before its centre than
+            after.
+        footprint: In place of `size`, an array of bools, or of 0 and 1, whose true elements are the window. Its axes
+            are `axes`, in that order.
         axes: The axes that the window spans; by default all.
         mode: "shrink" leaves out what lies beyond the edge. "reflect", "constant", "nearest", "mirror" and "wrap" are
             scipy's. One for all of `axes`, or one for each.
-        cval: The constant of "constant". It is missing if a cell of that value would be.
+        cval: The constant of "constant". It is missing if an element of that value would be.
         nan_policy: With "omit", NaN is left out of its windows.
-        min_count: A window with fewer cells that are not left out gives `nodata`, or else NaN. An integer
-            result with neither is a ValueError. With 0, a sum of no cells is 0. A count of none is 0 with 1 as well.
-        nodata: Cells of this value are left out.
+        min_count: A window with fewer elements that are not left out gives `nodata`, or else NaN. An integer
+            result with neither is a ValueError. With 0, a sum of no elements is 0. A count of none is 0 with 1 as well.
+        nodata: Elements of this value are left out.
         fill_missing: Gives an element that is `nodata` or masked the statistic of its window. By default it stays so.
         ddof: "var" and "std" divide by the count less this.
         q: For "quantile", from 0 to 1.
@@ -137,8 +148,8 @@ def focal(
     """
     statistic = asked(op, ddof, q)
     spanned = list(range(x.ndim)) if axes is None else axis_numbers("axes", axes, x.ndim)
-    sizes, cells = _shape(size, footprint, spanned)
-    windowed = _centred(x, spanned, sizes, mode, is_box=cells is None)
+    sizes, elements = _shape(size, footprint, spanned)
+    windowed = _centred(x, spanned, sizes, mode, is_box=elements is None)
     borders = {axis.border for axis in windowed.values()}
     if {"skip", "constant"} <= borders:
         raise ValueError(f'mode is {mode!r}, but "shrink" and "constant" disagree on what lies beyond a corner')
@@ -149,14 +160,14 @@ def focal(
     fewest = integer("min_count", min_count, 0)
     fewest = 0 if statistic.name == "count" and fewest == 1 else fewest
     # A window without its centre may lie wholly beyond the edge.
-    hollow = cells is not None and not cells[tuple(k // 2 for k in cells.shape)]
-    gaps = statistic.gaps(x, nan_policy, fewest, nodata, may_be_empty=hollow and "skip" in borders)
-    holes = None if cells is None else cells.tobytes()
-    return statistic.over(x, windowed, result, fill=fill, gaps=gaps, footprint=holes)
+    hollow = elements is not None and not elements[tuple(k // 2 for k in elements.shape)]
+    missing = statistic.missing(x, nan_policy, fewest, nodata, may_be_empty=hollow and "skip" in borders)
+    holes = None if elements is None else elements.tobytes()
+    return statistic.over(x, windowed, result, fill=fill, missing=missing, footprint=holes)
 
 
 def _shape(size: Any, footprint: Any, axes: list[int]) -> tuple[list[int], NDArray | None]:
-    """The size of the window along each of `axes`; and unless it is a box, its cells, with those axes ascending."""
+    """The size of the window along each of `axes`; and unless it is a box, its elements, with those axes ascending."""
     if (size is None) == (footprint is None):
         raise ValueError("either size or footprint must be given, and not both")
     if footprint is None:
@@ -167,16 +178,16 @@ def _shape(size: Any, footprint: Any, axes: list[int]) -> tuple[list[int], NDArr
     if given.ndim != len(axes):
         raise ValueError(f"footprint has shape {given.shape}, but the window spans {len(axes)} axes; name its axes=")
     # A bool may hold any byte, as in Pillow's masks, but the planner reads 0 or 1.
-    cells = np.asarray((given.view(np.uint8) if given.dtype.kind == "b" else given) != 0)
-    is_image_mask = given.dtype == np.uint8 and (given[cells] == 255).all()
-    if given.dtype.kind != "b" and (given[cells] != 1).any() and not is_image_mask:
+    elements = np.asarray((given.view(np.uint8) if given.dtype.kind == "b" else given) != 0)
+    is_image_mask = given.dtype == np.uint8 and (given[elements] == 255).all()
+    if given.dtype.kind != "b" and (given[elements] != 1).any() and not is_image_mask:
         raise ValueError(
             "footprint holds weights, but can only say which elements count; "
             "pass footprint != 0, or weigh them with wgpool.ndimage.correlate"
         )
-    if not cells.any():
-        raise ValueError("footprint must have a true cell")
-    return list(cells.shape), None if cells.all() else cells.transpose(np.argsort(axes))
+    if not elements.any():
+        raise ValueError("footprint must have a true element")
+    return list(elements.shape), None if elements.all() else elements.transpose(np.argsort(axes))
 
 
 def _centred(x: Value, axes: list[int], sizes: list[int], mode: Any, is_box: bool) -> dict[int, Axis]:
@@ -193,9 +204,9 @@ def _centred(x: Value, axes: list[int], sizes: list[int], mode: Any, is_box: boo
 
 
 def _with_constant(x: Value, cval: Any, statistic: Asked, result: DType) -> tuple[Value, bytes]:
-    """The input in a dtype that holds `cval`, and that cell."""
-    if not cell_of(cval, x.dtype) and statistic.name and kind_of(result) == "f" and kind_of(x.dtype) != "f":
+    """The input in a dtype that holds `cval`, and that element."""
+    if not element_of(cval, x.dtype) and statistic.name and kind_of(result) == "f" and kind_of(x.dtype) != "f":
         x = cast(x, _FLOAT64)
-    if not (fill := cell_of(cval, x.dtype)):
+    if not (fill := element_of(cval, x.dtype)):
         raise ValueError(f"cval is {cval!r}, which {x.dtype} cannot hold; cast the input to a dtype that can")
     return x, fill

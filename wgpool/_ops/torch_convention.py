@@ -7,7 +7,7 @@ from .._form import dense_strides, is_real
 from .._frontend.arguments import flag, integer, integers, is_sequence, per_axis, require_float
 from .._ir.axis import Axis, have_simple_ratio
 from .._ir.graph import Value
-from .._primitives.unpool.nodes import Scatter
+from .._primitives.unpool.nodes import Unpool
 from .._primitives.window.reductions import counting, reduction
 from .geometry import NORM, too_small, window_count
 
@@ -155,4 +155,4 @@ def max_unpool(
             raise ValueError(
                 f"output_size has {size} for axis {i}, but must be from {usual - s + 1} to {usual + s - 1}"
             )
-    return Scatter(tuple(shape), tuple(spatial))(x, indices)
+    return Unpool(tuple(shape), tuple(spatial))(x, indices)

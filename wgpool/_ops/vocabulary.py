@@ -5,12 +5,12 @@ from typing import Any, NamedTuple
 
 from .._form import DType
 from .._frontend.arguments import choice, integer, real_number
-from .._frontend.missing import gaps_of
+from .._frontend.missing import missing_of
 from .._frontend.reducer import Reducer
 from .._ir.axis import Axis
-from .._ir.element_types import Cell
+from .._ir.element_types import ElementType
 from .._ir.graph import Value
-from .._ir.missing import Gaps
+from .._ir.missing import Missing
 from .._primitives.named_statistics import NAMES, statistic_over
 from .._primitives.window.statistics import STATISTICS, Statistic
 
@@ -21,18 +21,20 @@ class Asked(NamedTuple):
     """A statistic with its own arguments."""
 
     name: str  # empty for a `Reducer`
-    statistic: Statistic | None  # unless it picks cells in sorted order
+    statistic: Statistic | None  # unless it picks elements in sorted order
     ddof: int
     q: float | None
 
     def usual_dtype(self, x: Value) -> DType:
         """That of `downsample`."""
-        return self.statistic.result(Cell.of(x.dtype)).dtype if self.statistic else x.dtype
+        return self.statistic.result(ElementType.of(x.dtype)).dtype if self.statistic else x.dtype
 
-    def gaps(self, x: Value, nan_policy: Any, min_count: int, nodata: Any, may_be_empty: bool = False) -> Gaps | None:
-        """With a `min_count` of 0, a sum or a count of no cells is 0. Every other statistic still needs one."""
+    def missing(
+        self, x: Value, nan_policy: Any, min_count: int, nodata: Any, may_be_empty: bool = False
+    ) -> Missing | None:
+        """With a `min_count` of 0, a sum or a count of no elements is 0. Every other statistic still needs one."""
         least = int(not (self.statistic and self.statistic.starts_at_zero))
-        return gaps_of(x, nan_policy, max(min_count, least), nodata, may_be_empty)
+        return missing_of(x, nan_policy, max(min_count, least), nodata, may_be_empty)
 
     def over(self, x: Value, windowed: Mapping[int, Axis], dtype: DType, **fields: Any) -> Value:
         """`fields` are those of `statistic_over`."""

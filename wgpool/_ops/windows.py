@@ -25,7 +25,7 @@ def reduce_window(
     *,
     axes: Ints | None = None,
 ) -> Value:
-    """Reduces windows along any axes. Padded cells are skipped, and a mean divides by the real ones.
+    """Reduces windows along any axes. Padded elements are skipped, and a mean divides by the real ones.
 
     `help(wgpool)` describes the keywords that operations share.
 
@@ -35,8 +35,8 @@ def reduce_window(
         window: A size for each of `axes`, or one for all of them.
         stride: The step between windows; by default the window.
         padding: A number, one for each axis, a (low, high) pair for each axis, "valid", or "same"
-            for `ceil(size / stride)` windows with any odd cell at the high end.
-        dilation: The step between a window's cells.
+            for `ceil(size / stride)` windows with any odd element at the high end.
+        dilation: The step between a window's elements.
         axes: By default the last `len(window)`, or the last alone if `window` is a number.
 
     Examples:

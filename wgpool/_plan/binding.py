@@ -7,7 +7,7 @@ from .._form import dense_strides
 from .._ir.axis import Axis
 from .._ir.window import pieces
 from .binding_tiles import Tile, hull, tile_count, tile_steps, tiles
-from .builder import MAX_CELLS, Builder, View
+from .builder import MAX_ELEMENTS, Builder, View
 from .strided import Strided, copy_box
 
 
@@ -24,17 +24,19 @@ def bound_tiles(
     A tile that is contiguous and aligned is bound where it lies. Any other is copied through scratch.
     The last `beside` of the sinks are only read.
     """
-    max_cells = builder.capacity(*(view.cell for view in sources))
-    max_outputs = max(1, min(max_outputs, builder.capacity(*(view.cell for view in sinks))))
+    max_elements = builder.capacity(*(view.element for view in sources))
+    max_outputs = max(1, min(max_outputs, builder.capacity(*(view.element for view in sinks))))
 
     def fits(steps: list[int]) -> bool:
         counts = (axis.counted.hull(step) for axis, step in zip(axes, steps, strict=True) if axis.counted)
         return (
-            math.prod(steps) <= max_outputs and hull(axes, steps) <= max_cells and max(counts, default=0) <= MAX_CELLS
+            math.prod(steps) <= max_outputs
+            and hull(axes, steps) <= max_elements
+            and max(counts, default=0) <= MAX_ELEMENTS
         )
 
     in_shape, out_shape = [axis.size for axis in axes], [axis.outputs for axis in axes]
-    unit = builder.limits.alignment // min(view.cell.size for view in (*sources, *sinks))
+    unit = builder.limits.alignment // min(view.element.size for view in (*sources, *sinks))
     grains = [
         unit // math.gcd(unit, into * axis.num, out)
         for axis, into, out in zip(axes, dense_strides(in_shape), dense_strides(out_shape), strict=True)
@@ -50,7 +52,7 @@ def bound_tiles(
         boxes = [Strided.dense(view, out_shape).box(tile.outputs) for view in sinks]
         shape = [len(outputs) for outputs in tile.outputs]
         outputs = [
-            box.view if _is_bindable(builder, box, shape) else builder.scratch(box.view.cell, math.prod(shape))
+            box.view if _is_bindable(builder, box, shape) else builder.scratch(box.view.element, math.prod(shape))
             for box in boxes
         ]
         copied = [(i, Strided.dense(view, shape), boxes[i]) for i, view in enumerate(outputs) if view != boxes[i].view]
@@ -66,9 +68,9 @@ def bound_tiles(
 def fits_whole(builder: Builder, axes: Sequence[Axis], sources: Sequence[View], sinks: Sequence[View]) -> bool:
     """Whether one dispatch can bind all of the input and the output."""
     return (
-        math.prod(axis.size for axis in axes) <= builder.capacity(*(view.cell for view in sources))
-        and math.prod(axis.outputs for axis in axes) <= builder.capacity(*(view.cell for view in sinks))
-        and all(axis.counted.size <= MAX_CELLS for axis in axes if axis.counted)
+        math.prod(axis.size for axis in axes) <= builder.capacity(*(view.element for view in sources))
+        and math.prod(axis.outputs for axis in axes) <= builder.capacity(*(view.element for view in sinks))
+        and all(axis.counted.size <= MAX_ELEMENTS for axis in axes if axis.counted)
         and all(builder.is_aligned(view) for view in (*sources, *sinks))
     )
 
@@ -82,7 +84,7 @@ def _gathered(builder: Builder, view: View, shape: Sequence[int], tile: Tile) ->
     parts = list(pieces(tile.region))
     if len(parts) == 1 and _is_bindable(builder, box := whole.box(parts[0][0]), tile_shape):
         return box.view
-    gathered = Strided.dense(builder.scratch(view.cell, math.prod(tile_shape)), tile_shape)
+    gathered = Strided.dense(builder.scratch(view.element, math.prod(tile_shape)), tile_shape)
     for runs, place in parts:
         copy_box(builder, [len(run) for run in runs], whole.box(runs), gathered.box(place))
     return gathered.view

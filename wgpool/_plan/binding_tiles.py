@@ -52,7 +52,7 @@ def tile_count(axes: Sequence[Axis], steps: Sequence[int]) -> int:
 
 
 def hull(axes: Sequence[Axis], steps: Sequence[int]) -> int:
-    """The most input cells of such a tile."""
+    """The most input elements of such a tile."""
     return math.prod(axis.hull(step) for axis, step in zip(axes, steps, strict=True))
 
 

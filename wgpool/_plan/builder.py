@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from .._errors import OutOfMemoryError, WgpoolError
 from .._form import Form
-from .._ir.element_types import U32, Cell
+from .._ir.element_types import U32, ElementType
 from .._program import (
     VECTOR_BYTES,
     Binding,
@@ -24,24 +24,24 @@ from .._program import (
 )
 from .._shaders.params import pack
 
-# Shaders address cells with i32, and need room for windows that reach beyond the array.
-MAX_CELLS = 1 << 30
+# Shaders address elements with i32, and need room for windows that reach beyond the array.
+MAX_ELEMENTS = 1 << 30
 # Planning this many takes about a minute, which only absurd requests need.
 MAX_DISPATCHES = 1 << 18
 
 
 class View(NamedTuple):
-    """The cells of a slot from `offset` on."""
+    """The elements of a slot from `offset` on."""
 
     slot: int
-    cell: Cell
+    element: ElementType
     offset: int = 0
 
-    def skip(self, cells: int) -> "View":
-        return View(self.slot, self.cell, self.offset + cells)
+    def skip(self, elements: int) -> "View":
+        return View(self.slot, self.element, self.offset + elements)
 
 
-# Views, each with the number of its cells that a dispatch binds.
+# Views, each with the number of its elements that a dispatch binds.
 Bound = Sequence[tuple[View, int]]
 
 
@@ -52,9 +52,9 @@ class Placed(NamedTuple):
     form: Form
 
     def read_as(self, form: Form) -> "Placed":
-        """The same memory as another array, whose cells may have another size."""
-        cell = Cell.of(form.dtype)
-        return Placed(View(self.view.slot, cell, self.view.offset * self.view.cell.size // cell.size), form)
+        """The same memory as another array, whose elements may have another size."""
+        element = ElementType.of(form.dtype)
+        return Placed(View(self.view.slot, element, self.view.offset * self.view.element.size // element.size), form)
 
 
 Arrays = Sequence[Placed]
@@ -65,7 +65,7 @@ class Builder:
         self.limits = limits
         self._require(sum(form.nbytes for form in arrays))
         self.family = family
-        self.arrays = [Placed(View(slot, Cell.of(form.dtype)), form) for slot, form in enumerate(arrays)]
+        self.arrays = [Placed(View(slot, ElementType.of(form.dtype)), form) for slot, form in enumerate(arrays)]
         self.largest = max(form.size for form in arrays)
         self.dispatches: list[Dispatch] = []
         self.stage = ""
@@ -75,29 +75,29 @@ class Builder:
 
     @property
     def max_groups(self) -> int:
-        return min(self.limits.groups**3, MAX_CELLS)
+        return min(self.limits.groups**3, MAX_ELEMENTS)
 
-    def capacity(self, *cells: Cell) -> int:
-        """The most cells that one dispatch may bind, in the widest of these types."""
-        return min(MAX_CELLS, self.limits.binding_bytes // max(cell.size for cell in cells))
+    def capacity(self, *elements: ElementType) -> int:
+        """The most elements that one dispatch may bind, in the widest of these types."""
+        return min(MAX_ELEMENTS, self.limits.binding_bytes // max(element.size for element in elements))
 
-    def room(self, cell: Cell) -> int:
+    def room(self, element: ElementType) -> int:
         """The same, for a range that need not start where a binding can."""
-        return self.capacity(cell) - self.limits.alignment // cell.size
+        return self.capacity(element) - self.limits.alignment // element.size
 
     def is_aligned(self, view: View) -> bool:
-        return view.offset * view.cell.size % self.limits.alignment == 0
+        return view.offset * view.element.size % self.limits.alignment == 0
 
     def aligned(self, view: View) -> tuple[View, int]:
-        """The nearest view before `view` that can be bound, and how many cells before it that is."""
-        excess = view.offset % (self.limits.alignment // view.cell.size)
+        """The nearest view before `view` that can be bound, and how many elements before it that is."""
+        excess = view.offset % (self.limits.alignment // view.element.size)
         return view.skip(-excess), excess
 
-    def scratch(self, cell: Cell, cells: int, contents: bytes | None = None) -> View:
-        self._require(cells * cell.size)
+    def scratch(self, element: ElementType, elements: int, contents: bytes | None = None) -> View:
+        self._require(elements * element.size)
         slot = len(self.arrays) + len(self._scratch)
-        self._scratch[slot] = Scratch(slot, cells * cell.size, contents)
-        return View(slot, cell)
+        self._scratch[slot] = Scratch(slot, elements * element.size, contents)
+        return View(slot, element)
 
     def table(self, words: bytes) -> Bound:
         """What to bind for a table that the planner has made, unless it is empty."""
@@ -108,23 +108,25 @@ class Builder:
             raise OutOfMemoryError(f"{nbytes:,} bytes are more than the device can hold")
 
     def array(self, form: Form) -> Placed:
-        return Placed(self.scratch(Cell.of(form.dtype), form.size), form)
+        return Placed(self.scratch(ElementType.of(form.dtype), form.size), form)
 
     def dispatch(
         self, shader: Shader, bound: Bound, params: Mapping[str, Any] | bytes, groups: int, work: int = 0
     ) -> None:
-        """Runs at least `groups` workgroups, with so many cells of each view bound.
+        """Runs at least `groups` workgroups, with so many elements of each view bound.
 
-        `params` are by name, or already packed. `work` is needed if it is more than touching each cell once.
+        `params` are by name, or already packed. `work` is needed if it is more than touching each element once.
         """
         self.expect(1)
         bindings = tuple(
-            Binding(view.slot, view.offset * view.cell.size, round_up(max(1, cells) * view.cell.size, VECTOR_BYTES))
-            for view, cells in bound
+            Binding(
+                view.slot, view.offset * view.element.size, round_up(max(1, elements) * view.element.size, VECTOR_BYTES)
+            )
+            for view, elements in bound
         )
         z = ceil_div(groups, self.limits.groups**2)
         y = ceil_div(groups, z * self.limits.groups)
-        work = max(work, 1, sum(cells for _, cells in bound))
+        work = max(work, 1, sum(elements for _, elements in bound))
         packed = params if isinstance(params, bytes) else pack(shader, params)
         self.dispatches.append(Dispatch(shader, bindings, packed, (ceil_div(groups, y * z), y, z), work, self.stage))
 

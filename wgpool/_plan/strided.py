@@ -1,4 +1,4 @@
-"""copy.wgsl: boxes of cells between strided layouts, of any size and at any offset."""
+"""copy.wgsl: boxes of elements between strided layouts, of any size and at any offset."""
 
 import math
 from collections.abc import Sequence
@@ -14,7 +14,7 @@ from .builder import Builder, Placed, View
 
 
 class Strided(NamedTuple):
-    view: View  # at the cell whose indices are all 0
+    view: View  # at the element whose indices are all 0
     strides: tuple[int, ...]
 
     @staticmethod
@@ -30,22 +30,22 @@ class Strided(NamedTuple):
         return all(a == b or n == 1 for a, b, n in zip(self.strides, dense_strides(shape), shape, strict=True))
 
     def reach(self, shape: Sequence[int]) -> tuple[int, int]:
-        """How many cells the box has before its first, and how many it spans."""
+        """How many elements the box has before its first, and how many it spans."""
         moves = [(n - 1) * stride for n, stride in zip(shape, self.strides, strict=True)]
         return -sum(move for move in moves if move < 0), sum(map(abs, moves)) + 1
 
 
 def copy_box(builder: Builder, shape: Sequence[int], source: Strided | None, sink: Strided, adds: bool = False) -> None:
-    """Copies `source`, or zeros, into `sink`; or `adds` it, if the cells are float32 or float64."""
+    """Copies `source`, or zeros, into `sink`; or `adds` it, if the elements are float32 or float64."""
     if 0 in shape:
         return
     shape, (source_box, sink) = merged(shape, [source or sink, sink])
-    cell = sink.view.cell
-    room = builder.room(cell)
-    max_cells = builder.max_groups * builder.limits.workgroup
+    element = sink.view.element
+    room = builder.room(element)
+    max_elements = builder.max_groups * builder.limits.workgroup
 
     def fits(steps: list[int]) -> bool:
-        return max(source_box.reach(steps)[1], sink.reach(steps)[1]) <= room and math.prod(steps) <= max_cells
+        return max(source_box.reach(steps)[1], sink.reach(steps)[1]) <= room and math.prod(steps) <= max_elements
 
     axes = [Axis.plain(n) for n in shape]
     steps = tile_steps(axes, fits, [1] * len(axes))
@@ -59,22 +59,22 @@ def copy_box(builder: Builder, shape: Sequence[int], source: Strided | None, sin
             view, excess = builder.aligned(box.view.skip(-before))
             bound.append((view, excess + span))
             starts.append(excess + before)
-        run = max(1, 4 // cell.size) if boxes[1].is_dense(sizes) else 1
-        cells = math.prod(sizes)
+        run = max(1, 4 // element.size) if boxes[1].is_dense(sizes) else 1
+        elements = math.prod(sizes)
         strides = zip(sizes, boxes[0].strides, boxes[1].strides, strict=True)
         along = [{"size": size, "from_stride": here, "to_stride": there} for size, here, there in strides]
-        params = {"cells": cells, "from_start": starts[0], "to_start": starts[1], "axes": along}
+        params = {"elements": elements, "from_start": starts[0], "to_start": starts[1], "axes": along}
         shader = wgsl(
             "copy/copy",
             builder.limits,
-            cell=cell if adds else integer(cell.size),
+            element=element if adds else integer(element.size),
             rank=len(sizes),
             run=run,
             reads=bool(source),
             adds=adds,
         )
         builder.dispatch(
-            shader, bound if source else bound[1:], params, ceil_div(cells, run * builder.limits.workgroup)
+            shader, bound if source else bound[1:], params, ceil_div(elements, run * builder.limits.workgroup)
         )
 
 
@@ -86,8 +86,8 @@ def rearrange(builder: Builder, source: Placed, sink: Placed) -> None:
     )
 
 
-def zero(builder: Builder, view: View, cells: int) -> None:
-    copy_box(builder, [cells], None, Strided(view, (1,)))
+def zero(builder: Builder, view: View, elements: int) -> None:
+    copy_box(builder, [elements], None, Strided(view, (1,)))
 
 
 def merged(shape: Sequence[int], boxes: list[Strided]) -> tuple[list[int], list[Strided]]:

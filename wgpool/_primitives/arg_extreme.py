@@ -1,7 +1,7 @@
-"""`argmax` and `argmin`: where the greatest or the least cell lies. As in numpy, the first wins, and NaN is best.
+"""`argmax` and `argmin`: where the greatest or the least element lies. As in numpy, the first wins, and NaN is best.
 
-Cells are recoded as keys, which are unsigned integers in which the better cell is the greater. So the result of one
-node, the best key with its index, is the input of the next: along another axis, or over the blocks of a stream.
+Elements are recoded as keys, which are unsigned integers in which the better element is the greater. So the result of
+one node, the best key with its index, is the input of the next: along another axis, or over the blocks of a stream.
 """
 
 import math
@@ -11,7 +11,7 @@ from typing import Self
 
 from .._form import Form, dense_strides, supported
 from .._ir.axis import Axis
-from .._ir.element_types import I64, Cell, integer
+from .._ir.element_types import I64, ElementType, integer
 from .._ir.graph import Link, Node, Split, Value
 from .._ir.window import Region
 from .._plan.binding import bound_tiles
@@ -20,24 +20,24 @@ from .._program import ceil_div
 from .._shaders.templates import wgsl
 from .copy.nodes import in_order, reshape
 
-# An invocation compares at most so many cells. Up to `MAX_LANES` invocations take turns over a span of cells, so that
-# neighbours read neighbouring cells.
+# An invocation compares at most so many elements. Up to `MAX_LANES` invocations take turns over a span of elements, so
+# that neighbours read neighbouring elements.
 TAPS, MAX_LANES = 32, 256
 
 
-def _key_type(source: Cell) -> Cell:
+def _key_type(source: ElementType) -> ElementType:
     return integer(max(source.size, 4))
 
 
 @dataclass(frozen=True)
 class ArgExtreme(Node):
-    """The best key of each block along an axis, and its index. A second input has an index for each cell to add to."""
+    """The best key of each block along an axis, and its index. A second input has an index for each element to add to."""
 
     axis: int
     block: int
     least: bool = False
     stride: int = 0  # what a step along the axis adds to an index
-    origin: int = 0  # what the first cell along the axis adds
+    origin: int = 0  # what the first element along the axis adds
 
     def apply(self, *inputs: Value) -> tuple[Value, ...]:
         """The two inputs must lie alike in memory, which those of a tile may not."""
@@ -49,7 +49,7 @@ class ArgExtreme(Node):
 
     def results(self, *inputs: Form) -> tuple[Form, ...]:
         x, shape = inputs[0], [axis.count for axis in self._windows(inputs[0])]
-        return tuple(Form.of(shape, each.dtype, x.order) for each in (_key_type(Cell.of(x.dtype)), I64))
+        return tuple(Form.of(shape, each.dtype, x.order) for each in (_key_type(ElementType.of(x.dtype)), I64))
 
     def describe(self) -> str:
         return "argmin" if self.least else "argmax"
@@ -76,17 +76,21 @@ class ArgExtreme(Node):
             self._shorten(builder, sizes, [each.view for each in inputs], [each.view for each in results])
 
     def _shorten(self, builder: Builder, sizes: tuple[int, int, int], sources: list[View], results: list[View]) -> None:
-        """Keeps the best of every `TAPS` cells along the middle of three axes, until each block has just one left."""
+        """Keeps the best of every `TAPS` elements along the middle of three axes, until each block has just one left."""
         (outer, size, inner), block, workgroup = sizes, min(self.block, sizes[1]), builder.limits.workgroup
         span = min(block, TAPS * (MAX_LANES if inner == 1 else 1), builder.capacity(I64) // 2)
         lanes, spans = ceil_div(span, TAPS), ceil_div(block, span)
         along = Axis(size, ceil_div(size, block), block, last=block, parts=spans, span=span)
-        # All the lanes of a span read the same cells, so they are an axis of windows that do not advance.
+        # All the lanes of a span read the same elements, so they are an axis of windows that do not advance.
         axes = Axis.plain(outer), along, Axis(1, lanes, num=0), Axis.plain(inner)
         left = outer, along.outputs * lanes, inner
-        sinks = results if spans * lanes == 1 else [builder.scratch(view.cell, math.prod(left)) for view in results]
+        sinks = results if spans * lanes == 1 else [builder.scratch(view.element, math.prod(left)) for view in results]
         shader = wgsl(
-            "arg_extreme/arg_extreme", builder.limits, keyed=sources[0].cell, least=self.least, indexed=len(sources) > 1
+            "arg_extreme/arg_extreme",
+            builder.limits,
+            keyed=sources[0].element,
+            least=self.least,
+            indexed=len(sources) > 1,
         )
         for tile, inputs, outputs in bound_tiles(builder, axes, sources, sinks, builder.max_groups * workgroup):
             own, items = tile.axes[1], math.prod(map(len, tile.outputs))
@@ -102,11 +106,11 @@ class ArgExtreme(Node):
 
 
 def arg_extreme(least: bool, axis: int | None, keepdims: bool, x: Value) -> Value:
-    """As int64. Without an axis, the index counts all the cells in C order."""
+    """As int64. Without an axis, the index counts all the elements in C order."""
     supported(x.dtype)
     axes = range(x.ndim) if axis is None else [axis]
     if not all(x.shape[i] for i in axes):
-        raise ValueError(f"shape {x.shape} has no cells along axes {tuple(axes)}, so there is no index to give")
+        raise ValueError(f"shape {x.shape} has no elements along axes {tuple(axes)}, so there is no index to give")
     shape = tuple(1 if i in axes else size for i, size in enumerate(x.shape) if keepdims or i not in axes)
     if not x.ndim:
         x, axes = reshape(x, (1,)), [0]

@@ -29,7 +29,7 @@ class Check(Alias):
     def lower(self, builder: Builder, inputs: Arrays, results: Arrays) -> None:
         faults, form = inputs[1]
         if form.size:
-            any_true = Pass((Axis.whole(form.size),), Wrapped(Extreme(faults.cell, U32)))
+            any_true = Pass((Axis.whole(form.size),), Wrapped(Extreme(faults.element, U32)))
             reduce(builder, any_true, [faults], [builder.fault_flag(self.message)])
 
     def follows(self, *inputs: Form) -> list[Link]:

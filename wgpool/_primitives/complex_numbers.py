@@ -5,7 +5,7 @@ import numpy as np
 from .._form import DType
 from .._ir.graph import Value
 from .copy import indexing
-from .copy.complex_views import from_parts, parts
+from .copy.complex_views import view_as_complex, view_as_real
 from .map.node import as_dtype
 
 
@@ -14,7 +14,7 @@ def part_dtype(dtype: DType) -> DType:
 
 
 def split(z: Value) -> tuple[Value, Value]:
-    return sides(parts(z))
+    return sides(view_as_real(z))
 
 
 def sides(pairs: Value) -> tuple[Value, Value]:
@@ -23,4 +23,4 @@ def sides(pairs: Value) -> tuple[Value, Value]:
 
 
 def joined(real: Value, imaginary: Value, dtype: DType) -> Value:
-    return from_parts(indexing.stack([as_dtype(part, part_dtype(dtype)) for part in (real, imaginary)], -1))
+    return view_as_complex(indexing.stack([as_dtype(part, part_dtype(dtype)) for part in (real, imaginary)], -1))

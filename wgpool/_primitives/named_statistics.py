@@ -5,9 +5,9 @@ from typing import Any
 
 from .._form import DType, kind_of
 from .._ir.axis import Axis
-from .._ir.element_types import F64, U64, Cell
+from .._ir.element_types import F64, U64, ElementType
 from .._ir.graph import Value
-from .._ir.missing import Gaps
+from .._ir.missing import Missing
 from .check import Check
 from .map.elementwise import apply
 from .rank.selections import selection
@@ -27,19 +27,19 @@ def statistic_over(
     dtype: DType | None,
     footprint: bytes | None = None,
     fill: bytes = b"",
-    gaps: Gaps | None = None,
+    missing: Missing | None = None,
     ddof: int = 0,
     q: float | None = None,
     rank: int = 0,
 ) -> Value:
-    fields: dict[str, Any] = {"footprint": footprint, "fill": fill, "gaps": gaps}
+    fields: dict[str, Any] = {"footprint": footprint, "fill": fill, "missing": missing}
     if not isinstance(op, str) or op not in SELECTIONS:
         options: dict[str, Any] = {"ddof": ddof} if ddof else {"stays_finite": True} if op == "mean" else {}
         result = reduction(x, op, windowed, dtype=dtype, **fields, **options)
     else:
         window, dtype = window_over(x, windowed, footprint=footprint, fill=fill), x.dtype if dtype is None else dtype
         pick = "median" if op == "quantile" and q == 0.5 else op
-        result = selection(x, window, pick, dtype, gaps=gaps, rank=rank, share=(q or 0.0) * (pick == "quantile"))
+        result = selection(x, window, pick, dtype, missing=missing, rank=rank, share=(q or 0.0) * (pick == "quantile"))
     if not isinstance(op, str) or op == "count" or kind_of(result.dtype) == "f":
         return result
     return _checked_integers(x, op, result, windowed, fields)
@@ -47,9 +47,9 @@ def statistic_over(
 
 def _checked_integers(x: Value, op: str, result: Value, windowed: Mapping[int, Axis], fields: dict[str, Any]) -> Value:
     """`result`, which raises where its integer dtype would hide a NaN, or cannot hold a range."""
-    source, sink, gaps = Cell.of(x.dtype), Cell.of(result.dtype), fields["gaps"]
-    if source.kind == "f" and not (gaps and gaps.nan):
-        zero_if_empty = {"gaps": gaps and gaps._replace(empty=bytes(source.size))}
+    source, sink, missing = ElementType.of(x.dtype), ElementType.of(result.dtype), fields["missing"]
+    if source.kind == "f" and not (missing and missing.nan):
+        zero_if_empty = {"missing": missing and missing._replace(empty=bytes(source.size))}
         has_nan = apply("isnan", reduction(x, "max", windowed, **fields | zero_if_empty))
         result = Check(f'a window holds NaN, which {sink.name} cannot; pass nan_policy="omit"')(result, has_nan)
     if op == "range" and (source.kind == "f" or source.bounds[1] - source.bounds[0] > sink.bounds[1]):

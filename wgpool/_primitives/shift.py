@@ -20,7 +20,7 @@ MAX_ROUNDS = 128
 
 @dataclass(frozen=True)
 class Shift(Node):
-    """Moves the first `width` cells of each row `pad` cells to the right, and zeroes those that they leave."""
+    """Moves the first `width` elements of each row `pad` elements to the right, and zeroes those that they leave."""
 
     pad: int
     width: int
@@ -36,16 +36,16 @@ class Shift(Node):
 def _shift(node: Shift, builder: Builder, view: View, form: Form) -> None:
     if not node.pad or not form.size:
         return
-    # Whatever lies inside the last axis in memory moves along with it, as do the halves of a wide cell.
-    scale = form.strides[-1] * view.cell.words
-    view = View(view.slot, U32 if view.cell.size >= 4 else view.cell)
+    # Whatever lies inside the last axis in memory moves along with it, as do the halves of a wide element.
+    scale = form.strides[-1] * view.element.words
+    view = View(view.slot, U32 if view.element.size >= 4 else view.element)
     row, pad, width = form.shape[-1] * scale, node.pad * scale, node.width * scale
-    rows, size = form.nbytes // view.cell.size // row, view.cell.size
+    rows, size = form.nbytes // view.element.size // row, view.element.size
 
     def rows_to_align(unit: int) -> int:
         return unit // math.gcd(unit, row * size)
 
-    room = min(builder.capacity(view.cell) // row, builder.max_groups)
+    room = min(builder.capacity(view.element) // row, builder.max_groups)
     step = rows if rows <= room else room - room % rows_to_align(builder.limits.alignment)
     batch = rows_to_align(VECTOR_BYTES)
     round_bytes = builder.limits.workgroup * UNROLL * VECTOR_BYTES
@@ -54,20 +54,20 @@ def _shift(node: Shift, builder: Builder, view: View, form: Form) -> None:
         return
     batch *= max(1, round_bytes // (batch * row * size))
     for first in range(0, rows, step):
-        cells = min(step, rows - first) * row
+        elements = min(step, rows - first) * row
         if builder.family == "glsl":
-            glsl.shift(builder, view.skip(first * row), cells, row, pad, width)
+            glsl.shift(builder, view.skip(first * row), elements, row, pad, width)
             continue
         back, skew = divmod(pad * size, VECTOR_BYTES)
-        vectors, per_group = ceil_div(cells * size, VECTOR_BYTES), batch * row * size // VECTOR_BYTES
+        vectors, per_group = ceil_div(elements * size, VECTOR_BYTES), batch * row * size // VECTOR_BYTES
         shader = wgsl("shift/tensor_shift", builder.limits, size=size, skew=skew, unroll=UNROLL)
-        params = {"cells": cells, "row": row, "pad": pad, "width": width}
+        params = {"elements": elements, "row": row, "pad": pad, "width": width}
         params |= {"batch": per_group, "vectors": vectors, "back": back}
-        builder.dispatch(shader, [(view.skip(first * row), cells)], params, ceil_div(vectors, per_group))
+        builder.dispatch(shader, [(view.skip(first * row), elements)], params, ceil_div(vectors, per_group))
 
 
 def _through_scratch(builder: Builder, array: Strided, rows: int, pad: int, width: int) -> None:
-    saved = Strided(builder.scratch(array.view.cell, rows * width), (width, 1))
+    saved = Strided(builder.scratch(array.view.element, rows * width), (width, 1))
     copy_box(builder, (rows, width), array, saved)
     copy_box(builder, (rows, width), saved, Strided(array.view.skip(pad), array.strides))
     copy_box(builder, (rows, pad), None, array)

@@ -11,7 +11,7 @@ from .regions import Needs
 
 
 class _Origin(NamedTuple):
-    """An axis of an array runs along this axis of one of the graph's inputs, with so many cells of that to each."""
+    """An axis of an array runs along this axis of one of the graph's inputs, with so many elements of that to each."""
 
     input: int
     axis: int
@@ -20,12 +20,12 @@ class _Origin(NamedTuple):
 
 @dataclass(frozen=True)
 class Grid:
-    """It has a cell for each cell of the graph's smallest output."""
+    """It has an element for each element of the graph's smallest output."""
 
     graph: Graph
     shape: tuple[int, ...]
     order: tuple[int, ...]  # of its axes in memory
-    ratios: tuple[tuple[Fraction, ...], ...]  # for each output and axis, its cells to one of the grid's
+    ratios: tuple[tuple[Fraction, ...], ...]  # for each output and axis, its elements to one of the grid's
 
     @staticmethod
     def of(graph: Graph) -> "Grid | None":

@@ -103,7 +103,7 @@ def _whole(form: Form) -> Region:
 
 
 def _nothing(form: Form) -> Region:
-    """An array with no axes always has its one cell."""
+    """An array with no axes always has its one element."""
     return as_region([range(0)] * form.ndim)
 
 

@@ -12,8 +12,8 @@ from .scheduler import Scheduler, between
 from .tile_choice import MAX_REREADS, Chunks, Setting, Tiles, choose_tiles
 
 MAX_TILES = 1 << 22
-# A reduction of whole axes is first taken over blocks of at most so many cells, and a part of the budget.
-BLOCK_CELLS, BLOCKS_IN_BUDGET = 1 << 14, 512
+# A reduction of whole axes is first taken over blocks of at most so many elements, and a part of the budget.
+BLOCK_ELEMENTS, BLOCKS_IN_BUDGET = 1 << 14, 512
 
 
 class Stage(NamedTuple):
@@ -62,7 +62,7 @@ class _StreamScheduler(Scheduler[int]):
     def blocks(self, source: Application) -> dict[int, int]:
         """They are long in memory."""
         axes, blocks = source.global_axes, {}
-        room = min(BLOCK_CELLS, self.setting.budget // BLOCKS_IN_BUDGET)
+        room = min(BLOCK_ELEMENTS, self.setting.budget // BLOCKS_IN_BUDGET)
         if not axes or room < 2:
             return {}
         form = source.args[0].form

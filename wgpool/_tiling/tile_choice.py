@@ -150,8 +150,8 @@ def _middle(grid: Grid, steps: Steps) -> Box:
 
 def _measure(needs: Needs, steps: Steps, reads: Sequence[Chunks], scratch_share: float) -> _Size:
     graph = needs.graph
-    cells = {i: math.prod(shape_of(region)) for i, region in needs.held.items()}
-    nbytes = {i: count * graph.forms[i].dtype.itemsize for i, count in cells.items()}
+    elements = {i: math.prod(shape_of(region)) for i, region in needs.held.items()}
+    nbytes = {i: count * graph.forms[i].dtype.itemsize for i, count in elements.items()}
     read = sum(nbytes[i] for i in range(len(graph.inputs)))
     written = sum(
         math.prod(shape_of(own)) * form.dtype.itemsize for own, form in zip(needs.results, graph.results, strict=True)
@@ -159,7 +159,7 @@ def _measure(needs: Needs, steps: Steps, reads: Sequence[Chunks], scratch_share:
     scratch = 0
     for node, args, results in graph.steps:
         between = sum(nbytes.get(i, 0) for i in (*args, *results) if i >= len(graph.inputs) and i not in graph.outputs)
-        scratch = max(scratch, between + node.scratch_bytes * max((cells.get(i, 0) for i in args), default=0))
+        scratch = max(scratch, between + node.scratch_bytes * max((elements.get(i, 0) for i in args), default=0))
     scratch = math.ceil(max(scratch, 1) * scratch_share)
     effort = written + sum(map(_effort, graph.inputs, needs.inputs, reads))
     return _Size(steps, HEADROOM * (COPIES * (read + written) + scratch), read, effort, scratch)

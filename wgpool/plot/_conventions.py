@@ -71,15 +71,15 @@ def conventions(
 ) -> Figure:
     """Pools one input as PyTorch, ggml, ncnn and ONNX do, and draws the results side by side.
 
-    Cells that differ from the first result, or that it lacks, are outlined. A framework that refuses
+    Elements that differ from the first result, or that it lacks, are outlined. A framework that refuses
     the call shows its reason. Options that are not given here keep each framework's default.
 
     Args:
-        x: A 2-D array of up to 64 cells each way, which is pooled as float32. Values are printed up to 10.
+        x: A 2-D array of up to 64 elements each way, which is pooled as float32. Values are printed up to 10.
         op: "max" or "avg".
         kernel_size: The window's height and width, or one size for both.
         stride: The step between windows; by default `kernel_size`.
-        padding: The cells added at both ends of each axis.
+        padding: The elements added at both ends of each axis.
         ceil_mode: Whether to round the result's size up. By default ncnn does and the others do not.
         device: Where to run; by default `default_device()`.
 
@@ -89,7 +89,7 @@ def conventions(
     with named("plot.conventions"):
         image, window = checked_image("x", x), integers("kernel_size", kernel_size, 2, 1)
         if image.ndim != 2 or max(image.shape) > MAX_SIDE:
-            raise ValueError(f"x must have two axes of at most {MAX_SIDE} cells, but has shape {image.shape}")
+            raise ValueError(f"x must have two axes of at most {MAX_SIDE} elements, but has shape {image.shape}")
         choice("op", op, ("max", "avg"))
         strides = window if stride is None else integers("stride", stride, 2, 1)
         ceil = None if ceil_mode is None else flag("ceil_mode", ceil_mode)
@@ -105,7 +105,7 @@ def conventions(
         except ValueError as error:
             _refusal(panel, name, str(error))
     grids = {"input": (panels[0], plane)} | results
-    # A mean with padding may lie below every cell. ggml and ncnn give the lowest float32 for an empty maximum.
+    # A mean with padding may lie below every element. ggml and ncnn give the lowest float32 for an empty maximum.
     drawn = [values.ravel() for _, values in grids.values()] if op == "avg" else [plane.ravel()]
     for name, (panel, values) in grids.items():
         _grid(panel, values, name, value_range(np.concatenate(drawn)), value_range(plane))
@@ -116,8 +116,8 @@ def conventions(
     return figure
 
 
-def _grid(panel: Axes, values: NDArray, name: str, colours: tuple[float, float], cells: tuple[float, float]) -> None:
-    """The labels have the digits that tell apart values in the range of the input's `cells`."""
+def _grid(panel: Axes, values: NDArray, name: str, colours: tuple[float, float], elements: tuple[float, float]) -> None:
+    """The labels have the digits that tell apart values in the range of the input's `elements`."""
     low, high = colours
     panel.set(title=f"{name}, {values.shape[0]} x {values.shape[1]}", xticks=[], yticks=[])
     if not values.size:
@@ -125,7 +125,7 @@ def _grid(panel: Axes, values: NDArray, name: str, colours: tuple[float, float],
     shares = ((values.astype(np.float64) - low) / (high - low or 1)).clip(0, 1)
     panel.imshow(shares, cmap="Blues", vmin=-0.05, vmax=1.1, interpolation="nearest")
     if (side := max(values.shape)) <= MAX_LABELLED_SIDE:
-        labels = {at: spelled(value, *cells) for at, value in np.ndenumerate(values)}
+        labels = {at: spelled(value, *elements) for at, value in np.ndenumerate(values)}
         points = min(10, 220 / side / max(4, *map(len, labels.values())))
         for (i, j), label in labels.items():
             colour = "white" if shares[i, j] > 0.6 else "black"

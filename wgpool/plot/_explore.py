@@ -12,7 +12,7 @@ from .._frontend.array import Array, to_device
 from .._gpu.device import Device
 from .._inspect.display import markup
 from .._inspect.display.picture import Scale, caption, pixels, png
-from .._inspect.display.thumbnail import Layout, telling_entry, thumbnail
+from .._inspect.display.thumbnail import PictureAxes, telling_entry, thumbnail
 from .._ops.windows import reduce_window
 from ._figure import checked_image, same_place
 
@@ -49,7 +49,7 @@ def explore(
             raise TypeError(f"there are sliders for {', '.join(sliders)}, but no function")
         controls = {} if function is None else _controls(function, sliders)
         x = to_device(checked, device)
-        layout = Layout.of(x.shape)
+        layout = PictureAxes.of(x.shape)
         entry = telling_entry(x, layout)
         result, panels = _Picture(x.shape, layout, entry), []
         if function is None:
@@ -93,7 +93,7 @@ def _column() -> dict[str, str]:
 class _Picture:
     """Shows arrays as it would one of `shape`, if they have that one's axes."""
 
-    def __init__(self, shape: tuple[int, ...], layout: Layout, entry: tuple[int, ...]) -> None:
+    def __init__(self, shape: tuple[int, ...], layout: PictureAxes, entry: tuple[int, ...]) -> None:
         self.shape, self.layout, self.entry = shape, layout, entry
         self.widget = ipywidgets.Image(format="png", layout={"max_width": "100%"}).add_class("wgpool-pixels")
 
@@ -103,7 +103,7 @@ class _Picture:
         if y.ndim == len(self.shape) and (layout.colours is None or y.shape[layout.colours] >= 3):
             entry = same_place(self.entry, self.shape, y.shape)
         else:
-            entry = telling_entry(y, layout := Layout.of(y.shape))
+            entry = telling_entry(y, layout := PictureAxes.of(y.shape))
         small, sides = thumbnail(y, SIDE, layout, entry), layout.sides(y.shape)
         height, width = (max(SHOWN_SIDE * size // max(sides), LEAST_SHOWN) for size in sides)
         scale = Scale.of([small])
@@ -129,7 +129,7 @@ def _pooling_controls(sides: tuple[int, int]) -> dict[str, ipywidgets.Widget]:
     controls = {"op": ipywidgets.Dropdown(description="op", options=["max", "min", "mean"])}
     for name, numbers in ranges.items():
         controls[name] = ipywidgets.IntSlider(*numbers, description=name, continuous_update=False)
-    # More padding could leave a window with no real cell.
+    # More padding could leave a window with no real element.
     controls["window"].observe(lambda change: setattr(controls["padding"], "max", change.new // 2), "value")
     return controls
 

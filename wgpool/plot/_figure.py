@@ -31,7 +31,7 @@ def checked_image(name: str, x: Any) -> Array | NDArray:
     image = x if isinstance(x, Array) else as_host(x)
     supported(image.dtype)
     if image.ndim < 2 or not image.size:
-        raise ValueError(f"{name} must have at least two axes and one cell, but has shape {image.shape}")
+        raise ValueError(f"{name} must have at least two axes and one element, but has shape {image.shape}")
     return image
 
 

@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 
 from .._errors import named
 from .._inspect.display.picture import Scale, legend, pixels
-from .._inspect.display.thumbnail import Layout, telling_entry, thumbnail
+from .._inspect.display.thumbnail import PictureAxes, telling_entry, thumbnail
 from ._figure import checked_image, new_figure, same_place
 
 SIDE = 512
@@ -33,7 +33,7 @@ def pyramid(levels: Sequence[Any]) -> Figure:
         if len({image.ndim for image in images}) != 1:
             raise ValueError(f"levels must be one or more arrays of one rank, not {[each.shape for each in images]}")
         # The first level decides, since the last may be too small to tell rows from colours.
-        layout = Layout.of(images[0].shape)
+        layout = PictureAxes.of(images[0].shape)
         if layout.colours is not None and min(image.shape[layout.colours] for image in images) < 3:
             layout = layout._replace(colours=None)
         entry, first = telling_entry(images[0], layout), images[0].shape

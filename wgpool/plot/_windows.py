@@ -21,7 +21,7 @@ from ._figure import BLUE, GREEN, RED, new_figure
 MAX_SIDE = 64
 _KINDS = {"input": "#dcebf7", "in no window": "#ffffff", "padding": "#c4c4c4", "ceil-mode overhang": "#fbd9a0"}
 _BAR = "#a9d3ee"
-# From one lane of bars to the next, in cells.
+# From one lane of bars to the next, in elements.
 _LANE = 0.6
 _INPUT, _UNUSED, _PADDING, _OVERHANG = range(4)
 
@@ -34,7 +34,7 @@ def windows(
     dilation: Ints = 1,
     ceil_mode: bool = False,
 ) -> Figure:
-    """Draws the windows of a 2-D pooling over its input, and marks the cells of the first and the last.
+    """Draws the windows of a 2-D pooling over its input, and marks the elements of the first and the last.
 
     Numbered bars beside the input give the rows and the columns of each window. Windows that do not overlap
     are outlined too.
@@ -42,11 +42,11 @@ def windows(
     The arguments are those of `max_pool2d`, except that padding may exceed half a window. No GPU is used.
 
     Args:
-        shape: The input's height and width. With its padding, it may be up to 64 cells each way.
+        shape: The input's height and width. With its padding, it may be up to 64 elements each way.
         kernel_size: The window's height and width, or one size for both.
         stride: The step between windows; by default `kernel_size`.
-        padding: The cells added at both ends of each axis.
-        dilation: The step between a window's cells.
+        padding: The elements added at both ends of each axis.
+        dilation: The step between a window's elements.
         ceil_mode: Keep a last window that hangs over the end.
 
     Returns:
@@ -62,13 +62,15 @@ def windows(
             if (count := window_count(x, i, k, s, p, p, d, ceil)) < 1:
                 raise too_small(x, i, k, p, p, d)
             axes.append(Axis.sliding(x.shape[i], count, k, s, p, d))
-            if (cells := len(_span(axes[i]))) > MAX_SIDE:
-                raise ValueError(f"axis {i} of shape {x.shape} spans {cells} cells, but at most {MAX_SIDE} are drawn")
+            if (elements := len(_span(axes[i]))) > MAX_SIDE:
+                raise ValueError(
+                    f"axis {i} of shape {x.shape} spans {elements} elements, but at most {MAX_SIDE} are drawn"
+                )
     return _draw(*axes)
 
 
 def _span(axis: Axis) -> range:
-    """The input's cells with their padding and overhang."""
+    """The input's elements with their padding and overhang."""
     return range(axis.first, max(axis.size - axis.first, axis.stop(axis.count - 1)))
 
 
@@ -77,14 +79,14 @@ def _taps(axis: Axis, j: int) -> range:
 
 
 def _kinds(axis: Axis) -> list[int]:
-    used = {cell for j in range(axis.count) for cell in _taps(axis, j)}
+    used = {element for j in range(axis.count) for element in _taps(axis, j)}
 
-    def kind(cell: int) -> int:
-        if 0 <= cell < axis.size:
-            return _INPUT if cell in used else _UNUSED
-        return _PADDING if cell < axis.size - axis.first else _OVERHANG
+    def kind(element: int) -> int:
+        if 0 <= element < axis.size:
+            return _INPUT if element in used else _UNUSED
+        return _PADDING if element < axis.size - axis.first else _OVERHANG
 
-    return [kind(cell) for cell in _span(axis)]
+    return [kind(element) for element in _span(axis)]
 
 
 def _lanes(axis: Axis) -> int:
@@ -93,7 +95,7 @@ def _lanes(axis: Axis) -> int:
 
 
 def _bars(panel: Axes, axis: Axis, edge: float, upright: bool, inches: float) -> None:
-    """One for each window, before `edge`, with its number at its first cell and a dot at each other."""
+    """One for each window, before `edge`, with its number at its first element and a dot at each other."""
 
     def placed(along: Sequence[float], lane: float) -> tuple[Sequence[float], Sequence[float]]:
         return ([lane] * len(along), along) if upright else (along, [lane] * len(along))

@@ -1,7 +1,7 @@
 """The definitions of wgpool's functions, in plain numpy and with the same signatures.
 
 They share no size or index code with the planner, so the tests can hold one against the other.
-They trust their arguments, and are slow. Where wgpool takes a `Reducer`, they take a function of one window's cells.
+They trust their arguments, and are slow. Where wgpool takes a `Reducer`, they take a function of one window's elements.
 """
 
 from . import compat, ndimage

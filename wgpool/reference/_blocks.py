@@ -30,7 +30,7 @@ def separable(
     rounding: str = "even",
     absent: Any = False,
 ) -> NDArray:
-    """The cells that are `absent` are left out, as NaN is with `omit`."""
+    """The elements that are `absent` are left out, as NaN is with `omit`."""
     nan = (x != x) & omit | absent
     counts = w.fold((~nan).astype(np.int64), table, np.add, 0)
     if op in ("max", "min"):
@@ -53,7 +53,7 @@ def separable(
 
 
 def _between(low: NDArray, high: NDArray, share: NDArray, dtype: Any) -> NDArray:
-    """The point at each `Fraction` of the way from one cell to another."""
+    """The point at each `Fraction` of the way from one element to another."""
     if w.kind_of(low.dtype) != "f" and w.kind_of(dtype) != "f":
         exact = low.astype(object) * (1 - share) + high.astype(object) * share
         return w.narrowed(np.asarray(np.frompyfunc(round, 1, 1)(exact), object), dtype)
@@ -63,7 +63,7 @@ def _between(low: NDArray, high: NDArray, share: NDArray, dtype: Any) -> NDArray
 
 
 def _places(q: float, count: NDArray) -> tuple[NDArray, NDArray]:
-    """Where a quantile lies among so many sorted cells: a place, and the share of the way to the next."""
+    """Where a quantile lies among so many sorted elements: a place, and the share of the way to the next."""
     places = [Fraction(float(q)) * max(n - 1, 0) for n in range(count.max() + 1)]
     # A tenth of ten is one, although the float 0.1 is a little more than a tenth.
     places = [Fraction(round(place)) if abs(place - round(place)) < 2**-40 else place for place in places]
@@ -71,7 +71,7 @@ def _places(q: float, count: NDArray) -> tuple[NDArray, NDArray]:
 
 
 def ranked(values: NDArray, real: NDArray, op: str, rank: Any, dtype: Any, omit: bool, min_count: int) -> NDArray:
-    """Picks among the `real` cells along the last axis. The `rank` of a quantile is its `q`."""
+    """Picks among the `real` elements along the last axis. The `rank` of a quantile is its `q`."""
     if not values.size:
         return np.zeros(values.shape[:-1], dtype)
     number = real & (values == values)
@@ -99,7 +99,7 @@ def ranked(values: NDArray, real: NDArray, op: str, rank: Any, dtype: Any, omit:
 
 
 def summarized(values: NDArray, real: NDArray, op: Any, dtype: Any, ddof: int) -> NDArray:
-    """A statistic, or a user's definition, over the `real` cells along the last axis."""
+    """A statistic, or a user's definition, over the `real` elements along the last axis."""
     if callable(op):
         result = each_window(op, values, real)
         dtype = result.dtype if dtype is None else dtype
@@ -144,7 +144,7 @@ def statistic(
     mask: NDArray | None = None,
     holes: NDArray | None = None,
 ) -> NDArray:
-    """Any `op`, over the cells of each window that are not missing. A `footprint` has a bool for each tap.
+    """Any `op`, over the elements of each window that are not missing. A `footprint` has a bool for each tap.
 
     The results at the `holes` are missing too.
     """
@@ -159,7 +159,7 @@ def statistic(
     if op in ("sum", "mean", "min", "max"):
         result = separable(x, table, op, dtype, False, 0, absent=absent)
     else:
-        # A window that will be marked keeps its cells, so that no definition meets an empty one.
+        # A window that will be marked keeps its elements, so that no definition meets an empty one.
         values, real = w.gathered(x, table, 0), w.gathered(~absent, table, False) | too_few[..., None]
         if callable(op) or op in STATISTICS:
             result = summarized(values, real, op, dtype, ddof)
@@ -210,14 +210,14 @@ def downsample(
 
 @definition
 def pyramid(x: Any, factors: Any, levels: int, op: Any = "mean", **options: Any) -> list[NDArray]:
-    (cells, mask), nodata = apart(x), options.get("nodata")
-    steps = [w.each(each, cells.ndim) for each in (factors if np.ndim(factors) == 2 else [factors] * levels)]
+    (elements, mask), nodata = apart(x), options.get("nodata")
+    steps = [w.each(each, elements.ndim) for each in (factors if np.ndim(factors) == 2 else [factors] * levels)]
     if callable(op) or op in ("count", "range", "var", "std"):
         return [downsample(x, list(block), op, **options) for block in np.cumprod(np.array(steps, object), 0)]
     if mask is None:
         return [x := downsample(x, each, op, **options) for each in steps]
     # A mask says what is missing, so a valid result that equals nodata is still valid in the next level.
-    x, options = np.ma.masked_array(cells, missing(cells, mask, nodata, False)), options | {"nodata": None}
+    x, options = np.ma.masked_array(elements, missing(elements, mask, nodata, False)), options | {"nodata": None}
     found = [x := downsample(x, each, op, **options) for each in steps]
     return (
         found

@@ -28,10 +28,10 @@ def _promoted(*operands: Any) -> list[NDArray]:
 
 
 def _of_floats(function: Any, x: Any) -> NDArray:
-    """Computed in float64, and rounded to the narrowest float that holds the cells."""
-    (cells,) = _promoted(x)
-    dtype = cells.dtype if w.kind_of(cells.dtype) == "f" else np.promote_types(cells.dtype, np.float16)
-    return np.asarray(function(cells.astype(np.float64))).astype(dtype)
+    """Computed in float64, and rounded to the narrowest float that holds the elements."""
+    (elements,) = _promoted(x)
+    dtype = elements.dtype if w.kind_of(elements.dtype) == "f" else np.promote_types(elements.dtype, np.float16)
+    return np.asarray(function(elements.astype(np.float64))).astype(dtype)
 
 
 @definition

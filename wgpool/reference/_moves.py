@@ -14,15 +14,15 @@ def pad(x: Any, pad_width: Any, mode: Any = "constant", constant_values: Any = 0
     widths = np.broadcast_to(pad_width, (x.ndim, 2))
     kept = tuple(slice(max(-low, 0), size - max(-high, 0)) for size, (low, high) in zip(x.shape, widths, strict=True))
 
-    def padded(cells: NDArray, constant: Any) -> NDArray:
+    def padded(elements: NDArray, constant: Any) -> NDArray:
         if not x.ndim:
-            return cells.copy()
+            return elements.copy()
         if mode == "constant":
-            return np.pad(cells[kept], np.maximum(widths, 0), constant_values=constant)
-        cells = cells[kept]
+            return np.pad(elements[kept], np.maximum(widths, 0), constant_values=constant)
+        elements = elements[kept]
         for axis, (low, high) in enumerate(np.maximum(widths, 0)):
-            cells = np.take(cells, w.bordered(cells.shape[axis], low, high, mode), axis)
-        return cells
+            elements = np.take(elements, w.bordered(elements.shape[axis], low, high, mode), axis)
+        return elements
 
     w.record(lambda grad: w.routed(grad, padded(np.arange(x.size).reshape(x.shape), -1), x.shape))
     return padded(x, constant_values)

@@ -56,9 +56,9 @@ def _max(x: NDArray, table: Table, return_indices: bool) -> Any:
 
 def norm(x: NDArray, table: Table, p: float, scale: Any = 1) -> NDArray:
     """`(scale * sum(x ** p)) ** (1 / p)`. Where that sum is 0, so is the gradient."""
-    cells = w.wide(x)
-    w.record(lambda grad: grad * cells ** (p - 1))
-    sums = w.total(cells**p, table) * scale
+    elements = w.wide(x)
+    w.record(lambda grad: grad * elements ** (p - 1))
+    sums = w.total(elements**p, table) * scale
     w.record(lambda grad: np.where(sums == 0, 0, grad * scale * (sums ** (1 / p)) ** (1 - p)))
     return (sums ** (1 / p)).astype(x.dtype)  # type: ignore[no-any-return]
 
@@ -208,11 +208,11 @@ def reduce_window(
             p = needed // 2, needed - needed // 2
         low, high = each(p, 2)
         table[axis % x.ndim] = w.sliding(size, len(range(0, size + low + high - extent + 1, s)), k, s, low, d)
-    return each_window(op, *w.cells_and_mask(x, table)) if callable(op) else reduced(x, table, w.op_name(op))
+    return each_window(op, *w.elements_and_mask(x, table)) if callable(op) else reduced(x, table, w.op_name(op))
 
 
 def floored_max(x: NDArray, table: Table) -> NDArray:
-    """Inference engines give the lowest finite float for a window with no cell."""
+    """Inference engines give the lowest finite float for a window with no element."""
     values = w.extreme(x, table, "max")
     empty = w.divisors(table, x.ndim) == 0
     return np.where(empty, w.lowest(x.dtype), values) if w.kind_of(x.dtype) == "f" else values

@@ -25,9 +25,9 @@ def _channels_back(y: NDArray, axis: int, channels_last: bool) -> NDArray:
 
 
 def _starts(sample: NDArray, size: int, window: int, count: int) -> NDArray:
-    """`sample` has one cell, since numpy 1 widens arithmetic between scalars."""
-    room, gaps = np.array([[size - window], [max(count - 1, 1)]], np.float64).astype(sample.dtype)
-    pitch, numbers = room / gaps, np.arange(count, dtype=np.float64).astype(sample.dtype)
+    """`sample` has one element, since numpy 1 widens arithmetic between scalars."""
+    room, steps = np.array([[size - window], [max(count - 1, 1)]], np.float64).astype(sample.dtype)
+    pitch, numbers = room / steps, np.arange(count, dtype=np.float64).astype(sample.dtype)
     before, skipped = (np.minimum((at * pitch).astype(np.float64), size) for at in (numbers + sample, sample))
     starts: NDArray = np.minimum(before.astype(np.int64) - skipped.astype(np.int64), size - window)
     starts[-1:] = size - window
@@ -56,8 +56,8 @@ def _fractional(n: int) -> Callable[..., Any]:
         indices = np.zeros((len(planes), *counts), np.int64)
         for plane, own, found in zip(planes, samples, indices, strict=False):
             starts = map(_starts, own, sizes, window, counts)
-            cells = [first[:, None] + np.arange(k) for first, k in zip(starts, window, strict=True)]
-            found[...] = w.locate(plane, {i: w.Windows(rows, rows[:, 0]) for i, rows in enumerate(cells)}, "max")
+            elements = [first[:, None] + np.arange(k) for first, k in zip(starts, window, strict=True)]
+            found[...] = w.locate(plane, {i: w.Windows(rows, rows[:, 0]) for i, rows in enumerate(elements)}, "max")
         firsts = np.arange(len(planes), dtype=np.int64).reshape(-1, *[1] * n) * math.prod(sizes)
         places = (indices + firsts).reshape(*x.shape[:-n], *counts)
         w.record(lambda grad: w.routed(grad, places, x.shape))
@@ -109,9 +109,9 @@ def located_roi_pool(input: Any, boxes: Any, output_size: Any, spatial_scale: fl
         rows, columns = map(_whole_bins, ends, (height, width), counts)
         for i, j in np.ndindex(*counts):
             if (own := numbers[rows[i], columns[j]].ravel()).size:
-                cells = candidates[image, :, rows[i], columns[j]].reshape(channels, own.size)
-                best = cells.argmax(1)
-                values[box, :, i, j] = cells[np.arange(channels), best]
+                elements = candidates[image, :, rows[i], columns[j]].reshape(channels, own.size)
+                best = elements.argmax(1)
+                values[box, :, i, j] = elements[np.arange(channels), best]
                 indices[box, :, i, j] = np.where(values[box, :, i, j] > lowest, own[best], -1)
         planes = (image * channels + np.arange(channels, dtype=np.int64))[:, None, None] * numbers.size
         places[box] = np.where(indices[box] < 0, -1, planes + indices[box])
@@ -130,7 +130,7 @@ def roi_pool(
 class _Bin(NamedTuple):
     """Along one axis."""
 
-    cells: NDArray  # the two of each sample, but for those of weight 0, which are not read
+    elements: NDArray  # the two of each sample, but for those of weight 0, which are not read
     weights: NDArray
     samples: int
 
@@ -145,15 +145,15 @@ def _sampled(ends: NDArray, size: int, count: int, ratio: int, aligned: bool) ->
         at = origin + offsets
         at = np.clip(at[(at >= -1) & (at <= size)], real(0), real(size - 1))
         low, beyond = np.floor(at).astype(np.int64), at - np.floor(at)
-        cells, weights = np.append(low, low + 1), np.append(real(1) - beyond, beyond).astype(np.longdouble)
-        yield _Bin(cells[weights != 0], weights[weights != 0], max(samples, 1))
+        elements, weights = np.append(low, low + 1), np.append(real(1) - beyond, beyond).astype(np.longdouble)
+        yield _Bin(elements[weights != 0], weights[weights != 0], max(samples, 1))
 
 
 def _pooled(x: NDArray, bin: _Bin, greatest: bool) -> Any:
     """One bin of the last axis. A term that is not read counts as 0."""
-    terms = x[..., bin.cells] * bin.weights
+    terms = x[..., bin.elements] * bin.weights
     if greatest:
-        return terms.max(-1, initial=0 if len(bin.cells) < 2 * bin.samples else -np.inf)
+        return terms.max(-1, initial=0 if len(bin.elements) < 2 * bin.samples else -np.inf)
     return terms.sum(-1) / bin.samples
 
 
@@ -179,7 +179,7 @@ def sampled_rois(
             for bins, size in zip(axes, x.shape[2:], strict=True):
                 spread = np.zeros((size, len(own), own.shape[2]), grad.dtype)
                 for i, bin in enumerate(bins):
-                    np.add.at(spread, bin.cells, np.multiply.outer(bin.weights / bin.samples, own[:, i]))
+                    np.add.at(spread, bin.elements, np.multiply.outer(bin.weights / bin.samples, own[:, i]))
                 own = np.moveaxis(spread, 0, -1)
             sums[image] += own
         return sums

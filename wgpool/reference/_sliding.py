@@ -1,4 +1,4 @@
-"""A statistic of the window at every cell."""
+"""A statistic of the window at every element."""
 
 from collections.abc import Callable
 from typing import Any

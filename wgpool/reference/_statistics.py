@@ -1,4 +1,4 @@
-"""Statistics of explicit windows. Each takes their cells along the last axis, and a mask of those that count."""
+"""Statistics of explicit windows. Each takes their elements along the last axis, and a mask of those that count."""
 
 from collections.abc import Callable
 from typing import Any
@@ -10,7 +10,7 @@ from ._windows import NDArray
 
 
 def _scaled(values: NDArray, real: NDArray) -> tuple[NDArray, NDArray]:
-    """The cells as shares of about the largest, and that scale. No square of a share overflows or vanishes."""
+    """The elements as shares of about the largest, and that scale. No square of a share overflows or vanishes."""
     values = np.where(real, values.astype(np.longdouble), 0)
     largest = np.abs(np.where(np.isfinite(values), values, 0)).max(-1, initial=0)
     scale = np.ldexp(np.longdouble(0.5), np.frexp(largest)[1])
@@ -19,7 +19,7 @@ def _scaled(values: NDArray, real: NDArray) -> tuple[NDArray, NDArray]:
 
 def std(values: NDArray, real: NDArray, ddof: int) -> NDArray:
     first = np.take_along_axis(values, real.argmax(-1)[..., None], -1)
-    # Deviations from any one cell are exact, where the cells themselves might not fit a float.
+    # Deviations from any one element are exact, where the elements themselves might not fit a float.
     if w.kind_of(values.dtype) == "f":
         shares, scale = _scaled(values, real)
         shares = shares - first / scale[..., None]
@@ -60,7 +60,7 @@ STATISTICS: dict[str, Callable[[NDArray, NDArray, int], NDArray]] = {
 
 
 def each_window(definition: Callable[[NDArray], Any], values: NDArray, real: NDArray) -> NDArray:
-    """A user's definition of a reduction, which takes the cells of one window in 64 bits."""
+    """A user's definition of a reduction, which takes the elements of one window in 64 bits."""
     values = values.astype({"f": np.float64, "i": np.int64}.get(w.kind_of(values.dtype), np.uint64))
     return np.array([definition(values[at][real[at]]) for at in np.ndindex(values.shape[:-1])]).reshape(
         values.shape[:-1]

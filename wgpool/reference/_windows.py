@@ -1,4 +1,4 @@
-"""Windows as explicit tables of cells, and the reductions over them."""
+"""Windows as explicit tables of elements, and the reductions over them."""
 
 import functools
 import inspect
@@ -13,9 +13,9 @@ R = TypeVar("R")
 
 
 class Windows(NamedTuple):
-    """Along one axis. Row j of `cells` lists the cells of window j, with -1 for a tap that is skipped."""
+    """Along one axis. Row j of `elements` lists the elements of window j, with -1 for a tap that is skipped."""
 
-    cells: NDArray
+    elements: NDArray
     divisors: NDArray
 
 
@@ -50,21 +50,21 @@ def definition(function: Callable[..., R]) -> Callable[..., R]:
 
 def array(x: Any) -> NDArray:
     """`x` with an ordinary dtype, and with 1 in the byte of each true bool."""
-    cells = np.asarray(_without_mask(x))
-    if cells.dtype.kind == "b":
-        return np.asarray(cells.view(np.uint8) != 0)
-    dtype = ordinary(cells.dtype)
+    elements = np.asarray(_without_mask(x))
+    if elements.dtype.kind == "b":
+        return np.asarray(elements.view(np.uint8) != 0)
+    dtype = ordinary(elements.dtype)
     # The view is needed because `astype` does nothing between two names for one type.
-    return cells.astype(dtype, copy=False).view(dtype)
+    return elements.astype(dtype, copy=False).view(dtype)
 
 
 def _without_mask(x: Any) -> Any:
     if isinstance(x, list | tuple):
         return [item if isinstance(item, int | float) else _without_mask(item) for item in x]
-    cells = np.asanyarray(x)
-    if np.any(getattr(cells, "mask", False)):
-        raise TypeError("masked cells cannot be left out here; fill them first")
-    return cells
+    elements = np.asanyarray(x)
+    if np.any(getattr(elements, "mask", False)):
+        raise TypeError("masked elements cannot be left out here; fill them first")
+    return elements
 
 
 def ordinary(dtype: Any) -> np.dtype[Any]:
@@ -97,7 +97,7 @@ def each(value: Any, n: int) -> list[Any]:
 def sliding(
     size: int, count: int, window: int, stride: int, low: int, dilation: int = 1, counted: range | None = None
 ) -> Windows:
-    """Each divisor is the number of taps whose position is in `counted`, by default the real cells."""
+    """Each divisor is the number of taps whose position is in `counted`, by default the real elements."""
     at = np.arange(count, dtype=np.int64)[:, None] * stride - low + np.arange(window, dtype=np.int64) * dilation
     counted = range(size) if counted is None else counted
     return Windows(np.where((at >= 0) & (at < size), at, -1), ((at >= counted.start) & (at < counted.stop)).sum(1))
@@ -117,32 +117,34 @@ def pad_mode(name: str) -> str:
 
 
 def bordered(size: int, low: int, high: int, mode: str) -> NDArray:
-    """The cell that each place of a padded axis holds, in one of `numpy.pad`'s modes, or -1 for a constant.
+    """The element that each place of a padded axis holds, in one of `numpy.pad`'s modes, or -1 for a constant.
 
     `numpy.pad` itself goes wrong before version 2 when a mirror is much longer than its axis.
     """
-    at, cells = np.arange(-low, size + high, dtype=np.int64), np.arange(size, dtype=np.int64)
+    at, elements = np.arange(-low, size + high, dtype=np.int64), np.arange(size, dtype=np.int64)
     if mode == "constant" or not size:
         return np.where((at >= 0) & (at < size), at, -1)
     if mode == "edge":
         return np.clip(at, 0, size - 1)
-    period = np.concatenate([cells, {"wrap": cells[:0], "symmetric": cells[::-1], "reflect": cells[-2:0:-1]}[mode]])
+    period = np.concatenate(
+        [elements, {"wrap": elements[:0], "symmetric": elements[::-1], "reflect": elements[-2:0:-1]}[mode]]
+    )
     return np.take(period, at % len(period))
 
 
-def taken(x: NDArray, axis: int, cells: NDArray, outside: Any) -> NDArray:
-    """`x` at `cells` along `axis`, with `outside` for each -1."""
+def taken(x: NDArray, axis: int, elements: NDArray, outside: Any) -> NDArray:
+    """`x` at `elements` along `axis`, with `outside` for each -1."""
     beyond = np.full((*x.shape[:axis], 1, *x.shape[axis + 1 :]), outside, x.dtype)
-    return np.take(np.concatenate([x, beyond], axis) if (cells < 0).any() else x, cells, axis)
+    return np.take(np.concatenate([x, beyond], axis) if (elements < 0).any() else x, elements, axis)
 
 
 def fold(x: NDArray, table: Table, ufunc: np.ufunc, identity: Any) -> NDArray:
-    for axis, (cells, _) in table.items():
+    for axis, (elements, _) in table.items():
         # A few taps at a time, so that overlapping windows do not multiply the memory.
-        step = max(1, x.shape[axis] // max(len(cells), 1))
-        total = np.full((*x.shape[:axis], len(cells), *x.shape[axis + 1 :]), identity, x.dtype)
-        for tap in range(0, cells.shape[1], step):
-            ufunc(total, ufunc.reduce(taken(x, axis, cells[:, tap : tap + step], identity), axis + 1), out=total)
+        step = max(1, x.shape[axis] // max(len(elements), 1))
+        total = np.full((*x.shape[:axis], len(elements), *x.shape[axis + 1 :]), identity, x.dtype)
+        for tap in range(0, elements.shape[1], step):
+            ufunc(total, ufunc.reduce(taken(x, axis, elements[:, tap : tap + step], identity), axis + 1), out=total)
         x = total
     return x
 
@@ -210,14 +212,14 @@ def gathered(x: NDArray, table: Table, outside: Any) -> NDArray:
     """Each window's taps, in C order, along a new last axis."""
     taps = 1
     for done, axis in enumerate(sorted(table)):
-        x = np.moveaxis(taken(x, axis, table[axis].cells, outside), axis + 1, -1)
+        x = np.moveaxis(taken(x, axis, table[axis].elements, outside), axis + 1, -1)
         taps *= x.shape[-1]
         x = x.reshape(*x.shape[:-2], taps) if done else x
     return x if table else x[..., None]
 
 
 def locate(x: NDArray, table: Table, op: str) -> NDArray:
-    """The flat index in `x` of each window's last NaN, else of its first best cell, else -1."""
+    """The flat index in `x` of each window's last NaN, else of its first best element, else -1."""
     places = gathered(np.arange(x.size, dtype=np.int64).reshape(x.shape), table, -1)
     if not x.size or not places.size:
         return np.full(places.shape[:-1], -1, np.int64)
@@ -236,23 +238,23 @@ def routed(grad: NDArray, places: NDArray, shape: tuple[int, ...]) -> NDArray:
 
 
 def spread(grad: NDArray, table: Table, shape: tuple[int, ...]) -> NDArray:
-    """Adds each window's gradient to all of its cells."""
-    for axis, (cells, _) in table.items():
+    """Adds each window's gradient to all of its elements."""
+    for axis, (elements, _) in table.items():
         grad = np.moveaxis(grad, axis, 0)
         sums = np.zeros((shape[axis] + 1, *grad.shape[1:]), grad.dtype)
-        np.add.at(sums, cells, grad[:, None])
+        np.add.at(sums, elements, grad[:, None])
         grad = np.moveaxis(sums[:-1], 0, axis)
     return grad
 
 
-def cells_and_mask(x: NDArray, table: Table) -> tuple[NDArray, NDArray]:
-    """Each window's taps along a new last axis, and which of them are real cells."""
+def elements_and_mask(x: NDArray, table: Table) -> tuple[NDArray, NDArray]:
+    """Each window's taps along a new last axis, and which of them are real elements."""
     return gathered(x, table, 0), gathered(np.ones(x.shape, bool), table, False)
 
 
 def op_name(op: Any) -> str:
     if not isinstance(op, str):
         raise TypeError(
-            f"numpy cannot run {op!r}; it needs a GPU adapter, or a function of one window's cells in its place"
+            f"numpy cannot run {op!r}; it needs a GPU adapter, or a function of one window's elements in its place"
         )
     return op

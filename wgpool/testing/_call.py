@@ -76,13 +76,13 @@ class Call:
                 magnitudes, ones = (self._on(values, i) for values in (finite_magnitudes, np.ones_like))
                 graph = operation.graph(self.args, self.kwargs)
                 taps = [node.window.taps for node, _, _ in graph.steps if isinstance(node, Windowed)]
-                cells = max(*(form.size for form in graph.forms), *taps)
+                elements = max(*(form.size for form in graph.forms), *taps)
                 assert_close(
-                    got, want, magnitudes, share(accuracy, want), ones, magnitudes.astype(np.longdouble) * cells
+                    got, want, magnitudes, share(accuracy, want), ones, magnitudes.astype(np.longdouble) * elements
                 )
 
     def _verify_quantile(self, got: Any, want: NDArray, i: int) -> None:
-        """It is a weighted sum of two cells. Their parts above and below 0 keep their order, and so their weights."""
+        """It is a weighted sum of two elements. Their parts above and below 0 keep their order, and so their weights."""
         q, most = self.kwargs["q"], np.finfo(np.float64).max / 2
         above = self._on(lambda x: np.clip(x, 0, most), i, dtype=np.float64)
         below = self._on(lambda x: np.clip(-x, 0, most), i, dtype=np.float64, q=1 - q)
@@ -97,14 +97,14 @@ class Call:
     def _on(self, values: Callable[[NDArray], NDArray], i: int, **changes: Any) -> NDArray:
         """The same sums, over other values. Those are never infinite, so an infinity can stand for `nodata`."""
         x, kwargs, nodata = _arrays(self.args)[0], self.kwargs | changes, self.kwargs.get("nodata")
-        cells = np.where(is_nodata(x, nodata), np.inf, values(x.astype(np.float64)))
+        elements = np.where(is_nodata(x, nodata), np.inf, values(x.astype(np.float64)))
         if "cval" in kwargs:
             kwargs["cval"] = abs(values(np.asarray(kwargs["cval"])).item())
         if nodata is not None:
             kwargs["nodata"] = np.inf
             if "cval" in OPERATIONS[self.name].parameters and self.kwargs.get("cval", 0) == nodata:
                 kwargs["cval"] = np.inf
-        args = _mapped(self.args, lambda each: cells if each is x else each)
+        args = _mapped(self.args, lambda each: elements if each is x else each)
         result = replace(self, args=args, kwargs=kwargs).expected()
         found: NDArray = np.abs(result[i] if isinstance(result, tuple | list) else result)
         return found if nodata is None else finite_magnitudes(found)

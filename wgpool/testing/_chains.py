@@ -1,7 +1,7 @@
 """Random chains of windows, arithmetic, slices and statistics, and the ways to run one that must agree.
 
-A chain is Python text, so a failure can be pasted and run. Its cells stay small whole numbers, so every way must give
-the same bits. Only its last line may round.
+A chain is Python text, so a failure can be pasted and run. Its elements stay small whole numbers, so every way must
+give the same bits. Only its last line may round.
 """
 
 import importlib.util
@@ -21,8 +21,8 @@ from ._strategies.filters import MODES
 from ._strategies.maker import Maker, Options, installed_dtypes
 
 WAYS = "eager", "fused", "resident", "tiled", *(["dask"] if importlib.util.find_spec("dask") else [])
-# Sums of this many cells of this size are exact in float32.
-MAX_CELLS, MAX_VALUE = 2000, 4000
+# Sums of this many elements of this size are exact in float32.
+MAX_ELEMENTS, MAX_VALUE = 2000, 4000
 
 
 @dataclass(frozen=True, repr=False)
@@ -148,7 +148,7 @@ def _statistic(m: Maker, v: str, x: NDArray, names: tuple[str, ...] = ("max", "m
 
 @st.composite
 def chains(draw: st.DrawFn, max_lines: int = 7) -> Chain:
-    m = Drawing(draw, Options(installed_dtypes(), MAX_CELLS // 2, layouts=False, finite=True))
+    m = Drawing(draw, Options(installed_dtypes(), MAX_ELEMENTS // 2, layouts=False, finite=True))
     shape, rng = (
         [m.integer(1, 24) for _ in range(m.pick(2, 1))] + [3] * m.sometimes(5),
         np.random.default_rng(m.integer(0, 9)),
@@ -164,7 +164,7 @@ def chains(draw: st.DrawFn, max_lines: int = 7) -> Chain:
     def add(line: str) -> None:
         scope = {"wgpool": reference, "ndimage": reference.ndimage} | {f"v{i}": x for i, x in enumerate(values)}
         y = np.asarray(eval(line, scope))
-        if y.size <= MAX_CELLS and (kind_of(y.dtype) != "f" or np.abs(y).max() <= MAX_VALUE):
+        if y.size <= MAX_ELEMENTS and (kind_of(y.dtype) != "f" or np.abs(y).max() <= MAX_VALUE):
             values.append(y)
             lines.append(line)
 

@@ -31,11 +31,11 @@ def check(
     The candidate gets numpy arrays in C order, and only those optional arguments that its signature
     names. It may raise NotImplementedError to decline a call. See `calls` for `dtypes` and `finite`.
 
-    The candidate may also be a `Reducer`. Then `like` is its definition in numpy: a function from the cells of one
+    The candidate may also be a `Reducer`. Then `like` is its definition in numpy: a function from the elements of one
     window, as a 1-D array of a 64-bit dtype, to their result. It is run on each family of kernels, and in tiles.
 
     Raises:
-        AssertionError: With a failing call that is shrunk to the few plain cells that it needs, as lines to paste
+        AssertionError: With a failing call that is shrunk to the few plain elements that it needs, as lines to paste
             and run.
     """
     if isinstance(candidate, Reducer):

@@ -7,7 +7,7 @@ import numpy as np
 
 from .._form import DType, NDArray, kind_of
 from .._ir.accuracy import SUM, Accuracy
-from .._ir.element_types import Cell
+from .._ir.element_types import ElementType
 from ..reference._missing import as_held, one_step_from
 from ..reference.ndimage._sums import Sums
 
@@ -30,19 +30,19 @@ def assert_rounded(got: Any, want: NDArray, tolerance: float) -> None:
 
 def before_stepping(got: Any, want: NDArray, nodata: Any) -> tuple[NDArray, NDArray]:
     """A valid result that rounds to `nodata` moves by a step. Where only one of the two did so, that step is undone."""
-    got, cell = comparable(got, want), as_held(nodata, want.dtype)
-    if cell is None or not np.isfinite(cell) or want.dtype.kind in "bc":
+    got, element = comparable(got, want), as_held(nodata, want.dtype)
+    if element is None or not np.isfinite(element) or want.dtype.kind in "bc":
         return got, want
-    report(got, want, (got == cell) == (want == cell))
-    step = one_step_from(cell)
-    beyond = np.less if step > cell else np.greater
-    return np.where((got == step) & beyond(want, cell), cell, got), np.where(
-        (want == step) & beyond(got, cell), cell, want
+    report(got, want, (got == element) == (want == element))
+    step = one_step_from(element)
+    beyond = np.less if step > element else np.greater
+    return np.where((got == step) & beyond(want, element), element, got), np.where(
+        (want == step) & beyond(got, element), element, want
     )
 
 
 def assert_sums(got: Any, sums: Sums, source: DType) -> None:
-    """A weighted filter: within a share of each window's sum of |weight x cell|, and then rounded once."""
+    """A weighted filter: within a share of each window's sum of |weight x element|, and then rounded once."""
     with np.errstate(all="ignore"):
         want = sums.rounded()
     got, want = before_stepping(got, want, None if sums.masks else sums.nodata)
@@ -79,7 +79,7 @@ def _assert_rounded_within(got: NDArray, want: NDArray, sums: Sums, error: NDArr
 def assert_close(got: Any, want: NDArray, magnitudes: Any, tolerance: float, ones: Any = 0, reach: Any = None) -> None:
     """Within `tolerance` of `magnitudes`, which leave out NaN and infinities, plus one rounding for a float of 16 bits.
 
-    `ones` is the result for an input of ones: each cell may be flushed to zero if it is subnormal.
+    `ones` is the result for an input of ones: each element may be flushed to zero if it is subnormal.
     `reach` is how large a partial sum may get, by default `magnitudes`. Beyond the accumulator, it may overflow.
     """
     got, work = comparable(got, want), np.finfo(np.float64 if want.itemsize == 8 else np.float32)
@@ -87,13 +87,14 @@ def assert_close(got: Any, want: NDArray, magnitudes: Any, tolerance: float, one
         found, wanted, magnitudes = (np.asarray(each, np.longdouble) for each in (got, want, magnitudes))
         allowed = tolerance * magnitudes + work.tiny * (2 + np.nan_to_num(np.asarray(ones, np.longdouble)))
         if want.itemsize == 2:
-            cell = Cell.of(want.dtype)
-            sizes = np.clip(np.abs(wanted), cell.least_normal, cell.greatest)
-            allowed += np.ldexp(cell.epsilon / 2, np.frexp(sizes)[1])
+            element = ElementType.of(want.dtype)
+            sizes = np.clip(np.abs(wanted), element.least_normal, element.greatest)
+            allowed += np.ldexp(element.epsilon / 2, np.frexp(sizes)[1])
             # Rounding may end on either side of the overflow threshold, so infinity counts as the next step.
-            beyond = 4 / cell.least_normal
+            beyond = 4 / element.least_normal
             found, wanted = (
-                np.where(magnitudes >= cell.greatest, np.clip(each, -beyond, beyond), each) for each in (found, wanted)
+                np.where(magnitudes >= element.greatest, np.clip(each, -beyond, beyond), each)
+                for each in (found, wanted)
             )
         right = (got == want) | (np.isnan(got) & np.isnan(want))
         right |= np.isfinite(wanted) & np.isfinite(found) & (np.abs(found - wanted) <= allowed)
@@ -116,4 +117,6 @@ def report(got: NDArray, want: NDArray, right: Any) -> None:
     if not np.all(right):
         at = tuple(map(int, np.unravel_index(np.argmin(right), want.shape)))
         wrong = want.size - np.count_nonzero(right)
-        raise AssertionError(f"{wrong} of {want.size} cells are wrong; at {at} expected {want[at]!s}, got {got[at]!s}")
+        raise AssertionError(
+            f"{wrong} of {want.size} elements are wrong; at {at} expected {want[at]!s}, got {got[at]!s}"
+        )

@@ -77,7 +77,7 @@ def verify_gradient(call: Call, device: _api.Device | None = None) -> None:
     elif operation.tolerance(call.args, call.kwargs) != NORM:
         assert_close(got, want, finite_magnitudes(expected(np.abs(grad))), share(SUM, want))
     elif np.isfinite(call.args[0]).all():
-        # Norms of either sign share a cell, so the scale is that of the whole gradient.
+        # Norms of either sign share an element, so the scale is that of the whole gradient.
         scale = finite_magnitudes(expected(np.abs(grad)).astype(np.float64)).max(initial=0) + np.abs(grad).max(
             initial=0
         )

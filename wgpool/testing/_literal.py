@@ -8,7 +8,7 @@ import numpy as np
 
 from .._form import NDArray
 
-# The zeros of an array of up to so many cells are written out in a reproducer.
+# The zeros of an array of up to so many elements are written out in a reproducer.
 _MOST_SPELLED = 24
 # Source text that needs no import before it.
 _BFLOAT16 = "__import__('ml_dtypes').bfloat16"
@@ -42,7 +42,7 @@ def literal(value: Any) -> str:
 
 
 def _as_padded(x: NDArray) -> str | None:
-    """Python for an array whose cells lie within a wide margin of zeros."""
+    """Python for an array whose elements lie within a wide margin of zeros."""
     places = np.nonzero((x != 0) | np.signbit(x.real))
     box = tuple(slice(int(each.min()), int(each.max()) + 1) for each in places)
     if 2 * x[box].size > x.size:

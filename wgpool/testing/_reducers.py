@@ -12,7 +12,7 @@ from numpy.typing import DTypeLike
 from .. import _api
 from .._form import NDArray, kind_of, supported
 from .._frontend.reducer import Reducer
-from .._ir.element_types import Cell
+from .._ir.element_types import ElementType
 from .._primitives.window.user_reducer import SCALARS
 from ._call import Call
 from ._calls import calls
@@ -23,9 +23,9 @@ from ._shrink import shrunk
 from ._strategies import families
 from ._strategies.maker import installed_dtypes
 
-# The share of a result by which it may differ, or of the result for the cells' magnitudes if that is more.
+# The share of a result by which it may differ, or of the result for the elements' magnitudes if that is more.
 TOLERANCES = {4: 1e-4, 8: 1e-10}
-MAX_CELLS = 600
+MAX_ELEMENTS = 600
 
 
 class _Trial(NamedTuple):
@@ -42,23 +42,23 @@ def _with_op(call: Call, op: Any, x: NDArray | None = None) -> Call:
 def check_reducer(reducer: Reducer, like: Any, dtypes: Iterable[DTypeLike] | None, examples: int, seed: int) -> None:
     if not callable(like):
         raise TypeError(f"wgpool.testing.check: like must be the Reducer's definition in numpy, not {like!r}")
-    taken = [each for each in installed_dtypes() if reducer._takes(Cell.of(each))]
+    taken = [each for each in installed_dtypes() if reducer._takes(ElementType.of(each))]
     chosen = taken if dtypes is None else list(map(supported, dtypes))
     # A fault in the text or the dtypes is raised as it is, since no example would say more.
     for dtype in chosen:
         _api.explain(_api.downsample, np.zeros(1, dtype), 1, reducer)
-    floats = SCALARS[reducer._code.cell].kind == "f"
+    floats = SCALARS[reducer._code.element].kind == "f"
 
     @st.composite
     def trials(draw: st.DrawFn) -> _Trial:
         call = draw(
-            st.one_of([calls(name, dtypes=chosen, max_cells=MAX_CELLS) for name in ("reduce_window", "downsample")])
+            st.one_of([calls(name, dtypes=chosen, max_cells=MAX_ELEMENTS) for name in ("reduce_window", "downsample")])
         )
         x = _gentle(call.args[0], draw(st.integers(0, 99))) if floats else call.args[0]
         dropped = "rank", "dtype", "ddof", "q", "nan_policy", "nodata"
         kwargs = {name: value for name, value in call.kwargs.items() if name not in dropped}
         if draw(st.booleans()):
-            kwargs["memory_budget"] = 200 * MAX_CELLS
+            kwargs["memory_budget"] = 200 * MAX_ELEMENTS
         call = _with_op(Call(call.name, call.args, kwargs), reducer, x)
         return _Trial(call, draw(st.sampled_from(["tuned", *families("reduce_window")])))
 
@@ -93,7 +93,7 @@ class _Named(NamedTuple):
 
 
 def _gentle(x: NDArray, seed: int) -> NDArray:
-    """Cells of about 1 in size, so that no sum, product or exponential of many of them overflows."""
+    """Elements of about 1 in size, so that no sum, product or exponential of many of them overflows."""
     rng = np.random.default_rng(seed)
     signs = rng.choice([1, 1, 1, -1 if kind_of(x.dtype) in "if" else 0], x.shape)
     sizes = 2 ** (rng.integers(-4, 5, x.shape) / 16) if kind_of(x.dtype) == "f" else 1
@@ -111,7 +111,7 @@ def _result(trial: _Trial) -> NDArray:
         raise
 
 
-def _compare(got: NDArray, want: NDArray, sizes: NDArray, result: Cell) -> None:
+def _compare(got: NDArray, want: NDArray, sizes: NDArray, result: ElementType) -> None:
     with np.errstate(all="ignore"):
         if result.kind != "f" or kind_of(got.dtype) != "f":
             assert_same(got, want.astype(result.dtype).astype(got.dtype))

@@ -1,6 +1,6 @@
-"""Pares a failing call down to the few plain cells that it needs.
+"""Pares a failing call down to the few plain elements that it needs.
 
-Hypothesis shrinks the choices behind a call, but an array's cells come from a seed, and its windows are drawn to fit
+Hypothesis shrinks the choices behind a call, but an array's elements come from a seed, and its windows are drawn to fit
 its shape. So this goes on from there, on the call itself. It makes one small change at a time, and keeps those after
 which the call fails in the same way.
 """
@@ -24,7 +24,7 @@ Path = tuple[Any, ...]  # the keys that lead to one value among a call's argumen
 def shrunk(call: Call, error: Exception, test: Callable[[Call], None], blank: int = 0) -> tuple[Call, Exception]:
     """A simpler call for which `test` raises the same kind of error, and that error.
 
-    Cells that do not matter become `blank`. `test` must return or raise another error if a call is not valid.
+    Elements that do not matter become `blank`. `test` must return or raise another error if a call is not valid.
     """
     shrinker = _Shrinker(call, error, test, blank)
     while True:
@@ -33,7 +33,7 @@ def shrunk(call: Call, error: Exception, test: Callable[[Call], None], blank: in
             while any(map(shrinker.accepts, changes(shrinker.call))):
                 pass
         for path, _ in _found(shrinker.call, np.ndarray):
-            shrinker.simplify_cells(path)
+            shrinker.simplify_elements(path)
         if shrinker.call is before:
             return shrinker.call, shrinker.error
 
@@ -54,8 +54,8 @@ class _Shrinker:
                 return True
         return False
 
-    def simplify_cells(self, path: Path) -> None:
-        """Gives each plain value in turn to as many cells as can take it: to all, or else to each half, and so on."""
+    def simplify_elements(self, path: Path) -> None:
+        """Gives each plain value in turn to as many elements as can take it: to all, or else to each half, and so on."""
         x = dict(_found(self.call, np.ndarray))[path]
         plain = np.array([self._blank, 1, -1, 2] if x.dtype.kind not in "ub" else [self._blank, 1, 2]).astype(x.dtype)
         for i, value in enumerate(plain):
@@ -78,7 +78,7 @@ def _is_among(x: NDArray, values: NDArray) -> NDArray:
 
 
 def _kind(error: Exception) -> tuple[type, str]:
-    """An error's first words, without their numbers. Wrong cells are one kind, and a wrong shape is another."""
+    """An error's first words, without their numbers. Wrong elements are one kind, and a wrong shape is another."""
     return type(error), re.sub(r"[^a-zA-Z]", "", re.split(r"[;(\[]", str(error))[0])
 
 

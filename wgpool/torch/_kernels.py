@@ -1,4 +1,4 @@
-"""What the operators do below autograd: call wgpool on a tensor's cells, or only check a call and shape its result."""
+"""What the operators do below autograd: call wgpool on a tensor's elements, or only check a call and shape its result."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -25,8 +25,10 @@ def has_device(call: Call) -> bool:
 def compute(pool: Pool, call: Call) -> Any:
     x, dtypes = call["input"], _result_types(call)
     with named(pool.name):
-        cells, arguments = _to_numpy(x), _for_wgpool(call)
-        found: Any = _offsets.forward(pool, cells, arguments) if "offset_type" in call else pool.run(cells, arguments)
+        elements, arguments = _to_numpy(x), _for_wgpool(call)
+        found: Any = (
+            _offsets.forward(pool, elements, arguments) if "offset_type" in call else pool.run(elements, arguments)
+        )
     layout = pool.layout(x)
     if len(dtypes) == 1:
         return _to_tensor(found, x.dtype, x.device, layout)
@@ -59,16 +61,16 @@ def compute_gradient(pool: Pool, call: Call) -> Tensor:
     grad, shape, layout = call.pop("grad"), call.pop("input_size"), call.pop("input_format")
     with named(pool.name):
         kept = [_to_numpy(call.pop(name)) for name in pool.kept]
-        arguments, cells = _for_wgpool(call), _to_numpy(grad)
+        arguments, elements = _for_wgpool(call), _to_numpy(grad)
         if pool.kept == ("input",):
             # A norm is computed again, and stays on the GPU.
             x = to_device(kept[0], arguments["device"]) if has_device(call) else kept[0]
-            found = vjp(pool.function, x, **arguments)[1](cells)
+            found = vjp(pool.function, x, **arguments)[1](elements)
         elif kept or has_device(call):
             order = None if layout == torch.contiguous_format else (0, *range(2, len(shape)), 1)
-            found = _offsets.backward(pool, Form.of(shape, cells.dtype, order), cells, kept, arguments)
+            found = _offsets.backward(pool, Form.of(shape, elements.dtype, order), elements, kept, arguments)
         else:
-            found = vjp(pool.function, np.zeros(shape, cells.dtype), **arguments)[1](cells)
+            found = vjp(pool.function, np.zeros(shape, elements.dtype), **arguments)[1](elements)
     return _to_tensor(found, grad.dtype, grad.device, layout)
 
 
@@ -77,7 +79,7 @@ def fake_gradient(pool: Pool, call: Call) -> Tensor:
 
 
 def check(pool: Pool, call: Call, shapes: dict[str, Sequence[Any]] | None = None) -> None:
-    """Raises what wgpool would, but for bad cells. `shapes` replaces those of the tensors.
+    """Raises what wgpool would, but for bad elements. `shapes` replaces those of the tensors.
 
     A symbolic size is read as it is in the example, which adds no guard. Other sizes are checked when they run.
     """
@@ -88,13 +90,13 @@ def check(pool: Pool, call: Call, shapes: dict[str, Sequence[Any]] | None = None
     except _DependsOnDataError:
         return
     with named(pool.name):
-        # These arrays have one cell each, whatever their shapes.
+        # These arrays have one element each, whatever their shapes.
         arrays = {name: np.broadcast_to(np.zeros((), _dtype(call[name])), shape) for name, shape in sizes.items()}
         pool.function._operation.graph((arrays["input"],), _for_wgpool(arrays | settings))
 
 
 class _DependsOnDataError(Exception):
-    """A size, such as a count of cells that are not zero, is not known until the graph runs."""
+    """A size, such as a count of elements that are not zero, is not known until the graph runs."""
 
 
 def _example(value: Any) -> Any:
@@ -129,20 +131,22 @@ def _dtype(x: Tensor) -> DType:
 def _to_numpy(x: Tensor) -> NDArray:
     if x.dtype != torch.bfloat16:
         return x.numpy(force=True)
-    # PyTorch will not show numpy these cells, but will show their bits.
+    # PyTorch will not show numpy these elements, but will show their bits.
     if (dtype := _dtype(x)) != np.float32:
         return x.detach().resolve_neg().view(torch.int16).numpy(force=True).view(dtype)
     return x.float().numpy(force=True)
 
 
-def _to_tensor(cells: NDArray, dtype: torch.dtype, device: torch.device, layout: torch.memory_format) -> Tensor:
+def _to_tensor(elements: NDArray, dtype: torch.dtype, device: torch.device, layout: torch.memory_format) -> Tensor:
     """It has exactly the strides that `_empty` gives, because compiled code relies on them."""
-    is_bfloat16 = dtype == torch.bfloat16 and cells.itemsize == 2
-    tensor = torch.from_numpy(cells.view(np.int16)).view(dtype) if is_bfloat16 else torch.from_numpy(cells).to(dtype)
-    strides = _empty(cells.shape, dtype, torch.device("meta"), layout).stride()
+    is_bfloat16 = dtype == torch.bfloat16 and elements.itemsize == 2
+    tensor = (
+        torch.from_numpy(elements.view(np.int16)).view(dtype) if is_bfloat16 else torch.from_numpy(elements).to(dtype)
+    )
+    strides = _empty(elements.shape, dtype, torch.device("meta"), layout).stride()
     if tensor.stride() == strides and tensor.device == device:
         return tensor
-    return _empty(cells.shape, dtype, device, layout).copy_(tensor)
+    return _empty(elements.shape, dtype, device, layout).copy_(tensor)
 
 
 def _empty(shape: Sequence[Any], dtype: torch.dtype, device: torch.device, layout: torch.memory_format) -> Tensor:

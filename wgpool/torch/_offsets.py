@@ -42,14 +42,14 @@ def indices(pool: Pool, shape: Sequence[int], offsets: NDArray, arguments: Call)
     """Where in its plane of an input of this shape each maximum lies, or -1 for an empty window."""
     node = _traced(pool, Form.of(shape, np.dtype(np.float32)), arguments)[0].steps[0].node
     assert isinstance(node, Reduce)
-    (axes, cell), spatial = node.located_axes(), pool.spatial(len(shape), arguments)
+    (axes, element), spatial = node.located_axes(), pool.spatial(len(shape), arguments)
     fields = offsets.reshape([axis.count for axis in axes]).astype(np.int64)
     found = np.zeros_like(fields)
     for i, stride in zip(spatial, dense_strides([shape[i] for i in spatial]), strict=True):
         axis = axes[i]
         starts = np.array([axis.start(j) for j in range(axis.count)], np.int64).reshape(-1, *[1] * len(axes[i + 1 :]))
         found += stride * (starts + (fields & axis.offset_mask) // (axis.offset_unit or 1))
-    return np.where(offsets.astype(cell.dtype) == np.iinfo(cell.dtype).max, -1, found.reshape(offsets.shape))
+    return np.where(offsets.astype(element.dtype) == np.iinfo(element.dtype).max, -1, found.reshape(offsets.shape))
 
 
 def _traced(pool: Pool, x: Form, arguments: Call) -> tuple[Graph, Sequence[NDArray]]:

@@ -79,9 +79,9 @@ class Pool(ABC):
         result: Tensor = self.operate("", call, change)
         return result
 
-    def transposed_gradient(self, cells: Tensor, shape: Sequence[Any], call: Call) -> Tensor:
+    def transposed_gradient(self, elements: Tensor, shape: Sequence[Any], call: Call) -> Tensor:
         """The transpose of the map from a result's gradient, which has this shape, to the input's."""
-        return self.tangent(cells, call)
+        return self.tangent(elements, call)
 
     def curvature(self, grad: Tensor, change: Tensor, call: Call) -> Tensor:
         """How the input's gradient changes as the input does, if that is kept. The map is its own transpose."""
@@ -95,12 +95,12 @@ class Pool(ABC):
     def flat(self, x: Tensor, call: Call) -> tuple[Tensor, int]:
         """`x` with its pooled axes as one, which is what indices count along; and the number of that axis."""
         axes = self.spatial(x.ndim, call)
-        cells = math.prod(x.shape[axes.start : axes.stop])
-        return x.reshape(*x.shape[: axes.start], cells, *x.shape[axes.stop :]), axes.start
+        elements = math.prod(x.shape[axes.start : axes.stop])
+        return x.reshape(*x.shape[: axes.start], elements, *x.shape[axes.stop :]), axes.start
 
 
 class Picking(Pool):
-    """Each result is one cell of the input. When a derivative is needed, the offsets of those cells are kept."""
+    """Each result is one element of the input. When a derivative is needed, the offsets of those elements are kept."""
 
     kept = ("offsets",)
     # Otherwise they count from the start of each window, and an operator turns them into indices.
@@ -121,11 +121,11 @@ class Picking(Pool):
         return values, indices
 
     def picked(self, x: Tensor, indices: Tensor, call: Call) -> Tensor:
-        """The cells of `x` at `indices`, and 0 for the -1 of an empty window."""
-        (cells, axis), (places, _) = self.flat(x, call), self.flat(indices, call)
-        if not cells.shape[axis]:
-            return cells.sum(axis)
-        return cells.gather(axis, places.clamp(min=0)).reshape(indices.shape).where(indices >= 0, 0)
+        """The elements of `x` at `indices`, and 0 for the -1 of an empty window."""
+        (elements, axis), (places, _) = self.flat(x, call), self.flat(indices, call)
+        if not elements.shape[axis]:
+            return elements.sum(axis)
+        return elements.gather(axis, places.clamp(min=0)).reshape(indices.shape).where(indices >= 0, 0)
 
 
 class Sliding(Pool):
@@ -164,7 +164,7 @@ class Global(Pool):
 
 class Max(Picking, Sliding):
     def offset_type(self, call: Call) -> torch.dtype:
-        """An offset has a bit field for each axis, and all ones stands for no cell."""
+        """An offset has a bit field for each axis, and all ones stands for no element."""
         reaches = [(window - 1) * dilation for window, _, _, dilation in self.windows(call)]
         is_narrow = all(type(each) is int for each in reaches) and sum(each.bit_length() for each in reaches) < 8
         return torch.uint8 if is_narrow else torch.int32
@@ -184,10 +184,12 @@ class AdaptiveMean(Adaptive):
 
 class GlobalMax(Picking, Global):
     def located(self, x: Tensor, call: Call) -> tuple[Tensor, Tensor]:
-        cells, axis = self.flat(x.detach(), call)
-        if 0 in cells.shape:
+        elements, axis = self.flat(x.detach(), call)
+        if 0 in elements.shape:
             return (values := self.operate("", call, x.detach())), torch.full_like(values, -1, dtype=torch.int64)
-        values, indices = operators.adaptive_max_pool1d_with_indices(cells, [1], call["channels_last"], call["device"])
+        values, indices = operators.adaptive_max_pool1d_with_indices(
+            elements, [1], call["channels_last"], call["device"]
+        )
         return values.squeeze(axis), indices.squeeze(axis)
 
 
@@ -211,10 +213,10 @@ class Unpool(Sliding):
             for size, (window, stride, padding, _), each in zip(sizes, self.windows(call), wanted, strict=True)
         ]
 
-    def transposed_gradient(self, cells: Tensor, shape: Sequence[Any], call: Call) -> Tensor:
+    def transposed_gradient(self, elements: Tensor, shape: Sequence[Any], call: Call) -> Tensor:
         """As in PyTorch, the gradient goes to every duplicate of an index, although only the last one wins."""
-        (zeros, axis), (places, _) = self.flat(cells.new_zeros(shape), call), self.flat(call["indices"], call)
-        return zeros.scatter_add(axis, places.long(), self.flat(cells, call)[0]).reshape(shape)
+        (zeros, axis), (places, _) = self.flat(elements.new_zeros(shape), call), self.flat(call["indices"], call)
+        return zeros.scatter_add(axis, places.long(), self.flat(elements, call)[0]).reshape(shape)
 
 
 class Norm(Sliding):
@@ -245,7 +247,7 @@ class Norm(Sliding):
         def spread(each: Tensor) -> Tensor:
             return self.mean.gradient(each, x.shape, torch.contiguous_format, windows)
 
-        # Below a power of 2 the curvature is infinite at a cell of 0. That cell's own term is left out.
+        # Below a power of 2 the curvature is infinite at an element of 0. That element's own term is left out.
         bends = x ** (power - 2) if power >= 2 else (x.where(x != 0, 1) ** (power - 2)).where(x != 0, 0)
         growth = slopes * self.mean.tangent(changes * x ** (power - 1), windows) / norms
         bent: Tensor = bends * changes * spread(shares) - x ** (power - 1) * spread(shares * growth)

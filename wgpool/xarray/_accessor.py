@@ -36,7 +36,7 @@ class Accessor(Generic[Labelled]):
 
         Args:
             dim: The window's size along each of some dimensions. Keywords do the same.
-            min_periods: A window with fewer cells that are not NaN gives NaN. By default, all of its cells.
+            min_periods: A window with fewer elements that are not NaN gives NaN. By default, all of its elements.
             center: Whether a window is centred on its label, or ends there; for all dimensions, or for each.
 
         Examples:
@@ -90,7 +90,7 @@ class Accessor(Generic[Labelled]):
         Args:
             op: A statistic.
             size: The window's size along each of some dimensions. Keywords do the same.
-            footprint: The cells of the window, in place of sizes: a `DataArray`, or an array with `dims`.
+            footprint: The elements of the window, in place of sizes: a `DataArray`, or an array with `dims`.
             dims: The dimension of each axis of a footprint that is not a `DataArray`.
             mode: What lies beyond the edge, for all dimensions or for each, as in `{"lon": "wrap"}`.
             keep_attrs: Whether the result has the attributes. By default it does, unless xarray's option says not.
@@ -106,8 +106,8 @@ class Accessor(Generic[Labelled]):
             sizes = window_sizes("size", size, kwargs)
             if bool(sizes) == (footprint is not None) or (sizes and dims is not None):
                 raise ValueError("give either sizes, as in y=3, x=3, or a footprint and its dims")
-            cells = None if sizes else _named_footprint(footprint, dims)
-            along = list(sizes if cells is None else cells.dims)
+            elements = None if sizes else _named_footprint(footprint, dims)
+            along = list(sizes if elements is None else elements.dims)
             check_dims(self._obj, along)
             if not isinstance(mode, str | Mapping):
                 raise TypeError(f"mode must be one name, or a mapping from dimensions to names, not {mode!r}")
@@ -117,10 +117,10 @@ class Accessor(Generic[Labelled]):
             def job(x: xr.Variable) -> Job:
                 own = [dim for dim in x.dims if dim in along]
                 window: dict[str, Any] = {"axes": x.get_axis_num(own), "mode": [modes[dim] for dim in own]}
-                if cells is None:
+                if elements is None:
                     window["size"] = [sizes[dim] for dim in own]
                 elif len(own) == len(along):
-                    window["footprint"] = cells.transpose(*own).values
+                    window["footprint"] = elements.transpose(*own).values
                 else:
                     raise ValueError(f"it has only {own} of the footprint's dimensions {along}; leave the variable out")
                 return Job(_FOCAL, (op,), window | options)

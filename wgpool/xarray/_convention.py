@@ -1,4 +1,4 @@
-"""xarray's rules for one variable: where the windows lie, how many cells each needs, and the result's dtype.
+"""xarray's rules for one variable: where the windows lie, how many elements each needs, and the result's dtype.
 
 The dtypes are those that xarray gives without bottleneck and numbagg.
 """
@@ -11,7 +11,7 @@ import numpy as np
 
 from .._form import DType, kind_of, supported
 from .._frontend.arguments import flag, integer
-from .._ir.element_types import Cell
+from .._ir.element_types import ElementType
 from .._ops.boxes import BOXES
 from .._primitives.window.statistics import STATISTICS
 from .._program import ceil_div
@@ -32,10 +32,10 @@ def rolling(
 ) -> Job:
     """`windows` has, for some axes, the size and whether it is centred."""
     boxes = {i: (x.shape[i], k, 1, k // 2 if centred else k - 1) for i, (k, centred) in windows.items()}
-    cells, dtype = math.prod(k for k, _ in windows.values()), supported(x.dtype)
-    fewest = cells if min_periods is None else min_periods
+    elements, dtype = math.prod(k for k, _ in windows.values()), supported(x.dtype)
+    fewest = elements if min_periods is None else min_periods
     if skipna is not None and not flag("skipna", skipna) and op not in ("sum", "mean", "min", "max"):
-        fewest = max(fewest, cells)
+        fewest = max(fewest, elements)
     widens = op == "count" or (op in ("sum", "mean") and kind_of(dtype) != "f")
     return Job(BOXES, (op, boxes, _FLOAT64 if widens else _with_nan(dtype), fewest), kwargs)
 
@@ -65,7 +65,7 @@ def coarsen(
     elif op == "sum" and kind_of(dtype) != "f":
         dtype = _FLOAT64 if skips and min_count is not None else np.dtype(np.uint64 if dtype.kind == "u" else np.int64)
     elif op == "range":
-        dtype = STATISTICS[op].result(Cell.of(dtype)).dtype
+        dtype = STATISTICS[op].result(ElementType.of(dtype)).dtype
     elif op not in ("min", "max", "mode") and kind_of(dtype) != "f":
         dtype = _FLOAT64
     return Job(BOXES, (op, boxes, dtype, fewest), kwargs)

@@ -22,7 +22,7 @@ class Job(NamedTuple):
     kwargs: dict[str, Any]
 
     def check(self, x: xr.Variable) -> None:
-        """Translates the call, which reads no cell."""
+        """Translates the call, which reads no element."""
         request = self.operation.bind((x, *self.args), dict(self.kwargs))
         self.operation.prepare((Form.of(x.shape, supported(x.dtype)),), request.args, request.kwargs)
 

@@ -34,19 +34,19 @@ class _Windows(ABC, Generic[Labelled]):
         return self._reduce("mean", keep_attrs, options, skipna=skipna)
 
     def min(self, keep_attrs: bool | None = None, *, skipna: bool | None = None, **options: Any) -> Labelled:
-        """The least cell of each window."""
+        """The least element of each window."""
         return self._reduce("min", keep_attrs, options, skipna=skipna)
 
     def max(self, keep_attrs: bool | None = None, *, skipna: bool | None = None, **options: Any) -> Labelled:
-        """The greatest cell of each window."""
+        """The greatest element of each window."""
         return self._reduce("max", keep_attrs, options, skipna=skipna)
 
     def range(self, keep_attrs: bool | None = None, *, skipna: bool | None = None, **options: Any) -> Labelled:
-        """The greatest cell of each window less the least."""
+        """The greatest element of each window less the least."""
         return self._reduce("range", keep_attrs, options, skipna=skipna)
 
     def count(self, keep_attrs: bool | None = None, **options: Any) -> Labelled:
-        """How many cells of each window are not NaN."""
+        """How many elements of each window are not NaN."""
         return self._reduce("count", keep_attrs, options)
 
     def var(
@@ -175,7 +175,7 @@ class Coarsen(_Windows[Labelled]):
             choice("side", self._side[dim], ("left", "right"))
             if choice("boundary", self._boundary[dim], ("exact", "trim", "pad")) == "exact" and obj.sizes[dim] % size:
                 raise ValueError(
-                    f'blocks of {size} do not fit the {obj.sizes[dim]} cells of {dim!r}; pass boundary="trim" or "pad"'
+                    f'blocks of {size} do not fit the {obj.sizes[dim]} elements of {dim!r}; pass boundary="trim" or "pad"'
                 )
         self._coord_func = dict(coord_func) if isinstance(coord_func, Mapping) else dict.fromkeys(obj.dims, coord_func)
 
@@ -187,15 +187,15 @@ class Coarsen(_Windows[Labelled]):
         min_count: int | None = None,
         **options: Any,
     ) -> Labelled:
-        """The sum of each block. Where NaN is left out, fewer than `min_count` other cells give NaN."""
+        """The sum of each block. Where NaN is left out, fewer than `min_count` other elements give NaN."""
         return self._reduce("sum", keep_attrs, options, skipna=skipna, min_count=min_count)
 
     def any(self, keep_attrs: bool | None = None, **options: Any) -> Labelled:
-        """Whether any cell of each block is true. As in xarray, NaN is true, and so is padding."""
+        """Whether any element of each block is true. As in xarray, NaN is true, and so is padding."""
         return self._reduce("any", keep_attrs, options)
 
     def all(self, keep_attrs: bool | None = None, **options: Any) -> Labelled:
-        """Whether every cell of each block is true."""
+        """Whether every element of each block is true."""
         return self._reduce("all", keep_attrs, options)
 
     def _reduce(self, op: str, keep_attrs: bool | None, options: dict[str, Any], **own: Any) -> Labelled:
@@ -215,7 +215,7 @@ class Coarsen(_Windows[Labelled]):
     def _by_xarray(self, x: xr.DataArray, op: str, kwargs: dict[str, Any]) -> Any:
         # In some releases of xarray, the methods of blocks take no `skipna`.
         blocks = x.coarsen(self._along(x), self._boundary, self._side)  # type: ignore[arg-type, unused-ignore]
-        return blocks.reduce(lambda cells, axis: getattr(xr.DataArray(cells), op)(axis=axis, **kwargs).data)
+        return blocks.reduce(lambda elements, axis: getattr(xr.DataArray(elements), op)(axis=axis, **kwargs).data)
 
     def _coords(self, keep_attrs: bool) -> xr.Coordinates:
         """They are labels, often times, so xarray reduces them. The others keep their indexes."""

@@ -5,7 +5,7 @@ fn single(a: u32) -> f32 { return bitcast<f32>(a); }
 fn single_bits(a: f32) -> u32 { return bitcast<u32>(a); }
 
 // The same number, rounded here and now: the compiler cannot merge this step with the next.
-fn settled(a: f32) -> f32 { return single(opaque_u32(single_bits(a))); }
+fn rounded_alone(a: f32) -> f32 { return single(opaque_u32(single_bits(a))); }
 
 fn add_float32(a: u32, b: u32) -> u32 { return opaque_u32(single_bits(single(a) + single(opaque_u32(b)))); }
 fn multiply_float32(a: u32, b: u32) -> u32 { return opaque_u32(single_bits(single(a) * single(b))); }

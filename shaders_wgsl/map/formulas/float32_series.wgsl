@@ -12,14 +12,14 @@ fn small_expm1(x: f32) -> f32 { return x * {{ exp_tail("x", 9, "f") }}; }
 
 fn bounded_exp_float32(a: u32) -> u32 {
     let twos = floor(single(a) * {{ 1 / LN2 }}f + 0.5);
-    let rest = settled(single(a) - twos * {{ SHORT_LN2 }}f) - twos * {{ LN2 - SHORT_LN2 }}f;
+    let rest = rounded_alone(single(a) - twos * {{ SHORT_LN2 }}f) - twos * {{ LN2 - SHORT_LN2 }}f;
     return times_power_of_two(1.0 + small_expm1(rest), i32(twos));
 }
 
 // 2^(x + n).
 fn two_to_the(x: f32, n: i32) -> u32 {
     let twos = floor(x + 0.5);
-    return times_power_of_two(1.0 + small_expm1(settled(x - twos) * {{ LN2 }}f), i32(twos) + n);
+    return times_power_of_two(1.0 + small_expm1(rounded_alone(x - twos) * {{ LN2 }}f), i32(twos) + n);
 }
 
 fn bounded_exp2_float32(a: u32) -> u32 { return two_to_the(single(a), 0); }
@@ -41,28 +41,28 @@ fn tanh_float32(a: u32) -> u32 {
 fn twos_in(a: u32) -> f32 { return f32(exponent_of(a) + i32(digits_of(a) > 0xb504f3u)); }
 
 fn log_of_rest(a: u32) -> f32 {
-    let f = settled(f32(digits_of(a)) * select(0x1p-23f, 0x1p-24f, digits_of(a) > 0xb504f3u) - 1.0);
+    let f = rounded_alone(f32(digits_of(a)) * select(0x1p-23f, 0x1p-24f, digits_of(a) > 0xb504f3u) - 1.0);
     // The logarithm is 2 atanh(z). Here 2z is written as f - zf, so that the rough quotient adds little error.
     let z = f / (2.0 + f);
     let square = z * z;
-    return settled(f - settled(z * (f - 2.0 * square * {{ atanh_tail("square", 5, "f") }})));
+    return rounded_alone(f - rounded_alone(z * (f - 2.0 * square * {{ atanh_tail("square", 5, "f") }})));
 }
 
 fn positive_log_float32(a: u32) -> u32 {
-    return single_bits(twos_in(a) * {{ SHORT_LN2 }}f + settled(log_of_rest(a) + twos_in(a) * {{ LN2 - SHORT_LN2 }}f));
+    return single_bits(twos_in(a) * {{ SHORT_LN2 }}f + rounded_alone(log_of_rest(a) + twos_in(a) * {{ LN2 - SHORT_LN2 }}f));
 }
 
 fn positive_log2_float32(a: u32) -> u32 { return single_bits(twos_in(a) + log_of_rest(a) * {{ 1 / LN2 }}f); }
 
 fn positive_log10_float32(a: u32) -> u32 {
     let small = log_of_rest(a) * 0.4342944819032518f + twos_in(a) * {{ 0.3010299956639812 - SHORT_LOG10_2 }}f;
-    return single_bits(twos_in(a) * {{ SHORT_LOG10_2 }}f + settled(small));
+    return single_bits(twos_in(a) * {{ SHORT_LOG10_2 }}f + rounded_alone(small));
 }
 
 // The logarithm of the rounded sum, corrected by what the rounding lost.
 fn log1p_float32(a: u32) -> u32 {
     let sum = add_float32(a, single_bits(1.0));
-    let lost = single(a) - settled(single(sum) - 1.0);
+    let lost = single(a) - rounded_alone(single(sum) - 1.0);
     let rough = log_float32(sum);
     let result = select(rough, single_bits(single(rough) + lost / single(sum)), (sum > 0u) & (sum < single_bits(1e10)));
     return select(result, a, absolute_float32(a) < single_bits(1e-10));
@@ -82,10 +82,10 @@ fn positive_power_float32(a: u32, b: u32) -> u32 {
     // The result is 2^(b * k + b * log2(m)). The first product may be large, so it is taken exactly, in two parts.
     let power = min(absolute_float32(b), single_bits(0x1p40f)) | (b & 0x80000000u);
     let head = single(power & 0xfffff000u);
-    let large = settled(head * twos_in(a));
+    let large = rounded_alone(head * twos_in(a));
     let whole = floor(large + 0.5);
-    let small = settled(single(power) - head) * twos_in(a) + single(power) * (log_of_rest(a) * {{ 1 / LN2 }}f);
-    return two_to_the(clamp(settled(large - whole) + settled(small), -1000.0, 1000.0), i32(clamp(whole, -2000.0, 2000.0)));
+    let small = rounded_alone(single(power) - head) * twos_in(a) + single(power) * (log_of_rest(a) * {{ 1 / LN2 }}f);
+    return two_to_the(clamp(rounded_alone(large - whole) + rounded_alone(small), -1000.0, 1000.0), i32(clamp(whole, -2000.0, 2000.0)));
 }
 
 // The magnitude of an angle as a number of quarter turns, modulo 4, and the bits of the rest, which is at most pi/4.
@@ -134,8 +134,8 @@ fn arctan2_float32(y: u32, x: u32) -> u32 {
     let far = ratio > single_bits(0.5);
     let z = select(single(ratio), (single(ratio) - 1.0) / (single(ratio) + 1.0), far);
     let square = -z * z;
-    var angle = settled(z + z * square * {{ atanh_tail("square", 11, "f") }}) + select(0.0, {{ PI / 4 }}f, far);
-    angle = settled(select(angle, {{ PI / 2 }}f - angle, rise > run));
+    var angle = rounded_alone(z + z * square * {{ atanh_tail("square", 11, "f") }}) + select(0.0, {{ PI / 4 }}f, far);
+    angle = rounded_alone(select(angle, {{ PI / 2 }}f - angle, rise > run));
     angle = select(angle, {{ PI }}f - angle, has_sign_float32(x));
     return select(single_bits(angle) | (y ^ rise), 0x7fc00000u, either_nan_float32(x, y));
 }

@@ -1,20 +1,20 @@
-// The last step of rank_tile.wgsl: each window goes through the tile's sorted cells, from the greatest down, and counts
-// those that it holds. `members` tells it which of 32 those are, by one of three tests:
+// The last step of rank_tile.wgsl: each window goes through the tile's sorted elements, from the greatest down, and
+// counts those that it holds. `members` tells it which of 32 those are, by one of three tests:
 //   range  A window along one axis holds a range of spots.
 //   table  Any window holds the spots at some distances from its first, and a table marks those.
-//   sets   A box holds the cells that are within it along each axis. For each place of a window along each axis, the
+//   sets   A box holds the elements that are within it along each axis. For each place of a window along each axis, the
 //          workgroup first builds the set of such ranks, as bits. It does so for a `chunk` of words at a time.
 {# Inputs:
    test   one of those
    turns  the most results of one invocation, or 0 if there is just one chunk
-   axes, looped, footprint, pick, marks_gaps, counted  as in rank/common/ranking.wgsl
+   axes, looped, footprint, pick, marks_missing, counted  as in rank/common/ranking.wgsl
 #}
 #set sets = test == "sets"
 #set group = 8 if sets else 1
 // Set in the count of a search that has ended. The other bits are then the rank.
 const FOUND = 0x80000000u;
 
-// For "sets", where the window's own sets start in `memory`. Else the first is the spot of its first cell.
+// For "sets", where the window's own sets start in `memory`. Else the first is the spot of its first element.
 fn handle_of(first: Place, output: Place) -> Place {
 #if sets
     let pitch = p.kernel.chunk + 1u;
@@ -49,7 +49,7 @@ fn members(handle: Place, word: u32) -> u32 {
 }
 
 #if sets
-// Each cell flips its bit in the set of the first window that holds it, and of the first that no longer does.
+// Each element flips its bit in the set of the first window that holds it, and of the first that no longer does.
 // A running XOR along each axis then completes the sets. A set has a spare word, to start in another bank.
 fn build_sets(first: Place, member: u32, first_rank: u32) {
     let chunk = p.kernel.chunk;
@@ -95,7 +95,7 @@ fn count_members(handle: Place, ranks: u32) -> u32 {
     return count;
 }
 
-// Takes the search for the window's cell number `wanted` through one more chunk. It has passed `seen` so far.
+// Takes the search for the window's element number `wanted` through one more chunk. It has passed `seen` so far.
 fn search(handle: Place, first_rank: u32, seen: u32, wanted: u32) -> u32 {
     if seen >= FOUND { return seen; }
     var left = wanted - seen;
@@ -124,19 +124,19 @@ fn search(handle: Place, first_rank: u32, seen: u32, wanted: u32) -> u32 {
 
 fn key_found(search: u32) -> Key { return ~key_of(spot_word(search & ~FOUND) >> SPOT_SHIFT); }
 
-// Writes the results of one part of the tile. The first `missing` ranks are of cells that are no numbers.
+// Writes the results of one part of the tile. The first `missing` ranks are of elements that are no numbers.
 fn pick(part: u32, member: u32, missing: u32) {
     var first = by_parts(part);
 #for k in range(looped | length)
     first[{{ k }}] *= p.kernel.sides[{{ k }}].outputs;
 #endfor
-    // For each result: its missing cells, and the searches for the two cells that it comes from.
-#set kept = ["missing"] * marks_gaps + ["low"] + ["high"] * (pick in ("median", "quantile"))
+    // For each result: its missing elements, and the searches for the two elements that it comes from.
+#set kept = ["missing"] * marks_missing + ["low"] + ["high"] * (pick in ("median", "quantile"))
 #for name in kept if turns
     var all_{{ name }} = array<u32, {{ turns }}>();
 #endfor
     let ranks = 32u * p.kernel.chunk;
-    for (var first_rank = 0u; first_rank < cell_count(); first_rank += ranks) {
+    for (var first_rank = 0u; first_rank < element_count(); first_rank += ranks) {
 #if sets
         build_sets(first, member, first_rank);
 #endif
@@ -145,13 +145,13 @@ fn pick(part: u32, member: u32, missing: u32) {
             let output = by_outputs(number);
             var at = 0u;
             var inside = true;
-            real_cells = {{ "p.taps" if footprint else "1u" }};
+            real_elements = {{ "p.taps" if footprint else "1u" }};
 #for i in range(axes | length)
     #if i in looped
             let j{{ i }} = corner[{{ i }}] + first[{{ looped.index(i) }}] + output[{{ looped.index(i) }}];
             inside = inside && j{{ i }} < p.axes[{{ i }}].count;
         #if not footprint
-            real_cells *= u32(window{{ i }}(j{{ i }}).stop - window{{ i }}(j{{ i }}).first);
+            real_elements *= u32(window{{ i }}(j{{ i }}).stop - window{{ i }}(j{{ i }}).first);
         #endif
     #else
             let j{{ i }} = corner[{{ i }}];
@@ -161,7 +161,7 @@ fn pick(part: u32, member: u32, missing: u32) {
             if !inside { continue; }
 
 #if counted
-            real_cells = counts[select(0u, at, inside)];
+            real_elements = counts[select(0u, at, inside)];
 #endif
             let handle = handle_of(first, output);
 #for name in "missing", "low", "high"
@@ -169,14 +169,14 @@ fn pick(part: u32, member: u32, missing: u32) {
 #endfor
             own_missing += count_members(handle, min(max(missing, first_rank) - first_rank, ranks));
             let count = numbers(p.taps - own_missing);
-            // Until the missing cells have all been counted, the wanted ones are not known, and are further on.
+            // Until the missing elements have all been counted, the wanted ones are not known, and are further on.
             let wanted = select(p.taps - 1u - places(count), vec2(FOUND - 1u), missing > first_rank + ranks);
             own_low = search(handle, first_rank, own_low, wanted.x);
             own_high = {{ "search(handle, first_rank, own_high, wanted.y)" if "high" in kept else "own_low" }};
 #for name in kept if turns
             all_{{ name }}[number / WORKGROUP] = own_{{ name }};
 #endfor
-            if first_rank + ranks == cell_count() { store_result(at, key_found(own_low), key_found(own_high), count); }
+            if first_rank + ranks == element_count() { store_result(at, key_found(own_low), key_found(own_high), count); }
         }
     }
 }

@@ -1,16 +1,16 @@
 // All that the kernels for ranks, medians and modes build on.
 {# Inputs:
-   reducer     the `Sum` for a mean of two cells, which has the types of the input and the result
+   reducer     the `Sum` for a mean of two elements, which has the types of the input and the result
    pick        as in a `Select`
    omit_nan    whether NaN is left out,
    nodata      and whether some other value is
-   marks_gaps  whether missing cells are known by their keys
+   marks_missing  whether missing elements are known by their keys
    counted     if not, whether a buffer has each window's count of the others, or else the axes give it
-   footprint   whether only some cells of the box count
+   footprint   whether only some elements of the box count
    axes        an `AxisVariant` for each axis
    looped      the numbers of the axes that have windows
    reads       how the kernel finds a tap: "direct", "counted" in the box, "tabled" in a buffer, or not at all
-   writes      if it stores results: the cells of a run, and whether it is aligned
+   writes      if it stores results: the elements of a run, and whether it is aligned
    own_params  if given, the kernel has declared `KernelParams`
 #}
 #from "common/memory.wgsl" import source, sink with context
@@ -40,10 +40,10 @@ struct Params {
     taps: u32,       // of a window
     rank: i32,       // counted from the end if it is negative
     share: U64,      // of a quantile or a percentile, in units of 2^-64
-    fill: U64,       // the cell of a constant border
+    fill: U64,       // the element of a constant border
     row: u32,        // for rank_sort.wgsl: the keys of a window's row, a power of two
     zero: u32,
-    @align(16) gaps: GapParams,
+    @align(16) missing: MissingParams,
 #if reducer.params()
     @align(16) reducer: ReducerParams,
 #endif
@@ -54,27 +54,27 @@ struct Params {
 }
 @group(0) @binding(0) var<uniform> p: Params;
 
-// Sorts last. Unless gaps are marked, it may equal the key of the greatest integer.
+// Sorts last. Unless missing elements are marked, it may equal the key of the greatest integer.
 const ABSENT = ~Key();
-const FIRST_GAP = {{ "FIRST_NAN" if floats else "ABSENT" }};
+const FIRST_MISSING = {{ "FIRST_NAN" if floats else "ABSENT" }};
 
-fn is_gap(key: Key) -> bool { return {{ "!below(key, FIRST_GAP)" if marks_gaps else "false" }}; }
+fn is_missing(key: Key) -> bool { return {{ "!below(key, FIRST_MISSING)" if marks_missing else "false" }}; }
 
 #if nodata and not floats
-// The keys above that of the nodata value move down a step, which leaves ABSENT to the gaps.
-fn nodata_key() -> Key { return to_key(p.gaps.nodata.{{ "xy"[:reducer.source.words] }}); }
+// The keys above that of the nodata value move down a step, which leaves ABSENT to the missing elements.
+fn nodata_key() -> Key { return to_key(p.missing.nodata.{{ "xy"[:reducer.source.words] }}); }
 fn closed_up(key: Key) -> Key { return select(key, key_sub(key, UNIT), below(nodata_key(), key)); }
-fn cell_of(key: Key) -> Key { return from_key(select(key_add(key, UNIT), key, below(key, nodata_key()))); }
+fn element_of(key: Key) -> Key { return from_key(select(key_add(key, UNIT), key, below(key, nodata_key()))); }
 #else
 fn closed_up(key: Key) -> Key { return key; }
-fn cell_of(key: Key) -> Key { return from_key(key); }
+fn element_of(key: Key) -> Key { return from_key(key); }
 #endif
 
 #if counted
 @group(0) @binding(7) var<storage, read> counts: array<u32>;
 #endif
 var<private> base: i32;
-var<private> real_cells: u32;
+var<private> real_elements: u32;
 #for i in looped
 var<private> origin{{ i }}: i32;
 #endfor
@@ -82,7 +82,7 @@ var<private> origin{{ i }}: i32;
 fn find_window(output: u32) {
     var rest = output;
     base = 0;
-    real_cells = {{ "p.taps" if footprint else "1u" }};
+    real_elements = {{ "p.taps" if footprint else "1u" }};
 #for i in range(axes | length) | reverse
     let j{{ i }} = {{ "rest %% p.axes[%d].count" % i if i else "rest" }};
     rest /= p.axes[{{ i }}].count;
@@ -90,35 +90,35 @@ fn find_window(output: u32) {
     let w{{ i }} = window{{ i }}(j{{ i }});
     origin{{ i }} = w{{ i }}.origin;
         #if not footprint
-    real_cells *= u32(w{{ i }}.stop - w{{ i }}.first);
+    real_elements *= u32(w{{ i }}.stop - w{{ i }}.first);
         #endif
     #else
     base += i32(j{{ i }}) * p.axes[{{ i }}].stride;
     #endif
 #endfor
 #if counted
-    real_cells = counts[output];
+    real_elements = counts[output];
 #endif
 }
 
 #if reads
 {{ source("in0", 1, reducer.source) }}
-// The key at these offsets from the window's corner, with any junk below a narrow cell.
+// The key at these offsets from the window's corner, with any junk below a narrow element.
 fn raw_key_at({% for i in looped %}offset{{ i }}: i32, {% endfor %}) -> Key {
-    var cell = load_in0(base{% for i in looped %} + cell{{ i }}(origin{{ i }} + offset{{ i }}) * {{ "p.axes[%d].stride" % i if i < axes | length - 1 else 1 }}{% endfor %}, 0)[0];
+    var element = load_in0(base{% for i in looped %} + element{{ i }}(origin{{ i }} + offset{{ i }}) * {{ "p.axes[%d].stride" % i if i < axes | length - 1 else 1 }}{% endfor %}, 0)[0];
     #for i in looped if axes[i].border == "constant"
-    cell = select(p.fill.{{ "xy"[:reducer.source.words] }}, cell, is_inside{{ i }}(origin{{ i }} + offset{{ i }}));
+    element = select(p.fill.{{ "xy"[:reducer.source.words] }}, element, is_inside{{ i }}(origin{{ i }} + offset{{ i }}));
     #endfor
-    return to_key(cell);
+    return to_key(element);
 }
 
-// The same, but equal cells have equal keys, and so have all NaNs.
+// The same, but equal elements have equal keys, and so have all NaNs.
 fn key_at({% for i in looped %}offset{{ i }}: i32, {% endfor %}) -> Key {
     let raw = raw_key_at({% for i in looped %}offset{{ i }}, {% endfor %});
     var key = {{ "canonical(raw)" if pick == "mode" else "raw & key_sub(Key(), UNIT)" }};
     key = {{ "lesser(key, FIRST_NAN)" if floats else "closed_up(key)" }};
     #if nodata
-    key = select(key, ABSENT, is_nodata(from_key(raw), p.gaps));
+    key = select(key, ABSENT, is_nodata(from_key(raw), p.missing));
     #endif
     #for i in looped if axes[i].border == "skip"
     key = select(ABSENT, key, is_inside{{ i }}(origin{{ i }} + offset{{ i }}));
@@ -145,8 +145,8 @@ fn tap(t: u32) -> Key {
 }
 #endif
 
-// How many of the window's cells are there, given how many keys are no gaps.
-fn numbers(below_gaps: u32) -> u32 { return {{ "below_gaps" if marks_gaps else "real_cells" }}; }
+// How many of the window's elements are there, given how many keys are not missing.
+fn numbers(below_missing: u32) -> u32 { return {{ "below_missing" if marks_missing else "real_elements" }}; }
 
 // The share of `n` in fixed point: its fraction in two words, then its whole part. Within 2^-40 it is a whole number,
 // as it is when floats compute 0.3 * 10.
@@ -185,32 +185,32 @@ const MISSING = {{ nan(reducer.sink) | trim }};
 {{ cast("to_work", reducer.source, reducer.work) }}
 {{ cast("to_sink", reducer.work, reducer.sink, true) }}
 {{ opaque("p.zero") }}
-// The weight is opaque because fast-math would multiply the cell by the whole 64-bit share first, which overflows.
+// The weight is opaque because fast-math would multiply the element by the whole 64-bit share first, which overflows.
 fn part_of(key: Key, share: U64) -> Float {
-    return multiply(to_work(cell_of(key)), opaque_u{{ 8 * reducer.work.size }}(scaled(from_integer(share), -64)));
+    return multiply(to_work(element_of(key)), opaque_u{{ 8 * reducer.work.size }}(scaled(from_integer(share), -64)));
 }
 
     #endif
 fn store_result(output: u32, low: Key, high: Key, count: u32) {
-    var result = picked(cell_of(low));
+    var result = picked(element_of(low));
     #if pick == "median"
     if any(low != high) {
-        result = value_finish(value_combine(value_lift(cell_of(low)), value_lift(cell_of(high))), as_divisor(U64(2u, 0u)));
+        result = value_finish(value_combine(value_lift(element_of(low)), value_lift(element_of(high))), as_divisor(U64(2u, 0u)));
     }
     #elif pick == "quantile"
     if any(low != high) {
         let beyond = share_of(count - 1u).xy;
         result = to_sink(add(part_of(low, sub64(U64(), beyond)), part_of(high, beyond)));
         #if reducer.source == reducer.sink
-        // Rounding must not take it past either cell. Between opposite infinities it is NaN.
-        let between = lesser(greater(to_key(result), to_key(cell_of(low))), to_key(cell_of(high)));
+        // Rounding must not take it past either element. Between opposite infinities it is NaN.
+        let between = lesser(greater(to_key(result), to_key(element_of(low))), to_key(element_of(high)));
         result = select(from_key(between), result, is_nan_key(to_key(result)));
         #endif
     }
     #endif
     #if floats and not omit_nan
-    result = select(result, MISSING, count < real_cells);
+    result = select(result, MISSING, count < real_elements);
     #endif
-    store_out0(output, array(unless_too_few(result, count, p.gaps)), 1u);
+    store_out0(output, array(unless_too_few(result, count, p.missing)), 1u);
 }
 #endif

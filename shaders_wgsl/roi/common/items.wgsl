@@ -17,11 +17,12 @@
 // The axes are the boxes or images, the channels, and then the spatial ones.
 struct Along {
     @align(16) count: u32,
-    // An item's number has a digit for each axis. This axis has the `digit`th, and the `i`th has `axes[i].radix` values.
+    // An item's number has a digit for each axis. This axis has the `digit`th, and the `i`th has `axes[i].radix`
+    // values.
     digit: u32, radix: u32,
     source_stride: u32, result_stride: u32, index_stride: u32,
     first_entry: u32,                  // where the axis starts among a box's spans or covers
-    first_cell: u32, plane_stride: u32,  // an index counts cells from the start of the whole plane
+    first_element: u32, plane_stride: u32,  // an index counts elements from the start of the whole plane
 }
 struct Params {
     first_group: u32,

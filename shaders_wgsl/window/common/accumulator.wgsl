@@ -1,5 +1,5 @@
 // `Value`, the accumulator of a reducer, with all that is done to one without knowing what it means.
-// Then `Divisor`, the type in which the reducer is told how many cells a window has. Then the reducer itself.
+// Then `Divisor`, the type in which the reducer is told how many elements a window has. Then the reducer itself.
 {# Inputs:
    reducer  a `Reducer` of wgpool/_ir/
 #}

@@ -1,16 +1,16 @@
 // What the kernels share that take a strip of columns of the last two axes, one column to an invocation. They leave
 // BLOCK rows of results in `staged`, from where each invocation stores whole words, beside its neighbours'.
 // Planes lie side by side in one run of columns, each with its borders, so small ones fill a strip.
-// A column is one channel of a pixel, so the cells of a window lie CHANNELS columns apart.
+// A column is one channel of a pixel, so the elements of a window lie CHANNELS columns apart.
 // The kernel's `KernelParams` has a `Strips` as its member `strips`.
 {# Inputs:
    channels      of a pixel
    block         the rows of a trip
-   fetched       the numbers of cells that the kernel loads at once: `fetch<n>` is defined for each
+   fetched       the numbers of elements that the kernel loads at once: `fetch<n>` is defined for each
    divisor       if not 0, it takes the place of the parameter
    axes, writes  as in window/common/reduction.wgsl
 #}
-#from "window/common/lines.wgsl" import cells_of_line with context
+#from "window/common/lines.wgsl" import elements_of_line with context
 #set y, x = axes | length - 2, axes | length - 1
 #set masked = "skip", "constant"
 
@@ -60,18 +60,18 @@ struct Column { base: i32, inside: bool }
 fn column_in(plane: i32, inside: bool, place: Place) -> Column {
     let top = plane * p.axes[{{ y }}].reach.size * p.axes[{{ y }}].stride;
     return Column(
-        (top + cell{{ x }}(place.at)) * i32(CHANNELS) + place.channel,
+        (top + element{{ x }}(place.at)) * i32(CHANNELS) + place.channel,
         inside{{ " && is_inside%d(place.at)" % x if axes[x].border in masked }},
     );
 }
 
 #for n in fetched | unique if n
-// {{ n }} cells of a column, from row `top` on.
+// {{ n }} elements of a column, from row `top` on.
 fn fetch{{ n }}(column: Column, top: i32) -> array<Acc, {{ n }}> {
     let stride = p.axes[{{ y }}].stride * i32(CHANNELS);
     let base = column.base;
     let inside = column.inside;
-{{ cells_of_line(y, n) -}}
+{{ elements_of_line(y, n) -}}
 }
 
 #endfor
@@ -103,24 +103,24 @@ fn store(member: u32, origin: u32, top: u32, stop: u32) {
     var rest = plane;
 #for i in range(y) | reverse
     #if axes[i].counted
-    divisor = times(divisor, count_cells{{ i }}(rest % p.axes[{{ i }}].count));
+    divisor = times(divisor, count_elements{{ i }}(rest % p.axes[{{ i }}].count));
     #endif
     rest /= p.axes[{{ i }}].count;
 #endfor
 #for e in range(writes[0])
     let at{{ e }} = LEAD + slot + first - column + {{ e }}u;
-    let divisor{{ e }} = {{ "times(divisor, count_cells%d((first + %du) / CHANNELS))" % (x, e) if axes[x].counted else "divisor" }};
+    let divisor{{ e }} = {{ "times(divisor, count_elements%d((first + %du) / CHANNELS))" % (x, e) if axes[x].counted else "divisor" }};
 #endfor
 #for i in range(0, block, writes[0])
     if top + phase + {{ i }}u < stop {
         let row = phase + {{ i }}u;
-        scatter(start + {{ i }}u * width + first, array(
+        store_run(start + {{ i }}u * width + first, array(
     #for e in range(writes[0])
             staged[row][at{{ e }} / BLOCK][at{{ e }} % BLOCK],
     #endfor
         ), array<Divisor, RUN>(
     #for e in range(writes[0])
-            {{ "times(divisor%d, count_cells%d(top + row))" % (e, y) if axes[y].counted else "divisor%d" % e }},
+            {{ "times(divisor%d, count_elements%d(top + row))" % (e, y) if axes[y].counted else "divisor%d" % e }},
     #endfor
         ), count);
     }

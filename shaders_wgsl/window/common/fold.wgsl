@@ -1,4 +1,4 @@
-{# Windows whose taps are compiled in. The kernel holds each cell's accumulators as an array `c<cell>`. #}
+{# Windows whose taps are compiled in. The kernel holds each element's accumulators as an array `c<element>`. #}
 {# Inputs:
    wrapped  the reducer with its wrapper
 #}
@@ -16,7 +16,7 @@
     #endif
 #endmacro
 
-{# Lane `e` of one window along axis `i`. Overlapping windows are split at the same cells and folded outward
+{# Lane `e` of one window along axis `i`. Overlapping windows are split at the same elements and folded outward
    from there, so the compiler finds their common prefixes and suffixes (van Herk, Gil and Werman). #}
 #macro window(parts, i, e)
     #if parts[0] and parts[1]

@@ -7,16 +7,16 @@
 struct Edge { step: i32, base: i32, rest: u32, phase: u32, ratio: u32, den: u32, short_rest: u32, short_phase: u32 }
 struct Reach { @align(16) start: Edge, stop: Edge, size: i32, dilation: i32 }
 struct Axis {
-    reach: Reach,           // the cells that a window reads
-    counted: Reach,         // the cells that its divisor counts
+    reach: Reach,           // the elements that a window reads
+    counted: Reach,         // the elements that its divisor counts
     forward_first: Edge,    // on a transposed axis, where the forward windows start,
     forward_dilation: i32,  // and how far apart their taps are
     count: u32,             // outputs
-    stride: i32,            // of the input, in cells
+    stride: i32,            // of the input, in elements
     items: u32,             // the kernel's units of work
     parts: u32,             // a long window is cut into so many outputs,
-    span: i32,              // each of so many cells
-    offset_unit: u32,       // one step along this axis, in the offset of a picked cell,
+    span: i32,              // each of so many elements
+    offset_unit: u32,       // one step along this axis, in the offset of a picked element,
     offset_mask: u32,       // and this axis's bits there
 }
 
@@ -65,15 +65,15 @@ fn window{{ i }}(output: u32) -> Window {
     return Window(start, stop, origin);
 }
 
-// Which tap of window `w` the cell `at` is. On a transposed axis, which tap of forward window `at` the output is.
+// Which tap of window `w` the element `at` is. On a transposed axis, which tap of forward window `at` the output is.
 fn tap{{ i }}(w: Window, at: i32) -> i32 {
     return {{ "w.origin - sloped(%s.forward_first, u32(at))" % a if axis.backward else "at - w.origin" }};
 }
 
 fn is_inside{{ i }}(at: i32) -> bool { return u32(at) < u32({{ a }}.reach.size); }
 
-// The cell that position `at` reads. Unless the axis has `many_periods`, `at` is within one length of it.
-fn cell{{ i }}(at: i32) -> i32 {
+// The element that position `at` reads. Unless the axis has `many_periods`, `at` is within one length of it.
+fn element{{ i }}(at: i32) -> i32 {
     let last = {{ a }}.reach.size - 1;
     #if axis.border == "wrap"
     return {{ "modulo(at, last + 1)" if axis.many_periods else "at + (i32(at < 0) - i32(at > last)) * (last + 1)" }};
@@ -89,7 +89,7 @@ fn cell{{ i }}(at: i32) -> i32 {
 }
 
     #if axis.counted
-fn count_cells{{ i }}(j: u32) -> u32 {
+fn count_elements{{ i }}(j: u32) -> u32 {
     let counted = {{ a }}.counted;
         #if axis.counted == "own"
     let window = window{{ i }}(j);
@@ -97,8 +97,8 @@ fn count_cells{{ i }}(j: u32) -> u32 {
         #elif axis.counted == "plain"
     return u32(max(min(straight(counted.stop, j), counted.size) - max(straight(counted.start, j), 0), 0));
         #else
-    let cells = min(sloped(counted.stop, j), counted.size) - first_inside(sloped(counted.start, j), counted.dilation);
-    return u32(max(cells, 0) + counted.dilation - 1) / u32(counted.dilation);
+    let elements = min(sloped(counted.stop, j), counted.size) - first_inside(sloped(counted.start, j), counted.dilation);
+    return u32(max(elements, 0) + counted.dilation - 1) / u32(counted.dilation);
         #endif
 }
 

@@ -1,5 +1,5 @@
 // For windows that are too long for a workgroup to hold. All the windows of a segment share a middle, which earlier
-// passes have reduced and the kernel skips. `KernelParams` has the `outputs` of a segment and the `skipped` cells.
+// passes have reduced and the kernel skips. `KernelParams` has the `outputs` of a segment and the `skipped` elements.
 {# Inputs:
    middles                 the types of the arrays that hold those accumulators, or none if nothing is skipped
    sources, sinks, beside  as in window/common/reduction.wgsl
@@ -9,7 +9,7 @@
 {{ source("middles%d" % loop.index0, (sources + sinks + beside) | length + loop.index, t) }}
 #endfor
 
-// How far a position of a segment lies from its first cell.
+// How far a position of a segment lies from its first element.
 fn unskipped(position: u32) -> u32 {
     return position{{ " + select(0u, p.kernel.skipped, position >= p.kernel.outputs)" if middles }};
 }

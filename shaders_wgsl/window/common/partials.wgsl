@@ -1,5 +1,6 @@
-// Between an accumulator and the cells in which one pass hands it to the next. Those hold the words of its fields,
-// up to four to a cell, and then its tag. A narrow field that is stored alone keeps its place at the top of its word.
+// Between an accumulator and the elements in which one pass hands it to the next. Those hold the words of its fields,
+// up to four to an element, and then its tag. A narrow field that is stored alone keeps its place at the top of its
+// word.
 {# Inputs:
    wrapped                        the reducer with its wrapper
    sources, sinks                 the types of the arrays that this pass reads and writes
@@ -12,12 +13,12 @@
 
 #set read = sources if reads_partial else middles
 #if read
-fn from_partial({% for t in read %}cell{{ loop.index0 }}: {{ t.wgsl }}, {% endfor %}) -> Acc {
+fn from_partial({% for t in read %}element{{ loop.index0 }}: {{ t.wgsl }}, {% endfor %}) -> Acc {
     #if fields | length == 1
-    let value = cell0;
+    let value = element0;
     #else
         #for w in range(words)
-    let word{{ w }} = cell{{ w // 4 }}{{ "[%d]" % (w % 4) if read[w // 4].words > 1 }};
+    let word{{ w }} = element{{ w // 4 }}{{ "[%d]" % (w % 4) if read[w // 4].words > 1 }};
         #endfor
         #set taken = namespace(words=0)
     let value = Value(
@@ -28,7 +29,7 @@ fn from_partial({% for t in read %}cell{{ loop.index0 }}: {{ t.wgsl }}, {% endfo
     );
     #endif
     #if wrapped.tag
-    return Acc(value, read_tag(cell{{ read | length - 1 }}));
+    return Acc(value, read_tag(element{{ read | length - 1 }}));
     #else
     return value;
     #endif
@@ -38,7 +39,7 @@ fn from_partial({% for t in read %}cell{{ loop.index0 }}: {{ t.wgsl }}, {% endfo
 #for t in sinks if writes_partial
 fn partial{{ loop.index0 }}(a: Acc) -> {{ t.wgsl }} {
     #if wrapped.tag and loop.last
-    return a.tag << {{ t.spare }}u;
+    return a.tag << {{ t.junk_bits }}u;
     #elif fields | length == 1
     return {{ value }};
     #else

@@ -1,17 +1,17 @@
 // All that a reducing kernel builds on. The kernel declares `KernelParams` and `invoke`, and is given:
-//   Acc          an accumulator, with `identity`, `combine`, `select_acc`, `weigh`, and `placed` to tell it a cell's tap
-//   gather       loads a run of cells as accumulators, and `outside` is what lies beyond the array
-//   scatter      finishes a run of accumulators, each with its `Divisor`, and stores it
+//   Acc          an accumulator, with `identity`, `combine`, `select_acc`, `weigh`, and `placed` to tell it an element's tap
+//   load_run       loads a run of elements as accumulators, and `outside` is what lies beyond the array
+//   store_run      finishes a run of accumulators, each with its `Divisor`, and stores it
 {# Inputs:
    wrapped                        the reducer with its wrapper, a `Wrapped` of wgpool/_ir/
    sources, sinks                 the types of the arrays that this pass reads and writes
    reads_partial, writes_partial  whether those hold accumulators
-   folded                         the formulas "before", for each cell that is loaded, and "after", for each result
+   folded                         the formulas "before", for each element that is loaded, and "after", for each result
    beside                         the types of the other inputs of "after", which lie as the results do
-   reads, writes                  the cells of a run, and whether it is aligned
+   reads, writes                  the elements of a run, and whether it is aligned
    single_halves                  whether a result of 16 bits can be stored alone
    axes                           an `AxisVariant` for each axis
-   stores_finished                if given and true, the kernel calls `finish` itself, and `scatter` takes what that gave
+   stores_finished                if given and true, the kernel calls `finish` itself, and `store_run` takes what that gave
 #}
 #from "common/memory.wgsl" import source, sink, half_sink with context
 #from "map/formulas/formula.wgsl" import functions with context
@@ -21,8 +21,8 @@
 enable f16;
 #endif
 #set reducer = wrapped.reducer
-#set gaps = wrapped.gaps if wrapped.shader == "omitting" else none
-#set constant = "constant" in axes | map(attribute="border") and not (gaps and gaps.border_masked)
+#set missing = wrapped.missing if wrapped.shader == "omitting" else none
+#set constant = "constant" in axes | map(attribute="border") and not (missing and missing.border_masked)
 #set repeats = constant and reads_partial and not wrapped.idempotent and not reducer.weight
 #set first_statement = "find_outside();" if repeats else ""
 #include "numbers/wide.wgsl"
@@ -56,8 +56,8 @@ fn weigh(a: Acc, weight: Weight) -> Acc { return value_weigh(a, weight); }
 
 struct Params {
     first_group: u32,
-    divisor: U64,     // what the cells that each axis counts are multiplied by
-    fill: U64,        // the cell of a constant border,
+    divisor: U64,     // what the elements that each axis counts are multiplied by
+    fill: U64,        // the element of a constant border,
     fill_count: U64,  // and how many of them each place beyond a partial array stands for
     @align(16) axes: array<Axis, {{ axes | length }}>,
     @align(16) kernel: KernelParams,
@@ -88,7 +88,7 @@ struct Params {
 #if repeats
 var<private> beyond: Acc;
 
-// So many copies of the border's cell, combined by doubling.
+// So many copies of the border's element, combined by doubling.
 fn find_outside() {
     var copies = lift(p.fill.{{ "xy"[:reducer.source.words] }});
     beyond = identity();
@@ -100,7 +100,7 @@ fn find_outside() {
 
 fn outside() -> Acc { return beyond; }
 #elif constant and reducer.weight and wrapped.tag
-// The weights of the axes that have been reduced sum to 1, so only the count of the cells has grown.
+// The weights of the axes that have been reduced sum to 1, so only the count of the elements has grown.
 fn outside() -> Acc {
     let one = lift(p.fill.{{ "xy"[:reducer.source.words] }});
     return Acc(one.value, one.tag * p.fill_count.x);
@@ -111,8 +111,8 @@ fn outside() -> Acc { return lift(p.fill.{{ "xy"[:reducer.source.words] }}); }
 fn outside() -> Acc { return identity(); }
 #endif
 
-// The run of cells from `base + chunk * {{ reads[0] }}`, as accumulators.
-fn gather(base: i32, chunk: i32) -> array<Acc, {{ reads[0] }}> {
+// The run of elements from `base + chunk * {{ reads[0] }}`, as accumulators.
+fn load_run(base: i32, chunk: i32) -> array<Acc, {{ reads[0] }}> {
 #for t in sources
     let run{{ loop.index0 }} = load_in{{ loop.index0 }}(base, chunk);
 #endfor
@@ -121,7 +121,7 @@ fn gather(base: i32, chunk: i32) -> array<Acc, {{ reads[0] }}> {
     #if "before" in formulas
         lift(before({% for t in sources %}run{{ loop.index0 }}[{{ i }}], {% endfor %})),
     #else
-        {{ "from_partial" if reads_partial else "lift_unless" if gaps and gaps.masked else "lift" }}({% for t in sources %}run{{ loop.index0 }}[{{ i }}], {% endfor %}),
+        {{ "from_partial" if reads_partial else "lift_unless" if missing and missing.masked else "lift" }}({% for t in sources %}run{{ loop.index0 }}[{{ i }}], {% endfor %}),
     #endif
 #endfor
     );
@@ -138,13 +138,13 @@ fn result{{ loop.index0 }}(a: {{ stored }}, divisor: Divisor{% for other in besi
     #elif loop.first
     return {{ finished }};
     #else
-    return a.tag << {{ t.spare }}u;
+    return a.tag << {{ t.junk_bits }}u;
     #endif
 }
 #endfor
 
 // Writes the first `count` of a run of outputs.
-fn scatter(at: u32, run: array<{{ stored }}, {{ writes[0] }}>, divisors: array<Divisor, {{ writes[0] }}>, count: u32) {
+fn store_run(at: u32, run: array<{{ stored }}, {{ writes[0] }}>, divisors: array<Divisor, {{ writes[0] }}>, count: u32) {
 #for t in beside
     #set b, n = loop.index0, [writes[0], 16 // t.size] | min if writes[1] else 1
     #for i in range(writes[0])

@@ -1,23 +1,23 @@
 {# Windows that slide over accumulators in registers, and accumulators that are packed in words. #}
 
 {# Reduces `count` windows of `n` accumulators that lie `apart`, and calls its caller with the number and the value of
-   each. `cell(i)` gives an accumulator. A window is a suffix of one run of `n` and a prefix of the next (van Herk, Gil
+   each. `element(i)` gives an accumulator. A window is a suffix of one run of `n` and a prefix of the next (van Herk, Gil
    and Werman), so nothing is subtracted. They come in order, so that few values are live at once. #}
-#macro windows(cell, count, n, apart)
+#macro windows(element, count, n, apart)
     #set reach = (n - 1) * apart
     #for j in range(count)
         #set place = j // apart % n
         #for i in range(j + reach, j - 1, -apart) if not place
-        let suffix{{ i }} = {{ cell(i) | trim if loop.first else "combine(%s, suffix%d)" % (cell(i) | trim, i + apart) }};
+        let suffix{{ i }} = {{ element(i) | trim if loop.first else "combine(%s, suffix%d)" % (element(i) | trim, i + apart) }};
         #endfor
         #if place
-        let prefix{{ j }} = {{ cell(j + reach) | trim if place == 1 else "combine(prefix%d, %s)" % (j - apart, cell(j + reach) | trim) }};
+        let prefix{{ j }} = {{ element(j + reach) | trim if place == 1 else "combine(prefix%d, %s)" % (j - apart, element(j + reach) | trim) }};
         #endif
         {{ caller(j, "combine(suffix%d, prefix%d)" % (j, j) if place else "suffix%d" % j) | trim }}
     #endfor
 #endmacro
 
-{# Defines `stowed` and `unstowed`, for cells of type `t` whose accumulators take `held` bytes each. #}
+{# Defines `stowed` and `unstowed`, for elements of type `t` whose accumulators take `held` bytes each. #}
 #macro stowing(t, held)
     #set halved = t.size < held < 4
 // An accumulator in place `e` of a word, and back. A sum of bytes down a column fits the low half of its word.

@@ -1,8 +1,8 @@
-{# Weights along one axis, for a block of outputs whose cells are in registers. #}
+{# Weights along one axis, for a block of outputs whose elements are in registers. #}
 {# Inputs:
    reducer  one that has a `weight`, or else the taps are only combined
    block    the outputs
-   bounded  whether the weights are those of a mean, which rounding must not take beyond the cells
+   bounded  whether the weights are those of a mean, which rounding must not take beyond the elements
 #}
 #from "numbers/cast.wgsl" import is_nan
 
@@ -27,8 +27,8 @@ fn {{ name }}(sums: Sums) -> array<Acc, {{ block }}> {
         #for j in range(block)
     let kept{{ j }} = lower(higher(sums.each[{{ j }}], sums.least), sums.most);
         #endfor
-    // A NaN among the cells may have spoiled the bounds. They are then trusted only to undo a rounding error.
-    // Every cell is in one of these sums.
+    // A NaN among the elements may have spoiled the bounds. They are then trusted only to undo a rounding error.
+    // Every element is in one of these sums.
     var total = sums.each[0];
         #for j in range(1, block) if j % (taps * apart) < apart or j + apart >= block
     total = combine(total, sums.each[{{ j }}]);
@@ -45,7 +45,7 @@ fn {{ name }}(sums: Sums) -> array<Acc, {{ block }}> {
 
 {# Defines `name`, which adds `n` taps that lie `apart` to each sum. The first `sure` taps always count, and each of the
    others if its bit of `used` is set. A weight of zero would not do for that: it turns infinity into NaN.
-   If it `continues` from the tap before, the bounds hold most of the first tap's cells already. #}
+   If it `continues` from the tap before, the bounds hold most of the first tap's elements already. #}
 #macro weigher(name, n, sure, apart=1, continues=false)
 fn {{ name }}(before: Sums, c: array<Acc, {{ block + (n - 1) * apart }}>, weights: array<Weight, {{ n }}>, used: u32) -> Sums {
     var sums = before;

@@ -1,4 +1,4 @@
-// How many cells are not NaN.
+// How many elements are not NaN.
 {# Inputs:
    reducer  a `Count`
 #}
@@ -10,8 +10,8 @@
 {{ cast("to_sink", reducer.work, reducer.sink) }}
 fn value_identity() -> Value { return {{ reducer.work.literal(0) }}; }
 
-fn value_lift(cell: {{ reducer.source.wgsl }}) -> Value {
-    return select({{ reducer.work.literal(1) }}, value_identity(), {{ is_nan(reducer.source, "cell") | trim }});
+fn value_lift(element: {{ reducer.source.wgsl }}) -> Value {
+    return select({{ reducer.work.literal(1) }}, value_identity(), {{ is_nan(reducer.source, "element") | trim }});
 }
 
 fn value_combine(a: Value, b: Value) -> Value { return add(a, b); }

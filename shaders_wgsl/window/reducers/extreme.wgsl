@@ -9,7 +9,7 @@
 
 {{ cast("to_sink", reducer.source, reducer.sink) }}
 fn value_identity() -> Value { return {{ reducer.source.literal(0) }}; }
-fn value_lift(cell: Key) -> Value { return to_key(cell); }
+fn value_lift(element: Key) -> Value { return to_key(element); }
 fn value_combine(a: Value, b: Value) -> Value { return greater(a, b); }
 
 // Among equals the first wins, but among NaNs the last, as in PyTorch.

@@ -12,9 +12,9 @@ struct ReducerParams { ddof: U64, rooted: u32 }
 {{ cast("to_sink", work, reducer.sink) }}
 fn value_identity() -> Value { return Value(U64(0u, 0u), 0u); }
 
-// Signed cells are moved up by half their range, which changes no deviation.
-fn value_lift(cell: u32) -> Value {
-    let x = (cell{{ " ^ 0x80000000u" if source.kind == "i" }}) >> {{ source.spare }}u;
+// Signed elements are moved up by half their range, which changes no deviation.
+fn value_lift(element: u32) -> Value {
+    let x = (element{{ " ^ 0x80000000u" if source.kind == "i" }}) >> {{ source.junk_bits }}u;
     return Value(U64(x * x, 0u), x);
 }
 

@@ -14,11 +14,11 @@ struct ReducerParams { power: Exponent, root: Exponent, gain: U64 }
 {{ cast("to_sink", work, reducer.sink) }}
 fn value_identity() -> Value { return {{ work.literal(0) }}; }
 
-fn value_lift(cell: {{ reducer.source.wgsl }}) -> Value {
+fn value_lift(element: {{ reducer.source.wgsl }}) -> Value {
 #if squares
-    return real_bits(real(to_work(cell)) * real(to_work(cell)));
+    return real_bits(real(to_work(element)) * real(to_work(element)));
 #else
-    return power(to_work(cell){{ " & ~SIGN" if reducer.absolute }}, p.reducer.power);
+    return power(to_work(element){{ " & ~SIGN" if reducer.absolute }}, p.reducer.power);
 #endif
 }
 

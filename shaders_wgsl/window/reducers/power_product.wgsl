@@ -1,4 +1,4 @@
-// Each cell times a power of the cell beside it in a second array: the chain rule of a norm.
+// Each element times a power of the element beside it in a second array: the chain rule of a norm.
 {# Inputs:
    reducer  a `PowerProduct`
 #}
@@ -13,9 +13,9 @@ struct ReducerParams { power: Exponent, gain: U64 }
 {{ cast("to_sink", work, reducer.sink) }}
 fn value_identity() -> Value { return {{ work.literal(0) }}; }
 
-fn value_lift(cell: {{ reducer.source.wgsl }}, beside: {{ reducer.base.wgsl }}) -> Value {
+fn value_lift(element: {{ reducer.source.wgsl }}, beside: {{ reducer.base.wgsl }}) -> Value {
     let base = base_to_work(beside);
-    let product = real_bits(real(to_work(cell)) * real(power(base, p.reducer.power)) * number(p.reducer.gain));
+    let product = real_bits(real(to_work(element)) * real(power(base, p.reducer.power)) * number(p.reducer.gain));
 #if reducer.zero_at_nan
     if {{ is_nan(work, "base") | trim }} { return Value(); }
 #endif

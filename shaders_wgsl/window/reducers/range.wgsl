@@ -14,7 +14,7 @@
 
 {{ cast("to_sink", work, reducer.sink, true) }}
 fn value_identity() -> Value { return Value({{ reducer.source.literal(-1) }}, {{ reducer.source.literal(0) }}); }
-fn value_lift(cell: Key) -> Value { return Value(to_key(cell), to_key(cell)); }
+fn value_lift(element: Key) -> Value { return Value(to_key(element), to_key(element)); }
 fn value_combine(a: Value, b: Value) -> Value { return Value(lesser(a.low, b.low), greater(a.high, b.high)); }
 
 fn value_finish(a: Value, divisor: Divisor) -> {{ reducer.sink.wgsl }} {

@@ -10,8 +10,8 @@
 #if reducer.exact
 fn value_identity() -> Value { return U64(0u, 0u); }
 
-fn value_lift(cell: u32) -> Value {
-    let x = u32({{ "i32" if source.kind == "i" else "u32" }}(cell) >> {{ source.spare }}u);
+fn value_lift(element: u32) -> Value {
+    let x = u32({{ "i32" if source.kind == "i" else "u32" }}(element) >> {{ source.junk_bits }}u);
     return U64(x * x, 0u);
 }
 
@@ -21,9 +21,9 @@ fn root(a: Value, divisor: Divisor) -> Float { return square_root(divided(from_i
 {{ cast("to_work", source, work) }}
 fn value_identity() -> Value { return Value(ZERO, LEAST_SCALE); }
 
-fn value_lift(cell: {{ source.wgsl }}) -> Value {
-    let scale = scale_of(to_work(cell));
-    let x = scaled(to_work(cell), SCALE_BIAS - i32(scale));
+fn value_lift(element: {{ source.wgsl }}) -> Value {
+    let scale = scale_of(to_work(element));
+    let x = scaled(to_work(element), SCALE_BIAS - i32(scale));
     return Value(multiply(x, x), scale);
 }
 
@@ -41,7 +41,8 @@ fn root(a: Value, divisor: Divisor) -> Float {
 fn value_finish(a: Value, divisor: Divisor) -> {{ sink.wgsl }} {
     let result = root(a, divisor);
 #if sink.kind in "iu"
-    // The root of -128 squared is no int8, and rounding can carry a 64-bit root too far. Both give the greatest integer.
+    // The root of -128 squared is no int8, and rounding can carry a 64-bit root too far. Both give the greatest
+    // integer.
     #set greatest = 2 ** (8 * sink.size - (sink.kind == "i")) - 1
     let fits = is_smaller(result, {{ work.literal(work.bits(greatest)) }}) || !is_finite(result);
     return select({{ sink.literal(greatest) }}, to_sink(result), fits);

@@ -11,10 +11,10 @@
 {{ cast("to_sink", reducer.work, reducer.sink, reducer.rounding == "even") }}
 fn value_identity() -> Value { return {{ reducer.work.literal(0) }}; }
 #if not reducer.headroom
-fn value_lift(cell: {{ reducer.source.wgsl }}) -> Value { return to_work(cell); }
+fn value_lift(element: {{ reducer.source.wgsl }}) -> Value { return to_work(element); }
 #else
 #include "numbers/headroom.wgsl"
-fn value_lift(cell: {{ reducer.source.wgsl }}) -> Value { return scaled_down(to_work(cell)); }
+fn value_lift(element: {{ reducer.source.wgsl }}) -> Value { return scaled_down(to_work(element)); }
 #endif
 fn value_combine(a: Value, b: Value) -> Value { return add(a, b); }
 

@@ -10,7 +10,7 @@
 
 {{ cast("to_sink", reducer.source, reducer.sink) }}
 fn value_identity() -> Value { return Value({% for k in range(depth) %}Key(), {% endfor %}); }
-fn value_lift(cell: Key) -> Value { return Value(to_key(cell), {% for k in range(1, depth) %}Key(), {% endfor %}); }
+fn value_lift(element: Key) -> Value { return Value(to_key(element), {% for k in range(1, depth) %}Key(), {% endfor %}); }
 
 // Key k of both lists is the last of some k + 1 of their keys, taken from their fronts in the best way.
 fn value_combine(a: Value, b: Value) -> Value {

@@ -54,13 +54,13 @@ fn packed_value(a: {{ code.accumulator }}, has_nan: bool) -> Value {
 
 fn has_nan(a: Value) -> bool { return {{ "all(a%s == %s)" % (member, mark) if marked else "false" }}; }
 
-{{ cast("to_cell", reducer.source, reducer.cell) }}
+{{ cast("to_element", reducer.source, reducer.element) }}
 {{ cast("to_sink", reducer.result, reducer.sink) }}
 fn value_identity() -> Value { return packed_value(user_identity(), false); }
 
-fn value_lift(cell: {{ reducer.source.wgsl }}) -> Value {
-    let bits = to_cell(cell);
-    return packed_value(user_lift({{ from_bits(code.cell, "bits") | trim }}), {{ is_nan(reducer.source, "cell") | trim }});
+fn value_lift(element: {{ reducer.source.wgsl }}) -> Value {
+    let bits = to_element(element);
+    return packed_value(user_lift({{ from_bits(code.element, "bits") | trim }}), {{ is_nan(reducer.source, "element") | trim }});
 }
 
 fn value_combine(a: Value, b: Value) -> Value {

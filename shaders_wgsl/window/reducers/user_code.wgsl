@@ -11,7 +11,7 @@ struct Accumulator { {% for name, scalar in code.members %}{{ name }}: {{ scalar
     #if part == "identity"
 fn user_identity() -> {{ code.accumulator }} {
     #elif part == "lift"
-fn user_lift(x: {{ code.cell }}) -> {{ code.accumulator }} {
+fn user_lift(x: {{ code.element }}) -> {{ code.accumulator }} {
     #elif part == "combine"
 fn user_combine(a: {{ code.accumulator }}, b: {{ code.accumulator }}) -> {{ code.accumulator }} {
     #else

@@ -1,7 +1,7 @@
 // The variance and the standard deviation, by Chan's rule for merging means and sums of squared deviations.
 // One float cannot hold a mean finely enough when it is large beside the deviations. So a mean is `center`, one of
-// the window's own cells, plus a small `offset`, and a flat window gives exactly 0. `squares` is in units of
-// 4^scale, which keeps it from overflow and underflow. Cells are halved, so that no difference overflows.
+// the window's own elements, plus a small `offset`, and a flat window gives exactly 0. `squares` is in units of
+// 4^scale, which keeps it from overflow and underflow. Elements are halved, so that no difference overflows.
 {# Inputs:
    reducer  a `Variance`
 #}
@@ -16,13 +16,13 @@ struct ReducerParams { ddof: U64, rooted: u32, zero: u32 }
 {{ cast("to_sink", work, reducer.sink) }}
 fn value_identity() -> Value { return Value(ZERO, ZERO, ZERO, {{ "0u" if work.size == 4 else "U64(0u, 0u)" }}, LEAST_SCALE); }
 
-fn value_lift(cell: {{ source.wgsl }}) -> Value {
+fn value_lift(element: {{ source.wgsl }}) -> Value {
 #if source.kind != "f" and source.size == 8
     // A float64 holds either part of a 64-bit integer exactly.
-    let center = to_work(cell & U64(0xfffff800u, 0xffffffffu));
-    let offset = scaled(from_integer(U64(cell.x & 0x7ffu, 0u)), -1);
+    let center = to_work(element & U64(0xfffff800u, 0xffffffffu));
+    let offset = scaled(from_integer(U64(element.x & 0x7ffu, 0u)), -1);
 #else
-    let center = to_work(cell);
+    let center = to_work(element);
     let offset = ZERO;
 #endif
     let squares = select({{ nan(work) | trim }}, ZERO, is_finite(center));
@@ -33,7 +33,7 @@ fn value_lift(cell: {{ source.wgsl }}) -> Value {
 #if work.size == 4
 fn count_sum(a: Float, b: Float) -> Float { return add(a, b); }
 fn count_float(count: Float) -> Float { return count; }
-fn per_cell(x: Float, count: Float) -> Float { return real_bits(real(x) / real(count)); }
+fn per_element(x: Float, count: Float) -> Float { return real_bits(real(x) / real(count)); }
 
 fn freedom(count: Float) -> Float {
     let ddof = f32(p.reducer.ddof.y) * 4294967296.0 + f32(p.reducer.ddof.x);
@@ -42,7 +42,7 @@ fn freedom(count: Float) -> Float {
 #else
 fn count_sum(a: U64, b: U64) -> U64 { return add64(a, b); }
 fn count_float(count: U64) -> Float { return from_integer(count); }
-fn per_cell(x: Float, count: U64) -> Float { return divided(x, count); }
+fn per_element(x: Float, count: U64) -> Float { return divided(x, count); }
 
 fn freedom(count: U64) -> U64 {
     let ddof = p.reducer.ddof;
@@ -54,9 +54,9 @@ fn value_combine(a: Value, b: Value) -> Value {
     let count = count_sum(a.count, b.count);
     let apart = subtract(b.center, a.center) ^ Float(p.reducer.zero);
     let delta = add(apart, subtract(b.offset, a.offset));
-    let share_of_a = per_cell(count_float(a.count), count);
-    let share_of_b = per_cell(count_float(b.count), count);
-    // The nearer center is kept, so that one stray cell cannot stay the center of many.
+    let share_of_a = per_element(count_float(a.count), count);
+    let share_of_b = per_element(count_float(b.count), count);
+    // The nearer center is kept, so that one stray element cannot stay the center of many.
     let from_a = add(a.offset, multiply(delta, share_of_b));
     let from_b = subtract(b.offset, multiply(delta, share_of_a));
     let nearer_b = is_smaller(from_b, from_a);
@@ -71,7 +71,7 @@ fn value_combine(a: Value, b: Value) -> Value {
 }
 
 fn value_finish(a: Value, divisor: Divisor) -> {{ reducer.sink.wgsl }} {
-    let variance = per_cell(a.squares, freedom(a.count));
+    let variance = per_element(a.squares, freedom(a.count));
     let up = i32(a.scale) - SCALE_BIAS;
     var once: Float;
     if p.reducer.rooted != 0u {

@@ -1,4 +1,4 @@
-// The sum of weight x cell over the sum of the weights, within the range of the cells, times a gain.
+// The sum of weight x element over the sum of the weights, within the range of the elements, times a gain.
 {# Inputs:
    reducer  a `WeightedMean`
 #}
@@ -12,8 +12,8 @@ struct ReducerParams { gain: Float }
 fn value_identity() -> Value { return Value(ZERO, ZERO, ~Key(), Key()); }
 
 // Both sums are halved, so that weights which round to a little over 1 cannot take the greatest float to infinity.
-fn value_lift(cell: {{ reducer.source.wgsl }}) -> Value {
-    let x = to_work(cell);
+fn value_lift(element: {{ reducer.source.wgsl }}) -> Value {
+    let x = to_work(element);
     return Value(scaled(x, -1), scaled(ONE, -1), to_key(x), to_key(x));
 }
 

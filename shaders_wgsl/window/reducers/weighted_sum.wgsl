@@ -1,4 +1,4 @@
-// The sum of weight x cell.
+// The sum of weight x element.
 {# Inputs:
    reducer  a `WeightedSum`
    device   the `Limits`
@@ -7,7 +7,7 @@
 #include "numbers/products.wgsl"
 
 fn value_identity() -> Value { return Value(); }
-fn value_lift(cell: {{ reducer.source.wgsl }}) -> Value { return to_work(cell); }
+fn value_lift(element: {{ reducer.source.wgsl }}) -> Value { return to_work(element); }
 fn value_weigh(a: Value, weight: Weight) -> Value { return multiply(a, weight); }
 fn value_combine(a: Value, b: Value) -> Value { return add(a, b); }
 fn value_finish(a: Value, divisor: Divisor) -> {{ reducer.sink.wgsl }} { return to_sink(a); }

@@ -1,24 +1,24 @@
-// Leaves out missing cells. The tag counts the others, and takes the place of the window's divisor.
+// Leaves out missing elements. The tag counts the others, and takes the place of the window's divisor.
 {# Inputs:
    wrapped  an `Omitting`
    reducer  any `Reducer`
 #}
 #from "numbers/cast.wgsl" import is_nan
-#set steps_aside = wrapped.gaps.beside
+#set steps_aside = wrapped.missing.beside
 #include "window/common/missing.wgsl"
-alias WrapperParams = GapParams;
+alias WrapperParams = MissingParams;
 
 fn identity() -> Acc { return Acc(value_identity(), 0u); }
-fn read_tag(cell: u32) -> u32 { return cell; }
+fn read_tag(element: u32) -> u32 { return element; }
 
-fn lift(cell: {{ reducer.source.wgsl }}) -> Acc {
-    let nan = {{ is_nan(reducer.source, "cell") | trim if wrapped.gaps.nan else "false" }};
-    let nodata = {{ "is_nodata(cell, p.wrapper)" if wrapped.gaps.nodata else "false" }};
-    return select_acc(Acc(value_lift(cell), 1u), identity(), nan || nodata);
+fn lift(element: {{ reducer.source.wgsl }}) -> Acc {
+    let nan = {{ is_nan(reducer.source, "element") | trim if wrapped.missing.nan else "false" }};
+    let nodata = {{ "is_nodata(element, p.wrapper)" if wrapped.missing.nodata else "false" }};
+    return select_acc(Acc(value_lift(element), 1u), identity(), nan || nodata);
 }
-#if wrapped.gaps.masked
+#if wrapped.missing.masked
 
-fn lift_unless(cell: {{ reducer.source.wgsl }}, masked: u32) -> Acc { return select_acc(lift(cell), identity(), (masked >> 24u) != 0u); }
+fn lift_unless(element: {{ reducer.source.wgsl }}, masked: u32) -> Acc { return select_acc(lift(element), identity(), (masked >> 24u) != 0u); }
 #endif
 
 fn combine(a: Acc, b: Acc) -> Acc { return Acc(value_combine(a.value, b.value), a.tag + b.tag); }

@@ -4,8 +4,8 @@
 #}
 fn identity() -> Acc { return value_identity(); }
 
-fn lift({% for t in reducer.sources %}cell{{ loop.index0 }}: {{ t.wgsl }}, {% endfor %}) -> Acc {
-    return value_lift({% for t in reducer.sources %}cell{{ loop.index0 }}, {% endfor %});
+fn lift({% for t in reducer.sources %}element{{ loop.index0 }}: {{ t.wgsl }}, {% endfor %}) -> Acc {
+    return value_lift({% for t in reducer.sources %}element{{ loop.index0 }}, {% endfor %});
 }
 
 fn combine(a: Acc, b: Acc) -> Acc { return value_combine(a, b); }

@@ -10,24 +10,24 @@ from ..._form import NDArray, kind_of
 from ..workloads import Workload
 from .workloads import function_name, reach, window
 
-# Each piece has this many cells along each axis.
+# Each piece has this many elements along each axis.
 SIDE = 3
-# The reference sorts a window for every cell of a crop, halo included, which takes too long for larger windows.
-MOST_SORTED_CELLS = 256
+# The reference sorts a window for every element of a crop, halo included, which takes too long for larger windows.
+MOST_SORTED_ELEMENTS = 256
 # A sum of fractions that lies close to a half may round to either of two integers.
 ROUNDED = "gaussian", "correlate", "convolve"
 
-Cells = tuple[NDArray, NDArray]  # along one axis: the cells that are checked, and those that they depend on
+Elements = tuple[NDArray, NDArray]  # along one axis: the elements that are checked, and those that they depend on
 
 
-def _ends(length: int, halo: int) -> Cells:
+def _ends(length: int, halo: int) -> Elements:
     """The two ends are joined into one crop, so that a border that wraps finds the other end."""
     at = np.arange(length)
     to_edge = np.minimum(at, length - 1 - at)
     return at[to_edge < SIDE], at[to_edge < SIDE + halo]
 
 
-def _middle(length: int, halo: int) -> Cells:
+def _middle(length: int, halo: int) -> Elements:
     at, start = np.arange(length), length // 2 - 1
     if start < halo or start + SIDE + halo > length:
         return at[start : start + SIDE], at
@@ -37,7 +37,7 @@ def _middle(length: int, halo: int) -> Cells:
 def _expected(workload: Workload, crop: NDArray, places: list[NDArray]) -> NDArray:
     sides = window(workload)
     plain_median = function_name(workload) == "median_filter" and set(workload.kwargs) == {"size"}
-    if not plain_median or math.prod(sides) <= MOST_SORTED_CELLS:
+    if not plain_median or math.prod(sides) <= MOST_SORTED_ELEMENTS:
         return np.asarray(workload.bound(wgpool.reference)(crop)[np.ix_(*places)])
     padded = np.pad(crop, [(side // 2, (side - 1) // 2) for side in sides], "symmetric")
     windows = np.lib.stride_tricks.sliding_window_view(padded, sides)[np.ix_(*places)]

@@ -1,4 +1,4 @@
-"""The input of a filter. Every process that asks for one gets the same cells."""
+"""The input of a filter. Every process that asks for one gets the same elements."""
 
 import functools
 

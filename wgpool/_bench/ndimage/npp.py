@@ -21,7 +21,7 @@ from .workloads import function_name, reach, window
 
 FUNCTIONS = "gaussian_filter", "correlate", "maximum_filter", "white_tophat", "median_filter"
 TYPE_NAMES = {"uint8": "8u", "uint16": "16u", "float32": "32f"}
-# The padding is a multiple of this many cells, which keeps the rows of the image aligned.
+# The padding is a multiple of this many elements, which keeps the rows of the image aligned.
 ALIGNMENT = 64
 
 

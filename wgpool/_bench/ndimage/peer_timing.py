@@ -10,8 +10,8 @@ from .inputs import filter_input
 from .peers import Peer
 from .workloads import RANKS, function_name, window
 
-# The peers sort each window by itself, so ranks of more cells than this are tried on a strip first.
-MANY_CELLS = 100
+# The peers sort each window by itself, so ranks of more elements than this are tried on a strip first.
+MANY_ELEMENTS = 100
 FEWEST_ROWS = 8
 # No call is made on the whole array if a strip shows that it would take longer than this.
 LONGEST_SECONDS = 2.0
@@ -29,7 +29,7 @@ class Timing(NamedTuple):
 def _row_counts(workload: Workload) -> list[int]:
     """The heights of the strips to try, each four times the one before, and last that of the whole array."""
     counts = [workload.shape[0]]
-    if function_name(workload) in RANKS and math.prod(window(workload)) > MANY_CELLS:
+    if function_name(workload) in RANKS and math.prod(window(workload)) > MANY_ELEMENTS:
         while counts[0] // 4 >= FEWEST_ROWS:
             counts.insert(0, counts[0] // 4)
     return counts

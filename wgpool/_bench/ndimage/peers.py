@@ -19,7 +19,7 @@ from .workloads import ball, function_name, window
 
 Call = tuple[Callable[[], Any], Callable[[], Any]]
 # pyclesperanto sorts a window in an array of this length, and does not check that it fits.
-MOST_CLESPERANTO_CELLS = 1000
+MOST_CLESPERANTO_ELEMENTS = 1000
 
 
 class Peer(NamedTuple):
@@ -69,7 +69,7 @@ def _pyclesperanto(workload: Workload, x: NDArray) -> Call | None:
         "correlate": "convolve",
         "maximum_filter": "maximum_filter",
         "white_tophat": "top_hat",
-        "median_filter": "median" if math.prod(sides) <= MOST_CLESPERANTO_CELLS else None,
+        "median_filter": "median" if math.prod(sides) <= MOST_CLESPERANTO_ELEMENTS else None,
     }.get(name)
     is_round = "footprint" in kwargs
     if not function or (is_round and not np.array_equal(kwargs["footprint"], ball(sides[0] // 2, x.ndim))):

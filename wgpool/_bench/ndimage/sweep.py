@@ -11,7 +11,7 @@ from ..._form import NDArray
 from ..workloads import Workload
 from .workloads import RANKS, ball, dense_weights, filter_call
 
-MILLIONS_OF_CELLS = 8, 12, 16, 24, 32
+MILLIONS_OF_ELEMENTS = 8, 12, 16, 24, 32
 DTYPES = "uint8", "uint8", "uint16", "uint16", "int16", "float32", "float32", "float32", "float64"
 MODES = "reflect", "reflect", "reflect", "nearest", "constant", "mirror", "wrap"
 GREY = (
@@ -121,7 +121,7 @@ def _call(rng: random.Random, name: str) -> Workload:
     image = _Image(ndim, rng.choice((3, 3, 4)) * has_colours, "bool" if draw is _binary else rng.choice(DTYPES))
     inner = [rng.choice((1920, 2048, 3001, 4096, 5000) if ndim == 2 else (200, 256, 301, 512)) for _ in range(ndim - 1)]
     inner += [image.colours] * has_colours
-    shape = math.ceil(rng.choice(MILLIONS_OF_CELLS) * 1e6 / math.prod(inner)), *inner
+    shape = math.ceil(rng.choice(MILLIONS_OF_ELEMENTS) * 1e6 / math.prod(inner)), *inner
     function, kwargs = draw(rng, image)
     if draw is not _binary and (mode := rng.choice(MODES)) != "reflect":
         kwargs["mode"] = mode

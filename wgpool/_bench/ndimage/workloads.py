@@ -13,7 +13,7 @@ RANKS = "median_filter", "percentile_filter", "rank_filter"
 
 
 def ball(radius: int, ndim: int = 2) -> NDArray:
-    """The footprint of the cells within `radius` of the centre. In two dimensions it is a disk."""
+    """The footprint of the elements within `radius` of the centre. In two dimensions it is a disk."""
     return np.asarray(((np.indices((2 * radius + 1,) * ndim) - radius) ** 2).sum(0) <= radius**2)
 
 
@@ -35,7 +35,7 @@ def function_name(workload: Workload) -> str:
 
 
 def window(workload: Workload) -> tuple[int, ...]:
-    """The sides of the box that one pass of the filter reads for each cell."""
+    """The sides of the box that one pass of the filter reads for each element."""
     kwargs, ndim = workload.kwargs, len(workload.shape)
     arrays = [value for value in kwargs.values() if isinstance(value, np.ndarray)]
     if arrays:
@@ -50,7 +50,7 @@ def window(workload: Workload) -> tuple[int, ...]:
 
 
 def reach(workload: Workload) -> tuple[int, ...]:
-    """How far from a cell, along each axis, lie the cells that its result depends on."""
+    """How far from an element, along each axis, lie the elements that its result depends on."""
     passes = 2 if workload.function.endswith(("opening", "closing", "tophat")) else 1
     return tuple(side // 2 * passes * workload.kwargs.get("iterations", 1) for side in window(workload))
 

@@ -5,7 +5,7 @@ from ..._frontend.array import Array
 from ..explain import format_bytes
 from . import markup
 from .picture import Scale, caption, pixels, png
-from .thumbnail import Layout, telling_entry, thumbnail
+from .thumbnail import PictureAxes, telling_entry, thumbnail
 
 SIDE = 256
 LEAST_SIDE = 16  # on the screen, so that a single row can be seen
@@ -26,7 +26,7 @@ def _preview(x: Array) -> list[markup.Html]:
         return [markup.tag("div", x.numpy().reshape(-1)[0])]
     if x.dtype.kind == "c":
         return [*_preview(x.real), markup.note("the real parts are shown")]
-    layout = Layout.of(x.shape)
+    layout = PictureAxes.of(x.shape)
     small = thumbnail(x, SIDE, layout, telling_entry(x, layout))
     scale, sides = Scale.of([small]), small.values.shape[:2]
     zoom = min(SIDE // max(sides), MAX_ZOOM)

@@ -59,15 +59,15 @@ def legend(scale: Scale) -> str:
 def caption(picture: Thumbnail, scale: Scale) -> str:
     remarks, reduced = [picture.part], picture.block != (1, 1)
     if picture.not_finite == 1:
-        remarks.append("every cell is NaN or infinite")
+        remarks.append("every element is NaN or infinite")
     elif picture.low == picture.high:
-        remarks.append(f"every {'finite ' * bool(picture.not_finite)}cell is {picture.low!s}")
+        remarks.append(f"every {'finite ' * bool(picture.not_finite)}element is {picture.low!s}")
     else:
-        remarks.append(f"means of {picture.block[0]:,} x {picture.block[1]:,} cells" * reduced)
+        remarks.append(f"means of {picture.block[0]:,} x {picture.block[1]:,} elements" * reduced)
         remarks.append(legend(scale))
         wide_integers = kind_of(picture.dtype) in "iu" and max(map(abs, scale)) >= 1e7
         if wide_integers or (picture.low, picture.high) != scale:
-            remarks.append(f"cells from {_from_to(picture.low, picture.high)}")
+            remarks.append(f"elements from {_from_to(picture.low, picture.high)}")
     if 0 < picture.not_finite < 1:
         share = f"{100 * picture.not_finite:.2g}%" if picture.not_finite < 0.99 else "over 99%"
         meaning = "and a block of nothing else is magenta" if reduced else "in magenta"

@@ -1,7 +1,7 @@
 """A profile in HTML."""
 
 from ..profile import Profile
-from ..profile_table import ALIGN, CLOCKS, HEADER, OPEN, cells, steps, summary
+from ..profile_table import ALIGN, CLOCKS, HEADER, OPEN, columns, steps, summary
 from . import markup
 
 
@@ -12,7 +12,7 @@ def html(report: Profile) -> str:
     shown = steps(events)
     longest = max((event.seconds for _, event in shown), default=0) or 1
     rows = [
-        (*cells(name, event), markup.bar(event.seconds / longest, "#3b8eea" if "kernel" in name else "#e69f00"))
+        (*columns(name, event), markup.bar(event.seconds / longest, "#3b8eea" if "kernel" in name else "#e69f00"))
         for name, event in shown
     ]
     table = markup.table((*HEADER, ""), rows, ALIGN + "<")

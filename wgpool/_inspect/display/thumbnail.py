@@ -17,7 +17,7 @@ from ..._program import ceil_div
 MAX_SEARCHED = 1 << 18
 
 
-class Layout(NamedTuple):
+class PictureAxes(NamedTuple):
     """The axes that make a picture. Of the other axes, one entry is shown."""
 
     rows: int | None
@@ -25,14 +25,14 @@ class Layout(NamedTuple):
     colours: int | None = None
 
     @staticmethod
-    def of(shape: Sequence[int]) -> "Layout":
+    def of(shape: Sequence[int]) -> "PictureAxes":
         """(..., H, W, 3 or 4) and (..., 3, H, W) are in colour; (..., H, W, 1) and (..., H, W) are grey."""
         n = len(shape)
         if n >= 3 and shape[-1] in (1, 3, 4) and min(shape[-3:-1]) > 4:
-            return Layout(n - 3, n - 2, n - 1 if shape[-1] > 1 else None)
+            return PictureAxes(n - 3, n - 2, n - 1 if shape[-1] > 1 else None)
         if n >= 3 and shape[-3] == 3:
-            return Layout(n - 2, n - 1, n - 3)
-        return Layout(n - 2 if n >= 2 else None, n - 1 if n else None)
+            return PictureAxes(n - 2, n - 1, n - 3)
+        return PictureAxes(n - 2 if n >= 2 else None, n - 1 if n else None)
 
     def sides(self, shape: Sequence[int]) -> tuple[int, int]:
         """The rows and columns of the picture in an array of this shape."""
@@ -40,13 +40,13 @@ class Layout(NamedTuple):
 
 
 class Thumbnail(NamedTuple):
-    values: NDArray  # float64, (height, width, 1 or 3); NaN where a block has no finite cell
-    block: tuple[int, int]  # the rows and columns of whose finite cells each value is the mean
+    values: NDArray  # float64, (height, width, 1 or 3); NaN where a block has no finite element
+    block: tuple[int, int]  # the rows and columns of whose finite elements each value is the mean
     part: str  # the part of the array that is shown, or "" if that is all of it
     dtype: DType
-    low: Any  # the least finite cell of that part,
+    low: Any  # the least finite element of that part,
     high: Any  # and the greatest
-    not_finite: float  # the share of its cells that are NaN or infinite
+    not_finite: float  # the share of its elements that are NaN or infinite
 
 
 def _finite(x: Any) -> Any:
@@ -55,18 +55,18 @@ def _finite(x: Any) -> Any:
 
 @fuse
 def _extremes(x: Any, factors: tuple[int, ...]) -> list[Any]:
-    """The least and the greatest finite cell of each block, and the number of such cells."""
+    """The least and the greatest finite element of each block, and the number of such elements."""
     return [downsample(_finite(x), factors, op, nan_policy="omit") for op in ("min", "max", "count")]
 
 
 @fuse
 def _means(x: Any, factors: tuple[int, ...], shrink: float) -> Any:
-    cells = _finite(x) if shrink == 1 else _finite(x) * shrink
-    return downsample(cells, factors, nan_policy="omit", dtype=np.float64)
+    elements = _finite(x) if shrink == 1 else _finite(x) * shrink
+    return downsample(elements, factors, nan_policy="omit", dtype=np.float64)
 
 
-def telling_entry(x: Array | NDArray, layout: Layout) -> tuple[int, ...]:
-    """A place along each axis: the first entry or, if all its cells are alike, the one with the widest range."""
+def telling_entry(x: Array | NDArray, layout: PictureAxes) -> tuple[int, ...]:
+    """A place along each axis: the first entry or, if all its elements are alike, the one with the widest range."""
     factors = tuple(size if i in layout else 1 for i, size in enumerate(x.shape))
     if not 1 < x.size // math.prod(factors) <= MAX_SEARCHED:
         return (0,) * x.ndim
@@ -79,7 +79,7 @@ def telling_entry(x: Array | NDArray, layout: Layout) -> tuple[int, ...]:
     return tuple(map(int, np.unravel_index(spans.argmax(), spans.shape)))
 
 
-def thumbnail(x: Array | NDArray, side: int, layout: Layout, entry: Sequence[int]) -> Thumbnail:
+def thumbnail(x: Array | NDArray, side: int, layout: PictureAxes, entry: Sequence[int]) -> Thumbnail:
     """At most `side` values each way. `x` must not be empty."""
     index = [slice(None) if i in layout[:2] else slice(3) if i == layout.colours else at for i, at in enumerate(entry)]
     sides = layout.sides(x.shape)
@@ -93,8 +93,8 @@ def thumbnail(x: Array | NDArray, side: int, layout: Layout, entry: Sequence[int
         part = part.reshape(*sides, channels)
         # A picture that needs no reducing is measured on the host, which compiles nothing.
         if step == 1:
-            cells = np.asarray(part)
-            values, finite = _finite(cells.astype(np.float64)), cells[np.isfinite(cells)]
+            elements = np.asarray(part)
+            values, finite = _finite(elements.astype(np.float64)), elements[np.isfinite(elements)]
             low, high, count = (finite.min(), finite.max(), finite.size) if finite.size else (np.nan, np.nan, 0)
         else:
             low, high, count = (np.asarray(each).flat[0] for each in _extremes(part, part.shape))

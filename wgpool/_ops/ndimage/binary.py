@@ -1,4 +1,4 @@
-"""Binary morphology. A cell is true if it is not 0."""
+"""Binary morphology. An element is true if it is not 0."""
 
 from functools import partial
 from typing import Any
@@ -11,11 +11,11 @@ from ..._frontend.nodata import is_nodata
 from ..._frontend.operation import operation
 from ..._ir.axis import Axis
 from ..._ir.graph import Value
-from ..._primitives.fixed_point.morphology import settled
+from ..._primitives.fixed_point.morphology import fixed_point
 from ..._primitives.map.elementwise import apply
 from ..._primitives.map.node import as_dtype
 from ..._primitives.window.reductions import window_over
-from .convention import chosen_axes, number, true_cells
+from .convention import chosen_axes, number, true_elements
 from .flat import Neighbourhood, reduced, under
 from .record import Filter, MaskedFilter
 from .structures import generate_binary_structure
@@ -28,7 +28,7 @@ _BINARY: dict[str, Any] = {"module": "ndimage", "takes_dtype": False}
 
 
 def _structure(name: str, structure: Any, n: int) -> NDArray:
-    return generate_binary_structure(n, 1) if structure is None else true_cells(name, structure, n)
+    return generate_binary_structure(n, 1) if structure is None else true_elements(name, structure, n)
 
 
 def _truth(x: Value) -> Value:
@@ -41,16 +41,16 @@ def _result(x: Value, output: Any) -> Value:
 
 
 def _step(x: Value, around: Neighbourhood, grows: bool, border: bool) -> Value:
-    """Whether any cell of each window is true if it `grows`, and else whether all are."""
+    """Whether any element of each window is true if it `grows`, and else whether all are."""
     if not around.taps:
         return apply("logical_and", x, False) if grows else apply("logical_or", x, True)
     return reduced(x, "max" if grows else "min", around, BOOL, border)
 
 
 def _holds_its_origin(around: Neighbourhood) -> bool:
-    """If so, a cell changes at most once, however often the step is repeated."""
+    """If so, an element changes at most once, however often the step is repeated."""
     origin = tuple(-around.windowed[i].first for i in sorted(around.windowed))
-    return around.cells is None or bool(around.cells[origin])
+    return around.elements is None or bool(around.elements[origin])
 
 
 def _repeated_box(box: Neighbourhood, times: int) -> Neighbourhood:
@@ -80,11 +80,11 @@ def _morphed(
     x, mask, border = _truth(x), None if mask is None else _truth(mask), bool(number("border_value", border_value))
     if not around.taps or not x.form.size:
         times = 1
-    elif mask is None and around.cells is None and times != 1:
+    elif mask is None and around.elements is None and times != 1:
         around, times = _repeated_box(around, times if times > 0 else x.form.size), 1
     elif times < 1 or (times > MAX_ITERATIONS and times >= x.form.size and _holds_its_origin(around)):
         window = window_over(x, around.windowed, fill=around.fill(border, BOOL), footprint=around.footprint)
-        return settled(x, mask, window, grows)
+        return fixed_point(x, mask, window, grows)
     elif times > MAX_ITERATIONS:
         raise ValueError(
             f"iterations is {times:,}, above the limit of {MAX_ITERATIONS:,}; pass 0 to repeat until nothing changes"
@@ -108,16 +108,16 @@ def binary_erosion(
     *,
     axes: Ints | None = None,
 ) -> Value:
-    """Keeps the cells around which every true cell of `structure` finds a true cell.
+    """Keeps the elements around which every true element of `structure` finds a true element.
 
     See `maximum_filter` for the other arguments.
 
     Args:
-        structure: By default a cell and its two neighbours along each of `axes`.
+        structure: By default an element and its two neighbours along each of `axes`.
         iterations: How often to repeat it. Below 1, until nothing changes; such a call does not stream.
-        mask: An array of the input's shape. Only its true cells may change.
+        mask: An array of the input's shape. Only its true elements may change.
         output: An array to fill and return. Without one the result is bool.
-        border_value: Whether the cells beyond the edge are true.
+        border_value: Whether the elements beyond the edge are true.
         brute_force: It is accepted, and changes nothing.
     """
     return _result(_morphed(input, False, structure, iterations, mask, border_value, origin, axes), output)
@@ -136,7 +136,7 @@ def binary_dilation(
     *,
     axes: Ints | None = None,
 ) -> Value:
-    """Sets the cells that `structure` covers when it is put on each true cell. See `binary_erosion`.
+    """Sets the elements that `structure` covers when it is put on each true element. See `binary_erosion`.
 
     Examples:
         >>> ndimage.binary_dilation(np.array([False, True, False, False])).tolist()
@@ -192,13 +192,13 @@ def binary_hit_or_miss(
     *,
     axes: Ints | None = None,
 ) -> Value:
-    """Finds where the true cells of `structure1` all meet true cells, and those of `structure2` all meet false ones.
+    """Finds where the true elements of `structure1` all meet true elements, and those of `structure2` all meet false ones.
 
-    By default `structure2` is the false cells of `structure1`, and `origin2` is `origin1`. See `binary_erosion`.
+    By default `structure2` is the false elements of `structure1`, and `origin2` is `origin1`. See `binary_erosion`.
     """
     x, chosen = _truth(input), chosen_axes(input, axes)
     hits = _structure("structure1", structure1, len(chosen))
-    misses = np.asarray(~hits) if structure2 is None else true_cells("structure2", structure2, len(chosen))
+    misses = np.asarray(~hits) if structure2 is None else true_elements("structure2", structure2, len(chosen))
     lay = partial(under, x, chosen, mode="constant", mirrored=False)
     all_hit = _step(x, lay(hits, origin1), grows=False, border=False)
     any_met = _step(x, lay(misses, origin1 if origin2 is None else origin2), grows=True, border=False)
@@ -224,7 +224,7 @@ def binary_propagation(
 def binary_fill_holes(
     input: Value, structure: Any = None, output: Any = None, origin: Ints = 0, *, axes: Ints | None = None
 ) -> Value:
-    """Sets the false cells that no path of false cells joins to the edge. It does not stream.
+    """Sets the false elements that no path of false elements joins to the edge. It does not stream.
 
     `structure` holds the steps that a path may take. See `binary_erosion`.
     """

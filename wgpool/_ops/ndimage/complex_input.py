@@ -9,7 +9,7 @@ from ..._form import DType, supported
 from ..._ir.graph import Value
 from ..._primitives.complex_numbers import joined, part_dtype, sides
 from ..._primitives.copy import indexing
-from ..._primitives.copy.complex_views import from_parts, parts
+from ..._primitives.copy.complex_views import view_as_complex, view_as_real
 from ..._primitives.map.elementwise import apply
 from .convention import Windows, number, reads_constant, result_dtype
 
@@ -27,17 +27,17 @@ def any_dtype(x: Value, output: Any) -> DType:
 
 
 def linear(real_filter: RealFilter, x: Value, windowed: Windows, dtype: DType, cval: Any, omits: bool = False) -> Value:
-    """A filter with real weights, of an array that may be complex. If it `omits`, a NaN part takes its whole cell."""
+    """A filter with real weights, of an array that may be complex. If it `omits`, a NaN part takes its whole element."""
     cval = number("cval", cval, complex_too=x.dtype.kind == "c") if reads_constant(windowed) else 0
     if x.dtype.kind != "c":
         return real_filter(x, dtype, cval)
-    pairs, cval = parts(x), complex(cval)
+    pairs, cval = view_as_real(x), complex(cval)
     if omits:
-        gaps = apply("logical_or", *(apply("isnan", part) for part in sides(pairs)))
-        pairs = apply("where", indexing.stack([gaps], -1), np.nan, pairs)
+        missing = apply("logical_or", *(apply("isnan", part) for part in sides(pairs)))
+        pairs = apply("where", indexing.stack([missing], -1), np.nan, pairs)
         cval = cval if cval == cval else complex(np.nan, np.nan)
     if cval.real == cval.imag:
-        return from_parts(real_filter(pairs, part_dtype(dtype), cval.real))
+        return view_as_complex(real_filter(pairs, part_dtype(dtype), cval.real))
     real, imaginary = sides(pairs)
     return joined(
         real_filter(real, part_dtype(dtype), cval.real), real_filter(imaginary, part_dtype(dtype), cval.imag), dtype

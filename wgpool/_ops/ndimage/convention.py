@@ -13,7 +13,7 @@ from ..._form import DType, NDArray, kind_of, supported
 from ..._frontend.arguments import axis_numbers, choice, integer, is_sequence, per_axis
 from ..._host import unmasked
 from ..._ir.axis import Axis
-from ..._ir.element_types import Cell
+from ..._ir.element_types import ElementType
 from ..._ir.graph import Value
 
 BORDERS = {
@@ -32,7 +32,7 @@ Windows = dict[int, Axis]
 
 
 def _listed(value: Any) -> Any:
-    """Any iterable stands for a list, but for a string and for what is also an integer, as a tensor of one cell is."""
+    """Any iterable stands for a list, but for a string and for what is also an integer, as a tensor of one element is."""
     if is_sequence(value) or isinstance(value, str):
         return value
     with contextlib.suppress(TypeError):
@@ -73,18 +73,18 @@ def box_size(size: Any, lenient: bool) -> int:
 
 def small_array(name: str, value: Any, n: int, complex_too: bool = False) -> NDArray:
     """Weights, a footprint or a structure, which has `n` axes."""
-    cells = unmasked(value)
-    if cells.dtype.kind == "O":
-        cells = cells.astype(np.float64)
-    if kind_of(cells.dtype) not in "biuf" + "c" * complex_too:
-        raise TypeError(f"{name} must hold {'' if complex_too else 'real '}numbers, not {cells.dtype}")
-    if cells.ndim != n or not cells.size:
-        raise ValueError(f"{name} must have {n} axes and at least one cell, but has shape {cells.shape}")
+    elements = unmasked(value)
+    if elements.dtype.kind == "O":
+        elements = elements.astype(np.float64)
+    if kind_of(elements.dtype) not in "biuf" + "c" * complex_too:
+        raise TypeError(f"{name} must hold {'' if complex_too else 'real '}numbers, not {elements.dtype}")
+    if elements.ndim != n or not elements.size:
+        raise ValueError(f"{name} must have {n} axes and at least one element, but has shape {elements.shape}")
     # A bool may hold any byte, as in Pillow's masks, but the planner reads 0 or 1.
-    return np.asarray(cells.view(np.uint8) != 0) if cells.dtype.kind == "b" else cells
+    return np.asarray(elements.view(np.uint8) != 0) if elements.dtype.kind == "b" else elements
 
 
-def true_cells(name: str, value: Any, n: int) -> NDArray:
+def true_elements(name: str, value: Any, n: int) -> NDArray:
     return small_array(name, np.asarray(unmasked(value), bool), n)
 
 
@@ -133,12 +133,12 @@ def result_dtype(x: Value, output: Any) -> DType:
     return x.dtype if output is None else supported(output)
 
 
-def nearest_cell(cval: Any, dtype: DType) -> Any:
-    """`cval` as a cell of the input holds it. An integer drops the fraction, and stops at its limits."""
+def nearest_element(cval: Any, dtype: DType) -> Any:
+    """`cval` as an element of the input holds it. An integer drops the fraction, and stops at its limits."""
     value = number("cval", cval)
     if kind_of(dtype) == "f":
         return float(value)
     if value != value:
         raise ValueError(f"cval is NaN, which {dtype} cannot hold")
-    low, high = Cell.of(dtype).bounds
+    low, high = ElementType.of(dtype).bounds
     return int(min(max(value, low), high))

@@ -1,4 +1,4 @@
-"""Filters whose cells all count alike: extremes, ranks and means, over a box or under a footprint."""
+"""Filters whose elements all count alike: extremes, ranks and means, over a box or under a footprint."""
 
 import math
 from collections.abc import Sequence
@@ -7,13 +7,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..._form import DType, NDArray, kind_of
-from ..._frontend.arguments import fill_cell
+from ..._frontend.arguments import fill_element
 from ..._ir.graph import Value
 from ..._primitives.map.node import cast
 from ..._primitives.rank.selections import selection
 from ..._primitives.window.reductions import reduction, window_over
 from ..._primitives.window.statistics import Statistic
-from .convention import Windows, box_size, each, nearest_cell, number, reads_constant, true_cells, windows
+from .convention import Windows, box_size, each, nearest_element, number, reads_constant, true_elements, windows
 from .omission import KEEPS_ALL, Omission
 
 # The families of kernels that serve a maximum or a minimum.
@@ -21,29 +21,29 @@ from .omission import KEEPS_ALL, Omission
 
 class Neighbourhood(NamedTuple):
     windowed: Windows
-    cells: NDArray | None = None  # the footprint, unless the whole box counts
+    elements: NDArray | None = None  # the footprint, unless the whole box counts
 
     @property
     def taps(self) -> int:
-        if self.cells is None:
+        if self.elements is None:
             return math.prod(axis.extent for axis in self.windowed.values())
-        return int(np.count_nonzero(self.cells))
+        return int(np.count_nonzero(self.elements))
 
     @property
     def footprint(self) -> bytes | None:
-        return None if self.cells is None else self.cells.tobytes()
+        return None if self.elements is None else self.elements.tobytes()
 
     def fill(self, cval: Any, dtype: DType) -> bytes:
         if not reads_constant(self.windowed):
             return b""
-        value = nearest_cell(cval, dtype)
-        return fill_cell(value, dtype) if kind_of(dtype) == "f" else np.array(value, dtype).tobytes()
+        value = nearest_element(cval, dtype)
+        return fill_element(value, dtype) if kind_of(dtype) == "f" else np.array(value, dtype).tobytes()
 
 
-def under(x: Value, axes: Sequence[int], cells: NDArray, origin: Any, mode: Any, mirrored: bool) -> Neighbourhood:
-    """The true cells of an array that is laid over `axes`."""
-    windowed = windows(x, axes, cells.shape, origin, mode, ascending=True, mirrored=mirrored)
-    return Neighbourhood(windowed, None if cells.all() else np.flip(cells) if mirrored else cells)
+def under(x: Value, axes: Sequence[int], elements: NDArray, origin: Any, mode: Any, mirrored: bool) -> Neighbourhood:
+    """The true elements of an array that is laid over `axes`."""
+    windowed = windows(x, axes, elements.shape, origin, mode, ascending=True, mirrored=mirrored)
+    return Neighbourhood(windowed, None if elements.all() else np.flip(elements) if mirrored else elements)
 
 
 def neighbourhood(
@@ -59,12 +59,12 @@ def neighbourhood(
 ) -> Neighbourhood:
     """From a footprint, or else from a size. scipy takes a box an axis at a time, but for `ranks`."""
     if footprint is not None:
-        cells = true_cells("footprint", footprint, len(axes))
-        if not cells.any():
-            raise ValueError("footprint must have a true cell")
-        if not cells.all():
-            return under(x, axes, cells, origin, mode, mirrored)
-        size = cells.shape
+        elements = true_elements("footprint", footprint, len(axes))
+        if not elements.any():
+            raise ValueError("footprint must have a true element")
+        if not elements.all():
+            return under(x, axes, elements, origin, mode, mirrored)
+        size = elements.shape
     elif size is None:
         raise ValueError("either size or footprint must be given")
     sizes = [box_size(k, lenient=not ranks) for k in each("size", size, len(axes))]
@@ -80,18 +80,20 @@ def reduced(
     x: Value, op: str | Statistic, around: Neighbourhood, dtype: DType, cval: Any, omission: Omission = KEEPS_ALL
 ) -> Value:
     fill = around.fill(cval, x.dtype)
-    return reduction(x, op, around.windowed, footprint=around.footprint, dtype=dtype, fill=fill, gaps=omission.gaps)
+    return reduction(
+        x, op, around.windowed, footprint=around.footprint, dtype=dtype, fill=fill, missing=omission.missing
+    )
 
 
 def mean(x: Value, around: Neighbourhood, dtype: DType, cval: Any, omission: Omission) -> Value:
     if kind_of(x.dtype) != "f" and reads_constant(around.windowed):
         value = number("cval", cval)
-        if value != value or value != nearest_cell(value, x.dtype):
+        if value != value or value != nearest_element(value, x.dtype):
             # No integer of this dtype stands for it, so the mean is taken in float64, as scipy takes all.
             x = cast(x, np.dtype(np.float64))
     fill = around.fill(cval, x.dtype)
     options: dict[str, Any] = {"rounding": "zero", "stays_finite": True}
-    return reduction(x, "mean", around.windowed, dtype=dtype, fill=fill, gaps=omission.gaps, **options)
+    return reduction(x, "mean", around.windowed, dtype=dtype, fill=fill, missing=omission.missing, **options)
 
 
 def selected(
@@ -99,14 +101,14 @@ def selected(
 ) -> Value:
     """`pick` and `place` are those of `Select`."""
     window = window_over(x, around.windowed, fill=around.fill(cval, x.dtype), footprint=around.footprint)
-    return selection(x, window, pick, dtype, gaps=omission.gaps, **place)
+    return selection(x, window, pick, dtype, missing=omission.missing, **place)
 
 
 def ranked(x: Value, rank: int, around: Neighbourhood, dtype: DType, cval: Any, omission: Omission) -> Value:
-    """A negative rank counts from the greatest cell, also when cells are left out."""
+    """A negative rank counts from the greatest element, also when elements are left out."""
     taps = around.taps
     if not -taps <= rank < taps:
-        raise ValueError(f"rank must be from {-taps} to {taps - 1} for a window of {taps} cells, but is {rank}")
+        raise ValueError(f"rank must be from {-taps} to {taps - 1} for a window of {taps} elements, but is {rank}")
     if rank % taps in (0, taps - 1):
         return reduced(x, "max" if rank % taps else "min", around, dtype, cval, omission)
     return selected(x, "rank", around, dtype, cval, omission, rank=rank % taps if omission == KEEPS_ALL else rank)

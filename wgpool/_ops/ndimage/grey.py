@@ -14,11 +14,11 @@ from ..._primitives.map.node import as_dtype
 from ..._primitives.window.weighted import extreme_with_heights
 from .convention import (
     chosen_axes,
-    nearest_cell,
+    nearest_element,
     reads_constant,
     result_dtype,
     small_array,
-    true_cells,
+    true_elements,
 )
 from .flat import neighbourhood, reduced, under
 from .omission import Omission, refuse_omitting
@@ -48,15 +48,17 @@ class _Element:
         chosen = chosen_axes(input, axes)
         if structure is not None:
             heights = small_array("structure", structure, len(chosen))
-            cells = (
-                np.ones(heights.shape, bool) if footprint is None else true_cells("footprint", footprint, len(chosen))
+            elements = (
+                np.ones(heights.shape, bool)
+                if footprint is None
+                else true_elements("footprint", footprint, len(chosen))
             )
-            if cells.shape != heights.shape or not cells.any():
-                raise ValueError(f"footprint must have a true cell and the shape of structure, {heights.shape}")
-            if heights[cells].any():
+            if elements.shape != heights.shape or not elements.any():
+                raise ValueError(f"footprint must have a true element and the shape of structure, {heights.shape}")
+            if heights[elements].any():
                 refuse_omitting(nan_policy, min_count, nodata, "a structure that is not flat")
-                self.heights = np.where(cells, heights, 0).astype(np.float64)
-            lay = partial(under, input, chosen, cells, origin, mode)
+                self.heights = np.where(elements, heights, 0).astype(np.float64)
+            lay = partial(under, input, chosen, elements, origin, mode)
         elif size is None and footprint is None:
             raise ValueError("size, footprint or structure must be given")
         else:
@@ -75,9 +77,9 @@ class _Element:
         if self.heights is None:
             return reduced(x, op, around, dtype, self.cval, self.omission)
         heights = np.asarray(np.flip(self.heights) if op == "max" else -self.heights)
-        cells = np.ones(heights.shape, bool) if around.cells is None else around.cells
-        cval = nearest_cell(self.cval, x.dtype) if reads_constant(around.windowed) else 0
-        return extreme_with_heights(x, op, around.windowed, heights, cells, dtype=dtype, cval=cval)
+        elements = np.ones(heights.shape, bool) if around.elements is None else around.elements
+        cval = nearest_element(self.cval, x.dtype) if reads_constant(around.windowed) else 0
+        return extreme_with_heights(x, op, around.windowed, heights, elements, dtype=dtype, cval=cval)
 
     def opened(self, x: Value) -> Value:
         return self.dilated(self.eroded(x), self.dtype)
@@ -111,10 +113,10 @@ def grey_erosion(
     nodata: float | None = None,
     fill_missing: bool = False,
 ) -> Value:
-    """The least of the cells around each cell, each lowered by the height of `structure` there.
+    """The least of the elements around each element, each lowered by the height of `structure` there.
 
     `structure` is an array of heights, shaped as `footprint` is. Without it this is `minimum_filter`, and only then
-    can cells be left out. See `maximum_filter` for the other arguments.
+    can elements be left out. See `maximum_filter` for the other arguments.
     """
     element = _Element(**locals())
     return element.eroded(input, element.dtype)
@@ -137,7 +139,7 @@ def grey_dilation(
     nodata: float | None = None,
     fill_missing: bool = False,
 ) -> Value:
-    """The greatest of the cells under the mirrored element, each raised by its height. See `grey_erosion`."""
+    """The greatest of the elements under the mirrored element, each raised by its height. See `grey_erosion`."""
     element = _Element(**locals())
     return element.dilated(input, element.dtype)
 

@@ -1,4 +1,4 @@
-"""The filters that pick a cell of each window: extremes, medians, ranks and percentiles."""
+"""The filters that pick an element of each window: extremes, medians, ranks and percentiles."""
 
 from typing import Any
 
@@ -35,14 +35,14 @@ def maximum_filter(
     nodata: float | None = None,
     fill_missing: bool = False,
 ) -> Value:
-    """The maximum of the window around each cell.
+    """The maximum of the window around each element.
 
     `help(wgpool)` describes the keywords that operations share.
 
     Args:
         input: An array of any rank.
         size: The box: one size, or one for each of `axes`.
-        footprint: In place of `size`, an array whose true cells are the window.
+        footprint: In place of `size`, an array whose true elements are the window.
         output: The result's dtype, or the array to fill and return, which may be `input`.
         mode: What lies beyond the edge: "reflect", "constant", "nearest", "mirror", "wrap" or one of
             scipy's "grid-" names; one for all of `axes`, or one for each.
@@ -50,8 +50,8 @@ def maximum_filter(
         origin: Shifts the window toward lower indices.
         axes: The axes to filter along; by default all.
         nan_policy: With "omit", NaN is left out of its windows.
-        min_count: A window with fewer cells that are not left out gives `nodata`, or else NaN.
-        nodata: Cells of this value are left out, as the masked cells of a masked array are. So is a `cval` of it.
+        min_count: A window with fewer elements that are not left out gives `nodata`, or else NaN.
+        nodata: Elements of this value are left out, as the masked elements of a masked array are. So is a `cval` of it.
         fill_missing: Gives an element that is `nodata` or masked the result of its window. By default it stays so.
 
     Examples:
@@ -78,7 +78,7 @@ def minimum_filter(
     nodata: float | None = None,
     fill_missing: bool = False,
 ) -> Value:
-    """The minimum of the window around each cell. See `maximum_filter`."""
+    """The minimum of the window around each element. See `maximum_filter`."""
     around = neighbourhood(input, chosen_axes(input, axes), size, footprint, origin, mode)
     return reduced(input, "min", around, *_options(input, around, output, cval, nan_policy, min_count, nodata))
 
@@ -99,7 +99,7 @@ def median_filter(
     nodata: float | None = None,
     fill_missing: bool = False,
 ) -> Value:
-    """The middle cell of each window in sorted order, or the upper of two. See `maximum_filter`.
+    """The middle element of each window in sorted order, or the upper of two. See `maximum_filter`.
 
     Examples:
         >>> ndimage.median_filter(np.uint8([1, 2, 200, 4, 5]), 3).tolist()
@@ -126,9 +126,9 @@ def rank_filter(
     nodata: float | None = None,
     fill_missing: bool = False,
 ) -> Value:
-    """The cell of each window that has this place in sorted order. See `maximum_filter`.
+    """The element of each window that has this place in sorted order. See `maximum_filter`.
 
-    A negative `rank` counts from the greatest. If cells are left out, the places are those of the others, and a
+    A negative `rank` counts from the greatest. If elements are left out, the places are those of the others, and a
     rank beyond them gives the last that there is.
     """
     around = neighbourhood(input, chosen_axes(input, axes), size, footprint, origin, mode, ranks=True)
@@ -153,9 +153,9 @@ def percentile_filter(
     nodata: float | None = None,
     fill_missing: bool = False,
 ) -> Value:
-    """The cell of each window whose rank is `percentile` hundredths of its cells, rounded down. See `maximum_filter`.
+    """The element of each window whose rank is `percentile` hundredths of its elements, rounded down. See `maximum_filter`.
 
-    Nothing is interpolated. 100 is added to a negative percentile. Cells that are left out do not count.
+    Nothing is interpolated. 100 is added to a negative percentile. Elements that are left out do not count.
     """
     around = neighbourhood(input, chosen_axes(input, axes), size, footprint, origin, mode, ranks=True)
     percentile = float(number("percentile", percentile))

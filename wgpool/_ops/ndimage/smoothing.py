@@ -51,7 +51,7 @@ def uniform_filter(
     nodata: complex | None = None,
     fill_missing: bool = False,
 ) -> Value:
-    """The mean of the box around each cell. Integers round toward zero, once. See `maximum_filter`.
+    """The mean of the box around each element. Integers round toward zero, once. See `maximum_filter`.
 
     Examples:
         >>> ndimage.uniform_filter(np.float32([2, np.nan, 4, 4]), 3, nan_policy="omit").tolist()
@@ -169,12 +169,12 @@ def gaussian_filter(
     See `maximum_filter` for the other arguments.
 
     Args:
-        sigma: The standard deviation in cells: one for all of `axes`, or one for each. 0 leaves an axis alone.
+        sigma: The standard deviation in elements: one for all of `axes`, or one for each. 0 leaves an axis alone.
         order: Which derivative to take along each axis.
         truncate: The window ends so many deviations from its centre.
-        radius: In place of `truncate`, the window ends so many cells from its centre.
-        nan_policy: With "omit", NaN is left out, and the sum is divided by the weight of the other cells.
-            Every order must then be 0. The same goes for `nodata` and for masked cells.
+        radius: In place of `truncate`, the window ends so many elements from its centre.
+        nan_policy: With "omit", NaN is left out, and the sum is divided by the weight of the other elements.
+            Every order must then be 0. The same goes for `nodata` and for masked elements.
 
     Examples:
         >>> ndimage.gaussian_filter(np.uint8([0, 0, 100, 0, 0]), 1).tolist()

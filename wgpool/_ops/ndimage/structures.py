@@ -10,13 +10,13 @@ from ..._form import NDArray
 from ..._frontend.arguments import Ints, integer
 from ..._host import unmasked
 from ..._ir.window import MAX_WINDOWED_AXES
-from .convention import each, number, true_cells
+from .convention import each, number, true_elements
 
-MAX_CELLS = 1 << 24
+MAX_ELEMENTS = 1 << 24
 
 
 def generate_binary_structure(rank: int, connectivity: int) -> NDArray:
-    """A bool array of 3 cells along each of `rank` axes. Those that are off its centre along few axes are true.
+    """A bool array of 3 elements along each of `rank` axes. Those that are off its centre along few axes are true.
 
     With a `connectivity` of 1 it is a cross, and with one of `rank` it is full.
     """
@@ -36,20 +36,20 @@ def iterate_structure(structure: Any, iterations: int, origin: Ints | None = Non
         structure = unmasked(structure)
         if (times := integer("iterations", iterations)) < 2:
             return structure.copy()
-        cells = true_cells("structure", structure, structure.ndim)
-        if (size := math.prod(times * (k - 1) + 1 for k in cells.shape)) > MAX_CELLS:
-            raise ValueError(f"a structure of {size:,} cells is above the limit of {MAX_CELLS:,}")
-        grown = cells
+        elements = true_elements("structure", structure, structure.ndim)
+        if (size := math.prod(times * (k - 1) + 1 for k in elements.shape)) > MAX_ELEMENTS:
+            raise ValueError(f"a structure of {size:,} elements is above the limit of {MAX_ELEMENTS:,}")
+        grown = elements
         for _ in range(times - 1 if size > 1 else 0):
-            grown = _dilated(grown, cells)
+            grown = _dilated(grown, elements)
         if origin is None:
             return grown
-        return grown, [times * integer("origin", shift) for shift in each("origin", origin, cells.ndim)]
+        return grown, [times * integer("origin", shift) for shift in each("origin", origin, elements.ndim)]
 
 
-def _dilated(shape: NDArray, cells: NDArray) -> NDArray:
-    """A copy of `shape` for each true cell, in an array that just holds them all."""
-    grown = np.zeros([n + k - 1 for n, k in zip(shape.shape, cells.shape, strict=True)], bool)
-    for corner in np.argwhere(cells):
+def _dilated(shape: NDArray, elements: NDArray) -> NDArray:
+    """A copy of `shape` for each true element, in an array that just holds them all."""
+    grown = np.zeros([n + k - 1 for n, k in zip(shape.shape, elements.shape, strict=True)], bool)
+    for corner in np.argwhere(elements):
         grown[tuple(slice(at, at + n) for at, n in zip(corner, shape.shape, strict=True))] |= shape
     return grown

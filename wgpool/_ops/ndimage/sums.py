@@ -9,7 +9,7 @@ import numpy as np
 from ..._form import DType, NDArray, kind_of
 from ..._ir.graph import Value
 from ..._primitives.complex_numbers import joined, part_dtype, split
-from ..._primitives.copy.complex_views import from_parts, parts
+from ..._primitives.copy.complex_views import view_as_complex, view_as_real
 from ..._primitives.map.elementwise import apply
 from ..._primitives.map.node import as_dtype, cast
 from ..._primitives.window.weighted import correlation
@@ -33,7 +33,7 @@ def weighted(
     """`correlation`, of an array that may be complex."""
 
     def real_filter(part: Value, dtype: DType, cval: Any) -> Value:
-        return correlation(part, windowed, weights, dtype=dtype, cval=cval, gaps=omission.gaps, **options)
+        return correlation(part, windowed, weights, dtype=dtype, cval=cval, missing=omission.missing, **options)
 
     return linear(real_filter, x, windowed, dtype, cval, omits=omission.nan)
 
@@ -71,7 +71,7 @@ def working_dtype(x: Value, dtype: DType) -> DType:
 def converted(x: Value, dtype: DType, nearest: bool = False) -> Value:
     """A new value of this dtype. An integer is truncated, or is the `nearest`."""
     if x.dtype.kind == "c":
-        return from_parts(cast(parts(x), part_dtype(dtype)))
+        return view_as_complex(cast(view_as_real(x), part_dtype(dtype)))
     if dtype.kind == "c":
         return joined(x, apply("logical_and", x, False), dtype)
     return cast(apply("rint", x) if nearest and kind_of(dtype) != "f" else x, dtype)
@@ -84,7 +84,7 @@ def _added(terms: Sequence[Value]) -> Value:
 def total(terms: Sequence[Value], dtype: DType, nearest: bool = False) -> Value:
     """The sum of arrays of one dtype."""
     if terms[0].dtype.kind == "c":
-        return from_parts(cast(_added([parts(term) for term in terms]), part_dtype(dtype)))
+        return view_as_complex(cast(_added([view_as_real(term) for term in terms]), part_dtype(dtype)))
     return converted(_added(terms), dtype, nearest)
 
 

@@ -39,7 +39,7 @@ def _with_weights(
     omission = Omission.of(x, max(int(np.count_nonzero(weights)), 1), *missing)
     if weights.dtype.kind == "c" and not convolves:
         weights = weights.conj()
-    # Only dense weights can say that the cell under a weight of 0 does not count.
+    # Only dense weights can say that the element under a weight of 0 does not count.
     separable = separable and (omission == KEEPS_ALL or bool(weights.all()))
     return correlated(
         x, windowed, np.asarray(np.flip(weights) if convolves else weights), output, cval, separable, omission
@@ -61,9 +61,9 @@ def correlate(
     nodata: complex | None = None,
     fill_missing: bool = False,
 ) -> Value:
-    """The sum of the cells around each cell, each times its weight. See `maximum_filter` for the other arguments.
+    """The sum of the elements around each element, each times its weight. See `maximum_filter` for the other arguments.
 
-    `weights` has one axis for each of `axes`. Complex weights are conjugated. A weight of 0 leaves its cell out, so
+    `weights` has one axis for each of `axes`. Complex weights are conjugated. A weight of 0 leaves its element out, so
     a NaN there does not spread. Whole weights on integers are exact, and any other integer result is truncated.
 
     If no weight is negative, missing elements can be left out. The sum of the others is then scaled up to the whole
@@ -146,7 +146,7 @@ def _edges(x: Value, axis: Any, across: list[int], output: Any, mode: Any, cval:
 
 @operation(takes_complex=True, **FILTER)
 def sobel(input: Value, axis: int = -1, output: Any = None, mode: Modes = "reflect", cval: complex = 0.0) -> Value:
-    """The difference of each cell's two neighbours along `axis`, smoothed by 1, 2, 1 along every other axis.
+    """The difference of each element's two neighbours along `axis`, smoothed by 1, 2, 1 along every other axis.
 
     Unsigned integers wrap where it is negative, so give them a signed `output`. See `maximum_filter`.
     """

@@ -1,4 +1,4 @@
-"""A complex array, read as a real one with a last axis of two cells: the real part and the imaginary part."""
+"""A complex array, read as a real one with a last axis of two elements: the real part and the imaginary part."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -19,7 +19,7 @@ def _alongside(shape: Sequence[int]) -> list[Link]:
 
 
 @dataclass(frozen=True)
-class Parts(Alias):
+class ViewAsReal(Alias):
     is_pointwise = True
 
     def results(self, *inputs: Form) -> tuple[Form, ...]:
@@ -37,7 +37,7 @@ class Parts(Alias):
 
 
 @dataclass(frozen=True)
-class FromParts(Alias):
+class ViewAsComplex(Alias):
     is_pointwise = True
 
     def apply(self, *inputs: Value) -> tuple[Value, ...]:
@@ -60,15 +60,15 @@ def _outer_order(x: Form) -> list[int]:
     return [i for i in x.order if i != x.ndim - 1]
 
 
-def parts(z: Value) -> Value:
+def view_as_real(z: Value) -> Value:
     """The floats of a complex array. Their new last axis is the innermost in memory, so nothing is copied."""
     assert z.dtype.kind == "c"
     if z.ndim >= MAX_RANK:
         raise ValueError(f"a complex array may have at most {MAX_RANK - 1} axes here, but this one has {z.ndim}")
-    return Parts()(z)
+    return ViewAsReal()(z)
 
 
-def from_parts(x: Value) -> Value:
-    """The inverse of `parts`, for float32 or float64. It copies only if the last axis is not the innermost."""
+def view_as_complex(x: Value) -> Value:
+    """The inverse of `view_as_real`, for float32 or float64. It copies only if the last axis is not the innermost."""
     assert x.shape[-1] == 2 and x.dtype in (np.float32, np.float64)
-    return FromParts()(x)
+    return ViewAsComplex()(x)

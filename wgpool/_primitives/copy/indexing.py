@@ -13,7 +13,7 @@ from ..map.node import as_dtype
 from ..map.promotion import common_type
 from .nodes import Concatenate, Take, Transpose, reshape
 
-# For each axis of an array the cells that are taken, and then the axes of the result as `Transpose` has them.
+# For each axis of an array the elements that are taken, and then the axes of the result as `Transpose` has them.
 Selection = tuple[tuple[range, ...], tuple[int | None, ...]]
 
 
@@ -96,11 +96,11 @@ def permutation(axes: tuple[Any, ...], ndim: int) -> tuple[int, ...]:
 
 def new_shape(given: tuple[Any, ...], old: tuple[int, ...]) -> tuple[int, ...]:
     """From the arguments of numpy's method `reshape`."""
-    sizes, cells = list(checked_shape(given[0] if len(given) == 1 else given, least=-1)), math.prod(old)
+    sizes, elements = list(checked_shape(given[0] if len(given) == 1 else given, least=-1)), math.prod(old)
     if sizes.count(-1) == 1 and (known := -math.prod(sizes)):
-        sizes[sizes.index(-1)] = cells // known
-    if math.prod(sizes) != cells or -1 in sizes:
-        raise ValueError(f"shape {tuple(sizes)} does not hold the {cells} cells of {old}")
+        sizes[sizes.index(-1)] = elements // known
+    if math.prod(sizes) != elements or -1 in sizes:
+        raise ValueError(f"shape {tuple(sizes)} does not hold the {elements} elements of {old}")
     return tuple(sizes)
 
 

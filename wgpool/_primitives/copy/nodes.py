@@ -1,4 +1,4 @@
-"""Nodes that move cells and compute nothing. Arrays are dense, so all but an `Alias` copy."""
+"""Nodes that move elements and compute nothing. Arrays are dense, so all but an `Alias` copy."""
 
 import itertools
 from collections.abc import Sequence
@@ -31,7 +31,7 @@ class Relabel(Alias):
 
 @dataclass(frozen=True)
 class Transpose(Alias):
-    """`axes` has None for a new axis of one cell, and leaves out any axis of one cell that is to go."""
+    """`axes` has None for a new axis of one element, and leaves out any axis of one element that is to go."""
 
     axes: tuple[int | None, ...]
 
@@ -70,7 +70,7 @@ class Reorder(Node):
 
 
 def in_order(x: Value, order: tuple[int, ...] | None = None) -> Value:
-    """`x`, copied only if its cells do not lie in this order already."""
+    """`x`, copied only if its elements do not lie in this order already."""
     return x if x.form.lies_like(Form.of(x.shape, x.dtype, order)) else Reorder(order)(x)
 
 

@@ -1,4 +1,4 @@
-"""Steps of a dilation or an erosion, repeated until nothing changes. The cells are packed, 32 to a word.
+"""Steps of a dilation or an erosion, repeated until nothing changes. The elements are packed, 32 to a word.
 
 An erosion is the dilation of the complement, so the bits are inverted on the way in and out.
 """
@@ -17,9 +17,9 @@ from ..._shaders.templates import wgsl
 from ..window.kernels.launch import power_of_two_above
 
 if TYPE_CHECKING:
-    from .node import Settle
+    from .node import FixedPoint
 
-# The kernels hold this many cells in a word.
+# The kernels hold this many elements in a word.
 WORD = 32
 # The steps of one turn of the loop. They go to and fro between two arrays, so this is even.
 STEPS = 4
@@ -31,12 +31,12 @@ MAX_TAPS, MAX_SPAN = 1024, 1 << 26
 TRIP_WORK = 4
 ONES = 0xFFFFFFFF
 ENDLESS = (
-    "the steps go round in a cycle and never settle, as they can when the structure lacks its own centre; "
+    "the steps go round in a cycle and never reach a fixed point, as they can when the structure lacks its own centre; "
     "give a number of iterations"
 )
 
 
-def settle(node: "Settle", builder: Builder, inputs: Sequence[Placed], results: Sequence[Placed]) -> None:
+def iterate(node: "FixedPoint", builder: Builder, inputs: Sequence[Placed], results: Sequence[Placed]) -> None:
     plan = _Plan(node, builder, inputs[0].form.size)
     state, other, mask = plan.bits(), plan.bits(), plan.bits()
     inverted = 0 if node.grows else ONES
@@ -45,7 +45,7 @@ def settle(node: "Settle", builder: Builder, inputs: Sequence[Placed], results: 
         plan.fill_margins(bits, border)
     plan.convert("pack", inputs[0].view, state, inverted, border)
     plan.convert("pack", inputs[1].view, mask)
-    # Without its centre a window can also clear cells, so an earlier state is kept, to see whether it comes back.
+    # Without its centre a window can also clear elements, so an earlier state is kept, to see whether it comes back.
     earlier = None if plan.has_centre else plan.bits()
     with builder.loop(plan.status, ENDLESS):
         for step in range(STEPS):
@@ -56,8 +56,8 @@ def settle(node: "Settle", builder: Builder, inputs: Sequence[Placed], results: 
 
 
 class _Plan:
-    def __init__(self, node: "Settle", builder: Builder, cells: int) -> None:
-        self.builder, self.cells, self.words = builder, cells, ceil_div(cells, WORD)
+    def __init__(self, node: "FixedPoint", builder: Builder, elements: int) -> None:
+        self.builder, self.elements, self.words = builder, elements, ceil_div(elements, WORD)
         offsets, limits = np.frombuffer(node.offsets, np.int64), builder.limits
         self.has_centre = 0 in offsets
         self.margin = int(np.abs(offsets).max(initial=0)) // WORD + 2
@@ -104,27 +104,27 @@ class _Plan:
         for end in -self.margin, self.words:
             for start, count in self._pieces(self.margin):
                 words, first = self._bound(bits, end + start, count)
-                params = {"cells": count * WORD, "first": first, "inverted": 0, "border": border}
+                params = {"elements": count * WORD, "first": first, "inverted": 0, "border": border}
                 self.builder.dispatch(shader, [words], params, self._groups(count))
 
     def convert(self, stage: str, bools: View, bits: View, inverted: int = 0, border: int = 0) -> None:
         """Packs the bools into the bits, or unpacks them from there."""
         builder = self.builder
         shader, alignment = wgsl("fixed_point/bits", builder.limits, stage=stage), max(builder.limits.alignment, WORD)
-        most = min(builder.capacity(bools.cell), builder.max_groups * builder.limits.workgroup * WORD)
+        most = min(builder.capacity(bools.element), builder.max_groups * builder.limits.workgroup * WORD)
         most -= most % alignment
-        for start in range(0, self.cells, most):
-            cells = min(most, self.cells - start)
-            words, first = self._bound(bits, start // WORD, count := ceil_div(cells, WORD))
-            params = {"cells": cells, "first": first, "inverted": inverted, "border": border}
-            builder.dispatch(shader, [words, (bools.skip(start), cells)], params, self._groups(count))
+        for start in range(0, self.elements, most):
+            elements = min(most, self.elements - start)
+            words, first = self._bound(bits, start // WORD, count := ceil_div(elements, WORD))
+            params = {"elements": elements, "first": first, "inverted": inverted, "border": border}
+            builder.dispatch(shader, [words, (bools.skip(start), elements)], params, self._groups(count))
 
     def step(self, source: View, mask: View, sink: View, is_last: bool) -> None:
         builder, workgroup = self.builder, self.builder.limits.workgroup
         shader = wgsl("fixed_point/fixed_point_step", builder.limits, rows=self.rows)
         for start, count in self._pieces(self.words):
             width, height = min(self.pitch, count), ceil_div(ceil_div(count, self.pitch), self.rows)
-            # A workgroup's tile is about square in cells, unless the array is too low or too narrow for that.
+            # A workgroup's tile is about square in elements, unless the array is too low or too narrow for that.
             across = power_of_two_above(max(1, math.isqrt(workgroup * self.rows // WORD)))
             across = min(max(across, workgroup // power_of_two_above(height)), power_of_two_above(width))
             down, tiles_across = workgroup // across, ceil_div(width, across)

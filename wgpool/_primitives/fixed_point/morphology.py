@@ -13,13 +13,13 @@ from ..copy.nodes import Take, in_order, reshape, transpose
 from ..map.elementwise import apply
 from ..window.padding import Pad
 from .lowering import WORD
-from .node import Settle
+from .node import FixedPoint
 
-# An axis of so many cells is long enough for changes to travel far along it.
+# An axis of so many elements is long enough for changes to travel far along it.
 LONG_AXIS = 64
 
 
-def settled(x: Value, mask: Value | None, window: Window, grows: bool) -> Value:
+def fixed_point(x: Value, mask: Value | None, window: Window, grows: bool) -> Value:
     """Repeats `x = where(mask, any of x over the window, x)` until nothing changes; or `all`, unless it `grows`.
 
     `x` and `mask` are bool, and of one shape. The windows have stride 1 and constant borders. If they lack their own
@@ -29,11 +29,11 @@ def settled(x: Value, mask: Value | None, window: Window, grows: bool) -> Value:
         return x
     if not x.ndim:
         row = Window((Axis.plain(1),), footprint=window.footprint)
-        return reshape(settled(reshape(x, (1,)), mask and reshape(mask, (1,)), row, grows), ())
+        return reshape(fixed_point(reshape(x, (1,)), mask and reshape(mask, (1,)), row, grows), ())
     mask = mask or apply("logical_or", x, True)
     fill, (taps, has_far_tap) = any(window.fill), _near_taps(window)
     if has_far_tap and fill == grows:
-        # Every window holds a cell of the border, which decides it at the first step.
+        # Every window holds an element of the border, which decides it at the first step.
         return in_order(apply("where", mask, grows, x), x.form.order)
 
     reaches = [int(np.abs(along).max(initial=0)) for along in taps]
@@ -49,7 +49,7 @@ def settled(x: Value, mask: Value | None, window: Window, grows: bool) -> Value:
         return reshape(padded, (math.prod(shape),))
 
     offsets = np.sort(np.array(dense_strides(shape), np.int64) @ taps[list(order)])
-    result = Settle(offsets.tobytes(), grows, fill, shape[-1])(flat(x, fill), flat(mask, False))
+    result = FixedPoint(offsets.tobytes(), grows, fill, shape[-1])(flat(x, fill), flat(mask, False))
     inside = Take(tuple((range(x.shape[i]),) for i in order))(reshape(result, tuple(shape)))
     return in_order(transpose(inside, tuple(map(order.index, range(x.ndim)))), x.form.order)
 
@@ -58,10 +58,10 @@ def _near_taps(window: Window) -> tuple[NDArray, bool]:
     """The taps that can lie inside the array, as a row of offsets for each axis; and whether there are others."""
     assert all(axis.count == axis.size and axis.num == axis.den == axis.dilation == 1 for axis in window.axes)
     extents = [axis.extent for axis in window.axes]
-    cells = np.broadcast_to(True, extents) if window.footprint is None else np.frombuffer(window.footprint, bool)
-    cells = cells.reshape(extents)
+    elements = np.broadcast_to(True, extents) if window.footprint is None else np.frombuffer(window.footprint, bool)
+    elements = elements.reshape(extents)
     spans = [range(max(axis.first, 1 - axis.size), min(axis.last, axis.size)) for axis in window.axes]
     starts = [span.start - axis.first for span, axis in zip(spans, window.axes, strict=True)]
-    near = cells[tuple(slice(start, start + len(span)) for start, span in zip(starts, spans, strict=True))]
+    near = elements[tuple(slice(start, start + len(span)) for start, span in zip(starts, spans, strict=True))]
     taps = np.argwhere(near).astype(np.int64) + np.array([span.start for span in spans])
-    return taps.T, len(taps) < (cells.size if window.footprint is None else int(np.count_nonzero(cells)))
+    return taps.T, len(taps) < (elements.size if window.footprint is None else int(np.count_nonzero(elements)))

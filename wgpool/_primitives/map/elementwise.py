@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..._ir.element_types import F32, F64, I64, U64, Cell, integer
+from ..._ir.element_types import F32, F64, I64, U64, ElementType, integer
 from ..._ir.graph import Value
 from .formula import Formula, Term
 from .node import Map
@@ -63,16 +63,16 @@ def apply(op: str, *operands: Operand | None) -> Value:
     if op == "clip":
         _clip(writer, given[0], operands[1], operands[2])
     elif op == "where":
-        cell = common_type(given[1:])
-        writer.term("where", cell, writer.read(given[0], BOOL), *(writer.read(x, cell) for x in given[1:]))
+        element = common_type(given[1:])
+        writer.term("where", element, writer.read(given[0], BOOL), *(writer.read(x, element) for x in given[1:]))
     elif op in _COMPARISONS:
         _compare(writer, op, *given)
     elif op in _LOGICAL:
         writer.call(_LOGICAL[op], BOOL, *(writer.read(x, BOOL) for x in given))
     elif op == "logical_not" or (op == "invert" and common_type(given) == BOOL):
         writer.call("equal", BOOL, writer.read(given[0], BOOL), writer.read(False, BOOL))
-    elif op in _TESTS and (cell := common_type(given)).kind == "f":
-        writer.call(op, BOOL, writer.read(given[0], cell))
+    elif op in _TESTS and (element := common_type(given)).kind == "f":
+        writer.call(op, BOOL, writer.read(given[0], element))
     elif op in _TESTS:
         writer.read(_TESTS[op], BOOL)
     else:
@@ -85,82 +85,82 @@ class _Writer:
 
     def __init__(self, operands: Sequence[Operand]) -> None:
         self.arrays = list(dict.fromkeys(x for x in operands if isinstance(x, Value)))
-        self.cells = [type_of(x) for x in self.arrays]
+        self.elements = [type_of(x) for x in self.arrays]
         self.terms: list[Term] = []
 
-    def term(self, op: str, cell: Cell, *args: int, bits: int = 0) -> int:
-        self.terms.append(Term(op, args, cell, bits))
-        self.cells.append(cell)
-        return len(self.cells) - 1
+    def term(self, op: str, element: ElementType, *args: int, bits: int = 0) -> int:
+        self.terms.append(Term(op, args, element, bits))
+        self.elements.append(element)
+        return len(self.elements) - 1
 
-    def cast(self, number: int, cell: Cell) -> int:
-        return number if self.cells[number] == cell else self.term("cast", cell, number)
+    def cast(self, number: int, element: ElementType) -> int:
+        return number if self.elements[number] == element else self.term("cast", element, number)
 
-    def read(self, x: Operand, cell: Cell) -> int:
+    def read(self, x: Operand, element: ElementType) -> int:
         if isinstance(x, Value):
-            return self.cast(self.arrays.index(x), cell)
+            return self.cast(self.arrays.index(x), element)
         type_of(x)
-        return self.term("constant", cell, bits=int(scalar_as(x, cell).view(f"u{cell.size}")))
+        return self.term("constant", element, bits=int(scalar_as(x, element).view(f"u{element.size}")))
 
-    def call(self, op: str, result: Cell, *args: int) -> int:
+    def call(self, op: str, result: ElementType, *args: int) -> int:
         """Shaders compute in 32 or 64 bits, so narrower arguments are widened, and the result is narrowed again."""
-        cell = self.cells[args[0]]
-        work = cell if cell.size > 2 else F32 if cell.kind == "f" else integer(4, cell.kind == "i")
+        element = self.elements[args[0]]
+        work = element if element.size > 2 else F32 if element.kind == "f" else integer(4, element.kind == "i")
         widened = {number: self.cast(number, work) for number in dict.fromkeys(args)}
         gives = BOOL if op in _COMPARISONS or op in _TESTS else work
         return self.cast(self.term(op, gives, *(widened[number] for number in args)), result)
 
     def finished(self) -> Value:
         if not self.terms:
-            self.term("cast", self.cells[0], 0)
+            self.term("cast", self.elements[0], 0)
         try:
             np.broadcast_shapes(*(x.shape for x in self.arrays))
         except ValueError:
             shapes = " ".join(str(x.shape) for x in self.arrays)
             raise ValueError(f"operands could not be broadcast together with shapes {shapes}") from None
-        return Map(Formula(tuple(self.cells[: len(self.arrays)]), tuple(self.terms)))(*self.arrays)
+        return Map(Formula(tuple(self.elements[: len(self.arrays)]), tuple(self.terms)))(*self.arrays)
 
 
-def _result_type(op: str, operands: Sequence[Operand]) -> Cell:
-    cell = float_type(operands) if op in _OF_FLOATS else common_type(operands)
-    if op in _OF_INTEGERS and cell.kind == "f":
-        raise TypeError(f"{op} needs bools or integers, but its operands have the common type {cell.name}")
-    if op in _NOT_OF_BOOLS and cell == BOOL:
+def _result_type(op: str, operands: Sequence[Operand]) -> ElementType:
+    element = float_type(operands) if op in _OF_FLOATS else common_type(operands)
+    if op in _OF_INTEGERS and element.kind == "f":
+        raise TypeError(f"{op} needs bools or integers, but its operands have the common type {element.name}")
+    if op in _NOT_OF_BOOLS and element == BOOL:
         hint = {"subtract": "use ^ or ", "negative": "use ~ or "}.get(op, "")
         raise TypeError(f"{op} is not defined for bool; {hint}cast with astype")
-    if op == "divide" and cell.kind != "f":
+    if op == "divide" and element.kind != "f":
         return F64
-    return integer(1, signed=True) if op in _BOOLS_AS_INT8 and cell == BOOL else cell
+    return integer(1, signed=True) if op in _BOOLS_AS_INT8 and element == BOOL else element
 
 
 def _compute(writer: _Writer, op: str, operands: Sequence[Operand]) -> None:
-    cell = _result_type(op, operands)
+    element = _result_type(op, operands)
     if op == "power" and not isinstance(operands[1], Value):
-        exponent = float(scalar_as(operands[1], cell).item())
-        if cell.kind != "f" and exponent < 0:
+        exponent = float(scalar_as(operands[1], element).item())
+        if element.kind != "f" and exponent < 0:
             raise ValueError("Integers to negative integer powers are not allowed.")
-        if exponent == 2 or (cell.size > 2 and exponent in _SIMPLE_POWERS):
+        if exponent == 2 or (element.size > 2 and exponent in _SIMPLE_POWERS):
             op, operands = _SIMPLE_POWERS[exponent], operands[:1]
-    args = [writer.read(x, cell) for x in operands]
+    args = [writer.read(x, element) for x in operands]
     if op == "square":
         op, args = "multiply", args * 2
     elif op == "fabs":
         op = "absolute"
-    elif op in ("fmin", "fmax") and cell.kind != "f":
+    elif op in ("fmin", "fmax") and element.kind != "f":
         op = "minimum" if op == "fmin" else "maximum"
-    if op != "positive" and (cell.kind == "f" or op not in _ROUNDINGS):
-        writer.call(op, cell, *args)
+    if op != "positive" and (element.kind == "f" or op not in _ROUNDINGS):
+        writer.call(op, element, *args)
 
 
 def _compare(writer: _Writer, op: str, a: Operand, b: Operand) -> None:
     """Integers compare exactly, even where no type holds both."""
     if op in _MIRRORED:
         op, a, b = _MIRRORED[op], b, a
-    cell, holds = common_type([a, b]), _COMPARISONS[op]
-    if cell.kind in "iu" and any(isinstance(x, int) and not fits(x, cell) for x in (a, b)):
-        # Every cell lies on the same side of such a number as 0 does.
+    element, holds = common_type([a, b]), _COMPARISONS[op]
+    if element.kind in "iu" and any(isinstance(x, int) and not fits(x, element) for x in (a, b)):
+        # Every element lies on the same side of such a number as 0 does.
         writer.read(holds(*(x if isinstance(x, int) else 0 for x in (a, b))), BOOL)
-    elif cell.kind == "f" and "f" not in (type_of(a).kind, type_of(b).kind):
+    elif element.kind == "f" and "f" not in (type_of(a).kind, type_of(b).kind):
         # One is a uint64 and the other is signed. If that is negative it is the lesser, and else it fits a uint64.
         first_is_signed = type_of(a).kind == "i"
         negative = writer.call("less", BOOL, writer.read(a if first_is_signed else b, I64), writer.read(0, I64))
@@ -168,7 +168,7 @@ def _compare(writer: _Writer, op: str, a: Operand, b: Operand) -> None:
         then = writer.read(holds(-1, 0) if first_is_signed else holds(0, -1), BOOL)
         writer.term("where", BOOL, negative, then, otherwise)
     else:
-        writer.call(op, BOOL, writer.read(a, cell), writer.read(b, cell))
+        writer.call(op, BOOL, writer.read(a, element), writer.read(b, element))
 
 
 def _clip(writer: _Writer, x: Operand, low: Operand | None, high: Operand | None) -> None:
@@ -184,7 +184,7 @@ def _clip(writer: _Writer, x: Operand, low: Operand | None, high: Operand | None
     }
     # numpy makes an array of `x` first, so it is strong even if it is a Python number.
     strong = x if isinstance(x, Value) else scalar_as(x, type_of(x))
-    cell = common_type([strong, *bounds.values()])
-    number = writer.read(strong, cell)
+    element = common_type([strong, *bounds.values()])
+    number = writer.read(strong, element)
     for op, bound in bounds.items():
-        number = writer.call(op, cell, number, writer.read(bound, cell))
+        number = writer.call(op, element, number, writer.read(bound, element))

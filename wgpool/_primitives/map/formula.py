@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from ..._errors import WgpoolError
-from ..._ir.element_types import F32, F64, Cell
+from ..._ir.element_types import F32, F64, ElementType
 from ..._program import Limits
 
 MAX_DESCRIBED_OPS = 8
@@ -33,20 +33,20 @@ _ONLY_FLOAT32 = {"log1p": 50, "expm1": 50, "tanh": 80, "sin": 80, "cos": 80, "ta
 class Term(NamedTuple):
     op: str  # "constant", "cast", or a function such as "add", whose arguments already have the types that it takes
     args: tuple[int, ...]
-    cell: Cell  # of its result
+    element: ElementType  # of its result
     bits: int = 0  # of a constant
 
 
 @dataclass(frozen=True)
 class Formula:
-    """Its values are numbered: first one cell of each input, then the terms. The last term is the result."""
+    """Its values are numbered: first one element of each input, then the terms. The last term is the result."""
 
-    inputs: tuple[Cell, ...]
+    inputs: tuple[ElementType, ...]
     terms: tuple[Term, ...]
 
     @property
-    def result(self) -> Cell:
-        return self.terms[-1].cell
+    def result(self) -> ElementType:
+        return self.terms[-1].element
 
     def substituted(self, place: int, inner: "Formula") -> "Formula":
         """With `inner` computed in the place of one input. The inputs of `inner` come after the others."""
@@ -57,9 +57,9 @@ class Formula:
 
     def with_inputs(self, places: Sequence[int]) -> "Formula":
         """With each input at a new place. Several may share one, if they are the same array."""
-        cells = dict(sorted(zip(places, self.inputs, strict=True)))
-        numbers = [*places, *range(len(cells), len(cells) + len(self.terms))]
-        return Formula(tuple(cells.values()), _renumbered(self.terms, numbers))
+        elements = dict(sorted(zip(places, self.inputs, strict=True)))
+        numbers = [*places, *range(len(elements), len(elements) + len(self.terms))]
+        return Formula(tuple(elements.values()), _renumbered(self.terms, numbers))
 
     def describe(self) -> str:
         ops = [term.op for term in self.terms if term.op not in ("constant", "cast")] or ["cast"]
@@ -71,7 +71,7 @@ class Formula:
         return Formula(self.inputs, tuple(term._replace(bits=0) for term in self.terms))
 
     def cost(self, limits: Limits) -> int:
-        """About how long one cell takes, where a float32 addition takes 1."""
+        """About how long one element takes, where a float32 addition takes 1."""
         return max(1, sum(_step_cost(*step, limits) for step in self._steps()))
 
     def require(self) -> None:
@@ -80,16 +80,16 @@ class Formula:
             if op in _ONLY_FLOAT32 and source == F64:
                 raise WgpoolError(f"{op} is not computed in float64; cast its operands with astype('float32')")
 
-    def _steps(self) -> Iterator[tuple[str, Cell, Cell]]:
+    def _steps(self) -> Iterator[tuple[str, ElementType, ElementType]]:
         """Each function that is called, with the types of its first argument and of its result."""
-        types = [*self.inputs, *(term.cell for term in self.terms)]
-        return ((term.op, types[term.args[0]], term.cell) for term in self.terms if term.args)
+        types = [*self.inputs, *(term.element for term in self.terms)]
+        return ((term.op, types[term.args[0]], term.element) for term in self.terms if term.args)
 
 
 def formula_params(formulas: Mapping[str, Formula]) -> dict[str, int]:
     """The members of `FormulaParams` in map/formulas/formula.wgsl."""
     return {"zero": 0} | {
-        f"{name}_{i}": term.bits << term.cell.spare
+        f"{name}_{i}": term.bits << term.element.junk_bits
         for name, formula in formulas.items()
         for i, term in enumerate(formula.terms)
         if term.op == "constant"
@@ -100,7 +100,7 @@ def _renumbered(terms: Sequence[Term], numbers: Sequence[int]) -> tuple[Term, ..
     return tuple(term._replace(args=tuple(numbers[i] for i in term.args)) for term in terms)
 
 
-def _step_cost(op: str, source: Cell, result: Cell, limits: Limits) -> int:
+def _step_cost(op: str, source: ElementType, result: ElementType, limits: Limits) -> int:
     if op == "cast":
         if source == result:
             return 0

@@ -6,13 +6,13 @@ from typing import Any
 
 from ..._errors import WgpoolError
 from ..._form import Form, dense_strides
-from ..._plan.builder import MAX_CELLS, Builder, Placed
+from ..._plan.builder import MAX_ELEMENTS, Builder, Placed
 from ..._plan.strided import Strided, copy_box, merged
 from ..._program import VECTOR_BYTES, ceil_div
 from ..._shaders.templates import wgsl
 from .formula import Formula, formula_params
 
-# The formula is compiled once for each cell of a run, so a dear one, which memory does not hold back, gets a
+# The formula is compiled once for each element of a run, so a dear one, which memory does not hold back, gets a
 # shorter run. If that must still fill a word, it is computed in a loop.
 RUN_COST = 1024
 # Core WebGPU binds eight buffers.
@@ -35,9 +35,12 @@ def apply_formula(formula: Formula, builder: Builder, inputs: Sequence[Placed], 
     shader = wgsl("map/map", limits, formula=formula.variant(), run=run, looped=looped, rank=rank, layouts=layouts)
 
     # The result is cut into stretches that start where a binding can, and so are the inputs that lie as it does.
-    cells = [sink.cell, *(box.view.cell for box, layout in zip(boxes, layouts, strict=True) if layout == "dense")]
-    grain = max(run, limits.alignment // min(cell.size for cell in cells))
-    step = min(builder.capacity(*cells), builder.max_groups * limits.workgroup * run)
+    elements = [
+        sink.element,
+        *(box.view.element for box, layout in zip(boxes, layouts, strict=True) if layout == "dense"),
+    ]
+    grain = max(run, limits.alignment // min(element.size for element in elements))
+    step = min(builder.capacity(*elements), builder.max_groups * limits.workgroup * run)
     step = max(grain, step - step % grain)
     builder.expect(ceil_div(form.size, step))
     for start in range(0, form.size, step):
@@ -46,7 +49,7 @@ def apply_formula(formula: Formula, builder: Builder, inputs: Sequence[Placed], 
             (box.view.skip(start), count) if layout == "dense" else (box.view, box.reach(shape)[1])
             for box, layout in zip(boxes, layouts, strict=True)
         ]
-        params: dict[str, Any] = {"cells": count, "formulas": formula_params({"compute": formula})}
+        params: dict[str, Any] = {"elements": count, "formulas": formula_params({"compute": formula})}
         if rank:
             params["axes"] = [
                 {"size": size, "origin": start // stride % size}
@@ -67,9 +70,9 @@ def _boxes(builder: Builder, inputs: Sequence[Placed], result: Placed) -> tuple[
     boxes = [Strided(view, form.laid_out(_broadcast_strides(own, form.ndim))) for view, own in inputs]
     sizes, boxes = merged(shape, [*boxes, Strided.dense(result.view, shape)])
     for i, (view, own) in enumerate(inputs):
-        too_large = own.size > builder.capacity(view.cell) or (own.size > 1 and max(sizes) > MAX_CELLS)
+        too_large = own.size > builder.capacity(view.element) or (own.size > 1 and max(sizes) > MAX_ELEMENTS)
         if too_large and not boxes[i].is_dense(sizes):
-            spread = Strided.dense(builder.scratch(view.cell, math.prod(sizes)), sizes)
+            spread = Strided.dense(builder.scratch(view.element, math.prod(sizes)), sizes)
             copy_box(builder, sizes, boxes[i], spread)
             boxes[i] = spread
     sizes, boxes = merged(sizes, boxes)
@@ -83,7 +86,7 @@ def _broadcast_strides(form: Form, rank: int) -> list[int]:
 
 def _run_length(formula: Formula, boxes: Sequence[Strided], cost: int) -> int:
     """A vector of the widest array, so that neighbouring invocations move neighbouring bytes; and whole words."""
-    widest = max([formula.result.size, *(box.view.cell.size for box in boxes if any(box.strides))])
+    widest = max([formula.result.size, *(box.view.element.size for box in boxes if any(box.strides))])
     run = VECTOR_BYTES // widest
     while run > 1 and run * cost > RUN_COST:
         run //= 2

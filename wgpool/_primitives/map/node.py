@@ -1,4 +1,4 @@
-"""Nodes that compute each cell from the cells in the same place."""
+"""Nodes that compute each element from the elements in the same place."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,7 +8,7 @@ import numpy as np
 from ..._form import DType, Form, supported
 from ..._ir.accuracy import EXACT, SERIES, Accuracy
 from ..._ir.axis import Axis
-from ..._ir.element_types import Cell
+from ..._ir.element_types import ElementType
 from ..._ir.graph import Graph, Link, Node, Step, Value
 from ..._ir.window import Region
 from ..._plan.builder import Arrays, Builder
@@ -81,7 +81,7 @@ class Map(Node):
 
 
 def cast(x: Value, dtype: DType) -> Value:
-    return Map(Formula((Cell.of(supported(x.dtype)),), (Term("cast", (0,), Cell.of(dtype)),)))(x)
+    return Map(Formula((ElementType.of(supported(x.dtype)),), (Term("cast", (0,), ElementType.of(dtype)),)))(x)
 
 
 def as_dtype(x: Value, dtype: DType) -> Value:

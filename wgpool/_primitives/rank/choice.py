@@ -23,8 +23,8 @@ def select(node: "Select", builder: Builder, inputs: Sequence[Placed], results: 
     (x, *counts), (result,), limits = inputs, results, builder.limits
     if not result.form.size:
         return
-    source, sink, window = x.view.cell, result.view.cell, node.window.laid_out(x.form.order)
-    # A quantile lies anywhere between two cells, which takes a float.
+    source, sink, window = x.view.element, result.view.element, node.window.laid_out(x.form.order)
+    # A quantile lies anywhere between two elements, which takes a float.
     work = sum_type(source, F64 if node.pick == "quantile" and sink.kind != "f" else sink, 2)
     mean_of_two = Sum(source, sink, work, "even", headroom=headroom_for(source, work, 2) * (node.pick == "median"))
     pass_ = Pass(window.axes, Wrapped(mean_of_two), footprint=window.footprint).simplified()
@@ -32,10 +32,10 @@ def select(node: "Select", builder: Builder, inputs: Sequence[Placed], results: 
     table_bytes = 0 if pass_.is_box else 4 * len(pass_.windowed) * whole.taps
     needed = max(hull(pass_.axes, [1] * len(pass_.axes)) * source.size, table_bytes, whole.row * whole.key.size)
     if needed > min(limits.binding_bytes, 1 << 30):
-        raise WgpoolError(f"a window of {whole.taps:,} cells is too large to rank in one binding of this device")
+        raise WgpoolError(f"a window of {whole.taps:,} elements is too large to rank in one binding of this device")
     most = builder.max_groups * min(limits.workgroup, in_registers.SHARED_WORKGROUP)
-    for part, cells, ranked in whole.tiles(x.view, result.view, most):
-        _choose(part)([(cells, part.pass_.cells), (ranked, part.pass_.outputs)])
+    for part, elements, ranked in whole.tiles(x.view, result.view, most):
+        _choose(part)([(elements, part.pass_.elements), (ranked, part.pass_.outputs)])
 
 
 def _choose(ranking: Ranking) -> Emit:

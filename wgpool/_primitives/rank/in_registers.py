@@ -8,7 +8,7 @@ from ..._plan.builder import Bound
 from ..._plan.kernels import kernel
 from ..._program import Shader, ceil_div
 from ..._shaders.size import compile_effort
-from ..window.kernels.launch import vector_cells
+from ..window.kernels.launch import vector_elements
 from .networks import rank_network, sorting_network
 from .ranking import MAX_TRIPS, Emit, Ranking
 
@@ -16,7 +16,7 @@ from .ranking import MAX_TRIPS, Emit, Ranking
 MAX_NETWORK_WORDS = 64
 # The windows that share a network, from the innermost axis that has any, and if only one axis has.
 SHARED_TILE, SHARED_LINE = (4, 2), (8,)
-# The share of an invocation's registers that their cells may take: on NVIDIA's GPUs, enough for 11x11.
+# The share of an invocation's registers that their elements may take: on NVIDIA's GPUs, enough for 11x11.
 SHARED_SHARE = 21 / 32
 # A driver compiles so many steps in about a second.
 MAX_SHARED_STEPS = 4000
@@ -27,20 +27,23 @@ SHARED_WORKGROUP = 128
 @kernel("shared", "sliding-ranks", "rank_shared")
 def shared_network(ranking: Ranking) -> Emit | None:
     limits, pass_, rank = ranking.builder.limits, ranking.pass_, ranking.fixed_rank
-    most_cells = SHARED_SHARE * limits.registers / ranking.source.words
-    if not ranking.slides or rank is None or ranking.taps > most_cells:
+    most_elements = SHARED_SHARE * limits.registers / ranking.source.words
+    if not ranking.slides or rank is None or ranking.taps > most_elements:
         return None
     looped, offsets = pass_.windowed, ranking.offsets
     along = dict(zip(reversed(looped), SHARED_TILE if len(looped) > 1 else SHARED_LINE, strict=False))
     tile, shape = tuple(along.get(i, 1) for i in range(len(pass_.axes))), tuple(along.get(i, 1) for i in looped)
     network = rank_network(offsets, shape, rank)
-    if len(network.cells) > most_cells or len(network.steps) * ranking.source.words > MAX_SHARED_STEPS:
+    if len(network.elements) > most_elements or len(network.steps) * ranking.source.words > MAX_SHARED_STEPS:
         return None
-    holders = dict.fromkeys(network.cells, 0)
+    holders = dict.fromkeys(network.elements, 0)
     for bit, corner in enumerate(np.ndindex(shape)):
-        for cell in np.add(offsets, corner).tolist():
-            holders[tuple(cell)] |= 1 << bit
-    run, workgroup = vector_cells(pass_.sinks, tile[-1], pass_.axes[-1].count), min(limits.workgroup, SHARED_WORKGROUP)
+        for element in np.add(offsets, corner).tolist():
+            holders[tuple(element)] |= 1 << bit
+    run, workgroup = (
+        vector_elements(pass_.sinks, tile[-1], pass_.axes[-1].count),
+        min(limits.workgroup, SHARED_WORKGROUP),
+    )
     shader = ranking.shader(
         "rank/rank_shared",
         network=network,

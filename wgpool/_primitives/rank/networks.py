@@ -1,6 +1,6 @@
-"""Straight-line programs of minima and maxima that sort cells, or that pick one rank from each of several windows.
+"""Straight-line programs of minima and maxima that sort elements, or that pick one rank from each of several windows.
 
-Overlapping windows share work as in Adams, "Fast Median Filters Using Separable Sorting Networks" (2021). The cells
+Overlapping windows share work as in Adams, "Fast Median Filters Using Separable Sorting Networks" (2021). The elements
 that all of them hold are sorted once, and those that can no longer have the rank are dropped. Then the windows are
 halved, and each half merges in what its own windows share.
 """
@@ -15,9 +15,9 @@ Step = tuple[int, bool, int, int]  # a new value, whether it is the greater, and
 
 
 class Network(NamedTuple):
-    """Its values are numbered: first the cells, then the steps."""
+    """Its values are numbered: first the elements, then the steps."""
 
-    cells: tuple[Place, ...]
+    elements: tuple[Place, ...]
     steps: tuple[Step, ...]
     results: tuple[int, ...]
 
@@ -41,14 +41,14 @@ def sorting_network(n: int) -> tuple[tuple[int, int], ...]:
 
 @functools.lru_cache(maxsize=64)
 def rank_network(taps: tuple[Place, ...], tile: Place, rank: int) -> Network:
-    """Its results are the cell of that rank in each window of a tile, in C order."""
+    """Its results are the element of that rank in each window of a tile, in C order."""
     outputs = list(itertools.product(*map(range, tile)))
     windows = {at: frozenset(tuple(map(sum, zip(at, tap, strict=True))) for tap in taps) for at in outputs}
     writer = _Writer(sorted(frozenset().union(*windows.values())))
     results = {}
 
     def narrow(outputs: list[Place], seen: frozenset[Place], candidates: list[int], wanted: int) -> None:
-        """The cell that is `wanted` counts among the candidates and the cells of a window that are not yet seen."""
+        """The element that is `wanted` counts among the candidates and the elements of a window that are not yet seen."""
         shared = frozenset.intersection(*(windows[at] for at in outputs))
         unseen = len(taps) - len(shared)
         fresh, wanted = _trimmed(writer.in_order(shared - seen), wanted, unseen + len(candidates))
@@ -80,14 +80,14 @@ def _halves(places: list[Place]) -> tuple[list[Place], list[Place]]:
 class _Writer:
     """Never writes the same step twice."""
 
-    def __init__(self, cells: Sequence[Place]) -> None:
-        self.cells = tuple(cells)
+    def __init__(self, elements: Sequence[Place]) -> None:
+        self.elements = tuple(elements)
         self.steps: dict[tuple[bool, int, int], int] = {}
-        self.known: dict[frozenset[Place], list[int]] = {frozenset([at]): [i] for i, at in enumerate(cells)}
+        self.known: dict[frozenset[Place], list[int]] = {frozenset([at]): [i] for i, at in enumerate(elements)}
         self.known[frozenset()] = []
 
     def exchanged(self, a: int, b: int) -> list[int]:
-        count = len(self.cells)
+        count = len(self.elements)
         return [self.steps.setdefault((high, min(a, b), max(a, b)), count + len(self.steps)) for high in (False, True)]
 
     def merged(self, a: list[int], b: list[int]) -> list[int]:
@@ -100,16 +100,16 @@ class _Writer:
         pairs = [value for pair in zip(odds, evens, strict=False) for value in self.exchanged(*pair)]
         return [first, *pairs, *evens[len(odds) :], *odds[len(evens) :]]
 
-    def in_order(self, cells: frozenset[Place]) -> list[int]:
+    def in_order(self, elements: frozenset[Place]) -> list[int]:
         """From the largest part that is sorted already, or else from whole lines, which neighbours may share."""
-        if cells not in self.known:
-            part = max((each for each in self.known if each < cells), key=len)
-            if 2 * len(part) < len(cells):
-                i = max(i for i, along in enumerate(zip(*cells, strict=True)) if len(set(along)) > 1)
-                lines = sorted({at[i] for at in cells})
-                part = frozenset(at for at in cells if at[i] < lines[len(lines) // 2])
-            self.known[cells] = self.merged(self.in_order(part), self.in_order(cells - part))
-        return self.known[cells]
+        if elements not in self.known:
+            part = max((each for each in self.known if each < elements), key=len)
+            if 2 * len(part) < len(elements):
+                i = max(i for i, along in enumerate(zip(*elements, strict=True)) if len(set(along)) > 1)
+                lines = sorted({at[i] for at in elements})
+                part = frozenset(at for at in elements if at[i] < lines[len(lines) // 2])
+            self.known[elements] = self.merged(self.in_order(part), self.in_order(elements - part))
+        return self.known[elements]
 
     def network(self, results: list[int]) -> Network:
         """Without the steps that no result needs."""
@@ -118,4 +118,4 @@ class _Writer:
             if value in needed:
                 needed |= {a, b}
                 steps.append((value, high, a, b))
-        return Network(self.cells, tuple(reversed(steps)), tuple(results))
+        return Network(self.elements, tuple(reversed(steps)), tuple(results))

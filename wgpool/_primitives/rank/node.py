@@ -1,4 +1,4 @@
-"""Picking a cell of each window by its place in sorted order. Unlike a reduction, that cannot be split by axis."""
+"""Picking an element of each window by its place in sorted order. Unlike a reduction, that cannot be split by axis."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -6,7 +6,7 @@ from typing import Self
 
 from ..._form import DType, Form
 from ..._ir.accuracy import EXACT, SUM, Accuracy
-from ..._ir.missing import Gaps
+from ..._ir.missing import Missing
 from ..._ir.window import Region
 from ..._plan.builder import Arrays, Builder
 from ..window.windowed import Windowed
@@ -20,7 +20,7 @@ class Select(Windowed):
     rank: int = 0
     share: float = 0.0  # of a quantile or a percentile, from 0 to 1
     # See `selections.py` for what the kernels cannot tell apart.
-    gaps: Gaps = Gaps()  # noqa: RUF009 (a tuple)
+    missing: Missing = Missing()  # noqa: RUF009 (a tuple)
 
     @property
     def accuracy(self) -> Accuracy:

@@ -9,7 +9,7 @@ import numpy as np
 
 from ..._form import NDArray
 from ..._ir.axis import Axis
-from ..._ir.element_types import Cell, integer
+from ..._ir.element_types import ElementType, integer
 from ..._plan.binding import bound_tiles
 from ..._plan.builder import Bound, Builder, View
 from ..._program import Shader
@@ -38,25 +38,29 @@ class Ranking:
     node: "Select"
     builder: Builder
     pass_: Pass
-    counts: View | None = None  # for each result, the cells of its window that are not missing
+    counts: View | None = None  # for each result, the elements of its window that are not missing
 
     def tiles(self, source: View, sink: View, most: int) -> Iterator[tuple["Ranking", View, View]]:
         """Parts that fit the bindings and have at most so many results, each with its input and its result."""
         counts = [self.counts] if self.counts else []
         tiles = bound_tiles(self.builder, self.pass_.axes, [source], [sink, *counts], most, len(counts))
-        for tile, (cells,), (ranked, *own) in tiles:
-            yield replace(self, pass_=replace(self.pass_, axes=tile.axes), counts=next(iter(own), None)), cells, ranked
+        for tile, (elements,), (ranked, *own) in tiles:
+            yield (
+                replace(self, pass_=replace(self.pass_, axes=tile.axes), counts=next(iter(own), None)),
+                elements,
+                ranked,
+            )
 
     def dispatch(self, shader: Shader, bound: Bound, params: dict[str, Any], groups: int, work: int = 0) -> None:
         counts = [(self.counts, self.pass_.outputs)] if self.counts else []
         self.builder.dispatch(shader, [*bound, *counts], params, groups, work)
 
     @property
-    def source(self) -> Cell:
+    def source(self) -> ElementType:
         return self.pass_.source
 
     @property
-    def key(self) -> Cell:
+    def key(self) -> ElementType:
         return integer(max(self.source.size, 4))
 
     @property
@@ -74,10 +78,12 @@ class Ranking:
         return max(power_of_two_above(self.taps), HELD)
 
     @property
-    def marks_gaps(self) -> bool:
-        """Whether missing cells are known by their keys. If not, `counts` or the axes count a window's others."""
+    def marks_missing(self) -> bool:
+        """Whether missing elements are known by their keys. If not, `counts` or the axes count a window's others."""
         node = self.node
-        return not self.counts and (self.source.kind == "f" or bool(node.gaps.nodata) or node.window.has_cut_footprint)
+        return not self.counts and (
+            self.source.kind == "f" or bool(node.missing.nodata) or node.window.has_cut_footprint
+        )
 
     @property
     def is_small(self) -> bool:
@@ -102,8 +108,8 @@ class Ranking:
     def fixed_rank(self) -> int | None:
         """The place of the result in its sorted window, if that is one place, and the same in every window."""
         node, taps = self.node, self.taps
-        omits = node.gaps.leaves_out(self.source) or node.gaps.beside
-        if omits or node.gaps.min_count > taps or any(axis.is_cut_by_edge for axis in self.windowed):
+        omits = node.missing.leaves_out(self.source) or node.missing.beside
+        if omits or node.missing.min_count > taps or any(axis.is_cut_by_edge for axis in self.windowed):
             return None
         if node.pick == "rank":
             return min(max(node.rank + taps * (node.rank < 0), 0), taps - 1)
@@ -115,11 +121,11 @@ class Ranking:
             self.builder.limits,
             reducer=self.pass_.wrapped.reducer,
             pick=self.node.pick,
-            omit_nan=self.node.gaps.nan,
-            nodata=bool(self.node.gaps.nodata),
-            marks_gaps=self.marks_gaps,
+            omit_nan=self.node.missing.nan,
+            nodata=bool(self.node.missing.nodata),
+            marks_missing=self.marks_missing,
             counted=bool(self.counts),
-            steps_aside=bool(self.node.gaps.beside),
+            steps_aside=bool(self.node.missing.beside),
             footprint=not self.pass_.is_box,
             looped=tuple(self.pass_.windowed),
             axes=tuple(AxisVariant.of(axis, general) for axis in self.pass_.axes),
@@ -133,7 +139,7 @@ class Ranking:
             "taps": self.taps,
             "rank": node.rank,
             "share": min(math.ceil(node.share * 2**64), 2**64 - 1),
-            "gaps": node.gaps.params(self.source, self.pass_.sink),
+            "missing": node.missing.params(self.source, self.pass_.sink),
             "fill": fill_bits(node.window.fill, self.source),
             "row": self.row,
             "zero": 0,

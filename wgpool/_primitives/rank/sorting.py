@@ -1,4 +1,4 @@
-"""The kernels that sort cells together: rank_tile.wgsl a tile of windows, and rank_sort.wgsl each window by itself."""
+"""The kernels that sort elements together: rank_tile.wgsl a tile of windows, and rank_sort.wgsl each window by itself."""
 
 import math
 from typing import Any
@@ -26,7 +26,7 @@ def sorted_tiles(ranking: Ranking) -> Emit | None:
     per_axis = [ceil_div(axis.count, spans.get(i, 1)) for i, axis in enumerate(pass_.axes)]
     tiles, parts = math.prod(per_axis), math.prod(tile.parts)
     step = builder.max_groups // parts
-    if not (step := step if tile.small else min(step, _most_keys(ranking) // tile.cells)):
+    if not (step := step if tile.small else min(step, _most_keys(ranking) // tile.elements)):
         return None
 
     def emit(bound: Bound) -> None:
@@ -44,20 +44,27 @@ def sorted_tiles(ranking: Ranking) -> Emit | None:
         picking: dict[str, Any] = {
             "words": tile.words,
             "test": tile.test,
-            "turns": tile.turns * (32 * tile.chunk < tile.cells),
+            "turns": tile.turns * (32 * tile.chunk < tile.elements),
         }
-        builder.expect(ceil_div(tiles, step) * (1 if tile.small else len(_visits(tile.cells))))
+        builder.expect(ceil_div(tiles, step) * (1 if tile.small else len(_visits(tile.elements))))
         for first in range(0, tiles, step):
             count = min(step, tiles - first)
-            groups, cells = (first, count * parts, count * parts, count * tile.cost), count * tile.cells
+            groups, elements = (first, count * parts, count * parts, count * tile.cost), count * tile.elements
             if tile.small:
-                sort = {"cells": tile.cells, "exchanges": sorting_network(HELD)}
+                sort = {"elements": tile.elements, "exchanges": sorting_network(HELD)}
                 run("whole", [source, sink, *table], *groups, picking | sort)
                 continue
-            keys, equals, spots = ((builder.scratch(cell, cells), cells) for cell in (ranking.key, U32, U32))
-            quarters = first, cells // 4, ceil_div(cells // 4, tile.workgroup), sorted_tile.CELL_COST * cells
+            keys, equals, spots = (
+                (builder.scratch(element, elements), elements) for element in (ranking.key, U32, U32)
+            )
+            quarters = (
+                first,
+                elements // 4,
+                ceil_div(elements // 4, tile.workgroup),
+                sorted_tile.ELEMENT_COST * elements,
+            )
             run("collect", [source, keys, equals, spots], *quarters, {})
-            _sort_rows(builder, *keys, tile.cells)
+            _sort_rows(builder, *keys, tile.elements)
             run("number", [source, keys, equals, spots], *quarters, {})
             run("pick", [source, sink, *table, keys, spots], *groups, picking)
 
@@ -76,18 +83,18 @@ def sorted_windows(ranking: Ranking) -> Emit:
 
 def _sort_windows(ranking: Ranking, source: View, sink: View) -> None:
     builder, outputs = ranking.builder, ranking.pass_.outputs
-    cells = outputs * ranking.row
-    keys = (builder.scratch(ranking.key, cells), cells)
+    elements = outputs * ranking.row
+    keys = (builder.scratch(ranking.key, elements), elements)
     votes = [(builder.scratch(U32, 2 * outputs), 2 * outputs)] if ranking.node.pick == "mode" else []
 
     def run(stage: str, items: int, views: Bound) -> None:
         shader = ranking.shader("rank/rank_sort", stage=stage)
         ranking.dispatch(shader, views, ranking.params(items), ceil_div(items, builder.limits.workgroup))
 
-    run("collect", cells, [(source, ranking.pass_.cells), *ranking.table(), keys, *votes])
+    run("collect", elements, [(source, ranking.pass_.elements), *ranking.table(), keys, *votes])
     _sort_rows(builder, *keys, ranking.row)
     for stage in ("measure", "elect") if votes else ():
-        run(stage, cells, [keys, *votes])
+        run(stage, elements, [keys, *votes])
     run("choose", outputs, [(sink, outputs), keys, *votes])
 
 
@@ -104,8 +111,12 @@ def _visits(row: int) -> list[tuple[int, int]]:
     return [(4, 0), *((level, bit) for level in range(5, row.bit_length()) for bit in reversed(range(0, level, 4)))]
 
 
-def _sort_rows(builder: Builder, keys: View, cells: int, row: int) -> None:
+def _sort_rows(builder: Builder, keys: View, elements: int, row: int) -> None:
     for level, bit in _visits(row):
-        shader = wgsl("rank/sort", builder.limits, keyed=keys.cell, merges=level > 4, exchanges=sorting_network(HELD))
-        params = {"items": cells // HELD, "row": row, "level": level, "bit": bit}
-        builder.dispatch(shader, [(keys, cells)], params, ceil_div(cells // HELD, builder.limits.workgroup), 4 * cells)
+        shader = wgsl(
+            "rank/sort", builder.limits, keyed=keys.element, merges=level > 4, exchanges=sorting_network(HELD)
+        )
+        params = {"items": elements // HELD, "row": row, "level": level, "bit": bit}
+        builder.dispatch(
+            shader, [(keys, elements)], params, ceil_div(elements // HELD, builder.limits.workgroup), 4 * elements
+        )

@@ -9,13 +9,13 @@ from ..window.reducers import Fields, Reducer
 from ..window.wrappers import Wrapped
 from .ranking import Emit, Ranking
 
-# The most keys that are kept, where a sorted tile is at its best; and for volumes and 64-bit cells, where it is not.
+# The most keys that are kept, where a sorted tile is at its best; and for volumes and 64-bit elements, where it is not.
 MAX_DEPTH, MAX_DEPTH_FOR_SLOW_TILES = 4, 8
 
 
 @dataclass(frozen=True)
 class TopK(Reducer):
-    """The last of the `depth` greatest cells, or least. A NaN propagates."""
+    """The last of the `depth` greatest elements, or least. A NaN propagates."""
 
     depth: int
     least: bool

@@ -9,7 +9,7 @@ import numpy as np
 from ..._form import DType, Form, NDArray
 from ..._ir.accuracy import EXACT, SUM, Accuracy
 from ..._ir.axis import Axis
-from ..._ir.element_types import F32, F64, I32, Cell
+from ..._ir.element_types import F32, F64, I32, ElementType
 from ..._ir.graph import Link, Node, Value
 from ..._ir.window import Region
 from ..._plan.builder import Arrays, Builder
@@ -18,18 +18,18 @@ from .sizing import FARTHEST
 
 
 @dataclass(frozen=True)
-class Bins(Node):
-    """Its first input has the cells. Its results are a value for each bin, and then any indices of maxima."""
+class PlacedPool(Node):
+    """Its first input has the elements. Its results are a value for each bin, and then any indices of maxima."""
 
-    # The axes of the cells: the batch or None, the channels, and then the spatial ones. The results' are the same.
+    # The axes of the elements: the batch or None, the channels, and then the spatial ones. The results' are the same.
     axes: tuple[int | None, ...]
     counts: tuple[int, ...]  # the bins along each spatial axis
-    index: Cell | None = None  # the type of the indices, which count the cells of a plane in C order
+    index: ElementType | None = None  # the type of the indices, which count the elements of a plane in C order
     window: tuple[int, ...] = ()  # of a fractional pool. The other fields are for boxes.
     scale: float = 1.0
-    # "max" is that of a bin's whole cells. The others sample it, and give the "mean" or the "greatest term".
+    # "max" is that of a bin's whole elements. The others sample it, and give the "mean" or the "greatest term".
     op: str = "max"
-    ratio: int = 0  # the samples of a bin along each axis, or 0 for about one to a cell
+    ratio: int = 0  # the samples of a bin along each axis, or 0 for about one to an element
     aligned: bool = False
 
     @property
@@ -37,9 +37,9 @@ class Bins(Node):
         """How roi_place.wgsl places the bins."""
         raise NotImplementedError
 
-    def real(self, cells: Cell, given: Cell) -> Cell:
+    def real(self, elements: ElementType, given: ElementType) -> ElementType:
         """Positions are computed in the second input's own floats, or for integers in the first's."""
-        return F64 if (given if given.kind == "f" else cells) == F64 else F32
+        return F64 if (given if given.kind == "f" else elements) == F64 else F32
 
     def results(self, *inputs: Form) -> tuple[Form, ...]:
         x, sizes = inputs[0], dict(zip(self.axes[2:], self.counts, strict=True))
@@ -68,11 +68,11 @@ class Bins(Node):
         return self if self.rule == "samples" else replace(self, index=self.index or I32)
 
     def gradient(self, grad: Value, inputs: Sequence[Value], results: Sequence[Value], dtype: DType) -> Value:
-        return SpreadBins(self, inputs[0].form._replace(dtype=dtype))(grad, *inputs[1:], *results[1:])
+        return PlacedPoolGradient(self, inputs[0].form._replace(dtype=dtype))(grad, *inputs[1:], *results[1:])
 
 
 @dataclass(frozen=True)
-class FractionalMax(Bins):
+class FractionalMax(PlacedPool):
     """The second input has a random sample for each image, channel and spatial axis."""
 
     @property
@@ -93,16 +93,16 @@ class FractionalMax(Bins):
 
 
 @dataclass(frozen=True)
-class RoiPool(Bins):
+class RoiPool(PlacedPool):
     """The second input has a row for each box: the number of its image, unless a third input has those, and corners."""
 
-    # What `check_host` must know of the cells, which may be on a device.
+    # What `check_host` must know of the elements, which may be on a device.
     images: int = 0
-    cell: Cell = F32
+    element: ElementType = F32
 
     @property
     def rule(self) -> str:
-        return "cells" if self.op == "max" else "samples"
+        return "elements" if self.op == "max" else "samples"
 
     @property
     def accuracy(self) -> Accuracy:
@@ -124,7 +124,7 @@ class RoiPool(Bins):
             box = known.argmin()
             raise ValueError(f"box {box} is in image {numbers[box]}, but the batch has {self.images}")
         if boxes is not None:
-            real = self.real(self.cell, Cell.of(boxes.dtype)).dtype
+            real = self.real(self.element, ElementType.of(boxes.dtype)).dtype
             with np.errstate(all="ignore"):
                 near = (np.abs(boxes[:, -4:].astype(real) * real.type(self.scale)) <= FARTHEST).all(1)
             if not near.all():
@@ -136,10 +136,10 @@ class RoiPool(Bins):
 
 
 @dataclass(frozen=True)
-class SpreadBins(Node):
-    """The gradient of the cells. It takes that of the bins, the arrays that placed them, and any indices of maxima."""
+class PlacedPoolGradient(Node):
+    """The gradient of the elements. It takes that of the bins, the arrays that placed them, and any indices of maxima."""
 
-    pool: Bins
+    pool: PlacedPool
     form: Form
 
     def results(self, *inputs: Form) -> tuple[Form, ...]:

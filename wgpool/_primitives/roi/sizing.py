@@ -1,4 +1,4 @@
-"""Cuts a pooling of bins into passes. Each pairs a tile of the bins with a tile of the cells.
+"""Cuts a pooling of bins into passes. Each pairs a tile of the bins with a tile of the elements.
 
 The planner cannot see where the bins lie, so each tile of one meets each tile of the other. Most calls are one pass.
 """
@@ -8,19 +8,19 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple
 
-from ..._ir.element_types import F64, U32, Cell, integer, sum_type
+from ..._ir.element_types import F64, U32, ElementType, integer, sum_type
 from ..._plan.builder import Builder
 from ..._program import Limits, ceil_div
 from ..window.reducers import float_cost
 
 if TYPE_CHECKING:
-    from .nodes import Bins
+    from .nodes import PlacedPool
 
-# A scaled corner may lie so far from the origin. Beyond it, float32 cannot tell one cell from the next.
+# A scaled corner may lie so far from the origin. Beyond it, float32 cannot tell one element from the next.
 FARTHEST = 1 << 24
 # The loop trips of one invocation. Old Mesa drivers, which are software, stop at 65,535.
 MOST_TRIPS, MOST_SOFTWARE_TRIPS = 1 << 20, 50_000
-# The most cells of a row that are added one by one. That keeps a float32 sum accurate, and the loops of
+# The most elements of a row that are added one by one. That keeps a float32 sum accurate, and the loops of
 # roi_place.wgsl short where float64 is emulated.
 LONGEST_SUM, LONGEST_SOFTWARE_SUM = 512, 256
 # The most bytes of one table. Little of it is touched, since it has room for the largest boxes.
@@ -29,8 +29,8 @@ TABLE_BYTES = 64 << 20
 CROWDED_SAMPLES = 32
 # A workgroup lasts as long as its largest box takes, so a small one leaves fewer invocations waiting.
 SMALL_WORKGROUP = 128
-# A fractional window of up to so many cells is compiled in.
-MOST_BLOCK_CELLS = 27
+# A fractional window of up to so many elements is compiled in.
+MOST_BLOCK_ELEMENTS = 27
 
 
 class Sizes(NamedTuple):
@@ -39,19 +39,19 @@ class Sizes(NamedTuple):
     images: int
     boxes: int  # 1 in a fractional pool, whose bins have the images' axis
     channels: int
-    cells: tuple[int, ...]
+    elements: tuple[int, ...]
     bins: tuple[int, ...]
 
 
 @dataclass(frozen=True)
 class Problem:
-    node: "Bins"
+    node: "PlacedPool"
     whole: Sizes
     backward: bool
-    interleaved: bool  # whether the channels of a cell lie side by side
-    cell: Cell  # the types of the cells or of their gradient,
-    bin: Cell  # of the same for the bins,
-    given: Cell  # and of what places the bins
+    interleaved: bool  # whether the channels of an element lie side by side
+    element: ElementType  # the types of the elements or of their gradient,
+    bin: ElementType  # of the same for the bins,
+    given: ElementType  # and of what places the bins
     limits: Limits
 
     @property
@@ -63,15 +63,15 @@ class Problem:
         return self.node.op == "mean"
 
     @property
-    def work(self) -> Cell:
-        return sum_type(self.cell, self.bin) if self.cell.kind == "f" else Cell.of(U32.dtype)
+    def work(self) -> ElementType:
+        return sum_type(self.element, self.bin) if self.element.kind == "f" else ElementType.of(U32.dtype)
 
     @property
-    def state(self) -> Cell:
+    def state(self) -> ElementType:
         """What one pass hands to the next for each result."""
         if self.backward or self.node.rule == "samples":
             return self.work
-        return integer(8 * self.cell.words)
+        return integer(8 * self.element.words)
 
     @property
     def is_emulated(self) -> bool:
@@ -80,26 +80,26 @@ class Problem:
 
     @property
     def together(self) -> int:
-        """The channels of one invocation, which share the work of finding its cells."""
+        """The channels of one invocation, which share the work of finding its elements."""
         if self.is_fractional or self.is_emulated:
             return 1
         if self.limits.software:
             return 2
         if self.whole.channels < 3:
             return 1
-        return 4 if self.whole.channels < 8 or (self.node.rule == "cells" and not self.backward) else 8
+        return 4 if self.whole.channels < 8 or (self.node.rule == "elements" and not self.backward) else 8
 
     @property
     def stacked(self) -> int:
-        """The cells of one invocation of a gradient, along the first spatial axis."""
+        """The elements of one invocation of a gradient, along the first spatial axis."""
         if not self.backward or self.is_emulated or self.limits.compile_budget:
             return 1
         return 8 if self.is_fractional and not self.limits.software else 2
 
     @property
     def block(self) -> tuple[int, ...]:
-        """The cells of a bin that a maximum loads at once, along each axis."""
-        if self.is_fractional and math.prod(self.node.window) <= MOST_BLOCK_CELLS:
+        """The elements of a bin that a maximum loads at once, along each axis."""
+        if self.is_fractional and math.prod(self.node.window) <= MOST_BLOCK_ELEMENTS:
             return self.node.window
         return (1,) * len(self.node.counts)
 
@@ -112,13 +112,13 @@ class Problem:
 
     @property
     def lanes(self) -> int:
-        """The invocations that share a bin, so that together they read neighbouring cells.
+        """The invocations that share a bin, so that together they read neighbouring elements.
 
         On an H100, four make `roi_align` of large boxes four times as fast as one. Eight slow small boxes down.
         """
         if self.together == 1 or self.backward or self.interleaved:
             return 1
-        return 2 if self.limits.software or self.node.rule == "cells" else 4
+        return 2 if self.limits.software or self.node.rule == "elements" else 4
 
     def rows(self, sizes: Sizes) -> int:
         """The length of the bins' first axis."""
@@ -132,7 +132,7 @@ class Problem:
         """The invocations along each axis."""
         groups = ceil_div(sizes.channels, self.together)
         if self.backward:
-            return [sizes.images, groups, ceil_div(sizes.cells[0], self.stacked), *sizes.cells[1:]]
+            return [sizes.images, groups, ceil_div(sizes.elements[0], self.stacked), *sizes.elements[1:]]
         return [self.rows(sizes), groups, *sizes.bins]
 
     def states(self, sizes: Sizes) -> int:
@@ -140,30 +140,30 @@ class Problem:
         return math.prod(self.grid(sizes)) * self.together * self.stacked
 
     def taps(self, sizes: Sizes) -> list[int]:
-        """The most cells that a bin reads along each axis."""
+        """The most elements that a bin reads along each axis."""
         if self.is_fractional:
-            return list(map(min, self.node.window, sizes.cells))
+            return list(map(min, self.node.window, sizes.elements))
         if self.node.rule == "samples" and not self.merges:
-            return [2 * (self.node.ratio or 2 * (size + 2) + CROWDED_SAMPLES) for size in sizes.cells]
-        return [min(2 * self.node.ratio or size, size) for size in sizes.cells]
+            return [2 * (self.node.ratio or 2 * (size + 2) + CROWDED_SAMPLES) for size in sizes.elements]
+        return [min(2 * self.node.ratio or size, size) for size in sizes.elements]
 
     def holders(self, sizes: Sizes) -> list[int]:
-        """The most bins of one box that hold the cells of an invocation, along each axis."""
+        """The most bins of one box that hold the elements of an invocation, along each axis."""
         if not self.is_fractional:
             return list(sizes.bins)
-        # Windows start at different cells, but for the rounding of their positions.
-        extra = [4 * size >> self.given.mantissa for size in self.whole.cells]
+        # Windows start at different elements, but for the rounding of their positions.
+        extra = [4 * size >> self.given.mantissa for size in self.whole.elements]
         extra[0] += self.stacked - 1
         return [min(k + 1 + more, bins) for k, more, bins in zip(self.node.window, extra, sizes.bins, strict=True)]
 
     def masks(self, sizes: Sizes) -> int:
-        return 0 if self.is_fractional else sizes.images * sizes.cells[0] + sizes.cells[1]
+        return 0 if self.is_fractional else sizes.images * sizes.elements[0] + sizes.elements[1]
 
     def table_words(self, sizes: Sizes) -> tuple[int, int]:
         """Those of the spans or marks, and those of the taps or weights. See roi/common/tables.wgsl."""
         placed, sampled = self.placed(sizes), self.node.rule == "samples"
         if self.backward:
-            covers = placed * sum(sizes.cells)
+            covers = placed * sum(sizes.elements)
             marks = 2 * covers + ceil_div(placed, 32) * self.masks(sizes)
             return marks, sampled * covers * max(sizes.bins) * self.work.words
         spans = placed * sum(sizes.bins)
@@ -181,11 +181,11 @@ class Problem:
         cost = float_cost(self.work, self.limits) if self.work == F64 else 1
         if self.is_fractional:
             return cost * math.prod(self.grid(sizes)) * math.prod((self.holders if self.backward else self.taps)(sizes))
-        # Neighbouring bins share a cell, or two if they are sampled.
-        shared = 1 if self.node.rule == "cells" else 2
+        # Neighbouring bins share an element, or two if they are sampled.
+        shared = 1 if self.node.rule == "elements" else 2
         touched = [
             min(bins * taps, size + shared * bins)
-            for bins, taps, size in zip(sizes.bins, self.taps(sizes), sizes.cells, strict=True)
+            for bins, taps, size in zip(sizes.bins, self.taps(sizes), sizes.elements, strict=True)
         ]
         searched = self.backward * math.prod(self.grid(sizes)) * ceil_div(sizes.boxes, 32)
         return cost * sizes.boxes * sizes.channels * math.prod(touched) + searched
@@ -203,13 +203,13 @@ def pass_sizes(problem: Problem, builder: Builder) -> Sizes:
         items = math.prod(problem.grid(sizes))
         return items * problem.lanes <= most_items and problem.states(sizes) <= builder.capacity(problem.state)
 
-    def cells_fit(sizes: Sizes) -> bool:
-        cells = sizes.images * sizes.channels * math.prod(sizes.cells)
-        # A bin's row is marked cell by cell, or summed.
+    def elements_fit(sizes: Sizes) -> bool:
+        elements = sizes.images * sizes.channels * math.prod(sizes.elements)
+        # A bin's row is marked element by element, or summed.
         longest = longest_sum if problem.node.rule == "samples" else most_trips
         if max(problem.taps(sizes) if problem.merges or problem.node.rule != "samples" else [0]) > longest:
             return False
-        return cells <= builder.room(problem.cell) and (
+        return elements <= builder.room(problem.element) and (
             launches(sizes) if problem.backward else problem.trips(sizes) <= most_trips
         )
 
@@ -228,12 +228,12 @@ def pass_sizes(problem: Problem, builder: Builder) -> Sizes:
         )
 
     def all_fit(sizes: Sizes) -> bool:
-        return cells_fit(sizes) and bins_fit(sizes) and tables_fit(sizes)
+        return elements_fit(sizes) and bins_fit(sizes) and tables_fit(sizes)
 
     # First one plane and one box must fit. Then as many channels, images and boxes are added as can be.
     sizes = whole._replace(images=1, boxes=1, channels=1)
-    sizes = _halved(_halved(sizes, ["cells"], cells_fit), ["bins"], bins_fit)
-    sizes = _halved(sizes, ["cells", "bins"], tables_fit)
+    sizes = _halved(_halved(sizes, ["elements"], elements_fit), ["bins"], bins_fit)
+    sizes = _halved(sizes, ["elements", "bins"], tables_fit)
     for name in "channels", "images", "boxes":
         sizes = _widest(sizes, name, getattr(whole, name), all_fit)
     return sizes

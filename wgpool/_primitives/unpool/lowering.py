@@ -1,4 +1,4 @@
-"""Scattering values to the cells that their indices name, and gathering them back."""
+"""Scattering values to the elements that their indices name, and gathering them back."""
 
 import math
 from collections.abc import Sequence
@@ -26,16 +26,16 @@ def move_by_index(node: "ByIndex", builder: Builder, inputs: Sequence[Placed], r
     # The kernel wants the indexed axes innermost.
     order = (*(axis for axis in range(len(node.shape)) if axis not in node.indexed), *node.indexed)
     source, indices = (_in_order(builder, each, order) for each in inputs)
-    if indices.view.cell != I64:
+    if indices.view.element != I64:
         narrow, indices = indices.view, builder.array(indices.form._replace(dtype=I64.dtype))
-        cast = Pass((Axis.plain(indices.form.size),), Wrapped(Move(narrow.cell, I64)))
+        cast = Pass((Axis.plain(indices.form.size),), Wrapped(Move(narrow.element, I64)))
         reduce(builder, cast, [narrow], [indices.view])
     planar = result.form._replace(order=order)
     sink = result if result.form.lies_like(planar) else builder.array(planar)
     zero(builder, sink.view, sink.form.size)
-    values, cells = (sink, source) if node.fetches else (source, sink)
-    if values.form.size and cells.form.size:
-        _move(node, builder, values, indices, cells)
+    values, elements = (sink, source) if node.fetches else (source, sink)
+    if values.form.size and elements.form.size:
+        _move(node, builder, values, indices, elements)
     if sink is not result:
         rearrange(builder, sink, result)
 
@@ -49,11 +49,14 @@ def _in_order(builder: Builder, array: Placed, order: tuple[int, ...]) -> Placed
     return copy
 
 
-def _move(node: "ByIndex", builder: Builder, values: Placed, indices: Placed, cells: Placed) -> None:
-    per_plane, plane = (math.prod(each.form.shape[axis] for axis in node.indexed) for each in (values, cells))
-    workgroup, cell = builder.limits.workgroup, integer(values.view.cell.size)
-    step, room = min(builder.room(I64), builder.max_groups * workgroup), min(builder.room(cell), builder.capacity(U32))
-    claims = builder.scratch(U32, min(room, cells.form.size))
+def _move(node: "ByIndex", builder: Builder, values: Placed, indices: Placed, elements: Placed) -> None:
+    per_plane, plane = (math.prod(each.form.shape[axis] for axis in node.indexed) for each in (values, elements))
+    workgroup, element = builder.limits.workgroup, integer(values.view.element.size)
+    step, room = (
+        min(builder.room(I64), builder.max_groups * workgroup),
+        min(builder.room(element), builder.capacity(U32)),
+    )
+    claims = builder.scratch(U32, min(room, elements.form.size))
     if not node.fetches:
         fault = builder.fault_flag(
             f"an unpooling index is outside the {plane} elements it counts in shape {node.shape}"
@@ -68,17 +71,17 @@ def _move(node: "ByIndex", builder: Builder, values: Placed, indices: Placed, ce
         skipped = max(0, length - (per_plane - first % per_plane))
         for low in range(planes.start * plane, planes.stop * plane, room):
             size, start = min(room, planes.stop * plane - low), planes.start * plane - low
-            ranges = (indices, first, count), (values, first, count), (cells, low, size)
+            ranges = (indices, first, count), (values, first, count), (elements, low, size)
             views, excesses = zip(*(builder.aligned(value.view.skip(at)) for value, at, _ in ranges), strict=True)
             named, here, there = ((views[i], excesses[i] + ranges[i][2]) for i in range(3))
-            params = {"values": count, "cells": size, "plane_values": length, "plane_cells": plane}
+            params = {"values": count, "elements": size, "plane_values": length, "plane_elements": plane}
             params |= {"start": start, "skipped": skipped}
-            params |= zip(("first_index", "first_value", "first_cell"), excesses, strict=True)
+            params |= zip(("first_index", "first_value", "first_element"), excesses, strict=True)
             if node.fetches:
                 stages = {"fetch": [named, there, here]}
             else:
                 zero(builder, claims, size)
                 stages = {"claim": [named, (claims, size), (fault, 1)], "place": [named, (claims, size), here, there]}
             for stage, bound in stages.items():
-                shader = wgsl("unpool/unpool", builder.limits, stage=stage, cell=cell)
+                shader = wgsl("unpool/unpool", builder.limits, stage=stage, element=element)
                 builder.dispatch(shader, bound, params, ceil_div(count, workgroup))

@@ -1,4 +1,4 @@
-"""Moving values to or from the cells that an array of indices names."""
+"""Moving values to or from the elements that an array of indices names."""
 
 import math
 from collections.abc import Sequence
@@ -14,7 +14,7 @@ from .lowering import move_by_index
 
 @dataclass(frozen=True)
 class ByIndex(Node):
-    """The second input holds integer indices, which count the cells of the `indexed` axes in C order."""
+    """The second input holds integer indices, which count the elements of the `indexed` axes in C order."""
 
     shape: tuple[int, ...]  # of the result
     indexed: tuple[int, ...]
@@ -30,25 +30,25 @@ class ByIndex(Node):
 
 
 @dataclass(frozen=True)
-class Gather(ByIndex):
-    """The cell that each index names."""
+class UnpoolGradient(ByIndex):
+    """The element that each index names."""
 
     fetches = True
 
 
 @dataclass(frozen=True)
-class Scatter(ByIndex):
+class Unpool(ByIndex):
     """Zeros, with each value at its index. Among duplicates the last wins."""
 
     def check_host(self, *inputs: NDArray | None) -> None:
-        indices, cells = inputs[1], math.prod(self.shape[axis] for axis in self.indexed)
+        indices, elements = inputs[1], math.prod(self.shape[axis] for axis in self.indexed)
         if indices is not None and indices.size:
             for index in indices.min(), indices.max():
-                if not 0 <= int(index) < cells:
+                if not 0 <= int(index) < elements:
                     raise ValueError(
-                        f"indices holds {index}, outside the {cells} cells it counts in shape {self.shape}"
+                        f"indices holds {index}, outside the {elements} elements it counts in shape {self.shape}"
                     )
 
     def gradient(self, grad: Value, inputs: Sequence[Value], results: Sequence[Value], dtype: DType) -> Value:
         x, indices = inputs
-        return Gather(x.shape, self.indexed)(as_dtype(grad, dtype), indices)
+        return UnpoolGradient(x.shape, self.indexed)(as_dtype(grad, dtype), indices)

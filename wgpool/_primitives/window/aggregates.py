@@ -7,7 +7,7 @@ import numpy as np
 
 from ..._form import DType, Form, kind_of, supported
 from ..._ir.axis import Axis
-from ..._ir.element_types import Cell
+from ..._ir.element_types import ElementType
 from ..._ir.graph import Value
 from ..copy.nodes import Zeros, reshape
 from ..map.elementwise import apply
@@ -29,7 +29,7 @@ def aggregate(op: str, axes: tuple[int, ...], keepdims: bool, dtype_name: str | 
         result = _truth(op == "all", as_dtype(x, BOOL), axes)
     elif op in ("min", "max"):
         if not _count(x, axes):
-            raise ValueError(f"shape {x.shape} has no cells along axes {axes}, and {op} has no identity")
+            raise ValueError(f"shape {x.shape} has no elements along axes {axes}, and {op} has no identity")
         result = _reduced(x, op, axes, x.dtype)
     elif op == "sum":
         result = _sum(x, axes, dtype)
@@ -49,7 +49,7 @@ def _float_result(x: Value) -> DType:
 
 
 def _reduced(x: Value, op: str, axes: tuple[int, ...], dtype: DType, **options: Any) -> Value:
-    """The axes stay, with one cell each. Where there is nothing to reduce, the result is 0."""
+    """The axes stay, with one element each. Where there is nothing to reduce, the result is 0."""
     if not x.form.size:
         return Zeros(Form.of([1 if i in axes else size for i, size in enumerate(x.shape)], dtype))()
     return reduction(x, op, {i: Axis.whole(x.shape[i]) for i in axes}, dtype=dtype, **options)
@@ -62,8 +62,8 @@ def _truth(of_all: bool, x: Value, axes: tuple[int, ...]) -> Value:
 
 def _sum(x: Value, axes: tuple[int, ...], dtype: DType | None) -> Value:
     if dtype is None:
-        dtype = STATISTICS["sum"].result(Cell.of(x.dtype)).dtype
-    # numpy casts each cell first, which matters only if that can change it.
+        dtype = STATISTICS["sum"].result(ElementType.of(x.dtype)).dtype
+    # numpy casts each element first, which matters only if that can change it.
     x = x if np.can_cast(x.dtype, dtype) else cast(x, dtype)
     return _truth(False, x, axes) if dtype == BOOL else _reduced(x, "sum", axes, dtype)
 
@@ -73,7 +73,7 @@ def _mean(x: Value, axes: tuple[int, ...], dtype: DType | None) -> Value:
     if kind_of(dtype) != "f" or not count:
         total = _sum(x, axes, dtype)
     elif kind_of(x.dtype) != "f" and count << 8 * x.dtype.itemsize <= 1 << 63:
-        total = _sum(x, axes, None)  # which is exact, and needs no float64 for each cell
+        total = _sum(x, axes, None)  # which is exact, and needs no float64 for each element
     else:
         return _reduced(x, "mean", axes, dtype)
     return as_dtype(apply("divide", total, np.float64(count)), dtype)

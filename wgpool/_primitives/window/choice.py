@@ -30,12 +30,12 @@ from .kernels import (
 from .kernels.launch import Launch, is_ragged
 from .passes import Pass
 
-# Below this many cells and taps, a call takes little longer than its dispatch, so it is not worth
+# Below this many elements and taps, a call takes little longer than its dispatch, so it is not worth
 # a shader of its own.
 SMALL_WORK = 1 << 22
-# Looping over each window beats further passes until cells are read this many times over.
+# Looping over each window beats further passes until elements are read this many times over.
 MAX_REREADS = 5
-# Windows too long for the scan kernel are built from blocks of this many taps.
+# Windows too long for long_window.wgsl are built from blocks of this many taps.
 BLOCK_TAPS = 64
 # Windows this large that hardly overlap are read faster by several lanes each than by one.
 TEAM_TAPS, TEAM_BYTES = 49, 128
@@ -65,7 +65,7 @@ def choose(builder: Builder, pass_: Pass) -> Launch | None:
     # The last pass of a large call may be small, and its window changes with the shape.
     if builder.family != "loop" and work >= small and (launch := _compiled_in(pass_, limits, small)):
         return launch
-    if work > MAX_REREADS * max(pass_.cells, pass_.outputs):
+    if work > MAX_REREADS * max(pass_.elements, pass_.outputs):
         if len(pass_.windowed) > 1:
             return None
         if builder.family != "loop" and (launch := long_window.design(pass_, limits)):
@@ -76,7 +76,7 @@ def choose(builder: Builder, pass_: Pass) -> Launch | None:
 
 
 def is_small(builder: Builder, pass_: Pass) -> bool:
-    return not pass_.cells or (
+    return not pass_.elements or (
         builder.family != "tuned" and max(pass_.outputs * pass_.taps, builder.largest) < SMALL_WORK
     )
 
@@ -87,14 +87,14 @@ def _compiled_in(pass_: Pass, limits: Limits, small: int) -> Launch | None:
         return launch
     if launch := route.design(pass_, limits):
         return launch
-    many_planes = max(pass_.cells, pass_.outputs) >= small and plane.is_worth_a_shader(pass_)
+    many_planes = max(pass_.elements, pass_.outputs) >= small and plane.is_worth_a_shader(pass_)
     # A shader that is made for one adaptive window hardly serves another shape, and loops can be shared.
     if any(axis.is_adaptive for axis in pass_.axes) and not have_simple_ratio(pass_.axes):
         return plane.design(pass_, limits) if many_planes else None
     if launch := pad.design(pass_, limits) or (plane.design(pass_, limits) if many_planes else None):
         return launch
     large = pass_.taps >= TEAM_TAPS and (pass_.axes[-1].is_plain or pass_.taps * pass_.source.size >= TEAM_BYTES)
-    if large and pass_.outputs * pass_.taps < 2 * pass_.cells:
+    if large and pass_.outputs * pass_.taps < 2 * pass_.elements:
         return None
     if slide_pixels.is_worth_a_shader(pass_) and (launch := slide_pixels.design(pass_, limits)):
         return launch
@@ -114,14 +114,14 @@ def reduce(builder: Builder, pass_: Pass, sources: Sequence[View], sinks: Sequen
         return
     # A binding must hold a window and, where windows overlap, enough more for a tile not to be all halo.
     window = hull(pass_.axes, [1] * len(pass_.axes))
-    needed = min(2 * window, pass_.cells) if pass_.outputs * pass_.taps > MAX_REREADS * pass_.cells else window
+    needed = min(2 * window, pass_.elements) if pass_.outputs * pass_.taps > MAX_REREADS * pass_.elements else window
     launch = choose(builder, pass_) if needed <= builder.capacity(*pass_.sources) else None
     if launch is None:
         _split(builder, pass_, sources, sinks)
         return
     share = builder.max_groups / launch.groups
     if (share >= 1 or pass_.outputs == 1) and fits_whole(builder, pass_.axes, sources, sinks):
-        bound = [(view, pass_.cells) for view in sources] + [(view, pass_.outputs) for view in sinks]
+        bound = [(view, pass_.elements) for view in sources] + [(view, pass_.outputs) for view in sinks]
         launch.emit(builder, [*bound, *_run_ahead(builder, launch.ahead, sources)])
         return
     for tile, inputs, outputs in bound_tiles(
@@ -133,7 +133,7 @@ def reduce(builder: Builder, pass_: Pass, sources: Sequence[View], sinks: Sequen
 def _run_ahead(builder: Builder, passes: Sequence[Pass], sources: Sequence[View]) -> Bound:
     """Gives the results of the last pass."""
     for each in passes:
-        partials = [builder.scratch(cell, each.outputs) for cell in each.sinks]
+        partials = [builder.scratch(element, each.outputs) for element in each.sinks]
         reduce(builder, each, sources, partials)
         sources = partials
     return [(view, passes[-1].outputs) for view in sources] if passes else []
@@ -173,14 +173,14 @@ def _split(builder: Builder, pass_: Pass, sources: Sequence[View], sinks: Sequen
         )
         taps = min(taps, ceil_div(axis.taps, 2), ceil_div(builder.capacity(*pass_.sources) // 4, axis.dilation))
         head, tail = pass_.split_windows(i, max(taps, 1))
-    partials = [builder.scratch(cell, head.outputs) for cell in head.sinks]
+    partials = [builder.scratch(element, head.outputs) for element in head.sinks]
     reduce(builder, head, sources, partials)
     reduce(builder, tail, partials, sinks)
 
 
 def _by_halves(builder: Builder, pass_: Pass, sources: Sequence[View], sinks: Sequence[View]) -> None:
     halves = pass_.halves()
-    pair = [builder.scratch(cell, len(halves) * pass_.outputs) for cell in pass_.wrapped.partials()]
+    pair = [builder.scratch(element, len(halves) * pass_.outputs) for element in pass_.wrapped.partials()]
     for i, half in enumerate(halves):
         reduce(builder, half, sources, [view.skip(i * pass_.outputs) for view in pair])
     reduce(builder, pass_.joining(Axis.whole(len(halves))), pair, sinks)
@@ -207,13 +207,13 @@ def _slide_by_blocks(
     each = pass_.head(i, replace(axis, count=count, last=axis.first + span - axis.dilation + 1))
     joined = replace(Axis.sliding(count, axis.count, blocks, dilation=apart), offset_unit=axis.offset_unit * axis.num)
     whole = pass_.tail(i, joined)
-    cells = each.sinks
-    partials = [builder.scratch(cell, each.outputs) for cell in cells]
+    elements = each.sinks
+    partials = [builder.scratch(element, each.outputs) for element in elements]
     reduce(builder, each, sources, partials)
     if not left_over:
         reduce(builder, whole, partials, sinks)
         return
-    pair = [builder.scratch(cell, 2 * pass_.outputs) for cell in cells]
+    pair = [builder.scratch(element, 2 * pass_.outputs) for element in elements]
     reduce(builder, whole.head(i, joined), partials, pair)
     rest = pass_.head(i, replace(axis, first=axis.first + blocks * span))
     reduce(builder, rest, sources, [view.skip(pass_.outputs) for view in pair])

@@ -16,9 +16,9 @@ if TYPE_CHECKING:
 
 # Core WebGPU binds eight buffers. A partial pass may need four of them for its accumulators.
 MAX_FOLDED_INPUTS = 3
-# A folded formula is compiled once for each cell of a tile.
+# A folded formula is compiled once for each element of a tile.
 MAX_STORE_COST = 64
-# A kernel loads a cell several times if windows overlap.
+# A kernel loads an element several times if windows overlap.
 MAX_LOAD_COST, MAX_OVERLAPPING_LOAD_COST = 64, 12
 
 

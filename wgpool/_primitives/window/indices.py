@@ -15,7 +15,7 @@ from .kernels.geometry import AxisVariant, axis_params
 def offsets_to_indices(
     builder: Builder, windows: Sequence[Axis], strides: Sequence[int], base: int, offsets: View, out: View
 ) -> None:
-    """The index of a cell is `base` plus its coordinates times `strides`."""
+    """The index of an element is `base` plus its coordinates times `strides`."""
     if not all(axis.count for axis in windows):
         return
     joined: list[tuple[Axis, int]] = []
@@ -35,5 +35,5 @@ def offsets_to_indices(
         steps = [{"index_stride": stride} for _, stride in joined]
         params = {"items": items, "first_index": first, "axes": axis_params(axes), "steps": steps}
         variants = tuple(AxisVariant(edge="sloped" if axis.den > 1 else "straight") for axis in axes)
-        shader = wgsl("window/indices", builder.limits, axes=variants, cell=offsets.cell)
+        shader = wgsl("window/indices", builder.limits, axes=variants, element=offsets.element)
         builder.dispatch(shader, [(source, items), (sink, items)], params, ceil_div(items, workgroup))

@@ -12,7 +12,7 @@ from ..._errors import WgpoolError
 from ..._form import DType, Form
 from ..._ir.accuracy import Accuracy
 from ..._ir.axis import Axis
-from ..._ir.element_types import CELLS, I64, Cell, integer, sum_type
+from ..._ir.element_types import ELEMENT_TYPES, I64, ElementType, integer, sum_type
 from ..._ir.graph import Node, Split, Value
 from ..._ir.window import Region, Window
 from ..._plan.builder import Arrays, Builder
@@ -37,17 +37,17 @@ class Reduce(Windowed):
     """Its results are the values, then any indices, then any offsets."""
 
     wrapped: Wrapped
-    # The count that the reducer is given is this, times the cells that each axis counts.
+    # The count that the reducer is given is this, times the elements that each axis counts.
     divisor: int = 1
-    # The index of a picked cell is `index_base` plus its coordinates times these strides.
+    # The index of a picked element is `index_base` plus its coordinates times these strides.
     index_strides: tuple[int, ...] | None = None
     index_base: int = 0
-    # Whether to give the offset of each picked cell in its window, which is what a gradient needs.
+    # Whether to give the offset of each picked element in its window, which is what a gradient needs.
     keeps_offsets: bool = False
     # A reduction that is too large for one tile is split into two nodes, with raw accumulators between them.
     reads_partial: bool = False
     writes_partial: bool = False
-    fill_count: int = 1  # the cells that one place of a constant border stands for
+    fill_count: int = 1  # the elements that one place of a constant border stands for
 
     fusion_rules = FOLDING_RULES
 
@@ -59,7 +59,7 @@ class Reduce(Windowed):
     def locates(self) -> bool:
         return self.keeps_offsets or self.index_strides is not None
 
-    def located_axes(self) -> tuple[tuple[Axis, ...], Cell]:
+    def located_axes(self) -> tuple[tuple[Axis, ...], ElementType]:
         """The axes, each with its bit field in an offset, and the type that holds every offset."""
         axes, shift, greatest = [], 0, 0
         for axis in reversed(self.window.axes):
@@ -69,20 +69,22 @@ class Reduce(Windowed):
             greatest += max(axis.extent - 1, 0) << shift
             shift += bits
         if shift > MAX_OFFSET_BITS:
-            raise WgpoolError(f"indices and gradients of a maximum need windows of under 2^{MAX_OFFSET_BITS} cells")
-        # All ones stands for no cell.
+            raise WgpoolError(f"indices and gradients of a maximum need windows of under 2^{MAX_OFFSET_BITS} elements")
+        # All ones stands for no element.
         return tuple(reversed(axes)), integer(1 if greatest < 0xFF else 2 if greatest < 0xFFFF else 4)
 
     def results(self, *inputs: Form) -> tuple[Form, ...]:
-        cells = [self.wrapped.reducer.sink]
+        elements = [self.wrapped.reducer.sink]
         if self.writes_partial:
             # numpy has no integer of 16 bytes, and any dtype of that size will carry one.
-            cells = [CELLS["complex128"] if cell.size == 16 else cell for cell in self.wrapped.partials()]
+            elements = [
+                ELEMENT_TYPES["complex128"] if element.size == 16 else element for element in self.wrapped.partials()
+            ]
         if self.index_strides is not None:
-            cells.append(I64)
+            elements.append(I64)
         if self.keeps_offsets:
-            cells.append(self.located_axes()[1])
-        return tuple(self.window.result(inputs[0], cell.dtype) for cell in cells)
+            elements.append(self.located_axes()[1])
+        return tuple(self.window.result(inputs[0], element.dtype) for element in elements)
 
     def lower(self, builder: Builder, inputs: Arrays, results: Arrays) -> None:
         self.lower_folded(builder, inputs, results, None, None)
@@ -90,7 +92,7 @@ class Reduce(Windowed):
     def lower_folded(
         self, builder: Builder, inputs: Arrays, results: Arrays, before: Formula | None, after: Formula | None
     ) -> None:
-        """As `lower`, with a formula for each cell as it is loaded, and one for each result as it is stored."""
+        """As `lower`, with a formula for each element as it is loaded, and one for each result as it is stored."""
         axes, wrapped, sinks = self.window.axes, self.wrapped, [each.view for each in results]
         if self.locates:
             axes, offset = self.located_axes()
@@ -160,12 +162,12 @@ class Reduce(Windowed):
         return replace(self, keeps_offsets=isinstance(self.wrapped.reducer, Extreme))
 
     def gradient(self, grad: Value, inputs: Sequence[Value], results: Sequence[Value], dtype: DType) -> Value:
-        (x,), reducer, sink = inputs, self.wrapped.reducer, Cell.of(dtype)
+        (x,), reducer, sink = inputs, self.wrapped.reducer, ElementType.of(dtype)
         if self.wrapped.tag or not self.window.is_box or not isinstance(reducer, Extreme | Sum | Norm):
             return super().gradient(grad, inputs, results, dtype)
         if not grad.form.size or not x.form.size:
             return Zeros(x.form._replace(dtype=dtype))()
-        grad, work = in_order(grad, results[0].form.order), sum_type(Cell.of(grad.dtype), sink)
+        grad, work = in_order(grad, results[0].form.order), sum_type(ElementType.of(grad.dtype), sink)
         if isinstance(reducer, Norm):
             # d(norm)/dx = gain / count * norm ** (1 - p) * x ** (p - 1), and 0 where the norm is.
             norms = replace(self, wrapped=Wrapped(replace(reducer, sink=work, work=sum_type(reducer.source, work))))(x)
@@ -184,30 +186,30 @@ class Reduce(Windowed):
         """Something shaped like a result, with all the axes of `x`."""
         return Relabel(Form(tuple(axis.count for axis in self.window.axes), y.dtype, x.form.order))(y)
 
-    def _route(self, grad: Value, offsets: Value, x: Value, work: Cell, sink: Cell) -> Value:
-        """Gives the gradient of each window to the cell that it picked."""
+    def _route(self, grad: Value, offsets: Value, x: Value, work: ElementType, sink: ElementType) -> Value:
+        """Gives the gradient of each window to the element that it picked."""
         axes, offset = self.located_axes()
-        routed = Routed(Sum(Cell.of(grad.dtype), sink, work), offset)
+        routed = Routed(Sum(ElementType.of(grad.dtype), sink, work), offset)
         back = Window(tuple(axis.transposed(tracked=True) for axis in axes))
         return Reduce(back, routed)(self._undropped(grad, x), self._undropped(offsets, x))
 
-    def _spread(self, grad: Value, x: Value, work: Cell, sink: Cell, negated: bool = False) -> Value:
-        """Gives the gradient of each window to all of its cells, divided as the window's result was."""
+    def _spread(self, grad: Value, x: Value, work: ElementType, sink: ElementType, negated: bool = False) -> Value:
+        """Gives the gradient of each window to all of its elements, divided as the window's result was."""
         grad, axes = self._undropped(grad, x), self.window.axes
         back = Window(tuple(axis.transposed(tracked=False) for axis in axes))
         if self.wrapped.reducer.count_type:
-            mean = Sum(Cell.of(grad.dtype), sink, work, "even", negated)
+            mean = Sum(ElementType.of(grad.dtype), sink, work, "even", negated)
             if divisor := self.divisor * math.prod(axis.constant_count or 0 for axis in axes):
                 return Reduce(back, Wrapped(mean), divisor)(grad)
             # The windows have different counts, so each is divided before they are added.
             each = Window(tuple(Axis.plain(axis.count, axis.counted) for axis in axes))
             shares = Reduce(each, Wrapped(replace(mean, sink=work)), self.divisor)(grad)
             grad = Relabel(grad.form._replace(dtype=work.dtype))(shares)
-        return Reduce(back, Wrapped(Sum(Cell.of(grad.dtype), sink, work)))(grad)
+        return Reduce(back, Wrapped(Sum(ElementType.of(grad.dtype), sink, work)))(grad)
 
 
 def _times_power(
-    x: Value, base: Value, work: Cell, sink: Cell, power: float, gain: float = 1.0, **flags: bool
+    x: Value, base: Value, work: ElementType, sink: ElementType, power: float, gain: float = 1.0, **flags: bool
 ) -> Value:
-    product = PowerProduct(Cell.of(x.dtype), sink, work, power, gain, base=Cell.of(base.dtype), **flags)
+    product = PowerProduct(ElementType.of(x.dtype), sink, work, power, gain, base=ElementType.of(base.dtype), **flags)
     return Reduce(Window.plain(x.shape), Wrapped(product))(x, base)

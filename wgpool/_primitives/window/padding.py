@@ -1,11 +1,11 @@
-"""Padding and cropping, which are windows of one cell, and their gradient."""
+"""Padding and cropping, which are windows of one element, and their gradient."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ..._form import DType, Form
 from ..._ir.axis import PERIODIC, Axis
-from ..._ir.element_types import Cell, sum_type
+from ..._ir.element_types import ElementType, sum_type
 from ..._ir.graph import Node, Value
 from ..._ir.window import Window
 from ..._plan.builder import Arrays, Builder, Placed, View
@@ -28,31 +28,31 @@ class Pad(Windowed):
 
     def lower(self, builder: Builder, inputs: Arrays, results: Arrays) -> None:
         source, form = inputs[0]
-        move = Wrapped(Move(source.cell, source.cell))
+        move = Wrapped(Move(source.element, source.element))
         reduce(builder, Pass(form.laid_out(self.window.axes), move, fill=self.window.fill), [source], [results[0].view])
 
     def describe(self) -> str:
         return "pad"
 
     def gradient(self, grad: Value, inputs: Sequence[Value], results: Sequence[Value], dtype: DType) -> Value:
-        (x,), axes, sink = inputs, list(self.window.axes), Cell.of(dtype)
+        (x,), axes, sink = inputs, list(self.window.axes), ElementType.of(dtype)
         if not grad.form.size or not x.form.size:
             return Zeros(x.form._replace(dtype=dtype))()
-        grad, work = in_order(grad, results[0].form.order), sum_type(Cell.of(grad.dtype), sink)
+        grad, work = in_order(grad, results[0].form.order), sum_type(ElementType.of(grad.dtype), sink)
         for i, axis in enumerate(axes):
             if axis.border not in ("skip", "constant") and any(axis.overhang):
                 grad, axes[i] = FoldBorder(i, axis, work)(grad), Axis.plain(axis.size)
         back = Window(tuple(axis.transposed(tracked=False) for axis in axes))
-        return Reduce(back, Wrapped(Sum(Cell.of(grad.dtype), sink, work)))(grad)
+        return Reduce(back, Wrapped(Sum(ElementType.of(grad.dtype), sink, work)))(grad)
 
 
 @dataclass(frozen=True)
 class FoldBorder(Node):
-    """The gradient of a border that repeats cells: each copy's gradient is added to that of its original."""
+    """The gradient of a border that repeats elements: each copy's gradient is added to that of its original."""
 
     number: int
     axis: Axis  # as it was padded
-    work: Cell
+    work: ElementType
 
     def results(self, *inputs: Form) -> tuple[Form, ...]:
         shape = [self.axis.size if i == self.number else size for i, size in enumerate(inputs[0].shape)]
@@ -69,14 +69,14 @@ def _fold_border(node: FoldBorder, builder: Builder, inputs: Sequence[Placed], r
 
     def summed(along: Axis, sums: View | None = None) -> Strided:
         axes = (*map(Axis.plain, shape[:i]), along, *map(Axis.plain, shape[i + 1 :]))
-        pass_ = Pass(axes, Wrapped(Sum(grad.cell, work, work)))
+        pass_ = Pass(axes, Wrapped(Sum(grad.element, work, work)))
         sums = sums or builder.scratch(work, pass_.outputs)
         reduce(builder, pass_, [grad], [sums])
         return Strided.dense(sums, [each.count for each in axes])
 
-    def add(source: Strided, cells: range, sink: Strided, onto: range) -> None:
+    def add(source: Strided, elements: range, sink: Strided, onto: range) -> None:
         whole = list(map(range, shape))
-        boxes = [[*whole[:i], run, *whole[i + 1 :]] for run in (cells, onto)]
+        boxes = [[*whole[:i], run, *whole[i + 1 :]] for run in (elements, onto)]
         copy_box(builder, list(map(len, boxes[0])), source.box(boxes[0]), sink.box(boxes[1]), adds=True)
 
     if axis.border not in PERIODIC:

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..._form import NDArray
 from ..._ir.axis import Axis
-from ..._ir.element_types import Cell
+from ..._ir.element_types import ElementType
 from ..._program import ceil_div
 from ..map.formula import Formula
 from .wrappers import Indexed, Wrapped
@@ -19,15 +19,15 @@ MAX_CHANNELS = 4
 class Pass:
     axes: tuple[Axis, ...]
     wrapped: Wrapped
-    divisor: int = 1  # multiplied by the cells that each axis counts
-    fill: bytes = b""  # the cell that a constant border holds
-    # Once other axes have been reduced, one place of the border stands for this many such cells.
+    divisor: int = 1  # multiplied by the elements that each axis counts
+    fill: bytes = b""  # the element that a constant border holds
+    # Once other axes have been reduced, one place of the border stands for this many such elements.
     fill_count: int = 1
-    # Passes hand raw accumulators on, so each cell is lifted once and each window finished once. If this pass reads
+    # Passes hand raw accumulators on, so each element is lifted once and each window finished once. If this pass reads
     # or writes such partial results, these are the types of their arrays.
-    reads_partial: tuple[Cell, ...] = ()
-    writes_partial: tuple[Cell, ...] = ()
-    # Formulas for each cell as it is loaded, and for each result as it is stored.
+    reads_partial: tuple[ElementType, ...] = ()
+    writes_partial: tuple[ElementType, ...] = ()
+    # Formulas for each element as it is loaded, and for each result as it is stored.
     before: Formula | None = None
     after: Formula | None = None
     # As a `Window` has them.
@@ -46,11 +46,11 @@ class Pass:
 
     def pattern(self) -> tuple[NDArray, NDArray | None]:
         """The footprint and the bits of any weights, in the shape of the window. At most one axis may have its own."""
-        box, cell = [axis.extent for axis in self.axes], self.wrapped.reducer.weight
+        box, element = [axis.extent for axis in self.axes], self.wrapped.reducer.weight
         weights = self.weights or b"".join(axis.weights for axis in self.axes)
         return (
             np.frombuffer(self.footprint or b"\1" * math.prod(box), bool).reshape(box),
-            np.frombuffer(weights, f"u{cell.size}").reshape(box) if cell else None,
+            np.frombuffer(weights, f"u{element.size}").reshape(box) if element else None,
         )
 
     @property
@@ -63,28 +63,28 @@ class Pass:
         return {name: formula for name, formula in own.items() if formula}
 
     @property
-    def sources(self) -> tuple[Cell, ...]:
+    def sources(self) -> tuple[ElementType, ...]:
         return self.reads_partial or (self.before.inputs if self.before else self.wrapped.sources)
 
     @property
-    def sinks(self) -> tuple[Cell, ...]:
+    def sinks(self) -> tuple[ElementType, ...]:
         return self.writes_partial or ((self.after.result,) if self.after else self.wrapped.sinks)
 
     @property
-    def beside(self) -> tuple[Cell, ...]:
+    def beside(self) -> tuple[ElementType, ...]:
         """The other inputs of `after`. They lie as the results do, and their views follow those of the sinks."""
         return self.after.inputs[1:] if self.after and not self.writes_partial else ()
 
     @property
-    def source(self) -> Cell:
+    def source(self) -> ElementType:
         return self.sources[0]
 
     @property
-    def sink(self) -> Cell:
+    def sink(self) -> ElementType:
         return self.sinks[0]
 
     @property
-    def cells(self) -> int:
+    def elements(self) -> int:
         return math.prod(axis.size for axis in self.axes)
 
     @property
@@ -156,11 +156,11 @@ class Pass:
                 replace(axis, first=axis.first + cut.start, last=axis.first + cut.stop, weights=b"")
                 for axis, cut in zip(self.axes, box, strict=True)
             )
-            cells = {
+            elements = {
                 "footprint": None if footprint[box].all() else footprint[box].tobytes(),
                 "weights": None if weights is None else weights[box].tobytes(),
             }
-            halves.append(replace(self, axes=axes, divisor=1, writes_partial=self.wrapped.partials(), **cells))  # type: ignore[arg-type]
+            halves.append(replace(self, axes=axes, divisor=1, writes_partial=self.wrapped.partials(), **elements))  # type: ignore[arg-type]
         return halves
 
     def joining(self, parts: Axis) -> "Pass":

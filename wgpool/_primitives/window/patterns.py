@@ -9,7 +9,7 @@ from .passes import Pass
 
 # Separable weights take one pass while it loads at most so many columns for each that it stores, and else one an axis.
 MAX_ONE_PASS_COST = 1.6
-# A footprint that is too large for one shader of runs is halved, if its columns are runs of so many cells.
+# A footprint that is too large for one shader of runs is halved, if its columns are runs of so many elements.
 LEAST_RUN = 8
 
 

@@ -8,18 +8,18 @@ from typing import Any, ClassVar
 
 from ..._errors import WgpoolError
 from ..._ir.accuracy import EXACT, NORM, SUM, Accuracy
-from ..._ir.element_types import F32, F64, U32, U64, Cell
+from ..._ir.element_types import F32, F64, U32, U64, ElementType
 from ..._program import Limits
 
-Fields = dict[str, Cell]
+Fields = dict[str, ElementType]
 
 
 @dataclass(frozen=True)
 class Reducer:
-    """Turns the cells of a window into one result: `finish(combine(lift(cell), ...))`, in any order of combining."""
+    """Turns the elements of a window into one result: `finish(combine(lift(element), ...))`, in any order of combining."""
 
-    source: Cell
-    sink: Cell
+    source: ElementType
+    sink: ElementType
 
     shader: ClassVar[str]  # its file in shaders_wgsl/window/reducers/
     accuracy: ClassVar[Accuracy] = EXACT
@@ -35,23 +35,23 @@ class Reducer:
         raise NotImplementedError
 
     @property
-    def sources(self) -> tuple[Cell, ...]:
-        """The arrays that `lift` takes a cell of."""
+    def sources(self) -> tuple[ElementType, ...]:
+        """The arrays that `lift` takes an element of."""
         return (self.source,)
 
     @property
-    def count_type(self) -> Cell | None:
-        """The type in which `finish` wants the number of the window's cells, if it does: F32, U32 or U64."""
+    def count_type(self) -> ElementType | None:
+        """The type in which `finish` wants the number of the window's elements, if it does: F32, U32 or U64."""
         return None
 
     @property
-    def weight(self) -> Cell | None:
+    def weight(self) -> ElementType | None:
         """The type of the weights of its windows, if they have any. Each tap is then weighed before it is combined."""
         return None
 
     @property
     def idempotent(self) -> bool:
-        """Whether combining a cell twice changes nothing, which lets kernels skip some tests."""
+        """Whether combining an element twice changes nothing, which lets kernels skip some tests."""
         return False
 
     @property
@@ -60,8 +60,8 @@ class Reducer:
         return 1
 
     def cost(self, limits: Limits) -> int:
-        """Roughly how much arithmetic a cell takes, where a float32 sum takes 1."""
-        return sum(cell.words for cell in self.fields.values()) ** 2
+        """Roughly how much arithmetic an element takes, where a float32 sum takes 1."""
+        return sum(element.words for element in self.fields.values()) ** 2
 
     def is_bulky(self, limits: Limits) -> bool:
         """Whether `combine` is so much code that a shader should hold only one copy of it."""
@@ -79,7 +79,7 @@ class Reducer:
         return {}
 
 
-def float_cost(work: Cell, limits: Limits) -> int:
+def float_cost(work: ElementType, limits: Limits) -> int:
     """Of one operation in this type."""
     return 1 if work == F32 else 16 if limits.native_f64 else 64
 
@@ -91,13 +91,13 @@ def require_native(limits: Limits, what: str, cure: str) -> None:
 
 @dataclass(frozen=True)
 class Move(Reducer):
-    """For windows of one cell. It keeps the cell's bits, or casts it."""
+    """For windows of one element. It keeps the element's bits, or casts it."""
 
     shader = "move"
 
     @property
     def fields(self) -> Fields:
-        return {"cell": self.source}
+        return {"element": self.source}
 
 
 @dataclass(frozen=True)
@@ -106,7 +106,7 @@ class Extreme(Reducer):
 
     least: bool = False
     absolute: bool = False
-    finite_if_empty: bool = False  # a window with no cell gives the lowest finite float
+    finite_if_empty: bool = False  # a window with no element gives the lowest finite float
     shader = "extreme"
 
     @property
@@ -118,7 +118,7 @@ class Extreme(Reducer):
         return {"key": self.source}
 
     @property
-    def count_type(self) -> Cell | None:
+    def count_type(self) -> ElementType | None:
         return F32 if self.finite_if_empty else None
 
     @property
@@ -134,10 +134,10 @@ class Extreme(Reducer):
 class Sum(Reducer):
     """The sum in the type `work`. With a `rounding` it is the mean."""
 
-    work: Cell
+    work: ElementType
     rounding: str = ""  # how a mean becomes an integer: "even" or "zero"
     negated: bool = False
-    finite_if_empty: bool = False  # a mean of no cells is 0
+    finite_if_empty: bool = False  # a mean of no elements is 0
     headroom: int = 0  # floats are summed in units of 2 to this power, so that their mean cannot overflow
     shader = "sum"
     accuracy = SUM
@@ -151,7 +151,7 @@ class Sum(Reducer):
         return {"total": self.work}
 
     @property
-    def count_type(self) -> Cell | None:
+    def count_type(self) -> ElementType | None:
         return count_type_for(self.work) if self.rounding else None
 
     def cost(self, limits: Limits) -> int:
@@ -168,24 +168,24 @@ class Sum(Reducer):
         return {"down": 1 / up, "up": up, "greatest": F32.greatest / up, "zero": 0}
 
 
-def headroom_for(source: Cell, work: Cell, taps: int) -> int:
-    """The `headroom` of a mean of so many cells. It is 0 if `work` has a wider range than the cells."""
+def headroom_for(source: ElementType, work: ElementType, taps: int) -> int:
+    """The `headroom` of a mean of so many elements. It is 0 if `work` has a wider range than the elements."""
     return taps.bit_length() + 1 if source.kind == "f" and source.exponent == work.exponent else 0
 
 
-def count_type_for(work: Cell) -> Cell:
+def count_type_for(work: ElementType) -> ElementType:
     """What a value of this type is divided by."""
     return F32 if work == F32 else U32 if work.size == 4 else U64
 
 
-def _exponent(work: Cell, power: float, signed: bool = False) -> dict[str, int]:
+def _exponent(work: ElementType, power: float, signed: bool = False) -> dict[str, int]:
     """A `signed` power is that of the magnitude, with the base's sign."""
     return {"bits": work.bits(power), "whole": signed or power % 1 == 0, "odd": signed or power % 2 == 1}
 
 
 @dataclass(frozen=True)
 class _Powers(Reducer):
-    work: Cell
+    work: ElementType
     power: float
     gain: float = 1.0
     accuracy = NORM
@@ -211,7 +211,7 @@ class Norm(_Powers):
     shader = "norm"
 
     @property
-    def count_type(self) -> Cell | None:
+    def count_type(self) -> ElementType | None:
         return count_type_for(self.work) if self.divides else None
 
     def params(self) -> dict[str, Any]:
@@ -221,16 +221,16 @@ class Norm(_Powers):
 
 @dataclass(frozen=True, kw_only=True)
 class PowerProduct(_Powers):
-    """For windows of one cell in each of two arrays: `gain * x * base ** power`, as the gradient of a norm needs."""
+    """For windows of one element in each of two arrays: `gain * x * base ** power`, as the gradient of a norm needs."""
 
-    base: Cell
+    base: ElementType
     signed: bool = False  # the power is of the magnitude, and takes the sign of the base
     zero_at_zero: bool = False  # a base of zero gives zero, whatever the power
     zero_at_nan: bool = False  # so does a NaN, whose sign a GPU may drop
     shader = "power_product"
 
     @property
-    def sources(self) -> tuple[Cell, ...]:
+    def sources(self) -> tuple[ElementType, ...]:
         return self.source, self.base
 
     def params(self) -> dict[str, Any]:

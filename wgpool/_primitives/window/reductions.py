@@ -1,4 +1,4 @@
-"""Applies a statistic over windows: chooses its reducer's types, and says which cells it counts."""
+"""Applies a statistic over windows: chooses its reducer's types, and says which elements it counts."""
 
 import math
 from collections.abc import Mapping
@@ -8,9 +8,9 @@ from typing import Any
 from ..._errors import WgpoolError
 from ..._form import DType
 from ..._ir.axis import Axis
-from ..._ir.element_types import U32, Cell
+from ..._ir.element_types import U32, ElementType
 from ..._ir.graph import Value
-from ..._ir.missing import Gaps
+from ..._ir.missing import Missing
 from ..._ir.window import MAX_TAPS, Window
 from ..map.elementwise import apply
 from .nodes import Reduce
@@ -19,7 +19,7 @@ from .wrappers import Omitting, Wrapped
 
 
 def counting(axis: Axis, low: int = 0, high: int = 0) -> Axis:
-    """`axis`, for a mean that divides by the real cells and by so many padded ones at each end."""
+    """`axis`, for a mean that divides by the real elements and by so many padded ones at each end."""
     shift = low * axis.den
     return replace(
         axis, counted=replace(axis, size=axis.size + low + high, first=axis.first + shift, last=axis.last + shift)
@@ -54,27 +54,27 @@ def reduced(
     *,
     dtype: DType | None = None,
     divisor: int | None = None,
-    gaps: Gaps | None = None,
+    missing: Missing | None = None,
     index_strides: tuple[int, ...] | None = None,
     **options: Any,
 ) -> Value:
     """A statistic over windows. `options` are its reducer's, and any indices are the next result of the same node.
 
-    The count of a window, by which a mean divides, is `divisor` if that is given. Else it is that of the cells which
+    The count of a window, by which a mean divides, is `divisor` if that is given. Else it is that of the elements which
     an axis says are `counted`, or by default of those that the window reads and does not leave out.
     """
-    chosen, source = STATISTICS[op] if isinstance(op, str) else op, Cell.of(x.dtype)
-    sink = chosen.result(source) if dtype is None else Cell.of(dtype)
+    chosen, source = STATISTICS[op] if isinstance(op, str) else op, ElementType.of(x.dtype)
+    sink = chosen.result(source) if dtype is None else ElementType.of(dtype)
     if divisor is not None and divisor < 0:
         options["negated"] = True
     counts = math.prod(axis.counted.taps for axis in window.axes if axis.counted)
     if counts > MAX_TAPS:
         raise ValueError("the divisor of a mean is above the limit of 2^62")
     reducer = chosen.reducer(source, sink, max(window.taps, counts, abs(divisor or 1)), **options)
-    if gaps := _needed(gaps, source, window):
+    if missing := _needed(missing, source, window):
         if window.taps >> 32:
-            raise WgpoolError("omitting cells needs windows of under 2^32 cells")
-        return Reduce(window, Omitting(reducer.without_nan() if gaps.nan else reducer, gaps), 1, index_strides)(x)
+            raise WgpoolError("omitting elements needs windows of under 2^32 elements")
+        return Reduce(window, Omitting(reducer.without_nan() if missing.nan else reducer, missing), 1, index_strides)(x)
     if window.footprint is not None:
         divisor = divisor or window.footprint.count(1)
     elif divisor is None and reducer.count_type:
@@ -86,18 +86,18 @@ def reduced(
         if options.get("negated") and source.kind in "ub":
             raise ValueError(f"a mean of {x.dtype} cannot be divided by {divisor}")
         if any(axis.counted and axis.counted.has_empty_window for axis in window.axes):
-            raise ValueError(f"a window holds no cell of shape {x.shape}, and {sink.name} has no NaN for its mean")
+            raise ValueError(f"a window holds no element of shape {x.shape}, and {sink.name} has no NaN for its mean")
     return Reduce(window, Wrapped(reducer), 1 if divisor is None else abs(divisor), index_strides)(x)
 
 
 def count_unmasked(mask: Value, window: Window, hides_border: bool) -> Value:
-    """How many cells of each window are false in the mask, as uint32. A constant border counts, unless it is hidden."""
+    """How many elements of each window are false in the mask, as uint32. A constant border counts, unless it is hidden."""
     window = replace(window, fill=window.fill and bytes([not hides_border]))
     return reduced(apply("logical_not", mask), "sum", window, dtype=U32.dtype)
 
 
-def _needed(gaps: Gaps | None, source: Cell, window: Window) -> Gaps | None:
-    """None if no cell can be missing and every window has enough, so that cells need not be counted as they come."""
+def _needed(missing: Missing | None, source: ElementType, window: Window) -> Missing | None:
+    """None if no element can be missing and every window has enough, so that elements need not be counted as they come."""
     if window.has_cut_footprint:
-        return gaps or Gaps(min_count=0)
-    return gaps if gaps and (gaps.leaves_out(source) or gaps.may_have_too_few(source, window)) else None
+        return missing or Missing(min_count=0)
+    return missing if missing and (missing.leaves_out(source) or missing.may_have_too_few(source, window)) else None

@@ -6,18 +6,18 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from ..._ir.accuracy import DEVIATION, DIFFERENCE, ROOT_MEAN_SQUARE
-from ..._ir.element_types import F32, F64, I32, I64, U32, U64, Cell, integer, sum_type
+from ..._ir.element_types import F32, F64, I32, I64, U32, U64, ElementType, integer, sum_type
 from ..._program import Limits
 from .reducers import Extreme, Fields, Reducer, Sum, count_type_for, float_cost, headroom_for
 
 
-def _float_work(source: Cell, sink: Cell) -> Cell:
-    """float32, if that holds every cell exactly and is accurate enough for the result."""
+def _float_work(source: ElementType, sink: ElementType) -> ElementType:
+    """float32, if that holds every element exactly and is accurate enough for the result."""
     return F32 if sink.kind == "f" and sink != F64 and source.size <= (4 if source.kind == "f" else 2) else F64
 
 
-def _has_small_sums(source: Cell, taps: int) -> bool:
-    """Whether the cells are narrow integers whose sum fits in one word, and the sum of their squares in two."""
+def _has_small_sums(source: ElementType, taps: int) -> bool:
+    """Whether the elements are narrow integers whose sum fits in one word, and the sum of their squares in two."""
     return source.kind != "f" and source.size <= 2 and taps << 8 * source.size <= 1 << 32
 
 
@@ -37,15 +37,15 @@ class Range(Reducer):
         return True
 
     @property
-    def work(self) -> Cell:
+    def work(self) -> ElementType:
         return sum_type(self.source, self.sink) if self.source.kind == "f" else integer(self.source.size)
 
 
 @dataclass(frozen=True)
 class Count(Reducer):
-    """How many cells are not NaN."""
+    """How many elements are not NaN."""
 
-    work: Cell
+    work: ElementType
     shader = "count"
 
     @property
@@ -55,7 +55,7 @@ class Count(Reducer):
 
 @dataclass(frozen=True)
 class _Variance(Reducer):
-    work: Cell
+    work: ElementType
     ddof: int
     rooted: bool  # whether the result is the standard deviation
     accuracy = DEVIATION
@@ -100,13 +100,13 @@ class IntegerVariance(_Variance):
         return {"squares": U64, "total": U32}
 
     @property
-    def count_type(self) -> Cell:
+    def count_type(self) -> ElementType:
         return U32
 
 
 @dataclass(frozen=True)
 class RootMeanSquare(Reducer):
-    work: Cell
+    work: ElementType
     exact: bool  # whether the squares are summed as integers
     shader = "rms"
     accuracy = ROOT_MEAN_SQUARE
@@ -116,7 +116,7 @@ class RootMeanSquare(Reducer):
         return {"squares": U64} if self.exact else {"squares": self.work, "scale": I32}
 
     @property
-    def count_type(self) -> Cell:
+    def count_type(self) -> ElementType:
         return count_type_for(self.work)
 
     def cost(self, limits: Limits) -> int:
@@ -126,16 +126,21 @@ class RootMeanSquare(Reducer):
         return self.work == F64 and not (limits.native_f64 or self.exact)
 
 
-def _extreme(least: bool, source: Cell, sink: Cell, taps: int, **options: Any) -> Reducer:
+def _extreme(least: bool, source: ElementType, sink: ElementType, taps: int, **options: Any) -> Reducer:
     return Extreme(source, sink, least, **options)
 
 
-def _sum(source: Cell, sink: Cell, taps: int) -> Reducer:
+def _sum(source: ElementType, sink: ElementType, taps: int) -> Reducer:
     return Sum(source, sink, sum_type(source, sink, taps, divides=False))
 
 
 def _mean(
-    source: Cell, sink: Cell, taps: int, rounding: str = "even", stays_finite: bool = False, **options: Any
+    source: ElementType,
+    sink: ElementType,
+    taps: int,
+    rounding: str = "even",
+    stays_finite: bool = False,
+    **options: Any,
 ) -> Reducer:
     """Unless it `stays_finite`, a mean overflows where its sum does, as PyTorch's and numpy's do."""
     work = sum_type(source, sink, taps)
@@ -143,37 +148,37 @@ def _mean(
     return Sum(source, sink, work, "even" if sink.kind == "f" else rounding, headroom=headroom, **options)
 
 
-def _variance(rooted: bool, source: Cell, sink: Cell, taps: int, ddof: int = 0) -> Reducer:
+def _variance(rooted: bool, source: ElementType, sink: ElementType, taps: int, ddof: int = 0) -> Reducer:
     if sink.kind != "f":
         raise TypeError(f"dtype must be a float for a variance or a standard deviation, not {sink.name}")
     kind = IntegerVariance if _has_small_sums(source, taps) else Variance
     return kind(source, sink, _float_work(source, sink), ddof, rooted)
 
 
-def _rms(source: Cell, sink: Cell, taps: int) -> Reducer:
+def _rms(source: ElementType, sink: ElementType, taps: int) -> Reducer:
     return RootMeanSquare(source, sink, _float_work(source, sink), _has_small_sums(source, taps))
 
 
-def _widened(source: Cell) -> Cell:
+def _widened(source: ElementType) -> ElementType:
     return source if source.kind == "f" else U64 if source.kind == "u" else I64
 
 
-def _holding_ranges(source: Cell) -> Cell:
+def _holding_ranges(source: ElementType) -> ElementType:
     """A range of signed integers takes one more bit. The next signed type can also hold a negative `nodata`."""
     return integer(min(2 * source.size, 8), signed=True) if source.kind == "i" else source
 
 
-def _floating(source: Cell) -> Cell:
+def _floating(source: ElementType) -> ElementType:
     return source if source.kind == "f" else F64
 
 
 class Statistic(NamedTuple):
-    # Takes the types of the input and the result, the most cells of a window, and any options of its own.
+    # Takes the types of the input and the result, the most elements of a window, and any options of its own.
     reducer: Callable[..., Reducer]
     # The type of the result, unless the caller names one.
-    result: Callable[[Cell], Cell] = lambda source: source
+    result: Callable[[ElementType], ElementType] = lambda source: source
     takes_ddof: bool = False
-    # Whether a window of no cells gives 0. If not, one of only NaN gives NaN when NaN is omitted.
+    # Whether a window of no elements gives 0. If not, one of only NaN gives NaN when NaN is omitted.
     starts_at_zero: bool = False
 
 

@@ -3,12 +3,12 @@
 import re
 from dataclasses import dataclass, replace
 
-from ..._ir.element_types import CELLS, F32, U32, Cell
+from ..._ir.element_types import ELEMENT_TYPES, F32, U32, ElementType
 from ..._program import Limits
 from .reducers import Fields, Reducer, require_native
 
 SCALARS = {
-    name: CELLS[dtype]
+    name: ELEMENT_TYPES[dtype]
     for name, dtype in {
         "f32": "float32",
         "u32": "uint32",
@@ -28,7 +28,7 @@ class Expressions:
     lift: str
     combine: str
     finish: str
-    cell: str  # these two are keys of `SCALARS`
+    element: str  # these two are keys of `SCALARS`
     result: str
     accumulator: str  # a scalar or vector type, or "Accumulator" for a struct
     members: tuple[tuple[str, str], ...]  # the name and the type of each scalar in it
@@ -36,7 +36,7 @@ class Expressions:
 
     @property
     def is_wide(self) -> bool:
-        return any(SCALARS[name].size == 8 for name in (self.cell, self.result, *dict(self.members).values()))
+        return any(SCALARS[name].size == 8 for name in (self.element, self.result, *dict(self.members).values()))
 
     @property
     def uses_count(self) -> bool:
@@ -46,28 +46,28 @@ class Expressions:
 @dataclass(frozen=True)
 class UserReducer(Reducer):
     code: Expressions
-    propagates_nan: bool  # whether a float of the accumulator notes a NaN among the cells, which is then the result
+    propagates_nan: bool  # whether a float of the accumulator notes a NaN among the elements, which is then the result
     shader = "user"
 
     @property
     def fields(self) -> Fields:
         members = {f"member{i}": SCALARS[scalar] for i, (_, scalar) in enumerate(self.code.members)}
-        has_float = any(cell.kind == "f" for cell in members.values())
+        has_float = any(element.kind == "f" for element in members.values())
         return members | {"spare": F32} if self.propagates_nan and not has_float else members
 
     def without_nan(self) -> Reducer:
         return replace(self, propagates_nan=False)
 
     @property
-    def cell(self) -> Cell:
-        return SCALARS[self.code.cell]
+    def element(self) -> ElementType:
+        return SCALARS[self.code.element]
 
     @property
-    def result(self) -> Cell:
+    def result(self) -> ElementType:
         return SCALARS[self.code.result]
 
     @property
-    def count_type(self) -> Cell | None:
+    def count_type(self) -> ElementType | None:
         return U32 if self.code.uses_count else None
 
     @property

@@ -1,4 +1,4 @@
-"""Windows whose cells have weights: sums of their products with the cells, and extremes of their sums with them."""
+"""Windows whose elements have weights: sums of their products with the elements, and extremes of their sums with them."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -9,9 +9,9 @@ import numpy as np
 
 from ..._form import DType, NDArray
 from ..._ir.axis import Axis
-from ..._ir.element_types import F32, F64, I32, I64, U64, Cell
+from ..._ir.element_types import F32, F64, I32, I64, U64, ElementType
 from ..._ir.graph import Value
-from ..._ir.missing import Gaps
+from ..._ir.missing import Missing
 from ..._ir.window import MAX_WEIGHTS_PER_PASS
 from ..map.elementwise import apply
 from ..map.node import as_dtype, cast
@@ -33,19 +33,21 @@ def correlation(
     cval: float = 0.0,
     nearest: bool = False,
     smooths: bool = False,
-    gaps: Gaps | None = None,
+    missing: Missing | None = None,
 ) -> Value:
-    """The sum of weight x cell over each window, rounded once.
+    """The sum of weight x element over each window, rounded once.
 
-    Dense weights have the windowed axes in ascending order, and a weight of 0 leaves its cell out. Separable ones are
-    given by axis, and each axis in that order sees `cval` beyond its edge. A filter that `smooths` has positive weights
-    that sum to 1. With `gaps`, no weight is negative, and the sum over the cells that are left is scaled up by the
-    weight of those that are not.
+    Dense weights have the windowed axes in ascending order, and a weight of 0 leaves its element out. Separable ones
+    are given by axis, and each axis in that order sees `cval` beyond its edge. A filter that `smooths` has positive
+    weights that sum to 1. With `missing`, no weight is negative, and the sum over the elements that are left is scaled
+    up by the weight of those that are not.
     """
-    source, sink = Cell.of(x.dtype), Cell.of(dtype)
+    source, sink = ElementType.of(x.dtype), ElementType.of(dtype)
     parts = list(weights.values()) if isinstance(weights, Mapping) else [weights]
     cval = cval if _has_constant(windowed) else 0
-    omits = gaps is not None and (gaps.leaves_out(source) or gaps.min_count > 1 or (gaps.nan and cval != cval))
+    omits = missing is not None and (
+        missing.leaves_out(source) or missing.min_count > 1 or (missing.nan and cval != cval)
+    )
     total = math.prod(float(np.abs(each.astype(float)).sum()) for each in parts)
     bound, gain = total * max(_largest(source), abs(cval)), 1.0
     if omits and not smooths:
@@ -57,15 +59,17 @@ def correlation(
     whole = I32 if bound < 1 << 30 else I64
     if smooths and work == F64 and sink in (I64, U64):
         # The greatest integers round to a float that is beyond them.
-        smooth = correlation(x, windowed, weights, dtype=F64.dtype, cval=cval, smooths=True, gaps=gaps)
+        smooth = correlation(x, windowed, weights, dtype=F64.dtype, cval=cval, smooths=True, missing=missing)
         return _saturated(apply("rint", smooth), sink)
 
-    def summed(x: Value, axes: Mapping[int, Axis], sink: Cell, **fields: Any) -> Value:
+    def summed(x: Value, axes: Mapping[int, Axis], sink: ElementType, **fields: Any) -> Value:
         x, fill = _with_constant(x, cval, work)
-        reducer = WeightedSum(Cell.of(x.dtype), sink, work, nearest, whole, smooths and "f" == sink.kind == work.kind)
+        reducer = WeightedSum(
+            ElementType.of(x.dtype), sink, work, nearest, whole, smooths and "f" == sink.kind == work.kind
+        )
         if omits or (reducer.bounded and max(map(np.size, parts), default=0) > MAX_WEIGHTS_PER_PASS):
             reducer = WeightedMean(reducer.source, sink, work, nearest, whole, gain=gain)
-        wrapped = Omitting(reducer, gaps) if gaps and omits else Wrapped(reducer)
+        wrapped = Omitting(reducer, missing) if missing and omits else Wrapped(reducer)
         return Reduce(window_over(x, axes, fill=fill, **fields), wrapped)(x)
 
     if not isinstance(weights, Mapping):
@@ -88,8 +92,8 @@ def extreme_with_heights(
     dtype: DType,
     cval: float = 0.0,
 ) -> Value:
-    """The "min" or "max" of cell + height, under a footprint. A result beyond an integer dtype stops at its end."""
-    source, sink, heights = Cell.of(x.dtype), Cell.of(dtype), np.where(footprint, heights, 0)
+    """The "min" or "max" of element + height, under a footprint. A result beyond an integer dtype stops at its end."""
+    source, sink, heights = ElementType.of(x.dtype), ElementType.of(dtype), np.where(footprint, heights, 0)
     cval = cval if _has_constant(windowed) else 0
     exact = source.kind != "f" and _are_whole([heights], cval)
     bound = max(_largest(source), abs(cval)) + float(np.abs(heights.astype(float)).max())
@@ -102,13 +106,19 @@ def extreme_with_heights(
         work = F32 if narrow else F64
     x, fill = _with_constant(x, cval, work)
     window = window_over(x, windowed, fill=fill, weights=_bytes(heights, work), footprint=_holes(footprint))
-    reducer = ExtremeWithHeights(Cell.of(x.dtype), sink if sink.kind == "f" else work, work, op == "min")
+    reducer = ExtremeWithHeights(ElementType.of(x.dtype), sink if sink.kind == "f" else work, work, op == "min")
     return _saturated(Reduce(window, Wrapped(reducer))(x), sink)
 
 
 def _sum_type(
-    source: Cell, sink: Cell, weights: Sequence[NDArray], cval: float, bound: float, nearest: bool, divides: bool
-) -> Cell:
+    source: ElementType,
+    sink: ElementType,
+    weights: Sequence[NDArray],
+    cval: float,
+    bound: float,
+    nearest: bool,
+    divides: bool,
+) -> ElementType:
     """`bound` is the greatest size that a sum can have."""
     if source.kind != "f" and not divides and _are_whole(weights, cval):
         # A sum that wraps in the type of the result may wrap on the way too.
@@ -124,8 +134,14 @@ def _has_constant(windowed: Mapping[int, Axis]) -> bool:
     return any(axis.border == "constant" for axis in windowed.values())
 
 
-def _largest(cell: Cell) -> float:
-    return math.inf if cell.kind == "f" else 1.0 if cell.kind == "b" else 2.0 ** (8 * cell.size - (cell.kind == "i"))
+def _largest(element: ElementType) -> float:
+    return (
+        math.inf
+        if element.kind == "f"
+        else 1.0
+        if element.kind == "b"
+        else 2.0 ** (8 * element.size - (element.kind == "i"))
+    )
 
 
 def _are_whole(weights: Sequence[NDArray], cval: float) -> bool:
@@ -140,31 +156,35 @@ def _suit_float32(weights: Sequence[NDArray], cval: float) -> bool:
     return bool(((sizes >= limits.tiny) & (sizes <= limits.max)).all())
 
 
-def _bytes(numbers: Any, cell: Cell) -> bytes:
+def _bytes(numbers: Any, element: ElementType) -> bytes:
     """Integers wrap."""
     numbers = np.asarray(numbers)
-    return np.asarray(numbers if cell.kind == "f" else numbers.astype(np.int64), order="C").astype(cell.dtype).tobytes()
+    return (
+        np.asarray(numbers if element.kind == "f" else numbers.astype(np.int64), order="C")
+        .astype(element.dtype)
+        .tobytes()
+    )
 
 
 def _holes(footprint: NDArray) -> bytes | None:
     return None if footprint.all() else footprint.tobytes()
 
 
-def _holds_exactly(cell: Cell, number: float) -> bool:
+def _holds_exactly(element: ElementType, number: float) -> bool:
     with np.errstate(all="ignore"):
-        return bool(np.array(number, float).astype(cell.dtype).item() == number) or (
-            cell.kind == "f" and number != number
+        return bool(np.array(number, float).astype(element.dtype).item() == number) or (
+            element.kind == "f" and number != number
         )
 
 
-def _with_constant(x: Value, cval: float, work: Cell) -> tuple[Value, bytes]:
-    """The input in a type that holds `cval`, and that cell."""
-    if _holds_exactly(Cell.of(x.dtype), cval):
+def _with_constant(x: Value, cval: float, work: ElementType) -> tuple[Value, bytes]:
+    """The input in a type that holds `cval`, and that element."""
+    if _holds_exactly(ElementType.of(x.dtype), cval):
         return x, np.array(cval).astype(x.dtype).tobytes()
     return as_dtype(x, work.dtype), _bytes(cval, work)
 
 
-def _saturated(x: Value, sink: Cell) -> Value:
+def _saturated(x: Value, sink: ElementType) -> Value:
     if x.dtype == sink.dtype:
         return x
     low, high = sink.bounds

@@ -1,10 +1,10 @@
-"""The reducers of windows whose cells have weights or heights."""
+"""The reducers of windows whose elements have weights or heights."""
 
 from dataclasses import dataclass
 from typing import Any
 
 from ..._ir.accuracy import DIFFERENCE, SUM
-from ..._ir.element_types import Cell
+from ..._ir.element_types import F32, F64, I64, ElementType
 from ..._program import Limits
 from .reducers import Fields, Reducer, float_cost
 
@@ -14,10 +14,10 @@ NUDGES = {F32: 2.0**-12, F64: 2.0**-20}
 
 @dataclass(frozen=True)
 class _Weighing(Reducer):
-    work: Cell
+    work: ElementType
 
     @property
-    def weight(self) -> Cell:
+    def weight(self) -> ElementType:
         return self.work
 
     @property
@@ -31,8 +31,9 @@ class _Weighing(Reducer):
 @dataclass(frozen=True)
 class WeightedSum(_Weighing):
     nearest: bool = False  # how a float becomes an integer: rounded, or else truncated
-    whole: Cell = I64  # the type that it then becomes first; one that holds it is quicker
-    # Whether each axis's weights are positive and sum to 1. Kernels then keep a sum between the cells that they read.
+    whole: ElementType = I64  # the type that it then becomes first; one that holds it is quicker
+    # Whether each axis's weights are positive and sum to 1. Kernels then keep a sum between the elements that they
+    # read.
     bounded: bool = False
     shader = "weighted_sum"
     accuracy = SUM
@@ -44,7 +45,7 @@ class WeightedSum(_Weighing):
 
 @dataclass(frozen=True)
 class WeightedMean(WeightedSum):
-    """It divides by the weight of the cells that it was given, and is never outside their range."""
+    """It divides by the weight of the elements that it was given, and is never outside their range."""
 
     gain: float = 1.0  # the mean is then multiplied by this
     shader = "weighted_mean"
@@ -62,7 +63,7 @@ class WeightedMean(WeightedSum):
 
 @dataclass(frozen=True)
 class ExtremeWithHeights(_Weighing):
-    """The maximum or the minimum of cell + weight. A 64-bit sum stops at the end of its type."""
+    """The maximum or the minimum of element + weight. A 64-bit sum stops at the end of its type."""
 
     least: bool = False
     shader = "heights"

@@ -6,8 +6,8 @@ Each class has a file in shaders_wgsl/window/wrappers/ with the other half.
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
-from ..._ir.element_types import CELLS, U32, Cell, integer
-from ..._ir.missing import Gaps
+from ..._ir.element_types import ELEMENT_TYPES, U32, ElementType, integer
+from ..._ir.missing import Missing
 from ..._program import Limits, round_up
 from .reducers import Reducer
 
@@ -19,19 +19,19 @@ class Wrapped:
     reducer: Reducer
 
     shader: ClassVar[str] = "plain"  # its file in shaders_wgsl/window/wrappers/
-    tracks_taps: ClassVar[bool] = False  # whether it needs to know where in its window each cell lies
+    tracks_taps: ClassVar[bool] = False  # whether it needs to know where in its window each element lies
 
     @property
-    def tag(self) -> Cell | None:
+    def tag(self) -> ElementType | None:
         """The type that the tag is stored as."""
         return None
 
     @property
-    def sources(self) -> tuple[Cell, ...]:
+    def sources(self) -> tuple[ElementType, ...]:
         return self.reducer.sources
 
     @property
-    def sinks(self) -> tuple[Cell, ...]:
+    def sinks(self) -> tuple[ElementType, ...]:
         return (self.reducer.sink,)
 
     @property
@@ -40,17 +40,17 @@ class Wrapped:
 
     @property
     def words(self) -> int:
-        return sum(cell.words for cell in self.reducer.fields.values()) + bool(self.tag)
+        return sum(element.words for element in self.reducer.fields.values()) + bool(self.tag)
 
     @property
     def stride(self) -> int:
         """The bytes of an accumulator in workgroup memory."""
-        end, sizes = 0, [4 * cell.words for cell in self.reducer.fields.values()]
+        end, sizes = 0, [4 * element.words for element in self.reducer.fields.values()]
         for size in sizes:
             end = round_up(end, size) + size
         return round_up(round_up(end, max(sizes)) + 4 * bool(self.tag), max(sizes))
 
-    def partials(self, whole_words: bool = False) -> tuple[Cell, ...]:
+    def partials(self, whole_words: bool = False) -> tuple[ElementType, ...]:
         """The arrays in which a partial pass stores raw accumulators: up to four words each, and then the tag."""
         (first, *others), words = self.reducer.fields.values(), self.words - bool(self.tag)
         sizes = [4 * min(4, words - at) for at in range(0, words, 4)] if others or whole_words else [first.size]
@@ -66,52 +66,52 @@ class Wrapped:
 
 @dataclass(frozen=True)
 class Omitting(Wrapped):
-    """Leaves out missing cells, and counts the others."""
+    """Leaves out missing elements, and counts the others."""
 
-    gaps: Gaps
+    missing: Missing
     shader = "omitting"
 
     @property
-    def tag(self) -> Cell:
+    def tag(self) -> ElementType:
         return U32
 
     @property
-    def sources(self) -> tuple[Cell, ...]:
-        return (self.reducer.source, CELLS["bool"]) if self.gaps.masked else self.reducer.sources
+    def sources(self) -> tuple[ElementType, ...]:
+        return (self.reducer.source, ELEMENT_TYPES["bool"]) if self.missing.masked else self.reducer.sources
 
     def params(self) -> dict[str, Any]:
-        return self.gaps.params(self.reducer.source, self.reducer.sink)
+        return self.missing.params(self.reducer.source, self.reducer.sink)
 
 
 @dataclass(frozen=True)
 class Indexed(Wrapped):
-    """For a reducer that picks one cell. A second result has the offset of that cell in its window."""
+    """For a reducer that picks one element. A second result has the offset of that element in its window."""
 
-    offset: Cell
+    offset: ElementType
     shader = "indexed"
     tracks_taps = True
 
     @property
-    def tag(self) -> Cell:
+    def tag(self) -> ElementType:
         return self.offset
 
     @property
-    def sinks(self) -> tuple[Cell, ...]:
+    def sinks(self) -> tuple[ElementType, ...]:
         return self.reducer.sink, self.offset
 
 
 @dataclass(frozen=True)
 class Routed(Wrapped):
-    """Over transposed windows, keeps only those that picked this cell. A second input has the offsets that they did."""
+    """Over transposed windows, keeps only those that picked this element. A second input has the offsets that they did."""
 
-    offset: Cell
+    offset: ElementType
     shader = "routed"
     tracks_taps = True
 
     @property
-    def tag(self) -> Cell:
+    def tag(self) -> ElementType:
         return self.offset
 
     @property
-    def sources(self) -> tuple[Cell, ...]:
+    def sources(self) -> tuple[ElementType, ...]:
         return self.reducer.source, self.offset

@@ -37,7 +37,7 @@ _REINTERPRETS = re.compile(r"\b(?:bitcast|u?intBitsToFloat|floatBitsToU?[iI]nt|(
 _TAKES_BITS = re.compile(r"<<|>>\s*+[\w(]|&\s*+\d|\b(?:extractBits|insertBits|bitfieldExtract|bitfieldInsert)\b")
 
 
-class CellTypes(NamedTuple):
+class ElementTypes(NamedTuple):
     declared: tuple[str, ...]  # the names of the dtypes that the buffer is made of
     packed: frozenset[DType]  # those that the shader seems to keep in it on purpose, the declared ones included
 
@@ -47,11 +47,11 @@ class CellTypes(NamedTuple):
         return not self.declared or dtype in self.packed or in_words
 
 
-def cell_types(
+def element_types(
     buffers: Iterable[list[str]], named: Mapping[str, list[str]], language: str, code: str
-) -> list[CellTypes]:
+) -> list[ElementTypes]:
     """Each of `buffers` has the tokens of a type, `named` those of each struct and alias, and `code` is the shader."""
-    # Shaders have no 8-bit or 16-bit integers, so such cells travel in words. Nothing declares that, but a shader
+    # Shaders have no 8-bit or 16-bit integers, so such elements travel in words. Nothing declares that, but a shader
     # that does it must take the words apart. These are numpy's letters for the dtypes that its words may hold.
     in_words = "?bBhHiIef" if _REINTERPRETS.search(code) else "?bBhHiI" if _TAKES_BITS.search(code) else ""
     named_parts = {name: _parts(tokens, named, language) for name, tokens in named.items()}
@@ -63,7 +63,7 @@ def cell_types(
         declared = parts & _TYPES[language].keys()
         # Vectors of unsigned words are the usual way to move any bytes at all.
         packed = "?bBhHiIqQefd" if _RAW in parts else in_words if declared & {"int32", "uint32"} else ""
-        results.append(CellTypes(tuple(sorted(declared)), frozenset(map(np.dtype, [*declared, *packed]))))
+        results.append(ElementTypes(tuple(sorted(declared)), frozenset(map(np.dtype, [*declared, *packed]))))
     return results
 
 

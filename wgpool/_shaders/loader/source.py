@@ -12,7 +12,7 @@ import numpy as np
 from ..._errors import ShaderError
 from ..._program import Limits, Shader, round_up
 from .blocks import Block
-from .buffer_types import CellTypes, cell_types
+from .buffer_types import ElementTypes, element_types
 from .integers import evaluate
 from .limits import MAX_BUFFERS
 from .lines import TOKEN, Line
@@ -68,11 +68,11 @@ class Source:
     def read(path: Path, language: str, defines: Mapping[str, Any], include_dirs: Sequence[Path] = ()) -> "Source":
         return Source(read_source(path), language, defines, include_dirs, path)
 
-    def cell_types(self) -> list[CellTypes]:
+    def element_types(self) -> list[ElementTypes]:
         """What each storage buffer holds, in the order of their binding numbers."""
         named = {name: declaration.tokens for name, declaration in self._types.items()}
         spellings = [TOKEN.findall(text) for _, text in sorted(self._buffer_types.items())]
-        return cell_types(spellings, named, self.language, self.expanded)
+        return element_types(spellings, named, self.language, self.expanded)
 
     def _number(self, line: Line, qualifiers: str, key: str) -> int | None:
         """The number that `layout(key = ...)` or `@key(...)` gives, if it is among the qualifiers."""
@@ -236,6 +236,6 @@ def _shared_bytes(declarations: Sequence[Declaration]) -> int:
         scalar = 2 if "16" in re.sub(r"\[.*|,.*", "", glsl or wgsl) else 4
         with contextlib.suppress(ValueError):
             # The first axes are enough for a lower bound, and keep the product small.
-            cells = math.prod(evaluate(length, constants) for length in lengths[:32])
-            total += scalar * (int(vector[1]) if vector else 1) * cells
+            elements = math.prod(evaluate(length, constants) for length in lengths[:32])
+            total += scalar * (int(vector[1]) if vector else 1) * elements
     return total

@@ -54,8 +54,8 @@ def _quantised(x: _w.NDArray, whole: bool, constants: Sequence[Any], a: dict[str
     x = np.moveaxis(x, -1, 1) if a.get("channels_last") else x
     table = _pooling.whole(x, range(2, x.ndim)) if whole else _table(x, a)
     sums = _w.total(x.astype(np.int64) - int(x_zero[0]), table).astype(np.float32)
-    taps = np.array([math.prod(each.cells.shape[1] for each in table.values())], np.float32)
-    if all(each.cells.tolist() == [list(range(x.shape[axis]))] for axis, each in table.items()):
+    taps = np.array([math.prod(each.elements.shape[1] for each in table.values())], np.float32)
+    if all(each.elements.tolist() == [list(range(x.shape[axis]))] for axis, each in table.items()):
         y = np.rint(sums * np.minimum(x_scale / (y_scale * taps), np.finfo(np.float32).max)) + y_zero
     else:
         counts = taps if a.get("count_include_pad") else _w.divisors(table, x.ndim).astype(np.float32)

@@ -32,15 +32,15 @@ def _truth(x: Any) -> NDArray:
     return w.array(x).astype(bool)
 
 
-def _cells(x: NDArray, structure: Any, axes: Any) -> NDArray:
+def _elements(x: NDArray, structure: Any, axes: Any) -> NDArray:
     return generate_binary_structure(len(axes_of(x, axes)), 1) if structure is None else _truth(structure)
 
 
-def _finds(wanted: bool, x: NDArray, cells: NDArray, border: Any, origin: Any, axes: Any, flipped: bool) -> NDArray:
-    """Whether a true cell of the structure meets the wanted value."""
-    reach = reaches(x, axes, cells.shape, origin, "constant", is_array=True, flipped=flipped)
+def _finds(wanted: bool, x: NDArray, elements: NDArray, border: Any, origin: Any, axes: Any, flipped: bool) -> NDArray:
+    """Whether a true element of the structure meets the wanted value."""
+    reach = reaches(x, axes, elements.shape, origin, "constant", is_array=True, flipped=flipped)
     found = np.zeros(x.shape, bool)
-    for _, met in taps(x, reach, bool(border), np.flip(cells) if flipped else cells):
+    for _, met in taps(x, reach, bool(border), np.flip(elements) if flipped else elements):
         found |= met == wanted
     return found
 
@@ -49,14 +49,14 @@ def _repeated(
     grows: bool, input: Any, structure: Any, iterations: int, mask: Any, border: Any, origin: Any, axes: Any
 ) -> NDArray:
     x = _truth(input)
-    cells, free = _cells(x, structure, axes), True if mask is None else _truth(mask)
+    elements, free = _elements(x, structure, axes), True if mask is None else _truth(mask)
     earlier = x
     for step in range(iterations) if iterations > 0 else itertools.count(1):
-        before, x = x, np.where(free, _finds(grows, x, cells, border, origin, axes, flipped=grows) == grows, x)
+        before, x = x, np.where(free, _finds(grows, x, elements, border, origin, axes, flipped=grows) == grows, x)
         if np.array_equal(before, x):
             break
         if iterations < 1 and np.array_equal(earlier, x):
-            raise ValueError("the steps go round in a cycle, and never settle")
+            raise ValueError("the steps go round in a cycle, and never reach a fixed point")
         # The gaps between the states that are kept grow, so that a cycle of any length is found.
         earlier = x if step.bit_count() == 1 else earlier
     return x
@@ -111,7 +111,7 @@ def binary_hit_or_miss(
     axes: Any = None,
 ) -> Any:
     x = _truth(input)
-    hits = _cells(x, structure1, axes)
+    hits = _elements(x, structure1, axes)
     misses = np.asarray(~hits) if structure2 is None else _truth(structure2)
     spoiled = _finds(False, x, hits, False, origin1, axes, flipped=False)
     spoiled |= _finds(True, x, misses, False, origin1 if origin2 is None else origin2, axes, flipped=False)

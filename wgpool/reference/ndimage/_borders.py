@@ -10,7 +10,7 @@ from .._windows import NDArray
 
 
 class Reach(NamedTuple):
-    """How far a window reaches from its cell along one axis, and what it finds beyond the edge."""
+    """How far a window reaches from its element along one axis, and what it finds beyond the edge."""
 
     before: int
     after: int
@@ -50,17 +50,17 @@ def padded(x: NDArray, reach: dict[int, Reach], cval: Any) -> NDArray:
     return x
 
 
-def taps(x: NDArray, reach: dict[int, Reach], cval: Any, cells: NDArray) -> Iterator[tuple[Any, NDArray]]:
-    """For each true place of `cells`, that place and what every window holds there."""
+def taps(x: NDArray, reach: dict[int, Reach], cval: Any, elements: NDArray) -> Iterator[tuple[Any, NDArray]]:
+    """For each true place of `elements`, that place and what every window holds there."""
     whole = padded(x, reach, cval)
-    for place in map(tuple, np.argwhere(cells)):
+    for place in map(tuple, np.argwhere(elements)):
         starts = dict(zip(reach, place, strict=True))
         box: Any = [slice(starts.get(i, 0), starts.get(i, 0) + n) for i, n in enumerate(x.shape)]
         yield place, np.asarray(whole[tuple(box)])
 
 
 def held(cval: Any, dtype: np.dtype[Any]) -> Any:
-    """The constant as a cell of this dtype."""
+    """The constant as an element of this dtype."""
     if w.kind_of(dtype) == "f":
         return cval
     return int(min(max(np.asarray(cval).item(), int(w.worst(dtype, "max"))), int(w.worst(dtype, "min"))))

@@ -29,12 +29,12 @@ def filtered(
     flipped: bool = False,
 ) -> Any:
     """`place` is a rank or a percentile."""
-    (x, mask), cells = apart(x), None
+    (x, mask), elements = apart(x), None
     shape, kept = x.shape, holes(x, mask, nodata, fill_missing)
     if footprint is not None:
-        cells = w.array(footprint).astype(bool)
-        size, cells = cells.shape, None if cells.all() else np.flip(cells) if flipped else cells
-    is_array = cells is not None or op not in ("max", "min", "mean")
+        elements = w.array(footprint).astype(bool)
+        size, elements = elements.shape, None if elements.all() else np.flip(elements) if flipped else elements
+    is_array = elements is not None or op not in ("max", "min", "mean")
     reach, dtype = reaches(x, axes, size, origin, mode, is_array, flipped), dtype_of(x, output)
     cval, table = cval if has_constant(reach) else 0, {}
     if kind_of(x.dtype) not in "fc" and op == "mean" and (cval != cval or cval != held(cval, x.dtype)):
@@ -44,12 +44,12 @@ def filtered(
     x = padded(x, reach, cval if x.dtype.kind == "c" else held(cval, x.dtype))
     hidden = padded(np.zeros(shape, bool) if mask is None else mask, reach, bool(cval == nodata))
     absent = missing(x, hidden, nodata, nan_policy == "omit")
-    if cells is None and op in ("max", "min", "mean"):
+    if elements is None and op in ("max", "min", "mean"):
         counts, result = w.fold((~absent).astype(np.int64), table, np.add, 0), np.empty(shape, dtype)
         for part in (np.real, np.imag)[: 1 + (x.dtype.kind == "c")]:
             part(result)[...] = _blocks.separable(part(x), table, op, result.real.dtype, False, 0, "zero", absent)
     else:
-        chosen = slice(None) if cells is None else cells.ravel()
+        chosen = slice(None) if elements is None else elements.ravel()
         values, real = w.gathered(x, table, 0)[..., chosen], w.gathered(~absent, table, False)[..., chosen]
         counts = real.sum(-1)
         if op == "percentile":

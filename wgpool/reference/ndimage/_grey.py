@@ -33,20 +33,20 @@ def _extreme(
     if structure is None:
         return filtered(op, x, size, footprint, dtype, mode, cval, origin, axes, flipped=flipped, **nans)
     heights = w.array(structure).astype(np.float64)
-    cells = np.ones(heights.shape, bool) if footprint is None else w.array(footprint) != 0
-    if not heights[cells].any():
+    elements = np.ones(heights.shape, bool) if footprint is None else w.array(footprint) != 0
+    if not heights[elements].any():
         # "rank" lays even a full footprint over the axes as an array.
         return filtered(
-            "rank", x, None, cells, dtype, mode, cval, origin, axes, place=-flipped, flipped=flipped, **nans
+            "rank", x, None, elements, dtype, mode, cval, origin, axes, place=-flipped, flipped=flipped, **nans
         )
     x = w.array(x)
     reach = reaches(x, axes, heights.shape, origin, mode, is_array=True, flipped=flipped)
-    heights, cells = (np.flip(heights), np.flip(cells)) if flipped else (-heights, cells)
-    exact = kind_of(x.dtype) != "f" and bool(np.all(heights[cells] % 1 == 0))
+    heights, elements = (np.flip(heights), np.flip(elements)) if flipped else (-heights, elements)
+    exact = kind_of(x.dtype) != "f" and bool(np.all(heights[elements] % 1 == 0))
     cval = held(cval, x.dtype) if has_constant(reach) else 0
     sums = (
         np.asarray(found.astype(object) + int(heights[place]) if exact else found.astype(np.float64) + heights[place])
-        for place, found in taps(x if exact else x.astype(np.float64), reach, cval, cells)
+        for place, found in taps(x if exact else x.astype(np.float64), reach, cval, elements)
     )
     best = np.asarray(functools.reduce(np.maximum if flipped else np.minimum, sums))
     if kind_of(dtype) == "f":
@@ -61,7 +61,7 @@ def _definition(
     join: Callable[..., NDArray] | None = None,
     takes_dtype: bool = True,
 ) -> Callable[..., Any]:
-    """`compose` gives the result, or the terms for `join`. A cell is missing where one of its terms is."""
+    """`compose` gives the result, or the terms for `join`. An element is missing where one of its terms is."""
 
     def filter(
         input: Any,
@@ -91,7 +91,7 @@ def _definition(
         dtype = dtype_of(x, output if takes_dtype or is_array(output) else None)
         terms = compose(x, erode, dilate, dtype)
         sides = list(map(apart, terms))
-        result = sides[0][0] if join is None else join(*(cells for cells, _ in sides), dtype)
+        result = sides[0][0] if join is None else join(*(elements for elements, _ in sides), dtype)
         if nodata is not None or mask is not None:
             absent = functools.reduce(
                 np.logical_or, (missing(*side, nodata, omit and bool(join)) for side in sides), absent

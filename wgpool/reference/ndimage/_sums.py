@@ -20,11 +20,11 @@ class Sums(NamedTuple):
     """A filter's result before it is rounded, with what its accuracy is measured against."""
 
     values: NDArray  # exact ones are the low 64 bits of each sum
-    magnitudes: NDArray  # the same sums of |weight x cell|, without NaN and the infinities
+    magnitudes: NDArray  # the same sums of |weight x element|, without NaN and the infinities
     gain: float  # the sum of |weight|
     dtype: np.dtype[Any]
     nearest: bool = False  # how an integer is made: rounded, or else truncated
-    too_few: NDArray | None = None  # the windows that give `nodata`, if cells are left out
+    too_few: NDArray | None = None  # the windows that give `nodata`, if elements are left out
     nodata: Any = None
     masks: bool = False  # whether those windows are masked
     reach: Any = 0  # where separable weights hold a 0, about the most that a partial sum can be
@@ -61,18 +61,18 @@ def _passed(x: NDArray, passes: list[Pass], cval: Any, skips_zeros: bool) -> NDA
     """Each pass sees `cval` beyond the edge."""
     for reach, weights in passes:
         total = np.zeros(x.shape, np.result_type(x, weights))
-        for place, cells in taps(x, reach, cval, (weights != 0) | (not skips_zeros)):
-            total += _times(cells, weights[place])
+        for place, elements in taps(x, reach, cval, (weights != 0) | (not skips_zeros)):
+            total += _times(elements, weights[place])
         x = total
     return x
 
 
-def _times(cells: NDArray, weight: Any) -> Any:
+def _times(elements: NDArray, weight: Any) -> Any:
     """numpy would make a real factor complex, and then an infinity in one part would give NaN in the other."""
-    if cells.dtype.kind != "c" or np.iscomplexobj(weight):
-        return cells * weight
-    product = np.empty_like(cells)
-    product.real, product.imag = cells.real * weight, cells.imag * weight
+    if elements.dtype.kind != "c" or np.iscomplexobj(weight):
+        return elements * weight
+    product = np.empty_like(elements)
+    product.real, product.imag = elements.real * weight, elements.imag * weight
     return product
 
 
@@ -95,7 +95,7 @@ def _sums(x: NDArray, passes: list[Pass], dtype: Any, cval: Any, skips_zeros: bo
     values = _passed(wide(x), [(reach, wide(weights)) for reach, weights in passes], wide(cval), skips_zeros)
     most: Any = 0
     if len(passes) > 1 and not all(weights.all() for _, weights in sizes):
-        # A cell under a weight of 0 is in no magnitude, but another axis may have summed it first.
+        # An element under a weight of 0 is in no magnitude, but another axis may have summed it first.
         at_least_once = [
             (reach, weights if weights.all() else np.where(weights, weights, 1)) for reach, weights in sizes
         ]
@@ -114,7 +114,7 @@ def _normalised(
     nodata: Any = None,
     fill_missing: bool = False,
 ) -> Sums | None:
-    """The sums over the cells that are not missing, scaled up to the whole weight. None if no cell can be missing."""
+    """The sums over the elements that are not missing, scaled up to the whole weight. None if no element can be missing."""
     omit, floats, masks = nan_policy == "omit", np.dtype(float), mask is not None
     has_nan = kind_of(x.dtype) in "fc" or (cval != cval and any(has_constant(reach) for reach, _ in passes))
     if not (omit and has_nan) and min_count == 1 and nodata is None and not masks:
@@ -141,7 +141,7 @@ def _correlated(input: Any, lay: Callable[[NDArray], Pass], output: Any, cval: A
     reach, weights = lay(x)
     dtype = dtype_of(x, output, [weights])
     if np.iscomplexobj(weights) or (weights < 0).any() or not weights.any():
-        x = w.array(input)  # such weights cannot leave cells out
+        x = w.array(input)  # such weights cannot leave elements out
     elif sums := _normalised(x, mask, [(reach, weights)], dtype, cval, **nans):
         return sums._replace(nearest=_is_whole(weights) and (_is_whole(cval) or not has_constant(reach)))
     return _sums(x, [(reach, weights)], dtype, cval, skips_zeros=dense)
@@ -252,7 +252,7 @@ def _gaussian(
         if s > 1e-15:
             passes.append(_along(x, axis, _bell(float(s), n, int(truncate * float(s) + 0.5) if r is None else r), own))
     if mask is not None and any(each(order, len(axes))):
-        x, mask = w.array(np.ma.masked_array(x, mask)), None  # a derivative cannot leave cells out
+        x, mask = w.array(np.ma.masked_array(x, mask)), None  # a derivative cannot leave elements out
     sums = _normalised(x, mask, passes, dtype, cval, **nans) or _sums(x, passes, floats, cval)._replace(dtype=dtype)
     # Without a pass, integers need not go through floats.
     return sums._replace(values=x if not passes and x.dtype.kind in "iub" else sums.values, nearest=bool(passes))

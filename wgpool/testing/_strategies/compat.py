@@ -15,7 +15,7 @@ _BYTES = "u1", "i1"
 def ggml(n: int, m: Maker) -> Arguments:
     x, rows = m.array(m.shape(n, m.pick(0, 1, 2)), m.dtype(_SINGLE_OR_HALF)), []
     for size in x.shape[::-1][:n]:
-        # Padding may exceed the window, which leaves windows with no cell.
+        # Padding may exceed the window, which leaves windows with no element.
         p = m.integer(0, 4) + (0.5 if n == 2 and m.sometimes(8) else 0)
         k = m.window(int(size + 2 * p))
         rows.append((k, m.stride(k), p))

@@ -36,18 +36,18 @@ def some_axes(m: Maker, x: NDArray) -> tuple[list[int], dict[str, Any]]:
     return axes, given(axes=(tuple(axes), tuple(range(x.ndim))))
 
 
-def sizes_along(m: Maker, x: NDArray, axes: Sequence[int], taps_per_cell: float = math.inf) -> list[int]:
-    """Windows that may be longer than their axes, with at most so many taps for each of the largest array's cells."""
+def sizes_along(m: Maker, x: NDArray, axes: Sequence[int], taps_per_element: float = math.inf) -> list[int]:
+    """Windows that may be longer than their axes, with at most so many taps for each of the largest array's elements."""
     sizes = [m.window(2 * x.shape[axis] + 2) for axis in axes]
-    while math.prod(sizes) * x.size > taps_per_cell * m.options.max_cells and max(sizes) > 1:
+    while math.prod(sizes) * x.size > taps_per_element * m.options.max_elements and max(sizes) > 1:
         sizes[sizes.index(max(sizes))] //= 2
     return sizes
 
 
 def footprint(m: Maker, sizes: Sequence[int]) -> NDArray:
-    cells = np.random.default_rng(m.integer(0, 99)).random(sizes) < 0.6
-    cells.flat[m.integer(0, cells.size - 1)] = True
-    return cells
+    elements = np.random.default_rng(m.integer(0, 99)).random(sizes) < 0.6
+    elements.flat[m.integer(0, elements.size - 1)] = True
+    return elements
 
 
 def box_filter(m: Maker, footprints: bool = False, ranks: bool = False) -> Arguments:
@@ -96,7 +96,7 @@ def _weights(m: Maker, sizes: Sequence[int]) -> NDArray:
 
 
 def _weighing(m: Maker, x: NDArray, sizes: Sequence[int]) -> tuple[NDArray, dict[str, Any]]:
-    """Weights and an output. Only weights that are not negative can leave cells out."""
+    """Weights and an output. Only weights that are not negative can leave elements out."""
     weights, options = _weights(m, sizes), omitting(m, x) if m.sometimes(3) else {}
     if options:
         weights = np.abs(weights) + (not weights.any())

@@ -14,7 +14,7 @@ def nan_policy(m: Maker) -> dict[str, Any]:
 
 
 def nodata(m: Maker, x: NDArray, op: str = "") -> dict[str, Any]:
-    """Sometimes the value of one of the cells, which is then likely to be that of others."""
+    """Sometimes the value of one of the elements, which is then likely to be that of others."""
     if not x.size or not m.sometimes(3):
         return {}
     value = x.flat[m.integer(0, x.size - 1)].item()
@@ -33,8 +33,8 @@ def own_arguments(m: Maker, x: NDArray, op: str) -> dict[str, Any]:
 def downsample(m: Maker) -> Arguments:
     x = m.array(m.shape(m.pick(2, 1, 3, 4)))
     factors = [m.window(size + 1) for size in x.shape]
-    op, cells = m.pick(*NAMES, "rank"), math.prod(factors)
-    rank = m.integer(-cells, cells - 1) if op == "rank" else None
+    op, elements = m.pick(*NAMES, "rank"), math.prod(factors)
+    rank = m.integer(-elements, elements - 1) if op == "rank" else None
     options = given(edge=(m.pick("partial", "partial", "trim"), "partial"), rank=(rank, None))
     return (x, short(factors), op), options | own_arguments(m, x, op) | nan_policy(m) | nodata(m, x, op)
 

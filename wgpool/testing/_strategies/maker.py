@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..._form import DType, NDArray, kind_of, supported
-from ..._ir.element_types import Cell
+from ..._ir.element_types import ElementType
 
 # These are names, because numpy knows bfloat16 only once ml_dtypes has been imported.
 FLOATS = "f4", "f2", "f8", "bfloat16"
@@ -26,7 +26,7 @@ def installed_dtypes() -> tuple[DType, ...]:
 
 class Options(NamedTuple):
     dtypes: tuple[DType, ...]
-    max_cells: int
+    max_elements: int
     layouts: bool
     finite: bool
 
@@ -59,7 +59,7 @@ class Maker(ABC):
         sizes = [self.pick(1, 2, 3, 4, 5, 8) for _ in range(leading)]
         sizes += [self.pick(*EDGE_SIZES) if self.sometimes(4) else self.integer(1, 14) for _ in range(spatial)]
         longest = sizes.index(max(sizes)) if sizes else 0
-        while math.prod(sizes) > self.options.max_cells:
+        while math.prod(sizes) > self.options.max_elements:
             others = [i for i, size in enumerate(sizes) if i != longest and size > 1] or [longest]
             sizes[max(others, key=sizes.__getitem__)] //= 2
         return sizes
@@ -72,30 +72,32 @@ class Maker(ABC):
         return self.pick(1, 1, 2, window, window, 3, window + 1)  # type: ignore[no-any-return]
 
     def values(self, shape: Sequence[int], dtype: DType, tame: bool = False) -> NDArray:
-        """A background with a few extreme cells. `tame` floats have exact small powers."""
+        """A background with a few extreme elements. `tame` floats have exact small powers."""
         extremes, size = self._extremes(dtype, tame), math.prod(shape)
         background = self.pick("ramp", "noise", "noise", "ties", "constant", "extremes", *["large"] * (not tame))
         rng = np.random.default_rng(self.integer(0, 1 << 16) if background not in ("ramp", "constant") else 0)
         if background == "ramp":
-            cells = (np.arange(size) % (8 if tame else 100) + 1).astype(dtype)
+            elements = (np.arange(size) % (8 if tame else 100) + 1).astype(dtype)
         elif background == "constant":
-            cells = np.full(size, self.pick(*extremes), dtype)
+            elements = np.full(size, self.pick(*extremes), dtype)
         elif background == "extremes":
-            cells = rng.choice(np.array(extremes, dtype), size)
+            elements = rng.choice(np.array(extremes, dtype), size)
         elif background == "ties" or dtype.kind == "b":
-            cells = rng.integers(0, 3 - (dtype.kind == "b"), size).astype(dtype)
+            elements = rng.integers(0, 3 - (dtype.kind == "b"), size).astype(dtype)
         elif kind_of(dtype) != "f":
-            cells = rng.integers(np.iinfo(dtype).min, np.iinfo(dtype).max, size, dtype, endpoint=True)
+            elements = rng.integers(np.iinfo(dtype).min, np.iinfo(dtype).max, size, dtype, endpoint=True)
         elif tame:
-            cells = (rng.integers(-8, 32, size) / 4).astype(dtype)
+            elements = (rng.integers(-8, 32, size) / 4).astype(dtype)
         else:
-            cells = (rng.standard_normal(size) if background == "noise" else rng.uniform(2e4, 6e4, size)).astype(dtype)
+            elements = (rng.standard_normal(size) if background == "noise" else rng.uniform(2e4, 6e4, size)).astype(
+                dtype
+            )
         for _ in range(self.integer(0, 3) if size else 0):
-            cells[self.integer(0, size - 1)] = self.pick(*extremes)
+            elements[self.integer(0, size - 1)] = self.pick(*extremes)
         if dtype.kind == "b" and self.sometimes():
             # A bool is true whatever its byte. Pillow's masks hold 255.
-            cells = (cells.view(np.uint8) * rng.choice(np.array([2, 128, 255], np.uint8), size)).view(bool)
-        return cells.reshape(shape)
+            elements = (elements.view(np.uint8) * rng.choice(np.array([2, 128, 255], np.uint8), size)).view(bool)
+        return elements.reshape(shape)
 
     def _extremes(self, dtype: DType, tame: bool) -> list[Any]:
         if dtype.kind == "b":
@@ -103,8 +105,14 @@ class Maker(ABC):
         if kind_of(dtype) != "f":
             info = np.iinfo(dtype)
             return [0, 1, info.max, info.min, info.max - 1, info.min + 1]
-        cell = Cell.of(dtype)
-        wild = [cell.greatest, -cell.greatest, cell.least_normal * cell.epsilon, -cell.least_normal / 2, 0.1]
+        element = ElementType.of(dtype)
+        wild = [
+            element.greatest,
+            -element.greatest,
+            element.least_normal * element.epsilon,
+            -element.least_normal / 2,
+            0.1,
+        ]
         return [
             0.0,
             1.0,

@@ -10,7 +10,7 @@ from .maker import ALL_DTYPES, Arguments, Maker, given, short
 
 
 def grey(m: Maker, bools: bool = True) -> Arguments:
-    # Cells and heights are added and subtracted, so floats are tame: none of the results is subnormal.
+    # Elements and heights are added and subtracted, so floats are tame: none of the results is subnormal.
     dtype = m.dtype([name for name in ALL_DTYPES if bools or name != "?"])
     x = m.array(m.shape(m.pick(2, 1, 3)), dtype, tame=True)
     axes, options = some_axes(m, x)
@@ -39,8 +39,8 @@ def _structure(m: Maker, x: NDArray, suffix: str = "", holds_origin: bool = Fals
     sizes = [3 if kind == "cross" else m.integer(1, 5) for _ in axes]
     origins = [m.integer(-(k // 2), (k - 1) // 2) if kind != "cross" and m.sometimes(3) else 0 for k in sizes]
     if kind != "cross":
-        cells = options[f"structure{suffix}"] = footprint(m, sizes) | (kind == "box")
-        cells[tuple(k // 2 + shift for k, shift in zip(sizes, origins, strict=True))] |= holds_origin
+        elements = options[f"structure{suffix}"] = footprint(m, sizes) | (kind == "box")
+        elements[tuple(k // 2 + shift for k, shift in zip(sizes, origins, strict=True))] |= holds_origin
     return options | given(**{f"origin{suffix}": (origins, 0)})
 
 
@@ -65,7 +65,7 @@ def hit_or_miss(m: Maker) -> Arguments:
 
 def propagation(m: Maker) -> Arguments:
     x = _shapes(m, m.shape(m.pick(2, 1, 3)))
-    # Under a structure that lacks its origin, cells could change for ever.
+    # Under a structure that lacks its origin, elements could change for ever.
     return (x,), _structure(m, x, holds_origin=True) | _surroundings(m, x, not m.sometimes(5))
 
 

@@ -82,7 +82,7 @@ def reduce_window(m: Maker) -> Arguments:
     x, op = m.array(m.shape(m.pick(1, 2, 2, 3, 4, 5))), m.pick("max", "min", "sum", "mean")
     axes = [axis for axis in range(x.ndim) if not m.sometimes(3)] or [x.ndim - 1]
     axes = axes[:: m.pick(1, -1)]
-    # An integer mean of no cells is an error.
+    # An integer mean of no elements is an error.
     gapless, rows = op == "mean" and kind_of(x.dtype) != "f", []
     for axis in axes:
         size = x.shape[axis]

@@ -12,7 +12,7 @@ from .pooling import blob
 def fractional(n: int, m: Maker) -> Arguments:
     shape, sizes, layout = blob(m, n)
     first = len(shape) - n - bool(layout)
-    # PyTorch wants a spare cell along each of three axes.
+    # PyTorch wants a spare element along each of three axes.
     spare = int(n == 3)
     shape[first : first + n] = sizes = [max(size, 1 + spare) for size in sizes]
     window = [m.window(size - spare) for size in sizes]

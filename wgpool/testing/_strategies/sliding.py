@@ -10,14 +10,14 @@ from .filters import MODES, filling, footprint, sizes_along
 from .images import nan_policy, nodata, own_arguments
 from .maker import Arguments, Maker, given, short
 
-# The reference lists every cell of every window.
-_TAPS_PER_CELL = 40
+# The reference lists every element of every window.
+_TAPS_PER_ELEMENT = 40
 
 
 def rolling(m: Maker) -> Arguments:
     x = m.array(m.shape(m.pick(1, 2, 3)))
     op, axis = m.pick(*NAMES), m.integer(0, x.ndim - 1)
-    (window,) = sizes_along(m, x, [axis], _TAPS_PER_CELL)
+    (window,) = sizes_along(m, x, [axis], _TAPS_PER_ELEMENT)
     options = given(
         axis=(axis, x.ndim - 1),
         min_count=(m.integer(0, window) if m.sometimes() else None, None),
@@ -29,12 +29,12 @@ def rolling(m: Maker) -> Arguments:
 def focal(m: Maker) -> Arguments:
     x = m.array(m.shape(m.pick(2, 1, 3)))
     op, axes = m.pick(*NAMES), [axis for axis in m.permutation(x.ndim) if not m.sometimes(5)] or [0]
-    sizes = sizes_along(m, x, axes, _TAPS_PER_CELL)
-    cells = footprint(m, sizes) if m.sometimes() else None
+    sizes = sizes_along(m, x, axes, _TAPS_PER_ELEMENT)
+    elements = footprint(m, sizes) if m.sometimes() else None
     # "shrink" and "constant" do not go together.
     names = [name for name in ("shrink", *MODES) if name != "constant"] if m.sometimes() else MODES
     modes = [m.pick(*names) for _ in axes] if m.sometimes(4) else [m.pick("shrink", "shrink", m.pick(*MODES))]
-    taps = math.prod(sizes) if cells is None else int(np.sum(cells))
+    taps = math.prod(sizes) if elements is None else int(np.sum(elements))
     options = given(
         axes=(tuple(axes), tuple(range(x.ndim))),
         mode=(modes[0] if len(modes) == 1 else tuple(modes), "shrink"),
@@ -43,4 +43,4 @@ def focal(m: Maker) -> Arguments:
     )
     options |= nan_policy(m) | own_arguments(m, x, op) | nodata(m, x, op)
     options |= filling(m, options)
-    return ((x, op, short(sizes)), options) if cells is None else ((x, op), {"footprint": cells} | options)
+    return ((x, op, short(sizes)), options) if elements is None else ((x, op), {"footprint": elements} | options)

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from ...._program import Limits, ceil_div, round_up
 from ..passes import Pass
-from .launch import moves, vector_cells
+from .launch import moves, vector_elements
 
 # The share of an invocation's registers that may hold a window's column.
 CARRIED_SHARE = 13 / 32
@@ -27,11 +27,11 @@ class Strips(NamedTuple):
 
 
 def as_sliding_pixels(pass_: Pass) -> tuple[Pass, int] | None:
-    """As `Pass.as_pixels`, if the windows slide by one cell along the last two axes that are then left.
+    """As `Pass.as_pixels`, if the windows slide by one element along the last two axes that are then left.
 
     Only a footprint may have windows along the other axes.
     """
-    if moves(pass_) or pass_.wrapped.tracks_taps or not pass_.cells:
+    if moves(pass_) or pass_.wrapped.tracks_taps or not pass_.elements:
         return None
     for pixels, channels in pass_.as_pixels(), (pass_, 1):
         last = pixels.axes[-2:]
@@ -60,11 +60,11 @@ def fitted_block(pass_: Pass, limits: Limits, block: int, workgroup: int) -> int
 def strips(
     pixels: Pass, channels: int, limits: Limits, taps: tuple[int, int], block: int, workgroup: int, most_trips: int
 ) -> Strips | None:
-    """`taps` are the cells of a column that registers hold, and the windows' width. None if there is no room."""
+    """`taps` are the elements of a column that registers hold, and the windows' width. None if there is no room."""
     *outer, y, x = pixels.axes
     width, halo = x.count * channels, (taps[1] - 1) * channels
     word = max(1, 4 // pixels.sink.size)
-    run = max(word, min(4, vector_cells(pixels.sinks, width)))
+    run = max(word, min(4, vector_elements(pixels.sinks, width)))
     lead = run if width % run else 0
     columns = (workgroup // block * block - halo - lead) // run * run
     planes, pitch = math.prod(axis.count for axis in outer), round_up(width + max(halo, lead - 1), run)

@@ -1,4 +1,4 @@
-"""deviations.wgsl: float32 variances of windows that slide by one cell, along one axis or two neighbouring ones."""
+"""deviations.wgsl: float32 variances of windows that slide by one element, along one axis or two neighbouring ones."""
 
 import itertools
 import math
@@ -15,7 +15,7 @@ from ..passes import Pass
 from ..statistics import Variance
 from . import middles
 from .geometry import AxisVariant
-from .launch import Launch, power_of_two_above, reduction, vector_cells
+from .launch import Launch, power_of_two_above, reduction, vector_elements
 from .middles import Segment
 
 # The outputs of an invocation. Odd, so that neighbouring blocks start in different banks of workgroup memory.
@@ -26,25 +26,25 @@ LINES = 8, 16, 32, 64
 CONTIGUOUS_LINES = 1, 2, 4, 8, 16, 32
 # A window that is done again takes a trip for each tap. Larger ones are quicker an axis at a time, too.
 MAX_TAPS, MAX_RUNS = 2048, 64
-# One cell is near enough to the mean of so many. This is the shader's MOST_CANCELLED.
+# One element is near enough to the mean of so many. This is the shader's MOST_CANCELLED.
 FEW_TAPS, SAMPLES = 32, 8
-# Operations: to stage a cell, to add one to a sum, to join two sums, for an anchor, and to skip a middle.
+# Operations: to stage an element, to add one to a sum, to join two sums, for an anchor, and to skip a middle.
 STAGE_COST, ADD_COST, JOIN_COST, ANCHOR_COST, MIDDLE_COST = 20, 5, 2, 150, 40
 
 
 class Run(NamedTuple):
-    """Cells of a window that follow each other along a line."""
+    """Elements of a window that follow each other along a line."""
 
     line: int
     first: int
-    cells: int
+    elements: int
 
 
-class Layout(NamedTuple):
+class VarianceBlocks(NamedTuple):
     block: int
     lanes: int
     lines: int
-    length: int  # the cells of a line that are staged
+    length: int  # the elements of a line that are staged
     segment: Segment
     runs: list[Run]
 
@@ -56,7 +56,7 @@ def serves(pass_: Pass) -> bool:
         and reducer.work == F32
         and pass_.sink.size <= 4
         and not (pass_.reads_partial or pass_.writes_partial)
-        and bool(pass_.cells and windowed)
+        and bool(pass_.elements and windowed)
         and windowed[-1] - windowed[0] < 2
         and all(axis.is_regular and axis.num == axis.dilation == 1 for axis in pass_.axes)
     )
@@ -81,13 +81,13 @@ def design(pass_: Pass, limits: Limits) -> Launch | None:
     block, lanes, lines, length, segment, runs = chosen
 
     if contiguous:
-        writes = word, vector_cells(pass_.sinks, axis.count, segment.outputs) >= word
+        writes = word, vector_elements(pass_.sinks, axis.count, segment.outputs) >= word
     else:
         writes = word if width % word == 0 else 1, True
     segments, pitch = ceil_div(axis.count, segment.outputs), 1 if contiguous else round_up(width + reach, writes[0])
     planes, step = math.prod(other.size for other in pass_.axes[:i]) * segments, 1 if contiguous else lines + halo
-    taps = sum(run.cells for run in runs)
-    core = [run.line + at * step for run in runs for at in range(run.first + block - 1, run.first + run.cells)]
+    taps = sum(run.elements for run in runs)
+    core = [run.line + at * step for run in runs for at in range(run.first + block - 1, run.first + run.elements)]
     samples = SAMPLES if taps > FEW_TAPS else 1
     places = [core[(2 * n + 1) * len(core) // (2 * samples)] for n in range(samples)]
     own = {
@@ -99,7 +99,7 @@ def design(pass_: Pass, limits: Limits) -> Launch | None:
         "skipped": segment.skipped,
         "run_count": len(runs),
         "samples": struct.pack(f"<{samples}I", *places),
-        "runs": b"".join(struct.pack("<2I8x", run.line + run.first * step, run.cells) for run in runs),
+        "runs": b"".join(struct.pack("<2I8x", run.line + run.first * step, run.elements) for run in runs),
     }
     skips = any(other.is_cut_by_edge for other in pass_.axes)
     return reduction(
@@ -109,7 +109,7 @@ def design(pass_: Pass, limits: Limits) -> Launch | None:
         own,
         ceil_div(planes * pitch, lines),
         pass_.outputs * (8 + taps // block) // 64,
-        # A run that ends early would still read all its cells of the arrays beside it.
+        # A run that ends early would still read all its elements of the arrays beside it.
         in_bounds=writes[0] == 1 or not pass_.beside,
         ahead=middles.passes(pass_, segment),
         axes=tuple(AxisVariant.of(other, beyond=length + halo) for other in pass_.axes),
@@ -143,7 +143,7 @@ def _runs(pass_: Pass, channels: int) -> list[Run]:
     return [Run(x * channels, first, stop - first) for x, first, _, stop in ends]
 
 
-def _layouts(pass_: Pass, limits: Limits, channels: int, halo: int, contiguous: bool) -> Iterator[Layout]:
+def _layouts(pass_: Pass, limits: Limits, channels: int, halo: int, contiguous: bool) -> Iterator[VarianceBlocks]:
     extent, runs = pass_.axes[pass_.windowed[0]].extent, _runs(pass_, channels)
     if not 0 < len(runs) <= MAX_RUNS:
         return
@@ -164,21 +164,24 @@ def _layouts(pass_: Pass, limits: Limits, channels: int, halo: int, contiguous: 
             )
         ]
         length = outputs + round_up(outputs + 1, 32 if contiguous else lanes)
-        # The last block of a segment may reach past its outputs. The shader counts cells in float32.
+        # The last block of a segment may reach past its outputs. The shader counts elements in float32.
         segment = middles.skipping(extent, min(2 * outputs, length - block + 1), word)
         if segment and extent < 1 << 24 and middles.can_skip(pass_):
             choices.append((length, segment, [Run(0, 0, segment.taps)]))
         for length, segment, kept in choices:
             fits = 4 * (lines + halo) * length + 16 <= limits.shared_bytes
-            if fits and block <= max(run.cells for run in kept) and sum(run.cells for run in kept) <= MAX_TAPS:
-                yield Layout(block, lanes, lines, length, segment, kept)
+            if fits and block <= max(run.elements for run in kept) and sum(run.elements for run in kept) <= MAX_TAPS:
+                yield VarianceBlocks(block, lanes, lines, length, segment, kept)
 
 
-def _cost(layout: Layout, count: int, halo: int, contiguous: bool) -> float:
+def _cost(layout: VarianceBlocks, count: int, halo: int, contiguous: bool) -> float:
     """The operations for one line of `count` outputs."""
     block, lanes, lines, length, segment, runs = layout
     shared = (block - 1) * (ADD_COST + 2 * JOIN_COST)
-    sums = sum(run.cells * ADD_COST * block if run.cells < block - 1 else run.cells * ADD_COST + shared for run in runs)
+    sums = sum(
+        run.elements * ADD_COST * block if run.elements < block - 1 else run.elements * ADD_COST + shared
+        for run in runs
+    )
     each = ANCHOR_COST + sums + block * (STAGE_COST + MIDDLE_COST * bool(segment.skipped))
     narrow = (lanes if contiguous else lines) < 32
     staging = STAGE_COST * length * (1 + halo / lines) * (1.25 if narrow else 1)

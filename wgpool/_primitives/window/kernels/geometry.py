@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from ...._form import dense_strides
 from ...._ir.axis import PERIODIC, Axis
-from ...._ir.element_types import Cell
+from ...._ir.element_types import ElementType
 from ...._program import ceil_div
 
 
@@ -18,13 +18,13 @@ class AxisVariant(NamedTuple):
     dilated: bool = False
     parted: bool = False
     backward: bool = False
-    counted: str = ""  # how cells are counted, if they are: in its "own" windows, or in "plain" or "general" others
+    counted: str = ""  # how elements are counted, if they are: in its "own" windows, or in "plain" or "general" others
 
     @staticmethod
     def of(axis: Axis, general: bool = False, beyond: int = 0) -> "AxisVariant":
         """A `general` variant serves many more axes, a little more slowly.
 
-        `beyond` is how far past the last window a kernel needs to be given real cells, and not junk.
+        `beyond` is how far past the last window a kernel needs to be given real elements, and not junk.
         """
         edge = "straight" if axis.den == 1 else "short" if (axis.count + 1) * axis.den <= 1 << 16 else "sloped"
         if not (other := axis.counted):
@@ -79,6 +79,6 @@ def axis_params(axes: Sequence[Axis], items: Sequence[int] | None = None) -> lis
     ]
 
 
-def fill_bits(fill: bytes, cell: Cell) -> int:
-    """A constant border's cell, as shaders hold it."""
-    return int.from_bytes(fill, "little") << cell.spare
+def fill_bits(fill: bytes, element: ElementType) -> int:
+    """A constant border's element, as shaders hold it."""
+    return int.from_bytes(fill, "little") << element.junk_bits

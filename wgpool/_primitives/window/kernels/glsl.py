@@ -106,16 +106,16 @@ def _pool2d(pass_: Pass, limits: Limits, window: list[Axis], inner: int) -> Laun
     return Launch(emit, groups)
 
 
-def _global(pass_: Pass, limits: Limits, cells: int, inner: int) -> Launch:
+def _global(pass_: Pass, limits: Limits, elements: int, inner: int) -> Launch:
     packs, op = ceil_div(pass_.outputs, 4), op_number(pass_.wrapped.reducer)
 
     def emit(builder: Builder, bound: Bound) -> None:
-        source, length, channels, apart = bound[0], cells, pass_.outputs, inner
+        source, length, channels, apart = bound[0], elements, pass_.outputs, inner
         while source is bound[0] or length > LAST_PARTIALS:
             parts = ceil_div(length, PART_TAPS)
             partials = builder.scratch(F32, 4 * packs * parts), 4 * packs * parts
-            stage = compiled("global_partial.comp", limits, IN_HALF=int(source[0].cell.size == 2), OP=op)
-            params = {"channels": channels, "cells": length, "inner": apart, "parts": parts}
+            stage = compiled("global_partial.comp", limits, IN_HALF=int(source[0].element.size == 2), OP=op)
+            params = {"channels": channels, "elements": length, "inner": apart, "parts": parts}
             stage.dispatch(builder, [source, partials], params, ceil_div(packs * parts, limits.workgroup))
             source, length, channels, apart = partials, parts, 4 * packs, 4
         # The few possible lengths are worth a pipeline each; the other sizes come as push constants.
@@ -124,16 +124,16 @@ def _global(pass_: Pass, limits: Limits, cells: int, inner: int) -> Launch:
         params = {"w": 0, "c": packs, "cstep": 0, "channels": pass_.outputs, "size": _divisor(pass_)}
         last.dispatch(builder, [source, bound[1]], params, ceil_div(packs, limits.workgroup))
 
-    return Launch(emit, ceil_div(packs * ceil_div(cells, PART_TAPS), limits.workgroup))
+    return Launch(emit, ceil_div(packs * ceil_div(elements, PART_TAPS), limits.workgroup))
 
 
-def shift(builder: Builder, view: View, cells: int, row: int, pad: int, width: int) -> None:
-    size = view.cell.size
+def shift(builder: Builder, view: View, elements: int, row: int, pad: int, width: int) -> None:
+    size = view.element.size
     batch = math.lcm(row * size, 4) // 4  # the words of the fewest rows that end on one
-    groups = ceil_div(ceil_div(cells * size, 4 * batch), builder.limits.workgroup)
+    groups = ceil_div(ceil_div(elements * size, 4 * batch), builder.limits.workgroup)
     mover = compiled("tensor_shift.comp", builder.limits, BITS=8 * size)
-    params = {"cells": cells, "row": row, "pad": pad, "width": width, "batch": batch}
+    params = {"elements": elements, "row": row, "pad": pad, "width": width, "batch": batch}
     for stop in range(batch, 0, -MAX_TOTAL_TRIPS):
         mover.dispatch(
-            builder, [(view, cells)], params | {"first": max(0, stop - MAX_TOTAL_TRIPS), "stop": stop}, groups
+            builder, [(view, elements)], params | {"first": max(0, stop - MAX_TOTAL_TRIPS), "stop": stop}, groups
         )

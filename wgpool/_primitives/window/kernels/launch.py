@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
-from ...._ir.element_types import BF16, F16, Cell
+from ...._ir.element_types import BF16, F16, ElementType
 from ...._plan.builder import Bound, Builder
 from ...._program import Limits
 from ...._shaders.size import compile_effort
@@ -44,7 +44,7 @@ def reduction(
     in_bounds: bool = False,
     **variant: Any,
 ) -> Launch | None:
-    """One dispatch of a template that includes window/common/reduction.wgsl, and loads so many cells in all.
+    """One dispatch of a template that includes window/common/reduction.wgsl, and loads so many elements in all.
 
     `own` fills the template's `KernelParams`, and `items` are its units of work along each axis. Any `table` is bound
     after the arrays. A shader that is `in_bounds` is sure to end, and to index nothing out of range.
@@ -89,7 +89,7 @@ def moves(pass_: Pass) -> bool:
 
 
 def is_bounded(pass_: Pass) -> bool:
-    """Whether the kernel must keep each sum between its cells. That does not hold for a part of a window."""
+    """Whether the kernel must keep each sum between its elements. That does not hold for a part of a window."""
     reducer = pass_.wrapped.reducer
     return isinstance(reducer, WeightedSum) and reducer.bounded and pass_.is_box
 
@@ -116,9 +116,9 @@ def power_of_two_above(n: int) -> int:
     return 1 << max(n - 1, 0).bit_length()
 
 
-def vector_cells(cells: Sequence[Cell], *lengths: int) -> int:
-    """The longest run of at most 16 bytes, in each of these cell types, that divides all `lengths`."""
-    run = 16 // max(cell.size for cell in cells)
+def vector_elements(elements: Sequence[ElementType], *lengths: int) -> int:
+    """The longest run of at most 16 bytes, in each of these element types, that divides all `lengths`."""
+    run = 16 // max(element.size for element in elements)
     while any(length % run for length in lengths):
         run //= 2
     return run

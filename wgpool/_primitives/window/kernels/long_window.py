@@ -11,7 +11,7 @@ from ..user_reducer import UserReducer
 from ..wrappers import Indexed
 from . import middles
 from .geometry import AxisVariant
-from .launch import Launch, reduction, vector_cells
+from .launch import Launch, reduction, vector_elements
 from .middles import Segment
 
 # Whole blocks in one window. They are added in a chain, and each costs a read.
@@ -28,23 +28,23 @@ WIDE_BLOCK, WIDE_WORKGROUP, WIDE_COST = 11, 512, 0.7
 
 
 def cost(pass_: Pass) -> float:
-    """Of one pass, in the unit of `Launch.cost`. Narrow cells take as long as words, and pixels are read in pieces."""
+    """Of one pass, in the unit of `Launch.cost`. Narrow elements take as long as words, and pixels are read in pieces."""
     size, channels = pass_.source.size, pass_.as_pixels()[1]
     if channels == 3 or (channels > 1 and channels * size < 4):
         return 40 if size < 4 else 5
     return 2.7 if size < 4 or channels > 1 else 1.5
 
 
-class Layout(NamedTuple):
-    block: int  # the cells of an invocation
+class SegmentBlocks(NamedTuple):
+    block: int  # the elements of an invocation
     lanes: int  # the blocks of a segment
     workgroup: int
     segment: Segment
 
 
 def _is_lean(pass_: Pass) -> bool:
-    """Whether windows slide by one cell over single words, and no code of the user's has to be checked."""
-    words = all(cell.size == 4 for cell in (*pass_.sources, *pass_.sinks)) and pass_.wrapped.stride == 4
+    """Whether windows slide by one element over single words, and no code of the user's has to be checked."""
+    words = all(element.size == 4 for element in (*pass_.sources, *pass_.sinks)) and pass_.wrapped.stride == 4
     slides = pass_.axes[pass_.windowed[0]].num == 1
     return words and slides and not pass_.formulas and not isinstance(pass_.wrapped.reducer, UserReducer)
 
@@ -63,23 +63,23 @@ def _shapes(pass_: Pass, limits: Limits, contiguous: bool) -> Iterator[tuple[int
         yield from ((WIDE_BLOCK, WIDE_WORKGROUP // lines, WIDE_WORKGROUP) for lines in (LEAST_LINES, 2 * LEAST_LINES))
 
 
-def _layouts(pass_: Pass, limits: Limits, contiguous: bool, word: int, skips: bool) -> Iterator[Layout]:
+def _layouts(pass_: Pass, limits: Limits, contiguous: bool, word: int, skips: bool) -> Iterator[SegmentBlocks]:
     axis = pass_.axes[pass_.windowed[0]]
     taps, count = axis.all_taps, ceil_div(axis.count, axis.dilation)
     for block, lanes, workgroup in _shapes(pass_, limits, contiguous):
-        cells, segment = block * lanes, None
+        elements, segment = block * lanes, None
         if skips:
-            segment = middles.skipping(taps, cells, word)
-        elif cells >= min(2 * taps, (count - 1) * axis.num + taps):
-            outputs = min(count, (cells - taps) // axis.num + 1)
+            segment = middles.skipping(taps, elements, word)
+        elif elements >= min(2 * taps, (count - 1) * axis.num + taps):
+            outputs = min(count, (elements - taps) // axis.num + 1)
             segment = Segment(outputs - (outputs % word if word < outputs < count else 0), taps)
         if segment and block < segment.taps <= MAX_BLOCKS * block:
-            yield Layout(block, lanes, workgroup, segment)
+            yield SegmentBlocks(block, lanes, workgroup, segment)
 
 
 @kernel("long_window", "boxes")
 def design(pass_: Pass, limits: Limits) -> Launch | None:
-    if len(pass_.windowed) != 1 or not pass_.cells:
+    if len(pass_.windowed) != 1 or not pass_.elements:
         return None
     i = pass_.windowed[0]
     axis = pass_.axes[i]
@@ -88,15 +88,15 @@ def design(pass_: Pass, limits: Limits) -> Launch | None:
         return None
     inner = math.prod(other.size for other in pass_.axes[i + 1 :])
     contiguous = inner == dilation == 1
-    count, lines = ceil_div(axis.count, dilation), pass_.cells // axis.size * dilation
-    word = max(1, 4 // min(cell.size for cell in pass_.sinks))
+    count, lines = ceil_div(axis.count, dilation), pass_.elements // axis.size * dilation
+    word = max(1, 4 // min(element.size for element in pass_.sinks))
 
-    def groups(layout: Layout) -> int:
+    def groups(layout: SegmentBlocks) -> int:
         segments, bundle = ceil_div(count, layout.segment.outputs), layout.workgroup // layout.lanes
         return ceil_div(lines * segments, bundle) if contiguous else ceil_div(lines, bundle) * segments
 
-    def staged(layout: Layout) -> float:
-        """The cells that are staged, each dearer in a short block or on a narrow front."""
+    def staged(layout: SegmentBlocks) -> float:
+        """The elements that are staged, each dearer in a short block or on a narrow front."""
         block, lanes, workgroup, segment = layout
         narrow = lanes < 16 if contiguous else workgroup // lanes < 2 * LEAST_LINES
         return (
@@ -119,12 +119,12 @@ def design(pass_: Pass, limits: Limits) -> Launch | None:
         return None
 
     if contiguous:
-        writes = (word, vector_cells(pass_.sinks, axis.count, segment.outputs) >= word)
+        writes = (word, vector_elements(pass_.sinks, axis.count, segment.outputs) >= word)
     else:
-        writes = (word if vector_cells(pass_.sinks, inner, workgroup // lanes) >= word else 1, True)
+        writes = (word if vector_elements(pass_.sinks, inner, workgroup // lanes) >= word else 1, True)
     segments = ceil_div(count, segment.outputs)
     wide = workgroup == WIDE_WORKGROUP
-    # Without naga's checks, even the cells past the last window must be read from within the array.
+    # Without naga's checks, even the elements past the last window must be read from within the array.
     variants = [AxisVariant.of(other, beyond=wide * block * lanes * dilation) for other in pass_.axes]
     return reduction(
         "window/long_window",

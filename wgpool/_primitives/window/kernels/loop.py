@@ -7,7 +7,7 @@ from ...._program import Limits, ceil_div
 from ..passes import Pass
 from . import teams
 from .geometry import AxisVariant
-from .launch import Launch, reduction, vector_cells
+from .launch import Launch, reduction, vector_elements
 from .teams import Team
 
 # Loads of one lane, in a pass over parts of windows.
@@ -21,7 +21,7 @@ def part_taps(pass_: Pass, limits: Limits) -> int:
     if pass_.wrapped.reducer.is_bulky(limits):
         return teams.MAX_TRIPS
     if teams.is_contiguous(pass_):
-        return min(limits.workgroup, teams.room(pass_, limits, 1)) * PART_LOADS * vector_cells(pass_.sources)
+        return min(limits.workgroup, teams.room(pass_, limits, 1)) * PART_LOADS * vector_elements(pass_.sources)
     run, inner = teams.run_across(pass_)[0], pass_.axes[-1]
     side_by_side = min(ceil_div(inner.size, run), 32) if inner.is_plain else 1
     return max(1, min(limits.workgroup, teams.room(pass_, limits, run)) // max(1, side_by_side)) * 4 * PART_LOADS

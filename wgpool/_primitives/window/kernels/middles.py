@@ -1,7 +1,7 @@
 """window/common/middles.wgsl: windows that are too long for a workgroup to hold.
 
-Neighbouring windows share most of their cells. The outputs are cut into segments, and earlier passes reduce the middle
-that all the windows of a segment share. The kernel then skips those cells, as if its windows were short.
+Neighbouring windows share most of their elements. The outputs are cut into segments, and earlier passes reduce the
+middle that all the windows of a segment share. The kernel then skips those elements, as if its windows were short.
 """
 
 from dataclasses import replace
@@ -20,22 +20,22 @@ MAX_BUFFERS = 8
 class Segment(NamedTuple):
     outputs: int
     taps: int  # of a window, without its middle
-    skipped: int = 0  # the cells of the middle, which follow the segment's first `outputs` cells
+    skipped: int = 0  # the elements of the middle, which follow the segment's first `outputs` elements
 
 
 def can_skip(pass_: Pass) -> bool:
-    """Whether the pass slides by one cell along one axis, and there is room to bind the middles."""
+    """Whether the pass slides by one element along one axis, and there is room to bind the middles."""
     axis, *others = (pass_.axes[i] for i in pass_.windowed)
     buffers = len(pass_.sources + pass_.sinks + pass_.beside + pass_.wrapped.partials())
     slides = axis.is_regular and axis.num == axis.dilation == 1 and axis.count >= LEAST_OUTPUTS
     return slides and not (others or pass_.has_pattern or pass_.wrapped.tracks_taps) and buffers <= MAX_BUFFERS
 
 
-def skipping(taps: int, cells: int, multiple: int) -> Segment | None:
-    """The most outputs, in whole multiples, that need no more than `cells` besides their middle."""
-    for outputs in range(min(cells, taps) // 2 // multiple * multiple, LEAST_OUTPUTS - 1, -multiple):
+def skipping(taps: int, elements: int, multiple: int) -> Segment | None:
+    """The most outputs, in whole multiples, that need no more than `elements` besides their middle."""
+    for outputs in range(min(elements, taps) // 2 // multiple * multiple, LEAST_OUTPUTS - 1, -multiple):
         kept = outputs + taps % outputs
-        if outputs + kept - 1 <= cells:
+        if outputs + kept - 1 <= elements:
             return Segment(outputs, kept, taps - kept)
     return None
 

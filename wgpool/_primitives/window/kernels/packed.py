@@ -1,4 +1,4 @@
-"""packed.wgsl: maxima, minima, sums and means of boxes that slide by one cell, on cells of one or two bytes."""
+"""packed.wgsl: maxima, minima, sums and means of boxes that slide by one element, on elements of one or two bytes."""
 
 import math
 from dataclasses import replace
@@ -22,7 +22,7 @@ WORKGROUP = 128
 CHUNK = 8
 # A sum of more bytes might not fit in half a word.
 MAX_TALL = 256
-# By the size of a cell: the cost of a small window, on a tile with nothing wasted.
+# By the size of an element: the cost of a small window, on a tile with nothing wasted.
 LEAST_COST = {1: 0.5, 2: 0.6}
 MASKED = "skip", "constant"
 
@@ -30,7 +30,7 @@ MASKED = "skip", "constant"
 def held_bytes(pass_: Pass) -> int:
     """The bytes that hold the accumulator of a window's column, or 0 if this kernel cannot serve the pass.
 
-    Words of cells must give words of results, and some cell must be able to stand for one that is skipped.
+    Words of elements must give words of results, and some element must be able to stand for one that is skipped.
     """
     reducer = pass_.wrapped.reducer
     plain = isinstance(reducer, Sum) or (isinstance(reducer, Extreme) and not reducer.absolute)
@@ -40,8 +40,8 @@ def held_bytes(pass_: Pass) -> int:
     return pass_.source.size * (1 if pass_.wrapped.idempotent else 2)
 
 
-def _repeats_own_cells(axis: Axis) -> bool:
-    """Whether the border gives each window only copies of cells that the window holds anyway."""
+def _repeats_own_elements(axis: Axis) -> bool:
+    """Whether the border gives each window only copies of elements that the window holds anyway."""
     beyond = max(axis.overhang)
     needed = {"edge": 1, "symmetric": beyond, "reflect": beyond + 1}
     return axis.border in needed and beyond + needed[axis.border] <= axis.extent
@@ -78,14 +78,14 @@ def design(pass_: Pass, limits: Limits) -> Launch | None:
     if constant and any(axis.is_cut_by_edge for axis in (y, x)):
         return None
     if idempotent and not constant:
-        y, x = (replace(axis, border="skip") if _repeats_own_cells(axis) else axis for axis in (y, x))
+        y, x = (replace(axis, border="skip") if _repeats_own_elements(axis) else axis for axis in (y, x))
 
     size = pass_.source.size
-    cells, parts = 4 // size, held // size
-    width, whole_rows = x.count * channels, x.size * channels % cells == 0
-    offset, lead = x.first * channels % cells if whole_rows else 0, int(width % cells != 0)
+    elements, parts = 4 // size, held // size
+    width, whole_rows = x.count * channels, x.size * channels % elements == 0
+    offset, lead = x.first * channels % elements if whole_rows else 0, int(width % elements != 0)
     reach = offset + (x.extent - 1) * channels
-    halo = ceil_div(reach, cells) + lead
+    halo = ceil_div(reach, elements) + lead
     height, block = _tile(pass_, y, limits)
     if (workgroup := _workgroup(halo, block * parts, limits)) < block:
         return None
@@ -94,14 +94,14 @@ def design(pass_: Pass, limits: Limits) -> Launch | None:
     overlap = min(x.overhang) * channels if x.border in MASKED else 0
     planes, pitch = (
         math.prod(axis.count for axis in outer),
-        ceil_div(width + max(reach - overlap, lead * (cells - 1)), cells),
+        ceil_div(width + max(reach - overlap, lead * (elements - 1)), elements),
     )
     if (planes + 1) * pitch >> 29:
         return None
     columns = workgroup - halo
-    across = ceil_div((planes - 1) * pitch + ceil_div(width + lead * (cells - 1), cells), columns)
+    across = ceil_div((planes - 1) * pitch + ceil_div(width + lead * (elements - 1), elements), columns)
     groups = across * ceil_div(y.count, height)
-    tiled = across * workgroup * cells * round_up(y.count, height)
+    tiled = across * workgroup * elements * round_up(y.count, height)
     return reduction(
         "window/packed",
         pixels,
@@ -121,9 +121,9 @@ def design(pass_: Pass, limits: Limits) -> Launch | None:
         held=held,
         offset=offset,
         whole_rows=whole_rows,
-        mirrors=_repeats_own_cells(x),
+        mirrors=_repeats_own_elements(x),
         divisor=pixels.constant_divisor,
         reads=(1, True),
-        writes=(cells, not lead),
+        writes=(elements, not lead),
         workgroup=workgroup,
     )

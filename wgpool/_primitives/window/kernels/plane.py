@@ -5,7 +5,7 @@ from ...._plan.kernels import kernel
 from ...._program import Limits, ceil_div, round_up
 from ..passes import Pass
 from .geometry import AxisVariant
-from .launch import WARP, Launch, moves, power_of_two_above, reduction, vector_cells
+from .launch import WARP, Launch, moves, power_of_two_above, reduction, vector_elements
 from .tile_axis import TileAxis, tile_axis
 
 # The words of a row or a column, which an invocation holds in registers.
@@ -17,11 +17,11 @@ STAGED = 1600
 
 
 def _whole(axis: Axis) -> TileAxis:
-    """All of an axis's windows, with its cells numbered from 0 and those outside it left out."""
+    """All of an axis's windows, with its elements numbered from 0 and those outside it left out."""
     tile = tile_axis(axis, axis.count)
-    inside = {cell: cell + tile.corner for cell in tile.cells if 0 <= cell + tile.corner < axis.size}
+    inside = {element: element + tile.corner for element in tile.elements if 0 <= element + tile.corner < axis.size}
     windows = (
-        tuple(tuple((inside[cell], tap) for cell, tap in part if cell in inside) for part in window)
+        tuple(tuple((inside[element], tap) for element, tap in part if element in inside) for part in window)
         for window in tile.windows
     )
     return TileAxis(axis.count, 0, 0, tuple(inside.values()), (), tuple((before, after) for before, after in windows))
@@ -41,7 +41,7 @@ def is_worth_a_shader(pass_: Pass) -> bool:
 def design(pass_: Pass, limits: Limits) -> Launch | None:
     if (
         len(pass_.axes) != 3
-        or not pass_.cells
+        or not pass_.elements
         or moves(pass_)
         or pass_.wrapped.tracks_taps
         or len(pass_.sinks + pass_.beside) > 1
@@ -52,13 +52,13 @@ def design(pass_: Pass, limits: Limits) -> Launch | None:
         return None
     if max(y.size, y.count, y.extent, x.size, x.count, x.extent) * pass_.wrapped.words > MAX_SIDE:
         return None
-    reads = min(vector_cells(pass_.sources, x.size), max(1, 4 // pass_.source.size))
+    reads = min(vector_elements(pass_.sources, x.size), max(1, 4 // pass_.source.size))
     lines, pitch = max(x.size // reads, y.count), max(x.size, x.count) | 1
     word = max(1, 4 // pass_.sink.size)
     wanted = max(STAGED // (y.count * pitch * pass_.wrapped.words), ceil_div(WARP, lines))
     # Each workgroup's results start on a vector, so longer vectors may need more planes.
-    whole = vector_cells(pass_.sinks, y.count * x.count)
-    run = max(word, min(4, vector_cells(pass_.sinks, pass_.outputs), whole * power_of_two_above(wanted)))
+    whole = vector_elements(pass_.sinks, y.count * x.count)
+    run = max(word, min(4, vector_elements(pass_.sinks, pass_.outputs), whole * power_of_two_above(wanted)))
     grain = max(1, run // whole)
     # Results take the place of the accumulators in workgroup memory, if they are of one type.
     in_place = (
@@ -75,12 +75,12 @@ def design(pass_: Pass, limits: Limits) -> Launch | None:
         limits,
         {"planes": stack.size},
         ceil_div(stack.size, planes),
-        3 * max(pass_.cells, pass_.outputs),
+        3 * max(pass_.elements, pass_.outputs),
         axes=tuple(map(AxisVariant.of, pass_.axes)),
         sizes=(y.size, x.size),
         down=_whole(y),
         across=_whole(x),
-        counts=tuple(map(x.counted.cells_in, range(x.count))) if x.counted else (),
+        counts=tuple(map(x.counted.elements_in, range(x.count))) if x.counted else (),
         divisor=pass_.constant_divisor,
         planes=planes,
         pitch=pitch,

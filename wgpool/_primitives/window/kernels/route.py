@@ -9,7 +9,7 @@ from ...._program import Limits, ceil_div
 from ..passes import Pass
 from ..wrappers import Routed
 from .geometry import AxisVariant
-from .launch import Launch, reduction, stores_halves, vector_cells
+from .launch import Launch, reduction, stores_halves, vector_elements
 from .teams import ENOUGH_INVOCATIONS
 
 WORKGROUP = 128
@@ -21,7 +21,7 @@ FEW_TAPS, FEWEST_TAPS = 25, 9
 BAND_ROWS = 64
 # The smallest windows wait for memory. On short rows they get short bands, so that all of a plane is read together.
 SHORT_ROW_BYTES, SHORT_BAND_ROWS = 256, 10
-# Along an axis with so many taps, the windows that hold the same cells are summed first.
+# Along an axis with so many taps, the windows that hold the same elements are summed first.
 MANY_TAPS = 7
 
 
@@ -29,7 +29,7 @@ class Side(NamedTuple):
     """What the shader is told of an axis."""
 
     number: int
-    first: int = 0  # the first window that holds cell 0
+    first: int = 0  # the first window that holds element 0
     taps: int = 1
     unit: int = 0  # of its field in an offset
     mask: int = 0
@@ -66,15 +66,15 @@ def _block(pass_: Pass, limits: Limits, open_rows: int) -> Block:
     inner = pass_.axes[-1]
     if inner.is_plain:
         run = min(
-            2 if 8 * open_rows <= limits.registers // 2 else 1, vector_cells(pass_.sources + pass_.sinks, inner.size)
+            2 if 8 * open_rows <= limits.registers // 2 else 1, vector_elements(pass_.sources + pass_.sinks, inner.size)
         )
         return Block(4, (run, True), (run, True))
-    run, word = vector_cells(pass_.sinks, inner.count), 4 // pass_.sink.size
+    run, word = vector_elements(pass_.sinks, inner.count), 4 // pass_.sink.size
     if run < word and stores_halves(pass_, limits):
         return Block(2, (2, False), (2, False))
     # Stores that are not whole vectors must lie close to those of the neighbours.
     columns = 8 if run == 8 and pass_.taps <= FEW_TAPS else 4 if run == 4 or word == 2 else 2
-    read = min(4, columns, vector_cells(pass_.sources))
+    read = min(4, columns, vector_elements(pass_.sources))
     reads = read, inner.size % read == 0
     return (
         Block(columns, reads, (word, False), True) if run < word else Block(columns, reads, (min(run, columns), True))
@@ -97,7 +97,7 @@ def _trip_rows(pass_: Pass, limits: Limits, is_tall: bool) -> int:
 def design(pass_: Pass, limits: Limits) -> Launch | None:
     if not isinstance(pass_.wrapped, Routed) or pass_.writes_partial or "before" in pass_.formulas:
         return None
-    if not pass_.cells or not (sides := _sides(pass_)):
+    if not pass_.elements or not (sides := _sides(pass_)):
         return None
     deep, down, across = sides
     if down.taps > MAX_DOWN_TAPS or deep.taps * across.taps > MAX_ACROSS_TAPS:

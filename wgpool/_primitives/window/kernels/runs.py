@@ -1,4 +1,4 @@
-"""runs.wgsl: footprints that slide by one cell. The footprint is compiled in."""
+"""runs.wgsl: footprints that slide by one element. The footprint is compiled in."""
 
 from collections import defaultdict
 from typing import NamedTuple
@@ -13,7 +13,7 @@ from .column_strips import as_sliding_pixels, fitted_block, strips, takes_short_
 from .geometry import AxisVariant
 from .launch import Launch, power_of_two_below, reduction
 
-# The rows of results that an invocation takes. More of them share more of their cells, but make a longer shader.
+# The rows of results that an invocation takes. More of them share more of their elements, but make a longer shader.
 BLOCKS = 15, 7, 3
 # The most loads and steps of a shader, which a driver compiles in about a second.
 MAX_STEPS, MAX_SOFTWARE_STEPS = 7500, 2500
@@ -24,7 +24,7 @@ Run = tuple[int, int]  # its first row and the row after its last
 
 
 class Kind(NamedTuple):
-    """Columns of a footprint that are alike. Values are numbered: first the cells that are loaded, then the steps."""
+    """Columns of a footprint that are alike. Values are numbered: first the elements that are loaded, then the steps."""
 
     steps: tuple[tuple[int, int, int], ...]  # each new value, and the two that it combines
     rows: tuple[int, ...]  # the value that is such a column, for each row of results
@@ -36,7 +36,7 @@ class Layer(NamedTuple):
 
     planes: tuple[tuple[int, ...], ...]  # the offset of each along the outer axes
     top: int  # the first row that has a tap
-    cells: int  # of a column, that a block of results needs
+    elements: int  # of a column, that a block of results needs
     kinds: tuple[Kind, ...]
 
 
@@ -81,7 +81,7 @@ def design(pass_: Pass, limits: Limits) -> Launch | None:
 
 
 def _steps(layer: Layer, block: int) -> int:
-    loads = 4 * layer.cells * len(layer.planes)
+    loads = 4 * layer.elements * len(layer.planes)
     return loads + sum(STAGE_STEPS + len(kind.steps) + block * (1 + len(kind.columns)) for kind in layer.kinds)
 
 
@@ -108,11 +108,11 @@ def _layer(shape: NDArray, planes: tuple[tuple[int, ...], ...], block: int) -> L
 
 
 class _Column:
-    """Writes the steps that reduce runs of an invocation's cells. It combines each cell of a run just once."""
+    """Writes the steps that reduce runs of an invocation's elements. It combines each element of a run just once."""
 
-    def __init__(self, cells: int) -> None:
-        self.known = {(i, i + 1): i for i in range(cells)}
-        self.count = cells
+    def __init__(self, elements: int) -> None:
+        self.known = {(i, i + 1): i for i in range(elements)}
+        self.count = elements
         self.steps: list[tuple[int, int, int]] = []
         self.last: tuple[Run, ...] = ()  # of the kind before
 

@@ -1,4 +1,4 @@
-"""slide.wgsl: windows that slide by one cell along the last two axes, or the last two but a pixel's channels."""
+"""slide.wgsl: windows that slide by one element along the last two axes, or the last two but a pixel's channels."""
 
 from typing import Any, NamedTuple
 
@@ -50,7 +50,7 @@ class Taps(NamedTuple):
 def _layout(pass_: Pass, limits: Limits, y: Axis, tall: int, halo: int, loops: bool) -> tuple[int, int]:
     """The rows of a trip and the invocations of a workgroup.
 
-    Short blocks leave room for more workgroups, and long ones share more of their windows' cells.
+    Short blocks leave room for more workgroups, and long ones share more of their windows' elements.
     All are odd, so that neighbours start in different banks of workgroup memory.
     """
     reach, workgroup = max(tall - 1, halo), limits.workgroup
@@ -71,11 +71,11 @@ def _layout(pass_: Pass, limits: Limits, y: Axis, tall: int, halo: int, loops: b
 
 
 def _cost(pass_: Pass, layout: Strips, y: Axis, block: int, tall: int, halo: int) -> float:
-    """About how many cells are loaded for each output."""
+    """About how many elements are loaded for each output."""
     cost = layout.loaded_columns * y.count / pass_.outputs
     if pass_.has_pattern:
         return cost
-    # Cells above a strip are only loaded, and all are dearer the longer the windows are.
+    # Elements above a strip are only loaded, and all are dearer the longer the windows are.
     rows = round_up(y.count, block) + layout.stages * (tall - 1) / 4
     return cost * (rows / y.count * (1 + (max(tall, halo) / 110) ** 2))
 

@@ -1,4 +1,4 @@
-"""slide_pixels.wgsl: boxes that slide by one cell over pixels of many channels."""
+"""slide_pixels.wgsl: boxes that slide by one element over pixels of many channels."""
 
 import math
 from typing import NamedTuple
@@ -15,7 +15,8 @@ from .packed import held_bytes
 MAX_SIDE = 15
 # Up to so many taps, unrolled.wgsl is as fast.
 FEW_TAPS = 25
-# The words of a pixel that a tile takes. Memory moves in units of eight, and cells of a whole word gain by two units.
+# The words of a pixel that a tile takes. Memory moves in units of eight, and elements of a whole word gain by two
+# units.
 LANES, WORD_LANES = 8, 16
 # A trip's rows, and the trips of a tile. Short trips leave room for more workgroups.
 ROWS = (8, 2), (7, 2), (5, 2), (7, 1)
@@ -25,7 +26,7 @@ WHOLE_ROWS = 7, 3
 BLOCKS, WIDTHS = 4, (7, 5, 4, 2)
 
 
-class Tile(NamedTuple):
+class PixelTile(NamedTuple):
     """As the shader's inputs of the same names."""
 
     height: int
@@ -35,9 +36,9 @@ class Tile(NamedTuple):
     workgroup: int
 
 
-def _cells(pass_: Pass) -> int:
+def _elements(pass_: Pass) -> int:
     """Of a word of the narrowest array."""
-    return max(1, 4 // min(cell.size for cell in pass_.sources + pass_.sinks))
+    return max(1, 4 // min(element.size for element in pass_.sources + pass_.sinks))
 
 
 def _fills(lanes: int, words: int) -> bool:
@@ -46,28 +47,28 @@ def _fills(lanes: int, words: int) -> bool:
 
 def is_worth_a_shader(pass_: Pass) -> bool:
     """Whether the other kernels are far from the floor, and a pixel has enough channels to keep this one near it."""
-    return pass_.taps > FEW_TAPS and _fills(LANES, pass_.axes[-1].size // _cells(pass_))
+    return pass_.taps > FEW_TAPS and _fills(LANES, pass_.axes[-1].size // _elements(pass_))
 
 
 def _serves(pass_: Pass) -> bool:
-    if len(pass_.axes) < 3 or not pass_.cells or moves(pass_) or pass_.has_pattern or pass_.wrapped.words > 1:
+    if len(pass_.axes) < 3 or not pass_.elements or moves(pass_) or pass_.has_pattern or pass_.wrapped.words > 1:
         return False
     *outer, y, x, channels = pass_.axes
-    cells, widest = _cells(pass_), max(cell.size for cell in pass_.sources + pass_.sinks)
+    elements, widest = _elements(pass_), max(element.size for element in pass_.sources + pass_.sinks)
     return (
         all(axis.is_plain and not axis.counted for axis in (*outer, channels))
         and all(axis.is_regular and axis.num == axis.dilation == 1 < axis.extent <= MAX_SIDE for axis in (y, x))
-        and channels.size % cells == 0
-        and cells * widest <= VECTOR_BYTES
+        and channels.size % elements == 0
+        and elements * widest <= VECTOR_BYTES
     )
 
 
 def _loaded(axis: Axis, outputs: int) -> int:
-    """The cells that tiles of so many outputs load along an axis."""
+    """The elements that tiles of so many outputs load along an axis."""
     return ceil_div(axis.count, outputs) * (outputs + axis.extent - 1)
 
 
-def _tile(y: Axis, x: Axis, lanes: int, staged_bytes: int, limits: Limits) -> Tile | None:
+def _tile(y: Axis, x: Axis, lanes: int, staged_bytes: int, limits: Limits) -> PixelTile | None:
     """The tile that loads least, if any fits. An invocation stages so many bytes of each row."""
     rows = (*ROWS, WHOLE_ROWS) if y.count <= math.prod(WHOLE_ROWS) else ROWS
     trip, trips = min(rows, key=lambda each: _loaded(y, math.prod(each)))
@@ -76,7 +77,7 @@ def _tile(y: Axis, x: Axis, lanes: int, staged_bytes: int, limits: Limits) -> Ti
         workgroup = round_up(lanes * max(columns, trip * BLOCKS), WARP)
         fits = workgroup <= limits.widest and trip * (columns | 1) * lanes * staged_bytes <= limits.shared_bytes
         if fits and columns <= 2 * BLOCKS * block:
-            return Tile(trip * trips, trip, block, lanes, workgroup)
+            return PixelTile(trip * trips, trip, block, lanes, workgroup)
     return None
 
 
@@ -85,15 +86,15 @@ def design(pass_: Pass, limits: Limits) -> Launch | None:
     if not _serves(pass_):
         return None
     *outer, y, x, channels = pass_.axes
-    cells, held = _cells(pass_), held_bytes(pass_) or 4
-    words = channels.size // cells
-    tile = _tile(y, x, WORD_LANES, held, limits) if cells == 1 and _fills(WORD_LANES, words) else None
-    if not (tile := tile or _tile(y, x, LANES, cells * held, limits)):
+    elements, held = _elements(pass_), held_bytes(pass_) or 4
+    words = channels.size // elements
+    tile = _tile(y, x, WORD_LANES, held, limits) if elements == 1 and _fills(WORD_LANES, words) else None
+    if not (tile := tile or _tile(y, x, LANES, elements * held, limits)):
         return None
     items = [axis.count for axis in outer]
     items += ceil_div(y.count, tile.height), ceil_div(x.count, BLOCKS * tile.block), ceil_div(words, tile.lanes)
     tiles, rows = math.prod(items), y.unmasked() if pass_.wrapped.idempotent else y
-    # Without naga's checks, even the cells past the last window must be read from within the array.
+    # Without naga's checks, even the elements past the last window must be read from within the array.
     beyond = max(tile.height, BLOCKS * tile.block)
     return reduction(
         "window/slide_pixels",
@@ -101,7 +102,7 @@ def design(pass_: Pass, limits: Limits) -> Launch | None:
         limits,
         {"tiles": tiles, "rows": tile.height},
         tiles,
-        2 * tiles * tile.workgroup * cells * (tile.height + y.extent),
+        2 * tiles * tile.workgroup * elements * (tile.height + y.extent),
         items=items,
         in_bounds=True,
         axes=tuple(AxisVariant.of(axis, beyond=beyond) for axis in (*outer, rows, x, channels)),
@@ -110,7 +111,7 @@ def design(pass_: Pass, limits: Limits) -> Launch | None:
         blocks=BLOCKS,
         held=held,
         divisor=pass_.constant_divisor,
-        reads=(cells, True),
-        writes=(cells, True),
+        reads=(elements, True),
+        writes=(elements, True),
         **tile._asdict(),
     )

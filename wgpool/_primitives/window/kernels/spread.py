@@ -1,4 +1,4 @@
-"""spread.wgsl and spread_pixels.wgsl: far more outputs than cells, as in the gradients of global and adaptive pools."""
+"""spread.wgsl and spread_pixels.wgsl: far more outputs than elements, as in the gradients of global and adaptive pools."""
 
 import math
 
@@ -7,7 +7,7 @@ from ...._plan.kernels import kernel
 from ...._program import Limits, ceil_div, round_up
 from ..passes import Pass
 from .geometry import AxisVariant
-from .launch import Launch, moves, power_of_two_below, reduction, vector_cells
+from .launch import Launch, moves, power_of_two_below, reduction, vector_elements
 
 WORKGROUP = 128
 # More parts share the cost of finding windows, and leave fewer workgroups.
@@ -36,7 +36,7 @@ def is_worth_a_shader(pass_: Pass) -> bool:
 @kernel("spread")
 def design(pass_: Pass, limits: Limits) -> Launch | None:
     x = _row(pass_)
-    if moves(pass_) or not pass_.cells or x.is_plain or x.taps > MAX_ROW_TAPS or pass_.taps > MAX_TAPS:
+    if moves(pass_) or not pass_.elements or x.is_plain or x.taps > MAX_ROW_TAPS or pass_.taps > MAX_TAPS:
         return None
     for axis in pass_.axes:
         if axis.border != "skip" or axis.counted or axis.span or axis.dilation > 1 or axis.forward_dilation > 1:
@@ -45,7 +45,7 @@ def design(pass_: Pass, limits: Limits) -> Launch | None:
 
 
 def _slots(x: Axis, outputs: int) -> int:
-    """The most cells that a stretch of so many outputs reads, where rows of both are laid end to end."""
+    """The most elements that a stretch of so many outputs reads, where rows of both are laid end to end."""
     rows, rest = divmod(outputs, x.count)
     unread = max(0, x.start(0)) + max(0, x.size - x.stop(x.count - 1))
     return rows * x.size + min(2 * x.size, ceil_div(rest * x.num, x.den) + 2 * x.extent + unread + 2)
@@ -53,13 +53,13 @@ def _slots(x: Axis, outputs: int) -> int:
 
 def _planes(pass_: Pass, limits: Limits) -> Launch | None:
     stack, x = pass_.axes[0], pass_.axes[-1]
-    run, workgroup = vector_cells(pass_.sinks, pass_.outputs), min(WORKGROUP, limits.workgroup)
+    run, workgroup = vector_elements(pass_.sinks, pass_.outputs), min(WORKGROUP, limits.workgroup)
     room = min(STAGED_BYTES, limits.shared_bytes) // pass_.wrapped.stride
     if not (most := room // (_slots(x, workgroup * run) + 1)):
         return None
     # A part is whole planes and whole vectors.
     planes = stack.size if stack.is_plain else 1
-    grain = run // vector_cells(pass_.sinks, run, pass_.outputs // planes)
+    grain = run // vector_elements(pass_.sinks, run, pass_.outputs // planes)
     parts = power_of_two_below(min(most, MAX_PARTS, workgroup, planes // grain))
     each = round_up(ceil_div(planes, parts), grain)
     part_outputs = pass_.outputs // planes * each
@@ -67,7 +67,7 @@ def _planes(pass_: Pass, limits: Limits) -> Launch | None:
         "window/spread",
         pass_,
         limits,
-        {"part_cells": pass_.cells // planes * each, "part_outputs": part_outputs, "outputs": pass_.outputs},
+        {"part_elements": pass_.elements // planes * each, "part_outputs": part_outputs, "outputs": pass_.outputs},
         ceil_div(part_outputs, workgroup * run),
         pass_.outputs * pass_.taps,
         axes=tuple(map(AxisVariant.of, pass_.axes)),
@@ -83,7 +83,7 @@ def _planes(pass_: Pass, limits: Limits) -> Launch | None:
 
 def _pixels(pass_: Pass, limits: Limits) -> Launch | None:
     *outer, pixels, channels = (axis.count for axis in pass_.axes)
-    run, workgroup = vector_cells(pass_.sinks, channels), min(WORKGROUP, limits.workgroup)
+    run, workgroup = vector_elements(pass_.sinks, channels), min(WORKGROUP, limits.workgroup)
     if run * pass_.sink.size < 4:
         return None
     items = [*outer, ceil_div(pixels, MAX_STRETCH), channels // run]
@@ -98,7 +98,7 @@ def _pixels(pass_: Pass, limits: Limits) -> Launch | None:
         axes=tuple(map(AxisVariant.of, pass_.axes)),
         looped=tuple(pass_.windowed),
         taps=pass_.axes[-2].taps,
-        reads=(vector_cells(pass_.sources, run), True),
+        reads=(vector_elements(pass_.sources, run), True),
         writes=(run, True),
         workgroup=workgroup,
     )

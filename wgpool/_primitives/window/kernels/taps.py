@@ -11,7 +11,7 @@ from ...._plan.kernels import kernel
 from ...._program import VECTOR_BYTES, Limits, ceil_div, round_up
 from ..passes import Pass
 from .geometry import AxisVariant
-from .launch import Launch, is_bounded, power_of_two_above, reduction, vector_cells
+from .launch import Launch, is_bounded, power_of_two_above, reduction, vector_elements
 
 # The taps of a piece. A longer window has several.
 PIECES = 1, 2, 3, 5, 7, 9, 11, 13, 15, 17
@@ -26,7 +26,7 @@ MAX_QUADS, MAX_AXES = 256, 12
 
 
 def is_heavy(pass_: Pass, limits: Limits) -> bool:
-    """Whether a tap is too much code to repeat for each cell of a tile, as emulated float64 is."""
+    """Whether a tap is too much code to repeat for each element of a tile, as emulated float64 is."""
     reducer = pass_.wrapped.reducer
     return reducer.is_bulky(limits) or (reducer.weight == F64 and not limits.native_f64)
 
@@ -35,7 +35,7 @@ def is_heavy(pass_: Pass, limits: Limits) -> bool:
 def design(pass_: Pass, limits: Limits, general: bool = False) -> Launch | None:
     """A `general` design serves most windows with one small shader. None if the window must be split."""
     axes, last = pass_.axes, len(pass_.axes) - 1
-    # Lines that cross the rows let neighbours read neighbouring cells.
+    # Lines that cross the rows let neighbours read neighbouring elements.
     along = max(pass_.windowed or [last], key=lambda i: (i < last and not general, axes[i].extent, i))
     looped, inner = sorted({*pass_.windowed, along}), math.prod(axis.count for axis in axes[along + 1 :])
     extent, heavy = axes[along].extent, is_heavy(pass_, limits)
@@ -57,8 +57,8 @@ def design(pass_: Pass, limits: Limits, general: bool = False) -> Launch | None:
     quads = max(32, power_of_two_above(table.nbytes // VECTOR_BYTES))
     quads = quads if quads <= MAX_QUADS and len(axes) <= MAX_AXES else 0
     if along == last:
-        run = vector_cells(pass_.sinks, block, axes[last].count)
-        writes = (run, True) if run * min(cell.size for cell in pass_.sinks) >= 4 else (block, block == 1)
+        run = vector_elements(pass_.sinks, block, axes[last].count)
+        writes = (run, True) if run * min(element.size for element in pass_.sinks) >= 4 else (block, block == 1)
     else:
         writes = lines, inner % lines == 0
     runs, blocks = ceil_div(inner, lines), ceil_div(axes[along].count, block)

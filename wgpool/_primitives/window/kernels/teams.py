@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from ...._program import Limits, ceil_div, round_up
 from ..passes import Pass
-from .launch import power_of_two_above, power_of_two_below, vector_cells
+from .launch import power_of_two_above, power_of_two_below, vector_elements
 
 # Trips of one loop. Longer chains of float32 additions could miss the promised 1e-5.
 MAX_TRIPS = 64
@@ -25,7 +25,7 @@ RUN_BYTES, ROW_BYTES, LOADS_ACROSS = 40, 64, 3
 LEAST_LANES, LEAST_TEAMS = 8, 4
 # More lanes to a window gain nothing, unless it is too long for these.
 MAX_LANES = 512
-# Across the rows of one windowed axis: the loads of four cells that suit a lane best, and the most that suit it.
+# Across the rows of one windowed axis: the loads of four elements that suit a lane best, and the most that suit it.
 LOADS_DOWN, LONGEST = 12, 56
 # From so many bytes on, the window of a global pool shares its shaders with those of other lengths.
 LONG_BYTES = 512
@@ -51,9 +51,9 @@ WIDE_LOOPS: tuple[Loops, ...] = ((6, True),), ((1, True), (3, True))
 class Team(NamedTuple):
     """The invocations that compute one run of outputs."""
 
-    along: bool  # whether a load is a run of one window's cells, rather than one cell of each in a run of windows
-    reads: tuple[int, bool]  # the cells of a load, and whether it is a whole vector
-    exact: bool  # whether no load holds cells from outside its window
+    along: bool  # whether a load is a run of one window's elements, rather than one element of each in a run of windows
+    reads: tuple[int, bool]  # the elements of a load, and whether it is a whole vector
+    exact: bool  # whether no load holds elements from outside its window
     splits: tuple[int, ...]  # the lanes that share each windowed axis
     loops: Loops
     loads: int  # of one lane
@@ -70,7 +70,7 @@ class Team(NamedTuple):
 
 
 def is_contiguous(pass_: Pass) -> bool:
-    """Whether a window's cells lie in runs."""
+    """Whether a window's elements lie in runs."""
     axis = pass_.axes[-1]
     return not axis.is_plain and axis.dilation == 1 and axis.border == "skip"
 
@@ -80,7 +80,7 @@ def run_across(pass_: Pass) -> tuple[int, bool]:
     axis = pass_.axes[-1]
     if not axis.is_plain:
         return 1, True
-    run, word = vector_cells(pass_.sources, axis.size), 4 // min(cell.size for cell in pass_.sources)
+    run, word = vector_elements(pass_.sources, axis.size), 4 // min(element.size for element in pass_.sources)
     return (run, True) if run >= word else (word, False)
 
 
@@ -101,7 +101,7 @@ def general(pass_: Pass, limits: Limits) -> Team | None:
     """One of a few teams that between them serve every shape."""
     *outer, loads = _taps(pass_)
     alone = loads <= 16 or pass_.wrapped.reducer.is_bulky(limits)
-    run = vector_cells(pass_.sources) if is_contiguous(pass_) and not alone else 0
+    run = vector_elements(pass_.sources) if is_contiguous(pass_) and not alone else 0
     loads = ceil_div(loads + run - 1, run) if run else loads
     workgroup = min(limits.workgroup, room(pass_, limits, 1))
     lanes = min(workgroup, 1 if alone or loads <= 16 else 16 if loads <= 256 else 256)
@@ -175,7 +175,7 @@ def _team(
 
 def _along(pass_: Pass, limits: Limits) -> Team | None:
     axis, taps = pass_.axes[-1], _taps(pass_)
-    size, widest = max(cell.size for cell in pass_.sources), vector_cells(pass_.sources)
+    size, widest = max(element.size for element in pass_.sources), vector_elements(pass_.sources)
     nbytes, most = pass_.taps * size, min(limits.widest, room(pass_, limits, 1))
     if len(taps) == 1:
         lanes = max(power_of_two_below(nbytes // RUN_BYTES), min(LEAST_LANES, power_of_two_below(nbytes // 16)))
@@ -185,7 +185,7 @@ def _along(pass_: Pass, limits: Limits) -> Team | None:
         lanes = max(lanes, power_of_two_above(min(ENOUGH_INVOCATIONS // pass_.outputs, nbytes // ROW_BYTES)))
     lanes = min(lanes, most, MAX_LANES if nbytes <= 16 * MAX_LANES * MAX_TRIPS // 2 else most)
     edges = axis.size, axis.first, axis.last, axis.num * (axis.count > 1), axis.span
-    word = min(widest, max(1, 4 // min(cell.size for cell in pass_.sources)))
+    word = min(widest, max(1, 4 // min(element.size for element in pass_.sources)))
     teams, shared = [], _follows_shape(pass_)
     half = max(word, widest // 2)
     workgroup = max(lanes, min(WORKGROUP, most))
@@ -197,13 +197,15 @@ def _along(pass_: Pass, limits: Limits) -> Team | None:
         cover = min(lanes, power_of_two_above(loads[-1]))
         for inner in {cover, max(1, cover // 2)} if len(taps) > 1 else {cover}:
             teams.append(_team(True, (run, True), exact, loads, lanes, inner, workgroup, choices if shared else ()))
-    per_cell = 1.7 * pass_.wrapped.words * (1 if pass_.reads_partial else pass_.wrapped.reducer.lift_cost)
+    per_element = 1.7 * pass_.wrapped.words * (1 if pass_.reads_partial else pass_.wrapped.reducer.lift_cost)
 
     def instructions(team: Team) -> float:
         """Fitted to timings on an H100. Lanes that read less than a row side by side count as dearer."""
         run = team.reads[0]
         scattered = math.log2(max(1, min(axis.taps, CACHE_LINE / size) / (team.splits[-1] * run)))
-        return team.lanes * (36 + team.loads * (9 + run * (per_cell + 1.3 * (not team.exact)))) * (1 + scattered / 10)
+        return (
+            team.lanes * (36 + team.loads * (9 + run * (per_element + 1.3 * (not team.exact)))) * (1 + scattered / 10)
+        )
 
     return min(filter(None, teams), key=instructions, default=None)
 

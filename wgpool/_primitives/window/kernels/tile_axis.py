@@ -1,4 +1,4 @@
-"""The cells that one invocation of unrolled.wgsl loads along an axis, and the windows that they are in."""
+"""The elements that one invocation of unrolled.wgsl loads along an axis, and the windows that they are in."""
 
 import math
 from typing import NamedTuple
@@ -6,23 +6,23 @@ from typing import NamedTuple
 from ...._ir.axis import Axis
 from ...._program import ceil_div
 
-# Cells of a border that are found among a tile's own. Each costs a comparison in every tile.
+# Elements of a border that are found among a tile's own. Each costs a comparison in every tile.
 MAX_SWAPS = 30
 
-Taps = tuple[tuple[int, int], ...]  # each tap's cell in the tile, and its place in the window
+Taps = tuple[tuple[int, int], ...]  # each tap's element in the tile, and its place in the window
 
 
 class TileAxis(NamedTuple):
-    """With `channels`, each position of the axis is so many cells, and all of these count cells."""
+    """With `channels`, each position of the axis is so many elements, and all of these count elements."""
 
     outputs: int
-    step: int  # cells from one tile to the next
+    step: int  # elements from one tile to the next
     corner: int  # where the first tile starts
-    cells: tuple[int, ...]
+    elements: tuple[int, ...]
     checked: tuple[int, ...]  # those that may lie outside the array
     windows: tuple[tuple[Taps, Taps], ...]  # each in two parts, in the order of their folding
     channels: int = 1
-    # A border's cell, the tile's own cell that it mirrors, and the corner of the tile in which it
+    # A border's element, the tile's own element that it mirrors, and the corner of the tile in which it
     # does: whether that is counted from the end of the axis, and where it is.
     swaps: tuple[tuple[int, int, bool, int], ...] = ()
 
@@ -30,7 +30,7 @@ class TileAxis(NamedTuple):
 def tile_axis(axis: Axis, count: int, vector: int = 1, channels: int = 1) -> TileAxis:
     """A tile of `count` windows, which starts on a `vector`."""
     corner = axis.start(0) * channels // vector * vector
-    # Splitting where other windows split too pays once they share several cells.
+    # Splitting where other windows split too pays once they share several elements.
     shared = axis.taps if axis.is_regular and axis.dilation == 1 and axis.taps > axis.num + 2 else 0
     windows = []
     for j in range(count):
@@ -45,33 +45,33 @@ def tile_axis(axis: Axis, count: int, vector: int = 1, channels: int = 1) -> Til
                 places.append((at * channels - corner, tap))
         cut = len(places) - (j * axis.num) % shared if shared else 0
         for channel in range(channels):
-            taps = [(cell + channel, tap) for cell, tap in places]
+            taps = [(element + channel, tap) for element, tap in places]
             windows.append((tuple(reversed(taps[:cut])), tuple(taps[cut:])))
-    cells = sorted({cell for window in windows for part in window for cell, _ in part})
+    elements = sorted({element for window in windows for part in window for element, _ in part})
     # The last window may be any of its tile's, unless the tiles come out even.
     high = axis.overhang[1]
     end = (axis.stop(0 if axis.count % count else count - 1) - high) * channels if high else math.inf
-    checked = tuple(cell for cell in cells if not 0 <= corner + cell < end)
+    checked = tuple(element for element in elements if not 0 <= corner + element < end)
     step = count * axis.num // axis.den * channels
-    return TileAxis(count * channels, step, corner, tuple(cells), checked, tuple(windows), channels)
+    return TileAxis(count * channels, step, corner, tuple(elements), checked, tuple(windows), channels)
 
 
 def with_swaps(axis: Axis, tile: TileAxis, run: int) -> TileAxis | None:
-    """Borders from cells that the tile has loaded anyway, in runs of `run`, if it has all that they need."""
+    """Borders from elements that the tile has loaded anyway, in runs of `run`, if it has all that they need."""
     if axis.border in ("skip", "constant"):
         return tile
     if axis.border == "wrap" or sum(axis.overhang) > min(axis.size - 1, MAX_SWAPS):
         return None
-    channels, swaps, loaded = tile.channels, [], {cell // run for cell in tile.cells}
+    channels, swaps, loaded = tile.channels, [], {element // run for element in tile.elements}
     last = ceil_div(axis.count * channels, tile.outputs) - 1
     near = min(last, sum(axis.overhang))
     for number in sorted({*range(near + 1), *range(last - near, last + 1)}):
         corner = tile.corner + number * tile.step
-        for cell in tile.cells:
-            at, channel = divmod(corner + cell, channels)
+        for element in tile.elements:
+            at, channel = divmod(corner + element, channels)
             if not 0 <= at < axis.size and at < axis.stop(axis.count - 1):
-                mirrored = axis.cell_at(at) * channels + channel - corner
+                mirrored = axis.element_at(at) * channels + channel - corner
                 if mirrored // run not in loaded:
                     return None
-                swaps.append((cell, mirrored, at > 0, corner - axis.size * channels * (at > 0)))
+                swaps.append((element, mirrored, at > 0, corner - axis.size * channels * (at > 0)))
     return tile._replace(swaps=tuple(swaps))

@@ -5,31 +5,34 @@ import math
 from ...._ir.axis import Axis
 from ...._program import Limits, ceil_div
 from ..passes import Pass
-from .launch import stores_halves, vector_cells
+from .launch import stores_halves, vector_elements
 
-# Bytes from one invocation's cells to its neighbour's. At twice this, cache lines are evicted half read.
+# Bytes from one invocation's elements to its neighbour's. At twice this, cache lines are evicted half read.
 MAX_PITCH = 32
 # Bytes that an invocation should load, to pay for working out where it is.
 LEAST_BYTES = 32
 
 
 def _row(pass_: Pass, limits: Limits, channels: int) -> tuple[int, int]:
-    """The windows of one invocation along the innermost axis, and the cells of one load.
+    """The windows of one invocation along the innermost axis, and the elements of one load.
 
     The widest load wins for which neighbouring invocations still read and write side by side.
     """
     inner = pass_.axes[-1]
-    size, word = max(cell.size for cell in pass_.sources), max(1, 4 // min(cell.size for cell in pass_.sinks))
-    stored = vector_cells(pass_.sinks, inner.count * channels)
-    # Rows of narrow cells that do not end on words share words, so longer runs need fewer atomics.
+    size, word = (
+        max(element.size for element in pass_.sources),
+        max(1, 4 // min(element.size for element in pass_.sinks)),
+    )
+    stored = vector_elements(pass_.sinks, inner.count * channels)
+    # Rows of narrow elements that do not end on words share words, so longer runs need fewer atomics.
     least, most = (2 * word, 4 * word) if stored < word else (word, stored * (2 if inner.num > inner.den else 1))
     if stored < word and stores_halves(pass_, limits) and len(pass_.sinks) == 1:
         least = most = word = 1 if inner.num > 2 * inner.den else 2
-    vector = vector_cells(pass_.sources, inner.size * channels) if inner.border != "wrap" else 1
+    vector = vector_elements(pass_.sources, inner.size * channels) if inner.border != "wrap" else 1
     if overlapping_axes(pass_) > 1:
         # Registers save more loads as further rows than as a longer one.
         enough = (2 if inner.is_plain else 8) // pass_.wrapped.words
-        vector = min(vector, max(1, enough, 4 // min(cell.size for cell in pass_.sources)))
+        vector = min(vector, max(1, enough, 4 // min(element.size for element in pass_.sources)))
     # The lines of many rows stay in the cache only if a tile takes little of each.
     pitch = (
         MAX_PITCH // 2 if inner.num % 2 and pass_.taps >= 9 * inner.taps and inner.num > 2 * inner.den else MAX_PITCH
@@ -50,7 +53,7 @@ def _row(pass_: Pass, limits: Limits, channels: int) -> tuple[int, int]:
 
 
 def overlaps(axis: Axis) -> bool:
-    """Whether windows share enough cells for a tile of several to save loads."""
+    """Whether windows share enough elements for a tile of several to save loads."""
     return axis.den == axis.dilation == 1 and axis.extent > 2 * axis.num
 
 
@@ -60,7 +63,7 @@ def overlapping_axes(pass_: Pass) -> int:
 
 
 def _rows(axis: Axis, most: int) -> int:
-    """The number of overlapping windows, up to `most`, with which tiles load the fewest cells in all."""
+    """The number of overlapping windows, up to `most`, with which tiles load the fewest elements in all."""
     if axis.count > 8 * most:
         return most
     return min(range(1, most + 1), key=lambda n: ceil_div(axis.count, n) * (axis.hull(n) + 1))
@@ -78,7 +81,7 @@ def _accumulators(pass_: Pass) -> int:
 
 
 def tile_shape(pass_: Pass, limits: Limits, channels: int = 1) -> tuple[list[int], int]:
-    """The windows of one invocation along each axis, and the cells of one load."""
+    """The windows of one invocation along each axis, and the elements of one load."""
     row, vector = _row(pass_, limits, channels)
     shape = [axis.den for axis in pass_.axes[:-1]] + [row]
     overlapping = overlapping_axes(pass_)
@@ -96,7 +99,8 @@ def tile_shape(pass_: Pass, limits: Limits, channels: int = 1) -> tuple[list[int
             shape[i] = _rows(axis, min(most, 2 * axis.extent if outputs < 4 or overlapping > 1 else axis.extent - 1))
         elif loaded < LEAST_BYTES and outputs < 8 and not any(map(overlaps, pass_.axes[i:-1])):
             shape[i] *= 2 if 2 * loaded >= LEAST_BYTES else 4
-    # Narrow cells are dear to load from rows that are unaligned or padded, so there even shared faces are worth saving.
+    # Narrow elements are dear to load from rows that are unaligned or padded, so there even shared faces are worth
+    # saving.
     touching = [i for i, axis in enumerate(pass_.axes[:-1]) if axis.is_regular and axis.num < axis.taps == axis.extent]
     dear = pass_.source.size < 4 and (vector * pass_.source.size < 4 or any(pass_.axes[-1].overhang))
     if dear and len(touching) > 1 and not overlapping:
