@@ -15,9 +15,8 @@ from pathlib import Path
 import numpy as np
 
 import wgpool
-from wgpool._bench import statistics
 from wgpool._bench.sweep import sweep
-from wgpool._bench.workloads import BFLOAT16, FILTERS, GRADIENTS, NARROW, POOLING
+from wgpool._bench.table import GROUPS
 from wgpool._form import Form, supported
 from wgpool._gpu.traits import FXC_BUDGET
 from wgpool._ir.axis import Axis
@@ -81,8 +80,10 @@ def fused_calls(device, seed, count):
 
 
 def large_calls(device, seed, count):
-    sliding = [workload for workload, _ in statistics.RESIDENT]
-    for each in *POOLING, *BFLOAT16, *FILTERS, *NARROW[::3], *GRADIENTS[::3], *sliding, *sweep(seed, count):
+    rows = [
+        row for group in ("pooling", "bfloat16", "boxes", "statistics") for row in GROUPS[group] if not row.from_host
+    ]
+    for each in *rows, *GROUPS["narrow"][::3], *GROUPS["gradients"][::3], *sweep(seed, count):
         order = (0, *range(2, len(each.shape)), 1) if each.channels_last else None
         x = wgpool.Array._of(device, Form.of(each.shape, supported(each.dtype), order), None)
         fn = function(each.function)
@@ -106,6 +107,7 @@ def main(folder, effort="1"):
             device._runtime.limits = limits
             shaders += small_calls(device, seed, min(1.0, float(effort)))
             shaders += fixed_point_shaders(limits)
+            shaders += planned(lambda x: (x.argmax(), x.astype("f8").argmin(0)), wgpool.empty((99, 99), "f2", device))
             shaders += fused_calls(device, seed, round(30 * float(effort)))
             shaders += large_calls(device, seed, round(60 * float(effort)))
         for name, code in shaders:

@@ -1,68 +1,263 @@
-"""The same workloads in PyTorch and CuPy, where those are installed and have a CUDA device."""
+"""The rows in other libraries. Each is left to its own default border rule.
+
+A peer's function takes a workload and its arrays. It gives the call to time and the wait for its end, or None if the
+library has no such call. It runs in the peer's own process, and only that imports the library.
+"""
 
 import functools
-import importlib
-from collections.abc import Callable, Iterator
-from typing import Any
+import math
+from collections.abc import Callable, Sequence
+from importlib import import_module
+from importlib.util import find_spec
+from typing import Any, NamedTuple
+
+import numpy as np
 
 from .._form import NDArray
-from .workloads import Workload
+from . import npp
+from .timing import Call
+from .workload import Workload, ball
 
-Timed = tuple[str, Callable[[], Any], Callable[[], Any]]  # a name, a call and a wait
-
-
-def installed(name: str) -> Any:
-    try:
-        return importlib.import_module(name)
-    except ImportError:
-        return None
+Timed = tuple[Call, Call] | None
+# pyclesperanto sorts a window in an array of this length, and does not check that it fits.
+MOST_CLESPERANTO_TAPS = 1000
 
 
-@functools.cache
-def cuda_torch() -> Any:
-    torch = installed("torch")
-    return torch if torch and torch.cuda.is_available() else None
+class Peer(NamedTuple):
+    name: str
+    package: str
+    prepare: Callable[[Workload, Sequence[NDArray]], Timed]
+    takes: Callable[[str, Workload], object]  # whether it is tried on a row of a group
+
+    @property
+    def is_installed(self) -> bool:
+        return find_spec(self.package) is not None and (self.name != "npp" or npp.find_library("nppif") is not None)
 
 
-def torch_function(workload: Workload) -> Callable[[Any], Any] | None:
-    functional, name, n = cuda_torch().nn.functional, workload.function, len(workload.shape) - 2
+def _at_once(call: Call | None) -> Timed:
+    """For a call that returns when its work is done."""
+    return (call, lambda: None) if call else None
+
+
+def _torch(
+    workload: Workload, arrays: Sequence[NDArray], module: str = "torch.nn.functional", compiled: bool = False
+) -> Timed:
+    torch, functions, name = import_module("torch"), import_module(module), workload.short_name
+    function: Callable[..., Any]
     if name.startswith("global"):
-        pool = getattr(functional, f"adaptive_{name[7:10]}_pool{n}d")
-        return lambda x: pool(x, 1)
-    if name == "pad":
+        function = functools.partial(
+            getattr(functions, f"adaptive_{name[7:10]}_pool{arrays[0].ndim - 2}d"), output_size=1
+        )
+    elif name == "pad":
         widths = [width for pair in workload.args[0][:1:-1] for width in pair]
-        mode = (*workload.args, "constant")[1].replace("edge", "replicate")
-        return lambda x: functional.pad(x, widths, mode)
-    return workload.bound(functional) if hasattr(functional, name) else None
+        function = functools.partial(
+            functions.pad, pad=widths, mode=(*workload.args, "constant")[1].replace("edge", "replicate")
+        )
+    elif hasattr(functions, name):
+        function = workload.bound(functions)
+    else:
+        return None
+    if not torch.cuda.is_available():
+        return None
+    if workload.from_host:
+        return _at_once(lambda: function(torch.from_numpy(arrays[0]).cuda()).cpu().numpy())
+    # PyTorch takes a bfloat16 from numpy only as bits.
+    x, *others = (torch.from_numpy(x.view(f"i{x.itemsize}")).view(getattr(torch, x.dtype.name)).cuda() for x in arrays)
+    if workload.backward:
+        y = function(x.requires_grad_(), *others)
+        return functools.partial(
+            torch.autograd.grad, y, x, torch.randn_like(y), retain_graph=True
+        ), torch.cuda.synchronize
+    if compiled:
+        torch.compiler.reset()
+        function = torch.compile(function, dynamic=False)
+    return functools.partial(function, x, *others), torch.cuda.synchronize
 
 
-def torch_gradient(function: Callable[[Any], Any], tensor: Any) -> Callable[[], Any]:
-    """A call that runs the backward pass alone."""
-    torch, y = cuda_torch(), function(tensor.requires_grad_())
-    return functools.partial(torch.autograd.grad, y, tensor, torch.randn_like(y), retain_graph=True)
+def _in_cupy(workload: Workload) -> tuple[Any, dict[str, Any]]:
+    """CuPy, and the keywords with its arrays."""
+    cupy = import_module("cupy")
+    cupy.get_default_memory_pool().free_all_blocks()
+    return cupy, {name: cupy.asarray(x) if isinstance(x, np.ndarray) else x for name, x in workload.kwargs.items()}
 
 
-def on_gpu(workload: Workload, x: NDArray, compiled: bool) -> Iterator[Timed]:
-    if not (torch := cuda_torch()):
-        return
-    if function := torch_function(workload):
-        # PyTorch takes a bfloat16 from numpy only as bits.
-        tensor = torch.from_numpy(x.view(f"i{x.itemsize}")).view(getattr(torch, workload.dtype)).cuda()
-        if workload.backward:
-            yield "torch", torch_gradient(function, tensor), torch.cuda.synchronize
-            return
-        yield "torch", lambda: function(tensor), torch.cuda.synchronize
-        if compiled:
-            torch.compiler.reset()
-            fused = torch.compile(function, dynamic=False)
-            yield "torch.compile", lambda: fused(tensor), torch.cuda.synchronize
-    elif compiled and workload.function != "tensor_shift" and (cupy := installed("cupy")):
-        array, wait = cupy.asarray(x), cupy.cuda.runtime.deviceSynchronize
-        if workload.function == "downsample":
-            blocks = [each for size in x.shape for each in (size // 2, 2)]
-            statistic = getattr(array.reshape(blocks), workload.args[1])
-            yield "cupy", lambda: statistic((1, 3, 5)), wait
-        else:
-            importlib.import_module("cupyx.scipy.ndimage")
-            filtered = workload.bound(installed("cupyx.scipy"))
-            yield "cupy", lambda: filtered(array), wait
+def _cupy(workload: Workload, arrays: Sequence[NDArray]) -> Timed:
+    (cupy, kwargs), filters, name = _in_cupy(workload), import_module("cupyx.scipy.ndimage"), workload.short_name
+    function: Callable[..., Any]
+    if name == "downsample":
+        blocks = [each for size in arrays[0].shape for each in (size // 2, 2)]
+        function = lambda x: getattr(x.reshape(blocks), workload.args[1])((1, 3, 5))  # noqa: E731
+    elif name == "tophat":
+        function = functools.partial(filters.white_tophat, **kwargs)
+    elif callable(workload.function):
+        function = functools.partial(workload.function, filters)
+    else:  # CuPy iterates only by brute force
+        function = functools.partial(
+            getattr(filters, name), **kwargs, **{"brute_force": True} if "iterations" in kwargs else {}
+        )
+    if workload.from_host:
+        return _at_once(lambda: function(cupy.asarray(arrays[0])).get())
+    return functools.partial(function, *map(cupy.asarray, arrays)), cupy.cuda.runtime.deviceSynchronize
+
+
+def _cucim(workload: Workload, arrays: Sequence[NDArray]) -> Timed:
+    filters, morphology = (import_module(f"cucim.skimage.{name}") for name in ("filters", "morphology"))
+    cupy, kwargs = _in_cupy(workload)
+    x, footprint = cupy.asarray(arrays[0]), kwargs.get("footprint", workload.window())
+    call = {
+        "gaussian_filter": lambda: filters.gaussian(x, sigma=kwargs["sigma"]),
+        "maximum_filter": lambda: morphology.dilation(x, footprint),
+        "white_tophat": lambda: morphology.white_tophat(x, footprint),
+        "median_filter": lambda: filters.median(x, footprint),
+        "percentile_filter": lambda: filters.rank.percentile(
+            x, footprint, p0=kwargs["percentile"] / 100, cast_to_uint8=False
+        ),
+    }.get(workload.short_name)
+    return (call, cupy.cuda.runtime.deviceSynchronize) if call else None
+
+
+def _pyclesperanto(workload: Workload, arrays: Sequence[NDArray]) -> Timed:
+    name, kwargs, sides, ndim = workload.short_name, workload.kwargs, workload.window(), len(workload.shape)
+    function = {
+        "gaussian_filter": "gaussian_blur",
+        "correlate": "convolve",
+        "maximum_filter": "maximum_filter",
+        "white_tophat": "top_hat",
+        "median_filter": "median" if math.prod(sides) <= MOST_CLESPERANTO_TAPS else None,
+    }.get(name)
+    is_round = "footprint" in kwargs
+    if not function or (is_round and not np.array_equal(kwargs["footprint"], ball(sides[0] // 2, ndim))):
+        return None
+    cle = import_module("pyclesperanto")
+    if "cuda" in cle.list_available_backends():
+        cle.select_backend("cuda")
+    cle.wait_for_kernel_to_finish(True)
+    out = cle.create_like(x := cle.push(arrays[0]))
+    # It takes the axes in the order x, y, z.
+    if name == "correlate":
+        arguments = [cle.push(kwargs["weights"]), out]
+    elif name == "gaussian_filter":
+        arguments = [out, *[kwargs["sigma"]] * ndim, *[0] * (3 - ndim)]
+    else:
+        arguments = [out, *(side // 2 for side in sides[::-1]), *[0] * (3 - ndim), "sphere" if is_round else "box"]
+    return _at_once(lambda: getattr(cle, function)(x, *arguments))
+
+
+def _scipy(workload: Workload, arrays: Sequence[NDArray]) -> Timed:
+    return _at_once(functools.partial(workload.bound(import_module("scipy")), *arrays))
+
+
+def _opencv(workload: Workload, arrays: Sequence[NDArray]) -> Timed:
+    cv2, (x,), sides = import_module("cv2"), arrays, workload.window()
+    footprint = workload.kwargs.get("footprint", np.ones(sides)).astype(np.uint8)
+    calls = {
+        "median_filter": lambda: cv2.medianBlur(x, sides[0]),
+        "uniform_filter": lambda: cv2.blur(x, sides, borderType=cv2.BORDER_REFLECT),
+        "maximum_filter": lambda: cv2.dilate(x, footprint, borderType=cv2.BORDER_REFLECT),
+        "downsample": lambda: cv2.resize(x, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA),
+    }
+    return _at_once(calls.get(workload.short_name) if x.ndim == 2 else None)
+
+
+def _skimage(workload: Workload, arrays: Sequence[NDArray]) -> Timed:
+    return _at_once(lambda: import_module("skimage.measure").block_reduce(*arrays, 2, getattr(np, workload.args[1])))
+
+
+def _tinybrain(workload: Workload, arrays: Sequence[NDArray]) -> Timed:
+    tinybrain, (x,) = import_module("tinybrain"), arrays
+    pool = tinybrain.downsample_with_averaging if workload.args[1] == "mean" else tinybrain.downsample_with_max_pooling
+    # It wants Fortran order, and three axes.
+    return _at_once(functools.partial(pool, x.T.reshape(*x.T.shape, *[1] * (3 - x.ndim)), (2, 2, x.ndim - 1)))
+
+
+def _bottleneck(workload: Workload, arrays: Sequence[NDArray]) -> Timed:
+    return _at_once(functools.partial(import_module("bottleneck").move_median, *arrays, workload.kwargs["window"]))
+
+
+def _transfers(workload: Workload, arrays: Sequence[NDArray]) -> Timed:
+    """wgpool's own upload and download, with no kernel between them."""
+    return _at_once(lambda: import_module("wgpool").to_device(*arrays).numpy())
+
+
+def _bare_wgpu(workload: Workload, arrays: Sequence[NDArray]) -> Timed:
+    """The least that wgpu allows: a write, one dispatch and a read-back, with every object kept."""
+    gpu, (x,) = import_module("wgpool").default_device().wgpu_device, arrays
+    code = """@group(0) @binding(0) var<storage, read_write> x: array<f32>;
+    @compute @workgroup_size(64) fn main(@builtin(global_invocation_id) id: vec3<u32>) { x[id.x] += 1.0; }"""
+    pipeline = gpu.create_compute_pipeline(layout="auto", compute={"module": gpu.create_shader_module(code=code)})
+    buffer = gpu.create_buffer(size=x.nbytes, usage="STORAGE|COPY_SRC|COPY_DST")
+    staging = gpu.create_buffer(size=x.nbytes // 4, usage="MAP_READ|COPY_DST")
+    group = gpu.create_bind_group(
+        layout=pipeline.get_bind_group_layout(0), entries=[{"binding": 0, "resource": buffer}]
+    )
+
+    def trip() -> None:
+        gpu.queue.write_buffer(buffer, 0, x)
+        encoder = gpu.create_command_encoder()
+        compute = encoder.begin_compute_pass()
+        compute.set_pipeline(pipeline)
+        compute.set_bind_group(0, group)
+        compute.dispatch_workgroups(x.size // 64)
+        compute.end()
+        encoder.copy_buffer_to_buffer(buffer, 0, staging, 0, staging.size)
+        gpu.queue.submit([encoder.finish()])
+        staging.map_sync("READ")
+        staging.read_mapped()
+        staging.unmap()
+
+    return _at_once(trip)
+
+
+def _is_pool(group: str, row: Workload) -> bool:
+    return (
+        ("pool" in row.short_name or row.function == "pad")
+        and row.function != "roi_pool"
+        and "round-trip" not in row.name
+    )
+
+
+def _is_beside_transfers(row: Workload) -> bool:
+    return row.name.startswith(("host-filter", "host-tophat"))
+
+
+def _is_gpu_filter(group: str, row: Workload) -> bool:
+    return group == "ndimage" and not row.from_host
+
+
+def _is_cpu_filter(group: str, row: Workload) -> bool:
+    return row.from_host and row.is_filter and not _is_beside_transfers(row)
+
+
+def _is_cpu_downsample(group: str, row: Workload) -> bool:
+    return row.from_host and row.function == "downsample"
+
+
+def _is_for_cupy(group: str, row: Workload) -> bool:
+    return group in ("boxes", "fused", "sweep of ndimage") or _is_gpu_filter(group, row) or _is_beside_transfers(row)
+
+
+def _is_compiled(group: str, row: Workload) -> bool:
+    return group == "pooling" and _is_pool(group, row) and not row.backward
+
+
+PEERS = (
+    Peer("torch", "torch", _torch, _is_pool),
+    Peer("torch.compile", "torch", functools.partial(_torch, compiled=True), _is_compiled),
+    Peer(
+        "torchvision",
+        "torchvision",
+        functools.partial(_torch, module="torchvision.ops"),
+        lambda _, row: "roi" in row.name,
+    ),
+    Peer("cupy", "cupy", _cupy, _is_for_cupy),
+    Peer("cucim", "cucim", _cucim, _is_gpu_filter),
+    Peer("pyclesperanto", "pyclesperanto", _pyclesperanto, _is_gpu_filter),
+    Peer("npp", "cupy", npp.prepare, _is_gpu_filter),
+    Peer("scipy", "scipy", _scipy, _is_cpu_filter),
+    Peer("opencv", "cv2", _opencv, lambda *row: _is_cpu_filter(*row) or _is_cpu_downsample(*row)),
+    Peer("scikit-image", "skimage", _skimage, _is_cpu_downsample),
+    Peer("tinybrain", "tinybrain", _tinybrain, _is_cpu_downsample),
+    Peer("bottleneck", "bottleneck", _bottleneck, lambda _, row: row.from_host and row.function == "rolling"),
+    Peer("to_device + numpy", "wgpu", _transfers, lambda _, row: row.name.startswith("host-filter")),
+    Peer("bare wgpu", "wgpu", _bare_wgpu, lambda _, row: row.name == "small-round-trip"),
+)

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from .workloads import Workload
+from .workload import Workload, filter_call
 
 MEGABYTES = 64, 100, 150, 250, 400
 # (window, stride, padding)
@@ -53,10 +53,11 @@ def _network(rng: random.Random, nbytes: int) -> Workload:
 
 def _with_channels(rng: random.Random, call: Workload) -> Workload:
     """The same call on an RGB or RGBA image of about as many bytes."""
-    (height, width), channels, window = call.shape, rng.choice((3, 3, 4)), call.args[0]
-    return replace(
-        call, shape=(math.ceil(height / channels), width, channels), args=((window, window, 1), *call.args[1:])
-    )
+    (height, width), channels = call.shape, rng.choice((3, 3, 4))
+    call = replace(call, shape=(math.ceil(height / channels), width, channels))
+    if call.is_filter:
+        return replace(call, kwargs={"size": (*call.window()[:2], 1)})
+    return replace(call, args=((call.args[0], call.args[0], 1), *call.args[1:]))
 
 
 def _image(rng: random.Random, nbytes: int) -> Workload:
@@ -67,8 +68,8 @@ def _image(rng: random.Random, nbytes: int) -> Workload:
         factor = rng.choice((2, 2, 2, 3, 4, 8))
         factors = (1, factor, factor) if n == 3 and rng.random() < 0.4 else factor
         return Workload("", shape, dtype, "downsample", (factors, rng.choice(("mean", "mean", "max"))))
-    function = f"ndimage.{rng.choice(('maximum', 'minimum', 'uniform'))}_filter"
-    return Workload("", shape, dtype, function, (rng.choice((3, 3, 5, 7, 15, 31) if n == 2 else (3, 5)),))
+    function = f"{rng.choice(('maximum', 'minimum', 'uniform'))}_filter"
+    return filter_call("", shape, dtype, function, size=rng.choice((3, 3, 5, 7, 15, 31) if n == 2 else (3, 5)))
 
 
 def sweep(seed: int, count: int) -> Iterator[Workload]:

@@ -9,7 +9,7 @@ import numpy as np
 
 import wgpool
 
-from .._bench.timing import quick_seconds_per_call
+from .._bench.timing import seconds_per_call
 from .._errors import missing_extra
 from .._form import NDArray
 
@@ -30,7 +30,7 @@ def _planes(pixels: NDArray) -> NDArray:
 
 def _seconds(call: Callable[[], object], device: wgpool.Device) -> float:
     device.synchronize()
-    return quick_seconds_per_call(call, device.synchronize, WARM_SECONDS)
+    return seconds_per_call(call, device.synchronize, WARM_SECONDS)
 
 
 def _show_kernels(name: str, photograph: NDArray, device: wgpool.Device) -> tuple[list[Panel], bool]:

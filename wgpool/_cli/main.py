@@ -26,7 +26,7 @@ def _parser() -> argparse.ArgumentParser:
         "names",
         nargs="*",
         metavar="NAME",
-        help="workloads or groups (ndimage, median-ladder, statistics, regions, narrow, gradients, slow); all if none",
+        help="rows, or groups of them such as pooling, ndimage and host; all if none",
     )
     bench.add_argument("--json", type=Path, metavar="PATH", help="also write the results here")
     bench.add_argument(

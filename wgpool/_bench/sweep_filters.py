@@ -7,9 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..._form import NDArray
-from ..workloads import Workload
-from .workloads import RANKS, ball, dense_weights, filter_call
+from .._form import NDArray
+from .workload import RANKS, Workload, ball, dense_weights, filter_call
 
 MILLIONS_OF_ELEMENTS = 8, 12, 16, 24, 32
 DTYPES = "uint8", "uint8", "uint16", "uint16", "int16", "float32", "float32", "float32", "float64"

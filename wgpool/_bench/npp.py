@@ -9,15 +9,14 @@ import functools
 import importlib
 import os
 import shutil
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from ..._form import NDArray
-from ..workloads import Workload
-from .workloads import function_name, reach, window
+from .._form import NDArray
+from .workload import Workload
 
 FUNCTIONS = "gaussian_filter", "correlate", "maximum_filter", "white_tophat", "median_filter"
 TYPE_NAMES = {"uint8": "8u", "uint16": "16u", "float32": "32f"}
@@ -86,8 +85,8 @@ def _step(cupy: Any, name: str, dtype: str, *arguments: Any) -> Callable[[], Non
 
 
 def _steps(cupy: Any, workload: Workload, x: NDArray) -> list[Callable[[], Any]]:
-    name, (height, width) = function_name(workload), window(workload)
-    top, left = ((halo // ALIGNMENT + 1) * ALIGNMENT for halo in reach(workload))
+    name, (height, width) = workload.short_name, workload.window()
+    top, left = ((halo // ALIGNMENT + 1) * ALIGNMENT for halo in workload.reach())
     padded = cupy.asarray(np.pad(x, ((top, top), (left, left)), "symmetric"))
     between, out = cupy.zeros_like(padded), cupy.empty(x.shape, x.dtype)
     size, anchor = _Pair(width, height), _Pair(width // 2, height // 2)
@@ -125,10 +124,10 @@ def _steps(cupy: Any, workload: Workload, x: NDArray) -> list[Callable[[], Any]]
     ]
 
 
-def prepare(workload: Workload, x: NDArray) -> tuple[Callable[[], Any], Callable[[], Any]] | None:
-    if x.ndim != 2 or function_name(workload) not in FUNCTIONS:
+def prepare(workload: Workload, arrays: Sequence[NDArray]) -> tuple[Callable[[], Any], Callable[[], Any]] | None:
+    if arrays[0].ndim != 2 or workload.short_name not in FUNCTIONS:
         return None
     cupy = importlib.import_module("cupy")
     cupy.get_default_memory_pool().free_all_blocks()
-    steps = _steps(cupy, workload, x)
+    steps = _steps(cupy, workload, arrays[0])
     return lambda: [step() for step in steps], cupy.cuda.runtime.deviceSynchronize
