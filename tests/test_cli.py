@@ -8,13 +8,13 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-
-import wgpool
-from wgpool._bench import host
 from wgpool._bench.ndimage import crops, holes, ladder, peer_timing, rows, sweep as filter_sweep, workloads
 from wgpool._bench.ndimage.inputs import filter_input
 from wgpool._bench.ndimage.peers import Peer
 from wgpool._bench.resident import Bench, verdicts
+
+import wgpool
+from wgpool._bench import host
 from wgpool._bench.sweep import sweep
 from wgpool._cli import bench_text
 from wgpool._cli.main import main

@@ -18,76 +18,12 @@ The last two do nothing for an `Array` or a Dask array, and a Dask array refuses
 The examples take `np`, `xr`, `wgpool` and its `ndimage` as imported.
 """
 
-# ruff: noqa: F405
 import importlib as _importlib
 import typing as _typing
 
 from ._shown import Shown as _Shown
 
 __version__ = "0.1.0"
-
-__all__ = [
-    "Array",
-    "Device",
-    "Kernel",
-    "NoAdapterWarning",
-    "OutOfMemoryError",
-    "Reducer",
-    "ShaderError",
-    "WgpoolError",
-    "abs",
-    "adapters",
-    "adaptive_avg_pool1d",
-    "adaptive_avg_pool2d",
-    "adaptive_avg_pool3d",
-    "adaptive_max_pool1d",
-    "adaptive_max_pool2d",
-    "adaptive_max_pool3d",
-    "avg_pool1d",
-    "avg_pool2d",
-    "avg_pool3d",
-    "clip",
-    "concatenate",
-    "default_device",
-    "downsample",
-    "empty",
-    "exp",
-    "explain",
-    "focal",
-    "fractional_max_pool2d",
-    "fractional_max_pool3d",
-    "fuse",
-    "global_avg_pool",
-    "global_max_pool",
-    "isnan",
-    "log",
-    "lp_pool1d",
-    "lp_pool2d",
-    "lp_pool3d",
-    "max_pool1d",
-    "max_pool2d",
-    "max_pool3d",
-    "max_unpool1d",
-    "max_unpool2d",
-    "max_unpool3d",
-    "maximum",
-    "minimum",
-    "pad",
-    "profile",
-    "pyramid",
-    "reduce_window",
-    "roi_align",
-    "roi_pool",
-    "rolling",
-    "sqrt",
-    "stack",
-    "tensor_shift",
-    "to_device",
-    "use_kernels",
-    "vjp",
-    "where",
-    "write_ome_zarr",
-]
 
 if _typing.TYPE_CHECKING:
     from . import (
@@ -105,12 +41,15 @@ else:
     def __getattr__(name: str) -> object:
         if name in ("compat", "ndimage", "plot", "reference", "testing", "torch", "xarray"):
             return _importlib.import_module(f"{__name__}.{name}")
-        if name not in __all__:
+        if name == "__all__" or not name.startswith("_"):
+            api = _importlib.import_module(f"{__name__}._api")
+            globals().update({each: getattr(api, each) for each in ("__all__", *api.__all__)})
+        if name not in globals():
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        return globals().setdefault(name, getattr(_importlib.import_module(f"{__name__}._api"), name))
+        return globals()[name]
 
     def __dir__() -> list[str]:
-        return sorted({*globals(), *__all__})
+        return sorted({*__getattr__("__all__"), *globals()})
 
 
 _Shown._to_html = staticmethod(lambda value: _importlib.import_module(f"{__name__}._inspect.display").html(value))

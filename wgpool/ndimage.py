@@ -3,8 +3,7 @@
 Unlike scipy's, they keep a NaN inside the windows that hold it, are exact for all integers, and round once.
 """
 
-from typing import TYPE_CHECKING as _TYPE_CHECKING
-
+# ruff: noqa: F401
 from ._ops.ndimage.binary import (
     binary_closing,
     binary_dilation,
@@ -45,50 +44,9 @@ from ._ops.ndimage.smoothing import (
 from ._ops.ndimage.structures import generate_binary_structure, iterate_structure
 from ._ops.ndimage.weights import convolve, convolve1d, correlate, correlate1d, laplace, prewitt, sobel
 
-__all__ = [
-    "binary_closing",
-    "binary_dilation",
-    "binary_erosion",
-    "binary_fill_holes",
-    "binary_hit_or_miss",
-    "binary_opening",
-    "binary_propagation",
-    "black_tophat",
-    "convolve",
-    "convolve1d",
-    "correlate",
-    "correlate1d",
-    "gaussian_filter",
-    "gaussian_filter1d",
-    "gaussian_gradient_magnitude",
-    "gaussian_laplace",
-    "generate_binary_structure",
-    "generic_gradient_magnitude",
-    "generic_laplace",
-    "grey_closing",
-    "grey_dilation",
-    "grey_erosion",
-    "grey_opening",
-    "iterate_structure",
-    "laplace",
-    "maximum_filter",
-    "maximum_filter1d",
-    "median_filter",
-    "minimum_filter",
-    "minimum_filter1d",
-    "morphological_gradient",
-    "morphological_laplace",
-    "percentile_filter",
-    "prewitt",
-    "rank_filter",
-    "sobel",
-    "uniform_filter",
-    "uniform_filter1d",
-    "white_tophat",
-]
+__all__ = sorted(name for name in dir() if not name.startswith("_"))
 
-if not _TYPE_CHECKING:
 
-    def __getattr__(name: str) -> object:
-        hint = "; it has filters and morphology only, so look for anything else in scipy.ndimage"
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}{'' if name.startswith('_') else hint}")
+def __getattr__(name: str) -> object:
+    hint = "; it has filters and morphology only, so look for anything else in scipy.ndimage"
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}{'' if name.startswith('_') else hint}")

@@ -6,7 +6,6 @@ arrays are known to share elements, and `distinct` where they are known not to. 
 
 import mmap
 import os
-import posixpath
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -16,9 +15,6 @@ from .._form import NDArray
 from .._store import Store, library_of
 from .storage import Resident
 from .temporary_file import TemporaryArray
-
-# These fsspec protocols have no links, so two paths are two places.
-_OBJECT_STORES = {"s3", "gs", "abfs", "memory"}
 
 
 def overlap(a: Any, b: Any) -> bool:
@@ -58,7 +54,7 @@ def _shared(a: Any, b: Any) -> bool | None:
         case "h5py", "numpy":
             return _hdf5_with_numpy(a, b)
         case "h5py", "zarr":
-            return False if _zarr_place(b) else None
+            return False if _zarr_folder(b) else None
         case ("netCDF4", "numpy") | ("numpy", "rasterio"):
             return False if any(isinstance(x, np.ndarray) and is_private(x) for x in (a, b)) else None
         case "rasterio", "rasterio":
@@ -159,63 +155,28 @@ def _raster_with_raster(a: Any, b: Any) -> bool | None:
     return False if are_plain_files and _same_file(a.name, b.name) is False else None
 
 
-class _Place(NamedTuple):
-    """Where a Zarr array is."""
-
-    medium: str  # "folder", "zip", "dict" or "objects"
-    container: Any  # the array's folder, the zip file's path, the dict or the fsspec file system
-    path: str = ""  # within the container
-
-
-def _zarr_place(x: Any) -> _Place | None:
-    store = x.store
-    while library_of(store) == "zarr" and hasattr(store, "_store"):  # a wrapper that logs or caches
-        store = store._store
-    match type(store).__name__ if library_of(store) == "zarr" else None:
-        case "LocalStore":
-            return _Place("folder", Path(store.root, x.path))
-        case "ZipStore":
-            return _Place("zip", store.path, x.path)
-        case "MemoryStore" if type(store._store_dict) is dict:
-            return _Place("dict", store._store_dict, x.path)
-        case "FsspecStore":
-            system = getattr(store.fs, "sync_fs", store.fs)
-            protocols = {system.protocol} if isinstance(system.protocol, str) else set(system.protocol)
-            root = system._strip_protocol(store.path)
-            if "file" in protocols:
-                return _Place("folder", Path(root, x.path))
-            if protocols & _OBJECT_STORES:
-                return _Place("objects", system, posixpath.normpath(f"{root}/{x.path}").strip("/"))
-    return None
+def _zarr_folder(x: Any) -> Path | None:
+    """Where a Zarr array is, if it is in a plain folder. Other stores do not say where they keep their chunks."""
+    return (
+        Path(x.store.root, x.path) if (library_of(x.store), type(x.store).__name__) == ("zarr", "LocalStore") else None
+    )
 
 
 def _numpy_with_zarr(x: NDArray, stored: Any) -> bool | None:
-    place, mapped = _zarr_place(stored), _mapped(x)
-    # A store in a dict may hold views of the numpy array that was written to it.
-    if not place or (place.medium == "dict" and not stored.compressors):
-        return None
-    if is_private(x) or place.medium in ("dict", "objects"):
-        return False
-    return False if mapped and not Path(mapped.path).resolve().is_relative_to(Path(place.container).resolve()) else None
+    folder, mapped = _zarr_folder(stored), _mapped(x)
+    if is_private(x):
+        # A store in memory may hold views of the numpy array that was written to it, unless it compresses them.
+        return False if folder or stored.compressors else None
+    return False if folder and mapped and not Path(mapped.path).resolve().is_relative_to(folder.resolve()) else None
 
 
 def _zarr_with_zarr(a: Any, b: Any) -> bool | None:
-    first, second = _zarr_place(a), _zarr_place(b)
+    first, second = _zarr_folder(a), _zarr_folder(b)
     if not first or not second:
-        if a.store is b.store and a.path == b.path:
-            return True
+        if a.store is b.store:
+            return bool(a.path == b.path)
         # Handles of one array have read the same metadata, through whatever stores.
         return None if (a.shape, a.dtype, Store(a).chunks) == (b.shape, b.dtype, Store(b).chunks) else False
-    if first.medium != second.medium or first.path != second.path:
-        return False
-    if first.medium == "dict":
-        return first.container is second.container
-    if first.medium == "objects":
-        # Two file systems with different settings may or may not reach one server.
-        return True if first.container == second.container else None
-    same = _same_file(first.container, second.container)
-    if same is False and first.medium == "folder":
-        # A copy that is made of links has a folder of its own, but the original's files.
-        names = "zarr.json", ".zarray", "c"
-        return None if any(_same_file(first.container / name, second.container / name) for name in names) else False
-    return same
+    # A copy that is made of links has a folder of its own, but the original's files.
+    same, names = _same_file(first, second), ("zarr.json", ".zarray", "c")
+    return None if same is False and any(_same_file(first / name, second / name) for name in names) else same

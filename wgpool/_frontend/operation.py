@@ -287,12 +287,20 @@ class Operation:
 OPERATIONS: dict[str, Operation] = {}
 
 
-def operation(module: str = "", kind: type[Operation] = Operation, **fields: Any) -> Callable[..., Callable[..., Any]]:
+def operation(
+    module: str = "", kind: type[Operation] = Operation, like: Callable[..., Any] | None = None, **fields: Any
+) -> Callable[..., Callable[..., Any]]:
     """Makes a public function of a translator. `module` is its place under `wgpool`, and `fields` are those of `kind`.
 
-    Type checkers read the function's signature from a stub, which scripts/stubs.py writes.
+    Where several functions share a translator's signature, each takes its name and its docstring from a function
+    `like`. Type checkers read the signatures from stubs, which scripts/stubs.py writes.
     """
-    return lambda translate: kind(f"{module}.{translate.__name__}".lstrip("."), translate, **fields).public()
+
+    def decorate(translate: Callable[..., Any]) -> Any:
+        translate.__name__, translate.__doc__ = (like or translate).__name__, (like or translate).__doc__
+        return kind(f"{module}.{translate.__name__}".lstrip("."), translate, **fields).public()
+
+    return decorate
 
 
 def is_plain(value: Any, depth: int = 8) -> bool:

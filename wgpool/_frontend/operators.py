@@ -3,7 +3,7 @@
 import numbers
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, NoReturn, Self, TypeAlias
+from typing import TYPE_CHECKING, Any, NoReturn, Self, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -21,6 +21,7 @@ from .._primitives.map.promotion import Operand
 from .._primitives.window.aggregates import aggregate
 from .arguments import flag
 
+T = TypeVar("T", bound="Operators")
 Axes: TypeAlias = int | Sequence[int] | None
 
 
@@ -63,15 +64,15 @@ def _updated(op: str, x: Value, other: Operand) -> Value:
     return as_dtype(result, x.dtype)
 
 
-def _unary(op: str) -> Callable[[Any], Any]:
+def _unary(op: str) -> Callable[[T], T]:
     function = Configured(apply, (op,))
     return lambda self: self._compute(op, function, self)
 
 
-def _binary(op: str, reflected: bool = False) -> Callable[[Any, Any], Any]:
+def _binary(op: str, reflected: bool = False) -> Callable[[T, Any], T]:
     function = Configured(apply, (op,))
 
-    def method(self: "Operators", other: Any) -> Any:
+    def method(self: T, other: Any) -> Any:
         if not _is_operand(other):
             return NotImplemented
         return self._compute(op, function, other, self) if reflected else self._compute(op, function, self, other)
@@ -79,26 +80,26 @@ def _binary(op: str, reflected: bool = False) -> Callable[[Any, Any], Any]:
     return method
 
 
-def _in_place(op: str) -> Callable[[Any, Any], Any]:
+def _in_place(op: str) -> Callable[[T, Any], T]:
     function = Configured(_updated, (op,))
 
-    def method(self: "Operators", other: Any) -> Any:
+    def method(self: T, other: Any) -> Any:
         result = self._compute(op, function, self, other) if _is_operand(other) else NotImplemented
         return result if result is NotImplemented else self._assign(result)
 
     return method
 
 
-def _arithmetic(op: str) -> tuple[Callable[[Any, Any], Any], ...]:
+def _arithmetic(op: str) -> tuple[Callable[[T, Any], T], ...]:
     """An operator, its reflection and its in-place form."""
     return _binary(op), _binary(op, reflected=True), _in_place(op)
 
 
-def _comparison(op: str, symbol: str, mirrored: str) -> Callable[[Any, Any], Any]:
+def _comparison(op: str, symbol: str, mirrored: str) -> Callable[[T, Any], T]:
     """Left alone, Python would answer `==` by comparing identities, so what cannot be compared raises."""
     function = Configured(apply, (op,))
 
-    def method(self: "Operators", other: Any) -> Any:
+    def method(self: T, other: Any) -> Any:
         if _is_operand(other):
             return self._compute(op, function, self, other)
         if hasattr(type(other), "__array__"):
@@ -159,8 +160,8 @@ class Operators:
     __lshift__, __rlshift__, __ilshift__ = _arithmetic("left_shift")
     __rshift__, __rrshift__, __irshift__ = _arithmetic("right_shift")
     __neg__, __pos__, __abs__, __invert__ = map(_unary, ("negative", "positive", "absolute", "invert"))
-    __eq__ = _comparison("equal", "==", "__eq__")
-    __ne__ = _comparison("not_equal", "!=", "__ne__")
+    __eq__ = _comparison("equal", "==", "__eq__")  # type: ignore[assignment]
+    __ne__ = _comparison("not_equal", "!=", "__ne__")  # type: ignore[assignment]
     __lt__ = _comparison("less", "<", "__gt__")
     __le__ = _comparison("less_equal", "<=", "__ge__")
     __gt__ = _comparison("greater", ">", "__lt__")

@@ -4,10 +4,11 @@ import math
 from collections.abc import Callable, Sequence
 from typing import Any, Literal
 
+import numpy as np
 from numpy.typing import DTypeLike
 
 from .._form import supported
-from .._frontend.arguments import Ints, choice, integer, integers, is_sequence, omits_nan
+from .._frontend.arguments import Ints, axis_numbers, choice, integer, integers, is_sequence, omits_nan
 from .._frontend.operation import operation
 from .._ir.axis import Axis
 from .._ir.graph import Value
@@ -19,8 +20,11 @@ MAX_LEVELS = 64
 _FROM_THE_ELEMENTS = "count", "range", "var", "std"
 
 
-def _sizes(factors: Any, ndim: int, rank: Any) -> tuple[int, ...]:
-    sizes = tuple(integers("factors", factors, ndim, 1))
+def _sizes(factors: Any, ndim: int, axes: Any, rank: Any) -> tuple[int, ...]:
+    """The block's size along every axis."""
+    chosen = range(ndim) if axes is None else axis_numbers("axes", axes, ndim)
+    along = dict(zip(chosen, integers("factors", factors, len(chosen), 1), strict=True))
+    sizes = tuple(along.get(i, 1) for i in range(ndim))
     place, elements = integer("rank", rank or 0), math.prod(sizes)
     if not -elements <= place < elements:
         raise ValueError(f"rank must be from {-elements} to {elements - 1} for blocks of {sizes}, but is {place}")
@@ -28,7 +32,7 @@ def _sizes(factors: Any, ndim: int, rank: Any) -> tuple[int, ...]:
 
 
 def _blocks(
-    statistic: Asked, edge: Any, nan_policy: Any, rank: Any, dtype: Any, nodata: Any
+    statistic: Asked, edge: Any, nan_policy: Any, rank: Any, dtype: Any, nodata: Any, min_count: Any
 ) -> Callable[[Value, Sequence[int]], Value]:
     """Checks the arguments, and gives the function that reduces an array's blocks of some sizes."""
     trim = choice("edge", edge, ("partial", "trim")) == "trim"
@@ -36,6 +40,7 @@ def _blocks(
     chosen = None if dtype is None else supported(dtype)
     # A sum of no elements is 0, unless there is a value to mark it with.
     fewest = int(nodata is not None and statistic.name != "count")
+    fewest = fewest if min_count is None else integer("min_count", min_count, 0)
 
     def level(x: Value, sizes: Sequence[int]) -> Value:
         axes = {
@@ -44,7 +49,7 @@ def _blocks(
         }
         result = statistic.usual_dtype(x) if chosen is None else chosen
         missing = statistic.missing(x, nan_policy, fewest, nodata)
-        if missing and missing.masked and statistic.name == "sum":
+        if missing and missing.masked and statistic.name == "sum" and min_count is None:
             missing = missing._replace(empty=bytes(result.itemsize))  # under a mask, such a sum is still 0
         return statistic.over(x, axes, result, missing=missing, rank=integer("rank", rank or 0))
 
@@ -64,6 +69,7 @@ def downsample(
     factors: Ints,
     op: Op = "mean",
     *,
+    axes: Ints | None = None,
     edge: Literal["partial", "trim"] = "partial",
     nan_policy: Literal["propagate", "omit"] = "propagate",
     rank: int | None = None,
@@ -71,6 +77,7 @@ def downsample(
     ddof: int = 0,
     q: float | None = None,
     nodata: float | None = None,
+    min_count: int | None = None,
 ) -> Value:
     """Reduces each block of an array to one element.
 
@@ -78,11 +85,12 @@ def downsample(
 
     Args:
         x: An array of any rank: numpy, memory-mapped, Zarr, HDF5, Dask or an `Array`.
-        factors: The block's size along each axis, or one size for all.
+        factors: The block's size along each of `axes`, or one size for all of them.
         op: A statistic, or a `Reducer`. "mean" and "rms" round integers half to even. "range" is the maximum less
             the minimum, and "count" counts the elements that are not NaN. "var", "std", "median" and "quantile" are
             numpy's. "mode" takes the smallest among ties, and suits labels. "rank" takes the element at place `rank`
             in sorted order.
+        axes: The axes that the blocks span; by default all.
         edge: "partial" reduces the real elements of a block that the edge cuts; "trim" drops such blocks.
         nan_policy: With "omit", NaN is left out, and a block of nothing else gives NaN (a sum or a count, 0).
         rank: From 0 for the least, or from -1 for the greatest. It is clamped in a smaller block.
@@ -92,14 +100,16 @@ def downsample(
         ddof: "var" and "std" divide by the count less this. A block with no more elements than that gives NaN.
         q: For "quantile", from 0 to 1.
         nodata: Elements of this value are left out, and a block of nothing else gives it (a count, 0).
+        min_count: A block with fewer elements that are not left out gives `nodata`, or else NaN. An integer result with
+            neither is a ValueError. With 0, a sum of no elements is 0 even if there is a `nodata`.
 
     Examples:
         >>> image = np.uint16([[10, 20, 60], [30, 40, 80]])
         >>> wgpool.downsample(image, 2).tolist()
         [[25, 70]]
     """
-    level = _blocks(_asked(op, ddof, q, rank), edge, nan_policy, rank, dtype, nodata)
-    return level(x, _sizes(factors, x.ndim, rank))
+    level = _blocks(_asked(op, ddof, q, rank), edge, nan_policy, rank, dtype, nodata, min_count)
+    return level(x, _sizes(factors, x.ndim, axes, rank))
 
 
 @operation(listed=True)
@@ -109,6 +119,7 @@ def pyramid(
     levels: int,
     op: Op = "mean",
     *,
+    axes: Ints | None = None,
     edge: Literal["partial", "trim"] = "partial",
     nan_policy: Literal["propagate", "omit"] = "propagate",
     rank: int | None = None,
@@ -116,6 +127,7 @@ def pyramid(
     ddof: int = 0,
     q: float | None = None,
     nodata: float | None = None,
+    min_count: int | None = None,
 ) -> list[Value]:
     """A list of `levels` arrays, each the `downsample` of the one before and the first that of `x`.
 
@@ -123,8 +135,9 @@ def pyramid(
     `[(1, 2, 2), (2, 2, 2)]`. The other arguments are those of `downsample`.
 
     A count of counts would mean nothing. So each level of "count", "range", "var", "std" or a `Reducer` is instead
-    that statistic of the elements of `x` under it. Other levels are made as GDAL's overviews are: a block with one
-    element left weighs as much in the next level's mean as a full one, and a median is one of medians.
+    that statistic of the elements of `x` under it, and its `min_count` counts those. Other levels are made as GDAL's
+    overviews are: a block with one element left weighs as much in the next level's mean as a full one, and a median is
+    one of medians.
 
     Examples:
         >>> [level.shape for level in wgpool.pyramid(np.zeros((100, 60), np.uint16), 2, 3)]
@@ -132,11 +145,14 @@ def pyramid(
     """
     count = integer("levels", levels, 0, MAX_LEVELS)
     statistic = _asked(op, ddof, q, rank)
-    level = _blocks(statistic, edge, nan_policy, rank, dtype, nodata)
+    level = _blocks(statistic, edge, nan_policy, rank, dtype, nodata, min_count)
     if is_for_each_level(factors):
-        steps = [_sizes(each, x.ndim, rank) for each in level_factors(factors, count, x.ndim)]
+        steps = [
+            _sizes(each, x.ndim, axes, rank)
+            for each in level_factors(factors, count, x.ndim if axes is None else np.size(axes))
+        ]
     else:
-        steps = [_sizes(factors, x.ndim, rank)] * count
+        steps = [_sizes(factors, x.ndim, axes, rank)] * count
     if statistic.name and statistic.name not in _FROM_THE_ELEMENTS:
         return [x := level(x, sizes) for sizes in steps]
     # A block that is longer than its axis need be only just longer.

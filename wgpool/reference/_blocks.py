@@ -187,6 +187,7 @@ def downsample(
     factors: Any,
     op: str | Callable[[NDArray], Any] = "mean",
     *,
+    axes: Any = None,
     edge: str = "partial",
     nan_policy: str = "propagate",
     rank: int | None = None,
@@ -194,15 +195,17 @@ def downsample(
     ddof: int = 0,
     q: float | None = None,
     nodata: Any = None,
+    min_count: int | None = None,
 ) -> NDArray:
     (x, mask), omit, table = apart(x), nan_policy == "omit", {}
-    for axis, (size, factor) in enumerate(zip(x.shape, w.each(factors, x.ndim), strict=True)):
+    axes = range(x.ndim) if axes is None else [axis % x.ndim for axis in w.each(axes, 1)]
+    along = dict(zip(axes, w.each(factors, len(axes)), strict=True))
+    for axis, size in enumerate(x.shape):
+        factor = along.get(axis, 1)
         count = size // factor if edge == "trim" else len(range(0, size, factor))
         table[axis] = w.sliding(size, count, min(factor, max(size, 1)), min(factor, size + 1), 0)
-    dtype, fewest = (
-        usual_dtype(x, op) if dtype is None else dtype,
-        int((nodata is not None or mask is not None) and op != "count"),
-    )
+    dtype = usual_dtype(x, op) if dtype is None else dtype
+    fewest = int((nodata is not None or mask is not None) and op != "count") if min_count is None else min_count
     return statistic(
         x, table, op, dtype, omit=omit, min_count=fewest, nodata=nodata, ddof=ddof, q=q, rank=rank, mask=mask
     )
@@ -211,7 +214,8 @@ def downsample(
 @definition
 def pyramid(x: Any, factors: Any, levels: int, op: Any = "mean", **options: Any) -> list[NDArray]:
     (elements, mask), nodata = apart(x), options.get("nodata")
-    steps = [w.each(each, elements.ndim) for each in (factors if np.ndim(factors) == 2 else [factors] * levels)]
+    n = elements.ndim if options.get("axes") is None else np.size(options["axes"])
+    steps = [w.each(each, n) for each in (factors if np.ndim(factors) == 2 else [factors] * levels)]
     if callable(op) or op in ("count", "range", "var", "std"):
         return [downsample(x, list(block), op, **options) for block in np.cumprod(np.array(steps, object), 0)]
     if mask is None:

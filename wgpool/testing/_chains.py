@@ -140,7 +140,7 @@ def _view(m: Maker, v: str, x: NDArray) -> str:
     )
 
 
-def _statistic(m: Maker, v: str, x: NDArray, names: tuple[str, ...] = ("max", "min", "sum")) -> str:
+def _statistic(m: Maker, v: str, x: NDArray, names: tuple[str, ...] = ("max", "min", "sum", "argmax", "argmin")) -> str:
     name = m.pick(*names)
     wide = f"{v}.astype('i8')" if name == "sum" and kind_of(x.dtype) != "f" else v
     return f"{wide}.{name}({m.pick(None, m.integer(0, x.ndim - 1))}, keepdims=True)"

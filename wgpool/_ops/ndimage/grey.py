@@ -1,5 +1,6 @@
 """Grey morphology: erosion and dilation, and what is made of the two."""
 
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -25,7 +26,7 @@ from .omission import Omission, refuse_omitting
 from .record import FILTER, Modes, NanPolicy
 
 
-class _Element:
+class _StructuringElement:
     """A structuring element, flat or not, with the other arguments that every step of a call shares."""
 
     def __init__(
@@ -39,11 +40,9 @@ class _Element:
         cval: Any,
         origin: Any,
         axes: Any,
-        nan_policy: Any,
-        min_count: Any,
-        nodata: Any,
-        fill_missing: Any,
+        missing: tuple[Any, Any, Any],
     ) -> None:
+        """`missing` is the `nan_policy`, the `min_count` and the `nodata`."""
         self.dtype, self.cval, self.heights = result_dtype(input, output), cval, None
         chosen = chosen_axes(input, axes)
         if structure is not None:
@@ -56,7 +55,7 @@ class _Element:
             if elements.shape != heights.shape or not elements.any():
                 raise ValueError(f"footprint must have a true element and the shape of structure, {heights.shape}")
             if heights[elements].any():
-                refuse_omitting(nan_policy, min_count, nodata, "a structure that is not flat")
+                refuse_omitting(*missing, "a structure that is not flat")
                 self.heights = np.where(elements, heights, 0).astype(np.float64)
             lay = partial(under, input, chosen, elements, origin, mode)
         elif size is None and footprint is None:
@@ -64,7 +63,7 @@ class _Element:
         else:
             lay = partial(neighbourhood, input, chosen, size, footprint, origin, mode)
         self.around = {"min": lay(mirrored=False), "max": lay(mirrored=True)}
-        self.omission = Omission.of(input, self.around["min"].taps, nan_policy, min_count, nodata)
+        self.omission = Omission.of(input, self.around["min"].taps, *missing)
 
     def eroded(self, x: Value, dtype: DType | None = None) -> Value:
         return self._extreme(x, "min", x.dtype if dtype is None else dtype)
@@ -96,115 +95,66 @@ class _Element:
         return self.step(op, a, b)
 
 
-@operation(**FILTER)
-def grey_erosion(
-    input: Value,
-    size: Ints | None = None,
-    footprint: Any = None,
-    structure: Any = None,
-    output: Any = None,
-    mode: Modes = "reflect",
-    cval: float = 0.0,
-    origin: Ints = 0,
-    *,
-    axes: Ints | None = None,
-    nan_policy: NanPolicy = "propagate",
-    min_count: int = 1,
-    nodata: float | None = None,
-    fill_missing: bool = False,
-) -> Value:
+def _grey_filter(
+    compose: Callable[[Value, _StructuringElement], Value], takes_dtype: bool = True
+) -> Callable[..., Any]:
+    """Gives a function of the input and the structuring element the signature that all these filters have."""
+
+    @operation(like=compose, takes_dtype=takes_dtype, **FILTER)
+    def translate(
+        input: Value,
+        size: Ints | None = None,
+        footprint: Any = None,
+        structure: Any = None,
+        output: Any = None,
+        mode: Modes = "reflect",
+        cval: float = 0.0,
+        origin: Ints = 0,
+        *,
+        axes: Ints | None = None,
+        nan_policy: NanPolicy = "propagate",
+        min_count: int = 1,
+        nodata: float | None = None,
+        fill_missing: bool = False,
+    ) -> Value:
+        missing = nan_policy, min_count, nodata
+        return compose(
+            input, _StructuringElement(input, size, footprint, structure, output, mode, cval, origin, axes, missing)
+        )
+
+    return translate
+
+
+@_grey_filter
+def grey_erosion(input: Value, element: _StructuringElement) -> Value:
     """The least of the elements around each element, each lowered by the height of `structure` there.
 
     `structure` is an array of heights, shaped as `footprint` is. Without it this is `minimum_filter`, and only then
     can elements be left out. See `maximum_filter` for the other arguments.
     """
-    element = _Element(**locals())
     return element.eroded(input, element.dtype)
 
 
-@operation(**FILTER)
-def grey_dilation(
-    input: Value,
-    size: Ints | None = None,
-    footprint: Any = None,
-    structure: Any = None,
-    output: Any = None,
-    mode: Modes = "reflect",
-    cval: float = 0.0,
-    origin: Ints = 0,
-    *,
-    axes: Ints | None = None,
-    nan_policy: NanPolicy = "propagate",
-    min_count: int = 1,
-    nodata: float | None = None,
-    fill_missing: bool = False,
-) -> Value:
-    """The greatest of the elements under the mirrored element, each raised by its height. See `grey_erosion`."""
-    element = _Element(**locals())
+@_grey_filter
+def grey_dilation(input: Value, element: _StructuringElement) -> Value:
+    """The greatest of the elements under the mirrored `structure`, each raised by its height. See `grey_erosion`."""
     return element.dilated(input, element.dtype)
 
 
-@operation(**FILTER)
-def grey_opening(
-    input: Value,
-    size: Ints | None = None,
-    footprint: Any = None,
-    structure: Any = None,
-    output: Any = None,
-    mode: Modes = "reflect",
-    cval: float = 0.0,
-    origin: Ints = 0,
-    *,
-    axes: Ints | None = None,
-    nan_policy: NanPolicy = "propagate",
-    min_count: int = 1,
-    nodata: float | None = None,
-    fill_missing: bool = False,
-) -> Value:
+@_grey_filter
+def grey_opening(input: Value, element: _StructuringElement) -> Value:
     """An erosion and then a dilation, which removes small bright spots. See `grey_erosion`."""
-    element = _Element(**locals())
     return element.opened(input)
 
 
-@operation(**FILTER)
-def grey_closing(
-    input: Value,
-    size: Ints | None = None,
-    footprint: Any = None,
-    structure: Any = None,
-    output: Any = None,
-    mode: Modes = "reflect",
-    cval: float = 0.0,
-    origin: Ints = 0,
-    *,
-    axes: Ints | None = None,
-    nan_policy: NanPolicy = "propagate",
-    min_count: int = 1,
-    nodata: float | None = None,
-    fill_missing: bool = False,
-) -> Value:
+@_grey_filter
+def grey_closing(input: Value, element: _StructuringElement) -> Value:
     """A dilation and then an erosion, which fills small dark spots. See `grey_erosion`."""
-    element = _Element(**locals())
     return element.closed(input)
 
 
-@operation(**FILTER)
-def white_tophat(
-    input: Value,
-    size: Ints | None = None,
-    footprint: Any = None,
-    structure: Any = None,
-    output: Any = None,
-    mode: Modes = "reflect",
-    cval: float = 0.0,
-    origin: Ints = 0,
-    *,
-    axes: Ints | None = None,
-    nan_policy: NanPolicy = "propagate",
-    min_count: int = 1,
-    nodata: float | None = None,
-    fill_missing: bool = False,
-) -> Value:
+@_grey_filter
+def white_tophat(input: Value, element: _StructuringElement) -> Value:
     """The input less its opening: its small bright spots. See `grey_erosion`.
 
     A missing element has no value to subtract from, so it stays missing even with `fill_missing`.
@@ -213,73 +163,24 @@ def white_tophat(
         >>> ndimage.white_tophat(np.uint8([20, 20, 90, 20, 20]), 3).tolist()
         [0, 0, 70, 0, 0]
     """
-    element = _Element(**locals())
     return element.residue(input, element.opened(input))
 
 
-@operation(**FILTER)
-def black_tophat(
-    input: Value,
-    size: Ints | None = None,
-    footprint: Any = None,
-    structure: Any = None,
-    output: Any = None,
-    mode: Modes = "reflect",
-    cval: float = 0.0,
-    origin: Ints = 0,
-    *,
-    axes: Ints | None = None,
-    nan_policy: NanPolicy = "propagate",
-    min_count: int = 1,
-    nodata: float | None = None,
-    fill_missing: bool = False,
-) -> Value:
+@_grey_filter
+def black_tophat(input: Value, element: _StructuringElement) -> Value:
     """The closing less the input: its small dark spots. See `white_tophat`."""
-    element = _Element(**locals())
     return element.residue(element.closed(input), input)
 
 
-@operation(takes_dtype=False, **FILTER)
-def morphological_gradient(
-    input: Value,
-    size: Ints | None = None,
-    footprint: Any = None,
-    structure: Any = None,
-    output: Any = None,
-    mode: Modes = "reflect",
-    cval: float = 0.0,
-    origin: Ints = 0,
-    *,
-    axes: Ints | None = None,
-    nan_policy: NanPolicy = "propagate",
-    min_count: int = 1,
-    nodata: float | None = None,
-    fill_missing: bool = False,
-) -> Value:
+@partial(_grey_filter, takes_dtype=False)
+def morphological_gradient(input: Value, element: _StructuringElement) -> Value:
     """The dilation less the erosion. As in scipy, only an array as `output` changes the dtype. See `grey_erosion`."""
-    element = _Element(**locals())
     high, low = element.dilated(input), element.eroded(input, element.dtype)
     return element.step("subtract", high, low)
 
 
-@operation(takes_dtype=False, **FILTER)
-def morphological_laplace(
-    input: Value,
-    size: Ints | None = None,
-    footprint: Any = None,
-    structure: Any = None,
-    output: Any = None,
-    mode: Modes = "reflect",
-    cval: float = 0.0,
-    origin: Ints = 0,
-    *,
-    axes: Ints | None = None,
-    nan_policy: NanPolicy = "propagate",
-    min_count: int = 1,
-    nodata: float | None = None,
-    fill_missing: bool = False,
-) -> Value:
+@partial(_grey_filter, takes_dtype=False)
+def morphological_laplace(input: Value, element: _StructuringElement) -> Value:
     """The dilation plus the erosion, less twice the input. See `morphological_gradient`."""
-    element = _Element(**locals())
     high, low = element.dilated(input), element.eroded(input, element.dtype)
     return element.step("subtract", element.step("subtract", element.step("add", high, low), input), input)

@@ -1,5 +1,7 @@
 """The filters that pick an element of each window: extremes, medians, ranks and percentiles."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from ..._form import DType, kind_of
@@ -11,30 +13,67 @@ from .flat import Neighbourhood, line, neighbourhood, ranked, reduced, selected
 from .omission import Omission
 from .record import FILTER, Modes, NanPolicy
 
+# The arguments that follow the neighbourhood in `reduced`, `selected` and `ranked`.
+Options = tuple[DType, Any, Omission]
+
 
 def _options(
     x: Value, around: Neighbourhood, output: Any, cval: Any, nan_policy: Any, min_count: Any, nodata: Any
-) -> tuple[DType, Any, Omission]:
-    """The arguments that follow the neighbourhood in `reduced`, `selected` and `ranked`."""
+) -> Options:
     return result_dtype(x, output), cval, Omission.of(x, around.taps, nan_policy, min_count, nodata)
 
 
-@operation(**FILTER)
-def maximum_filter(
-    input: Value,
-    size: Ints | None = None,
-    footprint: Any = None,
-    output: Any = None,
-    mode: Modes = "reflect",
-    cval: float = 0.0,
-    origin: Ints = 0,
-    *,
-    axes: Ints | None = None,
-    nan_policy: NanPolicy = "propagate",
-    min_count: int = 1,
-    nodata: float | None = None,
-    fill_missing: bool = False,
-) -> Value:
+def _filter(pick: Callable[[Value, Neighbourhood, Options], Value], ranks: bool = False) -> Callable[..., Any]:
+    """Gives a function of the input and its windows the signature of `maximum_filter`."""
+
+    @operation(like=pick, **FILTER)
+    def translate(
+        input: Value,
+        size: Ints | None = None,
+        footprint: Any = None,
+        output: Any = None,
+        mode: Modes = "reflect",
+        cval: float = 0.0,
+        origin: Ints = 0,
+        *,
+        axes: Ints | None = None,
+        nan_policy: NanPolicy = "propagate",
+        min_count: int = 1,
+        nodata: float | None = None,
+        fill_missing: bool = False,
+    ) -> Value:
+        around = neighbourhood(input, chosen_axes(input, axes), size, footprint, origin, mode, ranks=ranks)
+        return pick(input, around, _options(input, around, output, cval, nan_policy, min_count, nodata))
+
+    return translate
+
+
+def _filter1d(pick: Callable[[Value, Neighbourhood, Options], Value]) -> Callable[..., Any]:
+    """The same, for `maximum_filter1d`."""
+
+    @operation(like=pick, **FILTER)
+    def translate(
+        input: Value,
+        size: int,
+        axis: int = -1,
+        output: Any = None,
+        mode: str = "reflect",
+        cval: float = 0.0,
+        origin: int = 0,
+        *,
+        nan_policy: NanPolicy = "propagate",
+        min_count: int = 1,
+        nodata: float | None = None,
+        fill_missing: bool = False,
+    ) -> Value:
+        around = line(input, one_axis(input, axis), size, origin, mode)
+        return pick(input, around, _options(input, around, output, cval, nan_policy, min_count, nodata))
+
+    return translate
+
+
+@_filter
+def maximum_filter(x: Value, around: Neighbourhood, options: Options) -> Value:
     """The maximum of the window around each element.
 
     `help(wgpool)` describes the keywords that operations share.
@@ -58,55 +97,24 @@ def maximum_filter(
         >>> ndimage.maximum_filter(np.uint8([1, 9, 2, 3, 1]), 3).tolist()
         [9, 9, 9, 3, 3]
     """
-    around = neighbourhood(input, chosen_axes(input, axes), size, footprint, origin, mode)
-    return reduced(input, "max", around, *_options(input, around, output, cval, nan_policy, min_count, nodata))
+    return reduced(x, "max", around, *options)
 
 
-@operation(**FILTER)
-def minimum_filter(
-    input: Value,
-    size: Ints | None = None,
-    footprint: Any = None,
-    output: Any = None,
-    mode: Modes = "reflect",
-    cval: float = 0.0,
-    origin: Ints = 0,
-    *,
-    axes: Ints | None = None,
-    nan_policy: NanPolicy = "propagate",
-    min_count: int = 1,
-    nodata: float | None = None,
-    fill_missing: bool = False,
-) -> Value:
+@_filter
+def minimum_filter(x: Value, around: Neighbourhood, options: Options) -> Value:
     """The minimum of the window around each element. See `maximum_filter`."""
-    around = neighbourhood(input, chosen_axes(input, axes), size, footprint, origin, mode)
-    return reduced(input, "min", around, *_options(input, around, output, cval, nan_policy, min_count, nodata))
+    return reduced(x, "min", around, *options)
 
 
-@operation(**FILTER)
-def median_filter(
-    input: Value,
-    size: Ints | None = None,
-    footprint: Any = None,
-    output: Any = None,
-    mode: Modes = "reflect",
-    cval: float = 0.0,
-    origin: Ints = 0,
-    *,
-    axes: Ints | None = None,
-    nan_policy: NanPolicy = "propagate",
-    min_count: int = 1,
-    nodata: float | None = None,
-    fill_missing: bool = False,
-) -> Value:
+@partial(_filter, ranks=True)
+def median_filter(x: Value, around: Neighbourhood, options: Options) -> Value:
     """The middle element of each window in sorted order, or the upper of two. See `maximum_filter`.
 
     Examples:
         >>> ndimage.median_filter(np.uint8([1, 2, 200, 4, 5]), 3).tolist()
         [1, 2, 4, 5, 5]
     """
-    around = neighbourhood(input, chosen_axes(input, axes), size, footprint, origin, mode, ranks=True)
-    return selected(input, "middle", around, *_options(input, around, output, cval, nan_policy, min_count, nodata))
+    return selected(x, "middle", around, *options)
 
 
 @operation(**FILTER)
@@ -168,41 +176,13 @@ def percentile_filter(
     return ranked(input, min(int(around.taps * percentile / 100), around.taps - 1), around, dtype, cval, omission)
 
 
-@operation(**FILTER)
-def maximum_filter1d(
-    input: Value,
-    size: int,
-    axis: int = -1,
-    output: Any = None,
-    mode: str = "reflect",
-    cval: float = 0.0,
-    origin: int = 0,
-    *,
-    nan_policy: NanPolicy = "propagate",
-    min_count: int = 1,
-    nodata: float | None = None,
-    fill_missing: bool = False,
-) -> Value:
+@_filter1d
+def maximum_filter1d(x: Value, around: Neighbourhood, options: Options) -> Value:
     """`maximum_filter` along one axis."""
-    around = line(input, one_axis(input, axis), size, origin, mode)
-    return reduced(input, "max", around, *_options(input, around, output, cval, nan_policy, min_count, nodata))
+    return reduced(x, "max", around, *options)
 
 
-@operation(**FILTER)
-def minimum_filter1d(
-    input: Value,
-    size: int,
-    axis: int = -1,
-    output: Any = None,
-    mode: str = "reflect",
-    cval: float = 0.0,
-    origin: int = 0,
-    *,
-    nan_policy: NanPolicy = "propagate",
-    min_count: int = 1,
-    nodata: float | None = None,
-    fill_missing: bool = False,
-) -> Value:
+@_filter1d
+def minimum_filter1d(x: Value, around: Neighbourhood, options: Options) -> Value:
     """`minimum_filter` along one axis."""
-    around = line(input, one_axis(input, axis), size, origin, mode)
-    return reduced(input, "min", around, *_options(input, around, output, cval, nan_policy, min_count, nodata))
+    return reduced(x, "min", around, *options)

@@ -36,6 +36,11 @@ def downsample(m: Maker) -> Arguments:
     op, elements = m.pick(*NAMES, "rank"), math.prod(factors)
     rank = m.integer(-elements, elements - 1) if op == "rank" else None
     options = given(edge=(m.pick("partial", "partial", "trim"), "partial"), rank=(rank, None))
+    if m.sometimes(4):
+        axes = m.permutation(x.ndim)
+        axes = [axis for axis in axes if factors[axis] > 1] or axes
+        factors, options["axes"] = [factors[axis] for axis in axes], tuple(axes)
+    options |= given(min_count=(m.integer(0, elements) if m.sometimes(4) else None, None))
     return (x, short(factors), op), options | own_arguments(m, x, op) | nan_policy(m) | nodata(m, x, op)
 
 
@@ -47,4 +52,5 @@ def pyramid(m: Maker) -> Arguments:
     factors, levels = short([m.integer(1, 3) for _ in x.shape]), m.integer(1, 4)
     if m.sometimes(3):
         factors = [tuple(m.integer(1, 3) for _ in x.shape) for _ in range(levels)]
+    options |= given(axes=(tuple(m.permutation(x.ndim)), tuple(range(x.ndim))), min_count=(m.pick(None, None, 2), None))
     return (x, factors, levels, op), options
