@@ -59,11 +59,11 @@ def _joined(join: Join, terms: Sequence[Value], shape: tuple[int, ...], dtype: D
     return join([term if term.dtype == dtype else converted(term, dtype) for term in terms], dtype)
 
 
-def _traced(join: Join, function: Any, input: Value, **arguments: Any) -> Value:
+def _traced(join: Join, input: Value, *arguments: Any) -> Value:
     """The whole call as one graph. The function is given a stand-in, as under `fuse`."""
     trace = Trace()
     try:
-        found, dtype = _derivatives(Traced(trace, input), input, function, **arguments)
+        found, dtype = _derivatives(Traced(trace, input), input, *arguments)
         terms = [trace.value(term) for term in found]
     finally:
         trace.is_open = False
@@ -109,8 +109,7 @@ class _Generic(Filter):
             x, form = (x, x._value.form) if isinstance(x, Traced) else operand(x)
             bound = self._signature.bind(x, *args, **kwargs)
             bound.apply_defaults()
-            function = bound.arguments.pop(self.parameters[1])
-            terms, dtype = _derivatives(x, Value.input(form), function, **bound.arguments)
+            terms, dtype = _derivatives(x, Value.input(form), *bound.args[1:], **bound.kwargs)
             if terms:
                 return self._joining.run(terms, (), {"shape": form.shape, "dtype": dtype}, device, out, stream)
         return super().run(arrays, args, kwargs, device, out, stream)
@@ -134,7 +133,7 @@ def generic_laplace(
     an array. It is given the kind of array that you pass, so for a numpy array it may be any numpy code. For a memory
     map or a store, or with a `memory_budget`, it is traced as under `wgpool.fuse`.
     """
-    return _traced(total, derivative2, **locals())
+    return _traced(total, input, derivative2, output, mode, cval, extra_arguments, extra_keywords, axes)
 
 
 @operation(module="ndimage", kind=_Generic, join=magnitude)
@@ -150,4 +149,4 @@ def generic_gradient_magnitude(
     axes: Ints | None = None,
 ) -> Value:
     """The length of the vector of first derivatives that a function gives, such as `sobel`. See `generic_laplace`."""
-    return _traced(magnitude, derivative, **locals())
+    return _traced(magnitude, input, derivative, output, mode, cval, extra_arguments, extra_keywords, axes)
