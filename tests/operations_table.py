@@ -1,6 +1,5 @@
 """Writes the table of docs/operations.md from the operations' records: python -m tests.operations_table"""
 
-import inspect
 import math
 import re
 
@@ -9,7 +8,7 @@ import numpy as np
 from wgpool import ndimage
 from wgpool._form import supported
 from wgpool.testing._calls import ARGUMENTS
-from wgpool.testing._operations import OPERATIONS, function
+from wgpool.testing._operations import OPERATIONS
 from wgpool.testing._strategies.maker import ALL_DTYPES, FLOATS, Maker, Options
 
 from .support import ROOT
@@ -70,14 +69,13 @@ def translates(name, dtype):
 
 def support(name):
     """The elements of an operation's row."""
-    operation, parameters = OPERATIONS[name], inspect.signature(function(name)).parameters
+    operation = OPERATIONS[name]
     taken = tuple(dtype for dtype in ALL_DTYPES + COMPLEX if translates(name, dtype))
     (dtypes,) = (words for words, meant in DTYPES.items() if meant == taken)
-    streams = "Yes" if "memory_budget" in parameters else "Default budget"
     return (
         dtypes,
         "Left out" if operation.takes_masks else "No",
-        "No" if operation.graph(*plain_call(name)).uncut_nodes() else streams,
+        "No" if operation.graph(*plain_call(name)).uncut_nodes() else "Yes",
         "Yes" if operation.differentiable else "No",
     )
 

@@ -74,11 +74,23 @@ def test_an_empty_input_stays_lazy():
     np.testing.assert_array_equal(means.compute(), np.full((2, 3), np.nan), strict=True)
 
 
+def test_indices_count_from_the_start_of_the_whole_plane():
+    x = noise((2, 20, 21))
+    lazy = wgpool.max_pool2d(da.from_array(x, (1, 7, 8)), 3, 2, 1, return_indices=True)
+    np.testing.assert_equal(da.compute(*lazy), wgpool.reference.max_pool2d(x, 3, 2, 1, return_indices=True))
+
+
+def test_many_thin_chunks_are_merged_in_a_tree():
+    x = noise((300, 4), np.int16)
+    total = wgpool.fuse(lambda x: x.sum(0))(da.from_array(x, (1, 4)))
+    assert max(map(len, total.dask.get_all_dependencies().values())) <= 64
+    np.testing.assert_array_equal(total.compute(), x.sum(0))
+
+
 def test_what_dask_cannot_do_is_a_type_error():
     lazy = da.zeros((1, 4, 4))
     for call in (
         lambda: wgpool.tensor_shift(lazy, 1),
-        lambda: wgpool.max_pool2d(lazy, 2, return_indices=True),
         lambda: wgpool.downsample(lazy, 2, device=wgpool.default_device()),
         lambda: wgpool.vjp(wgpool.max_pool2d, lazy, 2),
     ):

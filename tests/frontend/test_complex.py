@@ -90,8 +90,9 @@ def test_parts_are_filtered_on_every_kind_of_array(dtype, order, tmp_path):
 
 
 def test_reading_parts_costs_no_dispatch():
-    text = wgpool.explain(dilate_parts, wgpool.to_device(waves((60, 50))))
-    assert "copy" not in text.summary and "in 1 dispatch," in text.summary
+    plan = wgpool.explain(dilate_parts, wgpool.to_device(waves((60, 50))))
+    ((kernel,),) = (call.kernels for call in plan.calls)
+    assert kernel.name != "copy.wgsl" and kernel.dispatches == 1
 
 
 def test_parts_that_lie_apart_are_put_side_by_side():

@@ -234,7 +234,7 @@ def test_with_no_adapter_the_function_runs_on_numpy(monkeypatch):
 def test_explain_and_profile_show_the_stages_and_what_was_folded():
     x, fused = noise((300, 300)), fuse(top_hat)
     plan = wgpool.explain(fused, x, memory_budget=500_000)
-    for shown in plan.summary, plan._repr_html_():
+    for shown in repr(plan), plan._repr_html_():
         assert "(min 5x5)" in shown and "(max 5x5, with subtract folded into its stores)" in shown
         assert "tiles, of which" in shown and "read the input about 1." in shown and "bytes moved" in shown
     with wgpool.profile() as report:

@@ -74,7 +74,7 @@ def test_changing_large_shapes_need_few_shaders(call):
     rng, shaders = np.random.default_rng(0), set()
     for _ in range(100):
         x = np.broadcast_to(np.float32(0), (1, 100, *rng.integers(200, 250, 2)))
-        shaders.update(wgpool.explain(call[0], x, *call[1:]).split("\n\n-----")[1:])
+        shaders.update(wgpool.explain(call[0], x, *call[1:]).shaders)
     assert len(shaders) <= 20
 
 
@@ -161,9 +161,10 @@ def test_use_kernels_holds_in_its_own_thread_only():
 
 def test_explain_runs_nothing(device):
     text = wgpool.explain(wgpool.global_avg_pool, np.broadcast_to(np.float32(1), (1, 1, 2048, 2048)), device=device)
-    assert all(word in text for word in ("global_avg_pool", "loop.wgsl", "2 dispatches", "16.78 MB", "@compute"))
+    assert all(word in text for word in ("global_avg_pool", "loop.wgsl", "2 dispatches", "16.78 MB"))
+    assert "@compute" not in text and all("@compute" in code for _, code in text.shaders)
     assert device.stats()["dispatches"] == device.stats()["buffers_created"] == 0
-    assert wgpool.explain(chain, noise((1, 2, 16, 16))).count("bytes moved") == 3
+    assert len(wgpool.explain(chain, noise((1, 2, 16, 16))).calls) == 3
 
 
 def test_adapters_are_chosen_by_name(monkeypatch):

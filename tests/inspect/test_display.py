@@ -118,12 +118,12 @@ def test_stats_are_still_a_dict_of_integers():
     assert all(type(value) is int and name in stats._repr_html_() for name, value in stats.items())
 
 
-def test_a_plan_is_still_text_and_folds_its_shaders():
+def test_a_plan_prints_short_and_folds_its_shaders():
     with wgpool.use_kernels("glsl"):
         plan = wgpool.explain(wgpool.max_pool2d, noise((1, 8, 8)), 2, device=shared_device("full"))
-    assert isinstance(plan, str)
+    assert plan.kernels == ["pool2d.comp"] and repr(plan).count("\n") < 6
     visible, folded = plan._repr_html_().split("<details>")
-    assert all(text in visible for text in ("max_pool2d", "pool2d.comp", "passes or tiles", "320 B"))
+    assert all(text in visible for text in ("max_pool2d", "pool2d.comp", "dispatches", "320 B"))
     assert "in 1 dispatch," in visible
     assert "void main" in folded
     assert "void main" not in visible

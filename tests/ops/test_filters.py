@@ -175,7 +175,7 @@ def test_it_fuses_streams_and_runs_on_dask(name):
     x, mask = noise((48, 40)), noise((48, 40), bool)
     expected, fused = job(reference.ndimage, x, mask), wgpool.fuse(lambda x, mask: job(ndimage, x, mask))
     budget = {"memory_budget": 12_000}
-    assert "streams from the host" in wgpool.explain(fused, x, mask, **budget)
+    assert wgpool.explain(fused, x, mask, **budget).calls[0].pieces > 1
     lazy = job(ndimage, da.from_array(x, (25, 40)), da.from_array(mask, (48, 15)))
     for got in fused(x, mask), fused(x, mask, **budget), lazy.compute():
         np.testing.assert_allclose(got, expected, atol=2e-5, strict=True)

@@ -58,7 +58,7 @@ def test_dtypes(names, claim):
                 with pytest.raises(wgpool.WgpoolError, match="shader-f64"):
                     function(name)(*args, **kwargs)
             elif dtype in DTYPES[claim]:
-                assert "kernel" in wgpool.explain(function(name), *args, **kwargs)
+                assert wgpool.explain(function(name), *args, **kwargs).kernels
             else:
                 with pytest.raises(TypeError, match=name):
                     function(name)(*args, **kwargs)
@@ -92,11 +92,7 @@ def test_streaming(names, claim):
             continue
         assert isinstance(first(with_elements(name, da.from_array)), da.Array)
         (args, kwargs), fn = plain_call(name, elements=1 << 16), function(name)
-        if claim == "Default budget":
-            with pytest.raises(TypeError, match="memory_budget"):
-                fn(*args, **kwargs, memory_budget=1 << 18)
-            fn = wgpool.fuse(fn)
-        assert "streams from the host in" in wgpool.explain(fn, *args, **kwargs, memory_budget=1 << 18), name
+        assert wgpool.explain(fn, *args, **kwargs, memory_budget=1 << 18).calls[0].pieces > 1, name
     if claim != "No":
         chunked = first(with_elements(names[0], lambda x: da.from_array(x, 3))).compute(scheduler="synchronous")
         np.testing.assert_allclose(chunked, first(with_elements(names[0], np.asarray)), rtol=1e-5, atol=1e-5)

@@ -135,4 +135,4 @@ def test_modules_pool_and_unpool_tensors(dtype):
     y, indices = wgpool.torch.nn.MaxPool2d(2, return_indices=True)(x)
     assert y.dtype == dtype and y.is_contiguous(memory_format=torch.channels_last)
     expected = F.max_unpool2d(*F.max_pool2d(x.float(), 2, return_indices=True), 2, output_size=(5, 5))
-    assert torch.equal(wgpool.torch.MaxUnpool2d(2)(y, indices, (5, 5)).float(), expected)
+    assert torch.equal(wgpool.torch.nn.MaxUnpool2d(2)(y, indices, (5, 5)).float(), expected)

@@ -209,7 +209,7 @@ def test_with_no_usable_adapter_numpy_calls_use_the_reference():
     python(
         """
         import numpy as np, pytest, wgpool
-        from tests.test_portability import Unusable, adapters
+        from tests.plan.test_portability import Unusable, adapters
         broken = Unusable("broken card")
         wgpool.default_device().close()
         adapters._enumerated = lambda: (broken,)

@@ -1,5 +1,7 @@
 """`argmin` and `argmax`, against numpy: whole, in tiny bindings, streamed and on Dask."""
 
+import operator
+
 import numpy as np
 import pytest
 from hypothesis import given, strategies as st
@@ -21,7 +23,7 @@ def cases(draw):
     m = Drawing(draw, Options(installed_dtypes(), 20_000, layouts=True, finite=False))
     x = m.array([m.integer(8000, 20_000)] if m.sometimes(6) else m.shape(m.integer(0, 3)))
     axis = m.pick(None, *range(-x.ndim, x.ndim))
-    return x, lambda y, op=m.pick("argmax", "argmin"), keep=m.sometimes(): getattr(y, op)(axis, keepdims=keep)
+    return x, operator.methodcaller(m.pick("argmax", "argmin"), axis, keepdims=m.sometimes())
 
 
 def expected(x, function):

@@ -118,7 +118,9 @@ def test_holes_are_filled_inside_a_fused_function():
     assert (expected != (image > 0)).any()
     with wgpool.profile() as profile:
         np.testing.assert_array_equal(fill_holes(wgpool.to_device(image)).numpy(), expected)
-    assert {"dilation until nothing changes"} == {each.stage for each in profile.dispatches if "settle" in each.kernel}
+    assert {"dilation until nothing changes"} == {
+        each.stage for each in profile.dispatches if "fixed_point" in each.kernel
+    }
     assert "repeats 5 dispatches until nothing changes" in wgpool.explain(fill_holes, image)
     np.testing.assert_array_equal(fill_holes(image, memory_budget=1 << 24), expected)
     with pytest.raises(ValueError, match="memory_budget is 50,000, but"):

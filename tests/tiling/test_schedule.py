@@ -50,7 +50,7 @@ def test_a_large_box_under_a_small_budget_goes_an_axis_at_a_time(device, no_file
 def test_a_box_as_large_as_its_array_is_planned_at_once():
     x = np.broadcast_to(np.float32(0), (2000, 2000, 2000))
     calls = wgpool.explain(ndimage.uniform_filter, x, 1501).calls
-    assert len(calls) <= 3 and not any("with their halos" in fact for call in calls for fact in call.facts)
+    assert len(calls) <= 3 and all(call.rereads <= 1.005 for call in calls)
 
 
 def test_halos_that_add_up_split_a_chain(device, no_file_is_left):

@@ -76,12 +76,12 @@ def test_a_pyramid_uploads_its_input_once(store, device, budget):
 
 
 def test_large_arrays_stream_by_themselves_with_their_indices(monkeypatch):
-    monkeypatch.setattr("wgpool._execute.host.LEAST_BYTES", 1000)
+    monkeypatch.setattr("wgpool._execute.routes.LEAST_BYTES", 1000)
     monkeypatch.setattr("wgpool._execute.routes.WHOLE_ROOM", 1000)
     monkeypatch.setattr("wgpool._execute.stream.DEFAULT_BUDGET", 200_000)
     monkeypatch.setattr("wgpool._frontend.operation.SMALL_BYTES", 4096)
     x = np.asfortranarray(noise((2, 3, 70, 50)))
-    assert "tiles, of which" in wgpool.explain(wgpool.max_pool2d, x, 3)
+    assert wgpool.explain(wgpool.max_pool2d, x, 3).calls[0].route == "tiles"
     for call in (
         Call("max_pool2d", (x, 3, 2, 1), {"return_indices": True}),
         Call("compat.onnx.run", ("MaxPool", [x]), {"kernel_shape": [3, 2], "outputs": 2, "storage_order": 1}),

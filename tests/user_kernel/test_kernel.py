@@ -312,7 +312,7 @@ def test_a_kernel_shows_and_explains_the_text_that_is_compiled(tmp_path, kind):
     np.testing.assert_array_equal(y.numpy(), X)
     kernel(x, y, workgroups=2, params=params)
     assert kernel.code in [shader.code for shader in device._runtime.dispatcher.pipelines]
-    assert plan.endswith(kernel.code) and "void main" in plan._repr_html_()
+    assert plan.shaders[0][1] == kernel.code and "void main" in plan._repr_html_()
 
     chain = wgpool.explain(lambda x: kernel(x + 1, y, workgroups=2, params=params), x)
     assert chain.index("map.wgsl") < chain.index("Kernel on")

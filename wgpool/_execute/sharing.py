@@ -6,6 +6,7 @@ arrays are known to share elements, and `distinct` where they are known not to. 
 
 import mmap
 import os
+import posixpath
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -162,6 +163,14 @@ def _zarr_folder(x: Any) -> Path | None:
     )
 
 
+def _zarr_address(x: Any) -> str | None:
+    """Where a Zarr array is, if it is in memory or in an object store. Those have no links, so two addresses differ."""
+    kind = type(x.store).__name__ if library_of(x.store) == "zarr" else None
+    if kind == "FsspecStore" and {"s3", "gs", "abfs", "memory"} & {*np.ravel(x.store.fs.protocol)}:
+        return posixpath.normpath(f"{x.store.path.rpartition('://')[2]}/{x.path}").strip("/")
+    return str(x.store_path) if kind == "MemoryStore" else None
+
+
 def _numpy_with_zarr(x: NDArray, stored: Any) -> bool | None:
     folder, mapped = _zarr_folder(stored), _mapped(x)
     if is_private(x):
@@ -175,6 +184,8 @@ def _zarr_with_zarr(a: Any, b: Any) -> bool | None:
     if not first or not second:
         if a.store is b.store:
             return bool(a.path == b.path)
+        if len({_zarr_address(a), _zarr_address(b)} - {None}) == 2:
+            return False
         # Handles of one array have read the same metadata, through whatever stores.
         return None if (a.shape, a.dtype, Store(a).chunks) == (b.shape, b.dtype, Store(b).chunks) else False
     # A copy that is made of links has a folder of its own, but the original's files.

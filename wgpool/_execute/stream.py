@@ -3,7 +3,7 @@
 import contextlib
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
@@ -56,13 +56,14 @@ class Stream:
         limits, total = device._runtime.limits, budget or DEFAULT_BUDGET
         limits = limits._replace(sort_bytes=min(limits.sort_bytes, total // SORT_SHARE))
         self.setting = Setting(limits, family, total, min(_threads.cores(), transfer.MAX_THREADS))
-        key, (last_key, found) = (self.setting, chunks, budget), prepared.schedule
-        if key != last_key:
-            prepared.schedule = (
-                key,
-                (found := schedule(prepared.graph, chunks, self.setting, strict=budget is not None)),
-            )
-        self.schedule: Schedule = found
+        self._key = self.setting, chunks, budget is not None
+
+    @property
+    def schedule(self) -> Schedule:
+        (setting, chunks, strict), (last_key, found) = self._key, self.prepared.schedule
+        if self._key != last_key:
+            self.prepared.schedule = self._key, (found := schedule(self.prepared.graph, chunks, setting, strict))
+        return cast(Schedule, found)
 
     def planned(self, name: str, inputs: Sequence[Any]) -> Iterator[Planned]:
         for tiles, _, _ in self.schedule.stages:
@@ -71,12 +72,12 @@ class Stream:
             yield Planned(name, self.device, program, first.inputs, first.results, "tiles", tiles.count, tiles.rereads)
 
     def run(self, inputs: Sequence[Any], outs: Sequence[Any]) -> Sequence[Resident]:
-        stores, stages, room = [*inputs, *outs], self.schedule.stages, self.setting.budget // TEMPORARY_SHARE
+        stores, (stages, temporaries), room = [*inputs, *outs], self.schedule, self.setting.budget // TEMPORARY_SHARE
         with (
             progress_bar(sum(stage.tiles.count for stage in stages), self.progress) as advance,
             contextlib.ExitStack() as files,
         ):
-            for form in self.schedule.temporaries:
+            for form in temporaries:
                 if form.nbytes <= max(room, 4096):
                     stores.append(form.empty())
                     room -= form.nbytes

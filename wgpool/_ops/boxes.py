@@ -60,4 +60,4 @@ class _Boxes(Operation):
         return importlib.import_module("wgpool.reference._sliding").boxes
 
 
-BOXES = _Boxes("xarray", _boxes, None)  # type: ignore[arg-type]  # Its tests draw through xarray.
+BOXES = _Boxes("xarray", _boxes)

@@ -105,7 +105,7 @@ def _constant_filter(x, op, size, cval, *, device=None, memory_budget=None):
 
 
 # No public function takes both a reducer and a border yet.
-CONSTANT_FILTER = Operation("constant_filter", _constant_filter, None)
+CONSTANT_FILTER = Operation("constant_filter", _constant_filter)
 
 
 @EACH

@@ -35,7 +35,7 @@ def test_boxes_agree_with_the_reference(used_device):
     @given(boxes())
     def agrees(call):
         used_device._runtime.dispatcher.kernels.clear()
-        call.verify(run(call, used_device, "slide"))
+        call.verify(run(call, used_device, "slide_pixels"))
         assert_used(used_device)
 
     agrees()
