@@ -1,4 +1,5 @@
 import gc
+import getpass
 import os
 import signal
 import tempfile
@@ -20,10 +21,9 @@ hypothesis.settings.register_profile(
     suppress_health_check=list(hypothesis.HealthCheck),
 )
 hypothesis.settings.load_profile("wgpool")
-# Each run starts with an empty cache of Mesa's compiled shaders, as a new machine does. Its workers inherit the folder.
+# Mesa keeps the tests' compiled shaders here, so that a second run is quicker and the user's own cache stays as it is.
 if "MESA_SHADER_CACHE_DIR" not in os.environ:
-    _shader_cache = tempfile.TemporaryDirectory(ignore_cleanup_errors=True)
-    os.environ["MESA_SHADER_CACHE_DIR"] = _shader_cache.name
+    os.environ["MESA_SHADER_CACHE_DIR"] = os.path.join(tempfile.gettempdir(), f"wgpool-test-shaders-{getpass.getuser()}")
 # Mesa's software drivers spend far longer compiling a test's shader than running it. LLVM's quick way needs both of
 # these settings. They do nothing on a real GPU, and CI's run on a current Mesa sets GALLIVM_PERF to keep the optimiser.
 if "GALLIVM_PERF" not in os.environ:

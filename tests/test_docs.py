@@ -17,6 +17,7 @@ EXAMPLE = re.compile(r"^```python\n(.*?)^```", re.DOTALL | re.MULTILINE)
 PAGES = [page for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))] if EXAMPLE.search(page.read_text())]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
@@ -40,6 +41,7 @@ def test_docstring_examples_give_what_they_show():
     assert runner.tries == sum(path.read_text().count(" >>> ") for path in ROOT.glob("wgpool/**/*.py")) > 0
 
 
+@pytest.mark.slow
 def test_the_manual_builds(tmp_path):
     needs("mkdocstrings")
     done = subprocess.run(

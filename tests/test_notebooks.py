@@ -22,6 +22,7 @@ def test_every_notebook_is_listed():
     assert {path.stem for path in FOLDER.glob("*.ipynb")} == set(SHOWN)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", SHOWN)
 def test_a_notebook_is_stored_without_outputs_and_runs(name, tmp_path):
     for package in "ipykernel", "ipywidgets", "matplotlib", "skimage", *ALSO_NEEDED.get(name, ()):

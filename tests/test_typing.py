@@ -10,6 +10,7 @@ from .support import ROOT, needs
 # A line that ends in a comment must get that error, or reveal that type. No other line may get an error.
 CALLS = """
 import numpy as np
+import pytest
 import wgpool
 from wgpool import ndimage
 from wgpool.compat import ggml
@@ -42,6 +43,7 @@ def test_the_stubs_are_current():
         assert path.read_text() == text, "run python scripts/stubs.py"
 
 
+@pytest.mark.slow
 def test_mypy_tells_right_calls_from_wrong_ones(tmp_path):
     needs("mypy")
     (tmp_path / "calls.py").write_text(CALLS)

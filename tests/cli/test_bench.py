@@ -26,6 +26,7 @@ def timed_rows(path, *names):
     return json.loads((path / "out.json").read_text())["rows"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "names",
     [

@@ -29,6 +29,7 @@ def quick_demo(monkeypatch):
     monkeypatch.setattr("wgpool._cli.demo.WARM_SECONDS", 0)
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("quick_demo")
 @pytest.mark.parametrize("own", [None, np.zeros((3, 5, 4), np.uint8), RAMP, SIGNED_WITH_A_GAP])
 def test_demo(tmp_path, capsys, own):

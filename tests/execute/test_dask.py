@@ -98,6 +98,7 @@ def test_what_dask_cannot_do_is_a_type_error():
             call()
 
 
+@pytest.mark.slow
 def test_a_cluster_survives_a_worker_that_is_killed_part_way(tmp_path):
     distributed = needs("distributed")
     x, marker = noise((64, 60), np.uint16), str(tmp_path / "killed")

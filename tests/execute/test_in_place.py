@@ -194,6 +194,7 @@ def test_a_shift_whose_download_stops_leaves_the_host_array(monkeypatch):
     np.testing.assert_array_equal(x, X)
 
 
+@pytest.mark.slow
 @posix_only
 @pytest.mark.parametrize("store", ["zarr", "h5py", "cached", "killed"])
 def test_after_a_signal_during_the_copy_back_the_whole_result_is_there(folder, tmp_path, store):

@@ -223,6 +223,7 @@ def test_no_two_threads_are_ever_inside_a_library_that_is_not_known_to_be_safe()
     assert len(finished) == 3 and not overlaps
 
 
+@pytest.mark.slow
 def test_dask_with_array_expressions_on(tmp_path):
     needs("dask"), needs("zarr")
     python(f"""
@@ -250,6 +251,7 @@ def raster(path, shape, dtype, nodata=None, **options):
     return rasterio.open(path, "w+", "GTiff", width, height, *bands or [1], **place, **options)
 
 
+@pytest.mark.slow
 def test_a_geotiff_goes_to_another_in_one_call_and_within_its_budget(tmp_path, monkeypatch):
     x = noise((1024, 1024), np.int16) + 500
     x[300:400, 500:700] = -32768

@@ -146,6 +146,7 @@ def test_its_scalars_and_arrays_are_arguments():
     assert_same(ndimage.correlate(X, weights.astype(bfloat16)), ndimage.correlate(X, weights))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "args"),
     [("max_pool2d", (3, 2, 1)), ("avg_pool2d", (2,)), ("avg_pool2d", (3, 2, 1)), ("adaptive_avg_pool2d", (5,))],

@@ -29,6 +29,7 @@ def test_a_product_is_rounded_before_it_is_added_on_either_side(dtype):
     np.testing.assert_array_equal(fuse(sums)(*arrays), sums(*arrays))
 
 
+@pytest.mark.slow
 def test_every_way_of_running_a_chain_agrees_with_numpy_and_scipy():
     needs("dask.array")
     scipy = needs("scipy.ndimage")
@@ -47,6 +48,7 @@ def test_every_way_of_running_a_chain_agrees_with_numpy_and_scipy():
     agree()
 
 
+@pytest.mark.slow
 @pytest.mark.driver
 @pytest.mark.parametrize("kind", ["full", "tiny"])
 def test_chains_fold_into_the_tuned_kernels(kind):
@@ -60,6 +62,7 @@ def test_chains_fold_into_the_tuned_kernels(kind):
     agrees()
 
 
+@pytest.mark.slow
 @pytest.mark.driver
 @pytest.mark.parametrize(
     ("family", "shape", "size"),
@@ -172,6 +175,7 @@ def escaped():
     return kept[0]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("function", "words"),
     [

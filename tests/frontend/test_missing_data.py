@@ -34,6 +34,7 @@ def lake(dtype=np.int16):
     return x
 
 
+@pytest.mark.slow
 @BOTH
 @pytest.mark.parametrize("name", FILTERS)
 def test_a_hole_stays_a_hole_unless_it_is_to_be_filled(module, name):
@@ -165,6 +166,7 @@ def test_nan_never_becomes_a_plausible_integer(module, op):
     assert module.downsample(x[1:], 1, op, dtype=np.int16, nodata=-1).tolist() == [2 * (op != "range"), -1, -1]
 
 
+@pytest.mark.slow
 @examples(120)
 @given(st.data(), st.sampled_from(["focal", "rolling", "downsample", "pyramid", "ndimage.morphological_laplace"]))
 def test_a_call_raises_for_its_data_exactly_where_its_reference_does(data, name):
@@ -179,6 +181,7 @@ def test_a_call_raises_for_its_data_exactly_where_its_reference_does(data, name)
         call.verify(run(call))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("dtype", [pytest.param(np.int64, marks=pytest.mark.driver), np.uint64, np.int32])
 @pytest.mark.parametrize("family", ["auto", "search", "sort", "tile"])
 def test_no_integer_is_reserved_in_a_rank(dtype, family):

@@ -180,6 +180,7 @@ def test_conversions_to_python():
     assert operator.eq(x, None) is False and operator.ne(x, "auto") is True
 
 
+@pytest.mark.slow
 @pytest.mark.driver
 @pytest.mark.parametrize(
     ("dtype", "kind"), [(bool, "full"), ("u1", "tiny"), ("i8", "full"), ("f2", "full"), ("f4", "full")]

@@ -20,6 +20,7 @@ def chain(x):
     return wgpool.global_avg_pool(wgpool.avg_pool2d(wgpool.max_pool2d(x, 3, 2, 1), 2))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("resident", [True, False])
 def test_a_warm_chain_creates_nothing(device, resident):
     x = noise((2, 3, 32, 32))
@@ -58,6 +59,7 @@ def test_a_poll_tells_unfinished_work_from_finished(device):
     assert not all(finished) or device.adapter.info["backend_type"] == "OpenGL"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "call", [(wgpool.max_pool2d, 3, 2, 1), (wgpool.adaptive_avg_pool2d, 5), (wgpool.global_avg_pool,)]
 )
@@ -176,6 +178,7 @@ def test_adapters_are_chosen_by_name(monkeypatch):
         wgpool.Device()
 
 
+@pytest.mark.slow
 def test_memory_levels_off_over_many_calls_of_mixed_shapes():
     rng, cap = np.random.default_rng(0), 1 << 20
     with wgpool.Device(pool_bytes=cap) as device:

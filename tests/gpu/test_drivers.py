@@ -40,6 +40,7 @@ def drop_next_submission(device, monkeypatch):
     monkeypatch.setattr(queue, "submit", dropping)
 
 
+@pytest.mark.slow
 @pytest.mark.driver
 @pytest.mark.parametrize("features", [None, []], ids=["mapped", "staged"])
 @pytest.mark.parametrize("side", [8, 800])

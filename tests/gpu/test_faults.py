@@ -165,6 +165,7 @@ def test_garbage_collection_in_the_middle_of_calls():
             gc.set_threshold(*thresholds)
 
 
+@pytest.mark.slow
 @pytest.mark.driver
 def test_a_lost_device_and_exit_with_work_in_flight():
     python("""
@@ -182,6 +183,7 @@ def test_a_lost_device_and_exit_with_work_in_flight():
     """)
 
 
+@pytest.mark.slow
 @pytest.mark.driver
 @posix_only
 def test_use_after_fork_raises_and_the_child_can_exit():

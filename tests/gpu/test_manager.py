@@ -204,6 +204,7 @@ def test_ctrl_c_at_each_line_of_a_round_trip(device):
     assert 100 < line < 9999 and device.stats()["bytes_in_use"] == 0
 
 
+@pytest.mark.slow
 @posix_only
 def test_twenty_thousand_random_interrupts(device, monkeypatch):
     """Real signals, which also land inside wgpu and its finalizers."""

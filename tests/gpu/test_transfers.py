@@ -71,6 +71,7 @@ def filtered(device, x=X, **options):
     return ndimage.maximum_filter(x, 3, device=device, **options)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("public", [False, True])
 @pytest.mark.parametrize("way", ["staged", "direct"])
 def test_a_round_trip_keeps_any_layout_across_several_buffers(monkeypatch, way, public):
@@ -84,6 +85,7 @@ def test_a_round_trip_keeps_any_layout_across_several_buffers(monkeypatch, way, 
                 np.testing.assert_array_equal(array.astype(dtype).numpy(), x)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("layout", LAYOUTS.values(), ids=LAYOUTS)
 def test_any_layout_is_uploaded_once_and_filtered_into_any_other(either, layout):
     x = layout(X)
@@ -164,6 +166,7 @@ def test_a_call_streams_when_the_device_has_no_room_for_its_input(either, monkey
     np.testing.assert_array_equal(filtered(either, x), reference.ndimage.maximum_filter(x, 3))
 
 
+@pytest.mark.slow
 def test_ctrl_c_at_any_line_leaves_the_device_and_its_arrays_usable(either):
     kept = filtered(None, wgpool.to_device(X, either))
     filtered(either)
@@ -226,6 +229,7 @@ def test_shared_memory_needs_no_staging():
         assert device.stats()["bytes_staging"] == 0
 
 
+@pytest.mark.slow
 @posix_only
 def test_large_transfers_on_a_lost_device_after_a_fork_and_at_exit():
     done = python("""

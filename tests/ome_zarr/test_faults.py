@@ -177,6 +177,7 @@ def test_a_replacement_is_one_step(old, monkeypatch):
     assert_alone(old, X + 1)
 
 
+@pytest.mark.slow
 @posix_only
 def test_every_writer_has_stopped_before_the_partial_folder_goes(tmp_path):
     """Each of many chunks fails. A writer that was still running would make its folders again."""

@@ -22,6 +22,7 @@ def test_bools_and_int64_labels_are_stored_unsigned(tmp_path, lazy):
         write_ome_zarr(X, tmp_path / "b", labels={"noise": convert(np.where(X > 50, -1, np.int64(1)))}, **SMALL)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("compressors", ["auto", None, zarr.codecs.ZstdCodec(level=2), zarr.codecs.GzipCodec()])
 def test_version_0_4_is_valid_and_other_libraries_read_it(tmp_path, compressors):
     write_ome_zarr(

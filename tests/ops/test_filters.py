@@ -169,6 +169,7 @@ WHOLE_JOBS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", WHOLE_JOBS)
 def test_it_fuses_streams_and_runs_on_dask(name):
     da, job = needs("dask.array"), WHOLE_JOBS[name]

@@ -82,6 +82,7 @@ def test_missing_data(names, claim):
         assert np.ma.isMaskedArray(lazy._meta)
 
 
+@pytest.mark.slow
 @column(3)
 def test_streaming(names, claim):
     da = needs("dask.array")

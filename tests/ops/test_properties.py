@@ -58,6 +58,7 @@ def test_each_composed_filter_agrees_with_the_reference(name):
     agrees()
 
 
+@pytest.mark.slow
 @DEVICES
 @pytest.mark.parametrize("family", FAMILIES)
 def test_each_family_agrees_with_the_reference(family, kind):
@@ -75,6 +76,7 @@ def test_each_family_agrees_with_the_reference(family, kind):
     agrees()
 
 
+@pytest.mark.slow
 @DEVICES
 @pytest.mark.parametrize("family", ["auto", "loop", "unrolled"])
 def test_gradients_agree_with_the_reference(family, kind):
@@ -108,6 +110,7 @@ def test_glsl_and_wgsl_agree(name):
 DTYPES = ["?", "u1", "i1", "u2", "i2", "u4", "i4", "u8", "i8", "f2", "f4", "f8"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("source", DTYPES)
 def test_astype_casts_as_numpy_does(source):
     floats = np.array([0, -0.0, 1, 2.5, 100.7, 1e-7, 6e-8, 1e-40, 1 + 2**-11, 1 + 2**-11 + 2**-40, 1 + 2**-24])
@@ -122,6 +125,7 @@ def test_astype_casts_as_numpy_does(source):
         np.testing.assert_array_equal(wgpool.to_device(x, shared_device("tiny")).astype(sink).numpy(), expected, sink)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("dtype", ["u1", "f2", "f4", "f8"])
 @pytest.mark.parametrize("family", ["wgsl", "glsl"])
 def test_shift_moves_bits_for_every_small_width_and_shift(family, dtype):

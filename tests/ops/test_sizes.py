@@ -12,6 +12,7 @@ from ..support import noise, run, shared_device
 BINDING = "max-storage-buffer-binding-size"
 
 
+@pytest.mark.slow
 def test_300_mb_pool_under_a_128_mib_binding():
     x = noise((3, 25, 1000, 1001))
     with wgpool.Device(limits={BINDING: 128 << 20}) as device:
@@ -22,6 +23,7 @@ def test_300_mb_pool_under_a_128_mib_binding():
     np.testing.assert_array_equal(streamed, resident)
 
 
+@pytest.mark.slow
 @pytest.mark.driver
 @pytest.mark.parametrize(
     ("family", "binding"), [("wgsl", 128 << 20), ("glsl", 128 << 20), ("wgsl", 16 << 20), ("glsl", 16 << 20)]
@@ -32,6 +34,7 @@ def test_global_average_of_one_4096_plane(family, binding):
         np.testing.assert_allclose(wgpool.global_avg_pool(x, device=device), [[x.mean(dtype=np.float64)]], rtol=1e-6)
 
 
+@pytest.mark.slow
 def test_more_than_65535_workgroups():
     x = noise((1, 1, 4200, 4100), np.float32)
     with wgpool.use_kernels("glsl"):
@@ -57,6 +60,7 @@ LONG = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.driver
 @pytest.mark.parametrize("kind", ["full", "tiny"])
 @pytest.mark.parametrize("case", LONG)
@@ -79,6 +83,7 @@ def test_ranks_of_large_blocks(op):
     call.verify(run(call))
 
 
+@pytest.mark.slow
 @pytest.mark.driver
 @pytest.mark.parametrize("kind", ["full", "tiny"])
 @pytest.mark.parametrize(

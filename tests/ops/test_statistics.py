@@ -49,6 +49,7 @@ def test_each_is_numpys_with_the_stated_dtype(op, dtype, results):
         np.testing.assert_allclose(got, want if got.dtype.kind == "f" else np.rint(want), tolerance)
 
 
+@pytest.mark.slow
 @KINDS
 @pytest.mark.parametrize("op", NUMPY)
 def test_each_agrees_with_the_reference_on_hard_values(op, kind):
@@ -63,6 +64,7 @@ def test_each_agrees_with_the_reference_on_hard_values(op, kind):
     agrees()
 
 
+@pytest.mark.slow
 @KINDS
 @pytest.mark.parametrize("factor", [2, 16, 256])
 @pytest.mark.parametrize(
@@ -85,6 +87,7 @@ def test_one_stray_element_does_not_spoil_a_long_window(family):
         np.testing.assert_allclose(downsample(x, (1, 1 << 20), "std")[:, 0], x.std(1, np.float64), 1e-5)
 
 
+@pytest.mark.slow
 @KINDS
 @pytest.mark.parametrize("value", [np.float32(0.1), np.float32(3e38), np.float64(1 / 3), np.uint16(65535), 2**63 - 1])
 def test_a_flat_block_gives_exactly_zero(value, kind):

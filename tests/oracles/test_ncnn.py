@@ -35,6 +35,7 @@ def layer(kind, x, params):
     return result
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", LAYERS)
 def test_ncnn_agrees(name):
     @examples(150)

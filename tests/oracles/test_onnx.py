@@ -96,6 +96,7 @@ def avoid_bugs_of_same_padding(sizes, options):
         assume(all((n - 1) % s < k for n, s, k in zip(sizes, options["strides"], options["kernel_shape"], strict=True)))
 
 
+@pytest.mark.slow
 @examples(300)
 @given(drawn(draws.onnx_pool, "float32", "uint8"))
 def test_onnxruntime_agrees(call):

@@ -35,6 +35,7 @@ def parameters(function):
     return [(each.name, each.kind, each.default) for each in inspect.signature(function).parameters.values()]
 
 
+@pytest.mark.slow
 def test_a_share_of_scipys_own_tests_pass():
     command = [sys.executable, "-m", "tests.oracles.scipy_suite", "--share", str(0.02 * EFFORT)]
     done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
@@ -144,6 +145,7 @@ def test_what_scipy_accepts_is_accepted(case):
         np.testing.assert_allclose(getattr(module, name)(x, **options), expected, 0, 1e-6, strict=True)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", BOXES)
 def test_scipy_agrees_on_finite_data(name):
     # scipy computes in float64, so it is wrong for large int64; and it truncates an integer mean once an axis.

@@ -20,6 +20,7 @@ def tensors(args):
     return [torch.from_numpy(each.copy()) if isinstance(each, np.ndarray) else each for each in args]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", [f"{kind}{n}d" for kind in KINDS for n in (1, 2, 3)])
 def test_values_indices_and_gradients(name):
     @examples(25)
@@ -64,6 +65,7 @@ def test_values_indices_and_gradients(name):
     agrees()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("n", [1, 2, 3])
 @pytest.mark.parametrize("kind", KINDS[:5])
 def test_the_same_geometries_are_refused(kind, n):
@@ -94,6 +96,7 @@ def test_the_same_geometries_are_refused(kind, n):
     agrees()
 
 
+@pytest.mark.slow
 def test_a_network_follows_the_same_loss_curve():
     from wgpool.torch import nn
 

@@ -39,6 +39,7 @@ def both(call, function):
     return list(map(tensor, ours)), [*theirs, given_x.grad]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["fractional_max_pool2d", "fractional_max_pool3d"])
 def test_fractional_pools_agree(name):
     @examples(16)
@@ -51,6 +52,7 @@ def test_fractional_pools_agree(name):
     agrees()
 
 
+@pytest.mark.slow
 @examples(60)
 @given(calls("roi_pool", dtypes=["float32", "float64"], layouts=False, max_cells=1000))
 def test_roi_pool_agrees(call):

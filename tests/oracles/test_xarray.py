@@ -98,6 +98,7 @@ def draw_options(data, op):
     return options
 
 
+@pytest.mark.slow
 @examples(15)
 @given(st.sampled_from(OPS), objects(), WINDOWS, st.none() | st.integers(1, 5), for_each_dim(st.booleans()), st.data())
 def test_rolling_is_xarrays(op, pair, windows, min_periods, center, data):
@@ -111,6 +112,7 @@ def test_rolling_is_xarrays(op, pair, windows, min_periods, center, data):
     check(getattr(source.wgpool.rolling(windows, min_periods, center), op)(**options), expected, source)
 
 
+@pytest.mark.slow
 @examples(15)
 @given(
     st.sampled_from([*OPS, "any", "all"]),

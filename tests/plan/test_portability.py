@@ -104,6 +104,7 @@ def test_slices_hold_each_workgroup_once(grid, share, longest):
     assert all(max(part) <= longest and math.prod(part) <= max(1, share * len(groups)) for _, part in parts)
 
 
+@pytest.mark.slow
 @pytest.mark.driver
 @pytest.mark.parametrize(
     ("family", "call"),
@@ -165,6 +166,7 @@ def test_inlined_size_counts_a_function_at_each_call():
     assert inlined_size(code) == 2 * 2 + 2
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("dtype", ["f8", "f2", "u1"])
 @pytest.mark.parametrize("size", [7, 31, 201])
 def test_a_slow_compiler_is_given_small_shaders(dtype, size):

@@ -148,6 +148,7 @@ def as_one_map(value, inputs):
     return Map(formula)(*arrays)
 
 
+@pytest.mark.slow
 @pytest.mark.driver
 @pytest.mark.parametrize(
     ("dtype", "kind"), [*itertools.product(DTYPES, ["full"]), *itertools.product(FLOATS, ["tiny"]), ("int64", "tiny")]

@@ -137,6 +137,7 @@ def test_a_fractional_plane_beyond_a_binding():
     verify(Call("fractional_max_pool2d", (noise((1, 2, 45, 50)), 3, (31, 40)), options), "tiny")
 
 
+@pytest.mark.slow
 @ROIS
 def test_a_bin_of_more_elements_than_a_software_driver_loops_over(name):
     verify(Call(name, (noise((1, 1, 270, 600)) + 100, np.float32([[0, 0, 0, 600, 270]]), 1)))

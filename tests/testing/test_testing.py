@@ -49,6 +49,7 @@ def surplus_window(x, kernel_size, stride=None, padding=0, ceil_mode=False):
     return np.concatenate([y, y[..., -1:]], -1) if ceil_mode and count > y.shape[-1] else y
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("candidate", "like"),
     [
@@ -88,6 +89,7 @@ def forgets_the_second_workgroup(x, kernel_size):
     return reference.max_pool1d(x, kernel_size)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("candidate", "needed"),
     [
@@ -133,6 +135,7 @@ def test_a_right_function_passes_and_may_decline_calls():
     assert len(tried) >= 50
 
 
+@pytest.mark.slow
 def test_the_fuzz_command_counts_kernels(capsys):
     assert main(["fuzz", "--seconds", "3", "--seed", "1"]) == 0
     assert re.search(r"loop\.wgsl +[1-9]", capsys.readouterr().out)

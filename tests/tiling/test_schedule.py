@@ -38,6 +38,7 @@ def no_file_is_left(tmp_path, monkeypatch):
     assert not list(tmp_path.iterdir())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("mode", ["reflect", "constant", "wrap"])
 @pytest.mark.parametrize("name", ["uniform_filter", "minimum_filter"])
 def test_a_large_box_under_a_small_budget_goes_an_axis_at_a_time(device, no_file_is_left, name, mode):

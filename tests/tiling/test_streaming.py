@@ -50,6 +50,7 @@ def test_tiles_give_the_same_result(call, parts):
             budget *= 2
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("sink", KINDS)
 @pytest.mark.parametrize("source", KINDS)
 def test_from_any_store_to_any_other(store, device, source, sink):
@@ -62,6 +63,7 @@ def test_from_any_store_to_any_other(store, device, source, sink):
     np.testing.assert_array_equal(wgpool.downsample(stored, 2), reference.downsample(x, 2))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("budget", [None, 30_000, 1000])
 def test_a_pyramid_uploads_its_input_once(store, device, budget):
     x = noise((33, 20, 21), np.uint16)

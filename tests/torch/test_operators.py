@@ -83,6 +83,7 @@ class Recorder(torch.utils._python_dispatch.TorchDispatchMode):
         return operator(*args, **kwargs or {})
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", FUNCTIONS)
 def test_derivatives_agree_with_finite_differences(name):
     f, x = partial(pool, name, ours), example(name).requires_grad_()
@@ -91,6 +92,7 @@ def test_derivatives_agree_with_finite_differences(name):
     assert torch.autograd.gradgradcheck(f, x, check_fwd_over_rev=True, **options)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", FUNCTIONS)
 def test_every_operator_passes_opcheck(name):
     x = example(name).requires_grad_()
@@ -270,6 +272,7 @@ def test_arguments_may_be_numpy_values_or_tensors():
     close(ours.max_unpool2d(y, indices.numpy(), range(2, 3), output_size=x.shape), F.max_unpool2d(y, indices, 2))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", KINDS)
 def test_what_is_saved_is_freed_by_the_backward_pass(name, device, without_the_collector):
     saved = []

@@ -53,6 +53,7 @@ def symbolic(net, x):
     return pickle.loads(pickle.dumps(torch.fx.symbolic_trace(net)))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("record", [compiled, exported, traced, symbolic])
 def test_a_recorded_model_follows_its_input(record):
     model, oracle = record(Network(ours.nn, ours), noise(1, 1, 6, 8, dtype=torch.float32)), Network(torch.nn, F)
@@ -76,6 +77,7 @@ class Detector(torch.nn.Module):
         return self.align(y, boxes) + self.pool(y, boxes)
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::torch.jit.TracerWarning")
 @pytest.mark.parametrize("record", [compiled, exported, traced, symbolic])
 def test_a_recorded_model_follows_its_boxes_and_draws_as_pytorch_does(record):

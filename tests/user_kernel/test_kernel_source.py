@@ -119,6 +119,7 @@ TOO_MUCH = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("language", LANGUAGES)
 @pytest.mark.parametrize("name", TOO_MUCH)
 @pytest.mark.usefixtures("without_the_collector")
@@ -268,6 +269,7 @@ def test_damaged_source_is_read_or_refused_with_its_line(language, edits):
         assert len(source.element_types()) == len(source.buffers)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("language", LANGUAGES)
 @examples(100)
 @given(st.dictionaries(st.integers(0, 40), st.tuples(st.booleans(), st.booleans(), st.booleans())), st.data())

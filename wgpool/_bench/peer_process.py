@@ -5,6 +5,7 @@ figure of one row. The peers also compile side by side, while wgpool does.
 """
 
 import contextlib
+import importlib
 import math
 import multiprocessing
 import signal
@@ -20,7 +21,7 @@ PATIENCE_SECONDS = 60.0
 MANY_TAPS = 100
 FEWEST_ROWS = 8
 # No call is made on the whole array if a strip shows that it would take longer than this.
-LONGEST_SECONDS = 2.0
+LONGEST_SECONDS = 1.5
 # A strip that takes less than this may have left much of the GPU idle, so its time is not scaled up.
 TRUSTED_SECONDS = 0.15
 # CUDA keeps the GPU's clock up by itself, so this need only fill the caches.
@@ -65,11 +66,12 @@ def stages(prepare: Callable[..., Any], workload: Workload) -> Iterator[Timing |
     yield Timing(seconds_per_call(prepared[0], prepared[1], WARM_SECONDS)) if prepared else None
 
 
-def _serve(prepare: Callable[..., Any], connection: Any) -> None:
+def _serve(package: str, prepare: Callable[..., Any], connection: Any) -> None:
     """Compiles when it gets a workload, and times it at the next message. A failure is answered with its text."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     warnings.simplefilter("ignore")
     try:
+        importlib.import_module(package)
         while True:
             answers = stages(prepare, connection.recv())
             connection.send(next(answers))
@@ -84,10 +86,10 @@ def _serve(prepare: Callable[..., Any], connection: Any) -> None:
 class PeerProcess:
     """For each workload, send it with `ask`, wait for the `answer`, and then ask for the time with None."""
 
-    def __init__(self, prepare: Callable[..., Any]) -> None:
+    def __init__(self, package: str, prepare: Callable[..., Any]) -> None:
         context = multiprocessing.get_context("spawn")
         self._connection, theirs = context.Pipe()
-        self._process = context.Process(target=_serve, args=(prepare, theirs), daemon=True)
+        self._process = context.Process(target=_serve, args=(package, prepare, theirs), daemon=True)
         self._process.start()
         theirs.close()
 

@@ -37,7 +37,7 @@ Row = dict[str, Any]
 class Runner:
     def __init__(self, device: wgpool.Device, peers: Sequence[Peer]) -> None:
         self.device, self.peers, self.cuts_down = device, peers, device._runtime.limits.software
-        self._processes: dict[str, PeerProcess] = {}
+        self._processes = {peer.name: PeerProcess(peer.package, peer.prepare) for peer in peers}
         self._busy_at = -SHORT_IDLE_SECONDS
         self.copy_rate = self._copy_rate()
 
@@ -84,7 +84,6 @@ class Runner:
         row["call"] = str(workload)
         peers = [peer for peer in self.peers if peer.takes(group, workload)]
         for peer in peers:  # they compile side by side, while wgpool does
-            self._processes[peer.name] = self._processes.get(peer.name) or PeerProcess(peer.prepare)
             self._processes[peer.name].ask(workload)
         try:
             call, arrays, read = self._call(workload)
@@ -114,7 +113,8 @@ class Runner:
             row["peers_us"][peer.name], row["peers_share"][peer.name] = answer.seconds * 1e6, answer.share
         elif answer:
             row["peers_failed"][peer.name] = answer
-            self._processes.pop(peer.name).close()
+            self._processes[peer.name].close()
+            self._processes[peer.name] = PeerProcess(peer.package, peer.prepare)
         return not isinstance(answer, str)
 
 

@@ -94,7 +94,8 @@ def without_missing(graph: Graph, x: Value, mask: Value | None, asked: MissingOp
     arrays = [_Masked(x, holes, mask is None)]
     # The windows of a complex array see its parts, and no part is `nodata` by itself.
     for_windows = asked._replace(nodata=None if x.dtype.kind == "c" else matched)
-    # What a window leaves out of an array is no use to the arithmetic beside it either, as in a top-hat.
+    # An element that a window leaves out, such as an omitted NaN, is also missing for any arithmetic on that array.
+    # A top-hat's subtraction is an example.
     left_out: dict[int, Value | None] = {}
     for node, args, _ in graph.steps:
         if isinstance(node, Reduce | Select):

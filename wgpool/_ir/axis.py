@@ -195,14 +195,6 @@ class Axis:
             return replace(back, dilation=self.dilation)
         return replace(back, forward_first=self.first, forward_dilation=self.dilation)
 
-    def over(self, inner: "Axis") -> "Axis":
-        """For windows over the outputs of `inner`: windows over its elements that hold all that each of ours needs."""
-        if inner.is_plain or self.is_plain:
-            return self if inner.is_plain else inner
-        first = (self.first - self.den + 1) * inner.num + inner.first * self.den
-        last = (self.last - self.den) * inner.num + inner.last * self.den
-        return Axis(inner.size, self.count, self.num * inner.num, self.den * inner.den, first, last)
-
     def hull(self, outputs: int) -> int:
         """The most elements that so many consecutive outputs need."""
         if outputs >= self.outputs:

@@ -3,7 +3,7 @@
 //   load_run       loads a run of elements as accumulators, and `outside` is what lies beyond the array
 //   store_run      finishes a run of accumulators, each with its `Divisor`, and stores it
 {# Inputs:
-   wrapped                        the reducer with its wrapper, a `Wrapped` of wgpool/_ir/
+   wrapped                        the reducer with its wrapper, a `Wrapped` of wgpool/_primitives/window/
    sources, sinks                 the types of the arrays that this pass reads and writes
    reads_partial, writes_partial  whether those hold accumulators
    folded                         the formulas "before", for each element that is loaded, and "after", for each result

@@ -71,6 +71,7 @@ CASES = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.driver
 @pytest.mark.parametrize("case", CASES)
 def test_each_regime(used_device, case):
@@ -108,6 +109,7 @@ def test_a_gaussian_stays_in_range_and_a_nan_stays_in_its_windows(family, sigma)
             call.verify(call(ndimage.gaussian_filter))
 
 
+@pytest.mark.slow
 @pytest.mark.driver
 @pytest.mark.parametrize(
     ("dtype", "sigma", "features"), [("f4", 2, None), ("f4", 5, None), ("f8", 1, None), ("f8", 1, [])]

@@ -54,6 +54,7 @@ def verify(device, kernel, name, shape, dtype, args, options):
     np.testing.assert_allclose(got.astype("f4"), want.astype("f4"), 1e-3 if "avg" in name else 0)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "case", [pytest.param(case, marks=[pytest.mark.driver] * (case in ON_EACH_DRIVER)) for case in CASES]
 )
@@ -61,6 +62,7 @@ def test_each_regime(device, case):
     verify(device, *CASES[case])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["full", "tiny"])
 def test_stride_1_maxima_of_any_size(kind):
     device, sides = shared_device(kind), st.integers(2, 15)

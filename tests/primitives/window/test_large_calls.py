@@ -47,6 +47,7 @@ def plane_calls(draw):
     return Call(f"{op}_pool2d", (x, window, draw(st.integers(1, 2)), [n // 2 for n in window]), options)
 
 
+@pytest.mark.slow
 @pytest.mark.driver
 @pytest.mark.parametrize("strategy", [image_calls, plane_calls])
 def test_the_choice_for_large_calls_agrees_with_the_reference(strategy):
@@ -73,6 +74,7 @@ CASES = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.driver
 @pytest.mark.parametrize("case", CASES)
 def test_each_regime(used_device, case):

@@ -49,6 +49,7 @@ def deviations(windows, min_count):
     return np.where((elements.count(-1) < min_count) | np.isinf(windows).any(-1), np.nan, spread)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("window", "min_count", "axis"),
     [(20, 20, 1), on_each_driver(101, 1, 1), (101, 101, 0), (700, 700, 1), on_each_driver(700, 2, 0)],
@@ -87,6 +88,7 @@ CASES = {
 ON_EACH_DRIVER = "halves in odd rows", "a mirrored middle", "wide workgroups"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("case", [on_each_driver(case) if case in ON_EACH_DRIVER else case for case in CASES])
 def test_each_regime(case):
     kernel, name, shape, dtype, args, options = CASES[case]

@@ -33,6 +33,7 @@ def boxes(draw):
     return Call(name, (x, size), {"mode": draw(st.sampled_from(MODES)), "cval": 1, "origin": origin})
 
 
+@pytest.mark.slow
 def test_boxes_agree_with_the_reference():
     @examples(20)
     @given(boxes())
@@ -54,6 +55,7 @@ CASES = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("case", CASES)
 def test_each_regime(case):
     name, shape, dtype, args, options = CASES[case]
@@ -61,6 +63,7 @@ def test_each_regime(case):
     call.verify(run(call, family="packed"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("name", "dtype"), [("maximum", "u1"), ("uniform", "i2")])
 def test_the_tall_tiles_that_a_gpu_gets(device, name, dtype):
     device._runtime.limits = device._runtime.limits._replace(software=False, registers=256)

@@ -67,6 +67,7 @@ ONE_PASS = {
 }
 
 
+@pytest.mark.slow
 @EACH
 @pytest.mark.parametrize("family", ONE_PASS)
 def test_on_each_family_of_kernels(name, family):
@@ -89,6 +90,7 @@ CUT = {
 }
 
 
+@pytest.mark.slow
 @EACH
 @pytest.mark.parametrize("case", CUT)
 def test_split_tiled_and_streamed(name, case):
@@ -255,6 +257,7 @@ def test_a_reducer_has_no_gradient():
         wgpool.vjp(wgpool.reduce_window, noise((4,)), PRODUCT, 2)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["product", "log-sum-exp", "or"])
 def test_check_takes_a_numpy_definition(name):
     reducer, definition = DEFINITIONS[name]

@@ -170,14 +170,14 @@ class Problem:
         return 4 * spans, sampled * spans * max(self.taps(sizes)) * 2 * self.work.words
 
     def trips(self, sizes: Sizes) -> int:
-        """The most that an invocation makes, where entering a loop counts as one."""
+        """The most loop trips that one invocation makes. Entering a loop counts as a trip."""
         trips = 0
         for length in reversed([sizes.boxes, *self.holders(sizes)] if self.backward else self.taps(sizes)):
             trips = length * (trips + 1) + 1
         return trips
 
     def effort(self, sizes: Sizes) -> int:
-        """The `work` of a pass if its boxes are as large as can be."""
+        """An upper bound on the `Dispatch.work` of a pass, which assumes that every box fills its image."""
         cost = float_cost(self.work, self.limits) if self.work == F64 else 1
         if self.is_fractional:
             return cost * math.prod(self.grid(sizes)) * math.prod((self.holders if self.backward else self.taps)(sizes))

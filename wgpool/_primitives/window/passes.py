@@ -177,7 +177,7 @@ class Pass:
             cut = replace(axis, count=parts, num=span, last=axis.first + span - axis.dilation + 1)
         else:
             cut = replace(axis, parts=parts, span=span)
-        # A route's parts have already tested their taps, so only an index has more to add.
+        # `Indexed` must add each part's start to the offset that it carries. `Routed` has already used its offsets.
         unit = axis.offset_unit * span if isinstance(self.wrapped, Indexed) else 0
         joined = Axis(axis.count * parts, axis.count, num=parts, last=parts, offset_unit=unit)
         return self.head(i, cut), self.tail(i, joined)

@@ -8,7 +8,7 @@ from ..._ir.element_types import F32, F64, I64, ElementType
 from ..._program import Limits
 from .reducers import Fields, Reducer, float_cost
 
-# What is added to a sum before it is truncated, so that one which rounding left just below a whole number is that.
+# Rounding can leave a sum just below a whole number. Adding this first keeps truncation from losing a whole unit.
 NUDGES = {F32: 2.0**-12, F64: 2.0**-20}
 
 

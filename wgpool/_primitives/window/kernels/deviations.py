@@ -26,7 +26,8 @@ LINES = 8, 16, 32, 64
 CONTIGUOUS_LINES = 1, 2, 4, 8, 16, 32
 # A window that is done again takes a trip for each tap. Larger ones are quicker an axis at a time, too.
 MAX_TAPS, MAX_RUNS = 2048, 64
-# One element is near enough to the mean of so many. This is the shader's MOST_CANCELLED.
+# Deviations are taken from an anchor. In a window of up to FEW_TAPS elements (the shader's MOST_CANCELLED), any one of
+# them is a good enough anchor. A larger window's anchor is the mean of SAMPLES elements.
 FEW_TAPS, SAMPLES = 32, 8
 # Operations: to stage an element, to add one to a sum, to join two sums, for an anchor, and to skip a middle.
 STAGE_COST, ADD_COST, JOIN_COST, ANCHOR_COST, MIDDLE_COST = 20, 5, 2, 150, 40

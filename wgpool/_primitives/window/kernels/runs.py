@@ -17,7 +17,7 @@ from .launch import Launch, power_of_two_below, reduction
 BLOCKS = 15, 7, 3
 # The most loads and steps of a shader, which a driver compiles in about a second.
 MAX_STEPS, MAX_SOFTWARE_STEPS = 7500, 2500
-# What the barriers for one kind of column count as. Software drivers take far longer over them than over arithmetic.
+# Each kind of column needs barriers, which count as STAGE_STEPS steps: software drivers compile them very slowly.
 STAGE_STEPS = 80
 
 Run = tuple[int, int]  # its first row and the row after its last

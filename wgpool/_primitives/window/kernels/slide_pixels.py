@@ -37,7 +37,7 @@ class PixelTile(NamedTuple):
 
 
 def _elements(pass_: Pass) -> int:
-    """Of a word of the narrowest array."""
+    """How many elements of the pass's narrowest array fit in a 32-bit word."""
     return max(1, 4 // min(element.size for element in pass_.sources + pass_.sinks))
 
 

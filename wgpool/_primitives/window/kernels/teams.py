@@ -243,5 +243,5 @@ def _across(pass_: Pass, limits: Limits) -> Team | None:
 
 
 def tuned(pass_: Pass, limits: Limits) -> Team | None:
-    """As a rule, the most lanes whose arithmetic still hides behind their reading."""
+    """The team for this pass alone. It has as many lanes as it can while the kernel stays bound by memory."""
     return _along(pass_, limits) if is_contiguous(pass_) else _across(pass_, limits)
