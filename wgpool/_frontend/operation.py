@@ -297,7 +297,8 @@ def operation(
     """
 
     def decorate(translate: Callable[..., Any]) -> Any:
-        translate.__name__, translate.__doc__ = (like or translate).__name__, (like or translate).__doc__
+        translate.__qualname__ = translate.__name__ = (like or translate).__name__
+        translate.__doc__ = (like or translate).__doc__
         return kind(f"{module}.{translate.__name__}".lstrip("."), translate, **fields).public()
 
     return decorate
