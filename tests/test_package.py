@@ -36,19 +36,6 @@ for extra in "torch", "testing", "plot", "xarray":
     except ImportError as error:
         assert f"wgpool[{extra}]" in str(error)
 """
-TYPED = """
-from typing import Any, assert_type
-import numpy as np, wgpool
-Host = np.ndarray[Any, np.dtype[Any]]
-def use(host: Host, array: wgpool.Array) -> None:
-    assert_type(wgpool.avg_pool2d(array, 2, ceil_mode=True), wgpool.Array)
-    assert_type(wgpool.max_pool2d(array, 2, return_indices=True), tuple[wgpool.Array, wgpool.Array])
-    assert_type(wgpool.ndimage.median_filter(array, 3), wgpool.Array)
-    assert_type(wgpool.pyramid(array, 2, 3), list[wgpool.Array])
-    assert_type(wgpool.downsample(np.zeros((4, 4), np.uint8), 2), Host)
-    wgpool.avg_pool2d(host, 2, ceil_mode=True).flags
-    wgpool.avg_pool2d(array, "2")  # type: ignore[arg-type]
-"""
 
 
 def run(*command, cwd):
@@ -80,9 +67,3 @@ def test_a_wheel_from_the_sdist_with_the_oldest_dependencies(tmp_path):
 @pytest.mark.skipif(not (ROOT / ".git").exists() and not os.environ.get("CI"), reason="not a git checkout")
 def test_a_git_url(tmp_path):
     check_installed(tmp_path, f"git+{ROOT.as_uri()}")
-
-
-def test_types_follow_the_kind_of_array(tmp_path):
-    needs("mypy")
-    (tmp_path / "program.py").write_text(TYPED)
-    assert "Success" in run(sys.executable, "-m", "mypy", tmp_path / "program.py", cwd=ROOT).stdout

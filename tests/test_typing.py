@@ -5,12 +5,13 @@ import runpy
 import subprocess
 import sys
 
+import pytest
+
 from .support import ROOT, needs
 
 # A line that ends in a comment must get that error, or reveal that type. No other line may get an error.
 CALLS = """
 import numpy as np
-import pytest
 import wgpool
 from wgpool import ndimage
 from wgpool.compat import ggml
@@ -28,6 +29,7 @@ reveal_type(wgpool.where(g > 0, g, 0))  # wgpool._frontend.array.Array
 reveal_type(ggml.pool_1d(x, "max", 2, 2, 0))  # numpy.ndarray
 reveal_type(g + g)  # wgpool._frontend.array.Array
 reveal_type((-g * 2 > 1)[0].argmax())  # wgpool._frontend.array.Array
+wgpool.avg_pool2d(g, "2")  # incompatible type
 wgpool.max_pool2d(x, 2, strde=2)  # Unexpected keyword argument "strde"
 gaussian_filter(x, sigm=2)  # Unexpected keyword argument "sigm"
 gaussian_filter(x)  # Missing positional argument "sigma"

@@ -314,7 +314,7 @@ def test_a_kernel_shows_and_explains_the_text_that_is_compiled(tmp_path, kind):
     assert kernel.code in [shader.code for shader in device._runtime.dispatcher.pipelines]
     assert plan.shaders[0][1] == kernel.code and "void main" in plan._repr_html_()
 
-    chain = wgpool.explain(lambda x: kernel(x + 1, y, workgroups=2, params=params), x)
+    chain = str(wgpool.explain(lambda x: kernel(x + 1, y, workgroups=2, params=params), x))
     assert chain.index("map.wgsl") < chain.index("Kernel on")
     with pytest.raises(ValueError, match="2 storage buffers, but got 1"):
         wgpool.explain(kernel, x, workgroups=2, params=params)

@@ -177,7 +177,7 @@ def test_repetitive_source_is_read_within_a_second(language, before):
 def test_deep_source_within_the_limits_runs_from_a_thread_with_a_small_stack():
     python("""
         import concurrent.futures, threading
-        from tests.test_kernel_source import LANGUAGES, limits, result, shared_device
+        from tests.user_kernel.test_kernel_source import LANGUAGES, limits, result, shared_device
 
         def deep():
             # OpenGL's driver and FXC parse the shader again, and raise at lower limits of their own.

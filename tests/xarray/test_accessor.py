@@ -141,7 +141,7 @@ def test_with_no_adapter_numpy_gives_the_same(array, monkeypatch):
         (lambda x: x.rolling(x=2).mean(), TypeError, "the variable 'wave': dtype complex128"),
         (lambda x: x.rolling(y=2).mode(), TypeError, "the variable 'name': this needs numbers"),
         (lambda x: x.coarsen(time=2), ValueError, "no dimension 'time'"),
-        (lambda x: x.coarsen(y=4), ValueError, "do not fit the 6 elements of 'y'"),
+        (lambda x: x.coarsen(y=4), ValueError, "do not fit 'y' of length 6"),
         (lambda x: x.coarsen(y=2, boundary="wrap"), ValueError, "boundary must be one of"),
         (lambda x: x.coarsen(y=2, side="top"), ValueError, "side must be one of"),
         (lambda x: x.focal("mean"), ValueError, "either sizes"),

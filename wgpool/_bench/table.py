@@ -30,7 +30,7 @@ def _three_arrays(shape: tuple[int, ...]) -> list[NDArray]:
 
 
 def _with_boxes(least: int, most: int, shape: tuple[int, ...]) -> list[NDArray]:
-    """1,000 boxes for 256 channels. They lie anywhere inside their images, and the logarithms of their sides are uniform."""
+    """1,000 boxes for 256 channels, anywhere inside their images, with sides of log-uniform length."""
     rng, count = np.random.default_rng(0), 1000 * shape[1] // 256
     sides = np.exp(rng.uniform(np.log(least), np.log(most), (count, 2)))
     starts = rng.random((count, 2)) * (np.array(shape[:1:-1]) - sides)

@@ -172,7 +172,7 @@ def _own_fill_value(x: Any) -> Any:
 
 
 def _default_fill_value(dtype: DType) -> Any:
-    """numpy's own for bfloat16 is a string, with which no element can be filled. So it gets that of the other floats."""
+    """numpy's fill value for bfloat16 is a string, which no element can hold, so it gets that of other floats."""
     return np.ma.default_fill_value(np.dtype(float) if kind_of(dtype) == "f" else dtype)
 
 

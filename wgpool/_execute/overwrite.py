@@ -24,7 +24,7 @@ from .temporary_file import TemporaryArray
 def written_safely(
     given: Sequence[Any], inputs: Sequence[Any], outs: list[Any], streaming: Streaming | None
 ) -> Iterator[list[Any]]:
-    """Gives the arrays to fill. An out that may share elements with an input has a stand-in, which is copied at the end.
+    """Gives the arrays to fill. An out that may overlap an input has a stand-in, which is copied at the end.
 
     `given` holds the inputs as the caller passed them, and `inputs` what they were converted to.
     """

@@ -107,7 +107,7 @@ def follow(name: str, route: Route, inputs: Sequence[Any], outs: Sequence[Any], 
         return [*outs, *route.run(inputs, outs)]
     except OutOfMemoryError:
         arrays = [*inputs, *outs]
-        if kept or isinstance(route, Stream) or not all(isinstance(x, np.ndarray) for x in arrays):
+        if kept or prepared.in_place or isinstance(route, Stream) or not all(isinstance(x, np.ndarray) for x in arrays):
             raise
     # Tiles take less room. What was allocated has been freed with the error.
     Stream(prepared, arrays, route.device, Streaming()).run(inputs, outs)

@@ -10,7 +10,7 @@ Shape = tuple[int, ...]
 
 
 def grown(block: Shape, shape: Shape, elements: int, axes: Iterable[int] | None = None) -> Shape:
-    """Doubles the shortest side of a block again and again, until it covers `shape` or would exceed so many elements."""
+    """Keeps doubling the shortest side of a block, until it covers `shape` or would exceed the limit on elements."""
     sides, axes = list(block), list(range(len(shape)) if axes is None else axes)
     while short := [i for i in reversed(axes) if sides[i] < shape[i]]:
         doubled = sides.copy()

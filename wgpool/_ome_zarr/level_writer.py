@@ -59,7 +59,7 @@ def run(
     folder: Path,
     advance: Callable[[], Any],
 ) -> None:
-    """`x` is the input, with elements of `dtype`, and `arrays` are its levels in the store. `folder` may hold scratch."""
+    """`x` is the input, read as `dtype`, and `arrays` are its levels in the store. `folder` may hold scratch."""
     sizing, factors, own = step.sizing, step.factors, arrays[step.level]
     source, dtype = (x, dtype) if step.reads_input else (own, own.dtype)
     reader = sizing.piece and Reader(source, dtype, sizing.piece, sizing.waiting_bytes, folder)

@@ -31,7 +31,7 @@ def _key_type(source: ElementType) -> ElementType:
 
 @dataclass(frozen=True)
 class ArgExtreme(Node):
-    """The best key of each block along an axis, and its index. A second input has an index for each element to add to."""
+    """The best key of each block along an axis, and its index. A second input holds each element's own index."""
 
     axis: int
     block: int
@@ -76,7 +76,7 @@ class ArgExtreme(Node):
             self._shorten(builder, sizes, [each.view for each in inputs], [each.view for each in results])
 
     def _shorten(self, builder: Builder, sizes: tuple[int, int, int], sources: list[View], results: list[View]) -> None:
-        """Keeps the best of every `TAPS` elements along the middle of three axes, until each block has just one left."""
+        """Keeps the best of every `TAPS` elements along the middle of three axes, until each block has one left."""
         (outer, size, inner), block, workgroup = sizes, min(self.block, sizes[1]), builder.limits.workgroup
         span = min(block, TAPS * (MAX_LANES if inner == 1 else 1), builder.capacity(I64) // 2)
         lanes, spans = ceil_div(span, TAPS), ceil_div(block, span)

@@ -82,7 +82,7 @@ class Call:
                 )
 
     def _verify_quantile(self, got: Any, want: NDArray, i: int) -> None:
-        """It is a weighted sum of two elements. Their parts above and below 0 keep their order, and so their weights."""
+        """A quantile is a weighted sum of two elements. Their parts above and below 0 keep their order and weights."""
         q, most = self.kwargs["q"], np.finfo(np.float64).max / 2
         above = self._on(lambda x: np.clip(x, 0, most), i, dtype=np.float64)
         below = self._on(lambda x: np.clip(-x, 0, most), i, dtype=np.float64, q=1 - q)

@@ -55,7 +55,7 @@ class _Shrinker:
         return False
 
     def simplify_elements(self, path: Path) -> None:
-        """Gives each plain value in turn to as many elements as can take it: to all, or else to each half, and so on."""
+        """Gives each plain value in turn to as many elements as can take it: to all, or to each half, and so on."""
         x = dict(_found(self.call, np.ndarray))[path]
         plain = np.array([self._blank, 1, -1, 2] if x.dtype.kind not in "ub" else [self._blank, 1, 2]).astype(x.dtype)
         for i, value in enumerate(plain):

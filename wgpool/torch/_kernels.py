@@ -1,4 +1,4 @@
-"""What the operators do below autograd: call wgpool on a tensor's elements, or only check a call and shape its result."""
+"""What the operators do below autograd: call wgpool on a tensor, or only check a call and shape its result."""
 
 from collections.abc import Sequence
 from typing import Any

@@ -175,7 +175,7 @@ class Coarsen(_Windows[Labelled]):
             choice("side", self._side[dim], ("left", "right"))
             if choice("boundary", self._boundary[dim], ("exact", "trim", "pad")) == "exact" and obj.sizes[dim] % size:
                 raise ValueError(
-                    f'blocks of {size} do not fit the {obj.sizes[dim]} elements of {dim!r}; pass boundary="trim" or "pad"'
+                    f'blocks of {size} do not fit {dim!r} of length {obj.sizes[dim]}; pass boundary="trim" or "pad"'
                 )
         self._coord_func = dict(coord_func) if isinstance(coord_func, Mapping) else dict.fromkeys(obj.dims, coord_func)
 

@@ -192,7 +192,7 @@ def binary_hit_or_miss(
     *,
     axes: Ints | None = None,
 ) -> Value:
-    """Finds where the true elements of `structure1` all meet true elements, and those of `structure2` all meet false ones.
+    """Finds where `structure1` lies wholly on true elements, and `structure2` wholly on false ones.
 
     By default `structure2` is the false elements of `structure1`, and `origin2` is `origin1`. See `binary_erosion`.
     """

@@ -27,7 +27,7 @@ def any_dtype(x: Value, output: Any) -> DType:
 
 
 def linear(real_filter: RealFilter, x: Value, windowed: Windows, dtype: DType, cval: Any, omits: bool = False) -> Value:
-    """A filter with real weights, of an array that may be complex. If it `omits`, a NaN part takes its whole element."""
+    """A filter with real weights, of an array that may be complex. If it `omits`, one NaN part hides both."""
     cval = number("cval", cval, complex_too=x.dtype.kind == "c") if reads_constant(windowed) else 0
     if x.dtype.kind != "c":
         return real_filter(x, dtype, cval)

@@ -32,7 +32,7 @@ Windows = dict[int, Axis]
 
 
 def _listed(value: Any) -> Any:
-    """Any iterable stands for a list, but for a string and for what is also an integer, as a tensor of one element is."""
+    """Any iterable stands for a list, except a string and what is also an integer, such as a tensor of size 1."""
     if is_sequence(value) or isinstance(value, str):
         return value
     with contextlib.suppress(TypeError):

@@ -161,7 +161,7 @@ def percentile_filter(
     nodata: float | None = None,
     fill_missing: bool = False,
 ) -> Value:
-    """The element of each window whose rank is `percentile` hundredths of its elements, rounded down. See `maximum_filter`.
+    """The element of each window whose rank is `percentile` percent of its size, rounded down. See `maximum_filter`.
 
     Nothing is interpolated. 100 is added to a negative percentile. Elements that are left out do not count.
     """

@@ -48,7 +48,7 @@ def rank_network(taps: tuple[Place, ...], tile: Place, rank: int) -> Network:
     results = {}
 
     def narrow(outputs: list[Place], seen: frozenset[Place], candidates: list[int], wanted: int) -> None:
-        """The element that is `wanted` counts among the candidates and the elements of a window that are not yet seen."""
+        """The `wanted` rank is counted among the candidates and the elements of a window that are not yet seen."""
         shared = frozenset.intersection(*(windows[at] for at in outputs))
         unseen = len(taps) - len(shared)
         fresh, wanted = _trimmed(writer.in_order(shared - seen), wanted, unseen + len(candidates))

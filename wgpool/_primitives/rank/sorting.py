@@ -1,4 +1,4 @@
-"""The kernels that sort elements together: rank_tile.wgsl a tile of windows, and rank_sort.wgsl each window by itself."""
+"""The kernels that sort: rank_tile.wgsl sorts a tile of windows together, and rank_sort.wgsl each by itself."""
 
 import math
 from typing import Any

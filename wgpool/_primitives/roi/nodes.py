@@ -137,7 +137,7 @@ class RoiPool(PlacedPool):
 
 @dataclass(frozen=True)
 class PlacedPoolGradient(Node):
-    """The gradient of the elements. It takes that of the bins, the arrays that placed them, and any indices of maxima."""
+    """The input's gradient. It takes the bins' gradient, the arrays that placed them, and any indices of maxima."""
 
     pool: PlacedPool
     form: Form

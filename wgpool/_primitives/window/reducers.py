@@ -16,7 +16,7 @@ Fields = dict[str, ElementType]
 
 @dataclass(frozen=True)
 class Reducer:
-    """Turns the elements of a window into one result: `finish(combine(lift(element), ...))`, in any order of combining."""
+    """Turns a window into one result: `finish(combine(lift(element), ...))`, in any order of combining."""
 
     source: ElementType
     sink: ElementType

@@ -91,13 +91,13 @@ def reduced(
 
 
 def count_unmasked(mask: Value, window: Window, hides_border: bool) -> Value:
-    """How many elements of each window are false in the mask, as uint32. A constant border counts, unless it is hidden."""
+    """Counts each window's false elements of the mask, as uint32. A constant border counts, unless it is hidden."""
     window = replace(window, fill=window.fill and bytes([not hides_border]))
     return reduced(apply("logical_not", mask), "sum", window, dtype=U32.dtype)
 
 
 def _needed(missing: Missing | None, source: ElementType, window: Window) -> Missing | None:
-    """None if no element can be missing and every window has enough, so that elements need not be counted as they come."""
+    """None if no element can be missing and every window has enough, so that the kernel need not count them."""
     if window.has_cut_footprint:
         return missing or Missing(min_count=0)
     return missing if missing and (missing.leaves_out(source) or missing.may_have_too_few(source, window)) else None

@@ -1,4 +1,4 @@
-"""Windows whose elements have weights: sums of their products with the elements, and extremes of their sums with them."""
+"""Windows with weights: correlation, which multiplies by them, and grey morphology, which adds them."""
 
 import math
 from collections.abc import Mapping, Sequence

@@ -102,7 +102,7 @@ class Indexed(Wrapped):
 
 @dataclass(frozen=True)
 class Routed(Wrapped):
-    """Over transposed windows, keeps only those that picked this element. A second input has the offsets that they did."""
+    """Over transposed windows, keeps only those that picked this element. A second input has each window's pick."""
 
     offset: ElementType
     shader = "routed"

@@ -114,7 +114,7 @@ def _normalised(
     nodata: Any = None,
     fill_missing: bool = False,
 ) -> Sums | None:
-    """The sums over the elements that are not missing, scaled up to the whole weight. None if no element can be missing."""
+    """The sums over the valid elements, scaled up to the whole weight. None if no element can be missing."""
     omit, floats, masks = nan_policy == "omit", np.dtype(float), mask is not None
     has_nan = kind_of(x.dtype) in "fc" or (cval != cval and any(has_constant(reach) for reach, _ in passes))
     if not (omit and has_nan) and min_count == 1 and nodata is None and not masks:

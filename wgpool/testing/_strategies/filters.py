@@ -37,7 +37,7 @@ def some_axes(m: Maker, x: NDArray) -> tuple[list[int], dict[str, Any]]:
 
 
 def sizes_along(m: Maker, x: NDArray, axes: Sequence[int], taps_per_element: float = math.inf) -> list[int]:
-    """Windows that may be longer than their axes, with at most so many taps for each of the largest array's elements."""
+    """Windows that may be longer than their axes, with a limit on the taps for each element of the largest array."""
     sizes = [m.window(2 * x.shape[axis] + 2) for axis in axes]
     while math.prod(sizes) * x.size > taps_per_element * m.options.max_elements and max(sizes) > 1:
         sizes[sizes.index(max(sizes))] //= 2

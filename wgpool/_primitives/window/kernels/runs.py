@@ -24,7 +24,7 @@ Run = tuple[int, int]  # its first row and the row after its last
 
 
 class Kind(NamedTuple):
-    """Columns of a footprint that are alike. Values are numbered: first the elements that are loaded, then the steps."""
+    """Columns of a footprint that are alike. Values are numbered: first the loaded elements, then the steps."""
 
     steps: tuple[tuple[int, int, int], ...]  # each new value, and the two that it combines
     rows: tuple[int, ...]  # the value that is such a column, for each row of results

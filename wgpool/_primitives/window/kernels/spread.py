@@ -1,4 +1,4 @@
-"""spread.wgsl and spread_pixels.wgsl: far more outputs than elements, as in the gradients of global and adaptive pools."""
+"""spread.wgsl and spread_pixels.wgsl: far more outputs than inputs, as in gradients of global and adaptive pools."""
 
 import math
 
