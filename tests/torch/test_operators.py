@@ -147,11 +147,11 @@ def test_function_transforms(name):
 
 def test_a_batch_of_inputs_is_one_call():
     with Recorder() as recorder:
-        y = func.vmap(ours.MaxPool1d(2), 1)(x := noise(2, 3, 4))
+        y = func.vmap(ours.nn.MaxPool1d(2), 1)(x := noise(2, 3, 4))
     assert len(recorder.calls) == 1 and torch.equal(y, F.max_pool1d(x, 2).transpose(0, 1))
-    assert func.vmap(ours.MaxPool1d(2))(x[:0]).shape == (0, 3, 2)
+    assert func.vmap(ours.nn.MaxPool1d(2))(x[:0]).shape == (0, 3, 2)
     with pytest.raises(ValueError, match="max_pool1d: input must have 2 axes"):
-        func.vmap(ours.MaxPool1d(2))(x[0])
+        func.vmap(ours.nn.MaxPool1d(2))(x[0])
 
 
 @pytest.mark.parametrize("name", KINDS)
