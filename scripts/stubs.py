@@ -28,11 +28,18 @@ MEANINGS = {
     "Ints": "int | Sequence[int]",
     "Sizes": "int | Sequence[int | None]",
     "Modes": "str | Sequence[str]",
-    "NanPolicy": "Literal['propagate', 'omit']",
     "Op": "str | Reducer",
 }
 # The parameters whose translators do not say all that they take.
 PARAMETERS = {"boxes": "Any", "output": "_A | DTypeLike | None"}
+# The keywords that a filter's parameter `omit` stands for.
+OMIT = """nan_policy: Literal['propagate', 'omit'] = 'propagate', min_count: int = 1, nodata: complex | None = None,
+fill_missing: bool = False"""
+
+
+def keywords(text):
+    parsed = ast.parse(f"def f(*, {text}): ...").body[0].args
+    return parsed.kwonlyargs, parsed.kw_defaults
 
 
 def stubs_of(name, function):
@@ -41,12 +48,14 @@ def stubs_of(name, function):
     arguments, result = source.args, ast.unparse(source.returns)
     for each in arguments.args:
         each.annotation = ast.Name(PARAMETERS[each.arg]) if each.arg in PARAMETERS else each.annotation
+    if [each.arg for each in arguments.kwonlyargs[-1:]] == ["omit"]:
+        arguments.kwonlyargs[-1:], arguments.kw_defaults[-1:] = keywords(OMIT)
     out = "Sequence[Any]" if operation.listed else "_A | Sequence[_A]" if result == "Sequence[Value]" else "_A"
     shared = f"device: wgpool.Device | None = None, out: {out} | None = None, "
     shared += "memory_budget: float | None = None, progress: bool = False"
-    options = ast.parse(f"def f(*, {shared}): ...").body[0].args
-    arguments.kwonlyargs += options.kwonlyargs[: 1 if operation.in_place else None]
-    arguments.kw_defaults += options.kw_defaults[: 1 if operation.in_place else None]
+    names, defaults = keywords(shared)
+    arguments.kwonlyargs += names[: 1 if operation.in_place else None]
+    arguments.kw_defaults += defaults[: 1 if operation.in_place else None]
     text = re.sub(
         r"\w+", lambda word: MEANINGS.get(word[0], word[0]), f"def {name}({ast.unparse(arguments)}) -> {result}: ..."
     )

@@ -7,8 +7,8 @@ them, and in a fused function:
 - `device`: The `Device` to run on; by default that of the `Array`s, or else `default_device()`.
 - `out`: The array to fill and return, or a sequence of them if there are several results. It has the result's exact
   shape and dtype, and does not overlap an input. It may be numpy's, an `Array`, a memory map or a store. The
-  filters of `ndimage` have `output` instead, which may also be a dtype, or the input itself.
-- `memory_budget`: Streams the call in tiles, which with their scratch take at most so many bytes of the host and the
+  filters of `ndimage` also have `output`, which may be a dtype too, or the input itself.
+- `memory_budget`: Streams the call in tiles, which with their scratch take at most this many bytes of the host and the
   device together. Without it, a large store streams under 1 GiB, as does a numpy array or a memory map whose call
   would take more than 2 GiB of the device.
 - `progress`: Streams the call, and shows a bar over its tiles. It needs the `progress` extra.

@@ -68,10 +68,8 @@ class Store:
         # Zarr has neither attribute for chunks of several sizes.
         with contextlib.suppress(NotImplementedError):
             chunks = source.chunking() if hasattr(source, "chunking") else getattr(source, "chunks", None)
-            self.chunks, self.shards = (
-                self.one_for_each_axis(chunks),
-                self.one_for_each_axis(getattr(source, "shards", None)),
-            )
+            self.chunks = self.one_for_each_axis(chunks)
+            self.shards = self.one_for_each_axis(getattr(source, "shards", None))
 
     def one_for_each_axis(self, sizes: Any) -> tuple[int, ...] | None:
         """The sizes of a chunk, or None if they are anything else."""
@@ -135,10 +133,8 @@ class _TensorStore(Store):
     def _describe(self, empty: NDArray | None) -> None:
         source, layout = self.source, self.source.chunk_layout
         self.shape, self.dtype = source.shape, source.dtype.numpy_dtype
-        self.chunks, self.shards = (
-            self.one_for_each_axis(layout.read_chunk.shape),
-            self.one_for_each_axis(layout.write_chunk.shape),
-        )
+        self.chunks = self.one_for_each_axis(layout.read_chunk.shape)
+        self.shards = self.one_for_each_axis(layout.write_chunk.shape)
         self._from_zero = source.translate_to[0] if self.ndim else source  # its own indices may start anywhere
 
     @property

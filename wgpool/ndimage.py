@@ -4,47 +4,13 @@ Unlike scipy's, they keep a NaN inside the windows that hold it, are exact for a
 """
 
 # ruff: noqa: F401
-from ._ops.ndimage.binary import (
-    binary_closing,
-    binary_dilation,
-    binary_erosion,
-    binary_fill_holes,
-    binary_hit_or_miss,
-    binary_opening,
-    binary_propagation,
-)
-from ._ops.ndimage.generic import generic_gradient_magnitude, generic_laplace
-from ._ops.ndimage.grey import (
-    black_tophat,
-    grey_closing,
-    grey_dilation,
-    grey_erosion,
-    grey_opening,
-    morphological_gradient,
-    morphological_laplace,
-    white_tophat,
-)
-from ._ops.ndimage.ranks import (
-    maximum_filter,
-    maximum_filter1d,
-    median_filter,
-    minimum_filter,
-    minimum_filter1d,
-    percentile_filter,
-    rank_filter,
-)
-from ._ops.ndimage.smoothing import (
-    gaussian_filter,
-    gaussian_filter1d,
-    gaussian_gradient_magnitude,
-    gaussian_laplace,
-    uniform_filter,
-    uniform_filter1d,
-)
+from ._frontend.operation import functions_in as _functions_in
+from ._ops.ndimage import binary, generic, grey, ranks, smoothing, weights
 from ._ops.ndimage.structures import generate_binary_structure, iterate_structure
-from ._ops.ndimage.weights import convolve, convolve1d, correlate, correlate1d, laplace, prewitt, sobel
 
-__all__ = sorted(name for name in dir() if not name.startswith("_"))
+globals().update(_functions_in(binary, generic, grey, ranks, smoothing, weights))
+del binary, generic, grey, ranks, smoothing, weights
+__all__ = sorted(name for name, value in globals().items() if callable(value) and not name.startswith("_"))
 
 
 def __getattr__(name: str) -> object:

@@ -67,10 +67,8 @@ def _pairs(workload: Workload, arrays: Sequence[NDArray], result: NDArray) -> li
             checked, kept = zip(
                 *map(piece, result.shape, workload.reach() if workload.slides else [0] * x.ndim), strict=True
             )
-            read = (
-                np.flatnonzero(np.isin(np.arange(n) // k, own))
-                for n, k, own in zip(x.shape, factors, kept, strict=True)
-            )
+            sides = zip(x.shape, factors, kept, strict=True)
+            read = (np.flatnonzero(np.isin(np.arange(n) // k, own)) for n, k, own in sides)
             crop, places = np.ix_(*read), [np.flatnonzero(np.isin(*pair)) for pair in zip(kept, checked, strict=True)]
             pairs.append((result[np.ix_(*checked)], _expected(workload, [each[crop] for each in arrays], places)))
         return pairs

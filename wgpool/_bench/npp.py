@@ -35,15 +35,12 @@ class _Context(ctypes.Structure):
 
     _fields_ = (
         ("stream", ctypes.c_void_p),
-        ("device", ctypes.c_int),
-        ("multiprocessors", ctypes.c_int),
-        ("threads_per_multiprocessor", ctypes.c_int),
-        ("threads_per_block", ctypes.c_int),
+        *(
+            (name, ctypes.c_int)
+            for name in ("device", "multiprocessors", "threads_per_multiprocessor", "threads_per_block")
+        ),
         ("shared_bytes_per_block", ctypes.c_size_t),
-        ("major", ctypes.c_int),
-        ("minor", ctypes.c_int),
-        ("stream_flags", ctypes.c_uint),
-        ("reserved", ctypes.c_int),
+        *((name, ctypes.c_int) for name in ("major", "minor", "stream_flags", "reserved")),
     )
 
 

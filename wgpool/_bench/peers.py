@@ -209,11 +209,8 @@ def _bare_wgpu(workload: Workload, arrays: Sequence[NDArray]) -> Timed:
 
 
 def _is_pool(group: str, row: Workload) -> bool:
-    return (
-        ("pool" in row.short_name or row.function == "pad")
-        and row.function != "roi_pool"
-        and "round-trip" not in row.name
-    )
+    is_pool = "pool" in row.short_name and row.function != "roi_pool"
+    return (is_pool or row.function == "pad") and "round-trip" not in row.name
 
 
 def _is_beside_transfers(row: Workload) -> bool:

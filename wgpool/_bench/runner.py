@@ -53,10 +53,8 @@ class Runner:
 
     def _copy_rate(self) -> float:
         """Bytes read and written per second."""
-        rows = (
-            min(SOFTWARE_BYTES if self.cuts_down else COPY_BYTES, self.device._runtime.limits.binding_bytes)
-            // _COPY_ROW_BYTES
-        )
+        largest = self.device._runtime.limits.binding_bytes
+        rows = min(SOFTWARE_BYTES if self.cuts_down else COPY_BYTES, largest) // _COPY_ROW_BYTES
         source = wgpool.to_device(random((rows * _COPY_ROW_BYTES // 4,), "float32"), self.device)
         sink, kernel = wgpool.empty(source.shape, device=self.device), wgpool.Kernel(_COPY, language="wgsl")
         (copy := functools.partial(kernel, source, sink, workgroups=(256, rows)))()

@@ -55,11 +55,8 @@ def main(options: argparse.Namespace) -> int:
                 print(text(rows[-1]), flush=True)
         finally:  # a run that is interrupted keeps the rows that it has timed
             if options.json:
-                report = {
-                    "wgpool": __version__,
-                    "adapter": device.adapter.summary,
-                    "driver": device.adapter.info["description"],
-                }
+                adapter = device.adapter
+                report = {"wgpool": __version__, "adapter": adapter.summary, "driver": adapter.info["description"]}
                 report |= {"copy_gb_per_s": runner.copy_rate / 1e9, "cut_down": runner.cuts_down, "rows": rows}
                 options.json.write_text(json.dumps(report, indent=1) + "\n")
     print("", *summaries(rows), sep="\n")

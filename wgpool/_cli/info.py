@@ -17,10 +17,8 @@ _LIMITS = (
 
 
 def main(options: argparse.Namespace) -> int:
-    print(
-        f"wgpool {__version__}, "
-        + ", ".join(f"{name} {importlib.metadata.version(name)}" for name in ("wgpu", "numpy"))
-    )
+    versions = ", ".join(f"{name} {importlib.metadata.version(name)}" for name in ("wgpu", "numpy"))
+    print(f"wgpool {__version__}, {versions}")
     device = default_device()
     print("adapters (* is the default; set WGPOOL_ADAPTER to choose):")
     for adapter in adapters.adapters():

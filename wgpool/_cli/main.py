@@ -23,20 +23,11 @@ def _parser() -> argparse.ArgumentParser:
 
     bench = commands.add_parser("bench", help="time the workloads beside the memory floor and the installed peers")
     bench.add_argument(
-        "names",
-        nargs="*",
-        metavar="NAME",
-        help="rows, or groups of them such as pooling, ndimage and host; all if none",
+        "names", nargs="*", metavar="NAME", help="rows, or groups such as pooling and ndimage; all if none"
     )
     bench.add_argument("--json", type=Path, metavar="PATH", help="also write the results here")
-    bench.add_argument(
-        "--sweep",
-        nargs="?",
-        type=int,
-        const=120,
-        metavar="N",
-        help="time N random calls instead (120); with the name ndimage, they are its filters",
-    )
+    sweep = "time N random calls instead (120); with the name ndimage, they are its filters"
+    bench.add_argument("--sweep", nargs="?", type=int, const=120, metavar="N", help=sweep)
     bench.add_argument("--seed", type=int, default=0, help="of the sweep")
     bench.add_argument("--no-peers", action="store_true", help="time wgpool alone")
 

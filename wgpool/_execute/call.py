@@ -70,11 +70,8 @@ def execute(
             )
         else:
             device = resolve(device)
-            route = (
-                Whole(prepared, device)
-                if options.kept
-                else choose_route(prepared, inputs, sinks, device, options.streaming)
-            )
+            whole = Whole(prepared, device) if options.kept else None
+            route = whole or choose_route(prepared, inputs, sinks, device, options.streaming)
             results = follow(options.name, route, inputs, sinks, options.kept)
     # A sink may have been a temporary stand-in for its out.
     results[: len(sinks)] = [

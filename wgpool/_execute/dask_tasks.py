@@ -63,10 +63,8 @@ class _ChunkTask:
     def __call__(self, *arguments: Any) -> Any:
         whole: Graph = pickle.loads(self.graph)
         needs = Needs(whole, [self.box] * len(whole.outputs))
-        inputs = [
-            _assembled(arguments, parts, region, form.dtype)
-            for parts, region, form in zip(self.parts, needs.inputs, whole.inputs, strict=True)
-        ]
+        pieces = zip(self.parts, needs.inputs, whole.inputs, strict=True)
+        inputs = [_assembled(arguments, parts, region, form.dtype) for parts, region, form in pieces]
         orders = [sorted(range(x.ndim), key=lambda i: -abs(x.strides[i])) for x in inputs]
         with changed(family=self.family, planned=None):
             route = choose_route(prepare(needs.cut(orders=orders).graph), inputs, [], resolve(None), None)

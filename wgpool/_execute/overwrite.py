@@ -108,8 +108,6 @@ def _boxes(out: Any, elements: int) -> Iterator[tuple[Any, ...]]:
         fitting = elements * steps[i] // math.prod(steps)
         if fitting < steps[i]:
             steps[i] = min(steps[i], max(chunk, fitting - fitting % chunk))
-    along = [
-        [slice(at, min(at + step, size)) for at in range(0, size, step)]
-        for size, step in zip(out.shape, steps, strict=True)
-    ]
+    sides = zip(out.shape, steps, strict=True)
+    along = [[slice(at, min(at + step, size)) for at in range(0, size, step)] for size, step in sides]
     return ((*box, ...) for box in itertools.product(*along))

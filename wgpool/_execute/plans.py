@@ -101,8 +101,6 @@ def prepare(graph: Graph) -> Prepared:
 
 def _host_bytes(program: Program) -> int:
     steps = program.steps
-    return (
-        sum(STEP_BYTES + len(step.dispatch.params) for step in steps)
-        + sum(len(scratch.contents or b"") for step in steps for scratch in step.acquire)
-        + sum(map(len, {step.dispatch.shader.code for step in steps}))
-    )
+    tables = sum(len(scratch.contents or b"") for step in steps for scratch in step.acquire)
+    texts = sum(map(len, {step.dispatch.shader.code for step in steps}))
+    return sum(STEP_BYTES + len(step.dispatch.params) for step in steps) + tables + texts

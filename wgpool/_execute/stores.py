@@ -54,11 +54,8 @@ def read_tile(sources: Sequence[Any], regions: Sequence[Region], forms: Sequence
     """A region of each source. Elements and their mask come from one read."""
     seen: dict[str, NDArray] = {}
     for source, region, form in zip(sources, regions, forms, strict=True):
-        yield read(
-            Side(source.store, source.take, source.dtype, seen) if isinstance(source, Side) else source,
-            region,
-            form.dtype,
-        )
+        side = Side(source.store, source.take, source.dtype, seen) if isinstance(source, Side) else source
+        yield read(side, region, form.dtype)
 
 
 def read(source: Any, region: Region, dtype: DType) -> NDArray:
@@ -71,10 +68,8 @@ def read(source: Any, region: Region, dtype: DType) -> NDArray:
     elements, stretches = np.empty(shape, dtype), [sorted(runs, key=len, reverse=True) for runs in region]
     found: dict[Box, NDArray] = {}
     for box, place in parts:
-        around = tuple(
-            next(each for each in runs if run[0] in each and run[-1] in each)
-            for run, runs in zip(box, stretches, strict=True)
-        )
+        sides = zip(box, stretches, strict=True)
+        around = tuple(next(each for each in runs if run[0] in each and run[-1] in each) for run, runs in sides)
         if around not in found:
             found[around] = unmasked(source[index(around)])
         elements[index(place)] = turned(found[around][index(relative(box, around))], box)

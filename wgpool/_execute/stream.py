@@ -101,12 +101,9 @@ class Stream:
                 graph, regions = grid.needs(box).cut()
                 prepared = prepare(graph)
                 program = prepared.program(device, family, limits)
-                inputs = [
-                    Resident._uploaded(elements, form, device, copiers)
-                    for elements, form in zip(
-                        read_tile(sources, regions, prepared.inputs), prepared.inputs, strict=True
-                    )
-                ]
+                tile = zip(read_tile(sources, regions, prepared.inputs), prepared.inputs, strict=True)
+                inputs = [Resident._uploaded(elements, form, device, copiers) for elements, form in tile]
+                del tile
                 results = run(prepared, program, inputs)
                 del inputs
                 for result, sink, writer, own in zip(results, sinks, writers, grid.boxes(box), strict=True):

@@ -189,9 +189,8 @@ def _windowed(node: Reduce | Select, x: _Masked, asked: MissingOptions) -> tuple
 
     left_out = _either(x.mask, apply("isnan", elements) if missing.nan else None)
     hides_border = hides_border or bool(missing.nan and (constant != constant).any())
-    if not missing._replace(masked=left_out is not None or hides_border).may_have_too_few(
-        ElementType.of(source), window
-    ):
+    counted = missing._replace(masked=left_out is not None or hides_border)
+    if not counted.may_have_too_few(ElementType.of(source), window):
         return left_out, _Masked(value, None, is_marked)
     if is_marked:
         return left_out, _Masked(value, is_nodata(value, nodata), True)

@@ -54,11 +54,8 @@ def one_step_from(nodata: Any, dtype: DType) -> Any:
 
 def with_extreme_as(nodata: Any, x: Value) -> Value:
     """Tools print float32's extremes, which often mark holes, as -3.40282e+38. Such a `nodata` stands for them too."""
-    if (
-        x.dtype not in (np.float32, np.float64)
-        or not element_of(nodata, x.dtype)
-        or f"{abs(nodata):.5e}" != "3.40282e+38"
-    ):
+    is_held = x.dtype in (np.float32, np.float64) and element_of(nodata, x.dtype)
+    if not is_held or f"{abs(nodata):.5e}" != "3.40282e+38":
         return x
     own, extreme = scalar_of(nodata, x.dtype), x.dtype.type(math.copysign(_FLOAT32_MAX, nodata))
     return x if own == extreme else apply("where", apply("equal", x, extreme), own, x)

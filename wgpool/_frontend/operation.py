@@ -8,6 +8,7 @@ import operator
 import pickle
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from types import ModuleType
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -67,7 +68,7 @@ class Operation:
     name: str
     # Has the public signature less `RUN_OPTIONS`, but takes each array as a `Value` and returns the results as such.
     translate: Callable[..., Any]
-    operands: int = 1  # so many first arguments are arrays
+    operands: int = 1  # how many of the first arguments are arrays
     differentiable: bool = False  # whether `vjp` takes it
     listed: bool = False  # whether the results come as a list, however many they are
     overwrites: bool = False  # whether the output may be the input
@@ -80,7 +81,7 @@ class Operation:
         self.takes_masks: bool = "nodata" in self.parameters
 
     def plain_arguments(self) -> int:
-        """A call with at most so many arguments, all positional, has just one array and nothing to sort."""
+        """A call with at most this many arguments, all positional, has just one array and nothing to sort."""
         return self.parameters.index("output") if self.overwrites else len(self.parameters)
 
     def reference(self) -> Any:
@@ -302,6 +303,11 @@ def operation(
         return kind(f"{module}.{translate.__name__}".lstrip("."), translate, **fields).public()
 
     return decorate
+
+
+def functions_in(*modules: ModuleType) -> dict[str, Any]:
+    """The public functions that these modules of translators define, by name."""
+    return {name: value for module in modules for name, value in vars(module).items() if hasattr(value, "_operation")}
 
 
 def is_plain(value: Any, depth: int = 8) -> bool:

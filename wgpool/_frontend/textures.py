@@ -57,12 +57,9 @@ def new_texture(device: Device, shape: tuple[int, ...], dtype: DType) -> Any:
     storable = channels == 4 or (channels == 1 and dtype.itemsize == 4)
     runtime = device._runtime
     with runtime.lock, runtime, interrupt_deferred():
-        return runtime.gpu.create_texture(
-            size=(width, height, depth),
-            dimension="3d",
-            format=f"{_CHANNELS[channels]}{8 * dtype.itemsize}{kind}",
-            usage=COPY_SRC | COPY_DST | TEXTURE_BINDING | STORAGE_BINDING * storable,
-        )
+        format = f"{_CHANNELS[channels]}{8 * dtype.itemsize}{kind}"
+        usage = COPY_SRC | COPY_DST | TEXTURE_BINDING | STORAGE_BINDING * storable
+        return runtime.gpu.create_texture(size=(width, height, depth), dimension="3d", format=format, usage=usage)
 
 
 def to_texture(array: Resident, texture: Any = None) -> Any:

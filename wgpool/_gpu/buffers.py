@@ -108,12 +108,8 @@ class BufferPool:
         lease.buffers = storage.buffers
         if nbytes >= PROMPT_BYTES:
             lease.alarm = weakref.ref(storage, self._dropped)
-        if (
-            len(self._returned) == 1
-            and size >= nbytes
-            and not writable
-            and self._hand_on(self._returned[0], lease, size)
-        ):
+        fits = len(self._returned) == 1 and size >= nbytes and not writable
+        if fits and self._hand_on(self._returned[0], lease, size):
             storage.only = storage.buffers[0]
             return storage
         if self._returned or self.changing:

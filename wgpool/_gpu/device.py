@@ -47,10 +47,8 @@ class Device(Shown):
                 features = list(features)
             candidates = adapters.candidates(adapter)
             for candidate in candidates:
-                if not (
-                    reason := adapters.why_unable(candidate.limits)
-                    or self._open(candidate, limits, features, pool_bytes)
-                ):
+                reason = adapters.why_unable(candidate.limits) or self._open(candidate, limits, features, pool_bytes)
+                if not reason:
                     adapters.passed_over.pop(candidate, None)
                     return
                 adapters.passed_over[candidate] = reason

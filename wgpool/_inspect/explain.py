@@ -64,10 +64,8 @@ class CallPlan:
             yield f"uploads {format_bytes(_nbytes(inputs))} and downloads {format_bytes(_nbytes(results))}"
 
     def _total(self) -> str:
-        moved, least = (
-            sum(each.nbytes for each in self.kernels),
-            _nbytes([*self._planned.inputs, *self._planned.results]),
-        )
+        moved = sum(each.nbytes for each in self.kernels)
+        least = _nbytes([*self._planned.inputs, *self._planned.results])
         if self.route == "kernel":
             return f"bytes bound: {format_bytes(moved)}"
         return (

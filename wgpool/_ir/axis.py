@@ -227,14 +227,9 @@ class Axis:
             tile = replace(self, count=1, parts=len(outputs), first=first, last=last)
         origin, runs = self._elements_under(tile.start(0), tile.stop(tile.count - 1))
         shift = origin * self.den
-        return replace(
-            tile,
-            size=sum(map(len, runs)),
-            first=first - shift,
-            last=last - shift,
-            forward_first=None if self.forward_first is None else self.forward_first + shift - j * self.num,
-            counted=self.counted and self.counted.cropped(outputs)[0],
-        ), tuple(runs)
+        forward = None if self.forward_first is None else self.forward_first + shift - j * self.num
+        tile = replace(tile, forward_first=forward, counted=self.counted and self.counted.cropped(outputs)[0])
+        return replace(tile, size=sum(map(len, runs)), first=first - shift, last=last - shift), tuple(runs)
 
     def element_at(self, position: int) -> int:
         """The element that a border reads at `position`."""

@@ -92,12 +92,7 @@ ELEMENT_TYPES = {
     )
 }
 U32, U64, I32, I64 = ELEMENT_TYPES["uint32"], ELEMENT_TYPES["uint64"], ELEMENT_TYPES["int32"], ELEMENT_TYPES["int64"]
-F16, BF16, F32, F64 = (
-    ELEMENT_TYPES["float16"],
-    ELEMENT_TYPES["bfloat16"],
-    ELEMENT_TYPES["float32"],
-    ELEMENT_TYPES["float64"],
-)
+F16, BF16, F32, F64 = (ELEMENT_TYPES[name] for name in ("float16", "bfloat16", "float32", "float64"))
 
 
 def sum_type(source: ElementType, sink: ElementType, taps: int = 1, divides: bool = True) -> ElementType:

@@ -58,12 +58,10 @@ class Window:
 
         def rearranged(elements: bytes | None) -> bytes | None:
             box = [axis.extent for axis in self.axes]
+            if not elements:
+                return elements
             return (
-                elements
-                and np.frombuffer(elements, f"V{len(elements) // math.prod(box)}")
-                .reshape(box)
-                .transpose(order)
-                .tobytes()
+                np.frombuffer(elements, f"V{len(elements) // math.prod(box)}").reshape(box).transpose(order).tobytes()
             )
 
         axes = tuple(self.axes[i] for i in order)

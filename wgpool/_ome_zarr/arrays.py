@@ -70,12 +70,8 @@ class Stored:
         parts = [common(box, file) for file in itertools.product(*chunks_under(box, self._file, self.shape))]
         # A write of several files fails as soon as one does, while the others go on. So each file has its own.
         with _waiting():
-            writes = [
-                self._array[index(part)].write(
-                    elements[index(relative(part, box))], can_reference_source_data_indefinitely=True
-                )
-                for part in parts
-            ]
+            pieces = ((self._array[index(part)], elements[index(relative(part, box))]) for part in parts)
+            writes = [sink.write(piece, can_reference_source_data_indefinitely=True) for sink, piece in pieces]
             if failures := [failure for write in writes if (failure := write.commit.exception())]:
                 raise failures[0]
 
@@ -135,17 +131,8 @@ def _write(file: Path, metadata: dict[str, Any]) -> None:
 def _in_memory(shape: Shape, dtype: DType, axes: str, chunking: Chunking, compressors: Any) -> Any:
     if isinstance(compressors, str) and compressors == "auto":
         compressors = BloscCodec(cname="zstd", clevel=1, shuffle="shuffle", typesize=dtype.itemsize)
-    return zarr.create_array(
-        {},
-        shape=shape,
-        dtype=dtype,
-        chunks=chunking.chunks,
-        shards=chunking.shards,
-        compressors=compressors,
-        fill_value=0,
-        dimension_names=list(axes),
-        zarr_format=3,
-    )
+    storage = {"chunks": chunking.chunks, "shards": chunking.shards, "compressors": compressors, "fill_value": 0}
+    return zarr.create_array({}, shape=shape, dtype=dtype, dimension_names=list(axes), zarr_format=3, **storage)
 
 
 def _in_format_2(codec: Any = None) -> dict[str, Any] | None:

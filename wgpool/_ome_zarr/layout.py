@@ -207,9 +207,6 @@ def _reduced(level: Level, factors: Shape) -> Level:
     """A translation is the centre of the first element, which moves to the middle of the first block."""
     factors = tuple(factor if size > 1 else 1 for size, factor in zip(level.shape, factors, strict=True))
     along = list(zip(factors, level.scale, level.translation, strict=True))
-    return Level(
-        tuple(map(ceil_div, level.shape, factors)),
-        factors,
-        tuple(scale * factor for factor, scale, _ in along),
-        tuple(centre + scale * (factor - 1) / 2 for factor, scale, centre in along),
-    )
+    scales = tuple(scale * factor for factor, scale, _ in along)
+    centres = tuple(centre + scale * (factor - 1) / 2 for factor, scale, centre in along)
+    return Level(tuple(map(ceil_div, level.shape, factors)), factors, scales, centres)

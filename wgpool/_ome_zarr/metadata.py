@@ -52,16 +52,11 @@ def _attributes(version: str, model: str, fields: Attributes) -> Attributes:
 
 def _multiscale(version: str, layout: ImageLayout, name: str, op: str) -> Any:
     models = VERSIONS[version][0]
-    datasets = [
-        models.Dataset(
-            path=str(number),
-            coordinateTransformations=[
-                models.ScaleTransformation(scale=list(level.scale)),
-                models.TranslationTransformation(translation=list(level.translation)),
-            ],
-        )
-        for number, level in enumerate(layout.levels)
-    ]
+    datasets = []
+    for number, level in enumerate(layout.levels):
+        scale = models.ScaleTransformation(scale=list(level.scale))
+        shift = models.TranslationTransformation(translation=list(level.translation))
+        datasets.append(models.Dataset(path=str(number), coordinateTransformations=[scale, shift]))
     factors = [level.factors for level in layout.levels[1:]]
     made_by = {"method": "wgpool.pyramid", "kwargs": {"factors": factors, "op": op}}
     axes = [_axis(models, *each) for each in zip(layout.axes, layout.units, strict=True)]

@@ -79,8 +79,6 @@ def size_pass(source: Source, copy: Chunking | None, made: tuple[Level, Chunking
     threads = max(1, min(cores + SPARE_THREADS, math.prod(map(ceil_div, shape, job)), room // (held * itemsize)))
     left = budget - waiting - min(room, threads * held * itemsize)
     lanes = max(1, min(MAX_LANES, threads, left // LANE_BYTES))
-    tiles = math.prod(
-        size // outer * ceil_div(outer, inner) + ceil_div(size % outer, inner)
-        for size, outer, inner in zip(shape, job, tile, strict=True)
-    )
+    sides = zip(shape, job, tile, strict=True)
+    tiles = math.prod(n // outer * ceil_div(outer, inner) + ceil_div(n % outer, inner) for n, outer, inner in sides)
     return Sizing(job, tile, piece, tiles, threads, least_budget, waiting, lanes, left // lanes)

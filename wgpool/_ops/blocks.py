@@ -147,10 +147,8 @@ def pyramid(
     statistic = _asked(op, ddof, q, rank)
     level = _blocks(statistic, edge, nan_policy, rank, dtype, nodata, min_count)
     if is_for_each_level(factors):
-        steps = [
-            _sizes(each, x.ndim, axes, rank)
-            for each in level_factors(factors, count, x.ndim if axes is None else np.size(axes))
-        ]
+        n = x.ndim if axes is None else np.size(axes)
+        steps = [_sizes(each, x.ndim, axes, rank) for each in level_factors(factors, count, n)]
     else:
         steps = [_sizes(factors, x.ndim, axes, rank)] * count
     if statistic.name and statistic.name not in _FROM_THE_ELEMENTS:

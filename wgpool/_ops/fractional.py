@@ -3,7 +3,8 @@
 import inspect
 import math
 import numbers
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -72,50 +73,48 @@ def _counts(sizes: Sequence[int], output_size: Any, output_ratio: Any) -> list[i
     return integers("output_size", output_size, len(sizes), 0)
 
 
-def _pool(
-    x: Value,
-    n: int,
-    channels_last: bool,
-    kernel_size: Any,
-    output_size: Any,
-    output_ratio: Any,
-    return_indices: Any,
-    samples: Value,
-) -> tuple[Value, ...]:
-    spatial = spatial_axes(x, n, channels_last)
-    check_plane(x, spatial)
-    sizes, window = [x.shape[i] for i in spatial], integers("kernel_size", kernel_size, n, 1, repeat_single=True)
-    counts = _counts(sizes, output_size, output_ratio)
-    for i, k, count in zip(spatial, window, counts, strict=True):
-        # PyTorch wants one element more in three dimensions.
-        if (needed := max(count, 1) + k - (n == 2)) > x.shape[i]:
-            raise ValueError(
-                f"{count} windows of {k} need {needed} elements along axis {i}, but input has shape {x.shape}"
-            )
-    batch, channels = 0 if x.ndim == n + 2 else None, x.ndim - 1 if channels_last else spatial.start - 1
-    shape = 1 if batch is None else x.shape[0], x.shape[channels], n
-    require_float(samples, "_random_samples")
-    if samples.shape[1:] != shape[1:] or samples.shape[0] < shape[0]:
-        raise ValueError(f"_random_samples must have shape {shape}, but has {samples.shape}")
-    if samples.shape != shape:
-        samples = Take(tuple((range(size),) for size in shape))(samples)
-    if ElementType.of(samples.dtype).exponent == 5 and max(sizes) > np.finfo(np.float16).max:
-        raise ValueError(f"float16 _random_samples cannot place windows in shape {x.shape}; cast them to float32")
-    index = I64 if flag("return_indices", return_indices) else None
-    return FractionalMax((batch, channels, *spatial), tuple(counts), index, tuple(window)).apply(x, samples)
+def _pool(n: int, like: Callable[[], None]) -> Callable[..., Any]:
+    """The pool along `n` axes, with the name and the docstring of `like`."""
+
+    @operation(kind=_Fractional, like=like, differentiable=True)
+    def translate(
+        input: Value,
+        kernel_size: Ints,
+        output_size: Ints | None = None,
+        output_ratio: float | Sequence[float] | None = None,
+        return_indices: bool = False,
+        _random_samples: Any = None,
+        *,
+        channels_last: bool = False,
+    ) -> Sequence[Value]:
+        x, samples = input, _random_samples
+        spatial = spatial_axes(x, n, channels_last)
+        check_plane(x, spatial)
+        sizes, window = [x.shape[i] for i in spatial], integers("kernel_size", kernel_size, n, 1, repeat_single=True)
+        counts = _counts(sizes, output_size, output_ratio)
+        for i, k, count in zip(spatial, window, counts, strict=True):
+            # PyTorch wants one element more in three dimensions.
+            if (needed := max(count, 1) + k - (n == 2)) > x.shape[i]:
+                raise ValueError(
+                    f"{count} windows of {k} need {needed} elements along axis {i}, but input has shape {x.shape}"
+                )
+        batch, channels = 0 if x.ndim == n + 2 else None, x.ndim - 1 if channels_last else spatial.start - 1
+        shape = 1 if batch is None else x.shape[0], x.shape[channels], n
+        require_float(samples, "_random_samples")
+        if samples.shape[1:] != shape[1:] or samples.shape[0] < shape[0]:
+            raise ValueError(f"_random_samples must have shape {shape}, but has {samples.shape}")
+        if samples.shape != shape:
+            samples = Take(tuple((range(size),) for size in shape))(samples)
+        if ElementType.of(samples.dtype).exponent == 5 and max(sizes) > np.finfo(np.float16).max:
+            raise ValueError(f"float16 _random_samples cannot place windows in shape {x.shape}; cast them to float32")
+        index = I64 if flag("return_indices", return_indices) else None
+        return FractionalMax((batch, channels, *spatial), tuple(counts), index, tuple(window)).apply(x, samples)
+
+    return translate
 
 
-@operation(kind=_Fractional, differentiable=True)
-def fractional_max_pool2d(
-    input: Value,
-    kernel_size: Ints,
-    output_size: Ints | None = None,
-    output_ratio: float | Sequence[float] | None = None,
-    return_indices: bool = False,
-    _random_samples: Any = None,
-    *,
-    channels_last: bool = False,
-) -> Sequence[Value]:
+@partial(_pool, 2)
+def fractional_max_pool2d() -> None:
     """The maximum of windows at uneven, random steps over a (N, C, H, W) or (C, H, W) array. NaN propagates.
 
     `help(wgpool)` describes the keywords that operations share.
@@ -130,22 +129,11 @@ def fractional_max_pool2d(
             each pair is for the width. By default they come from `numpy.random`, which `numpy.random.seed` seeds.
         channels_last: Take and return (N, H, W, C).
     """
-    return _pool(input, 2, channels_last, kernel_size, output_size, output_ratio, return_indices, _random_samples)
 
 
-@operation(kind=_Fractional, differentiable=True)
-def fractional_max_pool3d(
-    input: Value,
-    kernel_size: Ints,
-    output_size: Ints | None = None,
-    output_ratio: float | Sequence[float] | None = None,
-    return_indices: bool = False,
-    _random_samples: Any = None,
-    *,
-    channels_last: bool = False,
-) -> Sequence[Value]:
+@partial(_pool, 3)
+def fractional_max_pool3d() -> None:
     """The same for a (N, C, D, H, W) or (C, D, H, W) array. See `fractional_max_pool2d`.
 
     `_random_samples` has shape (N, C, 3), for the depth, the height and the width.
     """
-    return _pool(input, 3, channels_last, kernel_size, output_size, output_ratio, return_indices, _random_samples)

@@ -136,10 +136,8 @@ def _sliding(x: Value, attributes: Mapping[str, Any], averages: bool) -> dict[in
 
 def _unpool(x: Value, indices: Value, attributes: Mapping[str, Any], given: Sequence[Any]) -> Value:
     check_indices(x, indices)
-    shape = [
-        *x.shape[:2],
-        *((x.shape[i] - 1) * s + k - low - high for i, k, s, _, low, high in _geometry(x, attributes)),
-    ]
+    sides = ((x.shape[i] - 1) * s + k - low - high for i, k, s, _, low, high in _geometry(x, attributes))
+    shape = [*x.shape[:2], *sides]
     shape = integers("output_shape", given[0] if given else shape, x.ndim, 0, None)
     return Unpool(tuple(shape), tuple(range(x.ndim)))(x, indices)
 
@@ -150,15 +148,11 @@ def _roi_align(x: Value, placing: Sequence[Value], attributes: Mapping[str, Any]
         raise TypeError(f"batch_indices must be integers, not {numbers.dtype}")
     if numbers.shape != boxes.shape[:1]:
         raise ValueError(f"batch_indices has shape {numbers.shape}, but rois has {boxes.shape}")
-    return rois(
-        x,
-        placing,
-        [integer(name, attributes.get(name, 1), 1) for name in ("output_height", "output_width")],
-        attributes.get("spatial_scale", 1.0),
-        sampling_ratio=integer("sampling_ratio", attributes.get("sampling_ratio", 0), 0),
-        op="mean" if _word(attributes, "mode", "avg", "max") == "avg" else "greatest term",
-        aligned=_word(attributes, "coordinate_transformation_mode", "half_pixel", "output_half_pixel") == "half_pixel",
-    )
+    counts = [integer(name, attributes.get(name, 1), 1) for name in ("output_height", "output_width")]
+    ratio = integer("sampling_ratio", attributes.get("sampling_ratio", 0), 0)
+    op = "mean" if _word(attributes, "mode", "avg", "max") == "avg" else "greatest term"
+    aligned = _word(attributes, "coordinate_transformation_mode", "half_pixel", "output_half_pixel") == "half_pixel"
+    return rois(x, placing, counts, attributes.get("spatial_scale", 1.0), sampling_ratio=ratio, op=op, aligned=aligned)
 
 
 def _scale(name: str, value: Any) -> np.float32:

@@ -3,9 +3,10 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from .._frontend.arguments import Ints
+from .._frontend.arguments import Ints, flag, integer
 from .._frontend.operation import operation
 from .._ir.graph import Value
+from .._primitives.window.reductions import counting, reduction
 from . import torch_convention as convention
 
 Sizes = int | Sequence[int | None]
@@ -43,9 +44,10 @@ def _family(n: int) -> list[Callable[..., Any]]:
             >>> wgpool.max_pool2d(np.arange(8).reshape(1, 2, 4), 2).tolist()
             [[[5, 7]]]
         """
-        return convention.max_pool(
-            input, n, channels_last, kernel_size, stride, padding, dilation, ceil_mode, return_indices
-        )
+        spatial = convention.spatial_axes(input, n, channels_last)
+        axes = convention.sliding(input, spatial, kernel_size, stride, padding, dilation, ceil_mode)
+        strides = convention.plane_strides(input, spatial, return_indices)
+        return reduction(input, "max", axes, index_strides=strides).with_siblings
 
     def avg_pool(
         input: Value,
@@ -67,8 +69,14 @@ def _family(n: int) -> list[Callable[..., Any]]:
             >>> wgpool.avg_pool2d(np.float32([[[0, 1, 2, 3], [4, 5, 6, 7]]]), 2).tolist()
             [[[2.5, 4.5]]]
         """
-        settings = kernel_size, stride, padding, ceil_mode, count_include_pad, divisor_override
-        return convention.avg_pool(input, n, channels_last, *settings)
+        axes = convention.averaged(input, n, channels_last, kernel_size, stride, padding, ceil_mode)
+        padded = flag("count_include_pad", count_include_pad)
+        if divisor_override is None:
+            counted = {i: counting(axis, -axis.first * padded, -axis.first * padded) for i, axis in axes.items()}
+            return reduction(input, "mean", counted)
+        if not (divisor := integer("divisor_override", divisor_override, most=1 << 62)):
+            raise ValueError("divisor_override must not be 0")
+        return reduction(input, "mean", axes, divisor=divisor)
 
     def avg_pool_without_override(
         input: Value,

@@ -8,7 +8,7 @@ from .._frontend.arguments import flag, integer, integers, is_sequence, per_axis
 from .._ir.axis import Axis, have_simple_ratio
 from .._ir.graph import Value
 from .._primitives.unpool.nodes import Unpool
-from .._primitives.window.reductions import counting, reduction
+from .._primitives.window.reductions import reduction
 from .geometry import NORM, too_small, window_count
 
 
@@ -36,13 +36,12 @@ def _window(n: int, kernel_size: Any, stride: Any, padding: Any) -> tuple[list[i
     return windows, windows if unset else _sizes("stride", stride, n, 1), _sizes("padding", padding, n, 0)
 
 
-def _sliding(
+def sliding(
     x: Value, spatial: range, kernel_size: Any, stride: Any, padding: Any, dilation: Any, ceil_mode: Any
 ) -> dict[int, Axis]:
     axes, ceil, n = {}, flag("ceil_mode", ceil_mode), len(spatial)
-    for i, k, s, p, d in zip(
-        spatial, *_window(n, kernel_size, stride, padding), _sizes("dilation", dilation, n, 1), strict=True
-    ):
+    geometry = *_window(n, kernel_size, stride, padding), _sizes("dilation", dilation, n, 1)
+    for i, k, s, p, d in zip(spatial, *geometry, strict=True):
         if p > k // 2:
             raise ValueError(f"padding must be at most half of kernel_size {k}, but is {p}")
         if (count := window_count(x, i, k, s, p, p, d, ceil)) < 1:
@@ -51,55 +50,19 @@ def _sliding(
     return axes
 
 
-def _plane_strides(x: Value, spatial: range, wanted: Any) -> tuple[int, ...] | None:
+def plane_strides(x: Value, spatial: range, wanted: Any) -> tuple[int, ...] | None:
     strides = dict(zip(spatial, dense_strides([x.shape[i] for i in spatial]), strict=True))
     return tuple(strides.get(i, 0) for i in range(x.ndim)) if flag("return_indices", wanted) else None
 
 
-def max_pool(
-    x: Value,
-    n: int,
-    channels_last: bool,
-    kernel_size: Any,
-    stride: Any,
-    padding: Any,
-    dilation: Any,
-    ceil_mode: Any,
-    indices: Any,
-) -> tuple[Value, ...]:
-    spatial = spatial_axes(x, n, channels_last)
-    axes = _sliding(x, spatial, kernel_size, stride, padding, dilation, ceil_mode)
-    return reduction(x, "max", axes, index_strides=_plane_strides(x, spatial, indices)).with_siblings
-
-
-def _averaged(
+def averaged(
     x: Value, n: int, channels_last: bool, kernel_size: Any, stride: Any, padding: Any, ceil_mode: Any
 ) -> dict[int, Axis]:
-    axes = _sliding(x, spatial_axes(x, n, channels_last), kernel_size, stride, padding, 1, ceil_mode)
+    axes = sliding(x, spatial_axes(x, n, channels_last), kernel_size, stride, padding, 1, ceil_mode)
     for i, axis in axes.items():
         if n == 3 and axis.size < axis.extent:  # PyTorch refuses this in three dimensions only
             raise ValueError(f"kernel_size {axis.extent} is larger than axis {i} of shape {x.shape}")
     return axes
-
-
-def avg_pool(
-    x: Value,
-    n: int,
-    channels_last: bool,
-    kernel_size: Any,
-    stride: Any,
-    padding: Any,
-    ceil_mode: Any,
-    count_include_pad: Any,
-    divisor_override: Any = None,
-) -> Value:
-    axes = _averaged(x, n, channels_last, kernel_size, stride, padding, ceil_mode)
-    padded = flag("count_include_pad", count_include_pad)
-    if divisor_override is None:
-        return reduction(x, "mean", {i: counting(a, -a.first * padded, -a.first * padded) for i, a in axes.items()})
-    if not (divisor := integer("divisor_override", divisor_override, most=1 << 62)):
-        raise ValueError("divisor_override must not be 0")
-    return reduction(x, "mean", axes, divisor=divisor)
 
 
 def lp_pool(
@@ -112,9 +75,9 @@ def lp_pool(
     if not power or math.isnan(power):
         raise ValueError(f"norm_type must not be {norm_type}")
     if math.isinf(power):
-        axes = _sliding(x, spatial_axes(x, n, channels_last), kernel_size, stride, 0, 1, ceil_mode)
+        axes = sliding(x, spatial_axes(x, n, channels_last), kernel_size, stride, 0, 1, ceil_mode)
         return reduction(x, "max" if power > 0 else "min", axes, absolute=True)
-    axes = _averaged(x, n, channels_last, kernel_size, stride, 0, ceil_mode)
+    axes = averaged(x, n, channels_last, kernel_size, stride, 0, ceil_mode)
     gain = float(math.prod(axis.extent for axis in axes.values()))
     return reduction(x, NORM, axes, power=power, gain=gain, divides=True)
 
@@ -130,7 +93,7 @@ def adaptive_pool(
     bins = axes.values()
     if not (all(axis.count <= 1 for axis in bins) or have_simple_ratio(bins)):
         axes = {i: axis.as_adaptive() for i, axis in axes.items()}
-    return reduction(x, op, axes, index_strides=_plane_strides(x, spatial, indices)).with_siblings
+    return reduction(x, op, axes, index_strides=plane_strides(x, spatial, indices)).with_siblings
 
 
 def check_indices(x: Value, indices: Value) -> None:

@@ -56,9 +56,8 @@ def reduce_window(
     if isinstance(padding, str):
         choice("padding", padding, ("same", "valid"))
     windowed = {}
-    for i, k, s, d, pad in zip(
-        numbers, windows, strides, integers("dilation", dilation, n, 1), per_axis("padding", padding, n), strict=True
-    ):
+    dilations, pads = integers("dilation", dilation, n, 1), per_axis("padding", padding, n)
+    for i, k, s, d, pad in zip(numbers, windows, strides, dilations, pads, strict=True):
         if isinstance(padding, str):
             total = max(0, same_padding(x.shape[i], k, s, d)) if padding == "same" else 0
             low, high = total // 2, total - total // 2

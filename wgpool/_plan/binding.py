@@ -29,18 +29,13 @@ def bound_tiles(
 
     def fits(steps: list[int]) -> bool:
         counts = (axis.counted.hull(step) for axis, step in zip(axes, steps, strict=True) if axis.counted)
-        return (
-            math.prod(steps) <= max_outputs
-            and hull(axes, steps) <= max_elements
-            and max(counts, default=0) <= MAX_ELEMENTS
-        )
+        is_few = math.prod(steps) <= max_outputs and max(counts, default=0) <= MAX_ELEMENTS
+        return is_few and hull(axes, steps) <= max_elements
 
     in_shape, out_shape = [axis.size for axis in axes], [axis.outputs for axis in axes]
     unit = builder.limits.alignment // min(view.element.size for view in (*sources, *sinks))
-    grains = [
-        unit // math.gcd(unit, into * axis.num, out)
-        for axis, into, out in zip(axes, dense_strides(in_shape), dense_strides(out_shape), strict=True)
-    ]
+    strides = zip(axes, dense_strides(in_shape), dense_strides(out_shape), strict=True)
+    grains = [unit // math.gcd(unit, into * axis.num, out) for axis, into, out in strides]
     # Alignment only saves a copy for a tile that is contiguous, as those cut along one axis are.
     steps = tile_steps(axes, fits, [grains[0]] + [1] * (len(axes) - 1))
     if steps[0] == 1:

@@ -57,9 +57,7 @@ def hull(axes: Sequence[Axis], steps: Sequence[int]) -> int:
 
 
 def tiles(axes: Sequence[Axis], steps: Sequence[int]) -> Iterator[Tile]:
-    per_axis = [
-        [(*axis.cropped(outputs), outputs) for outputs in axis.ranges(step)]
-        for axis, step in zip(axes, steps, strict=True)
-    ]
+    sides = zip(axes, steps, strict=True)
+    per_axis = [[(*axis.cropped(outputs), outputs) for outputs in axis.ranges(step)] for axis, step in sides]
     for cuts in itertools.product(*per_axis):
         yield Tile(tuple(cut[0] for cut in cuts), tuple(cut[2] for cut in cuts), tuple(cut[1] for cut in cuts))

@@ -64,14 +64,9 @@ def copy_box(builder: Builder, shape: Sequence[int], source: Strided | None, sin
         strides = zip(sizes, boxes[0].strides, boxes[1].strides, strict=True)
         along = [{"size": size, "from_stride": here, "to_stride": there} for size, here, there in strides]
         params = {"elements": elements, "from_start": starts[0], "to_start": starts[1], "axes": along}
+        moved = element if adds else integer(element.size)
         shader = wgsl(
-            "copy/copy",
-            builder.limits,
-            element=element if adds else integer(element.size),
-            rank=len(sizes),
-            run=run,
-            reads=bool(source),
-            adds=adds,
+            "copy/copy", builder.limits, element=moved, rank=len(sizes), run=run, reads=bool(source), adds=adds
         )
         builder.dispatch(
             shader, bound if source else bound[1:], params, ceil_div(elements, run * builder.limits.workgroup)

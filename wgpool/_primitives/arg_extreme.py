@@ -85,13 +85,8 @@ class ArgExtreme(Node):
         axes = Axis.plain(outer), along, Axis(1, lanes, num=0), Axis.plain(inner)
         left = outer, along.outputs * lanes, inner
         sinks = results if spans * lanes == 1 else [builder.scratch(view.element, math.prod(left)) for view in results]
-        shader = wgsl(
-            "arg_extreme/arg_extreme",
-            builder.limits,
-            keyed=sources[0].element,
-            least=self.least,
-            indexed=len(sources) > 1,
-        )
+        variant = {"keyed": sources[0].element, "least": self.least, "indexed": len(sources) > 1}
+        shader = wgsl("arg_extreme/arg_extreme", builder.limits, **variant)
         for tile, inputs, outputs in bound_tiles(builder, axes, sources, sinks, builder.max_groups * workgroup):
             own, items = tile.axes[1], math.prod(map(len, tile.outputs))
             params = {"items": items, "size": own.size, "inner": tile.axes[3].size, "blocks": own.count}

@@ -33,12 +33,8 @@ def _environment() -> Any:
         keep_trailing_newline=True,
         auto_reload=False,
     )
-    environment.filters.update(
-        linked=linked,
-        product=math.prod,
-        floordiv=operator.floordiv,
-        box=lambda sizes: itertools.product(*map(range, sizes)),
-    )
+    environment.filters.update(linked=linked, product=math.prod, floordiv=operator.floordiv)
+    environment.filters["box"] = lambda sizes: itertools.product(*map(range, sizes))
     environment.globals.update(ALIAS_BINDING=ALIAS_BINDING)
     return environment
 

@@ -121,11 +121,8 @@ def _pooled(x: Array, op: Any, window: Any, **others: Any) -> Any:
 
 def _pooling_controls(sides: tuple[int, int]) -> dict[str, ipywidgets.Widget]:
     most = min(MAX_WINDOW, *sides)
-    ranges = {
-        "window": (min(8, most), 1, most),
-        "stride": (min(4, most), 1, most),
-        "padding": (0, 0, min(8, most) // 2),
-    }
+    first = min(8, most)
+    ranges = {"window": (first, 1, most), "stride": (min(4, most), 1, most), "padding": (0, 0, first // 2)}
     controls = {"op": ipywidgets.Dropdown(description="op", options=["max", "min", "mean"])}
     for name, numbers in ranges.items():
         controls[name] = ipywidgets.IntSlider(*numbers, description=name, continuous_update=False)

@@ -43,10 +43,8 @@ def pyramid(levels: Sequence[Any]) -> Figure:
     # Wide images lie above each other.
     down, across = (len(images), 1) if aspect < 1 / 3 else (1, len(images))
     width = min(8, 1.6 / aspect) if aspect < 1 / 3 else min(2.4, 12.5 / across, 6 / aspect)
-    figure, scale = (
-        new_figure(max(across * max(width, 1.3), 4), down * (width * aspect + 0.4) + 0.3),
-        Scale.of(pictures),
-    )
+    figure = new_figure(max(across * max(width, 1.3), 4), down * (width * aspect + 0.4) + 0.3)
+    scale = Scale.of(pictures)
     for panel, image, small in zip(figure.subplots(down, across, squeeze=False).flat, images, pictures, strict=True):
         panel.imshow(pixels(small.values, scale), extent=(0, 1, aspect, 0))
         panel.set_title(f"{' x '.join(map(str, image.shape))} {small.part}".strip(), fontsize=10)

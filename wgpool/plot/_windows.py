@@ -137,10 +137,8 @@ def _draw(rows: Axis, columns: Axis) -> Figure:
         for kind, (name, colour) in enumerate(_KINDS.items())
         if kind in kinds
     ] + [Line2D([], [], color=_BAR, linewidth=8, marker=".", mfc=BLUE, mew=0, label="windows")]
-    for name, i, j, colour, marker in (
-        ("first", 0, 0, GREEN, "o"),
-        ("last", rows.count - 1, columns.count - 1, RED, "x"),
-    ):
+    marked = ("first", 0, 0, GREEN, "o"), ("last", rows.count - 1, columns.count - 1, RED, "x")
+    for name, i, j, colour, marker in marked:
         panel.add_patch(_outline(rows, columns, i, j, colour, 0.1))
         y, x = zip(*itertools.product(_taps(rows, i), _taps(columns, j)), strict=True)
         legend += panel.plot(x, y, marker, color=colour, markersize=17 * inches, mew=1.5, label=f"{name} window")

@@ -11,6 +11,8 @@ from ._missing import DataError, apart, marked, missing
 from ._statistics import STATISTICS, each_window
 from ._windows import NDArray, Table, definition
 
+__all__ = ["downsample", "pyramid"]
+
 
 def cast(values: NDArray, dtype: Any) -> NDArray:
     """As `astype`, but NaN and the infinities are the integer 0."""
@@ -38,11 +40,8 @@ def separable(
     else:
         values = w.total(np.where(nan, np.zeros((), x.dtype), x), table)
         if w.kind_of(values.dtype) != "f" and w.kind_of(dtype) != "f":
-            return (
-                w.quotient(values, np.maximum(counts, 1), dtype, rounding)
-                if op == "mean"
-                else w.narrowed(values, dtype)
-            )
+            by = np.maximum(counts, 1)
+            return w.quotient(values, by, dtype, rounding) if op == "mean" else w.narrowed(values, dtype)
         values = values.astype(np.longdouble) / (counts if op == "mean" else 1)
         if w.kind_of(dtype) != "f" and op == "mean" and rounding == "even":
             values = np.rint(values)
@@ -223,8 +222,6 @@ def pyramid(x: Any, factors: Any, levels: int, op: Any = "mean", **options: Any)
     # A mask says what is missing, so a valid result that equals nodata is still valid in the next level.
     x, options = np.ma.masked_array(elements, missing(elements, mask, nodata, False)), options | {"nodata": None}
     found = [x := downsample(x, each, op, **options) for each in steps]
-    return (
-        found
-        if nodata is None
-        else [marked(np.asarray(each), np.ma.getmaskarray(each), nodata, True) for each in found]
-    )
+    if nodata is None:
+        return found
+    return [marked(np.asarray(each), np.ma.getmaskarray(each), nodata, True) for each in found]

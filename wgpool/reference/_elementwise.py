@@ -7,6 +7,8 @@ import numpy as np
 from . import _windows as w
 from ._windows import NDArray, definition
 
+__all__ = ["abs", "clip", "concatenate", "exp", "isnan", "log", "maximum", "minimum", "sqrt", "stack", "where"]
+
 
 def _common(dtypes: list[Any]) -> Any:
     """bfloat16 holds any dtype of one byte, and else counts as float32. Before 0.7, ml_dtypes refuses most pairs."""

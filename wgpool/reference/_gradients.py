@@ -8,6 +8,8 @@ import numpy as np
 from . import _windows as w
 from ._windows import NDArray
 
+__all__ = ["vjp"]
+
 
 def vjp(fn: Callable[..., Any], x: Any, *args: Any, **kwargs: Any) -> tuple[Any, Callable[[Any], NDArray]]:
     """`fn` is one of these definitions, or the function of wgpool that it defines."""

@@ -7,6 +7,8 @@ import numpy as np
 from . import _windows as w
 from ._windows import NDArray, definition
 
+__all__ = ["pad", "tensor_shift"]
+
 
 @definition
 def pad(x: Any, pad_width: Any, mode: Any = "constant", constant_values: Any = 0) -> NDArray:

@@ -10,6 +10,13 @@ from . import _windows as w
 from ._statistics import each_window
 from ._windows import NDArray, Table, definition, each
 
+__all__ = [
+    "adaptive_avg_pool1d", "adaptive_avg_pool2d", "adaptive_avg_pool3d", "adaptive_max_pool1d", "adaptive_max_pool2d",
+    "adaptive_max_pool3d", "avg_pool1d", "avg_pool2d", "avg_pool3d", "global_avg_pool", "global_max_pool", "lp_pool1d",
+    "lp_pool2d", "lp_pool3d", "max_pool1d", "max_pool2d", "max_pool3d", "max_unpool1d", "max_unpool2d", "max_unpool3d",
+    "reduce_window",
+]  # fmt: skip
+
 
 def _spatial(x: NDArray, n: int, channels_last: bool) -> range:
     return range(x.ndim - n - channels_last, x.ndim - channels_last)
@@ -27,9 +34,8 @@ def _table(
 ) -> Table:
     table = {}
     stride = window if stride is None or not np.size(stride) else stride
-    for axis, k, s, p, d in zip(
-        axes, *(each(value, len(axes)) for value in (window, stride, padding, dilation)), strict=True
-    ):
+    columns = (each(value, len(axes)) for value in (window, stride, padding, dilation))
+    for axis, k, s, p, d in zip(axes, *columns, strict=True):
         size = x.shape[axis]
         room = size + 2 * p - d * (k - 1) - 1
         count = (-(-room // s) if ceil_mode else room // s) + 1
@@ -140,13 +146,8 @@ def _family(n: int) -> list[Callable[..., Any]]:
     ) -> NDArray:
         x = w.array(input)
         axes = _spatial(x, n, channels_last)
-        geometry = zip(
-            axes,
-            each(kernel_size, n),
-            each(kernel_size if stride is None else stride, n),
-            each(padding, n),
-            strict=True,
-        )
+        columns = (each(value, n) for value in (kernel_size, kernel_size if stride is None else stride, padding))
+        geometry = zip(axes, *columns, strict=True)
         sizes = [(x.shape[axis] - 1) * s + k - 2 * p for axis, k, s, p in geometry]
         if output_size is not None:
             given = each(output_size, n)

@@ -9,6 +9,8 @@ import numpy as np
 from . import _windows as w
 from ._windows import NDArray, definition, each
 
+__all__ = ["fractional_max_pool2d", "fractional_max_pool3d", "roi_align", "roi_pool"]
+
 
 def _channels_first(x: NDArray, axis: int, channels_last: bool) -> NDArray:
     if not channels_last:

@@ -10,6 +10,8 @@ from ._blocks import statistic, usual_dtype
 from ._missing import apart, as_held, missing
 from ._windows import NDArray, definition
 
+__all__ = ["focal", "rolling"]
+
 
 def _floating(x: NDArray) -> Any:
     return x.dtype if w.kind_of(x.dtype) == "f" else np.float64
@@ -79,20 +81,8 @@ def focal(
         mask = None if mask is None else w.taken(mask, axis, places, False)
         table[axis] = w.sliding(x.shape[axis], n, k, 1, 0)
     omit, min_count = nan_policy == "omit", 0 if op == "count" and min_count == 1 else min_count
-    return statistic(
-        x,
-        table,
-        op,
-        dtype,
-        omit=omit,
-        min_count=min_count,
-        nodata=nodata,
-        ddof=ddof,
-        q=q,
-        footprint=footprint,
-        mask=mask,
-        holes=kept,
-    )
+    options: dict[str, Any] = {"footprint": footprint, "mask": mask, "holes": kept}
+    return statistic(x, table, op, dtype, omit=omit, min_count=min_count, nodata=nodata, ddof=ddof, q=q, **options)
 
 
 def _holds(dtype: np.dtype[Any], value: Any) -> bool:

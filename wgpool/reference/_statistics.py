@@ -50,13 +50,7 @@ def count(values: NDArray, real: NDArray, ddof: int) -> NDArray:
     return np.asarray(np.sum(real & (values == values), -1, np.int64))
 
 
-STATISTICS: dict[str, Callable[[NDArray, NDArray, int], NDArray]] = {
-    "range": peak_to_peak,
-    "count": count,
-    "var": var,
-    "std": std,
-    "rms": rms,
-}
+STATISTICS = {"range": peak_to_peak, "count": count, "var": var, "std": std, "rms": rms}
 
 
 def each_window(definition: Callable[[NDArray], Any], values: NDArray, real: NDArray) -> NDArray:

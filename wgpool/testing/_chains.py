@@ -114,30 +114,19 @@ def _arithmetic(m: Maker, v: str, x: NDArray, values: list[NDArray]) -> str:
         if fits(other) and np.result_type(x, other).kind in (x.dtype.kind, other.dtype.kind)
     ]
     w = m.pick(*partners, *partners, "3")
-    return m.pick(  # type: ignore[no-any-return]
-        f"{v} - {w}",
-        f"{v} + {w}",
-        f"{v} * 2",
-        f"abs({v})",
-        f"wgpool.maximum({v}, {w})",
-        f"wgpool.where({v} > {w}, {v}, {w})",
-        f"(({v} == {w}) | ({v} < 2)).astype('u1')",
-        f"wgpool.clip({v}, 1, 5)",
-        f"{v}.astype({m.pick('f4', 'f8')!r})" if np.abs(x).max() <= MAX_VALUE else f"{v} // 7",
-    )
+    sums = f"{v} - {w}", f"{v} + {w}", f"{v} * 2", f"abs({v})"
+    picks = f"wgpool.maximum({v}, {w})", f"wgpool.where({v} > {w}, {v}, {w})"
+    others = f"(({v} == {w}) | ({v} < 2)).astype('u1')", f"wgpool.clip({v}, 1, 5)"
+    cast = f"{v}.astype({m.pick('f4', 'f8')!r})" if np.abs(x).max() <= MAX_VALUE else f"{v} // 7"
+    return str(m.pick(*sums, *picks, *others, cast))
 
 
 def _view(m: Maker, v: str, x: NDArray) -> str:
     axis = m.integer(0, x.ndim - 1)
     before, at = ":, " * axis, m.integer(0, x.shape[axis] - 1)
-    return m.pick(  # type: ignore[no-any-return]
-        f"{v}[{before}{at}:]",
-        f"{v}[{before}:{at + 1}]",
-        f"{v}[{before}::{m.pick(2, -1, 3, -2)}]",
-        f"{v}[{before}{at}]" if x.ndim > 1 else f"{v}[None]",
-        f"{v}.T",
-        f"wgpool.concatenate([{v}, {v}[{before}{at}:]], {axis})",
-    )
+    slices = f"{v}[{before}{at}:]", f"{v}[{before}:{at + 1}]", f"{v}[{before}::{m.pick(2, -1, 3, -2)}]"
+    indexed = f"{v}[{before}{at}]" if x.ndim > 1 else f"{v}[None]"
+    return str(m.pick(*slices, indexed, f"{v}.T", f"wgpool.concatenate([{v}, {slices[0]}], {axis})"))
 
 
 def _statistic(m: Maker, v: str, x: NDArray, names: tuple[str, ...] = ("max", "min", "sum", "argmax", "argmin")) -> str:
@@ -149,16 +138,12 @@ def _statistic(m: Maker, v: str, x: NDArray, names: tuple[str, ...] = ("max", "m
 @st.composite
 def chains(draw: st.DrawFn, max_lines: int = 7) -> Chain:
     m = Drawing(draw, Options(installed_dtypes(), MAX_ELEMENTS // 2, layouts=False, finite=True))
-    shape, rng = (
-        [m.integer(1, 24) for _ in range(m.pick(2, 1))] + [3] * m.sometimes(5),
-        np.random.default_rng(m.integer(0, 9)),
-    )
-    inputs = [
-        rng.integers(0, 9, shape[m.pick(0, 0, len(shape) - 1) if i else 0 :]).astype(
-            m.pick("f4", "u1", "i2", "f8"), order=m.pick("C", "C", "F")
-        )
-        for i in range(m.pick(1, 1, 2))
-    ]
+    shape = [m.integer(1, 24) for _ in range(m.pick(2, 1))] + [3] * m.sometimes(5)
+    rng = np.random.default_rng(m.integer(0, 9))
+    inputs = []
+    for i in range(m.pick(1, 1, 2)):
+        elements = rng.integers(0, 9, shape[m.pick(0, 0, len(shape) - 1) if i else 0 :])
+        inputs.append(elements.astype(m.pick("f4", "u1", "i2", "f8"), order=m.pick("C", "C", "F")))
     values, lines = list(inputs), list[str]()
 
     def add(line: str) -> None:
@@ -170,11 +155,8 @@ def chains(draw: st.DrawFn, max_lines: int = 7) -> Chain:
 
     for _ in range(m.integer(1, max_lines)):
         i = len(values) - 1 if not m.sometimes(4) else m.integer(0, len(values) - 1)
-        v, x, kind = (
-            f"v{i}",
-            values[i],
-            m.pick("window", "arithmetic", "window", "arithmetic", "view", "centred", "statistic"),
-        )
+        v, x = f"v{i}", values[i]
+        kind = m.pick("window", "arithmetic", "window", "arithmetic", "view", "centred", "statistic")
         if kind == "centred":
             add(f"{v} - {_statistic(m, v, x, ('max', 'min'))}")
         elif kind == "arithmetic":

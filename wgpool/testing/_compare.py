@@ -92,10 +92,8 @@ def assert_close(got: Any, want: NDArray, magnitudes: Any, tolerance: float, one
             allowed += np.ldexp(element.epsilon / 2, np.frexp(sizes)[1])
             # Rounding may end on either side of the overflow threshold, so infinity counts as the next step.
             beyond = 4 / element.least_normal
-            found, wanted = (
-                np.where(magnitudes >= element.greatest, np.clip(each, -beyond, beyond), each)
-                for each in (found, wanted)
-            )
+            at_limit = magnitudes >= element.greatest
+            found, wanted = (np.where(at_limit, np.clip(each, -beyond, beyond), each) for each in (found, wanted))
         right = (got == want) | (np.isnan(got) & np.isnan(want))
         right |= np.isfinite(wanted) & np.isfinite(found) & (np.abs(found - wanted) <= allowed)
         right |= ~np.isfinite(got) & ((magnitudes if reach is None else reach) > work.max)

@@ -182,10 +182,8 @@ class Fuzzer:
     def _reproducer(self, trial: Trial, error: Exception) -> str:
         call, tiny = trial.call, f", limits={TINY_LIMITS}, features=[]" if trial.tiny else ""
         lines = reproducer(call, f"call(lambda *a, **k: wgpool.{call.name}(*a, **k, device=device))").splitlines()
-        checks = [
-            lines.pop(),
-            *["wgpool.testing.verify_gradient(call, device)"] * (trial.gradient and has_gradient(call)),
-        ]
+        checks = [lines.pop()]
+        checks += ["wgpool.testing.verify_gradient(call, device)"] * (trial.gradient and has_gradient(call))
         lines += [
             f"device = wgpool.Device({self.devices[0].adapter.summary!r}{tiny})",
             f"with wgpool.use_kernels({trial.family!r}):",

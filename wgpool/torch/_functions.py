@@ -5,33 +5,6 @@ from ._placed import FractionalMax, RoiMax, RoiMean
 from ._pools import AdaptiveMax, AdaptiveMean, GlobalMax, GlobalMean, Max, Mean, Norm, Unpool
 from ._wrappers import on_tensors
 
-__all__ = [
-    "adaptive_avg_pool1d",
-    "adaptive_avg_pool2d",
-    "adaptive_avg_pool3d",
-    "adaptive_max_pool1d",
-    "adaptive_max_pool2d",
-    "adaptive_max_pool3d",
-    "avg_pool1d",
-    "avg_pool2d",
-    "avg_pool3d",
-    "fractional_max_pool2d",
-    "fractional_max_pool3d",
-    "global_avg_pool",
-    "global_max_pool",
-    "lp_pool1d",
-    "lp_pool2d",
-    "lp_pool3d",
-    "max_pool1d",
-    "max_pool2d",
-    "max_pool3d",
-    "max_unpool1d",
-    "max_unpool2d",
-    "max_unpool3d",
-    "roi_align",
-    "roi_pool",
-]
-
 max_pool1d = on_tensors(Max(pooling.max_pool1d, 1))
 max_pool2d = on_tensors(Max(pooling.max_pool2d, 2))
 max_pool3d = on_tensors(Max(pooling.max_pool3d, 3))
@@ -56,3 +29,5 @@ fractional_max_pool2d = on_tensors(FractionalMax(fractional.fractional_max_pool2
 fractional_max_pool3d = on_tensors(FractionalMax(fractional.fractional_max_pool3d, 3))
 roi_pool = on_tensors(RoiMax(rois.roi_pool, 2))
 roi_align = on_tensors(RoiMean(rois.roi_align, 2))
+
+__all__ = sorted(name for name in dir() if "_pool" in name or "_unpool" in name or name == "roi_align")

@@ -44,12 +44,8 @@ def register(pool: Pool) -> None:
         if not pool.offsets_are_indices:
             given = ["Tensor offsets", "SymInt[] input_size"]
             define("_indices", given, 1, _kernels.compute_indices, _kernels.fake_indices, None)
-    given = [
-        "Tensor grad",
-        *(f"Tensor {name}" for name in pool.kept),
-        "SymInt[] input_size",
-        "MemoryFormat input_format",
-    ]
+    kept = [f"Tensor {name}" for name in pool.kept]
+    given = ["Tensor grad", *kept, "SymInt[] input_size", "MemoryFormat input_format"]
     define("_backward", given, 1, _kernels.compute_gradient, _kernels.fake_gradient, _autograd.OfGradient)
 
 

@@ -9,31 +9,6 @@ from .._frontend.arguments import Ints
 from . import _functions
 from ._wrappers import module as _module
 
-__all__ = [
-    "AdaptiveAvgPool1d",
-    "AdaptiveAvgPool2d",
-    "AdaptiveAvgPool3d",
-    "AdaptiveMaxPool1d",
-    "AdaptiveMaxPool2d",
-    "AdaptiveMaxPool3d",
-    "AvgPool1d",
-    "AvgPool2d",
-    "AvgPool3d",
-    "FractionalMaxPool2d",
-    "FractionalMaxPool3d",
-    "LPPool1d",
-    "LPPool2d",
-    "LPPool3d",
-    "MaxPool1d",
-    "MaxPool2d",
-    "MaxPool3d",
-    "MaxUnpool1d",
-    "MaxUnpool2d",
-    "MaxUnpool3d",
-    "RoIAlign",
-    "RoIPool",
-]
-
 MaxPool1d = _module("MaxPool1d", _functions.max_pool1d)
 MaxPool2d = _module("MaxPool2d", _functions.max_pool2d)
 MaxPool3d = _module("MaxPool3d", _functions.max_pool3d)
@@ -86,3 +61,8 @@ class RoIAlign(torch.nn.Module):
     def extra_repr(self) -> str:
         names = "output_size", "spatial_scale", "sampling_ratio", "aligned"
         return ", ".join(f"{name}={getattr(self, name)}" for name in names)
+
+
+__all__ = sorted(
+    name for name, value in globals().items() if isinstance(value, type) and issubclass(value, torch.nn.Module)
+)

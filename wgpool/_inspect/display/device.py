@@ -27,10 +27,6 @@ def html(device: Device) -> str:
         ("largest binding", format_bytes(limits["max-storage-buffer-binding-size"])),
         ("memory", f"{format_bytes(stats['bytes_in_use'])} in use, {format_bytes(stats['bytes_pooled'])} pooled"),
     ]
-    return markup.card(
-        "wgpool.Device",
-        device.adapter.summary,
-        markup.table((), facts, "<<"),
-        markup.folded("stats", _counters(stats)),
-        markup.folded("limits", markup.table((), [(name, f"{value:,}") for name, value in limits.items()], "<>")),
-    )
+    listed = markup.table((), [(name, f"{value:,}") for name, value in limits.items()], "<>")
+    details = markup.folded("stats", _counters(stats)), markup.folded("limits", listed)
+    return markup.card("wgpool.Device", device.adapter.summary, markup.table((), facts, "<<"), *details)

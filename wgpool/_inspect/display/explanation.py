@@ -13,16 +13,9 @@ def html(explanation: Plan) -> str:
             (each.title, f"{each.dispatches:,}", f"{each.workgroups:,}", format_bytes(each.nbytes))
             for each in call.kernels
         ]
-        parts.append(
-            markup.tag(
-                "div",
-                markup.tag("b", call.name),
-                *(markup.tag("div", line) for line in call._facts()),
-                markup.table(_HEADER, rows, "<>>>"),
-                markup.note(call._total()),
-                style="margin:8px 0",
-            )
-        )
+        lines = [markup.tag("b", call.name), *(markup.tag("div", line) for line in call._facts())]
+        table = markup.table(_HEADER, rows, "<>>>")
+        parts.append(markup.tag("div", *lines, table, markup.note(call._total()), style="margin:8px 0"))
     shaders = (markup.folded(f"shader text of {name}", markup.code(code)) for name, code in explanation.shaders)
     adapters = ", ".join(dict.fromkeys(call.adapter for call in explanation.calls))
     return markup.card("plan", f"on {adapters}", *parts, *shaders)

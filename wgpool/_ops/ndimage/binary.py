@@ -1,5 +1,6 @@
 """Binary morphology. An element is true if it is not 0."""
 
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -8,7 +9,6 @@ import numpy as np
 from ..._form import NDArray, supported
 from ..._frontend.arguments import Ints, integer
 from ..._frontend.nodata import is_nodata
-from ..._frontend.operation import operation
 from ..._ir.axis import Axis
 from ..._ir.graph import Value
 from ..._primitives.fixed_point.morphology import fixed_point
@@ -17,14 +17,14 @@ from ..._primitives.map.node import as_dtype
 from ..._primitives.window.reductions import window_over
 from .convention import chosen_axes, number, true_elements
 from .flat import Neighbourhood, reduced, under
-from .record import Filter, MaskedFilter
+from .record import MaskedFilter, scipy_filter
 from .structures import generate_binary_structure
 
 # Each iteration is a node of the graph.
 MAX_ITERATIONS = 1024
 BOOL = np.dtype(bool)
 
-_BINARY: dict[str, Any] = {"module": "ndimage", "takes_dtype": False}
+_binary = partial(scipy_filter, takes_dtype=False)
 
 
 def _structure(name: str, structure: Any, n: int) -> NDArray:
@@ -54,7 +54,7 @@ def _holds_its_origin(around: Neighbourhood) -> bool:
 
 
 def _repeated_box(box: Neighbourhood, times: int) -> Neighbourhood:
-    """The one box that does the work of so many steps. It need reach no further than just beyond the array."""
+    """The one box that does the work of `times` steps. It need reach no further than just beyond the array."""
     windowed = {}
     for i, axis in box.windowed.items():
         low, high = (min(reach * times, axis.size) for reach in (-axis.first, axis.last - 1))
@@ -63,21 +63,14 @@ def _repeated_box(box: Neighbourhood, times: int) -> Neighbourhood:
 
 
 def _morphed(
-    x: Value,
-    grows: bool,
-    structure: Any,
-    iterations: Any,
-    mask: Value | None,
-    border_value: Any,
-    origin: Any,
-    axes: Any,
+    x: Value, grows: bool, structure: Any, iterations: Any, mask: Any, border: Any, origin: Any, axes: Any
 ) -> Value:
     """A dilation if it `grows`, and else an erosion."""
     chosen, times = chosen_axes(x, axes), integer("iterations", iterations, most=None)
     around = under(x, chosen, _structure("structure", structure, len(chosen)), origin, "constant", mirrored=grows)
     if mask is not None and mask.shape != x.shape:
         raise ValueError(f"mask has shape {mask.shape}, but the input has {x.shape}")
-    x, mask, border = _truth(x), None if mask is None else _truth(mask), bool(number("border_value", border_value))
+    x, mask, border = _truth(x), None if mask is None else _truth(mask), bool(number("border_value", border))
     if not around.taps or not x.form.size:
         times = 1
     elif mask is None and around.elements is None and times != 1:
@@ -95,19 +88,50 @@ def _morphed(
     return x
 
 
-@operation(kind=MaskedFilter, **_BINARY)
-def binary_erosion(
-    input: Value,
-    structure: Any = None,
-    iterations: int = 1,
-    mask: Any = None,
-    output: Any = None,
-    border_value: int = 0,
-    origin: Ints = 0,
-    brute_force: bool = False,
-    *,
-    axes: Ints | None = None,
-) -> Value:
+def _one_way(morph: Callable[..., Value]) -> Callable[..., Any]:
+    """Gives a function of the input and the settings of `_morphed` the signature of `binary_erosion`."""
+
+    @_binary(morph, kind=MaskedFilter)
+    def translate(
+        input: Value,
+        structure: Any = None,
+        iterations: int = 1,
+        mask: Any = None,
+        output: Any = None,
+        border_value: int = 0,
+        origin: Ints = 0,
+        brute_force: bool = False,
+        *,
+        axes: Ints | None = None,
+    ) -> Value:
+        return _result(morph(input, structure, iterations, mask, border_value, origin, axes), output)
+
+    return translate
+
+
+def _there_and_back(morph: Callable[..., Value]) -> Callable[..., Any]:
+    """Gives a function of the input and the settings of `_morphed` the signature of `binary_opening`."""
+
+    @_binary(morph, kind=MaskedFilter)
+    def translate(
+        input: Value,
+        structure: Any = None,
+        iterations: int = 1,
+        output: Any = None,
+        origin: Ints = 0,
+        mask: Any = None,
+        border_value: int = 0,
+        brute_force: bool = False,
+        *,
+        axes: Ints | None = None,
+    ) -> Value:
+        return _result(morph(input, structure, iterations, mask, border_value, origin, axes), output)
+
+    return translate
+
+
+@_one_way
+def binary_erosion(x: Value, *settings: Any) -> Value:
     """Keeps the elements around which every true element of `structure` finds a true element.
 
     See `maximum_filter` for the other arguments.
@@ -120,68 +144,33 @@ def binary_erosion(
         border_value: Whether the elements beyond the edge are true.
         brute_force: It is accepted, and changes nothing.
     """
-    return _result(_morphed(input, False, structure, iterations, mask, border_value, origin, axes), output)
+    return _morphed(x, False, *settings)
 
 
-@operation(kind=MaskedFilter, **_BINARY)
-def binary_dilation(
-    input: Value,
-    structure: Any = None,
-    iterations: int = 1,
-    mask: Any = None,
-    output: Any = None,
-    border_value: int = 0,
-    origin: Ints = 0,
-    brute_force: bool = False,
-    *,
-    axes: Ints | None = None,
-) -> Value:
+@_one_way
+def binary_dilation(x: Value, *settings: Any) -> Value:
     """Sets the elements that `structure` covers when it is put on each true element. See `binary_erosion`.
 
     Examples:
         >>> ndimage.binary_dilation(np.array([False, True, False, False])).tolist()
         [True, True, True, False]
     """
-    return _result(_morphed(input, True, structure, iterations, mask, border_value, origin, axes), output)
+    return _morphed(x, True, *settings)
 
 
-@operation(kind=MaskedFilter, **_BINARY)
-def binary_opening(
-    input: Value,
-    structure: Any = None,
-    iterations: int = 1,
-    output: Any = None,
-    origin: Ints = 0,
-    mask: Any = None,
-    border_value: int = 0,
-    brute_force: bool = False,
-    *,
-    axes: Ints | None = None,
-) -> Value:
-    """So many erosions and then as many dilations, which removes small shapes. See `binary_erosion`."""
-    shared = structure, iterations, mask, border_value, origin, axes
-    return _result(_morphed(_morphed(input, False, *shared), True, *shared), output)
+@_there_and_back
+def binary_opening(x: Value, *settings: Any) -> Value:
+    """`iterations` erosions and then as many dilations, which removes small shapes. See `binary_erosion`."""
+    return _morphed(_morphed(x, False, *settings), True, *settings)
 
 
-@operation(kind=MaskedFilter, **_BINARY)
-def binary_closing(
-    input: Value,
-    structure: Any = None,
-    iterations: int = 1,
-    output: Any = None,
-    origin: Ints = 0,
-    mask: Any = None,
-    border_value: int = 0,
-    brute_force: bool = False,
-    *,
-    axes: Ints | None = None,
-) -> Value:
-    """So many dilations and then as many erosions, which fills small gaps. See `binary_erosion`."""
-    shared = structure, iterations, mask, border_value, origin, axes
-    return _result(_morphed(_morphed(input, True, *shared), False, *shared), output)
+@_there_and_back
+def binary_closing(x: Value, *settings: Any) -> Value:
+    """`iterations` dilations and then as many erosions, which fills small gaps. See `binary_erosion`."""
+    return _morphed(_morphed(x, True, *settings), False, *settings)
 
 
-@operation(kind=Filter, **_BINARY)
+@_binary()
 def binary_hit_or_miss(
     input: Value,
     structure1: Any = None,
@@ -205,7 +194,7 @@ def binary_hit_or_miss(
     return _result(apply("greater", all_hit, any_met), output)
 
 
-@operation(kind=MaskedFilter, **_BINARY)
+@_binary(kind=MaskedFilter)
 def binary_propagation(
     input: Value,
     structure: Any = None,
@@ -220,7 +209,7 @@ def binary_propagation(
     return _result(_morphed(input, True, structure, 0, mask, border_value, origin, axes), output)
 
 
-@operation(kind=Filter, takes_complex=True, **_BINARY)
+@_binary(takes_complex=True)
 def binary_fill_holes(
     input: Value, structure: Any = None, output: Any = None, origin: Ints = 0, *, axes: Ints | None = None
 ) -> Value:

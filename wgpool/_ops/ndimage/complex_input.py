@@ -7,6 +7,7 @@ import numpy as np
 
 from ..._form import DType, supported
 from ..._ir.graph import Value
+from ..._ir.missing import Missing
 from ..._primitives.complex_numbers import joined, part_dtype, sides
 from ..._primitives.copy import indexing
 from ..._primitives.copy.complex_views import view_as_complex, view_as_real
@@ -26,15 +27,17 @@ def any_dtype(x: Value, output: Any) -> DType:
     return complex_dtype(x, output) if x.dtype.kind == "c" else result_dtype(x, output)
 
 
-def linear(real_filter: RealFilter, x: Value, windowed: Windows, dtype: DType, cval: Any, omits: bool = False) -> Value:
-    """A filter with real weights, of an array that may be complex. If it `omits`, one NaN part hides both."""
+def linear(
+    real_filter: RealFilter, x: Value, windowed: Windows, dtype: DType, cval: Any, missing: Missing | None
+) -> Value:
+    """A filter with real weights, of an array that may be complex. If NaN is left out, one NaN part hides both."""
     cval = number("cval", cval, complex_too=x.dtype.kind == "c") if reads_constant(windowed) else 0
     if x.dtype.kind != "c":
         return real_filter(x, dtype, cval)
     pairs, cval = view_as_real(x), complex(cval)
-    if omits:
-        missing = apply("logical_or", *(apply("isnan", part) for part in sides(pairs)))
-        pairs = apply("where", indexing.stack([missing], -1), np.nan, pairs)
+    if missing and missing.nan:
+        has_nan = apply("logical_or", *(apply("isnan", part) for part in sides(pairs)))
+        pairs = apply("where", indexing.stack([has_nan], -1), np.nan, pairs)
         cval = cval if cval == cval else complex(np.nan, np.nan)
     if cval.real == cval.imag:
         return view_as_complex(real_filter(pairs, part_dtype(dtype), cval.real))

@@ -109,9 +109,8 @@ def windows(
     """
     n, laid = len(axes), sorted(axes) if ascending else axes
     size_of, found = dict(zip(laid, sizes, strict=True)), {}
-    for i, shift, name in zip(
-        laid if n == x.ndim else axes, each("origin", origin, n), each("mode", mode, n), strict=True
-    ):
+    listed = laid if n == x.ndim else axes
+    for i, shift, name in zip(listed, each("origin", origin, n), each("mode", mode, n), strict=True):
         k, border = size_of[i], BORDERS[choice("mode", name, BORDERS)]
         shift = 0 if lenient and k == 1 else integer("origin", shift)
         if not -(k // 2) <= shift <= (k - 1) // 2:

@@ -9,14 +9,12 @@ import numpy as np
 from ..._form import DType, NDArray, kind_of
 from ..._frontend.arguments import fill_element
 from ..._ir.graph import Value
+from ..._ir.missing import Missing
 from ..._primitives.map.node import cast
 from ..._primitives.rank.selections import selection
 from ..._primitives.window.reductions import reduction, window_over
 from ..._primitives.window.statistics import Statistic
 from .convention import Windows, box_size, each, nearest_element, number, reads_constant, true_elements, windows
-from .omission import KEEPS_ALL, Omission
-
-# The families of kernels that serve a maximum or a minimum.
 
 
 class Neighbourhood(NamedTuple):
@@ -77,15 +75,13 @@ def line(x: Value, axis: int, size: Any, origin: Any, mode: Any) -> Neighbourhoo
 
 
 def reduced(
-    x: Value, op: str | Statistic, around: Neighbourhood, dtype: DType, cval: Any, omission: Omission = KEEPS_ALL
+    x: Value, op: str | Statistic, around: Neighbourhood, dtype: DType, cval: Any, missing: Missing | None = None
 ) -> Value:
     fill = around.fill(cval, x.dtype)
-    return reduction(
-        x, op, around.windowed, footprint=around.footprint, dtype=dtype, fill=fill, missing=omission.missing
-    )
+    return reduction(x, op, around.windowed, footprint=around.footprint, dtype=dtype, fill=fill, missing=missing)
 
 
-def mean(x: Value, around: Neighbourhood, dtype: DType, cval: Any, omission: Omission) -> Value:
+def mean(x: Value, around: Neighbourhood, dtype: DType, cval: Any, missing: Missing | None) -> Value:
     if kind_of(x.dtype) != "f" and reads_constant(around.windowed):
         value = number("cval", cval)
         if value != value or value != nearest_element(value, x.dtype):
@@ -93,22 +89,22 @@ def mean(x: Value, around: Neighbourhood, dtype: DType, cval: Any, omission: Omi
             x = cast(x, np.dtype(np.float64))
     fill = around.fill(cval, x.dtype)
     options: dict[str, Any] = {"rounding": "zero", "stays_finite": True}
-    return reduction(x, "mean", around.windowed, dtype=dtype, fill=fill, missing=omission.missing, **options)
+    return reduction(x, "mean", around.windowed, dtype=dtype, fill=fill, missing=missing, **options)
 
 
 def selected(
-    x: Value, pick: str, around: Neighbourhood, dtype: DType, cval: Any, omission: Omission, **place: Any
+    x: Value, pick: str, around: Neighbourhood, dtype: DType, cval: Any, missing: Missing | None, **place: Any
 ) -> Value:
     """`pick` and `place` are those of `Select`."""
     window = window_over(x, around.windowed, fill=around.fill(cval, x.dtype), footprint=around.footprint)
-    return selection(x, window, pick, dtype, missing=omission.missing, **place)
+    return selection(x, window, pick, dtype, missing=missing, **place)
 
 
-def ranked(x: Value, rank: int, around: Neighbourhood, dtype: DType, cval: Any, omission: Omission) -> Value:
+def ranked(x: Value, rank: int, around: Neighbourhood, dtype: DType, cval: Any, missing: Missing | None) -> Value:
     """A negative rank counts from the greatest element, also when elements are left out."""
     taps = around.taps
     if not -taps <= rank < taps:
         raise ValueError(f"rank must be from {-taps} to {taps - 1} for a window of {taps} elements, but is {rank}")
     if rank % taps in (0, taps - 1):
-        return reduced(x, "max" if rank % taps else "min", around, dtype, cval, omission)
-    return selected(x, "rank", around, dtype, cval, omission, rank=rank % taps if omission == KEEPS_ALL else rank)
+        return reduced(x, "max" if rank % taps else "min", around, dtype, cval, missing)
+    return selected(x, "rank", around, dtype, cval, missing, rank=rank % taps if missing is None else rank)

@@ -8,34 +8,23 @@ from typing import Any
 import numpy as np
 
 from ..._execute.operands import operand
-from ..._execute.stream import Streaming
 from ..._form import DType, NDArray
 from ..._frontend.arguments import Ints
-from ..._frontend.operation import Operation, operation
+from ..._frontend.operation import Operation, Request
 from ..._frontend.traced import Trace, Traced
-from ..._gpu.device import Device
 from ..._ir.graph import Value
 from ..._store import as_store
 from .complex_input import any_dtype
 from .convention import chosen_axes, each
-from .record import Filter, Modes, scipys_errors
+from .record import Filter, Modes, scipy_filter, scipys_errors
 from .sums import converted, magnitude, total
 
 Join = Callable[[Sequence[Value], DType], Value]
 
 
-def _derivatives(
-    x: Any,
-    like: Value,
-    function: Any,
-    output: Any,
-    mode: Any,
-    cval: Any,
-    extra_arguments: Any,
-    extra_keywords: Any,
-    axes: Any,
-) -> tuple[list[Any], DType]:
+def _derivatives(x: Any, like: Value, *arguments: Any) -> tuple[list[Any], DType]:
     """Calls the function on `x` for each axis. `like` has the shape and the dtype of `x`."""
+    function, output, mode, cval, extra_arguments, extra_keywords, axes = arguments
     if not callable(function):
         raise TypeError(f"the derivative must be a function, not {function!r}")
     with scipys_errors():
@@ -95,27 +84,19 @@ class _Generic(Filter):
         self._joining: Operation = _Joining(self.name, translate, takes_complex=True)
         self._signature = inspect.signature(self.translate)
 
-    def run(
-        self,
-        arrays: Sequence[Any],
-        args: tuple[Any, ...],
-        kwargs: dict[str, Any],
-        device: Device | None = None,
-        out: Any = None,
-        stream: Streaming | None = None,
-    ) -> list[Any]:
-        (x,) = arrays
+    def run(self, *fields: Any, **named: Any) -> list[Any]:
+        (x,), args, kwargs, device, out, stream = request = Request(*fields, **named)
         if not (as_store(x) or isinstance(x, np.memmap) or (stream and stream.budget)):
             x, form = (x, x._value.form) if isinstance(x, Traced) else operand(x)
             bound = self._signature.bind(x, *args, **kwargs)
             bound.apply_defaults()
-            terms, dtype = _derivatives(x, Value.input(form), *bound.args[1:], **bound.kwargs)
+            terms, dtype = _derivatives(x, Value.input(form), *bound.args[1:], bound.kwargs["axes"])
             if terms:
                 return self._joining.run(terms, (), {"shape": form.shape, "dtype": dtype}, device, out, stream)
-        return super().run(arrays, args, kwargs, device, out, stream)
+        return super().run(*request)
 
 
-@operation(module="ndimage", kind=_Generic, join=total)
+@scipy_filter(kind=_Generic, join=total)
 def generic_laplace(
     input: Value,
     derivative2: Callable[..., Any],
@@ -136,7 +117,7 @@ def generic_laplace(
     return _traced(total, input, derivative2, output, mode, cval, extra_arguments, extra_keywords, axes)
 
 
-@operation(module="ndimage", kind=_Generic, join=magnitude)
+@scipy_filter(kind=_Generic, join=magnitude)
 def generic_gradient_magnitude(
     input: Value,
     derivative: Callable[..., Any],

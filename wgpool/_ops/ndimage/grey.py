@@ -8,54 +8,32 @@ import numpy as np
 
 from ..._form import DType
 from ..._frontend.arguments import Ints
-from ..._frontend.operation import operation
 from ..._ir.graph import Value
 from ..._primitives.map.elementwise import apply
 from ..._primitives.map.node import as_dtype
 from ..._primitives.window.weighted import extreme_with_heights
-from .convention import (
-    chosen_axes,
-    nearest_element,
-    reads_constant,
-    result_dtype,
-    small_array,
-    true_elements,
-)
+from .convention import chosen_axes, nearest_element, reads_constant, result_dtype, small_array, true_elements
 from .flat import neighbourhood, reduced, under
-from .omission import Omission, refuse_omitting
-from .record import FILTER, Modes, NanPolicy
+from .omission import Omit
+from .record import Modes, scipy_filter
 
 
 class _StructuringElement:
     """A structuring element, flat or not, with the other arguments that every step of a call shares."""
 
     def __init__(
-        self,
-        input: Value,
-        size: Any,
-        footprint: Any,
-        structure: Any,
-        output: Any,
-        mode: Any,
-        cval: Any,
-        origin: Any,
-        axes: Any,
-        missing: tuple[Any, Any, Any],
+        self, input: Value, shape: tuple[Any, Any, Any], output: Any, borders: tuple[Any, ...], omit: Omit
     ) -> None:
-        """`missing` is the `nan_policy`, the `min_count` and the `nodata`."""
+        (size, footprint, structure), (mode, cval, origin, axes) = shape, borders
         self.dtype, self.cval, self.heights = result_dtype(input, output), cval, None
-        chosen = chosen_axes(input, axes)
+        n = len(chosen := chosen_axes(input, axes))
         if structure is not None:
-            heights = small_array("structure", structure, len(chosen))
-            elements = (
-                np.ones(heights.shape, bool)
-                if footprint is None
-                else true_elements("footprint", footprint, len(chosen))
-            )
+            heights = small_array("structure", structure, n)
+            elements = true_elements("footprint", np.ones(heights.shape) if footprint is None else footprint, n)
             if elements.shape != heights.shape or not elements.any():
                 raise ValueError(f"footprint must have a true element and the shape of structure, {heights.shape}")
             if heights[elements].any():
-                refuse_omitting(*missing, "a structure that is not flat")
+                omit.refuse("a structure that is not flat")
                 self.heights = np.where(elements, heights, 0).astype(np.float64)
             lay = partial(under, input, chosen, elements, origin, mode)
         elif size is None and footprint is None:
@@ -63,7 +41,7 @@ class _StructuringElement:
         else:
             lay = partial(neighbourhood, input, chosen, size, footprint, origin, mode)
         self.around = {"min": lay(mirrored=False), "max": lay(mirrored=True)}
-        self.omission = Omission.of(input, self.around["min"].taps, *missing)
+        self.missing = omit.missing(input, self.around["min"].taps)
 
     def eroded(self, x: Value, dtype: DType | None = None) -> Value:
         return self._extreme(x, "min", x.dtype if dtype is None else dtype)
@@ -74,7 +52,7 @@ class _StructuringElement:
     def _extreme(self, x: Value, op: str, dtype: DType) -> Value:
         around = self.around[op]
         if self.heights is None:
-            return reduced(x, op, around, dtype, self.cval, self.omission)
+            return reduced(x, op, around, dtype, self.cval, self.missing)
         heights = np.asarray(np.flip(self.heights) if op == "max" else -self.heights)
         elements = np.ones(heights.shape, bool) if around.elements is None else around.elements
         cval = nearest_element(self.cval, x.dtype) if reads_constant(around.windowed) else 0
@@ -100,7 +78,7 @@ def _grey_filter(
 ) -> Callable[..., Any]:
     """Gives a function of the input and the structuring element the signature that all these filters have."""
 
-    @operation(like=compose, takes_dtype=takes_dtype, **FILTER)
+    @scipy_filter(like=compose, takes_dtype=takes_dtype)
     def translate(
         input: Value,
         size: Ints | None = None,
@@ -112,15 +90,10 @@ def _grey_filter(
         origin: Ints = 0,
         *,
         axes: Ints | None = None,
-        nan_policy: NanPolicy = "propagate",
-        min_count: int = 1,
-        nodata: float | None = None,
-        fill_missing: bool = False,
+        omit: Omit,
     ) -> Value:
-        missing = nan_policy, min_count, nodata
-        return compose(
-            input, _StructuringElement(input, size, footprint, structure, output, mode, cval, origin, axes, missing)
-        )
+        shape, borders = (size, footprint, structure), (mode, cval, origin, axes)
+        return compose(input, _StructuringElement(input, shape, output, borders, omit))
 
     return translate
 

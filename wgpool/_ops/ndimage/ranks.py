@@ -6,27 +6,25 @@ from typing import Any
 
 from ..._form import DType, kind_of
 from ..._frontend.arguments import Ints, integer
-from ..._frontend.operation import operation
 from ..._ir.graph import Value
+from ..._ir.missing import Missing
 from .convention import chosen_axes, number, one_axis, result_dtype
 from .flat import Neighbourhood, line, neighbourhood, ranked, reduced, selected
-from .omission import Omission
-from .record import FILTER, Modes, NanPolicy
+from .omission import Omit
+from .record import Modes, scipy_filter
 
 # The arguments that follow the neighbourhood in `reduced`, `selected` and `ranked`.
-Options = tuple[DType, Any, Omission]
+Options = tuple[DType, Any, Missing | None]
 
 
-def _options(
-    x: Value, around: Neighbourhood, output: Any, cval: Any, nan_policy: Any, min_count: Any, nodata: Any
-) -> Options:
-    return result_dtype(x, output), cval, Omission.of(x, around.taps, nan_policy, min_count, nodata)
+def _options(x: Value, around: Neighbourhood, output: Any, cval: Any, omit: Omit) -> Options:
+    return result_dtype(x, output), cval, omit.missing(x, around.taps)
 
 
 def _filter(pick: Callable[[Value, Neighbourhood, Options], Value], ranks: bool = False) -> Callable[..., Any]:
     """Gives a function of the input and its windows the signature of `maximum_filter`."""
 
-    @operation(like=pick, **FILTER)
+    @scipy_filter(like=pick)
     def translate(
         input: Value,
         size: Ints | None = None,
@@ -37,13 +35,10 @@ def _filter(pick: Callable[[Value, Neighbourhood, Options], Value], ranks: bool 
         origin: Ints = 0,
         *,
         axes: Ints | None = None,
-        nan_policy: NanPolicy = "propagate",
-        min_count: int = 1,
-        nodata: float | None = None,
-        fill_missing: bool = False,
+        omit: Omit,
     ) -> Value:
         around = neighbourhood(input, chosen_axes(input, axes), size, footprint, origin, mode, ranks=ranks)
-        return pick(input, around, _options(input, around, output, cval, nan_policy, min_count, nodata))
+        return pick(input, around, _options(input, around, output, cval, omit))
 
     return translate
 
@@ -51,7 +46,7 @@ def _filter(pick: Callable[[Value, Neighbourhood, Options], Value], ranks: bool 
 def _filter1d(pick: Callable[[Value, Neighbourhood, Options], Value]) -> Callable[..., Any]:
     """The same, for `maximum_filter1d`."""
 
-    @operation(like=pick, **FILTER)
+    @scipy_filter(like=pick)
     def translate(
         input: Value,
         size: int,
@@ -61,13 +56,10 @@ def _filter1d(pick: Callable[[Value, Neighbourhood, Options], Value]) -> Callabl
         cval: float = 0.0,
         origin: int = 0,
         *,
-        nan_policy: NanPolicy = "propagate",
-        min_count: int = 1,
-        nodata: float | None = None,
-        fill_missing: bool = False,
+        omit: Omit,
     ) -> Value:
         around = line(input, one_axis(input, axis), size, origin, mode)
-        return pick(input, around, _options(input, around, output, cval, nan_policy, min_count, nodata))
+        return pick(input, around, _options(input, around, output, cval, omit))
 
     return translate
 
@@ -117,7 +109,7 @@ def median_filter(x: Value, around: Neighbourhood, options: Options) -> Value:
     return selected(x, "middle", around, *options)
 
 
-@operation(**FILTER)
+@scipy_filter()
 def rank_filter(
     input: Value,
     rank: int,
@@ -129,10 +121,7 @@ def rank_filter(
     origin: Ints = 0,
     *,
     axes: Ints | None = None,
-    nan_policy: NanPolicy = "propagate",
-    min_count: int = 1,
-    nodata: float | None = None,
-    fill_missing: bool = False,
+    omit: Omit,
 ) -> Value:
     """The element of each window that has this place in sorted order. See `maximum_filter`.
 
@@ -141,10 +130,10 @@ def rank_filter(
     """
     around = neighbourhood(input, chosen_axes(input, axes), size, footprint, origin, mode, ranks=True)
     rank = integer("rank", rank, most=None)
-    return ranked(input, rank, around, *_options(input, around, output, cval, nan_policy, min_count, nodata))
+    return ranked(input, rank, around, *_options(input, around, output, cval, omit))
 
 
-@operation(**FILTER)
+@scipy_filter()
 def percentile_filter(
     input: Value,
     percentile: float,
@@ -156,10 +145,7 @@ def percentile_filter(
     origin: Ints = 0,
     *,
     axes: Ints | None = None,
-    nan_policy: NanPolicy = "propagate",
-    min_count: int = 1,
-    nodata: float | None = None,
-    fill_missing: bool = False,
+    omit: Omit,
 ) -> Value:
     """The element of each window whose rank is `percentile` percent of its size, rounded down. See `maximum_filter`.
 
@@ -170,10 +156,10 @@ def percentile_filter(
     if not -100 <= percentile <= 100:
         raise ValueError(f"percentile must be from -100 to 100, but is {percentile}")
     percentile += 100 * (percentile < 0)
-    dtype, cval, omission = _options(input, around, output, cval, nan_policy, min_count, nodata)
-    if (nodata is not None or (omission.nan and kind_of(input.dtype) == "f")) and 0 < percentile < 100:
-        return selected(input, "percentile", around, dtype, cval, omission, share=percentile / 100)
-    return ranked(input, min(int(around.taps * percentile / 100), around.taps - 1), around, dtype, cval, omission)
+    dtype, cval, missing = _options(input, around, output, cval, omit)
+    if (omit.nodata is not None or (missing and missing.nan and kind_of(input.dtype) == "f")) and 0 < percentile < 100:
+        return selected(input, "percentile", around, dtype, cval, missing, share=percentile / 100)
+    return ranked(input, min(int(around.taps * percentile / 100), around.taps - 1), around, dtype, cval, missing)
 
 
 @_filter1d

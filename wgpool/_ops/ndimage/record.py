@@ -1,20 +1,22 @@
 """The record of a filter: how `output` and `mask` are passed, and what a bad argument raises."""
 
 import contextlib
+import functools
+import inspect
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal, TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from ..._errors import ArgumentError
 from ..._form import NDArray, supported
-from ..._frontend.operation import Operation, Request
+from ..._frontend.operation import Operation, Request, operation
 from ..._store import as_store
+from .omission import Omit
 
 Modes: TypeAlias = str | Sequence[str]
-NanPolicy: TypeAlias = Literal["propagate", "omit"]
 
 
 @contextlib.contextmanager
@@ -100,5 +102,21 @@ def _is_complex(x: Any) -> bool:
     return x.dtype.kind == "c" if isinstance(getattr(x, "dtype", None), np.dtype) else np.iscomplexobj(x)
 
 
-# The fields that the records share.
-FILTER: dict[str, Any] = {"module": "ndimage", "kind": Filter}
+def scipy_filter(like: Callable[..., Any] | None = None, **fields: Any) -> Callable[..., Callable[..., Any]]:
+    """As `operation`, for `wgpool.ndimage`. A last parameter `omit` is shown and taken as the keywords of `Omit`."""
+
+    def decorate(translate: Callable[..., Any]) -> Callable[..., Any]:
+        translate.__qualname__ = (like or translate).__name__  # which Python's errors for bad arguments name
+
+        @functools.wraps(translate)
+        def gathering(*args: Any, **kwargs: Any) -> Any:
+            omit = Omit(**{name: kwargs.pop(name) for name in Omit._fields if name in kwargs})
+            return translate(*args, omit=omit, **kwargs)
+
+        *own, last = inspect.signature(translate).parameters.values()
+        keywords = (each.replace(kind=each.KEYWORD_ONLY) for each in inspect.signature(Omit).parameters.values())
+        gathering.__dict__["__signature__"] = inspect.Signature([*own, *keywords])
+        made = operation("ndimage", like=like, **{"kind": Filter} | fields)
+        return made(gathering if last.name == "omit" else translate)
+
+    return decorate

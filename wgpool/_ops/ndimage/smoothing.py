@@ -2,22 +2,22 @@
 
 import math
 import numbers
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..._form import DType, NDArray, is_real
 from ..._frontend.arguments import Ints, integer, is_sequence
-from ..._frontend.operation import operation
 from ..._ir.graph import Value
 from ..._ir.window import MAX_REACH
 from ..._primitives.window.reductions import window_over
 from .complex_input import any_dtype, linear
 from .convention import chosen_axes, each, number, one_axis, windows
 from .flat import Neighbourhood, line, mean, neighbourhood, reduced
-from .omission import Omission, refuse_omitting
-from .record import FILTER, Modes, NanPolicy
+from .omission import Omit
+from .record import Modes, scipy_filter
 from .sums import converted, magnitude, total, weighted, working_dtype
 
 MAX_ORDER = 64
@@ -25,18 +25,16 @@ MAX_ORDER = 64
 LEAST_SIGMA = 1e-15
 
 
-def _box_mean(
-    x: Value, around: Neighbourhood, output: Any, cval: Any, nan_policy: Any, min_count: Any, nodata: Any
-) -> Value:
-    omission = Omission.of(x, around.taps, nan_policy, min_count, nodata)
+def _box_mean(x: Value, around: Neighbourhood, output: Any, cval: Any, omit: Omit) -> Value:
+    missing = omit.missing(x, around.taps)
 
     def real_filter(part: Value, dtype: DType, cval: Any) -> Value:
-        return mean(part, around, dtype, cval, omission)
+        return mean(part, around, dtype, cval, missing)
 
-    return linear(real_filter, x, around.windowed, any_dtype(x, output), cval, omits=omission.nan)
+    return linear(real_filter, x, around.windowed, any_dtype(x, output), cval, missing)
 
 
-@operation(takes_complex=True, **FILTER)
+@scipy_filter(takes_complex=True)
 def uniform_filter(
     input: Value,
     size: Ints = 3,
@@ -46,10 +44,7 @@ def uniform_filter(
     origin: Ints = 0,
     *,
     axes: Ints | None = None,
-    nan_policy: NanPolicy = "propagate",
-    min_count: int = 1,
-    nodata: complex | None = None,
-    fill_missing: bool = False,
+    omit: Omit,
 ) -> Value:
     """The mean of the box around each element. Integers round toward zero, once. See `maximum_filter`.
 
@@ -58,10 +53,10 @@ def uniform_filter(
         [2.0, 3.0, 4.0, 4.0]
     """
     around = neighbourhood(input, chosen_axes(input, axes), size, None, origin, mode)
-    return _box_mean(input, around, output, cval, nan_policy, min_count, nodata)
+    return _box_mean(input, around, output, cval, omit)
 
 
-@operation(takes_complex=True, **FILTER)
+@scipy_filter(takes_complex=True)
 def uniform_filter1d(
     input: Value,
     size: int,
@@ -71,14 +66,11 @@ def uniform_filter1d(
     cval: complex = 0.0,
     origin: int = 0,
     *,
-    nan_policy: NanPolicy = "propagate",
-    min_count: int = 1,
-    nodata: complex | None = None,
-    fill_missing: bool = False,
+    omit: Omit,
 ) -> Value:
     """`uniform_filter` along one axis."""
     around = line(input, one_axis(input, axis), size, origin, mode)
-    return _box_mean(input, around, output, cval, nan_policy, min_count, nodata)
+    return _box_mean(input, around, output, cval, omit)
 
 
 class _Bell(NamedTuple):
@@ -113,19 +105,9 @@ class _Bell(NamedTuple):
 
 
 def _gaussian(
-    x: Value,
-    axes: Sequence[int],
-    sigma: Any,
-    order: Any,
-    dtype: DType,
-    mode: Any,
-    cval: Any,
-    truncate: Any,
-    radius: Any,
-    nan_policy: Any = "propagate",
-    min_count: Any = 1,
-    nodata: Any = None,
+    x: Value, axes: Sequence[int], dtype: DType, shapes: tuple[Any, ...], mode: Any, cval: Any, omit: Omit
 ) -> Value:
+    sigma, order, truncate, radius = shapes
     n, bells, modes = len(axes), {}, []
     given = each("sigma", sigma, n), each("order", order, n), each("radius", radius, n), each("mode", mode, n)
     for axis, own_sigma, own_order, own_radius, own_mode in zip(axes, *given, strict=True):
@@ -138,16 +120,16 @@ def _gaussian(
     taps = window_over(x, windowed).taps  # this refuses an absurd window before its weights are made
     smooths = not any(bell.order for bell in bells.values())
     if not smooths:
-        refuse_omitting(nan_policy, min_count, nodata, "a derivative")
-    omission = Omission.of(x, taps, nan_policy, min_count, nodata)
+        omit.refuse("a derivative")
+    missing = omit.missing(x, taps)
     if not bells:
         alone = Neighbourhood({})
-        return linear(lambda part, dtype, _: reduced(part, "max", alone, dtype, 0, omission), x, {}, dtype, 0)
+        return linear(lambda part, dtype, _: reduced(part, "max", alone, dtype, 0, missing), x, {}, dtype, 0, None)
     weights = {axis: bell.weights() for axis, bell in bells.items()}
-    return weighted(x, windowed, weights, dtype, cval, nearest=True, smooths=smooths, omission=omission)
+    return weighted(x, windowed, weights, dtype, cval, nearest=True, smooths=smooths, missing=missing)
 
 
-@operation(takes_complex=True, **FILTER)
+@scipy_filter(takes_complex=True)
 def gaussian_filter(
     input: Value,
     sigma: float | Sequence[float],
@@ -159,10 +141,7 @@ def gaussian_filter(
     *,
     radius: Ints | None = None,
     axes: Ints | None = None,
-    nan_policy: NanPolicy = "propagate",
-    min_count: int = 1,
-    nodata: complex | None = None,
-    fill_missing: bool = False,
+    omit: Omit,
 ) -> Value:
     """Smooths with a Gaussian, or takes a derivative of that. Integers round to nearest, once.
 
@@ -171,8 +150,8 @@ def gaussian_filter(
     Args:
         sigma: The standard deviation in elements: one for all of `axes`, or one for each. 0 leaves an axis alone.
         order: Which derivative to take along each axis.
-        truncate: The window ends so many deviations from its centre.
-        radius: In place of `truncate`, the window ends so many elements from its centre.
+        truncate: The window ends this many deviations from its centre.
+        radius: In place of `truncate`, the window ends this many elements from its centre.
         nan_policy: With "omit", NaN is left out, and the sum is divided by the weight of the other elements.
             Every order must then be 0. The same goes for `nodata` and for masked elements.
 
@@ -181,10 +160,10 @@ def gaussian_filter(
         [6, 24, 40, 24, 6]
     """
     chosen, dtype = chosen_axes(input, axes), any_dtype(input, output)
-    return _gaussian(input, chosen, sigma, order, dtype, mode, cval, truncate, radius, nan_policy, min_count, nodata)
+    return _gaussian(input, chosen, dtype, (sigma, order, truncate, radius), mode, cval, omit)
 
 
-@operation(takes_complex=True, **FILTER)
+@scipy_filter(takes_complex=True)
 def gaussian_filter1d(
     input: Value,
     sigma: float,
@@ -196,37 +175,13 @@ def gaussian_filter1d(
     truncate: float = 4.0,
     *,
     radius: int | None = None,
-    nan_policy: NanPolicy = "propagate",
-    min_count: int = 1,
-    nodata: complex | None = None,
-    fill_missing: bool = False,
+    omit: Omit,
 ) -> Value:
     """`gaussian_filter` along one axis."""
     chosen, dtype = [one_axis(input, axis)], any_dtype(input, output)
     if (sigma := number("sigma", sigma)) < 0 and radius is None:
         raise ValueError(f"sigma must not be negative, but is {sigma}")
-    return _gaussian(
-        input, chosen, abs(sigma), order, dtype, mode, cval, truncate, radius, nan_policy, min_count, nodata
-    )
-
-
-def _derivatives(
-    x: Value,
-    axes: Sequence[int],
-    order: int,
-    sigma: Any,
-    dtype: DType,
-    mode: Any,
-    cval: Any,
-    truncate: Any,
-    radius: Any,
-) -> list[Value]:
-    """One for each of `axes`. As in scipy, each uses its axis's mode for all the axes that it smooths."""
-    every, work = range(x.ndim), working_dtype(x, dtype)
-    return [
-        _gaussian(x, every, sigma, [order * (i == axis) for i in every], work, own_mode, cval, truncate, radius)
-        for axis, own_mode in zip(axes, each("mode", mode, len(axes)), strict=True)
-    ]
+    return _gaussian(input, chosen, dtype, (abs(sigma), order, truncate, radius), mode, cval, omit)
 
 
 def _for_every_axis(x: Value, axes: Sequence[int], name: str, value: Any, otherwise: Any) -> list[Any]:
@@ -240,45 +195,44 @@ def _is_short(x: Value, value: Any) -> bool:
     return is_sequence(value) and len(value) < x.ndim
 
 
-@operation(takes_complex=True, **FILTER)
-def gaussian_laplace(
-    input: Value,
-    sigma: float | Sequence[float],
-    output: Any = None,
-    mode: Modes = "reflect",
-    cval: complex = 0.0,
-    *,
-    axes: Ints | None = None,
-    truncate: float = 4.0,
-    radius: Ints | None = None,
-) -> Value:
+def _of_derivatives(order: int, join: Callable[[list[Value], DType], Value]) -> Callable[..., Any]:
+    """Makes a filter that joins a Gaussian's derivatives of one order, one along each of `axes`."""
+
+    @scipy_filter(like=join, takes_complex=True)
+    def translate(
+        input: Value,
+        sigma: float | Sequence[float],
+        output: Any = None,
+        mode: Modes = "reflect",
+        cval: complex = 0.0,
+        *,
+        axes: Ints | None = None,
+        truncate: float = 4.0,
+        radius: Ints | None = None,
+    ) -> Value:
+        chosen, dtype, every, terms = chosen_axes(input, axes), any_dtype(input, output), range(input.ndim), []
+        sigma = _for_every_axis(input, chosen, "sigma", sigma, 0) if order == 2 or _is_short(input, sigma) else sigma
+        radii = _for_every_axis(input, chosen, "radius", radius, None) if _is_short(input, radius) else radius
+        # As in scipy, each derivative uses its own axis's mode for all the axes that it smooths.
+        for axis, own_mode in zip(chosen, each("mode", mode, len(chosen)), strict=True):
+            shapes = sigma, [order * (i == axis) for i in every], truncate, radii
+            terms.append(_gaussian(input, every, working_dtype(input, dtype), shapes, own_mode, cval, Omit()))
+        return join(terms, dtype) if terms else converted(input, dtype)
+
+    return translate
+
+
+@partial(_of_derivatives, 2)
+def gaussian_laplace(terms: list[Value], dtype: DType) -> Value:
     """The sum of a Gaussian's second derivatives along `axes`. Integers round once. See `gaussian_filter`."""
-    chosen, dtype = chosen_axes(input, axes), any_dtype(input, output)
-    sigma = _for_every_axis(input, chosen, "sigma", sigma, 0)
-    radius = _for_every_axis(input, chosen, "radius", radius, None) if _is_short(input, radius) else radius
-    terms = _derivatives(input, chosen, 2, sigma, dtype, mode, cval, truncate, radius)
-    return total(terms, dtype, nearest=True) if terms else converted(input, dtype)
+    return total(terms, dtype, nearest=True)
 
 
-@operation(takes_complex=True, **FILTER)
-def gaussian_gradient_magnitude(
-    input: Value,
-    sigma: float | Sequence[float],
-    output: Any = None,
-    mode: Modes = "reflect",
-    cval: complex = 0.0,
-    *,
-    axes: Ints | None = None,
-    truncate: float = 4.0,
-    radius: Ints | None = None,
-) -> Value:
+@partial(_of_derivatives, 1)
+def gaussian_gradient_magnitude(terms: list[Value], dtype: DType) -> Value:
     """The length of the vector of a Gaussian's first derivatives along `axes`. See `gaussian_laplace`.
 
     As in scipy, a single `sigma` smooths along every axis, also those that are not in `axes`. Give one for each of
     `axes` to leave the others alone.
     """
-    chosen, dtype = chosen_axes(input, axes), any_dtype(input, output)
-    sigma = _for_every_axis(input, chosen, "sigma", sigma, 0) if _is_short(input, sigma) else sigma
-    radius = _for_every_axis(input, chosen, "radius", radius, None) if _is_short(input, radius) else radius
-    terms = _derivatives(input, chosen, 1, sigma, dtype, mode, cval, truncate, radius)
-    return magnitude(terms, dtype, nearest=True) if terms else converted(input, dtype)
+    return magnitude(terms, dtype, nearest=True)

@@ -8,6 +8,7 @@ import numpy as np
 
 from ..._form import DType, NDArray, kind_of
 from ..._ir.graph import Value
+from ..._ir.missing import Missing
 from ..._primitives.complex_numbers import joined, part_dtype, split
 from ..._primitives.copy.complex_views import view_as_complex, view_as_real
 from ..._primitives.map.elementwise import apply
@@ -15,10 +16,8 @@ from ..._primitives.map.node import as_dtype, cast
 from ..._primitives.window.weighted import correlation
 from .complex_input import any_dtype, complex_dtype, linear, square_root
 from .convention import Windows, number, reads_constant
-from .omission import KEEPS_ALL, Omission
 
 F32, F64 = np.dtype(np.float32), np.dtype(np.float64)
-# The families of kernels that serve a weighted sum.
 
 
 def weighted(
@@ -27,25 +26,25 @@ def weighted(
     weights: NDArray | dict[int, NDArray],
     dtype: DType,
     cval: Any,
-    omission: Omission = KEEPS_ALL,
+    missing: Missing | None = None,
     **options: Any,
 ) -> Value:
     """`correlation`, of an array that may be complex."""
 
     def real_filter(part: Value, dtype: DType, cval: Any) -> Value:
-        return correlation(part, windowed, weights, dtype=dtype, cval=cval, missing=omission.missing, **options)
+        return correlation(part, windowed, weights, dtype=dtype, cval=cval, missing=missing, **options)
 
-    return linear(real_filter, x, windowed, dtype, cval, omits=omission.nan)
+    return linear(real_filter, x, windowed, dtype, cval, missing)
 
 
 def correlated(
-    x: Value, windowed: Windows, weights: NDArray, output: Any, cval: Any, separable: bool, omission: Omission
+    x: Value, windowed: Windows, weights: NDArray, output: Any, cval: Any, separable: bool, missing: Missing | None
 ) -> Value:
     """With a caller's weights, which may be complex too. They lie along one axis if they are `separable`."""
 
     def with_real(weights: NDArray, dtype: DType, part: Value = x, cval: Any = cval) -> Value:
         return weighted(
-            part, windowed, dict.fromkeys(windowed, weights) if separable else weights, dtype, cval, omission
+            part, windowed, dict.fromkeys(windowed, weights) if separable else weights, dtype, cval, missing
         )
 
     if weights.dtype.kind != "c":

@@ -1,66 +1,79 @@
 """Correlations and convolutions: with a caller's weights, and with those of the small derivatives."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from ..._frontend.arguments import Ints
-from ..._frontend.operation import operation
 from ..._ir.graph import Value
 from ..._primitives.window.reductions import window_over
 from .complex_input import any_dtype
 from .convention import chosen_axes, one_axis, small_array, windows
-from .omission import KEEPS_ALL, Omission, refuse_omitting
-from .record import FILTER, Modes, NanPolicy
+from .omission import Omit
+from .record import Modes, scipy_filter
 from .sums import converted, correlated, weighted
 
 
-def _with_weights(
-    x: Value,
-    axes: list[int],
-    weights: Any,
-    output: Any,
-    mode: Any,
-    cval: Any,
-    origin: Any,
-    missing: tuple[Any, Any, Any],
-    convolves: bool,
-    separable: bool = False,
-) -> Value:
-    """A convolution mirrors its weights, and a correlation conjugates them.
-
-    `missing` is the `nan_policy`, the `min_count` and the `nodata`.
-    """
+def _with_weights(convolves: bool, x: Value, axes: list[int], separable: bool, *arguments: Any) -> Value:
+    """A convolution mirrors its weights, and a correlation conjugates them."""
+    weights, output, mode, cval, origin, omit = arguments
     weights = small_array("weights", weights, len(axes), complex_too=True)
     windowed = windows(x, axes, weights.shape, origin, mode, ascending=True, mirrored=convolves)
     with np.errstate(all="ignore"):
         if weights.dtype.kind == "c" or (weights < 0).any() or not 0 < weights.astype(float).sum() < np.inf:
-            refuse_omitting(*missing, "weights that are complex, negative, all zero or not finite")
-    omission = Omission.of(x, max(int(np.count_nonzero(weights)), 1), *missing)
+            omit.refuse("weights that are complex, negative, all zero or not finite")
+    missing = omit.missing(x, max(int(np.count_nonzero(weights)), 1))
     if weights.dtype.kind == "c" and not convolves:
         weights = weights.conj()
     # Only dense weights can say that the element under a weight of 0 does not count.
-    separable = separable and (omission == KEEPS_ALL or bool(weights.all()))
-    return correlated(
-        x, windowed, np.asarray(np.flip(weights) if convolves else weights), output, cval, separable, omission
-    )
+    separable = separable and (missing is None or bool(weights.all()))
+    weights = np.asarray(np.flip(weights) if convolves else weights)
+    return correlated(x, windowed, weights, output, cval, separable, missing)
 
 
-@operation(takes_complex=True, **FILTER)
-def correlate(
-    input: Value,
-    weights: Any,
-    output: Any = None,
-    mode: Modes = "reflect",
-    cval: complex = 0.0,
-    origin: Ints = 0,
-    *,
-    axes: Ints | None = None,
-    nan_policy: NanPolicy = "propagate",
-    min_count: int = 1,
-    nodata: complex | None = None,
-    fill_missing: bool = False,
-) -> Value:
+def _filter(weigh: Callable[..., Value]) -> Callable[..., Any]:
+    """Gives a function the signature of `correlate`."""
+
+    @scipy_filter(like=weigh, takes_complex=True)
+    def translate(
+        input: Value,
+        weights: Any,
+        output: Any = None,
+        mode: Modes = "reflect",
+        cval: complex = 0.0,
+        origin: Ints = 0,
+        *,
+        axes: Ints | None = None,
+        omit: Omit,
+    ) -> Value:
+        return weigh(input, chosen_axes(input, axes), False, weights, output, mode, cval, origin, omit)
+
+    return translate
+
+
+def _filter1d(weigh: Callable[..., Value]) -> Callable[..., Any]:
+    """Gives a function the signature of `correlate1d`."""
+
+    @scipy_filter(like=weigh, takes_complex=True)
+    def translate(
+        input: Value,
+        weights: Any,
+        axis: int = -1,
+        output: Any = None,
+        mode: str = "reflect",
+        cval: complex = 0.0,
+        origin: int = 0,
+        *,
+        omit: Omit,
+    ) -> Value:
+        return weigh(input, [one_axis(input, axis)], True, weights, output, mode, cval, origin, omit)
+
+    return translate
+
+
+@_filter
+def correlate(*arguments: Any) -> Value:
     """The sum of the elements around each element, each times its weight. See `maximum_filter` for the other arguments.
 
     `weights` has one axis for each of `axes`. Complex weights are conjugated. A weight of 0 leaves its element out, so
@@ -73,68 +86,25 @@ def correlate(
         >>> ndimage.correlate(np.int16([1, 2, 4, 8]), [-1, 0, 1], mode="nearest").tolist()
         [1, 3, 6, 4]
     """
-    chosen, missing = chosen_axes(input, axes), (nan_policy, min_count, nodata)
-    return _with_weights(input, chosen, weights, output, mode, cval, origin, missing, convolves=False)
+    return _with_weights(False, *arguments)
 
 
-@operation(takes_complex=True, **FILTER)
-def correlate1d(
-    input: Value,
-    weights: Any,
-    axis: int = -1,
-    output: Any = None,
-    mode: str = "reflect",
-    cval: complex = 0.0,
-    origin: int = 0,
-    *,
-    nan_policy: NanPolicy = "propagate",
-    min_count: int = 1,
-    nodata: complex | None = None,
-    fill_missing: bool = False,
-) -> Value:
+@_filter1d
+def correlate1d(*arguments: Any) -> Value:
     """`correlate` along one axis. As in scipy, a NaN spreads even under a weight of 0."""
-    chosen, missing = [one_axis(input, axis)], (nan_policy, min_count, nodata)
-    return _with_weights(input, chosen, weights, output, mode, cval, origin, missing, convolves=False, separable=True)
+    return _with_weights(False, *arguments)
 
 
-@operation(takes_complex=True, **FILTER)
-def convolve(
-    input: Value,
-    weights: Any,
-    output: Any = None,
-    mode: Modes = "reflect",
-    cval: complex = 0.0,
-    origin: Ints = 0,
-    *,
-    axes: Ints | None = None,
-    nan_policy: NanPolicy = "propagate",
-    min_count: int = 1,
-    nodata: complex | None = None,
-    fill_missing: bool = False,
-) -> Value:
+@_filter
+def convolve(*arguments: Any) -> Value:
     """`correlate` with the weights mirrored about their origin, and not conjugated."""
-    chosen, missing = chosen_axes(input, axes), (nan_policy, min_count, nodata)
-    return _with_weights(input, chosen, weights, output, mode, cval, origin, missing, convolves=True)
+    return _with_weights(True, *arguments)
 
 
-@operation(takes_complex=True, **FILTER)
-def convolve1d(
-    input: Value,
-    weights: Any,
-    axis: int = -1,
-    output: Any = None,
-    mode: str = "reflect",
-    cval: complex = 0.0,
-    origin: int = 0,
-    *,
-    nan_policy: NanPolicy = "propagate",
-    min_count: int = 1,
-    nodata: complex | None = None,
-    fill_missing: bool = False,
-) -> Value:
+@_filter1d
+def convolve1d(*arguments: Any) -> Value:
     """`convolve` along one axis. As in scipy, a NaN spreads even under a weight of 0."""
-    chosen, missing = [one_axis(input, axis)], (nan_policy, min_count, nodata)
-    return _with_weights(input, chosen, weights, output, mode, cval, origin, missing, convolves=True, separable=True)
+    return _with_weights(True, *arguments)
 
 
 def _edges(x: Value, axis: Any, across: list[int], output: Any, mode: Any, cval: Any) -> Value:
@@ -144,7 +114,7 @@ def _edges(x: Value, axis: Any, across: list[int], output: Any, mode: Any, cval:
     return weighted(x, windows(x, every, [3] * x.ndim, 0, mode), weights, any_dtype(x, output), cval)
 
 
-@operation(takes_complex=True, **FILTER)
+@scipy_filter(takes_complex=True)
 def sobel(input: Value, axis: int = -1, output: Any = None, mode: Modes = "reflect", cval: complex = 0.0) -> Value:
     """The difference of each element's two neighbours along `axis`, smoothed by 1, 2, 1 along every other axis.
 
@@ -153,13 +123,13 @@ def sobel(input: Value, axis: int = -1, output: Any = None, mode: Modes = "refle
     return _edges(input, axis, [1, 2, 1], output, mode, cval)
 
 
-@operation(takes_complex=True, **FILTER)
+@scipy_filter(takes_complex=True)
 def prewitt(input: Value, axis: int = -1, output: Any = None, mode: Modes = "reflect", cval: complex = 0.0) -> Value:
     """`sobel`, but smoothed by 1, 1, 1."""
     return _edges(input, axis, [1, 1, 1], output, mode, cval)
 
 
-@operation(takes_complex=True, **FILTER)
+@scipy_filter(takes_complex=True)
 def laplace(
     input: Value, output: Any = None, mode: Modes = "reflect", cval: complex = 0.0, *, axes: Ints | None = None
 ) -> Value:

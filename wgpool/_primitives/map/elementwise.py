@@ -29,19 +29,8 @@ _OF_INTEGERS = {"bitwise_and", "bitwise_or", "bitwise_xor", "invert", "left_shif
 _NOT_OF_BOOLS = {"subtract", "negative", "positive", "sign"}
 _BOOLS_AS_INT8 = {"floor_divide", "remainder", "power", "square", "reciprocal", "left_shift", "right_shift"}
 _ROUNDINGS = {"floor", "ceil", "trunc"}
-_OTHERS = {
-    "add",
-    "multiply",
-    "divide",
-    "absolute",
-    "minimum",
-    "maximum",
-    "fmin",
-    "fmax",
-    "logical_not",
-    "where",
-    "clip",
-}
+_OTHERS = {"add", "multiply", "divide", "absolute", "logical_not", "where"}
+_OTHERS |= {"minimum", "maximum", "fmin", "fmax", "clip"}
 # As in numpy, a float to one of these scalar powers is computed by a simpler function.
 _SIMPLE_POWERS = {2.0: "square", 0.5: "sqrt", -1.0: "reciprocal"}
 
@@ -177,11 +166,8 @@ def _clip(writer: _Writer, x: Operand, low: Operand | None, high: Operand | None
         own = type_of(x)
         return own.kind in "iu" and type(bound) is int and bound * sign > 0 and not fits(bound, own)
 
-    bounds: dict[str, Operand] = {
-        op: bound
-        for op, bound, sign in (("maximum", low, -1), ("minimum", high, 1))
-        if bound is not None and not is_idle(bound, sign)
-    }
+    ends = ("maximum", low, -1), ("minimum", high, 1)
+    bounds: dict[str, Operand] = {op: end for op, end, sign in ends if end is not None and not is_idle(end, sign)}
     # numpy makes an array of `x` first, so it is strong even if it is a Python number.
     strong = x if isinstance(x, Value) else scalar_as(x, type_of(x))
     element = common_type([strong, *bounds.values()])

@@ -35,10 +35,8 @@ def apply_formula(formula: Formula, builder: Builder, inputs: Sequence[Placed], 
     shader = wgsl("map/map", limits, formula=formula.variant(), run=run, looped=looped, rank=rank, layouts=layouts)
 
     # The result is cut into stretches that start where a binding can, and so are the inputs that lie as it does.
-    elements = [
-        sink.element,
-        *(box.view.element for box, layout in zip(boxes, layouts, strict=True) if layout == "dense"),
-    ]
+    dense = [box for box, layout in zip(boxes, layouts, strict=True) if layout == "dense"]
+    elements = [sink.element, *(box.view.element for box in dense)]
     grain = max(run, limits.alignment // min(element.size for element in elements))
     step = min(builder.capacity(*elements), builder.max_groups * limits.workgroup * run)
     step = max(grain, step - step % grain)

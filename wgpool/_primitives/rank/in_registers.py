@@ -1,6 +1,7 @@
 """The kernels in which one invocation finds its ranks alone: rank_shared, rank_network and rank_search.wgsl."""
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -40,18 +41,11 @@ def shared_network(ranking: Ranking) -> Emit | None:
     for bit, corner in enumerate(np.ndindex(shape)):
         for element in np.add(offsets, corner).tolist():
             holders[tuple(element)] |= 1 << bit
-    run, workgroup = (
-        vector_elements(pass_.sinks, tile[-1], pass_.axes[-1].count),
-        min(limits.workgroup, SHARED_WORKGROUP),
-    )
-    shader = ranking.shader(
-        "rank/rank_shared",
-        network=network,
-        tile=tile,
-        holders=tuple(holders.values()),
-        writes=(run, True) if run * pass_.sink.size >= 4 else (tile[-1], tile[-1] == 1),
-        workgroup=workgroup,
-    )
+    run = vector_elements(pass_.sinks, tile[-1], pass_.axes[-1].count)
+    workgroup = min(limits.workgroup, SHARED_WORKGROUP)
+    writes = (run, True) if run * pass_.sink.size >= 4 else (tile[-1], tile[-1] == 1)
+    variant: dict[str, Any] = {"network": network, "tile": tile, "holders": tuple(holders.values())}
+    shader = ranking.shader("rank/rank_shared", writes=writes, workgroup=workgroup, **variant)
     if limits.compile_budget and compile_effort(shader.code) > limits.compile_budget:
         return None
     per_axis = [ceil_div(axis.count, results) for axis, results in zip(pass_.axes, tile, strict=True)]

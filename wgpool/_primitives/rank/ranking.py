@@ -45,11 +45,8 @@ class Ranking:
         counts = [self.counts] if self.counts else []
         tiles = bound_tiles(self.builder, self.pass_.axes, [source], [sink, *counts], most, len(counts))
         for tile, (elements,), (ranked, *own) in tiles:
-            yield (
-                replace(self, pass_=replace(self.pass_, axes=tile.axes), counts=next(iter(own), None)),
-                elements,
-                ranked,
-            )
+            part = replace(self, pass_=replace(self.pass_, axes=tile.axes), counts=next(iter(own), None))
+            yield part, elements, ranked
 
     def dispatch(self, shader: Shader, bound: Bound, params: dict[str, Any], groups: int, work: int = 0) -> None:
         counts = [(self.counts, self.pass_.outputs)] if self.counts else []

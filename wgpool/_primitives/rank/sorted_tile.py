@@ -102,12 +102,8 @@ def _tiles(ranking: Ranking) -> Iterator[SortedTile]:
         keys = (elements + elements // HELD) * source.words
         room = min(limits.shared_bytes // 4 - elements, keys)
         # A slow compiler would take minutes to search a sort in workgroup memory for races.
-        if (
-            elements in SMALL_TILES
-            and keys <= room
-            and elements // HELD <= limits.workgroup
-            and not limits.compile_budget
-        ):
+        fits = keys <= room and elements // HELD <= limits.workgroup
+        if elements in SMALL_TILES and fits and not limits.compile_budget:
             own, chunk = _chunk(test, spans, elements, room)
             yield SortedTile(
                 elements, True, own, extents, spans, (1,) * len(axes), chunk, room + elements, elements // HELD

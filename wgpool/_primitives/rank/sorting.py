@@ -41,11 +41,8 @@ def sorted_tiles(ranking: Ranking) -> Emit | None:
             # Its loops are short and many, so the counters that naga would add take a tenth of its time.
             ranking.dispatch(shader._replace(loops_end=True), views, params, groups, int(cost / INSTRUCTIONS))
 
-        picking: dict[str, Any] = {
-            "words": tile.words,
-            "test": tile.test,
-            "turns": tile.turns * (32 * tile.chunk < tile.elements),
-        }
+        turns = tile.turns * (32 * tile.chunk < tile.elements)
+        picking: dict[str, Any] = {"words": tile.words, "test": tile.test, "turns": turns}
         builder.expect(ceil_div(tiles, step) * (1 if tile.small else len(_visits(tile.elements))))
         for first in range(0, tiles, step):
             count = min(step, tiles - first)
@@ -57,12 +54,8 @@ def sorted_tiles(ranking: Ranking) -> Emit | None:
             keys, equals, spots = (
                 (builder.scratch(element, elements), elements) for element in (ranking.key, U32, U32)
             )
-            quarters = (
-                first,
-                elements // 4,
-                ceil_div(elements // 4, tile.workgroup),
-                sorted_tile.ELEMENT_COST * elements,
-            )
+            items = elements // 4
+            quarters = first, items, ceil_div(items, tile.workgroup), sorted_tile.ELEMENT_COST * elements
             run("collect", [source, keys, equals, spots], *quarters, {})
             _sort_rows(builder, *keys, tile.elements)
             run("number", [source, keys, equals, spots], *quarters, {})

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from ..._form import dense_strides
-from ..._ir.element_types import BF16, F16, F32, I32, U32, ElementType
+from ..._ir.element_types import BF16, F16, I32, U32, ElementType
 from ..._plan.builder import Builder, Placed, View
 from ..._plan.strided import Strided, copy_box, zero
 from ..._program import ceil_div
@@ -94,10 +94,8 @@ class Passes:
             count = problem.states(sizes) if len(sources) > 1 else 1
             states = states or (builder.scratch(problem.state, count), count)
             tables = self._place(elements, bins)
-            read = [
-                self._bound_box(each, other, True)
-                for each in ([self.bins, *self.indices] if backward else [self.elements])
-            ]
+            arrays = [self.bins, *self.indices] if backward else [self.elements]
+            read = [self._bound_box(each, other, True) for each in arrays]
             indices = [*read[1:], *results[1:]]
             params = self._params(elements, sizes, read[0], results[0], indices[0] if indices else results[0])
             params |= {"items": items, "is_first": number == 0, "is_last": number == len(sources) - 1}
@@ -183,23 +181,12 @@ class Passes:
         params |= {"zero": 0, "tables": self._tables(sizes), "most_taps": max(problem.taps(sizes))}
         params |= {"image_count": problem.whole.images, "first_image": elements[0].start, "images": sizes.images}
         params |= {"scale": real.bits(node.scale), "aligned": node.aligned, "ratio": node.ratio}
-        params |= {
-            "farthest": real.bits(FARTHEST),
-            "axes": [self._axis(i, elements, bins, real) for i in range(len(sizes.bins))],
-        }
-        shader = wgsl(
-            "roi/roi_place",
-            builder.limits,
-            rule=node.rule,
-            rank=len(sizes.bins),
-            given=problem.given,
-            numbered=self.placing[-1].view.element,
-            real=real,
-            work=problem.work if node.rule == "samples" else F32 if real == F32 else real,
-            whole=I32,
-            merges=problem.merges,
-            transposed=problem.backward,
-        )
+        params["farthest"] = real.bits(FARTHEST)
+        params["axes"] = [self._axis(i, elements, bins, real) for i in range(len(sizes.bins))]
+        work = problem.work if node.rule == "samples" else real
+        types = {"given": problem.given, "numbered": self.placing[-1].view.element, "real": real, "work": work}
+        variant = {"rule": node.rule, "rank": len(sizes.bins), "merges": problem.merges, "transposed": problem.backward}
+        shader = wgsl("roi/roi_place", builder.limits, whole=I32, **types, **variant)
         spans = problem.placed(sizes) * sum(sizes.bins)
         bound = [tables[0], *(each.bound for each in given), *tables[1:], (self.fault, 1)]
         builder.dispatch(shader, bound, params, ceil_div(spans, builder.limits.workgroup), 200 * spans)
@@ -229,10 +216,8 @@ class Passes:
         axis = {"size": size, "first_element": elements[2 + i].start, "elements": sizes.elements[i]}
         axis |= {"count": count, "first_bin": bins[2 + i].start, "window": window, "pitch": real.bits(pitch)}
         axis |= {"first_span": sum(sizes.bins[:i]), "first_cover": sum(sizes.elements[:i])}
-        axis |= {
-            "first_mask": sizes.images * sizes.elements[0] if i else 0,
-            "image_masks": 0 if i else sizes.elements[0],
-        }
+        axis["first_mask"] = sizes.images * sizes.elements[0] if i else 0
+        axis["image_masks"] = 0 if i else sizes.elements[0]
         ends = {"least": elements[2 + i].start - 1, "greatest": elements[2 + i].stop, "last": size - 1}
         axis |= {name: real.bits(end) for name, end in ends.items()}
         # With two axes, the number for the width comes first.

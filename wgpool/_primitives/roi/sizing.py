@@ -183,10 +183,8 @@ class Problem:
             return cost * math.prod(self.grid(sizes)) * math.prod((self.holders if self.backward else self.taps)(sizes))
         # Neighbouring bins share an element, or two if they are sampled.
         shared = 1 if self.node.rule == "elements" else 2
-        touched = [
-            min(bins * taps, size + shared * bins)
-            for bins, taps, size in zip(sizes.bins, self.taps(sizes), sizes.elements, strict=True)
-        ]
+        sides = zip(sizes.bins, self.taps(sizes), sizes.elements, strict=True)
+        touched = [min(bins * taps, size + shared * bins) for bins, taps, size in sides]
         searched = self.backward * math.prod(self.grid(sizes)) * ceil_div(sizes.boxes, 32)
         return cost * sizes.boxes * sizes.channels * math.prod(touched) + searched
 
@@ -221,11 +219,8 @@ def pass_sizes(problem: Problem, builder: Builder) -> Sizes:
 
     def tables_fit(sizes: Sizes) -> bool:
         placed = problem.placed(sizes)
-        return (
-            max(problem.table_words(sizes)) <= table_words
-            and placed * sum(sizes.bins) <= most_items
-            and placed * 5 <= builder.room(F64)
-        )
+        is_few = placed * sum(sizes.bins) <= most_items and placed * 5 <= builder.room(F64)
+        return is_few and max(problem.table_words(sizes)) <= table_words
 
     def all_fit(sizes: Sizes) -> bool:
         return elements_fit(sizes) and bins_fit(sizes) and tables_fit(sizes)

@@ -52,10 +52,8 @@ def _in_order(builder: Builder, array: Placed, order: tuple[int, ...]) -> Placed
 def _move(node: "ByIndex", builder: Builder, values: Placed, indices: Placed, elements: Placed) -> None:
     per_plane, plane = (math.prod(each.form.shape[axis] for axis in node.indexed) for each in (values, elements))
     workgroup, element = builder.limits.workgroup, integer(values.view.element.size)
-    step, room = (
-        min(builder.room(I64), builder.max_groups * workgroup),
-        min(builder.room(element), builder.capacity(U32)),
-    )
+    step = min(builder.room(I64), builder.max_groups * workgroup)
+    room = min(builder.room(element), builder.capacity(U32))
     claims = builder.scratch(U32, min(room, elements.form.size))
     if not node.fetches:
         fault = builder.fault_flag(

@@ -124,9 +124,8 @@ def reduce(builder: Builder, pass_: Pass, sources: Sequence[View], sinks: Sequen
         bound = [(view, pass_.elements) for view in sources] + [(view, pass_.outputs) for view in sinks]
         launch.emit(builder, [*bound, *_run_ahead(builder, launch.ahead, sources)])
         return
-    for tile, inputs, outputs in bound_tiles(
-        builder, pass_.axes, sources, sinks, int(pass_.outputs * share), len(pass_.beside)
-    ):
+    tiles = bound_tiles(builder, pass_.axes, sources, sinks, int(pass_.outputs * share), len(pass_.beside))
+    for tile, inputs, outputs in tiles:
         reduce(builder, replace(pass_, axes=tile.axes), inputs, outputs)
 
 
@@ -145,11 +144,8 @@ def _split(builder: Builder, pass_: Pass, sources: Sequence[View], sinks: Sequen
     if builder.family != "glsl" and pass_.has_pattern and (not pass_.is_box or len(pass_.windowed) == 1):
         _by_halves(builder, pass_, sources, sinks)
         return
-    if (
-        not pass_.windowed
-        or any(axis.span for axis in pass_.axes)
-        or (builder.family == "glsl" and (pass_.has_pattern or not glsl.knows(pass_)))
-    ):
+    beyond_glsl = builder.family == "glsl" and (pass_.has_pattern or not glsl.knows(pass_))
+    if not pass_.windowed or any(axis.span for axis in pass_.axes) or beyond_glsl:
         raise WgpoolError(f"the {builder.family!r} kernels cannot serve this call")
     # The axis that shrinks the array most goes first, and among equals the innermost. But the innermost is kept for
     # last in two cases: with three or more windowed axes, so that one kernel can then take the last two together;
@@ -166,11 +162,8 @@ def _split(builder: Builder, pass_: Pass, sources: Sequence[View], sinks: Sequen
         _slide_by_blocks(builder, pass_, i, taps, sources, sinks)
         return
     else:
-        taps = (
-            glsl.PART_TAPS
-            if builder.family == "glsl"
-            else loop.part_taps(pass_.head(i, axis).simplified(), builder.limits)
-        )
+        is_glsl = builder.family == "glsl"
+        taps = glsl.PART_TAPS if is_glsl else loop.part_taps(pass_.head(i, axis).simplified(), builder.limits)
         taps = min(taps, ceil_div(axis.taps, 2), ceil_div(builder.capacity(*pass_.sources) // 4, axis.dilation))
         head, tail = pass_.split_windows(i, max(taps, 1))
     partials = [builder.scratch(element, head.outputs) for element in head.sinks]

@@ -48,18 +48,14 @@ class Pass:
         """The footprint and the bits of any weights, in the shape of the window. At most one axis may have its own."""
         box, element = [axis.extent for axis in self.axes], self.wrapped.reducer.weight
         weights = self.weights or b"".join(axis.weights for axis in self.axes)
-        return (
-            np.frombuffer(self.footprint or b"\1" * math.prod(box), bool).reshape(box),
-            np.frombuffer(weights, f"u{element.size}").reshape(box) if element else None,
-        )
+        footprint = np.frombuffer(self.footprint or b"\1" * math.prod(box), bool).reshape(box)
+        return footprint, np.frombuffer(weights, f"u{element.size}").reshape(box) if element else None
 
     @property
     def formulas(self) -> dict[str, Formula]:
         """Those that this pass applies itself."""
-        own = {
-            "before": None if self.reads_partial else self.before,
-            "after": None if self.writes_partial else self.after,
-        }
+        before, after = None if self.reads_partial else self.before, None if self.writes_partial else self.after
+        own = {"before": before, "after": after}
         return {name: formula for name, formula in own.items() if formula}
 
     @property
@@ -156,10 +152,8 @@ class Pass:
                 replace(axis, first=axis.first + cut.start, last=axis.first + cut.stop, weights=b"")
                 for axis, cut in zip(self.axes, box, strict=True)
             )
-            elements = {
-                "footprint": None if footprint[box].all() else footprint[box].tobytes(),
-                "weights": None if weights is None else weights[box].tobytes(),
-            }
+            holes = None if footprint[box].all() else footprint[box].tobytes()
+            elements = {"footprint": holes, "weights": None if weights is None else weights[box].tobytes()}
             halves.append(replace(self, axes=axes, divisor=1, writes_partial=self.wrapped.partials(), **elements))  # type: ignore[arg-type]
         return halves
 
@@ -189,12 +183,8 @@ def _merged(outer: Axis, inner: Axis, only_plain: bool) -> Axis | None:
         return inner
     if inner.is_plain and inner.size == 1 and not inner.counted:
         return outer
-    if (
-        outer.counted
-        or inner.counted
-        or not inner.is_partition
-        or (only_plain and not (outer.is_plain and inner.is_plain))
-    ):
+    both_plain = outer.is_plain and inner.is_plain
+    if outer.counted or inner.counted or not inner.is_partition or (only_plain and not both_plain):
         return None
     if outer.is_plain:
         return replace(inner, size=outer.size * inner.size, count=outer.size * inner.count, num=inner.last)

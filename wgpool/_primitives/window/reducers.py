@@ -155,11 +155,9 @@ class Sum(Reducer):
         return count_type_for(self.work) if self.rounding else None
 
     def cost(self, limits: Limits) -> int:
-        return (
-            float_cost(self.work, limits)
-            if self.work.kind == "f"
-            else super().cost(limits) * min(self.work.words**2, 4)
-        )
+        if self.work.kind == "f":
+            return float_cost(self.work, limits)
+        return super().cost(limits) * min(self.work.words**2, 4)
 
     def params(self) -> dict[str, Any]:
         if not self.headroom or self.work == F64:

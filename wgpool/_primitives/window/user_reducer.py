@@ -3,21 +3,11 @@
 import re
 from dataclasses import dataclass, replace
 
-from ..._ir.element_types import ELEMENT_TYPES, F32, U32, ElementType
+from ..._ir.element_types import F32, F64, I32, I64, U32, U64, ElementType
 from ..._program import Limits
 from .reducers import Fields, Reducer, require_native
 
-SCALARS = {
-    name: ELEMENT_TYPES[dtype]
-    for name, dtype in {
-        "f32": "float32",
-        "u32": "uint32",
-        "i32": "int32",
-        "f64": "float64",
-        "u64": "uint64",
-        "i64": "int64",
-    }.items()
-}
+SCALARS = {f"{each.kind}{8 * each.size}": each for each in (F32, U32, I32, F64, U64, I64)}
 
 
 @dataclass(frozen=True)

@@ -135,13 +135,9 @@ def _has_constant(windowed: Mapping[int, Axis]) -> bool:
 
 
 def _largest(element: ElementType) -> float:
-    return (
-        math.inf
-        if element.kind == "f"
-        else 1.0
-        if element.kind == "b"
-        else 2.0 ** (8 * element.size - (element.kind == "i"))
-    )
+    if element.kind in "fb":
+        return math.inf if element.kind == "f" else 1.0
+    return 2.0 ** (8 * element.size - (element.kind == "i"))
 
 
 def _are_whole(weights: Sequence[NDArray], cval: float) -> bool:
@@ -159,11 +155,8 @@ def _suit_float32(weights: Sequence[NDArray], cval: float) -> bool:
 def _bytes(numbers: Any, element: ElementType) -> bytes:
     """Integers wrap."""
     numbers = np.asarray(numbers)
-    return (
-        np.asarray(numbers if element.kind == "f" else numbers.astype(np.int64), order="C")
-        .astype(element.dtype)
-        .tobytes()
-    )
+    numbers = numbers if element.kind == "f" else numbers.astype(np.int64)
+    return np.asarray(numbers, order="C").astype(element.dtype).tobytes()
 
 
 def _holes(footprint: NDArray) -> bytes | None:

@@ -186,10 +186,8 @@ class Source:
             return self.lines[shader.code.encode().count(b"\n", 0, int(span[2])) - header].error(span[1])
         message = message.split("label = ", 1)[-1].partition("\n")[2].strip() or message
         if self.language == "wgsl" and (place := re.search(r"┌─ \S*:(\d+):\d+", message)):
-            notes = [
-                re.sub(r"^Shader .*?error: ", "", message.splitlines()[0]),
-                *re.findall(r"= (.*)", message[place.end() :]),
-            ]
+            first = re.sub(r"^Shader .*?error: ", "", message.splitlines()[0])
+            notes = [first, *re.findall(r"= (.*)", message[place.end() :])]
             return self.lines[min(int(place[1]), len(self.lines)) - 1].error("; ".join(notes[:1] + notes[2:]))
         # naga keeps no position for what it finds after parsing GLSL, but it names the function.
         name = re.search(r"Function \[\d+\] '(\w+)'", message)

@@ -36,15 +36,10 @@ def _table(x: _w.NDArray, a: dict[str, Any]) -> _w.Table:
 def _roi_align(x: _w.NDArray, corners: _w.NDArray, numbers: _w.NDArray, a: dict[str, Any]) -> _w.NDArray:
     # A narrow type may not hold the number of an image.
     corners = corners.astype(np.int64 if corners.dtype.kind in "iu" else f"f{max(corners.itemsize, 4)}")
-    return _roi.sampled_rois(
-        x,
-        np.insert(corners, 0, numbers, 1),
-        (a.get("output_height", 1), a.get("output_width", 1)),
-        a.get("spatial_scale", 1.0),
-        a.get("sampling_ratio", 0),
-        aligned="output" not in str(a.get("coordinate_transformation_mode")),
-        greatest="max" in str(a.get("mode")),
-    )
+    boxes, counts = np.insert(corners, 0, numbers, 1), (a.get("output_height", 1), a.get("output_width", 1))
+    scale, ratio = a.get("spatial_scale", 1.0), a.get("sampling_ratio", 0)
+    aligned = "output" not in str(a.get("coordinate_transformation_mode"))
+    return _roi.sampled_rois(x, boxes, counts, scale, ratio, aligned, greatest="max" in str(a.get("mode")))
 
 
 def _quantised(x: _w.NDArray, whole: bool, constants: Sequence[Any], a: dict[str, Any]) -> _w.NDArray:

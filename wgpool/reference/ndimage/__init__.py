@@ -1,91 +1,9 @@
 """The definitions of `wgpool.ndimage`."""
 
-from ._binary import (
-    binary_closing,
-    binary_dilation,
-    binary_erosion,
-    binary_fill_holes,
-    binary_hit_or_miss,
-    binary_opening,
-    binary_propagation,
-    generate_binary_structure,
-    iterate_structure,
-)
-from ._flat import (
-    maximum_filter,
-    maximum_filter1d,
-    median_filter,
-    minimum_filter,
-    minimum_filter1d,
-    percentile_filter,
-    rank_filter,
-    uniform_filter,
-    uniform_filter1d,
-)
-from ._grey import (
-    black_tophat,
-    grey_closing,
-    grey_dilation,
-    grey_erosion,
-    grey_opening,
-    morphological_gradient,
-    morphological_laplace,
-    white_tophat,
-)
-from ._sums import (
-    convolve,
-    convolve1d,
-    correlate,
-    correlate1d,
-    gaussian_filter,
-    gaussian_filter1d,
-    gaussian_gradient_magnitude,
-    gaussian_laplace,
-    generic_gradient_magnitude,
-    generic_laplace,
-    laplace,
-    prewitt,
-    sobel,
-)
+# ruff: noqa: F403
+from ._binary import *
+from ._flat import *
+from ._grey import *
+from ._sums import *
 
-__all__ = [
-    "binary_closing",
-    "binary_dilation",
-    "binary_erosion",
-    "binary_fill_holes",
-    "binary_hit_or_miss",
-    "binary_opening",
-    "binary_propagation",
-    "black_tophat",
-    "convolve",
-    "convolve1d",
-    "correlate",
-    "correlate1d",
-    "gaussian_filter",
-    "gaussian_filter1d",
-    "gaussian_gradient_magnitude",
-    "gaussian_laplace",
-    "generate_binary_structure",
-    "generic_gradient_magnitude",
-    "generic_laplace",
-    "grey_closing",
-    "grey_dilation",
-    "grey_erosion",
-    "grey_opening",
-    "iterate_structure",
-    "laplace",
-    "maximum_filter",
-    "maximum_filter1d",
-    "median_filter",
-    "minimum_filter",
-    "minimum_filter1d",
-    "morphological_gradient",
-    "morphological_laplace",
-    "percentile_filter",
-    "prewitt",
-    "rank_filter",
-    "sobel",
-    "uniform_filter",
-    "uniform_filter1d",
-    "white_tophat",
-]
+__all__ = sorted(name for name in dir() if not name.startswith("_"))

@@ -10,6 +10,11 @@ from .. import _windows as w
 from .._windows import NDArray
 from ._borders import axes_of, delivered, each, reaches, taps
 
+__all__ = [
+    "binary_closing", "binary_dilation", "binary_erosion", "binary_fill_holes", "binary_hit_or_miss", "binary_opening",
+    "binary_propagation", "generate_binary_structure", "iterate_structure",
+]  # fmt: skip
+
 
 def generate_binary_structure(rank: int, connectivity: int) -> NDArray:
     shape = (3,) * rank

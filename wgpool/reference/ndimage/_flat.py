@@ -10,6 +10,11 @@ from .._missing import apart, holes, marked, missing
 from .._windows import kind_of
 from ._borders import delivered, dtype_of, has_constant, held, padded, reaches
 
+__all__ = [
+    "maximum_filter", "maximum_filter1d", "median_filter", "minimum_filter", "minimum_filter1d", "percentile_filter",
+    "rank_filter", "uniform_filter", "uniform_filter1d",
+]  # fmt: skip
+
 
 def filtered(
     op: str,

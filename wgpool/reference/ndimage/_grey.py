@@ -12,23 +12,17 @@ from .._windows import NDArray, kind_of
 from ._borders import delivered, dtype_of, has_constant, held, is_array, reaches, taps
 from ._flat import filtered
 
+__all__ = [
+    "black_tophat", "grey_closing", "grey_dilation", "grey_erosion", "grey_opening", "morphological_gradient",
+    "morphological_laplace", "white_tophat",
+]  # fmt: skip
+
 # An erosion or a dilation of an array, into a dtype.
 Step = Callable[[NDArray, Any], NDArray]
 
 
-def _extreme(
-    op: str,
-    size: Any,
-    footprint: Any,
-    structure: Any,
-    mode: Any,
-    cval: Any,
-    origin: Any,
-    axes: Any,
-    nans: dict[str, Any],
-    x: NDArray,
-    dtype: Any,
-) -> Any:
+def _extreme(op: str, shared: tuple[Any, ...], x: NDArray, dtype: Any) -> Any:
+    size, footprint, structure, mode, cval, origin, axes, nans = shared
     flipped = op == "max"
     if structure is None:
         return filtered(op, x, size, footprint, dtype, mode, cval, origin, axes, flipped=flipped, **nans)
@@ -78,16 +72,11 @@ def _definition(
         **nans: Any,
     ) -> Any:
         (x, mask), nodata, omit = apart(input), nans.get("nodata"), nans.get("nan_policy") == "omit"
-        absent, rounded, nans = (
-            holes(x, mask, nodata, fill_missing),
-            kind_of(x.dtype) == "f",
-            nans | {"fill_missing": True},
-        )
+        absent, rounded = holes(x, mask, nodata, fill_missing), kind_of(x.dtype) == "f"
+        nans |= {"fill_missing": True}
         x = x if mask is None else np.ma.masked_array(x, mask)
-        erode, dilate = (
-            functools.partial(_extreme, op, size, footprint, structure, mode, cval, origin, axes, nans)
-            for op in ("min", "max")
-        )
+        shared = size, footprint, structure, mode, cval, origin, axes, nans
+        erode, dilate = (functools.partial(_extreme, op, shared) for op in ("min", "max"))
         dtype = dtype_of(x, output if takes_dtype or is_array(output) else None)
         terms = compose(x, erode, dilate, dtype)
         sides = list(map(apart, terms))

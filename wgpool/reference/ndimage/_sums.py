@@ -12,6 +12,12 @@ from .._missing import apart, holes, marked, missing
 from .._windows import NDArray, kind_of
 from ._borders import Reach, axes_of, delivered, dtype_of, each, has_constant, reaches, taps
 
+__all__ = [
+    "convolve", "convolve1d", "correlate", "correlate1d", "gaussian_filter", "gaussian_filter1d",
+    "gaussian_gradient_magnitude", "gaussian_laplace", "generic_gradient_magnitude", "generic_laplace", "laplace",
+    "prewitt", "sobel",
+]  # fmt: skip
+
 # A sum that is so little short of a whole number is truncated to that number.
 SLACK = 2.0**-20
 
@@ -127,10 +133,8 @@ def _normalised(
     share = _sums(there, passes, floats, border).values / sums.gain
     counts, full = np.ones(x.shape) * there, 1
     for reach, weights in passes:
-        counts, full = (
-            _passed(counts, [(reach, weights != 0)], full * border, True),
-            full * int(np.count_nonzero(weights)),
-        )
+        counts = _passed(counts, [(reach, weights != 0)], full * border, True)
+        full *= int(np.count_nonzero(weights))
     too_few = np.asarray((counts < min_count) | kept)
     values = np.where(too_few, np.nan, sums.values / share)
     return Sums(values, _magnitudes(sums.magnitudes / share), sums.gain, dtype, True, too_few, nodata, masks)
@@ -246,9 +250,8 @@ def _gaussian(
     **nans: Any,
 ) -> Sums:
     axes, passes, floats = axes_of(x, axes), [], np.dtype(float)
-    for axis, s, n, r, own in zip(
-        axes, *(each(value, len(axes)) for value in (sigma, order, radius, mode)), strict=True
-    ):
+    columns = (each(value, len(axes)) for value in (sigma, order, radius, mode))
+    for axis, s, n, r, own in zip(axes, *columns, strict=True):
         if s > 1e-15:
             passes.append(_along(x, axis, _bell(float(s), n, int(truncate * float(s) + 0.5) if r is None else r), own))
     if mask is not None and any(each(order, len(axes))):
@@ -315,10 +318,8 @@ def _of_derivatives(order: int) -> Callable[..., Any]:
             return [values[axes.index(i)] if i in axes else otherwise for i in range(x.ndim)]
 
         # One sigma is for `axes` in the Laplacian, but for every axis in the gradient.
-        sigmas, radii = (
-            for_all(each(sigma, len(axes) if order == 2 else x.ndim), 0),
-            for_all(each(radius, x.ndim), None),
-        )
+        sigmas = for_all(each(sigma, len(axes) if order == 2 else x.ndim), 0)
+        radii = for_all(each(radius, x.ndim), None)
         for axis, own in zip(axes, each(mode, len(axes)), strict=True):
             orders = order * (np.arange(x.ndim) == axis)
             term = _gaussian(x, sigmas, orders, dtype, own, cval, truncate, radii, None)

@@ -116,15 +116,10 @@ def onnx_pool(m: Maker) -> Arguments:
         return (op, [x]), attributes
     if op == "MaxUnpool":
         k, s = ([m.integer(1, 3) for _ in shape[2:]] for _ in range(2))
-        out = [
-            *shape[:2],
-            *((size - 1) * stride + window for size, window, stride in zip(shape[2:], k, s, strict=True)),
-        ]
+        out = [*shape[:2], *((n - 1) * stride + window for n, window, stride in zip(shape[2:], k, s, strict=True))]
         indices = np.random.default_rng(m.integer(0, 99)).integers(0, math.prod(out), shape)
-        return (op, [x, indices, *[np.array([*out[:-1], out[-1] + 1])] * m.sometimes()]), {
-            "kernel_shape": k,
-            "strides": s,
-        }
+        larger = [np.array([*out[:-1], out[-1] + 1])] * m.sometimes()
+        return (op, [x, indices, *larger]), {"kernel_shape": k, "strides": s}
     attributes |= _onnx_windows(m, shape[2:], True)
     if op == "MaxPool":
         attributes |= given(outputs=(m.pick(1, 2), 1), storage_order=(m.pick(0, 1), 0))

@@ -106,21 +106,10 @@ class Maker(ABC):
             info = np.iinfo(dtype)
             return [0, 1, info.max, info.min, info.max - 1, info.min + 1]
         element = ElementType.of(dtype)
-        wild = [
-            element.greatest,
-            -element.greatest,
-            element.least_normal * element.epsilon,
-            -element.least_normal / 2,
-            0.1,
-        ]
-        return [
-            0.0,
-            1.0,
-            -1.0,
-            -0.0,
-            *[-np.inf, np.nan, np.inf, -np.nan] * (not self.options.finite),
-            *wild * (not tame),
-        ]
+        subnormal = element.least_normal * element.epsilon, -element.least_normal / 2
+        wild = [element.greatest, -element.greatest, *subnormal, 0.1]
+        not_finite = [-np.inf, np.nan, np.inf, -np.nan] * (not self.options.finite)
+        return [0.0, 1.0, -1.0, -0.0, *not_finite, *wild * (not tame)]
 
     def array(self, shape: Sequence[int], dtype: DType | None = None, tame: bool = False) -> NDArray:
         x = self.values(shape, dtype or self.dtype(), tame)

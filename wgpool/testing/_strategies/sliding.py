@@ -18,11 +18,8 @@ def rolling(m: Maker) -> Arguments:
     x = m.array(m.shape(m.pick(1, 2, 3)))
     op, axis = m.pick(*NAMES), m.integer(0, x.ndim - 1)
     (window,) = sizes_along(m, x, [axis], _TAPS_PER_ELEMENT)
-    options = given(
-        axis=(axis, x.ndim - 1),
-        min_count=(m.integer(0, window) if m.sometimes() else None, None),
-        center=(m.sometimes(3), False),
-    )
+    fewest = m.integer(0, window) if m.sometimes() else None
+    options = given(axis=(axis, x.ndim - 1), min_count=(fewest, None), center=(m.sometimes(3), False))
     return (x, op, window), options | own_arguments(m, x, op) | nodata(m, x, op)
 
 

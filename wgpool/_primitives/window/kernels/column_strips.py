@@ -36,11 +36,8 @@ def as_sliding_pixels(pass_: Pass) -> tuple[Pass, int] | None:
     for pixels, channels in pass_.as_pixels(), (pass_, 1):
         last = pixels.axes[-2:]
         flat = not pass_.is_box or all(axis.is_plain for axis in pixels.axes[:-2])
-        if (
-            flat
-            and len(last) == 2
-            and all(axis.is_regular and axis.num == axis.dilation == 1 <= axis.extent for axis in last)
-        ):
+        slides = all(axis.is_regular and axis.num == axis.dilation == 1 <= axis.extent for axis in last)
+        if flat and len(last) == 2 and slides:
             return pixels, channels
     return None
 
@@ -79,9 +76,6 @@ def strips(
     stages = ceil_div(blocks, max(1, min(across * blocks // ENOUGH_GROUPS, most_trips)))
     rows = ceil_div(blocks, stages) * block
     variant = {"channels": channels, "block": block, "divisor": pixels.constant_divisor, "workgroup": workgroup}
-    return Strips(
-        {"planes": planes, "pitch": pitch, "columns": columns, "across": across, "rows": rows},
-        across * ceil_div(y.count, rows),
-        stages,
-        variant | {"reads": (1, True), "writes": (run, not lead)},
-    )
+    params = {"planes": planes, "pitch": pitch, "columns": columns, "across": across, "rows": rows}
+    access = {"reads": (1, True), "writes": (run, not lead)}
+    return Strips(params, across * ceil_div(y.count, rows), stages, variant | access)

@@ -4,7 +4,7 @@ import itertools
 import math
 import struct
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -91,17 +91,10 @@ def design(pass_: Pass, limits: Limits) -> Launch | None:
     core = [run.line + at * step for run in runs for at in range(run.first + block - 1, run.first + run.elements)]
     samples = SAMPLES if taps > FEW_TAPS else 1
     places = [core[(2 * n + 1) * len(core) // (2 * samples)] for n in range(samples)]
-    own = {
-        "planes": planes,
-        "pitch": pitch,
-        "width": width,
-        "segments": segments,
-        "outputs": segment.outputs,
-        "skipped": segment.skipped,
-        "run_count": len(runs),
-        "samples": struct.pack(f"<{samples}I", *places),
-        "runs": b"".join(struct.pack("<2I8x", run.line + run.first * step, run.elements) for run in runs),
-    }
+    own: dict[str, Any] = {"planes": planes, "pitch": pitch, "width": width, "segments": segments}
+    own |= {"outputs": segment.outputs, "skipped": segment.skipped, "run_count": len(runs)}
+    own["samples"] = struct.pack(f"<{samples}I", *places)
+    own["runs"] = b"".join(struct.pack("<2I8x", run.line + run.first * step, run.elements) for run in runs)
     skips = any(other.is_cut_by_edge for other in pass_.axes)
     return reduction(
         "window/deviations",
@@ -157,13 +150,8 @@ def _layouts(pass_: Pass, limits: Limits, channels: int, halo: int, contiguous: 
         if lanes < 2 or lines + halo > workgroup:
             continue
         # Contiguous lines that share a subgroup must start in different banks.
-        choices = [
-            (
-                outputs + (round_up(extent - 1, 32) if contiguous else _rounded(extent - 1)),
-                Segment(outputs, extent),
-                runs,
-            )
-        ]
+        overlap = round_up(extent - 1, 32) if contiguous else _rounded(extent - 1)
+        choices = [(outputs + overlap, Segment(outputs, extent), runs)]
         length = outputs + round_up(outputs + 1, 32 if contiguous else lanes)
         # The last block of a segment may reach past its outputs. The shader counts elements in float32.
         segment = middles.skipping(extent, min(2 * outputs, length - block + 1), word)

@@ -35,15 +35,10 @@ class AxisVariant(NamedTuple):
             counted = "own"
         else:
             counted = "general" if other.den > 1 else "plain"
-        return AxisVariant(
-            axis.border,
-            axis.border in PERIODIC and (general or max(axis.overhang) + beyond >= axis.size),
-            "sloped" if general else edge,
-            general or axis.dilation > 1,
-            axis.span > 0,
-            axis.forward_first is not None,
-            counted,
-        )
+        many_periods = axis.border in PERIODIC and (general or max(axis.overhang) + beyond >= axis.size)
+        edge, dilated = "sloped" if general else edge, general or axis.dilation > 1
+        tracked = axis.forward_first is not None
+        return AxisVariant(axis.border, many_periods, edge, dilated, axis.span > 0, tracked, counted)
 
 
 def _edge(num: int, offset: int, den: int) -> dict[str, int]:

@@ -93,9 +93,8 @@ def _pool2d(pass_: Pass, limits: Limits, window: list[Axis], inner: int) -> Laun
     def emit(builder: Builder, bound: Bound) -> None:
         params = {"outputs": pass_.outputs, "inner": inner, "op": op_number(pass_.wrapped.reducer)}
         params |= {"finite_if_empty": _finishes_with(pass_, "finite_if_empty"), "divisor": _divisor(pass_)}
-        for letter, size, count, axis, counted in zip(
-            "yx", ("height", "width"), ("rows", "columns"), window, counts, strict=True
-        ):
+        sides = zip("yx", ("height", "width"), ("rows", "columns"), window, counts, strict=True)
+        for letter, size, count, axis, counted in sides:
             params |= {count: axis.count, f"dilation_{letter}": axis.dilation}
             for prefix, each in ("", axis), ("counted_", counted):
                 params |= {f"{prefix}{size}": each.size, f"{prefix}extent_{letter}": each.extent}

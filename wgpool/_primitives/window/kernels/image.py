@@ -18,10 +18,8 @@ def pool_texels(
     if family == "glsl":
         defines = {"IMAGE": 1, "FORMAT": f"rgba{bits}f", "OP": glsl.op_number(reducer), "OUT_HALF": half}
         kernel = glsl.compiled("global_pool.comp", limits._replace(immediate_bytes=0), (("w", width),), **defines)
-        shader, params = (
-            kernel.shader,
-            kernel.pack({"w": 0, "c": packs, "cstep": 0, "channels": 4 * packs, "size": size}),
-        )
+        shader = kernel.shader
+        params = kernel.pack({"w": 0, "c": packs, "cstep": 0, "channels": 4 * packs, "size": size})
     else:
         shader = wgsl("window/global_pool_image", limits, reducer=reducer, format=f"rgba{bits}float")
         params = pack(shader, {"width": width, "packs": packs, "size": size})

@@ -68,12 +68,8 @@ def reduction(
         return None
 
     def emit(builder: Builder, bound: Bound) -> None:
-        params = {
-            "divisor": pass_.divisor,
-            "fill": fill_bits(pass_.fill, wrapped.reducer.source),
-            "fill_count": pass_.fill_count,
-            "axes": axis_params(pass_.axes, items),
-        }
+        params: dict[str, Any] = {"divisor": pass_.divisor, "axes": axis_params(pass_.axes, items)}
+        params |= {"fill": fill_bits(pass_.fill, wrapped.reducer.source), "fill_count": pass_.fill_count}
         parts = {"kernel": own, "reducer": wrapped.reducer.params(), "wrapper": wrapped.params()}
         parts["formulas"] = formula_params(pass_.formulas) if pass_.formulas else {}
         params |= {part: members for part, members in parts.items() if members}

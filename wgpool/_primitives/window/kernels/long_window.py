@@ -99,14 +99,8 @@ def design(pass_: Pass, limits: Limits) -> Launch | None:
         """The elements that are staged, each dearer in a short block or on a narrow front."""
         block, lanes, workgroup, segment = layout
         narrow = lanes < 16 if contiguous else workgroup // lanes < 2 * LEAST_LINES
-        return (
-            groups(layout)
-            * workgroup
-            * (block + 2 + segment.taps / block / 4)
-            * (1.25 if narrow else 1)
-            * (1 + workgroup * max(block, 15) / 40_000)
-            * (WIDE_COST if workgroup == WIDE_WORKGROUP else 1)
-        )
+        work = groups(layout) * workgroup * (block + 2 + segment.taps / block / 4) * (1.25 if narrow else 1)
+        return work * (1 + workgroup * max(block, 15) / 40_000) * (WIDE_COST if workgroup == WIDE_WORKGROUP else 1)
 
     layouts = list(_layouts(pass_, limits, contiguous, word if contiguous else 1, skips=False))
     if not layouts and middles.can_skip(pass_):

@@ -92,10 +92,8 @@ def design(pass_: Pass, limits: Limits) -> Launch | None:
 
     # Where both borders hold the same word, the one after a plane is also the one before the next.
     overlap = min(x.overhang) * channels if x.border in MASKED else 0
-    planes, pitch = (
-        math.prod(axis.count for axis in outer),
-        ceil_div(width + max(reach - overlap, lead * (elements - 1)), elements),
-    )
+    planes = math.prod(axis.count for axis in outer)
+    pitch = ceil_div(width + max(reach - overlap, lead * (elements - 1)), elements)
     if (planes + 1) * pitch >> 29:
         return None
     columns = workgroup - halo

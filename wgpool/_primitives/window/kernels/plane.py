@@ -39,13 +39,8 @@ def is_worth_a_shader(pass_: Pass) -> bool:
 
 @kernel("plane", "planes")
 def design(pass_: Pass, limits: Limits) -> Launch | None:
-    if (
-        len(pass_.axes) != 3
-        or not pass_.elements
-        or moves(pass_)
-        or pass_.wrapped.tracks_taps
-        or len(pass_.sinks + pass_.beside) > 1
-    ):
+    is_plain = not (moves(pass_) or pass_.wrapped.tracks_taps or len(pass_.sinks + pass_.beside) > 1)
+    if len(pass_.axes) != 3 or not pass_.elements or not is_plain:
         return None
     stack, y, x = pass_.axes
     if not stack.is_plain or stack.counted or any(axis.border != "skip" or axis.span for axis in (y, x)):

@@ -1,7 +1,7 @@
 """runs.wgsl: footprints that slide by one element. The footprint is compiled in."""
 
 from collections import defaultdict
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -64,17 +64,9 @@ def design(pass_: Pass, limits: Limits) -> Launch | None:
         steps = sum(_steps(layer, block) for layer in layers)
         if steps * pass_.wrapped.words > (MAX_SOFTWARE_STEPS if limits.software else MAX_STEPS):
             continue
-        launch = reduction(
-            "window/runs",
-            pixels,
-            limits,
-            {"strips": layout.params},
-            layout.groups,
-            layout.groups * workgroup * steps // 4,
-            axes=tuple(map(AxisVariant.of, pixels.axes)),
-            layers=layers,
-            **layout.variant,
-        )
+        variant: dict[str, Any] = layout.variant | {"axes": tuple(map(AxisVariant.of, pixels.axes)), "layers": layers}
+        loads = layout.groups * workgroup * steps // 4
+        launch = reduction("window/runs", pixels, limits, {"strips": layout.params}, layout.groups, loads, **variant)
         if launch:
             return launch
     return None

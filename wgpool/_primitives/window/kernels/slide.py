@@ -101,16 +101,7 @@ def design(pass_: Pass, limits: Limits) -> Launch | None:
     cost = _cost(pass_, layout, y, block, tall, halo)
     bounded, products = is_bounded(pass_), sum(axis.extent for axis in (y, x) if axis.weights)
     axes = [axis.unmasked() if pass_.wrapped.idempotent else axis for axis in pixels.axes]
-    return reduction(
-        "window/slide",
-        pixels,
-        limits,
-        own,
-        layout.groups,
-        int(3 * cost * pass_.outputs) + pass_.outputs * products // 8,
-        cost,
-        axes=tuple(AxisVariant.of(axis, beyond=bounded * max(block, 8)) for axis in axes),
-        passes=(("down", down), ("across", across)),
-        bounded=bounded,
-        **layout.variant,
-    )
+    variant: dict[str, Any] = layout.variant | {"passes": (("down", down), ("across", across)), "bounded": bounded}
+    variant["axes"] = tuple(AxisVariant.of(axis, beyond=bounded * max(block, 8)) for axis in axes)
+    loads = int(3 * cost * pass_.outputs) + pass_.outputs * products // 8
+    return reduction("window/slide", pixels, limits, own, layout.groups, loads, cost, **variant)

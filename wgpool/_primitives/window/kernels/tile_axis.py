@@ -36,11 +36,8 @@ def tile_axis(axis: Axis, count: int, vector: int = 1, channels: int = 1) -> Til
     for j in range(count):
         places = []
         for at in range(axis.start(j), axis.stop(j), axis.dilation):
-            tap = (
-                at - axis.start(j)
-                if axis.forward_first is None
-                else j - (at * axis.den + axis.forward_first) // axis.num
-            )
+            first = axis.forward_first
+            tap = at - axis.start(j) if first is None else j - (at * axis.den + first) // axis.num
             if tap % axis.forward_dilation == 0:
                 places.append((at * channels - corner, tap))
         cut = len(places) - (j * axis.num) % shared if shared else 0

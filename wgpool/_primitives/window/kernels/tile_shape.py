@@ -19,10 +19,8 @@ def _row(pass_: Pass, limits: Limits, channels: int) -> tuple[int, int]:
     The widest load wins for which neighbouring invocations still read and write side by side.
     """
     inner = pass_.axes[-1]
-    size, word = (
-        max(element.size for element in pass_.sources),
-        max(1, 4 // min(element.size for element in pass_.sinks)),
-    )
+    size = max(element.size for element in pass_.sources)
+    word = max(1, 4 // min(element.size for element in pass_.sinks))
     stored = vector_elements(pass_.sinks, inner.count * channels)
     # Rows of narrow elements that do not end on words share words, so longer runs need fewer atomics.
     least, most = (2 * word, 4 * word) if stored < word else (word, stored * (2 if inner.num > inner.den else 1))
@@ -45,9 +43,8 @@ def _row(pass_: Pass, limits: Limits, channels: int) -> tuple[int, int]:
             or (row * channels % word and channels > 1)
         ):
             row *= 2
-        if vector * size <= max(size, 4) or (
-            row <= max(most, inner.den) and row * inner.num // inner.den * channels * size <= pitch
-        ):
+        is_short = row <= max(most, inner.den) and row * inner.num // inner.den * channels * size <= pitch
+        if vector * size <= max(size, 4) or is_short:
             return row, vector
         vector //= 2
 
