@@ -1,4 +1,4 @@
-"""Lets a notebook show objects of any layer, without those layers importing `_display`."""
+"""Lets a notebook show objects of any layer, without those layers importing `_inspect`."""
 
 from collections.abc import Callable
 from typing import ClassVar

@@ -29,7 +29,7 @@ def stop_if_abandoned() -> None:
 
 
 def share(jobs: Iterable[T], work: Callable[[Iterator[T]], None], threads: int) -> None:
-    """Calls `work` in so many threads, each drawing from `jobs` until one fails.
+    """Calls `work` in several threads, each drawing from `jobs` until one fails.
 
     No thread is left running on return, and the first failure is raised. If there are several threads, the
     caller's only waits, so that it hears Ctrl-C whichever of them holds the device.

@@ -23,7 +23,7 @@ from ._shaders.deep_stack import call_on_deep_stack
 from ._shaders.loader.source import Source
 from ._shown import Shown
 
-# A kernel remembers so many combinations of array sizes that it has passed with.
+# A kernel remembers this many combinations of array sizes that it has passed with.
 _MAX_REHEARSED = 256
 # A kernel that has met no device shows its text for one that has room for any push constants.
 _ANY_DEVICE = Limits(immediate_bytes=1 << 30)

@@ -97,7 +97,7 @@ fn elements{{ k }}(first: u32) -> array<{{ t.wgsl }}, {{ run }}> {
 }
 
 #endfor
-// The bits of a word that hold its first so many bytes.
+// The bits of a word that hold its first `count` bytes.
 fn first_bytes(count: i32) -> u32 { return select(~(0xffffffffu << (8u * u32(clamp(count, 0, 3)))), 0xffffffffu, count > 3); }
 
 fn invoke(group: u32, member: u32) {

@@ -14,7 +14,7 @@
 #set small = stage == "whole"
 #set reads, writes = "direct", stage in ("whole", "pick") and (1, true)
 
-// Along each axis that has windows: a tile has `side` elements, and `parts` of so many `outputs`, each for one
+// Along each axis that has windows: a tile has `side` elements, and `parts` of `outputs` results, each for one
 // workgroup.
 struct Side { @align(16) side: u32, extent: u32, outputs: u32, parts: u32, first_set: u32 }
 struct KernelParams {

@@ -47,7 +47,7 @@ const NAN = 0x7fc00000u;
 const INFINITY = 0x7f800000u;
 // The square of an element below 2^-40 could vanish.
 const TINY = 87u << 23u;
-// The sum of squares may be so many times the part of it that is left when the mean is taken out.
+// The sum of squares may be this many times the part of it that is left when the mean is taken out.
 const MOST_CANCELLED = 32.0;
 
 // Halved elements, as the reducer keeps them. An infinity is staged as NaN.

@@ -52,7 +52,7 @@ fn tapped(found: Acc, position: u32) -> Acc {
     return placed(found, i32(position) * {{ a }}.reach.dilation, {{ a }}.offset_unit, 0u);
 }
 
-// BLOCK elements of a segment, from one position on, so many positions apart.
+// BLOCK elements of a segment, from one position on, at steps of `apart` positions.
 fn fetch(base: i32, first: i32, position: u32, apart: u32) -> array<Acc, BLOCK> {
 #for i in range(block)
     let position{{ i }} = position + {{ i }}u * apart;

@@ -9,7 +9,7 @@
 {# Inputs:
    height, block  the rows of a tile, and of a trip, which are a power of two
    tall, wide     the sides of the window
-   chunk, chunks  all the windows of a tile share so many runs of so many rows, which a loop reduces
+   chunk, chunks  all the windows of a tile share `chunks` runs of `chunk` rows, which a loop reduces
    channels       of a pixel, so the elements of a window lie that far apart
    held           the bytes that an accumulator takes in workgroup memory
    offset         the elements of a plane's first word that come before its first window

@@ -7,7 +7,7 @@
 // windows are large, those that hold all of the invocation's columns are summed first, and then count as one. The same
 // goes for the rows that all the windows of a trip hold.
 {# Inputs:
-   deep, down, across                           the axes, each a `Side` of wgpool/_plan/kernels/route.py
+   deep, down, across                           the axes, each a `Side` of wgpool/_primitives/window/kernels/route.py
    columns                                      of one invocation
    skewed                                       whether rows may start within a word, of two elements
    unroll                                       the rows of one trip
@@ -24,7 +24,7 @@
 {# With one more column, a skewed row can be stored in whole words too. #}
 #set width = (columns + skewed) * channels
 #set high = 2 ** sources[1].junk_bits
-{# So many windows are loaded before the first that is needed, so that runs are aligned. #}
+{# `lead` windows are loaded before the first that is needed, so that runs are aligned. #}
 #set lead = across.first % reads[0] if planar and reads[1] else 0
 #set windows = lead + columns + skewed + across.taps - 1
 #set loads = (windows * channels + reads[0] - 1) // reads[0]

@@ -30,7 +30,7 @@ fn column_at(place: Place, {% for i in range(outer) %}offset{{ i }}: i32, {% end
     return column_in(plane, inside, place);
 }
 
-// Combines what the invocation so many columns to the right has staged. Windows that run off the strip are not stored.
+// Combines what the invocation `columns` to the right has staged. Windows that run off the strip are not stored.
 fn taken(totals: array<Acc, BLOCK>, member: u32, columns: u32) -> array<Acc, BLOCK> {
     let at = min(member + columns * CHANNELS, BLOCKS * BLOCK - 1u);
     return array({% for j in range(block) %}combine(totals[{{ j }}], staged[{{ j }}][at / BLOCK][at % BLOCK]), {% endfor %});

@@ -5,7 +5,7 @@
 {# Inputs:
    tall, wide            the sides of the window
    height, trip          the rows of a tile, and of one trip through workgroup memory
-   block, blocks         a tile's columns of results are so many blocks, of so many each
+   block, blocks         a tile's columns of results are `blocks` blocks of `block` each
    lanes                 the words of a pixel that a tile takes
    held                  the bytes that an accumulator takes in workgroup memory
    divisor               if not 0, it takes the place of the parameter

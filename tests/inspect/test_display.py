@@ -152,7 +152,7 @@ def test_a_kernel_shows_its_text_as_text(tmp_path):
 def test_displays_load_on_first_use_and_need_no_optional_package():
     python("""
         import sys, numpy, wgpool
-        assert not [name for name in sys.modules if name.startswith(("wgpool._display", "wgpool.plot"))]
+        assert not [name for name in sys.modules if name.startswith(("wgpool._inspect.display", "wgpool.plot"))]
         assert "<img" in wgpool.to_device(numpy.eye(4))._repr_html_()
         assert not {"matplotlib", "PIL", "ipywidgets", "IPython"} & set(sys.modules)
     """)

@@ -65,7 +65,7 @@ def test_overwrite_replaces_nothing_but_an_image(tmp_path, kind):
 
 @pytest.mark.parametrize("wrapper", ["zarr", "dask", "xarray"])
 @pytest.mark.parametrize("change", [{"chunks": 16}, {"version": "0.4"}], ids=["other chunks", "other format"])
-def test_a_notebook_element_that_is_run_twice_keeps_the_image(old, wrapper, change):
+def test_a_notebook_cell_that_is_run_twice_keeps_the_image(old, wrapper, change):
     x = levels_of(old)[0]
     if wrapper != "zarr":
         x = needs("dask.array").from_zarr(x) + 0

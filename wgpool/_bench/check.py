@@ -9,7 +9,7 @@ import numpy as np
 import wgpool
 
 from .._form import NDArray, kind_of
-from .._ir.element_types import ElementType
+from .._ir import ElementType
 from .workload import Workload
 
 # Each piece has this many elements along each axis.
@@ -64,9 +64,8 @@ def _pairs(workload: Workload, arrays: Sequence[NDArray], result: NDArray) -> li
     if workload.slides or name == "downsample":
         factors = np.broadcast_to(1 if workload.slides else workload.args[0], x.ndim)
         for piece in _ends, _middle:
-            checked, kept = zip(
-                *map(piece, result.shape, workload.reach() if workload.slides else [0] * x.ndim), strict=True
-            )
+            halos = workload.reach() if workload.slides else [0] * x.ndim
+            checked, kept = zip(*map(piece, result.shape, halos), strict=True)
             sides = zip(x.shape, factors, kept, strict=True)
             read = (np.flatnonzero(np.isin(np.arange(n) // k, own)) for n, k, own in sides)
             crop, places = np.ix_(*read), [np.flatnonzero(np.isin(*pair)) for pair in zip(kept, checked, strict=True)]

@@ -24,10 +24,14 @@ TYPE_NAMES = {"uint8": "8u", "uint16": "16u", "float32": "32f"}
 ALIGNMENT = 64
 
 
+def _ints(*names: str) -> list[tuple[str, Any]]:
+    return [(name, ctypes.c_int) for name in names]
+
+
 class _Pair(ctypes.Structure):
     """NppiSize and NppiPoint."""
 
-    _fields_ = (("x", ctypes.c_int), ("y", ctypes.c_int))
+    _fields_ = _ints("x", "y")
 
 
 class _Context(ctypes.Structure):
@@ -35,12 +39,9 @@ class _Context(ctypes.Structure):
 
     _fields_ = (
         ("stream", ctypes.c_void_p),
-        *(
-            (name, ctypes.c_int)
-            for name in ("device", "multiprocessors", "threads_per_multiprocessor", "threads_per_block")
-        ),
-        ("shared_bytes_per_block", ctypes.c_size_t),
-        *((name, ctypes.c_int) for name in ("major", "minor", "stream_flags", "reserved")),
+        *_ints("device", "processors", "processor_threads", "block_threads"),
+        ("block_shared_bytes", ctypes.c_size_t),
+        *_ints("major", "minor", "stream_flags", "reserved"),
     )
 
 

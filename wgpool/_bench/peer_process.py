@@ -36,9 +36,8 @@ class Timing(NamedTuple):
 def _row_counts(workload: Workload) -> list[int]:
     """The heights of the strips to try, each four times the one before, and last that of the whole array."""
     counts, is_rank = [workload.shape[0]], workload.short_name in RANKS
-    if (is_rank or "footprint" in workload.kwargs) and (
-        workload.from_host or (is_rank and math.prod(workload.window()) > MANY_TAPS)
-    ):
+    is_slow_on_host = workload.from_host and (is_rank or "footprint" in workload.kwargs)
+    if is_slow_on_host or (is_rank and math.prod(workload.window()) > MANY_TAPS):
         while counts[0] // 4 >= FEWEST_ROWS:
             counts.insert(0, counts[0] // 4)
     return counts

@@ -45,14 +45,12 @@ def _torch(
     torch, functions, name = import_module("torch"), import_module(module), workload.short_name
     function: Callable[..., Any]
     if name.startswith("global"):
-        function = functools.partial(
-            getattr(functions, f"adaptive_{name[7:10]}_pool{arrays[0].ndim - 2}d"), output_size=1
-        )
+        adaptive = getattr(functions, f"adaptive_{name[7:10]}_pool{arrays[0].ndim - 2}d")
+        function = functools.partial(adaptive, output_size=1)
     elif name == "pad":
         widths = [width for pair in workload.args[0][:1:-1] for width in pair]
-        function = functools.partial(
-            functions.pad, pad=widths, mode=(*workload.args, "constant")[1].replace("edge", "replicate")
-        )
+        mode = (*workload.args, "constant")[1].replace("edge", "replicate")
+        function = functools.partial(functions.pad, pad=widths, mode=mode)
     elif hasattr(functions, name):
         function = workload.bound(functions)
     else:
@@ -65,9 +63,8 @@ def _torch(
     x, *others = (torch.from_numpy(x.view(f"i{x.itemsize}")).view(getattr(torch, x.dtype.name)).cuda() for x in arrays)
     if workload.backward:
         y = function(x.requires_grad_(), *others)
-        return functools.partial(
-            torch.autograd.grad, y, x, torch.randn_like(y), retain_graph=True
-        ), torch.cuda.synchronize
+        backward = functools.partial(torch.autograd.grad, y, x, torch.randn_like(y), retain_graph=True)
+        return backward, torch.cuda.synchronize
     if compiled:
         torch.compiler.reset()
         function = torch.compile(function, dynamic=False)
@@ -92,9 +89,8 @@ def _cupy(workload: Workload, arrays: Sequence[NDArray]) -> Timed:
     elif callable(workload.function):
         function = functools.partial(workload.function, filters)
     else:  # CuPy iterates only by brute force
-        function = functools.partial(
-            getattr(filters, name), **kwargs, **{"brute_force": True} if "iterations" in kwargs else {}
-        )
+        kwargs |= {"brute_force": True} if "iterations" in kwargs else {}
+        function = functools.partial(getattr(filters, name), **kwargs)
     if workload.from_host:
         return _at_once(lambda: function(cupy.asarray(arrays[0])).get())
     return functools.partial(function, *map(cupy.asarray, arrays)), cupy.cuda.runtime.deviceSynchronize
@@ -187,9 +183,8 @@ def _bare_wgpu(workload: Workload, arrays: Sequence[NDArray]) -> Timed:
     pipeline = gpu.create_compute_pipeline(layout="auto", compute={"module": gpu.create_shader_module(code=code)})
     buffer = gpu.create_buffer(size=x.nbytes, usage="STORAGE|COPY_SRC|COPY_DST")
     staging = gpu.create_buffer(size=x.nbytes // 4, usage="MAP_READ|COPY_DST")
-    group = gpu.create_bind_group(
-        layout=pipeline.get_bind_group_layout(0), entries=[{"binding": 0, "resource": buffer}]
-    )
+    entries = [{"binding": 0, "resource": buffer}]
+    group = gpu.create_bind_group(layout=pipeline.get_bind_group_layout(0), entries=entries)
 
     def trip() -> None:
         gpu.queue.write_buffer(buffer, 0, x)
@@ -237,15 +232,11 @@ def _is_compiled(group: str, row: Workload) -> bool:
     return group == "pooling" and _is_pool(group, row) and not row.backward
 
 
+_torchvision = functools.partial(_torch, module="torchvision.ops")
 PEERS = (
     Peer("torch", "torch", _torch, _is_pool),
     Peer("torch.compile", "torch", functools.partial(_torch, compiled=True), _is_compiled),
-    Peer(
-        "torchvision",
-        "torchvision",
-        functools.partial(_torch, module="torchvision.ops"),
-        lambda _, row: "roi" in row.name,
-    ),
+    Peer("torchvision", "torchvision", _torchvision, lambda _, row: "roi" in row.name),
     Peer("cupy", "cupy", _cupy, _is_for_cupy),
     Peer("cucim", "cucim", _cucim, _is_gpu_filter),
     Peer("pyclesperanto", "pyclesperanto", _pyclesperanto, _is_gpu_filter),

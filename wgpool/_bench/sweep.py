@@ -30,16 +30,14 @@ def _network(rng: random.Random, nbytes: int) -> Workload:
     call = Workload("", (), dtype, f"{kind}_pool{n}d", window, channels_last=n > 1 and rng.random() < 0.35)
     if kind in ("max", "avg"):
         flags = ["ceil_mode"] * (rng.random() < 0.2)
-        options = dict.fromkeys(flags, True) | (
-            {"count_include_pad": False} if kind == "avg" and rng.random() < 0.3 else {}
-        )
+        options = dict.fromkeys(flags, True)
+        options |= {"count_include_pad": False} if kind == "avg" and rng.random() < 0.3 else {}
         call = replace(call, kwargs=options)
     elif kind == "global":
         call = replace(call, function=rng.choice(("global_avg_pool", "global_avg_pool", "global_max_pool")), args=())
     elif kind == "adaptive":
-        call = replace(
-            call, function=f"adaptive_{rng.choice(('avg', 'avg', 'max'))}_pool{n}d", args=(rng.choice((2, 3, 6, 7)),)
-        )
+        op = rng.choice(("avg", "avg", "max"))
+        call = replace(call, function=f"adaptive_{op}_pool{n}d", args=(rng.choice((2, 3, 6, 7)),))
     elif kind == "lp":
         call = replace(call, args=(2, *window[:2]))
     else:

@@ -33,7 +33,7 @@ class Options(NamedTuple):
     streaming: Streaming | None = None
     several: bool = False  # whether `out` is a sequence of arrays
     overwrites: bool = False  # whether `out` may be the input
-    kept: int = 0  # so many last results stay on the device, and have no place in `out`
+    kept: int = 0  # how many of the last results stay on the device, and have no place in `out`
 
 
 def execute(

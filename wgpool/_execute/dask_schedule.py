@@ -5,15 +5,14 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-from .._ir.axis import Axis
-from .._ir.graph import Application, Graph, Value
+from .._ir import Application, Axis, Graph, Value
 from .._program import ceil_div
 from .._tiling.scheduler import Scheduler, between
 from .dask_tasks import one_task_a_chunk
 from .storage import Resident
 
 Edges = list[set[int]]  # for each axis of an array, where its chunks start and end
-# A task merges the partial results of at most so many chunks, so that more are merged in a tree.
+# A task merges the partial results of at most this many chunks, so that more are merged in a tree.
 FAN_IN = 64
 
 

@@ -18,9 +18,7 @@ import numpy as np
 from .._form import DType, NDArray
 from .._gpu.device import resolve
 from .._host import unmasked
-from .._ir.axis import Runs
-from .._ir.graph import Graph
-from .._ir.window import Box, Region, shape_of
+from .._ir import Box, Graph, Region, Runs, shape_of
 from .._store import as_declared
 from .._tiling.regions import Needs
 from .mode import changed

@@ -16,7 +16,7 @@ from .._host import (
     mask_of,
     unmasked,
 )
-from .._ir.element_types import BF16
+from .._ir import BF16
 from .._store import Store, as_store
 from .call import Options, execute
 from .mode import mode

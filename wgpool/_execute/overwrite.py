@@ -101,7 +101,7 @@ def _copy(stand_in: Any, out: Any, streaming: Streaming | None) -> None:
 
 
 def _boxes(out: Any, elements: int) -> Iterator[tuple[Any, ...]]:
-    """Covers `out` with boxes of about so many elements. They are made of whole chunks, so none is written twice."""
+    """Covers `out` with boxes of about `elements` each. They are made of whole chunks, so none is written twice."""
     steps = [max(size, 1) for size in out.shape]
     chunks = chunks_of(out, written=True) or [1] * len(steps)
     for i, chunk in enumerate(chunks):

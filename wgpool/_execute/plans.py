@@ -5,7 +5,7 @@ import pickle
 from typing import Any
 
 from .._gpu.device import Device
-from .._ir.graph import Graph
+from .._ir import Graph
 from .._plan.lower import lower
 from .._program import Limits, Program
 

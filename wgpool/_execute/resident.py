@@ -1,13 +1,15 @@
 """Runs graphs on arrays that are on a device."""
 
 from collections.abc import Callable, Sequence
-from typing import TypeVar
+from typing import Any, TypeVar
 
-from .._ir.graph import Graph, Value
+import numpy as np
+
+from .._ir import Graph, Value
 from .._primitives.copy.nodes import Reorder
 from .._program import Program
 from .mode import Planned, mode
-from .plans import Prepared, prepare
+from .plans import PLANS, Prepared, prepare
 from .storage import Resident
 
 R = TypeVar("R", bound=Resident)
@@ -56,3 +58,29 @@ def transformed(name: str, function: Callable[[Value], Value], x: R, out: R | No
 
 def copy_into(source: R, sink: R) -> R:
     return transformed("copy", Reorder(sink._form.order), source, sink)
+
+
+def computed(name: str, function: Callable[..., Value], operands: Sequence[Any]) -> Any:
+    """The operands are scalars and at least one array. `function` takes each array as a `Value`, and is a key."""
+    arrays: list[Resident] = []
+    parts: list[Any] = [function]
+    for x in operands:
+        if isinstance(x, Resident):
+            arrays.append(x)
+            parts.append(x._form)
+        else:
+            # As keys, the numbers themselves would not tell 1 from 1.0, or 0.0 from -0.0.
+            parts.append(
+                (type(x), x.tobytes() if isinstance(x, np.generic) else x.hex() if isinstance(x, float) else x)
+            )
+    device, key = arrays[0]._device, tuple(parts)
+    for x in arrays:
+        if x._device is not device:
+            raise ValueError("the arrays are on different devices; move one with to_device")
+    prepared = PLANS.get(key) or PLANS.keep(key, Prepared(_traced(function, operands)))
+    return run_or_print(name, prepared, arrays, (), "auto")[0]
+
+
+def _traced(function: Callable[..., Value], operands: Sequence[Any]) -> Graph:
+    values = [Value.input(x._form) if isinstance(x, Resident) else x for x in operands]
+    return Graph.of([x for x in values if isinstance(x, Value)], [function(*values)])

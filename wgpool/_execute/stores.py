@@ -9,7 +9,7 @@ import numpy as np
 
 from .._form import DType, Form, NDArray
 from .._host import unmasked
-from .._ir.window import Box, Region, pieces, shape_of
+from .._ir import Box, Region, pieces, shape_of
 from .._store import Store
 
 

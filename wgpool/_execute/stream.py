@@ -12,7 +12,7 @@ from .._errors import missing_extra
 from .._gpu import transfer
 from .._gpu.device import Device
 from .._interrupts import interrupt_deferred
-from .._ir.window import Box
+from .._ir import Box
 from .._tiling.stream_schedule import Schedule, Stage, schedule
 from .._tiling.tile_choice import Setting
 from .mode import Planned, mode

@@ -16,7 +16,7 @@ from .._gpu import transfer
 from .._gpu.device import Device
 from .._gpu.staged_transfer import StagedTransfer
 from .._host import unmasked
-from .._ir.window import Box
+from .._ir import Box
 from .._program import Program
 from .._tiling.strips import strips
 from . import pages
@@ -28,7 +28,7 @@ from .stores import index
 
 # The most of the device's memory to take for the inputs and one strip.
 STRIPS_ROOM = 1 << 30
-# A strip moves at least so many bytes, up and down together. Smaller ones cost the host more than they save.
+# A strip moves at least this many bytes, up and down together. Smaller ones cost the host more than they save.
 STRIP_BYTES = 32 << 20
 # With fewer strips there is little to overlap, and more only add to the host's work.
 LEAST_STRIPS = 4

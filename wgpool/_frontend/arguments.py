@@ -8,8 +8,7 @@ from typing import Any, TypeAlias, TypeVar
 import numpy as np
 
 from .._form import FLOAT_NAMES, DType, Form, kind_of
-from .._ir.graph import Value
-from .._ir.window import MAX_REACH
+from .._ir import MAX_REACH, Value
 
 Ints: TypeAlias = int | Sequence[int]
 T = TypeVar("T")

@@ -8,8 +8,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from .._errors import WgpoolError, add_name, named
-from .._execute.eager import computed
-from .._execute.resident import copy_into, transformed
+from .._execute.resident import computed, copy_into, transformed
 from .._execute.storage import Resident
 from .._form import DType, Form, NDArray, checked_shape, is_scalar, supported
 from .._gpu.buffers import Buffer, Storage
@@ -17,7 +16,7 @@ from .._gpu.calls import STORAGE
 from .._gpu.device import Device, resolve
 from .._host import as_host
 from .._interrupts import interrupt_deferred
-from .._ir.graph import Value
+from .._ir import Value
 from .._primitives.copy.indexing import new_shape
 from .._primitives.copy.nodes import Reorder
 from .._program import round_up

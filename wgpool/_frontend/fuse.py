@@ -17,7 +17,7 @@ from .._execute.plans import PLANS, Prepared, prepare
 from .._execute.stream import streaming
 from .._form import Form, NDArray
 from .._gpu.device import Device
-from .._ir.graph import Graph, Value
+from .._ir import Graph, Value
 from .._store import as_store
 from .array import Array, as_public
 from .operation import RUN_OPTIONS, is_plain

@@ -14,10 +14,7 @@ import numpy as np
 
 from .._execute.masked import OutputNodata
 from .._form import DType, is_scalar, kind_of
-from .._ir.element_types import ElementType
-from .._ir.graph import Graph, Node, Value
-from .._ir.missing import Missing
-from .._ir.window import Window
+from .._ir import ElementType, Graph, Missing, Node, Value, Window
 from .._primitives.check import Check
 from .._primitives.complex_numbers import part_dtype
 from .._primitives.copy import indexing

@@ -6,8 +6,7 @@ A translator never sees a caller's `nodata` or mask. It is given `STAND_IN` for 
 from typing import Any
 
 from .._form import kind_of
-from .._ir.graph import Value
-from .._ir.missing import Missing
+from .._ir import Missing, Value
 from .arguments import omits_nan
 
 STAND_IN = "some elements are missing"

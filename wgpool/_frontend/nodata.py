@@ -6,8 +6,7 @@ from typing import Any
 import numpy as np
 
 from .._form import DType, kind_of
-from .._ir.element_types import ElementType
-from .._ir.graph import Value
+from .._ir import ElementType, Value
 from .._primitives.complex_numbers import joined, part_dtype, split
 from .._primitives.map.elementwise import apply
 

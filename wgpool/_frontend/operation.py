@@ -24,8 +24,7 @@ from .._execute.stream import Streaming, streaming
 from .._form import Form, NDArray, is_scalar, supported
 from .._gpu.device import Device, has_usable_adapter, resolve
 from .._gpu.transfer import SMALL_BYTES
-from .._ir.accuracy import Accuracy
-from .._ir.graph import Graph, Value
+from .._ir import Accuracy, Graph, Value
 from .._labelled import is_frame, is_labelled, unlabelled, with_labels
 from .array import Array, as_public
 from .masks import MissingOptions, may_give_false_zeros, without_missing

@@ -10,7 +10,7 @@ from numpy.typing import DTypeLike
 
 from .._errors import named
 from .._form import DType, is_real, is_scalar, supported
-from .._ir.graph import Value
+from .._ir import Value
 from .._primitives.arg_extreme import arg_extreme
 from .._primitives.copy import indexing
 from .._primitives.copy.complex_views import view_as_real

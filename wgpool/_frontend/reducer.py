@@ -8,7 +8,7 @@ import numpy as np
 
 from .._errors import ShaderError, named
 from .._form import is_real
-from .._ir.element_types import ElementType
+from .._ir import ElementType
 from .._primitives.window.statistics import Statistic
 from .._primitives.window.user_reducer import SCALARS, Expressions, UserReducer
 from .arguments import choice, flag

@@ -11,9 +11,7 @@ from .._execute.storage import Resident
 from .._form import DType, Form, supported
 from .._gpu.device import Device
 from .._interrupts import interrupt_deferred
-from .._ir.axis import Axis
-from .._ir.graph import Value
-from .._ir.window import Window
+from .._ir import Axis, Value, Window
 from .._primitives.copy.nodes import in_order
 from .._primitives.window.padding import Pad
 from .._program import Dispatch, round_up

@@ -9,7 +9,7 @@ import numpy as np
 
 from .._execute.operands import operand
 from .._form import DType
-from .._ir.graph import Value
+from .._ir import Value
 from .._primitives.copy import indexing
 from .._primitives.map import elementwise
 from .operators import Operators

@@ -11,7 +11,7 @@ from .._execute.operands import operand
 from .._execute.plans import Prepared, prepare
 from .._form import Form, NDArray, supported
 from .._host import as_host, is_dask
-from .._ir.gradients import forward_and_backward
+from .._ir import forward_and_backward
 from .arguments import require_float
 from .array import Array, as_public
 from .operation import Operation, Request

@@ -26,7 +26,7 @@ MAX_BYTES = 4 << 30
 FIRST_BYTES = 16 << 20
 # A GPU that has been given nothing for this long is taken to be idle.
 IDLE_SECONDS = 5e-3
-# The host waits after so many submits, so that it cannot run ahead without bound.
+# The host waits after this many submits, so that it cannot run ahead without bound.
 MAX_IN_FLIGHT = 256
 PARAMS_BUFFER_BYTES = 1 << 20
 PARAMS_ALIGNMENT = 256
@@ -38,7 +38,7 @@ class Pace(NamedTuple):
     # A submit cannot be interrupted, and a watchdog ends one that takes about two seconds.
     # This much takes the slowest adapters of the kind a few tenths of a second.
     submit_work: int
-    # The host waits once so much is submitted, since whatever follows a Ctrl-C must wait for it all.
+    # The host waits once this much is submitted, since whatever follows a Ctrl-C must wait for it all.
     flight_work: int
     # Waking from sleep takes up to half a millisecond, so a wait polls at first.
     spin_seconds: float

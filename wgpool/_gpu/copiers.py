@@ -60,7 +60,7 @@ class Copies:
             self._done.put(task)
 
     def finished(self, seconds: float) -> list[Any]:
-        """The tags of the copies that have ended since this was last asked. It waits so long for the first."""
+        """The tags of the copies that have ended since this was last asked. It waits `seconds` for the first."""
         tags: list[Any] = []
         with contextlib.suppress(queue.Empty):
             while not tags or not self._done.empty():

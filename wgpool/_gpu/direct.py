@@ -17,7 +17,7 @@ from .copiers import Copies
 from .runtime import Runtime
 from .staged_transfer import pause_after
 
-# A download lets Ctrl-C in after so many bytes.
+# A download lets Ctrl-C in after this many bytes.
 WINDOW_BYTES = 64 << 20
 
 

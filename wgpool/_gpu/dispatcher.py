@@ -25,7 +25,7 @@ Grid = tuple[int, int, int]
 NO_WORKGROUPS = (0, 0, 0)
 
 # Reading a loop's flag costs as much as about twenty dispatches. Between two reads, a loop runs this share of the
-# turns that it has had so far, but no more than so many dispatches.
+# turns that it has had so far, but no more than this many dispatches.
 LOOP_GROWTH, MAX_UNREAD = 0.25, 512
 # A chain of calls whose results are never read waits for its checks once it has this many, so that they cannot pile up.
 MAX_PENDING_CHECKS = 64

@@ -67,7 +67,7 @@ class StagedTransfer:
     """The transfers of one call. If anything fails, its staging buffers are let go of, since they may be mapped."""
 
     def __init__(self, runtime: Runtime, up_bytes: int, down_bytes: int, threads: int) -> None:
-        """About so many bytes will move. A caller that asks for one thread is one of several, and does the copying."""
+        """The byte counts are estimates. A caller that asks for one thread is one of several, and copies by itself."""
         self._runtime = runtime
         if threads > 1:
             up, down = staging.chunk_bytes(runtime, up_bytes), staging.chunk_bytes(runtime, down_bytes)
@@ -93,7 +93,7 @@ class StagedTransfer:
         self._down.waiting.extend(self._down.cut(sink, storage))
 
     def arrived(self, storage: Storage) -> int:
-        """So many bytes from the start of an upload will be there for any work that is queued now."""
+        """How many bytes from the start of an upload will be there for any work that is queued now."""
         return next(iter(self._unsent.get(storage, ())), storage.nbytes)
 
     def run(self, feed: Callable[[], bool] = lambda: False) -> None:

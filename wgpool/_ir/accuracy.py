@@ -8,7 +8,7 @@ class Accuracy(NamedTuple):
     double: float
     # The error is a share of the same sum over the elements' magnitudes, or else of the true result.
     of_magnitudes: bool = False
-    flushed: int = 0  # so many subnormal terms may each be lost to a result that is not judged by magnitudes
+    flushed: int = 0  # how many subnormal terms may each be lost to a result that is not judged by magnitudes
     through_floats: bool = False  # whether an integer result is rounded from a float64, and so not exact
 
 

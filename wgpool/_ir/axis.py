@@ -196,7 +196,7 @@ class Axis:
         return replace(back, forward_first=self.first, forward_dilation=self.dilation)
 
     def hull(self, outputs: int) -> int:
-        """The most elements that so many consecutive outputs need."""
+        """The most elements that a run of `outputs` consecutive outputs needs."""
         if outputs >= self.outputs:
             return self.size
         if outputs < self.parts:

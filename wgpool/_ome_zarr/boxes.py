@@ -4,7 +4,7 @@ import itertools
 import math
 from collections.abc import Iterable, Iterator, Sequence
 
-from .._ir.window import Box
+from .._ir import Box
 
 Shape = tuple[int, ...]
 

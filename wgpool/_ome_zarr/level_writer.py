@@ -16,7 +16,7 @@ from .._execute.stores import index, relative
 from .._form import DType, NDArray
 from .._gpu.device import Device
 from .._host import unmasked
-from .._ir.window import Box
+from .._ir import Box
 from .._ops.blocks import downsample
 from .._program import ceil_div
 from .arrays import Stored

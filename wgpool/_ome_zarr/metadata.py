@@ -7,7 +7,7 @@ from typing import Any
 from yaozarrs import v04, v05
 
 from .._form import DType
-from .._ir.element_types import ElementType
+from .._ir import ElementType
 from .layout import ImageLayout
 
 Attributes = dict[str, Any]

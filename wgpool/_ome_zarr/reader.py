@@ -12,7 +12,7 @@ import numpy as np
 from .._execute.stores import chunks_under, common, index, relative
 from .._form import DType, NDArray
 from .._host import unmasked
-from .._ir.window import Box
+from .._ir import Box
 from .boxes import Shape
 
 

@@ -12,13 +12,13 @@ from .layout import Chunking, Level
 TILE_BYTES = 16 << 20
 # While a store is read, its elements exist as chunks and as the array that they are put into.
 READ_COPIES = 2
-# While elements are written, all of them may exist compressed, and a chunk so many times more.
+# While elements are written, all of them may exist compressed, and a chunk this many times more.
 CHUNK_COPIES = 2
 # The shares of the budget for the threads, and for chunks of the input that wait. The GPU has what is left.
 THREADS_SHARE, WAITING_SHARE = 5 / 8, 1 / 8
 # Threads beyond the cores keep those busy while others wait for the disk or the GPU.
 SPARE_THREADS = 2
-# So many threads use the GPU at once, if each can have this much of the budget.
+# This many threads use the GPU at once, if each can have this much of the budget.
 MAX_LANES, LANE_BYTES = 4, 64 << 20
 
 

@@ -10,8 +10,7 @@ from numpy.typing import DTypeLike
 from .._form import supported
 from .._frontend.arguments import Ints, axis_numbers, choice, integer, integers, is_sequence, omits_nan
 from .._frontend.operation import operation
-from .._ir.axis import Axis
-from .._ir.graph import Value
+from .._ir import Axis, Value
 from .._primitives.named_statistics import NAMES
 from .._program import ceil_div
 from .vocabulary import Asked, Op, asked

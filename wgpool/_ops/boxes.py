@@ -13,8 +13,7 @@ from .._form import DType, kind_of
 from .._frontend.arguments import fill_element
 from .._frontend.missing import CannotLeaveOutError
 from .._frontend.operation import Operation
-from .._ir.axis import Axis
-from .._ir.graph import Value
+from .._ir import Axis, Value
 from .._primitives.map.node import as_dtype
 from .vocabulary import asked
 

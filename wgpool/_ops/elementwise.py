@@ -8,7 +8,7 @@ import numpy as np
 
 from .._form import is_scalar
 from .._frontend.operation import Arguments, Operation, operation
-from .._ir.graph import Value
+from .._ir import Value
 from .._primitives.copy import indexing
 from .._primitives.map.elementwise import apply
 from .._primitives.map.promotion import Operand, scalar_as, type_of

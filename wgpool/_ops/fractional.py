@@ -13,9 +13,7 @@ from .._form import NDArray
 from .._frontend.arguments import Ints, flag, integers, per_axis, require_float
 from .._frontend.operation import Arguments, Operation, operation
 from .._frontend.traced import Traced
-from .._ir.element_types import I64, ElementType
-from .._ir.graph import Value
-from .._ir.window import MAX_REACH
+from .._ir import I64, MAX_REACH, ElementType, Value
 from .._primitives.copy.nodes import Take
 from .._primitives.roi.nodes import FractionalMax
 from .._store import as_store

@@ -6,10 +6,7 @@ from typing import Any
 from .._form import Form, kind_of
 from .._frontend.arguments import choice
 from .._frontend.reducer import Reducer
-from .._ir.axis import Axis
-from .._ir.element_types import ElementType, sum_type
-from .._ir.graph import Value
-from .._ir.window import MAX_REACH
+from .._ir import MAX_REACH, Axis, ElementType, Value, sum_type
 from .._primitives.window.reducers import Norm
 from .._primitives.window.reductions import reduction
 from .._primitives.window.statistics import STATISTICS, Statistic

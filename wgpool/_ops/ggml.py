@@ -8,10 +8,7 @@ import numpy as np
 from .._form import is_real
 from .._frontend import arguments
 from .._frontend.operation import operation
-from .._ir.axis import Axis
-from .._ir.gradients import differentiate
-from .._ir.graph import Value
-from .._ir.window import MAX_REACH
+from .._ir import MAX_REACH, Axis, Value, differentiate
 from .._primitives.window.reductions import reduction
 from . import geometry
 

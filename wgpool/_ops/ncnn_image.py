@@ -9,9 +9,7 @@ from .._execute.storage import Resident
 from .._frontend import textures
 from .._frontend.arguments import choice, integer
 from .._gpu.device import Device, resolve
-from .._ir.axis import Axis
-from .._ir.element_types import F32
-from .._ir.graph import Value
+from .._ir import F32, Axis, Value
 from .._primitives.copy.nodes import reshape
 from .._primitives.window.kernels.image import MAX_TEXELS, pool_texels
 from .._primitives.window.reductions import reduction

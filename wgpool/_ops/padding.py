@@ -9,8 +9,7 @@ from .._form import is_scalar
 from .._frontend.arguments import choice, integer
 from .._frontend.operation import operation
 from .._host import unmasked
-from .._ir.axis import Axis
-from .._ir.graph import Value
+from .._ir import Axis, Value
 from .._primitives.shift import Shift
 from .._primitives.window.padding import Pad
 from .._primitives.window.reductions import window_over

@@ -5,7 +5,7 @@ from typing import Any
 
 from .._frontend.arguments import Ints, flag, integer
 from .._frontend.operation import operation
-from .._ir.graph import Value
+from .._ir import Value
 from .._primitives.window.reductions import counting, reduction
 from . import torch_convention as convention
 

@@ -14,8 +14,7 @@ from .._frontend.operation import Operation, Request, operation
 from .._frontend.traced import Traced
 from .._gpu.device import Device
 from .._host import as_host, is_dask
-from .._ir.element_types import I64, ElementType
-from .._ir.graph import Value
+from .._ir import I64, ElementType, Value
 from .._primitives.roi.nodes import RoiPool
 from .elementwise import concatenate
 from .fractional import check_plane

@@ -22,8 +22,7 @@ from .._frontend.arguments import (
 from .._frontend.nodata import element_of
 from .._frontend.operation import operation
 from .._host import unmasked
-from .._ir.axis import Axis
-from .._ir.graph import Value
+from .._ir import Axis, Value
 from .._primitives.map.node import cast
 from .ndimage.convention import BORDERS
 from .vocabulary import Asked, Op, asked

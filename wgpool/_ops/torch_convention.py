@@ -5,8 +5,7 @@ from typing import Any
 
 from .._form import dense_strides, is_real
 from .._frontend.arguments import flag, integer, integers, is_sequence, per_axis, require_float
-from .._ir.axis import Axis, have_simple_ratio
-from .._ir.graph import Value
+from .._ir import Axis, Value, have_simple_ratio
 from .._primitives.unpool.nodes import Unpool
 from .._primitives.window.reductions import reduction
 from .geometry import NORM, too_small, window_count

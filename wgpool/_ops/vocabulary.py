@@ -7,10 +7,7 @@ from .._form import DType
 from .._frontend.arguments import choice, integer, real_number
 from .._frontend.missing import missing_of
 from .._frontend.reducer import Reducer
-from .._ir.axis import Axis
-from .._ir.element_types import ElementType
-from .._ir.graph import Value
-from .._ir.missing import Missing
+from .._ir import Axis, ElementType, Missing, Value
 from .._primitives.named_statistics import NAMES, statistic_over
 from .._primitives.window.statistics import STATISTICS, Statistic
 

@@ -6,9 +6,7 @@ from typing import Any, Literal
 from .._frontend.arguments import Ints, axis_numbers, choice, flag, integer, integers, is_sequence, per_axis
 from .._frontend.operation import operation
 from .._frontend.reducer import Reducer
-from .._ir.axis import Axis
-from .._ir.graph import Value
-from .._ir.window import MAX_REACH
+from .._ir import MAX_REACH, Axis, Value
 from .._primitives.window.reductions import reduction
 from .._primitives.window.statistics import Statistic
 from .geometry import same_padding, statistic, too_small, window_count

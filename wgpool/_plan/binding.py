@@ -4,8 +4,7 @@ import math
 from collections.abc import Iterator, Sequence
 
 from .._form import dense_strides
-from .._ir.axis import Axis
-from .._ir.window import pieces
+from .._ir import Axis, pieces
 from .binding_tiles import Tile, hull, tile_count, tile_steps, tiles
 from .builder import MAX_ELEMENTS, Builder, View
 from .strided import Strided, copy_box

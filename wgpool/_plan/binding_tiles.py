@@ -5,8 +5,7 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
-from .._ir.axis import Axis
-from .._ir.window import Box, Region
+from .._ir import Axis, Box, Region
 from .._program import ceil_div
 
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from .._errors import OutOfMemoryError, WgpoolError
 from .._form import Form
-from .._ir.element_types import U32, ElementType
+from .._ir import U32, ElementType
 from .._program import (
     VECTOR_BYTES,
     Binding,
@@ -113,7 +113,7 @@ class Builder:
     def dispatch(
         self, shader: Shader, bound: Bound, params: Mapping[str, Any] | bytes, groups: int, work: int = 0
     ) -> None:
-        """Runs at least `groups` workgroups, with so many elements of each view bound.
+        """Runs at least `groups` workgroups, with each view bound for the number of elements beside it.
 
         `params` are by name, or already packed. `work` is needed if it is more than touching each element once.
         """

@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Callable
 from typing import NamedTuple
 
-from .._ir.graph import Graph, Step
+from .._ir import Graph, Step
 from .._program import Limits
 
 

@@ -1,7 +1,7 @@
 """Turns each node of a graph into dispatches."""
 
 from .._errors import WgpoolError
-from .._ir.graph import Graph
+from .._ir import Graph
 from .._program import Limits, Program
 from .builder import Builder, Placed
 from .fusion import fused

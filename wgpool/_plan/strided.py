@@ -5,8 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from .._form import dense_strides
-from .._ir.axis import Axis
-from .._ir.element_types import integer
+from .._ir import Axis, integer
 from .._program import ceil_div
 from .._shaders.templates import wgsl
 from .binding_tiles import tile_count, tile_steps, tiles

@@ -10,18 +10,15 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 from .._form import Form, dense_strides, supported
-from .._ir.axis import Axis
-from .._ir.element_types import I64, ElementType, integer
-from .._ir.graph import Link, Node, Split, Value
-from .._ir.window import Region
+from .._ir import I64, Axis, ElementType, Link, Node, Region, Split, Value, integer
 from .._plan.binding import bound_tiles
 from .._plan.builder import Arrays, Builder, View
 from .._program import ceil_div
 from .._shaders.templates import wgsl
 from .copy.nodes import in_order, reshape
 
-# An invocation compares at most so many elements. Up to `MAX_LANES` invocations take turns over a span of elements, so
-# that neighbours read neighbouring elements.
+# An invocation compares at most this many elements. Up to `MAX_LANES` invocations take turns over a span of elements,
+# so that neighbours read neighbouring elements.
 TAPS, MAX_LANES = 32, 256
 
 

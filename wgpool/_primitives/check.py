@@ -4,10 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from .._form import Form
-from .._ir.axis import Axis
-from .._ir.element_types import U32
-from .._ir.graph import Link, Node
-from .._ir.window import Region
+from .._ir import U32, Axis, Link, Node, Region
 from .._plan.builder import Arrays, Builder
 from .copy.nodes import Alias
 from .window.choice import reduce

@@ -3,7 +3,7 @@
 import numpy as np
 
 from .._form import DType
-from .._ir.graph import Value
+from .._ir import Value
 from .copy import indexing
 from .copy.complex_views import view_as_complex, view_as_real
 from .map.node import as_dtype

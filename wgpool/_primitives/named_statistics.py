@@ -4,10 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from .._form import DType, kind_of
-from .._ir.axis import Axis
-from .._ir.element_types import F64, U64, ElementType
-from .._ir.graph import Value
-from .._ir.missing import Missing
+from .._ir import F64, U64, Axis, ElementType, Missing, Value
 from .check import Check
 from .map.elementwise import apply
 from .rank.selections import selection

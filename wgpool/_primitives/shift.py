@@ -4,8 +4,7 @@ import math
 from dataclasses import dataclass
 
 from .._form import Form
-from .._ir.element_types import U32
-from .._ir.graph import Node
+from .._ir import U32, Node
 from .._plan.builder import Arrays, Builder, View
 from .._plan.strided import Strided, copy_box
 from .._program import VECTOR_BYTES, ceil_div

@@ -5,11 +5,11 @@ import itertools
 import math
 import operator
 import re
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
 from .._program import ALIAS_BINDING, Limits, Shader
-from .linking import linked
 
 _STORAGE = re.compile(r"@binding\((\d+)\) var<storage, (read|read_write)>")
 _ALIAS = re.compile(r"^alias (\w+) = (.+);\n", re.MULTILINE)
@@ -58,3 +58,21 @@ def _without_aliases(code: str) -> str:
         # A pattern that starts with the name itself is found many times faster than one that starts with `\b`.
         code = re.sub(rf"{alias[1]}\b(?<!\w{alias[1]})", alias[2], rest)
     return code
+
+
+# A function starts at the left margin. Its other lines are indented or empty, but for the closing brace.
+_FUNCTION = re.compile(r"^fn (\w+)\(.*\n(?:[ }].*\n|\n)*", re.MULTILINE)
+_CALL = re.compile(r"\b\w+(?=\()")
+
+
+def linked(library: str, roots: Collection[str], prefix: str) -> str:
+    """The functions named in `roots`, and those that they call. The latter get `prefix`, so that no name collides."""
+    functions = {found[1]: found[0] for found in _FUNCTION.finditer(library + "\n")}
+    used, helpers = list(roots), set()
+    for name in used:
+        for called in _CALL.findall(functions[name]):
+            if called in functions and called not in helpers and called not in roots:
+                helpers.add(called)
+                used.append(called)
+    code = "".join(functions[name] for name in reversed(used))
+    return _CALL.sub(lambda call: prefix + call[0] if call[0] in helpers else call[0], code)

@@ -5,13 +5,12 @@ from dataclasses import dataclass
 from fractions import Fraction
 from typing import NamedTuple
 
-from .._ir.graph import Graph
-from .._ir.window import Box
+from .._ir import Box, Graph
 from .regions import Needs
 
 
 class _Origin(NamedTuple):
-    """An axis of an array runs along this axis of one of the graph's inputs, with so many elements of that to each."""
+    """An axis of an array runs along this axis of one of the graph's inputs, at a ratio of its elements to ours."""
 
     input: int
     axis: int
@@ -20,7 +19,7 @@ class _Origin(NamedTuple):
 
 @dataclass(frozen=True)
 class Grid:
-    """It has an element for each element of the graph's smallest output."""
+    """It has a point for each element of the graph's smallest output."""
 
     graph: Graph
     shape: tuple[int, ...]

@@ -6,9 +6,7 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from .._form import Form
-from .._ir.axis import Runs
-from .._ir.graph import Graph, Node, Value
-from .._ir.window import Box, Region, shape_of
+from .._ir import Box, Graph, Node, Region, Runs, Value, shape_of
 from .._primitives.copy.nodes import Concatenate, Take, Zeros
 
 # More runs than this along an axis are computed as one, with the gaps between them.

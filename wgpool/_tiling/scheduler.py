@@ -7,10 +7,10 @@ from abc import ABC, abstractmethod
 from collections.abc import Collection, Sequence
 from typing import Generic, TypeVar
 
-from .._ir.graph import Application, Graph, Split, Value
+from .._ir import Application, Graph, Split, Value
 
 Stored = TypeVar("Stored")
-# At most so many statistics of whole axes share one pass over their input.
+# At most this many statistics of whole axes share one pass over their input.
 MAX_SHARING = 8
 
 

@@ -6,13 +6,13 @@ from typing import NamedTuple
 
 from .._errors import WgpoolError
 from .._form import Form
-from .._ir.graph import Application, Graph, Value
+from .._ir import Application, Graph, Value
 from .grid import Grid
 from .scheduler import Scheduler, between
 from .tile_choice import MAX_REREADS, Chunks, Setting, Tiles, choose_tiles
 
 MAX_TILES = 1 << 22
-# A reduction of whole axes is first taken over blocks of at most so many elements, and a part of the budget.
+# A reduction of whole axes is first taken over blocks of at most this many elements, and a part of the budget.
 BLOCK_ELEMENTS, BLOCKS_IN_BUDGET = 1 << 14, 512
 
 

@@ -5,8 +5,7 @@ import math
 from typing import NamedTuple
 
 from .._form import Form
-from .._ir.graph import Graph
-from .._ir.window import Box, Region, shape_of
+from .._ir import Box, Graph, Region, shape_of
 from .grid import Grid
 
 # Strips whose halos make them read more than this many times the inputs are not worth their extra work.
@@ -16,11 +15,11 @@ MAX_REREADS = 2
 class Strip(NamedTuple):
     graph: Graph  # it takes the whole inputs
     boxes: list[Box]  # where its results lie in the whole graph's
-    arrived: list[int]  # so many bytes from the start of each input's memory are all that it reads
+    arrived: list[int]  # for each input, how many bytes from the start of its memory the strip reads
 
 
 def strips(graph: Graph, count: int) -> list[Strip] | None:
-    """About so many strips, in the order of the outputs' memory; or None if the graph is better run whole."""
+    """About `count` strips, in the order of the outputs' memory; or None if the graph is better run whole."""
     if count < 2 or graph.in_place or not (grid := Grid.of(graph)):
         return None
     cuts = [[range(size)] for size in grid.shape]

@@ -8,7 +8,7 @@ from fractions import Fraction
 from typing import NamedTuple
 
 from .._form import Form
-from .._ir.window import Box, Region, shape_of
+from .._ir import Box, Region, shape_of
 from .._plan.lower import lower
 from .._program import Limits, ceil_div
 from .grid import Grid
@@ -18,7 +18,7 @@ from .regions import Needs
 COPIES = 3
 # Pools round sizes up, and keep the buffers of the smaller tiles at the edges.
 HEADROOM = 2
-# Starting a tile, and starting a row of one, take about as long as moving so many bytes.
+# Starting a tile, and starting a row of one, take about as long as moving this many bytes.
 # Tiles start under the GIL, so more threads do not make that quicker.
 TILE_BYTES, ROW_BYTES = 4 << 20, 256
 # Tiles that read their inputs more often than this cost more than a further pass through the host would.

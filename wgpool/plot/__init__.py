@@ -1,6 +1,6 @@
 """Pictures of pooling, for notebooks. Needs the `plot` extra.
 
-Figures are matplotlib's, made without pyplot: a notebook shows one that ends an element, and `savefig` stores it.
+Figures are matplotlib's, made without pyplot: a notebook shows one that ends a cell, and `savefig` stores it.
 """
 
 from .._errors import missing_extra as _missing_extra

@@ -13,7 +13,7 @@ from matplotlib.patches import Patch, Rectangle
 from .._errors import named
 from .._form import Form
 from .._frontend.arguments import Ints, flag, integers
-from .._ir.axis import Axis
+from .._ir import Axis
 from .._ops.geometry import too_small, window_count
 from .._program import ceil_div
 from ._figure import BLUE, GREEN, RED, new_figure

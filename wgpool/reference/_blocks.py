@@ -62,7 +62,7 @@ def _between(low: NDArray, high: NDArray, share: NDArray, dtype: Any) -> NDArray
 
 
 def _places(q: float, count: NDArray) -> tuple[NDArray, NDArray]:
-    """Where a quantile lies among so many sorted elements: a place, and the share of the way to the next."""
+    """Where a quantile lies among `count` sorted elements: a place, and the share of the way to the next."""
     places = [Fraction(float(q)) * max(n - 1, 0) for n in range(count.max() + 1)]
     # A tenth of ten is one, although the float 0.1 is a little more than a tenth.
     places = [Fraction(round(place)) if abs(place - round(place)) < 2**-40 else place for place in places]

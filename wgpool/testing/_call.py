@@ -9,7 +9,7 @@ import numpy as np
 
 from .._execute.mode import changed, mode
 from .._form import NDArray, kind_of
-from .._ir.accuracy import EXACT, SUM
+from .._ir import EXACT, SUM
 from .._primitives.window.windowed import Windowed
 from ..reference._missing import is_nodata
 from ._compare import (

@@ -6,8 +6,7 @@ from typing import Any
 import numpy as np
 
 from .._form import DType, NDArray, kind_of
-from .._ir.accuracy import SUM, Accuracy
-from .._ir.element_types import ElementType
+from .._ir import SUM, Accuracy, ElementType
 from ..reference._missing import as_held, one_step_from
 from ..reference.ndimage._sums import Sums
 

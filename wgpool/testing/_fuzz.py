@@ -12,8 +12,7 @@ from hypothesis import strategies as st
 
 from .. import _api, compat, reference
 from .._form import Form, kind_of
-from .._ir.accuracy import EXACT, NORM, SUM
-from .._ir.gradients import forward_and_backward
+from .._ir import EXACT, NORM, SUM, forward_and_backward
 from .._plan.kernels import KERNELS
 from .._shaders.templates import shader_directory
 from ._call import Call
@@ -37,7 +36,7 @@ TINY_LIMITS = {
 _DECLINED = re.compile("cannot serve this call|needs the features|too large to rank")
 EXAMPLES_PER_TURN = 6
 TURNS_PER_CHAIN = 8
-# Some kernels serve few of the calls that are drawn. Until one has run, its turns are repeated up to so many times.
+# Some kernels serve few of the calls that are drawn. Until one has run, its turns are repeated up to this many times.
 MOST_REPEATS = 5
 
 

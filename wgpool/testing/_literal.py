@@ -8,7 +8,7 @@ import numpy as np
 
 from .._form import NDArray
 
-# The zeros of an array of up to so many elements are written out in a reproducer.
+# The zeros of an array of up to this many elements are written out in a reproducer.
 _MOST_SPELLED = 24
 # Source text that needs no import before it.
 _BFLOAT16 = "__import__('ml_dtypes').bfloat16"

@@ -12,7 +12,7 @@ from numpy.typing import DTypeLike
 from .. import _api
 from .._form import NDArray, kind_of, supported
 from .._frontend.reducer import Reducer
-from .._ir.element_types import ElementType
+from .._ir import ElementType
 from .._primitives.window.user_reducer import SCALARS
 from ._call import Call
 from ._calls import calls

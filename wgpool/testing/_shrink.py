@@ -15,7 +15,7 @@ import numpy as np
 from .._form import NDArray
 from ._call import Call
 
-# The function under test is called at most so many more times.
+# The function under test is called at most this many more times.
 MOST_TRIES = 1500
 
 Path = tuple[Any, ...]  # the keys that lead to one value among a call's arguments

@@ -13,8 +13,7 @@ from .._execute.resident import run_or_print
 from .._execute.storage import Resident
 from .._form import Form, NDArray, dense_strides
 from .._gpu.device import Device, resolve
-from .._ir.gradients import differentiate, forward_and_backward
-from .._ir.graph import Graph, Value
+from .._ir import Graph, Value, differentiate, forward_and_backward
 from .._primitives.window.nodes import Reduce
 from ._pools import Pool
 from ._settings import Call

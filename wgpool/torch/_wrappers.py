@@ -5,14 +5,15 @@ from collections.abc import Callable
 from typing import Any
 
 import torch
+from torch import Tensor
 from torch.fx import Proxy
 
 from .._errors import add_name
 from .._frontend.arguments import flag
-from . import _onnx
-from ._pools import Pool, operators
+from ._kernels import check
+from ._pools import Global, GlobalMax, Pool, operators
 from ._registry import call_while_tracing, register
-from ._settings import Call, for_operator
+from ._settings import Call, for_operator, for_wgpool
 
 _ONLY_FOR_ARRAYS = "out", "memory_budget", "progress"
 
@@ -38,8 +39,8 @@ def on_tensors(pool: Pool) -> Callable[..., Any]:
         except (TypeError, ValueError) as error:
             add_name(error, pool.name)
             raise
-        if _onnx.is_exporting():
-            return _onnx.stand_in(pool, call, return_indices)
+        if is_exporting():
+            return stand_in(pool, call, return_indices)
         name = f"{pool.name}_with_indices" if return_indices else pool.name
         if torch._C._get_tracing_state() is not None:
             return call_while_tracing(name, call)
@@ -103,3 +104,38 @@ def _rename(function: Any, path: str, module: str) -> None:
     """It also gets a code object of its own, because `torch.compile` allows each only a few compilations."""
     function.__module__, function.__qualname__, function.__name__ = module, path, path.rpartition(".")[2]
     function.__code__ = function.__code__.replace(co_name=function.__name__, co_qualname=path)
+
+
+def is_exporting() -> bool:
+    is_recording = torch._C._get_tracing_state() is not None or torch.compiler.is_compiling()
+    return is_recording and torch.onnx.is_in_onnx_export()
+
+
+def stand_in(pool: Pool, call: Call, return_indices: bool) -> Any:
+    check(pool, call)
+    if not pool.is_in_onnx:
+        raise NotImplementedError(f"{pool.name}: it cannot be exported to ONNX")
+    if call.get("divisor_override") is not None:
+        # PyTorch's exporters would leave it out without a word.
+        raise NotImplementedError(f"{pool.name}: ONNX's AveragePool has no divisor_override")
+    if not call["channels_last"]:
+        return _channels_first(pool, call, return_indices)
+    axis = pool.spatial(call["input"].ndim, call).start
+    found = _channels_first(pool, call | {"input": _moved(call["input"], -1, axis)}, return_indices)
+    return tuple(_moved(each, axis, -1) for each in found) if return_indices else _moved(found, axis, -1)
+
+
+def _moved(x: Tensor, source: int, destination: int) -> Tensor:
+    order = list(range(x.ndim))
+    order.insert(destination % x.ndim, order.pop(source))
+    return x.permute(order)
+
+
+def _channels_first(pool: Pool, call: Call, return_indices: bool) -> Any:
+    x = call["input"]
+    if isinstance(pool, Global):
+        if isinstance(pool, GlobalMax):
+            return x.flatten(2).amax(2)
+        return torch.nn.functional.adaptive_avg_pool1d(x.flatten(2), 1).flatten(1)
+    named = {name: for_wgpool(name, value) for name, value in call.items() if name not in ("channels_last", "device")}
+    return getattr(torch.nn.functional, pool.name)(**named, **{"return_indices": True} if return_indices else {})

@@ -11,7 +11,7 @@ import numpy as np
 
 from .._form import DType, kind_of, supported
 from .._frontend.arguments import flag, integer
-from .._ir.element_types import ElementType
+from .._ir import ElementType
 from .._ops.boxes import BOXES
 from .._primitives.window.statistics import STATISTICS
 from .._program import ceil_div

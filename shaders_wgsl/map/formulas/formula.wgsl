@@ -1,7 +1,7 @@
 {# Turns formulas into functions on the bits of elements.
 
    A term calls the function `<op>_<type of its first argument>` from the files beside this one. Those know only types
-   of 32 and 64 bits, to which wgpool/_ir/elementwise.py casts the others. The filter `linked` drops the functions that
+   of 32 and 64 bits, to which wgpool/_primitives/map/elementwise.py casts the others. The filter `linked` drops the functions that
    are not called and gives the rest a prefix, so they may have any name, but the files must declare nothing else.
 
    The shader must include numbers/wide.wgsl, exact.wgsl and float16.wgsl, and have `FormulaParams` at `p.formulas`. #}

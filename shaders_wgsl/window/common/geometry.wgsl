@@ -14,8 +14,8 @@ struct Axis {
     count: u32,             // outputs
     stride: i32,            // of the input, in elements
     items: u32,             // the kernel's units of work
-    parts: u32,             // a long window is cut into so many outputs,
-    span: i32,              // each of so many elements
+    parts: u32,             // the outputs that a long window is cut into
+    span: i32,              // the elements of each of those parts
     offset_unit: u32,       // one step along this axis, in the offset of a picked element,
     offset_mask: u32,       // and this axis's bits there
 }

@@ -10,7 +10,7 @@ fn is_nodata(element: {{ reducer.source.wgsl }}, missing: MissingParams) -> bool
     return all(((element ^ missing.nodata.{{ words }}) & missing.nodata_bits.{{ words }}) == {{ reducer.source.literal(0) }});
 }
 
-// The result of a window that has so many elements.
+// The result of a window that has `count` elements.
 fn unless_too_few(found: {{ reducer.sink.wgsl }}, count: u32, missing: MissingParams) -> {{ reducer.sink.wgsl }} {
     #set words = "xy"[:reducer.sink.words]
 #if steps_aside

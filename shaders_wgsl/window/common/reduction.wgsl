@@ -88,7 +88,7 @@ struct Params {
 #if repeats
 var<private> beyond: Acc;
 
-// So many copies of the border's element, combined by doubling.
+// `fill_count` copies of the border's element, combined by doubling.
 fn find_outside() {
     var copies = lift(p.fill.{{ "xy"[:reducer.source.words] }});
     beyond = identity();

@@ -20,7 +20,7 @@ fn no_sums() -> Sums { return Sums(array({% for j in range(block) %}identity(), 
     #endif
 #endmacro
 
-{# Defines `name`, which gives the results of sums that have had at least so many `taps`, which lie `apart`. #}
+{# Defines `name`, which gives the results of sums that have had at least `taps` taps, which lie `apart`. #}
 #macro finisher(name, taps, apart=1)
 fn {{ name }}(sums: Sums) -> array<Acc, {{ block }}> {
     #if bounded

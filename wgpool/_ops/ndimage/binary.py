@@ -9,8 +9,7 @@ import numpy as np
 from ..._form import NDArray, supported
 from ..._frontend.arguments import Ints, integer
 from ..._frontend.nodata import is_nodata
-from ..._ir.axis import Axis
-from ..._ir.graph import Value
+from ..._ir import Axis, Value
 from ..._primitives.fixed_point.morphology import fixed_point
 from ..._primitives.map.elementwise import apply
 from ..._primitives.map.node import as_dtype

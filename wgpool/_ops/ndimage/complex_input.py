@@ -6,8 +6,7 @@ from typing import Any
 import numpy as np
 
 from ..._form import DType, supported
-from ..._ir.graph import Value
-from ..._ir.missing import Missing
+from ..._ir import Missing, Value
 from ..._primitives.complex_numbers import joined, part_dtype, sides
 from ..._primitives.copy import indexing
 from ..._primitives.copy.complex_views import view_as_complex, view_as_real

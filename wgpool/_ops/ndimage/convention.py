@@ -12,9 +12,7 @@ import numpy as np
 from ..._form import DType, NDArray, kind_of, supported
 from ..._frontend.arguments import axis_numbers, choice, integer, is_sequence, per_axis
 from ..._host import unmasked
-from ..._ir.axis import Axis
-from ..._ir.element_types import ElementType
-from ..._ir.graph import Value
+from ..._ir import Axis, ElementType, Value
 
 BORDERS = {
     "reflect": "symmetric",

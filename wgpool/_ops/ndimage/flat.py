@@ -8,8 +8,7 @@ import numpy as np
 
 from ..._form import DType, NDArray, kind_of
 from ..._frontend.arguments import fill_element
-from ..._ir.graph import Value
-from ..._ir.missing import Missing
+from ..._ir import Missing, Value
 from ..._primitives.map.node import cast
 from ..._primitives.rank.selections import selection
 from ..._primitives.window.reductions import reduction, window_over

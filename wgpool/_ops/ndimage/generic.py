@@ -12,7 +12,7 @@ from ..._form import DType, NDArray
 from ..._frontend.arguments import Ints
 from ..._frontend.operation import Operation, Request
 from ..._frontend.traced import Trace, Traced
-from ..._ir.graph import Value
+from ..._ir import Value
 from ..._store import as_store
 from .complex_input import any_dtype
 from .convention import chosen_axes, each

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..._form import DType
 from ..._frontend.arguments import Ints
-from ..._ir.graph import Value
+from ..._ir import Value
 from ..._primitives.map.elementwise import apply
 from ..._primitives.map.node import as_dtype
 from ..._primitives.window.weighted import extreme_with_heights

@@ -5,8 +5,7 @@ from typing import Any, Literal, NamedTuple
 from ..._form import kind_of
 from ..._frontend.arguments import integer, omits_nan
 from ..._frontend.missing import STAND_IN, CannotLeaveOutError
-from ..._ir.graph import Value
-from ..._ir.missing import Missing
+from ..._ir import Missing, Value
 
 
 class Omit(NamedTuple):

@@ -6,8 +6,7 @@ from typing import Any
 
 from ..._form import DType, kind_of
 from ..._frontend.arguments import Ints, integer
-from ..._ir.graph import Value
-from ..._ir.missing import Missing
+from ..._ir import Missing, Value
 from .convention import chosen_axes, number, one_axis, result_dtype
 from .flat import Neighbourhood, line, neighbourhood, ranked, reduced, selected
 from .omission import Omit

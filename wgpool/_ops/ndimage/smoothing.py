@@ -10,8 +10,7 @@ import numpy as np
 
 from ..._form import DType, NDArray, is_real
 from ..._frontend.arguments import Ints, integer, is_sequence
-from ..._ir.graph import Value
-from ..._ir.window import MAX_REACH
+from ..._ir import MAX_REACH, Value
 from ..._primitives.window.reductions import window_over
 from .complex_input import any_dtype, linear
 from .convention import chosen_axes, each, number, one_axis, windows

@@ -9,7 +9,7 @@ from ..._errors import named
 from ..._form import NDArray
 from ..._frontend.arguments import Ints, integer
 from ..._host import unmasked
-from ..._ir.window import MAX_WINDOWED_AXES
+from ..._ir import MAX_WINDOWED_AXES
 from .convention import each, number, true_elements
 
 MAX_ELEMENTS = 1 << 24

@@ -7,8 +7,7 @@ from typing import Any
 import numpy as np
 
 from ..._form import DType, NDArray, kind_of
-from ..._ir.graph import Value
-from ..._ir.missing import Missing
+from ..._ir import Missing, Value
 from ..._primitives.complex_numbers import joined, part_dtype, split
 from ..._primitives.copy.complex_views import view_as_complex, view_as_real
 from ..._primitives.map.elementwise import apply

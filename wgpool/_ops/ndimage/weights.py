@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ..._frontend.arguments import Ints
-from ..._ir.graph import Value
+from ..._ir import Value
 from ..._primitives.window.reductions import window_over
 from .complex_input import any_dtype
 from .convention import chosen_axes, one_axis, small_array, windows

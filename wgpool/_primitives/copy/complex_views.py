@@ -6,9 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..._form import MAX_RANK, Form
-from ..._ir.axis import Axis
-from ..._ir.graph import Link, Node, Value
-from ..._ir.window import Region
+from ..._ir import Axis, Link, Node, Region, Value
 from .nodes import Alias, in_order
 
 _BOTH = (range(2),)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..._form import MAX_RANK, Form, checked_shape
-from ..._ir.graph import Value
+from ..._ir import Value
 from ..map.node import as_dtype
 from ..map.promotion import common_type
 from .nodes import Concatenate, Take, Transpose, reshape

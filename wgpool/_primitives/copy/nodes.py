@@ -5,9 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ..._form import Form
-from ..._ir.axis import Axis
-from ..._ir.graph import Link, Node, Value
-from ..._ir.window import Region, pieces, shape_of
+from ..._ir import Axis, Link, Node, Region, Value, pieces, shape_of
 from ..._plan.builder import Arrays, Builder
 from ..._plan.strided import Strided, copy_box, rearrange, zero
 

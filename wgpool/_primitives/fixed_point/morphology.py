@@ -5,17 +5,14 @@ import math
 import numpy as np
 
 from ..._form import NDArray, dense_strides
-from ..._ir.axis import Axis
-from ..._ir.graph import Value
-from ..._ir.window import Window
+from ..._ir import Axis, Value, Window
 from ..._program import round_up
 from ..copy.nodes import Take, in_order, reshape, transpose
 from ..map.elementwise import apply
 from ..window.padding import Pad
-from .lowering import WORD
-from .node import FixedPoint
+from .node import WORD, FixedPoint
 
-# An axis of so many elements is long enough for changes to travel far along it.
+# An axis of this many elements is long enough for changes to travel far along it.
 LONG_AXIS = 64
 
 

@@ -5,8 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..._ir.element_types import F32, F64, I64, U64, ElementType, integer
-from ..._ir.graph import Value
+from ..._ir import F32, F64, I64, U64, ElementType, Value, integer
 from .formula import Formula, Term
 from .node import Map
 from .promotion import BOOL, Operand, common_type, fits, float_type, scalar_as, type_of

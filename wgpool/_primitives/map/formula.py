@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from ..._errors import WgpoolError
-from ..._ir.element_types import F32, F64, ElementType
+from ..._ir import F32, F64, ElementType
 from ..._program import Limits
 
 MAX_DESCRIBED_OPS = 8

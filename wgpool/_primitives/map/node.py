@@ -6,11 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..._form import DType, Form, supported
-from ..._ir.accuracy import EXACT, SERIES, Accuracy
-from ..._ir.axis import Axis
-from ..._ir.element_types import ElementType
-from ..._ir.graph import Graph, Link, Node, Step, Value
-from ..._ir.window import Region
+from ..._ir import EXACT, SERIES, Accuracy, Axis, ElementType, Graph, Link, Node, Region, Step, Value
 from ..._plan.builder import Arrays, Builder
 from ..._plan.fusion import FusionRule
 from ..._program import Limits

@@ -6,8 +6,7 @@ from typing import TypeAlias
 import numpy as np
 
 from ..._form import supported
-from ..._ir.element_types import BF16, ELEMENT_TYPES, F16, F32, F64, I64, ElementType
-from ..._ir.graph import Value
+from ..._ir import BF16, ELEMENT_TYPES, F16, F32, F64, I64, ElementType, Value
 
 # A Python number is weak: it takes the type of the other operands, if that is of its kind. A numpy scalar is strong.
 Scalar: TypeAlias = bool | int | float | np.generic

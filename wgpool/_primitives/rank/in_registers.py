@@ -19,7 +19,7 @@ MAX_NETWORK_WORDS = 64
 SHARED_TILE, SHARED_LINE = (4, 2), (8,)
 # The share of an invocation's registers that their elements may take: on NVIDIA's GPUs, enough for 11x11.
 SHARED_SHARE = 21 / 32
-# A driver compiles so many steps in about a second.
+# A driver compiles this many steps in about a second.
 MAX_SHARED_STEPS = 4000
 # They take many registers, which small workgroups pack better.
 SHARED_WORKGROUP = 128

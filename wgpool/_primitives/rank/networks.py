@@ -64,7 +64,7 @@ def rank_network(taps: tuple[Place, ...], tile: Place, rank: int) -> Network:
 
 
 def _trimmed(values: list[int], wanted: int, others: int) -> tuple[list[int], int]:
-    """The sorted values that may have the wanted place among so many others, and that place among what is left."""
+    """The sorted values that may have the wanted place among `others` more, and that place among what is left."""
     below = max(wanted - others, 0)
     return values[below : wanted + 1], wanted - below
 

@@ -8,8 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ..._form import NDArray
-from ..._ir.axis import Axis
-from ..._ir.element_types import ElementType, integer
+from ..._ir import Axis, ElementType, integer
 from ..._plan.binding import bound_tiles
 from ..._plan.builder import Bound, Builder, View
 from ..._program import Shader
@@ -41,7 +40,7 @@ class Ranking:
     counts: View | None = None  # for each result, the elements of its window that are not missing
 
     def tiles(self, source: View, sink: View, most: int) -> Iterator[tuple["Ranking", View, View]]:
-        """Parts that fit the bindings and have at most so many results, each with its input and its result."""
+        """Parts that fit the bindings and have no more than `most` results, each with its input and its result."""
         counts = [self.counts] if self.counts else []
         tiles = bound_tiles(self.builder, self.pass_.axes, [source], [sink, *counts], most, len(counts))
         for tile, (elements,), (ranked, *own) in tiles:

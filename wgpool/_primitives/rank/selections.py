@@ -5,9 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from ..._form import DType, kind_of
-from ..._ir.graph import Value
-from ..._ir.missing import Missing
-from ..._ir.window import Window
+from ..._ir import Missing, Value, Window
 from ..copy.nodes import in_order
 from ..map.elementwise import apply
 from ..window.reductions import count_unmasked, reduced

@@ -128,7 +128,7 @@ def _chunk(test: str, outputs: Sequence[int], elements: int, room: int) -> tuple
 
 
 def _spans(extents: Sequence[int], counts: Sequence[int], elements: int) -> tuple[int, ...]:
-    """The results along each axis of a tile that has nearly the most, for so many elements."""
+    """The results along each axis of a tile that has nearly the most for its `elements`."""
 
     def sides(spans: Sequence[int]) -> list[int]:
         return [span + extent - 1 for span, extent in zip(spans, extents, strict=True)]
@@ -151,7 +151,7 @@ def _spans(extents: Sequence[int], counts: Sequence[int], elements: int) -> tupl
 
 
 def _parts(spans: Sequence[int], most: int) -> tuple[int, ...]:
-    """Into how many to cut each axis, so that a part has at most so many results."""
+    """Into how many to cut each axis, so that a part has no more than `most` results."""
     parts = [1] * len(spans)
     while math.prod(sizes := [span // count for span, count in zip(spans, parts, strict=True)]) > most:
         parts[sizes.index(max(sizes))] += 1

@@ -3,7 +3,7 @@
 import math
 from typing import Any
 
-from ..._ir.element_types import U32
+from ..._ir import U32
 from ..._plan.builder import Bound, Builder, View
 from ..._plan.kernels import kernel
 from ..._program import ceil_div
@@ -12,7 +12,7 @@ from . import sorted_tile
 from .networks import sorting_network
 from .ranking import HELD, Emit, Ranking
 
-# A unit of `Dispatch.work` takes as long as so many instructions.
+# A unit of `Dispatch.work` takes as long as this many instructions.
 INSTRUCTIONS = 8
 
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-from ..._ir.element_types import integer
+from ..._ir import integer
 from ..._program import Limits
 from ..window.choice import reduce
 from ..window.reducers import Fields, Reducer

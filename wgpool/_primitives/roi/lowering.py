@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from ..._form import dense_strides
-from ..._ir.element_types import BF16, F16, I32, U32, ElementType
+from ..._ir import BF16, F16, I32, U32, ElementType
 from ..._plan.builder import Builder, Placed, View
 from ..._plan.strided import Strided, copy_box, zero
 from ..._program import ceil_div

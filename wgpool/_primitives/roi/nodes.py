@@ -7,11 +7,7 @@ from typing import Self
 import numpy as np
 
 from ..._form import DType, Form, NDArray
-from ..._ir.accuracy import EXACT, SUM, Accuracy
-from ..._ir.axis import Axis
-from ..._ir.element_types import F32, F64, I32, ElementType
-from ..._ir.graph import Link, Node, Value
-from ..._ir.window import Region
+from ..._ir import EXACT, F32, F64, I32, SUM, Accuracy, Axis, ElementType, Link, Node, Region, Value
 from ..._plan.builder import Arrays, Builder
 from .lowering import Passes
 from .sizing import FARTHEST

@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple
 
-from ..._ir.element_types import F64, U32, ElementType, integer, sum_type
+from ..._ir import F64, U32, ElementType, integer, sum_type
 from ..._plan.builder import Builder
 from ..._program import Limits, ceil_div
 from ..window.reducers import float_cost
@@ -25,11 +25,11 @@ MOST_TRIPS, MOST_SOFTWARE_TRIPS = 1 << 20, 50_000
 LONGEST_SUM, LONGEST_SOFTWARE_SUM = 512, 256
 # The most bytes of one table. Little of it is touched, since it has room for the largest boxes.
 TABLE_BYTES = 64 << 20
-# Where float32 is coarse, so many more samples of a huge box may fall in a tile than its size suggests.
+# Where float32 is coarse, this many more samples of a huge box may fall in a tile than its size suggests.
 CROWDED_SAMPLES = 32
 # A workgroup lasts as long as its largest box takes, so a small one leaves fewer invocations waiting.
 SMALL_WORKGROUP = 128
-# A fractional window of up to so many elements is compiled in.
+# A fractional window of up to this many elements is compiled in.
 MOST_BLOCK_ELEMENTS = 27
 
 

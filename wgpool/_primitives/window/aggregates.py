@@ -6,9 +6,7 @@ from typing import Any
 import numpy as np
 
 from ..._form import DType, Form, kind_of, supported
-from ..._ir.axis import Axis
-from ..._ir.element_types import ElementType
-from ..._ir.graph import Value
+from ..._ir import Axis, ElementType, Value
 from ..copy.nodes import Zeros, reshape
 from ..map.elementwise import apply
 from ..map.node import as_dtype, cast

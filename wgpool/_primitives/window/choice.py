@@ -5,8 +5,7 @@ from dataclasses import replace
 from typing import cast
 
 from ..._errors import WgpoolError
-from ..._ir.axis import Axis, have_simple_ratio
-from ..._ir.element_types import BF16
+from ..._ir import BF16, Axis, have_simple_ratio
 from ..._plan.binding import bound_tiles, fits_whole
 from ..._plan.binding_tiles import hull
 from ..._plan.builder import Bound, Builder, View

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, TypeGuard
 
 from ..._form import Form
-from ..._ir.graph import Graph, Node, Step
+from ..._ir import Graph, Node, Step
 from ..._plan.builder import Arrays, Builder
 from ..._plan.fusion import FusionRule
 from ..._program import Limits

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import replace
 
-from ..._ir.axis import Axis
+from ..._ir import Axis
 from ..._plan.binding import bound_tiles
 from ..._plan.builder import Builder, View
 from ..._program import ceil_div

@@ -10,11 +10,20 @@ from typing import Self
 
 from ..._errors import WgpoolError
 from ..._form import DType, Form
-from ..._ir.accuracy import Accuracy
-from ..._ir.axis import Axis
-from ..._ir.element_types import ELEMENT_TYPES, I64, ElementType, integer, sum_type
-from ..._ir.graph import Node, Split, Value
-from ..._ir.window import Region, Window
+from ..._ir import (
+    ELEMENT_TYPES,
+    I64,
+    Accuracy,
+    Axis,
+    ElementType,
+    Node,
+    Region,
+    Split,
+    Value,
+    Window,
+    integer,
+    sum_type,
+)
 from ..._plan.builder import Arrays, Builder
 from ..._program import Limits, ceil_div
 from ..copy.nodes import Relabel, Zeros, in_order
@@ -24,8 +33,7 @@ from .folding import FOLDING_RULES
 from .indices import offsets_to_indices
 from .passes import Pass
 from .reducers import Extreme, Norm, PowerProduct, Sum
-from .user_code import check_expressions
-from .user_reducer import UserReducer
+from .user_reducer import UserReducer, check_expressions
 from .windowed import Windowed
 from .wrappers import Indexed, Routed, Wrapped
 

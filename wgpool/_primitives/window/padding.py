@@ -4,10 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ..._form import DType, Form
-from ..._ir.axis import PERIODIC, Axis
-from ..._ir.element_types import ElementType, sum_type
-from ..._ir.graph import Node, Value
-from ..._ir.window import Window
+from ..._ir import PERIODIC, Axis, ElementType, Node, Value, Window, sum_type
 from ..._plan.builder import Arrays, Builder, Placed, View
 from ..._plan.strided import Strided, copy_box
 from ..copy.nodes import Zeros, in_order
@@ -89,7 +86,7 @@ def _fold_border(node: FoldBorder, builder: Builder, inputs: Sequence[Placed], r
     period = {"wrap": size, "symmetric": 2 * size, "reflect": max(2 * size - 2, 1)}[axis.border]
 
     def phases(first: int, count: int) -> Axis:
-        """For so many phases of the period from `first` on, a window of all the positions in that phase."""
+        """For `count` phases of the period from `first` on, a window of all the positions in that phase."""
         start = (low + first) % period - period
         return Axis.sliding(length, count, (length - start) // period + 1, low=-start, dilation=period)
 

@@ -6,8 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..._form import NDArray
-from ..._ir.axis import Axis
-from ..._ir.element_types import ElementType
+from ..._ir import Axis, ElementType
 from ..._program import ceil_div
 from ..map.formula import Formula
 from .wrappers import Indexed, Wrapped
@@ -163,7 +162,7 @@ class Pass:
         return replace(self, axes=axes, reads_partial=self.wrapped.partials(), footprint=None, weights=None)
 
     def split_windows(self, i: int, taps: int) -> tuple["Pass", "Pass"]:
-        """The windows of axis `i` in parts of so many taps, then the parts."""
+        """The windows of axis `i` in parts of `taps` taps, then the parts."""
         axis = self.axes[i]
         span = taps * axis.dilation
         parts = ceil_div(axis.extent, span)

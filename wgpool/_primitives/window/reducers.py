@@ -7,8 +7,7 @@ from dataclasses import dataclass
 from typing import Any, ClassVar
 
 from ..._errors import WgpoolError
-from ..._ir.accuracy import EXACT, NORM, SUM, Accuracy
-from ..._ir.element_types import F32, F64, U32, U64, ElementType
+from ..._ir import EXACT, F32, F64, NORM, SUM, U32, U64, Accuracy, ElementType
 from ..._program import Limits
 
 Fields = dict[str, ElementType]
@@ -167,7 +166,7 @@ class Sum(Reducer):
 
 
 def headroom_for(source: ElementType, work: ElementType, taps: int) -> int:
-    """The `headroom` of a mean of so many elements. It is 0 if `work` has a wider range than the elements."""
+    """The `headroom` of a mean of `taps` elements. It is 0 if `work` has a wider range than the elements."""
     return taps.bit_length() + 1 if source.kind == "f" and source.exponent == work.exponent else 0
 
 

@@ -7,11 +7,7 @@ from typing import Any
 
 from ..._errors import WgpoolError
 from ..._form import DType
-from ..._ir.axis import Axis
-from ..._ir.element_types import U32, ElementType
-from ..._ir.graph import Value
-from ..._ir.missing import Missing
-from ..._ir.window import MAX_TAPS, Window
+from ..._ir import MAX_TAPS, U32, Axis, ElementType, Missing, Value, Window
 from ..map.elementwise import apply
 from .nodes import Reduce
 from .statistics import STATISTICS, Statistic
@@ -19,7 +15,7 @@ from .wrappers import Omitting, Wrapped
 
 
 def counting(axis: Axis, low: int = 0, high: int = 0) -> Axis:
-    """`axis`, for a mean that divides by the real elements and by so many padded ones at each end."""
+    """`axis`, for a mean that divides by the real elements and by `low` and `high` padded ones at its ends."""
     shift = low * axis.den
     return replace(
         axis, counted=replace(axis, size=axis.size + low + high, first=axis.first + shift, last=axis.last + shift)

@@ -5,8 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, NamedTuple
 
-from ..._ir.accuracy import DEVIATION, DIFFERENCE, ROOT_MEAN_SQUARE
-from ..._ir.element_types import F32, F64, I32, I64, U32, U64, ElementType, integer, sum_type
+from ..._ir import DEVIATION, DIFFERENCE, F32, F64, I32, I64, ROOT_MEAN_SQUARE, U32, U64, ElementType, integer, sum_type
 from ..._program import Limits
 from .reducers import Extreme, Fields, Reducer, Sum, count_type_for, float_cost, headroom_for
 

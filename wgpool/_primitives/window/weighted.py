@@ -8,11 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..._form import DType, NDArray
-from ..._ir.axis import Axis
-from ..._ir.element_types import F32, F64, I32, I64, U64, ElementType
-from ..._ir.graph import Value
-from ..._ir.missing import Missing
-from ..._ir.window import MAX_WEIGHTS_PER_PASS
+from ..._ir import F32, F64, I32, I64, MAX_WEIGHTS_PER_PASS, U64, Axis, ElementType, Missing, Value
 from ..map.elementwise import apply
 from ..map.node import as_dtype, cast
 from .nodes import Reduce

@@ -3,8 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from ..._ir.accuracy import DIFFERENCE, SUM
-from ..._ir.element_types import F32, F64, I64, ElementType
+from ..._ir import DIFFERENCE, F32, F64, I64, SUM, ElementType
 from ..._program import Limits
 from .reducers import Fields, Reducer, float_cost
 

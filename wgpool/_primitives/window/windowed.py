@@ -5,8 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 from ..._form import Form
-from ..._ir.graph import Link, Node
-from ..._ir.window import Region, Window
+from ..._ir import Link, Node, Region, Window
 
 
 @dataclass(frozen=True)

@@ -6,8 +6,7 @@ Each class has a file in shaders_wgsl/window/wrappers/ with the other half.
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
-from ..._ir.element_types import ELEMENT_TYPES, U32, ElementType, integer
-from ..._ir.missing import Missing
+from ..._ir import ELEMENT_TYPES, U32, ElementType, Missing, integer
 from ..._program import Limits, round_up
 from .reducers import Reducer
 

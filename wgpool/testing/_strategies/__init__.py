@@ -4,7 +4,7 @@ from functools import partial
 from typing import NamedTuple
 
 from ..._plan.kernels import KERNELS
-from . import compat, elementwise, filters, images, morphology, pooling, roi, sliding
+from . import compat, elementwise, filters, images, morphology, pooling, sliding
 from .maker import Strategy
 
 
@@ -33,10 +33,10 @@ for n in 1, 2, 3:
     _add(f"adaptive_max_pool{n}d", partial(pooling.adaptive, n, True), f"blocks {planes}")
     _add(f"adaptive_avg_pool{n}d", partial(pooling.adaptive, n, False), f"blocks {planes}")
     _add(f"max_unpool{n}d", partial(pooling.max_unpool, n))
-_add("fractional_max_pool2d", partial(roi.fractional, 2))
-_add("fractional_max_pool3d", partial(roi.fractional, 3))
-_add("roi_pool", roi.roi_pool)
-_add("roi_align", roi.roi_align)
+_add("fractional_max_pool2d", partial(pooling.fractional, 2))
+_add("fractional_max_pool3d", partial(pooling.fractional, 3))
+_add("roi_pool", pooling.roi_pool)
+_add("roi_align", pooling.roi_align)
 _add("global_avg_pool global_max_pool", pooling.global_pool, "blocks glsl")
 _add("reduce_window", pooling.reduce_window, "blocks boxes planes")
 _add("pad", pooling.pad, "blocks padding")

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from .maker import FLOATS, Arguments, Maker, given
-from .roi import boxes
+from .pooling import boxes
 
 _SINGLE_OR_HALF = FLOATS[:2]
 _BYTES = "u1", "i1"

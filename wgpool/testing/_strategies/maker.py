@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..._form import DType, NDArray, kind_of, supported
-from ..._ir.element_types import ElementType
+from ..._ir import ElementType
 
 # These are names, because numpy knows bfloat16 only once ml_dtypes has been imported.
 FLOATS = "f4", "f2", "f8", "bfloat16"

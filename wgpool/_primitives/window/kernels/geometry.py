@@ -4,8 +4,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from ...._form import dense_strides
-from ...._ir.axis import PERIODIC, Axis
-from ...._ir.element_types import ElementType
+from ...._ir import PERIODIC, Axis, ElementType
 from ...._program import ceil_div
 
 

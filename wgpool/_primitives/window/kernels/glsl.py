@@ -9,8 +9,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from ...._ir.axis import Axis
-from ...._ir.element_types import F16, F32
+from ...._ir import F16, F32, Axis
 from ...._plan.builder import Bound, Builder, View
 from ...._plan.kernels import kernel
 from ...._program import Limits, Shader, ceil_div

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
-from ...._ir.element_types import BF16, F16, ElementType
+from ...._ir import BF16, F16, ElementType
 from ...._plan.builder import Bound, Builder
 from ...._program import Limits
 from ...._shaders.size import compile_effort
@@ -44,7 +44,7 @@ def reduction(
     in_bounds: bool = False,
     **variant: Any,
 ) -> Launch | None:
-    """One dispatch of a template that includes window/common/reduction.wgsl, and loads so many elements in all.
+    """One dispatch of a template that includes window/common/reduction.wgsl, and `loads` elements in all.
 
     `own` fills the template's `KernelParams`, and `items` are its units of work along each axis. Any `table` is bound
     after the arrays. A shader that is `in_bounds` is sure to end, and to index nothing out of range.

@@ -7,7 +7,7 @@ middle that all the windows of a segment share. The kernel then skips those elem
 from dataclasses import replace
 from typing import NamedTuple
 
-from ...._ir.axis import Axis
+from ...._ir import Axis
 from ...._program import ceil_div
 from ..passes import Pass
 

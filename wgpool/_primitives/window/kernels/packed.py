@@ -3,7 +3,7 @@
 import math
 from dataclasses import replace
 
-from ...._ir.axis import Axis
+from ...._ir import Axis
 from ...._plan.kernels import kernel
 from ...._program import Limits, ceil_div, round_up
 from ..passes import Pass
@@ -18,7 +18,7 @@ TILE, SMALL_TILE = (16, 8), (8, 4)
 TALL_TILE_ROWS, TALL_WINDOWS = 32, range(7, 49)
 # The workgroup is doubled if the windows span more than a quarter of it.
 WORKGROUP = 128
-# The middle rows of tall windows are reduced so many at a time.
+# The middle rows of tall windows are reduced this many at a time.
 CHUNK = 8
 # A sum of more bytes might not fit in half a word.
 MAX_TALL = 256
@@ -58,7 +58,7 @@ def _tile(pass_: Pass, y: Axis, limits: Limits) -> tuple[int, int]:
 
 
 def _workgroup(halo: int, words: int, limits: Limits) -> int:
-    """For windows that span `halo` more words, if each invocation stages so many `words`; or 0 if none has room."""
+    """For windows that span `halo` more words, if each invocation stages `words` words; or 0 if none has room."""
     sizes = [size for size in (WORKGROUP, 2 * WORKGROUP) if size <= limits.workgroup] or [limits.workgroup]
     fitting = [size for size in sizes if 2 * halo <= size and 4 * (size + 1) * words <= limits.shared_bytes]
     return next((size for size in fitting if 4 * halo <= size), max(fitting, default=0))

@@ -1,6 +1,6 @@
 """plane.wgsl: many small planes. It is the one reducing kernel with sizes compiled in, so only large calls repay it."""
 
-from ...._ir.axis import Axis, have_simple_ratio
+from ...._ir import Axis, have_simple_ratio
 from ...._plan.kernels import kernel
 from ...._program import Limits, ceil_div, round_up
 from ..passes import Pass

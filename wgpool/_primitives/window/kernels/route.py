@@ -3,7 +3,7 @@
 import math
 from typing import NamedTuple
 
-from ...._ir.axis import Axis
+from ...._ir import Axis
 from ...._plan.kernels import kernel
 from ...._program import Limits, ceil_div
 from ..passes import Pass
@@ -15,13 +15,13 @@ from .teams import ENOUGH_INVOCATIONS
 WORKGROUP = 128
 # Of a window down the rows, and in its other axes together. The first are rows of registers, and both are unrolled.
 MAX_DOWN_TAPS, MAX_ACROSS_TAPS = 15, 25
-# Up to so many taps, there are registers to spare: for more columns, and for loading more rows at once.
+# Up to this many taps, there are registers to spare: for more columns, and for loading more rows at once.
 FEW_TAPS, FEWEST_TAPS = 25, 9
 # A band's first rows of windows are loaded again by the band above, so longer bands gain until they are too few.
 BAND_ROWS = 64
 # The smallest windows wait for memory. On short rows they get short bands, so that all of a plane is read together.
 SHORT_ROW_BYTES, SHORT_BAND_ROWS = 256, 10
-# Along an axis with so many taps, the windows that hold the same elements are summed first.
+# Along an axis with this many taps, the windows that hold the same elements are summed first.
 MANY_TAPS = 7
 
 

@@ -2,7 +2,7 @@
 
 from typing import Any, NamedTuple
 
-from ...._ir.axis import Axis
+from ...._ir import Axis
 from ...._plan.kernels import kernel
 from ...._program import VECTOR_BYTES, Limits, ceil_div, round_up
 from ..passes import Pass
@@ -11,7 +11,7 @@ from .geometry import AxisVariant
 from .launch import Launch, is_bounded, reduction
 
 MAX_TRIPS = 16
-# Weights are compiled for up to so many taps, so that a few shaders serve every sigma. Longer ones take a loop.
+# Weights are compiled for up to this many taps, so that a few shaders serve every sigma. Longer ones take a loop.
 WEIGHTS = 1, 3, 5, 7, 9, 13, 17, 21, 25, 33
 # A sum of several words is so much code that it takes the loop sooner.
 MAX_WIDE_WEIGHTS = 9

@@ -3,7 +3,7 @@
 import math
 from typing import NamedTuple
 
-from ...._ir.axis import Axis
+from ...._ir import Axis
 from ...._plan.kernels import kernel
 from ...._program import VECTOR_BYTES, Limits, ceil_div, round_up
 from ..passes import Pass
@@ -13,7 +13,7 @@ from .packed import held_bytes
 
 # Beyond this, most of a tile is halo.
 MAX_SIDE = 15
-# Up to so many taps, unrolled.wgsl is as fast.
+# Up to this many taps, unrolled.wgsl is as fast.
 FEW_TAPS = 25
 # The words of a pixel that a tile takes. Memory moves in units of eight, and elements of a whole word gain by two
 # units.
@@ -22,7 +22,7 @@ LANES, WORD_LANES = 8, 16
 ROWS = (8, 2), (7, 2), (5, 2), (7, 1)
 # A small plane is one tile, even if that takes a third trip.
 WHOLE_ROWS = 7, 3
-# A tile's columns of results are so many blocks, each of one of these widths.
+# A tile's columns of results are this many blocks, each of one of these widths.
 BLOCKS, WIDTHS = 4, (7, 5, 4, 2)
 
 
@@ -64,12 +64,12 @@ def _serves(pass_: Pass) -> bool:
 
 
 def _loaded(axis: Axis, outputs: int) -> int:
-    """The elements that tiles of so many outputs load along an axis."""
+    """The elements that tiles of `outputs` results load along an axis."""
     return ceil_div(axis.count, outputs) * (outputs + axis.extent - 1)
 
 
 def _tile(y: Axis, x: Axis, lanes: int, staged_bytes: int, limits: Limits) -> PixelTile | None:
-    """The tile that loads least, if any fits. An invocation stages so many bytes of each row."""
+    """The tile that loads least, if any fits. An invocation stages `staged_bytes` of each row."""
     rows = (*ROWS, WHOLE_ROWS) if y.count <= math.prod(WHOLE_ROWS) else ROWS
     trip, trips = min(rows, key=lambda each: _loaded(y, math.prod(each)))
     for block in sorted(WIDTHS, key=lambda width: _loaded(x, BLOCKS * width)):

@@ -2,7 +2,7 @@
 
 import math
 
-from ...._ir.axis import Axis
+from ...._ir import Axis
 from ...._plan.kernels import kernel
 from ...._program import Limits, ceil_div, round_up
 from ..passes import Pass
@@ -45,7 +45,7 @@ def design(pass_: Pass, limits: Limits) -> Launch | None:
 
 
 def _slots(x: Axis, outputs: int) -> int:
-    """The most elements that a stretch of so many outputs reads, where rows of both are laid end to end."""
+    """The most elements that a stretch of `outputs` results reads, where rows of both are laid end to end."""
     rows, rest = divmod(outputs, x.count)
     unread = max(0, x.start(0)) + max(0, x.size - x.stop(x.count - 1))
     return rows * x.size + min(2 * x.size, ceil_div(rest * x.num, x.den) + 2 * x.extent + unread + 2)

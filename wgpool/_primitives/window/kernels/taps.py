@@ -5,8 +5,7 @@ import math
 import numpy as np
 
 from ...._form import NDArray
-from ...._ir.element_types import F64
-from ...._ir.window import MAX_WEIGHTS_PER_PASS
+from ...._ir import F64, MAX_WEIGHTS_PER_PASS
 from ...._plan.kernels import kernel
 from ...._program import VECTOR_BYTES, Limits, ceil_div, round_up
 from ..passes import Pass
@@ -21,7 +20,7 @@ SUM_WORDS, ROW_WORDS = 16, 8
 MAX_UNROLLED = 5
 # Taps that are summed by themselves.
 BATCH_TAPS = 256
-# A table of up to so many vectors is among the parameters, if there are few enough axes to leave room.
+# A table of up to this many vectors is among the parameters, if there are few enough axes to leave room.
 MAX_QUADS, MAX_AXES = 256, 12
 
 

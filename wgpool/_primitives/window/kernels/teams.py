@@ -27,7 +27,7 @@ LEAST_LANES, LEAST_TEAMS = 8, 4
 MAX_LANES = 512
 # Across the rows of one windowed axis: the loads of four elements that suit a lane best, and the most that suit it.
 LOADS_DOWN, LONGEST = 12, 56
-# From so many bytes on, the window of a global pool shares its shaders with those of other lengths.
+# From this many bytes on, the window of a global pool shares its shaders with those of other lengths.
 LONG_BYTES = 512
 
 # For each windowed axis, the loads of one trip and whether more trips may follow.

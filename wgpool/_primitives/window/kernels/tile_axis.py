@@ -3,7 +3,7 @@
 import math
 from typing import NamedTuple
 
-from ...._ir.axis import Axis
+from ...._ir import Axis
 from ...._program import ceil_div
 
 # Elements of a border that are found among a tile's own. Each costs a comparison in every tile.
@@ -13,7 +13,7 @@ Taps = tuple[tuple[int, int], ...]  # each tap's element in the tile, and its pl
 
 
 class TileAxis(NamedTuple):
-    """With `channels`, each position of the axis is so many elements, and all of these count elements."""
+    """With `channels`, each position of the axis is that many elements, and all of these count elements."""
 
     outputs: int
     step: int  # elements from one tile to the next

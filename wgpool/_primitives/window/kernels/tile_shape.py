@@ -2,7 +2,7 @@
 
 import math
 
-from ...._ir.axis import Axis
+from ...._ir import Axis
 from ...._program import Limits, ceil_div
 from ..passes import Pass
 from .launch import stores_halves, vector_elements

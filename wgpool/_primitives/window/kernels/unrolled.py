@@ -3,7 +3,7 @@
 import math
 from dataclasses import replace
 
-from ...._ir.axis import Axis
+from ...._ir import Axis
 from ...._plan.kernels import kernel
 from ...._program import Limits, ceil_div
 from ..passes import Pass
