@@ -7,8 +7,8 @@ import numpy as np
 
 from wgpool import ndimage
 from wgpool._form import supported
+from wgpool.testing._call import OPERATIONS
 from wgpool.testing._calls import ARGUMENTS
-from wgpool.testing._operations import OPERATIONS
 from wgpool.testing._strategies.maker import ALL_DTYPES, FLOATS, Maker, Options
 
 from .support import ROOT

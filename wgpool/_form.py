@@ -41,6 +41,11 @@ def kind_of(dtype: DType) -> str:
     return "f" if _is_bfloat16(dtype) else dtype.kind
 
 
+def float_dtype(dtype: DType) -> DType:
+    """That of a mean or a deviation: floats keep theirs, and the others give float64."""
+    return dtype if kind_of(dtype) == "f" else np.dtype(np.float64)
+
+
 def is_scalar(x: Any) -> bool:
     """Whether `x` is one number, of Python's, numpy's or ml_dtypes'."""
     return isinstance(x, _SCALARS) or (isinstance(x, np.generic) and _is_bfloat16(x.dtype))

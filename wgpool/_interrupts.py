@@ -38,9 +38,8 @@ def termination_deferred() -> Iterator[list[int]]:
     """
     caught: list[int] = []
     names = ("SIGTERM", "SIGHUP") if threading.current_thread() is threading.main_thread() else ()
-    handlers = {
-        getattr(signal, name): signal.getsignal(getattr(signal, name)) for name in names if hasattr(signal, name)
-    }
+    numbers = [getattr(signal, name) for name in names if hasattr(signal, name)]
+    handlers = {number: signal.getsignal(number) for number in numbers}
     handlers = {number: handler for number, handler in handlers.items() if handler is not None}
     try:
         for number in handlers:

@@ -85,9 +85,8 @@ class Store:
     def is_writable(self) -> bool:
         with self._guard():
             source = self.source
-            is_read_only = (
-                getattr(source, "read_only", False) or getattr(getattr(source, "file", None), "mode", "") == "r"
-            )
+            file_mode = getattr(getattr(source, "file", None), "mode", "")
+            is_read_only = getattr(source, "read_only", False) or file_mode == "r"
             return hasattr(source, "__setitem__") and not is_read_only
 
     @property

@@ -9,8 +9,8 @@ from hypothesis import given, strategies as st
 import wgpool
 from wgpool import ndimage, reference
 from wgpool._form import kind_of
+from wgpool.testing._call import OPERATIONS
 from wgpool.testing._calls import calls
-from wgpool.testing._operations import OPERATIONS
 
 from ..support import examples, needs, noise, run
 
@@ -385,7 +385,7 @@ def test_filters_refuse_a_nodata_that_they_cannot_honour():
         (ValueError, "do not apply to a derivative", lambda: ndimage.gaussian_filter(x, 1, order=1, nodata=0)),
         (ValueError, "not flat", lambda: ndimage.grey_erosion(x, structure=[[1, 2]], nodata=0)),
         (ValueError, "int8 cannot hold", lambda: ndimage.median_filter(x, 3, output="i1", nodata=200)),
-        (TypeError, "nodata must be one real number", lambda: ndimage.median_filter(np.ma.array(x), 3, nodata="0")),
+        (TypeError, "nodata must be a real number", lambda: ndimage.median_filter(np.ma.array(x), 3, nodata="0")),
     ):
         with pytest.raises(error, match=message):
             call()

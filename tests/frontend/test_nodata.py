@@ -76,7 +76,7 @@ def test_a_wider_result_holds_the_value_that_was_given():
 
 @pytest.mark.parametrize("nodata", ["-9999", [0], 1j, np.ma.masked])
 def test_it_must_be_one_real_number(nodata):
-    with pytest.raises(TypeError, match="nodata must be one real number"):
+    with pytest.raises(TypeError, match="nodata must be a real number"):
         downsample(np.zeros(2), 2, nodata=nodata)
 
 

@@ -7,8 +7,7 @@ import numpy as np
 import pytest
 
 import wgpool
-from wgpool.testing._call import _mapped
-from wgpool.testing._operations import OPERATIONS, function
+from wgpool.testing._call import OPERATIONS, _mapped, function
 
 from ..operations_table import DTYPES, PAGE, TABLE, current_page, plain_call
 from ..support import needs

@@ -6,9 +6,9 @@ from hypothesis import given, reject, strategies as st
 
 import wgpool
 from wgpool.testing import calls, verify_gradient
+from wgpool.testing._call import OPERATIONS
 from wgpool.testing._calls import ARGUMENTS
 from wgpool.testing._fuzz import is_declined, spoil_pool
-from wgpool.testing._operations import OPERATIONS
 from wgpool.testing._strategies import families
 from wgpool.testing._strategies.maker import FLOATS, installed_dtypes
 

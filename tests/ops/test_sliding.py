@@ -157,7 +157,7 @@ def test_they_fuse_stream_and_run_on_dask(device):
         (rolling, ("quantile", 3), {}, ValueError, "q goes with"),
         (rolling, ("quantile", 3), {"q": 90}, ValueError, "q must be from 0 to 1"),
         (rolling, ("quantile", 3), {"q": nan}, ValueError, "q must be from 0 to 1"),
-        (rolling, ("quantile", 3), {"q": [0.1, 0.9]}, TypeError, "q must be one real number"),
+        (rolling, ("quantile", 3), {"q": [0.1, 0.9]}, TypeError, "q must be a real number"),
         (focal, ("mean",), {}, ValueError, "either size or footprint"),
         (focal, ("mean", 3), {"footprint": RING}, ValueError, "and not both"),
         (focal, ("mean",), {"footprint": [1, 1]}, ValueError, "spans 2 axes"),

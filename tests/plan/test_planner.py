@@ -27,7 +27,7 @@ from wgpool._program import Limits, Shader
 from wgpool._shaders import params, templates
 from wgpool._tiling.grid import Grid
 from wgpool.testing import calls
-from wgpool.testing._operations import OPERATIONS
+from wgpool.testing._call import OPERATIONS
 
 from ..support import examples, needs
 

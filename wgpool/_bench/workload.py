@@ -94,9 +94,8 @@ class Workload:
     def __str__(self) -> str:
         parts = [f"{'x'.join(map(str, self.shape))} {self.dtype}{' channels last' * self.channels_last}"]
         parts += [*map(repr, self.args), *(f"{name}={_brief(value)}" for name, value in self.kwargs.items())]
-        return (
-            f"{'gradient of ' * self.backward}{'fused ' * callable(self.function)}{self.short_name}({', '.join(parts)})"
-        )
+        prefix = "gradient of " * self.backward + "fused " * callable(self.function)
+        return f"{prefix}{self.short_name}({', '.join(parts)})"
 
 
 def filter_call(name: str, shape: tuple[int, ...], dtype: str, function: str, **kwargs: Any) -> Workload:

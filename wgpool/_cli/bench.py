@@ -24,9 +24,8 @@ def _chosen(options: argparse.Namespace) -> list[tuple[str, Workload]]:
     if unknown := set(names) - {*ROWS, *GROUPS}:
         raise ValueError(f"no workload is called {', '.join(sorted(unknown))}; there are {', '.join([*GROUPS, *ROWS])}")
     if options.sweep is None:
-        return [
-            (group, row) for group in GROUPS for row in GROUPS[group] if not names or {group, row.name} & set(names)
-        ]
+        rows = [(group, row) for group in GROUPS for row in GROUPS[group]]
+        return [(group, row) for group, row in rows if not names or {group, row.name} & set(names)]
     if options.sweep < 1 or names not in ([], ["ndimage"]):
         raise ValueError("--sweep takes a positive number of calls, and no workload name but ndimage")
     group, module = ("sweep of ndimage", sweep_filters) if names else ("sweep", sweep)
@@ -41,9 +40,8 @@ def main(options: argparse.Namespace) -> int:
     with_peers = not (options.no_peers or device._runtime.limits.software)
     wanted = [peer for peer in PEERS if with_peers and any(itertools.starmap(peer.takes, chosen))]
     with contextlib.closing(Runner(device, [peer for peer in wanted if peer.is_installed])) as runner:
-        print(
-            f"{device.adapter.summary}: copies at {runner.copy_rate / 1e9:,.0f} GB/s; times are microseconds per call"
-        )
+        rate = f"{runner.copy_rate / 1e9:,.0f} GB/s"
+        print(f"{device.adapter.summary}: copies at {rate}; times are microseconds per call")
         if runner.cuts_down:
             print("This adapter is software, so the arrays are cut down, and the times say nothing about a GPU.")
         if missing := [peer.name for peer in wanted if not peer.is_installed]:

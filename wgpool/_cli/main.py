@@ -22,9 +22,7 @@ def _parser() -> argparse.ArgumentParser:
     demo.add_argument("--output", "-o", type=Path, default=Path("wgpool-demo.png"), help="default: %(default)s")
 
     bench = commands.add_parser("bench", help="time the workloads beside the memory floor and the installed peers")
-    bench.add_argument(
-        "names", nargs="*", metavar="NAME", help="rows, or groups such as pooling and ndimage; all if none"
-    )
+    bench.add_argument("names", nargs="*", metavar="NAME", help="rows, or groups such as pooling; by default all")
     bench.add_argument("--json", type=Path, metavar="PATH", help="also write the results here")
     sweep = "time N random calls instead (120); with the name ndimage, they are its filters"
     bench.add_argument("--sweep", nargs="?", type=int, const=120, metavar="N", help=sweep)

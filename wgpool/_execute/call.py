@@ -65,18 +65,16 @@ def execute(
         return []
     with written_safely(given, inputs, outs, options.streaming) as sinks:
         if device is None and lacks_adapter():
-            results = _filled(
-                sinks, on_cpu(*(unmasked(x).copy() if prepared.in_place else unmasked(x) for x in inputs))
-            )
+            on_host = (unmasked(x).copy() if prepared.in_place else unmasked(x) for x in inputs)
+            results = _filled(sinks, on_cpu(*on_host))
         else:
             device = resolve(device)
             whole = Whole(prepared, device) if options.kept else None
             route = whole or choose_route(prepared, inputs, sinks, device, options.streaming)
             results = follow(options.name, route, inputs, sinks, options.kept)
     # A sink may have been a temporary stand-in for its out.
-    results[: len(sinks)] = [
-        out if found is sink else found for found, sink, out in zip(results, sinks, outs, strict=False)
-    ]
+    filled = zip(results, sinks, outs, strict=False)
+    results[: len(sinks)] = [out if found is sink else found for found, sink, out in filled]
     return [given[0]] if prepared.in_place else [x.source if isinstance(x, Store) else x for x in results]
 
 
@@ -98,7 +96,6 @@ def lacks_adapter() -> bool:
 @functools.cache
 def _warn_once() -> None:
     message = f"no GPU adapter that works was found, so wgpool is using slow numpy code. {adapters.INSTALL_HINT}"
-    inside = takewhile(
-        lambda frame: frame[0].f_globals.get("__name__", "").startswith("wgpool."), walk_stack(sys._getframe())
-    )
+    frames = walk_stack(sys._getframe())
+    inside = takewhile(lambda frame: frame[0].f_globals.get("__name__", "").startswith("wgpool."), frames)
     warnings.warn(message, NoAdapterWarning, stacklevel=len(list(inside)) + 1)

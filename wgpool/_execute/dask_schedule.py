@@ -72,9 +72,8 @@ def _edges(stored: dict[Value, Any], targets: Sequence[Value]) -> list[Edges]:
     for node, args, numbers in graph.steps:
         own = [{0, size} for size in graph.forms[numbers[0]].shape]
         for result_axis, arg, input_axis, windows in node.follows(*(graph.forms[i] for i in args)) or []:
-            own[result_axis] |= {
-                _output_at(windows, edge) for edge in edges[args[arg]][input_axis] if 0 < edge < windows.size
-            }
+            inner = (edge for edge in edges[args[arg]][input_axis] if 0 < edge < windows.size)
+            own[result_axis] |= {_output_at(windows, edge) for edge in inner}
         edges += [own] * len(numbers)
     return [edges[i] for i in graph.outputs]
 

@@ -141,9 +141,8 @@ def _dask_array(layers: dict[str, dict[Any, Any]], inputs: Sequence[Any], chunks
         tasks = {key: task for graph in graphs for key, task in graph.items()}
         return from_graph(tasks, meta, chunks, [key for key in layers[name] if key[0] == name], "wgpool")
     base = HighLevelGraph.from_collections(first, layers[first], inputs)
-    graph = HighLevelGraph(
-        {**base.layers, **{n: layers[n] for n in others}}, base.dependencies | {n: {first} for n in others}
-    )
+    dependencies = base.dependencies | {n: {first} for n in others}
+    graph = HighLevelGraph({**base.layers, **{n: layers[n] for n in others}}, dependencies)
     return da.Array(graph, name, chunks, meta=meta)
 
 

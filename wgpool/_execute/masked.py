@@ -7,15 +7,7 @@ from typing import Any
 import numpy as np
 
 from .._form import DType, Form, NDArray, kind_of, supported
-from .._host import (
-    as_host,
-    dask_elements_and_mask,
-    has_mask,
-    hides_elements,
-    is_dask,
-    mask_of,
-    unmasked,
-)
+from .._host import as_host, dask_elements_and_mask, has_mask, hides_elements, is_dask, mask_of, unmasked
 from .._ir import BF16
 from .._store import Store, as_store
 from .call import Options, execute
@@ -26,9 +18,7 @@ from .storage import Resident
 from .stores import Side
 from .stream import LEAST_BYTES
 
-_NO_PLACE = (
-    "out has no mask to hide the windows with too few unmasked elements; pass a masked array, or a nodata for them"
-)
+_NO_PLACE = "out has no mask to hide the windows with too few unmasked elements; pass a masked array, or a nodata"
 
 
 class OutputNodata(float):

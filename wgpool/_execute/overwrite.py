@@ -49,9 +49,8 @@ def written_safely(
                 _copy(stand_ins[i], outs[i], streaming)
             finished = True
             # If the process is about to end, a store may never write what it still holds in a cache.
-            _release(
-                stand_ins, keep=bool(terminated) and not all(out.flush() for out in outs if isinstance(out, Store))
-            )
+            is_at_risk = bool(terminated) and not all(out.flush() for out in outs if isinstance(out, Store))
+            _release(stand_ins, keep=is_at_risk)
     except BaseException as error:
         with interrupt_deferred():
             if finished:

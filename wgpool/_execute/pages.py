@@ -37,9 +37,8 @@ def claimed(outs: Sequence[Any]) -> Iterator[None]:
     if threads < 2 or not large:
         yield
         return
-    steps = sorted(
-        (at / each.nbytes, i, at) for i, each in enumerate(large) for at in range(0, each.nbytes, STEP_BYTES)
-    )
+    starts = (range(0, each.nbytes, STEP_BYTES) for each in large)
+    steps = sorted((at / run.stop, i, at) for i, run in enumerate(starts) for at in run)
     with Copies(threaded=True) as copies:
         for first in range(threads):
             copies.add(functools.partial(_claim, [(large[i], at) for _, i, at in steps[first::threads]]))
@@ -54,6 +53,5 @@ def _claim(steps: list[tuple[NDArray, int]]) -> None:
 
 @functools.cache
 def _madvise() -> Any:
-    return ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_void_p, ctypes.c_size_t, ctypes.c_int)(
-        ("madvise", ctypes.CDLL(None))
-    )
+    prototype = ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_void_p, ctypes.c_size_t, ctypes.c_int)
+    return prototype(("madvise", ctypes.CDLL(None)))

@@ -70,9 +70,8 @@ def computed(name: str, function: Callable[..., Value], operands: Sequence[Any])
             parts.append(x._form)
         else:
             # As keys, the numbers themselves would not tell 1 from 1.0, or 0.0 from -0.0.
-            parts.append(
-                (type(x), x.tobytes() if isinstance(x, np.generic) else x.hex() if isinstance(x, float) else x)
-            )
+            bits = x.tobytes() if isinstance(x, np.generic) else x.hex() if isinstance(x, float) else x
+            parts.append((type(x), bits))
     device, key = arrays[0]._device, tuple(parts)
     for x in arrays:
         if x._device is not device:

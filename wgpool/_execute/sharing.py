@@ -158,9 +158,8 @@ def _raster_with_raster(a: Any, b: Any) -> bool | None:
 
 def _zarr_folder(x: Any) -> Path | None:
     """Where a Zarr array is, if it is in a plain folder. Other stores do not say where they keep their chunks."""
-    return (
-        Path(x.store.root, x.path) if (library_of(x.store), type(x.store).__name__) == ("zarr", "LocalStore") else None
-    )
+    is_local = (library_of(x.store), type(x.store).__name__) == ("zarr", "LocalStore")
+    return Path(x.store.root, x.path) if is_local else None
 
 
 def _zarr_address(x: Any) -> str | None:

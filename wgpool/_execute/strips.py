@@ -46,9 +46,8 @@ class _Strip(NamedTuple):
     def start(self, arrays: list[Resident], outs: Sequence[NDArray]) -> list[tuple[Resident, NDArray]]:
         """Queues the strip, and gives each of its results with the view that it belongs in."""
         results = run(self.prepared, self.program, arrays)
-        return [
-            (result, np.asarray(out)[index(box)]) for result, out, box in zip(results, outs, self.boxes, strict=True)
-        ]
+        places = (np.asarray(out)[index(box)] for out, box in zip(outs, self.boxes, strict=True))
+        return list(zip(results, places, strict=True))
 
 
 def room(device: Device, most: int) -> int:

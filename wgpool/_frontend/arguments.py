@@ -1,4 +1,7 @@
-"""Checks that the translators share. The function's name is added to each message on its way out."""
+"""Checks that the translators share. The function's name is added to each message on its way out.
+
+A translator never sees a caller's `nodata` or mask. It is given `STAND_IN` for either, and `masks.py` does the rest.
+"""
 
 import numbers
 import operator
@@ -8,7 +11,7 @@ from typing import Any, TypeAlias, TypeVar
 import numpy as np
 
 from .._form import FLOAT_NAMES, DType, Form, kind_of
-from .._ir import MAX_REACH, Value
+from .._ir import MAX_REACH, Missing, Value
 
 Ints: TypeAlias = int | Sequence[int]
 T = TypeVar("T")
@@ -47,9 +50,9 @@ def integers(
 
 def real_number(name: str, value: Any, complex_too: bool = False) -> Any:
     """A Python number, also from a numpy scalar or an array with no axes."""
-    number = value.item() if isinstance(value, np.generic | np.ndarray) and not value.ndim else value
+    number = value.item() if getattr(value, "shape", None) == () and hasattr(value, "item") else value
     if not isinstance(number, numbers.Complex if complex_too else numbers.Real) or value is np.ma.masked:
-        raise TypeError(f"{name} must be one {'' if complex_too else 'real '}number, not {value!r}")
+        raise TypeError(f"{name} must be a {'' if complex_too else 'real '}number, not {value!r}")
     return number
 
 
@@ -86,3 +89,16 @@ def require_float(x: Value | Form, what: str = "the input") -> None:
 def fill_element(value: Any, dtype: DType) -> bytes:
     with np.errstate(over="ignore", invalid="ignore"):
         return np.asarray(value).astype(dtype).tobytes()
+
+
+STAND_IN = "some elements are missing"
+
+
+class CannotLeaveOutError(Exception):
+    """A translator was given `STAND_IN`, but its other arguments ask for windows that need all their elements."""
+
+
+def missing_of(x: Value, nan_policy: Any, min_count: int, nodata: Any, may_be_empty: bool = False) -> Missing | None:
+    """None if every element counts and one is enough, unless some window `may_be_empty` even so."""
+    nan, masked = omits_nan(nan_policy) and kind_of(x.dtype) == "f", nodata is STAND_IN
+    return Missing(nan, min_count, masked=masked) if nan or masked or min_count > int(not may_be_empty) else None

@@ -59,14 +59,6 @@ class Array(Resident, Operators, Shown):
         return self._device
 
     @property
-    def ndim(self) -> int:
-        return self._form.ndim
-
-    @property
-    def size(self) -> int:
-        return self._form.size
-
-    @property
     def nbytes(self) -> int:
         return self._form.nbytes
 

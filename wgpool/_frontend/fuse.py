@@ -163,9 +163,8 @@ def _leaves(returned: Any, tree: Any) -> Iterator[Any]:
         for each, own in zip(returned, tree, strict=True):
             yield from _leaves(each, own)
     else:
-        kind = (
-            f"a dict with the keys {list(returned)}" if isinstance(returned, dict) else f"a sequence of {len(returned)}"
-        )
+        is_dict = isinstance(returned, dict)
+        kind = f"a dict with the keys {list(returned)}" if is_dict else f"a sequence of {len(returned)}"
         raise ValueError(f"out must be shaped like the result, which is {kind}")
 
 
@@ -178,9 +177,8 @@ def _plan(fused: _Fused, arguments: Any, forms: tuple[Form, ...]) -> _Traced:
     if not isinstance(kept := PLANS.get(key), _Traced):
         kept = _trace(fused.fn, arguments, forms)
         # An array that the function made while it was traced lives only in the plan.
-        held = sum(
-            x.nbytes for x in kept.captured if isinstance(x, np.ndarray | Array) and not isinstance(x, np.memmap)
-        )
+        in_memory = (x for x in kept.captured if isinstance(x, np.ndarray | Array) and not isinstance(x, np.memmap))
+        held = sum(x.nbytes for x in in_memory)
         PLANS.keep(key, kept, len(key[2]) + held)
     return kept
 

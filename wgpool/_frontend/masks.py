@@ -180,9 +180,8 @@ def _windowed(node: Reduce | Select, x: _Masked, asked: MissingOptions) -> tuple
         window = replace(window, fill=own if hides_border else window.fill)
         value = _applied(replace(node, window=window), elements, missing._replace(nodata=own), None, False)
     else:
-        value = _applied(
-            node, elements, missing, x.mask or (_no_mask(elements) if hides_border else None), hides_border
-        )
+        mask = x.mask or (_no_mask(elements) if hides_border else None)
+        value = _applied(node, elements, missing, mask, hides_border)
 
     left_out = _either(x.mask, apply("isnan", elements) if missing.nan else None)
     hides_border = hides_border or bool(missing.nan and (constant != constant).any())

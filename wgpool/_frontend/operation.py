@@ -26,9 +26,9 @@ from .._gpu.device import Device, has_usable_adapter, resolve
 from .._gpu.transfer import SMALL_BYTES
 from .._ir import Accuracy, Graph, Value
 from .._labelled import is_frame, is_labelled, unlabelled, with_labels
+from .arguments import STAND_IN, CannotLeaveOutError
 from .array import Array, as_public
 from .masks import MissingOptions, may_give_false_zeros, without_missing
-from .missing import STAND_IN, CannotLeaveOutError
 from .reducer import Reducer
 from .traced import Trace, Traced, trace_of
 

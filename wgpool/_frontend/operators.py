@@ -1,5 +1,6 @@
 """numpy's operators and methods, for any class that can compute a function of `Value`s."""
 
+import math
 import numbers
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -36,16 +37,8 @@ class Configured:
         return self.function(*self.settings, *operands)
 
 
-def _cast(dtype: DType, x: Value) -> Value:
-    return cast(x, dtype)
-
-
-def _reshape(shape: tuple[int, ...], x: Value) -> Value:
-    return reshape(x, shape)
-
-
-def _transpose(axes: tuple[int, ...], x: Value) -> Value:
-    return transpose(x, axes)
+def _with_setting(function: Callable[[Value, Any], Value], setting: Any, x: Value) -> Value:
+    return function(x, setting)
 
 
 def _part(imaginary: bool, x: Value) -> Value:
@@ -135,6 +128,14 @@ class Operators:
         @property
         def dtype(self) -> DType: ...
 
+    @property
+    def ndim(self) -> int:
+        return len(self.shape)
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
+
     def _compute(self, name: str, function: Callable[..., Value], *operands: Any) -> Self:
         """The result of `function` on the operands, of which it takes each array as a `Value`.
 
@@ -194,7 +195,7 @@ class Operators:
         """A copy with the axes permuted, by default reversed. Its elements lie in memory as these do."""
         with named("Array.transpose"):
             order = indexing.permutation(axes, len(self.shape))
-        return self._compute("transpose", Configured(_transpose, (order,)), self)
+        return self._compute("transpose", Configured(_with_setting, (transpose, order)), self)
 
     @property
     def real(self) -> Self:
@@ -214,13 +215,13 @@ class Operators:
         """A copy in another dtype, cast on the device as numpy casts. NaN and infinities become the integer 0."""
         with named("Array.astype"):
             sink = supported(dtype)
-        return self._compute("astype", Configured(_cast, (sink,)), self)
+        return self._compute("astype", Configured(_with_setting, (cast, sink)), self)
 
     def reshape(self, *shape: int | Sequence[int]) -> Self:
         """The same elements in C order under another shape."""
         with named("Array.reshape"):
             sizes = indexing.new_shape(shape, self.shape)
-        return self._compute("reshape", Configured(_reshape, (sizes,)), self)
+        return self._compute("reshape", Configured(_with_setting, (reshape, sizes)), self)
 
     def sum(self, axis: Axes = None, dtype: DTypeLike | None = None, *, keepdims: bool = False) -> Self:
         """The sum over some axes, by default all. Integers and bools widen to 64 bits."""
@@ -276,11 +277,10 @@ class Operators:
         ndim = len(self.shape)
         with named(f"Array.{op}"):
             axes = tuple(range(ndim)) if axis is None else indexing.axis_numbers(axis, ndim)
-            if not isinstance(keepdims, int | np.bool_ | np.integer):
-                raise TypeError(f"keepdims must be True or False, not {keepdims!r}")
             if not is_real(ddof):
                 raise TypeError(f"ddof must be a number, not {ddof!r}")
-            settings = op, axes, bool(keepdims), None if dtype is None else supported(dtype).name, float(ddof)
+            name = None if dtype is None else supported(dtype).name
+            settings = op, axes, flag("keepdims", keepdims), name, float(ddof)
         return self._compute(op, Configured(aggregate, settings), self)
 
 

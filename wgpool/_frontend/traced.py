@@ -39,9 +39,8 @@ class Trace:
         self.operations += 1
         if self.operations > MAX_OPERATIONS:
             raise ValueError(f"a fused function may have at most {MAX_OPERATIONS:,} operations; fuse a part of it")
-        found = function(
-            *(x if x is None or isinstance(x, numbers.Number | np.generic) else self.value(x) for x in operands)
-        )
+        values = (x if x is None or isinstance(x, numbers.Number | np.generic) else self.value(x) for x in operands)
+        found = function(*values)
         return [Traced(self, value) for value in ([found] if isinstance(found, Value) else found)]
 
 
@@ -50,9 +49,8 @@ def trace_of(operands: Sequence[Any]) -> Trace | None:
 
 
 def _needs_elements(what: str, instead: str) -> TypeError:
-    return TypeError(
-        f"{what} needs an array's elements, but a fused function is traced before they are known; {instead}"
-    )
+    reason = "needs an array's elements, but a fused function is traced before they are known"
+    return TypeError(f"{what} {reason}; {instead}")
 
 
 class Traced(Operators):
@@ -70,14 +68,6 @@ class Traced(Operators):
     @property
     def dtype(self) -> DType:
         return self._value.dtype
-
-    @property
-    def ndim(self) -> int:
-        return self._value.ndim
-
-    @property
-    def size(self) -> int:
-        return self._value.form.size
 
     def _compute(self, name: str, function: Callable[..., Value], *operands: Any) -> "Traced":
         return self._trace.apply(function, operands)[0]

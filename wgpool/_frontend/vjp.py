@@ -60,9 +60,8 @@ def _vjp(operation: Operation, request: Request) -> tuple[Any, Callable[[Any], A
         return y if count > 1 else [y]
 
     options = Options(operation.name, request.device, request.out, request.streaming, count > 1)
-    found = execute(
-        prepare(forward), request.arrays, inputs, options._replace(kept=len(forward.outputs) - count), on_cpu
-    )
+    options = options._replace(kept=len(forward.outputs) - count)
+    found = execute(prepare(forward), request.arrays, inputs, options, on_cpu)
     results, kept = list(map(as_public, found[:count])), found[count:]
     device = next((each.device for each in (*inputs, *results) if isinstance(each, Array)), request.device)
     options = Options(f"backward of {operation.name}", device)

@@ -185,9 +185,8 @@ class Dispatcher:
             return
         ranges, copies = self._bind_through_copies(dispatch, slots, job)
         cached = all(slots[binding.slot].pool for binding in dispatch.bindings)
-        self._record(
-            dispatch, pipeline, (self.groups.get if cached else self.groups.create)(layout, ranges), job, nbytes
-        )
+        group = (self.groups.get if cached else self.groups.create)(layout, ranges)
+        self._record(dispatch, pipeline, group, job, nbytes)
         for copy, parts in copies:
             for buffer, there, here, length in parts:
                 self.copy(copy.buffers[0], here, buffer, there, length, job)
@@ -287,9 +286,8 @@ class Dispatcher:
         (buffer,) = storage.buffers
         if buffer.raw.map_state != "unmapped":
             raise WgpoolError("the array's buffer is mapped; unmap it first")
-        self._checking_layout = self._checking_layout or BindGroupLayout(
-            self.calls.gpu, Shader("", "", ((0, False),), None)
-        )
+        if not self._checking_layout:
+            self._checking_layout = BindGroupLayout(self.calls.gpu, Shader("", "", ((0, False),), None))
         try:
             self.groups.create(self._checking_layout, ((buffer, 0, 4),))
         except Exception as error:

@@ -43,9 +43,8 @@ class Runtime:
         if pool_bytes is None:
             pool_bytes = 4 << 30 if gpu.adapter.info["adapter_type"] == "DiscreteGPU" else 1 << 30
         largest = adapters.largest_buffer(wgpu_limits)
-        self.pool = BufferPool(
-            self._create_for_pool, self.groups.forget, self._dropped, self.counters, pool_bytes, largest
-        )
+        callbacks = self._create_for_pool, self.groups.forget, self._dropped
+        self.pool = BufferPool(*callbacks, self.counters, pool_bytes, largest)
         self.dispatcher = Dispatcher(self.calls, limits, self.counters, self.batch, self.groups, self.pool)
         self.staging: dict[tuple[int, int], list[Any]] = {}  # idle buffers, by usage and size
         self.recorder: Recorder | None = None  # while a profile is open

@@ -156,9 +156,8 @@ class Axis:
         counted = self.counted
         if not counted:
             return 1
-        return (
-            counted.elements_in(0) if counted.count == 1 or (counted.den == 1 and not any(counted.overhang)) else None
-        )
+        is_constant = counted.count == 1 or (counted.den == 1 and not any(counted.overhang))
+        return counted.elements_in(0) if is_constant else None
 
     def normalized(self) -> "Axis":
         """The same windows in their simplest form, so that fewer shader variants are needed."""

@@ -31,9 +31,8 @@ class Window:
     drop: tuple[int, ...] = ()  # axes of a single window, which the result does not have
     fill: bytes = b""  # one element of the input's dtype, for constant borders
     footprint: bytes | None = None  # one bool for each element of the box, in C order, unless all of them count
-    weights: bytes | None = (
-        None  # one for each element too, in the type that the reducer weighs in, unless the axes have them
-    )
+    # One for each element too, in the type that the reducer weighs in, unless the axes have them.
+    weights: bytes | None = None
 
     @staticmethod
     def plain(shape: Sequence[int]) -> "Window":
@@ -60,9 +59,8 @@ class Window:
             box = [axis.extent for axis in self.axes]
             if not elements:
                 return elements
-            return (
-                np.frombuffer(elements, f"V{len(elements) // math.prod(box)}").reshape(box).transpose(order).tobytes()
-            )
+            items = np.frombuffer(elements, f"V{len(elements) // math.prod(box)}")
+            return items.reshape(box).transpose(order).tobytes()
 
         axes = tuple(self.axes[i] for i in order)
         return Window(axes, (), self.fill, rearranged(self.footprint), rearranged(self.weights))

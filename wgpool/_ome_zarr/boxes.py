@@ -31,6 +31,5 @@ def whole(shape: Shape) -> Box:
 
 def cut(box: Box, block: Shape) -> Iterator[Box]:
     """The blocks of a box in C order. Those at its far edges may be smaller."""
-    return itertools.product(
-        *([run[at : at + side] for at in range(0, len(run), side)] for run, side in zip(box, block, strict=True))
-    )
+    along = zip(box, block, strict=True)
+    return itertools.product(*([run[at : at + side] for at in range(0, len(run), side)] for run, side in along))

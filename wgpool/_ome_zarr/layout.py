@@ -47,15 +47,7 @@ class Chunking(NamedTuple):
 
 
 def image_layout(
-    shape: Shape,
-    axes: Any,
-    scale: Any,
-    translation: Any,
-    units: Any,
-    levels: Any,
-    factors: Any,
-    chunks: Any,
-    shards: Any,
+    shape: Shape, axes: Any, scale: Any, shift: Any, units: Any, levels: Any, factors: Any, chunks: Any, shards: Any
 ) -> ImageLayout:
     names = _axis_names(axes, shape)
     if 0 in shape:
@@ -63,7 +55,7 @@ def image_layout(
     sizes = tuple(_number("scale", each) for each in _by_axis("scale", scale, names, 1))
     if min(sizes) <= 0:
         raise ValueError(f"scale must be positive, but is {scale!r}")
-    origin = tuple(_number("translation", each) for each in _by_axis("translation", translation, names, 0))
+    origin = tuple(_number("translation", each) for each in _by_axis("translation", shift, names, 0))
     own_units = tuple(_by_axis("units", units, names, None))
     if not all(isinstance(each, str | None) for each in own_units):
         raise TypeError(f'units must be names such as "micrometer", not {units!r}')

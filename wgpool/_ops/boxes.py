@@ -10,8 +10,7 @@ from dataclasses import replace
 from typing import Any
 
 from .._form import DType, kind_of
-from .._frontend.arguments import fill_element
-from .._frontend.missing import CannotLeaveOutError
+from .._frontend.arguments import CannotLeaveOutError, fill_element
 from .._frontend.operation import Operation
 from .._ir import Axis, Value
 from .._primitives.map.node import as_dtype

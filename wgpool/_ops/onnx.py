@@ -22,6 +22,7 @@ from .torch_convention import check_indices
 from .windows import over_whole_axes
 
 _SLIDING = "auto_pad", "ceil_mode", "dilations", "kernel_shape", "pads", "strides"
+_BINS = "output_height", "output_width"
 ATTRIBUTES = {
     "MaxPool": (*_SLIDING, "storage_order"),
     "AveragePool": (*_SLIDING, "count_include_pad"),
@@ -31,23 +32,8 @@ ATTRIBUTES = {
     "GlobalLpPool": ("p",),
     "MaxUnpool": ("kernel_shape", "pads", "strides"),
     "MaxRoiPool": ("pooled_shape", "spatial_scale"),
-    "RoiAlign": (
-        "coordinate_transformation_mode",
-        "mode",
-        "output_height",
-        "output_width",
-        "sampling_ratio",
-        "spatial_scale",
-    ),
-    "QLinearAveragePool": (
-        "auto_pad",
-        "ceil_mode",
-        "channels_last",
-        "count_include_pad",
-        "kernel_shape",
-        "pads",
-        "strides",
-    ),
+    "RoiAlign": ("coordinate_transformation_mode", "mode", *_BINS, "sampling_ratio", "spatial_scale"),
+    "QLinearAveragePool": (*(name for name in _SLIDING if name != "dilations"), "channels_last", "count_include_pad"),
     "QLinearGlobalAveragePool": ("channels_last",),
 }
 # For those that take more than X: how many inputs are arrays, and how many there may be in all. The rest are constants.
@@ -147,7 +133,7 @@ def _roi_align(x: Value, placing: Sequence[Value], attributes: Mapping[str, Any]
         raise TypeError(f"batch_indices must be integers, not {numbers.dtype}")
     if numbers.shape != boxes.shape[:1]:
         raise ValueError(f"batch_indices has shape {numbers.shape}, but rois has {boxes.shape}")
-    counts = [integer(name, attributes.get(name, 1), 1) for name in ("output_height", "output_width")]
+    counts = [integer(name, attributes.get(name, 1), 1) for name in _BINS]
     ratio = integer("sampling_ratio", attributes.get("sampling_ratio", 0), 0)
     op = "mean" if _word(attributes, "mode", "avg", "max") == "avg" else "greatest term"
     aligned = _word(attributes, "coordinate_transformation_mode", "half_pixel", "output_half_pixel") == "half_pixel"

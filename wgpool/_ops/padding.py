@@ -82,9 +82,8 @@ def pad(
         return Pad(window_over(y, axes, fill=fill))(y)
 
     values = _pairs("constant_values", constant_values, x.ndim) if mode == "constant" else [[0, 0]] * x.ndim
-    fills = {
-        (i, side): _element(values[i][side], x) for i, pair in enumerate(widths) for side in (0, 1) if pair[side] > 0
-    }
+    grown = [(i, side) for i, pair in enumerate(widths) for side in (0, 1) if pair[side] > 0]
+    fills = {(i, side): _element(values[i][side], x) for i, side in grown}
     # A mirror or a wrap must not see the elements that its axis loses at the other end.
     crops_first = mode not in ("constant", "edge") and any(low * high < 0 for low, high in widths)
     if len(set(fills.values())) <= 1 and not crops_first:

@@ -50,9 +50,8 @@ def _joined(lists: Sequence[Any]) -> Any:
         boxes = as_host(given) if on_host else given
         # A narrow type may not hold the number of an image.
         boxes = boxes.astype(np.float32) if boxes.dtype.itemsize < 4 else boxes
-        numbered.append(
-            np.insert(boxes, 0, image, 1) if on_host else pad(boxes, ((0, 0), (1, 0)), constant_values=image)
-        )
+        own = np.insert(boxes, 0, image, 1) if on_host else pad(boxes, ((0, 0), (1, 0)), constant_values=image)
+        numbered.append(own)
     if not all(isinstance(each, np.ndarray) for each in numbered):
         return concatenate(numbered)
     return np.concatenate(numbered) if numbered else np.zeros((0, 5), np.float32)

@@ -7,18 +7,9 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from .._form import DType, NDArray, kind_of, supported
-from .._frontend.arguments import (
-    Ints,
-    axis_numbers,
-    choice,
-    fill_element,
-    flag,
-    integer,
-    integers,
-    per_axis,
-    real_number,
-)
+from .._form import DType, NDArray, float_dtype, kind_of, supported
+from .._frontend import arguments
+from .._frontend.arguments import Ints, axis_numbers, choice, fill_element, flag, integer, integers, per_axis
 from .._frontend.nodata import element_of
 from .._frontend.operation import operation
 from .._host import unmasked
@@ -31,10 +22,6 @@ _MODES = {"shrink": "skip", **BORDERS}
 _FLOAT64 = np.dtype(np.float64)
 # These are no element of the window, nor a sum or a difference of some, so `focal` gives them as floats.
 _FRACTIONAL = "mean", "var", "std", "rms", "median", "quantile"
-
-
-def _floating(x: Value) -> DType:
-    return x.dtype if kind_of(x.dtype) == "f" else _FLOAT64
 
 
 def _shrinking(size: int, before: int, after: int) -> Axis:
@@ -86,7 +73,7 @@ def rolling(
     if fewest > window:
         raise ValueError(f"min_count is {fewest}, but a window has only {window} elements")
     size, before = x.shape[i], window // 2 if flag("center", center) else window - 1
-    result = _floating(x) if dtype is None else supported(dtype)
+    result = float_dtype(x.dtype) if dtype is None else supported(dtype)
     spreads_nan = statistic.name not in ("", "count") and kind_of(x.dtype) == kind_of(result) == "f"
     if spreads_nan and nodata is None and 1 < fewest == window <= size:
         # One missing element is too many, so NaN can spoil its windows, in the array and beyond it. Nothing is counted.
@@ -152,10 +139,10 @@ def focal(
     borders = {axis.border for axis in windowed.values()}
     if {"skip", "constant"} <= borders:
         raise ValueError(f'mode is {mode!r}, but "shrink" and "constant" disagree on what lies beyond a corner')
-    usual = _floating(x) if statistic.name in _FRACTIONAL else statistic.usual_dtype(x)
+    usual = float_dtype(x.dtype) if statistic.name in _FRACTIONAL else statistic.usual_dtype(x)
     result, fill = usual if dtype is None else supported(dtype), b""
     if "constant" in borders:
-        x, fill = _with_constant(x, real_number("cval", cval), statistic, result)
+        x, fill = _with_constant(x, arguments.real_number("cval", cval), statistic, result)
     fewest = integer("min_count", min_count, 0)
     fewest = 0 if statistic.name == "count" and fewest == 1 else fewest
     # A window without its centre may lie wholly beyond the edge.

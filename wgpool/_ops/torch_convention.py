@@ -17,9 +17,8 @@ def spatial_axes(x: Value, n: int, channels_last: bool, adaptive: str = "") -> r
     first = x.ndim - n - flag("channels_last", channels_last)
     spatial = range(first, first + n)
     # PyTorch's adaptive pools let the first axis be empty even without a batch, and some let any channels be.
-    filled = {"": range(x.ndim - n - 1, x.ndim), "mean": range(1, x.ndim) if n == 3 else ()}.get(
-        adaptive, range(1, x.ndim)
-    )
+    first_filled = 1 if adaptive else x.ndim - n - 1
+    filled = () if adaptive == "mean" and n != 3 else range(first_filled, x.ndim)
     if not all(x.shape[i] for i in (*spatial, *filled)):
         raise ValueError(f"input has shape {x.shape}, but only its batch may be empty")
     return spatial

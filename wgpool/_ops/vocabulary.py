@@ -4,8 +4,7 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from .._form import DType
-from .._frontend.arguments import choice, integer, real_number
-from .._frontend.missing import missing_of
+from .._frontend.arguments import choice, integer, missing_of, real_number
 from .._frontend.reducer import Reducer
 from .._ir import Axis, ElementType, Missing, Value
 from .._primitives.named_statistics import NAMES, statistic_over

@@ -5,23 +5,11 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
+from .. import _program
 from .._errors import OutOfMemoryError, WgpoolError
 from .._form import Form
 from .._ir import U32, ElementType
-from .._program import (
-    VECTOR_BYTES,
-    Binding,
-    Check,
-    Dispatch,
-    Limits,
-    Loop,
-    Program,
-    Scratch,
-    Shader,
-    Step,
-    ceil_div,
-    round_up,
-)
+from .._program import VECTOR_BYTES, Binding, Check, Dispatch, Limits, Loop, Program, Scratch, Shader, Step, round_up
 from .._shaders.params import pack
 
 # Shaders address elements with i32, and need room for windows that reach beyond the array.
@@ -124,11 +112,12 @@ class Builder:
             )
             for view, elements in bound
         )
-        z = ceil_div(groups, self.limits.groups**2)
-        y = ceil_div(groups, z * self.limits.groups)
+        z = _program.ceil_div(groups, self.limits.groups**2)
+        y = _program.ceil_div(groups, z * self.limits.groups)
         work = max(work, 1, sum(elements for _, elements in bound))
         packed = params if isinstance(params, bytes) else pack(shader, params)
-        self.dispatches.append(Dispatch(shader, bindings, packed, (ceil_div(groups, y * z), y, z), work, self.stage))
+        grid = _program.ceil_div(groups, y * z), y, z
+        self.dispatches.append(Dispatch(shader, bindings, packed, grid, work, self.stage))
 
     @contextlib.contextmanager
     def loop(self, flag: View, endless: str) -> Iterator[None]:

@@ -64,20 +64,17 @@ def copy_box(builder: Builder, shape: Sequence[int], source: Strided | None, sin
         along = [{"size": size, "from_stride": here, "to_stride": there} for size, here, there in strides]
         params = {"elements": elements, "from_start": starts[0], "to_start": starts[1], "axes": along}
         moved = element if adds else integer(element.size)
-        shader = wgsl(
-            "copy/copy", builder.limits, element=moved, rank=len(sizes), run=run, reads=bool(source), adds=adds
-        )
-        builder.dispatch(
-            shader, bound if source else bound[1:], params, ceil_div(elements, run * builder.limits.workgroup)
-        )
+        rank, reads = len(sizes), bool(source)
+        shader = wgsl("copy/copy", builder.limits, element=moved, rank=rank, run=run, reads=reads, adds=adds)
+        groups = ceil_div(elements, run * builder.limits.workgroup)
+        builder.dispatch(shader, bound if source else bound[1:], params, groups)
 
 
 def rearrange(builder: Builder, source: Placed, sink: Placed) -> None:
     """Copies an array into one of the same shape and another memory order."""
     shape = sink.form.laid_out(sink.form.shape)
-    copy_box(
-        builder, shape, Strided(source.view, sink.form.laid_out(source.form.strides)), Strided.dense(sink.view, shape)
-    )
+    strides = sink.form.laid_out(source.form.strides)
+    copy_box(builder, shape, Strided(source.view, strides), Strided.dense(sink.view, shape))
 
 
 def zero(builder: Builder, view: View, elements: int) -> None:

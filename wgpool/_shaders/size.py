@@ -23,9 +23,8 @@ def compile_effort(code: str) -> int:
 def inlined_size(code: str) -> int:
     """The operators, subscripts and calls of builtins that `main` reaches, counted once for each way there."""
     names_and_bodies = _FUNCTION.split(_COMMENT.sub("", code))[1:]
-    bodies = {
-        name: text.partition("{")[2] for name, text in zip(names_and_bodies[::2], names_and_bodies[1::2], strict=True)
-    }
+    functions = zip(names_and_bodies[::2], names_and_bodies[1::2], strict=True)
+    bodies = {name: text.partition("{")[2] for name, text in functions}
 
     @functools.cache
     def size(name: str) -> int:

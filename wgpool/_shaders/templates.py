@@ -42,9 +42,8 @@ def _environment() -> Any:
 @functools.lru_cache(maxsize=512)
 def wgsl(name: str, device: Limits, **variant: Any) -> Shader:
     """One variant of a template. Its parameters are at binding 0, and its buffers follow."""
-    code = (
-        _environment().get_template(f"{name}.wgsl").render({"device": device, "workgroup": device.workgroup} | variant)
-    )
+    template = _environment().get_template(f"{name}.wgsl")
+    code = template.render({"device": device, "workgroup": device.workgroup} | variant)
     code = re.sub(r"\n\s*\n", "\n\n", _without_aliases(code)).strip() + "\n"
     buffers = {int(number): access != "read" for number, access in _STORAGE.findall(code)}
     has_alias = buffers.pop(ALIAS_BINDING, False)

@@ -34,9 +34,8 @@ def strips(graph: Graph, count: int) -> list[Strip] | None:
     boxes = [tuple(box[grid.order.index(i)] for i in range(len(cuts))) for box in laid]
     all_needs = list(map(grid.needs, boxes))
     sizes = [form.dtype.itemsize for form in graph.inputs]
-    read = sum(
-        math.prod(shape_of(each)) * size for needs in all_needs for each, size in zip(needs.inputs, sizes, strict=True)
-    )
+    regions = (pair for needs in all_needs for pair in zip(needs.inputs, sizes, strict=True))
+    read = sum(math.prod(shape_of(region)) * size for region, size in regions)
     if len(boxes) < 2 or read > MAX_REREADS * sum(form.nbytes for form in graph.inputs):
         return None
     return [

@@ -153,9 +153,8 @@ def _measure(needs: Needs, steps: Steps, reads: Sequence[Chunks], scratch_share:
     elements = {i: math.prod(shape_of(region)) for i, region in needs.held.items()}
     nbytes = {i: count * graph.forms[i].dtype.itemsize for i, count in elements.items()}
     read = sum(nbytes[i] for i in range(len(graph.inputs)))
-    written = sum(
-        math.prod(shape_of(own)) * form.dtype.itemsize for own, form in zip(needs.results, graph.results, strict=True)
-    )
+    outputs = zip(needs.results, graph.results, strict=True)
+    written = sum(math.prod(shape_of(own)) * form.dtype.itemsize for own, form in outputs)
     scratch = 0
     for node, args, results in graph.steps:
         between = sum(nbytes.get(i, 0) for i in (*args, *results) if i >= len(graph.inputs) and i not in graph.outputs)

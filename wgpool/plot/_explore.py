@@ -81,9 +81,8 @@ def explore(
     redraw()
     shown = [control for control in controls.values() if isinstance(control, ipywidgets.DOMWidget)]
     column = ipywidgets.VBox([*shown, status, ipywidgets.HTML(_STYLE)], layout=_column())
-    return ipywidgets.HBox(
-        [*panels, result.widget, column], layout={"flex_flow": "row wrap", "align_items": "flex-start"}
-    )
+    wrapping = {"flex_flow": "row wrap", "align_items": "flex-start"}
+    return ipywidgets.HBox([*panels, result.widget, column], layout=wrapping)
 
 
 def _column() -> dict[str, str]:

@@ -9,7 +9,6 @@ from . import compat as compat, ndimage as ndimage
 from ._blocks import *
 from ._elementwise import *
 from ._gradients import *
-from ._moves import *
 from ._pooling import *
 from ._roi import *
 from ._sliding import *

@@ -112,9 +112,8 @@ def summarized(values: NDArray, real: NDArray, op: Any, dtype: Any, ddof: int) -
         return w.narrowed(result, dtype)
     if op == "rms" and np.dtype(dtype).kind != "b":
         greatest = np.iinfo(dtype).max
-        return np.where(
-            np.isfinite(result) & (result >= greatest), np.array(greatest, dtype), cast(np.rint(result), dtype)
-        )
+        too_large = np.isfinite(result) & (result >= greatest)
+        return np.where(too_large, np.array(greatest, dtype), cast(np.rint(result), dtype))
     return cast(np.asarray(np.rint(result)), dtype)
 
 
@@ -152,9 +151,8 @@ def statistic(
     if footprint is not None:
         x, absent = w.gathered(x, table, 0)[..., footprint], w.gathered(absent, table, True)[..., footprint]
         table = {x.ndim - 1: w.bins(x.shape[-1], 1)}
-    too_few = np.asarray(
-        w.fold((~absent).astype(np.int64), table, np.add, 0) < max(min_count, op not in ("sum", "count"))
-    )
+    counts = w.fold((~absent).astype(np.int64), table, np.add, 0)
+    too_few = np.asarray(counts < max(min_count, op not in ("sum", "count")))
     if op in ("sum", "mean", "min", "max"):
         result = separable(x, table, op, dtype, False, 0, absent=absent)
     else:

@@ -1,4 +1,4 @@
-"""Element-wise functions and joins. They promote as numpy 2 does, whichever numpy is installed."""
+"""Element-wise functions, joins, padding and shifting. They promote as numpy 2 does, whichever numpy is installed."""
 
 from typing import Any
 
@@ -7,7 +7,10 @@ import numpy as np
 from . import _windows as w
 from ._windows import NDArray, definition
 
-__all__ = ["abs", "clip", "concatenate", "exp", "isnan", "log", "maximum", "minimum", "sqrt", "stack", "where"]
+__all__ = [
+    "abs", "clip", "concatenate", "exp", "isnan", "log", "maximum", "minimum", "pad", "sqrt", "stack", "tensor_shift",
+    "where",
+]  # fmt: skip
 
 
 def _common(dtypes: list[Any]) -> Any:
@@ -95,3 +98,31 @@ def concatenate(arrays: Any, axis: Any = 0) -> NDArray:
 @definition
 def stack(arrays: Any, axis: Any = 0) -> NDArray:
     return np.stack(_promoted(*map(w.array, arrays)), axis)
+
+
+@definition
+def pad(x: Any, pad_width: Any, mode: Any = "constant", constant_values: Any = 0) -> NDArray:
+    x = w.array(x)
+    widths = np.broadcast_to(pad_width, (x.ndim, 2))
+    kept = tuple(slice(max(-low, 0), size - max(-high, 0)) for size, (low, high) in zip(x.shape, widths, strict=True))
+
+    def padded(elements: NDArray, constant: Any) -> NDArray:
+        if not x.ndim:
+            return elements.copy()
+        if mode == "constant":
+            return np.pad(elements[kept], np.maximum(widths, 0), constant_values=constant)
+        elements = elements[kept]
+        for axis, (low, high) in enumerate(np.maximum(widths, 0)):
+            elements = np.take(elements, w.bordered(elements.shape[axis], low, high, mode), axis)
+        return elements
+
+    w.record(lambda grad: w.routed(grad, padded(np.arange(x.size).reshape(x.shape), -1), x.shape))
+    return padded(x, constant_values)
+
+
+@definition
+def tensor_shift(x: NDArray, pad_x: int, width: int | None = None) -> NDArray:
+    width = x.shape[-1] - pad_x if width is None else width
+    x[..., pad_x : pad_x + width] = x[..., :width].copy()
+    x[..., :pad_x] = 0
+    return x

@@ -88,9 +88,8 @@ def marked(result: NDArray, too_few: NDArray, nodata: Any, masks: bool = False, 
     """
     result, kind = np.asarray(result), w.kind_of(result.dtype)
     element = as_held(nodata, result.dtype)
-    blank = (
-        np.array({"f": np.nan, "c": complex(np.nan, np.nan)}.get(kind, 0), result.dtype) if element is None else element
-    )
+    usual = {"f": np.nan, "c": complex(np.nan, np.nan)}.get(kind, 0)
+    blank = np.array(usual, result.dtype) if element is None else element
     if masks:
         return np.ma.masked_array(np.where(too_few, blank, result), too_few)
     if element is None and kind not in "fc" and too_few.any():

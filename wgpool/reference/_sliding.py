@@ -60,9 +60,8 @@ def focal(
     dtype: Any = None,
 ) -> NDArray:
     (x, mask), table = apart(x), {}
-    kept = (
-        None if fill_missing or (mask is None and as_held(nodata, x.dtype) is None) else missing(x, mask, nodata, False)
-    )
+    has_holes = mask is not None or as_held(nodata, x.dtype) is not None
+    kept = missing(x, mask, nodata, False) if has_holes and not fill_missing else None
     axes = list(range(x.ndim)) if axes is None else [int(axis) % x.ndim for axis in w.each(axes, 1)]
     if footprint is not None:
         footprint = np.asarray(w.array(footprint) != 0)

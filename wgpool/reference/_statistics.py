@@ -56,6 +56,5 @@ STATISTICS = {"range": peak_to_peak, "count": count, "var": var, "std": std, "rm
 def each_window(definition: Callable[[NDArray], Any], values: NDArray, real: NDArray) -> NDArray:
     """A user's definition of a reduction, which takes the elements of one window in 64 bits."""
     values = values.astype({"f": np.float64, "i": np.int64}.get(w.kind_of(values.dtype), np.uint64))
-    return np.array([definition(values[at][real[at]]) for at in np.ndindex(values.shape[:-1])]).reshape(
-        values.shape[:-1]
-    )
+    results = [definition(values[at][real[at]]) for at in np.ndindex(values.shape[:-1])]
+    return np.array(results).reshape(values.shape[:-1])

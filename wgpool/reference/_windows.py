@@ -126,9 +126,8 @@ def bordered(size: int, low: int, high: int, mode: str) -> NDArray:
         return np.where((at >= 0) & (at < size), at, -1)
     if mode == "edge":
         return np.clip(at, 0, size - 1)
-    period = np.concatenate(
-        [elements, {"wrap": elements[:0], "symmetric": elements[::-1], "reflect": elements[-2:0:-1]}[mode]]
-    )
+    back = {"wrap": elements[:0], "symmetric": elements[::-1], "reflect": elements[-2:0:-1]}[mode]
+    period = np.concatenate([elements, back])
     return np.take(period, at % len(period))
 
 

@@ -1,5 +1,7 @@
 """One call of one function, and the judging of its result."""
 
+import importlib
+import operator
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
@@ -9,22 +11,24 @@ import numpy as np
 
 from .._execute.mode import changed, mode
 from .._form import NDArray, kind_of
+from .._frontend.operation import OPERATIONS as OPERATIONS
 from .._ir import EXACT, SUM
 from .._primitives.window.windowed import Windowed
 from ..reference._missing import is_nodata
-from ._compare import (
-    assert_close,
-    assert_rounded,
-    assert_same,
-    assert_sums,
-    before_stepping,
-    comparable,
-    finite_magnitudes,
-    report,
-    share,
-)
+from . import _compare
+from ._compare import assert_close, assert_rounded, assert_same, assert_sums, finite_magnitudes, share
 from ._literal import literal
-from ._operations import OPERATIONS
+
+
+def function(name: str) -> Callable[..., Any]:
+    return operator.attrgetter(name)(importlib.import_module("wgpool"))  # type: ignore[no-any-return]
+
+
+def name_of(fn: Callable[..., Any] | str) -> str:
+    for name, operation in OPERATIONS.items():
+        if fn in (name, function(name), operation.reference()):
+            return name
+    raise ValueError(f"wgpool.testing: {fn!r} is none of wgpool's operations: {', '.join(OPERATIONS)}")
 
 
 @dataclass(frozen=True, repr=False)
@@ -63,7 +67,7 @@ class Call:
             raise AssertionError(f"expected {len(expected)} results, got {type(result).__name__}")
         for i, (got, want) in enumerate(zip(result, expected, strict=True) if several else [(result, expected)]):
             if accuracy != EXACT and _can_be_missing(self):
-                got, want = before_stepping(got, want, self.kwargs.get("nodata"))
+                got, want = _compare.before_stepping(got, want, self.kwargs.get("nodata"))
             if self.kwargs.get("q") is not None:
                 self._verify_quantile(got, want, i)
             elif accuracy == EXACT or (kind_of(want.dtype) != "f" and not accuracy.through_floats):
@@ -77,9 +81,8 @@ class Call:
                 graph = operation.graph(self.args, self.kwargs)
                 taps = [node.window.taps for node, _, _ in graph.steps if isinstance(node, Windowed)]
                 elements = max(*(form.size for form in graph.forms), *taps)
-                assert_close(
-                    got, want, magnitudes, share(accuracy, want), ones, magnitudes.astype(np.longdouble) * elements
-                )
+                reach = magnitudes.astype(np.longdouble) * elements
+                assert_close(got, want, magnitudes, share(accuracy, want), ones, reach)
 
     def _verify_quantile(self, got: Any, want: NDArray, i: int) -> None:
         """A quantile is a weighted sum of two elements. Their parts above and below 0 keep their order and weights."""
@@ -90,9 +93,9 @@ class Call:
             assert_close(got, want, above + below, share(SUM, want), 1, 0)
             return
         # An integer is rounded from a float, so a quantile that lies next to a half may go either way.
-        got, error = comparable(got, want), SUM.double * (above + below)
+        got, error = _compare.comparable(got, want), SUM.double * (above + below)
         distance = np.abs(got.astype(np.float64) - (above - below))
-        report(got, want, (got == want) | (distance <= 0.5 + error))
+        _compare.report(got, want, (got == want) | (distance <= 0.5 + error))
 
     def _on(self, values: Callable[[NDArray], NDArray], i: int, **changes: Any) -> NDArray:
         """The same sums, over other values. Those are never infinite, so an infinity can stand for `nodata`."""

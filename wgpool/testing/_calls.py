@@ -8,8 +8,7 @@ from numpy.typing import DTypeLike
 
 from .._form import supported
 from ..reference._missing import DataError
-from ._call import Call
-from ._operations import OPERATIONS, function as function, name_of
+from ._call import OPERATIONS, Call, function as function, name_of
 from ._strategies import STRATEGIES
 from ._strategies.maker import Maker, Options, installed_dtypes
 
@@ -51,9 +50,8 @@ def calls(
         finite: Leave out NaN and infinities.
     """
     name = name_of(fn)
-    options = Options(
-        installed_dtypes() if dtypes is None else tuple(map(supported, dtypes)), max(max_cells, 1), layouts, finite
-    )
+    chosen = installed_dtypes() if dtypes is None else tuple(map(supported, dtypes))
+    options = Options(chosen, max(max_cells, 1), layouts, finite)
 
     @st.composite
     def call(draw: st.DrawFn) -> Call:

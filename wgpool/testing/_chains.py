@@ -52,17 +52,15 @@ class Chain:
             lazy = _api.fuse(chain)(*(da.from_array(x, [size // 3 + 1 for size in x.shape]) for x in self.inputs))
             found = da.compute(*lazy)
         else:
-            found = _within(
-                self._budget(way), lambda own: _api.fuse(chain)(*self.inputs, device=device, memory_budget=own)
-            )
+            budget = self._budget(way)
+            found = _within(budget, lambda own: _api.fuse(chain)(*self.inputs, device=device, memory_budget=own))
         return list(map(np.asarray, found))
 
     def call_source(self, way: str) -> str:
         """Python for what `run` does first, given `inputs` and `device`."""
         if way in ("eager", "resident"):
-            return (
-                f"{'chain' if way == 'eager' else 'wgpool.fuse(chain)'}(*(wgpool.to_device(x, device) for x in inputs))"
-            )
+            function = "chain" if way == "eager" else "wgpool.fuse(chain)"
+            return f"{function}(*(wgpool.to_device(x, device) for x in inputs))"
         return f"wgpool.fuse(chain)(*inputs, device=device, memory_budget={self._budget(way)})"
 
     def _budget(self, way: str) -> int | None:

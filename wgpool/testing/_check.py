@@ -9,9 +9,8 @@ import hypothesis
 from numpy.typing import DTypeLike
 
 from .._frontend.reducer import Reducer
-from ._call import Call
+from ._call import OPERATIONS, Call
 from ._calls import calls
-from ._operations import OPERATIONS
 from ._reducers import check_reducer
 from ._search import describe, search
 from ._shrink import shrunk
@@ -55,9 +54,8 @@ def check(
         call.verify(result)
 
     def narrowed(call: Call) -> Call | None:
-        fewer = replace(
-            call, kwargs={key: value for key, value in call.kwargs.items() if takes_all or key in parameters}
-        )
+        named = {key: value for key, value in call.kwargs.items() if takes_all or key in parameters}
+        fewer = replace(call, kwargs=named)
         return fewer if len(fewer.kwargs) == len(call.kwargs) or _is_valid(fewer) else None
 
     strategy = calls(like, dtypes=dtypes, layouts=False, finite=finite).map(narrowed).filter(bool)

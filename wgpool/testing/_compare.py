@@ -35,9 +35,8 @@ def before_stepping(got: Any, want: NDArray, nodata: Any) -> tuple[NDArray, NDAr
     report(got, want, (got == element) == (want == element))
     step = one_step_from(element)
     beyond = np.less if step > element else np.greater
-    return np.where((got == step) & beyond(want, element), element, got), np.where(
-        (want == step) & beyond(got, element), element, want
-    )
+    got_moved, want_moved = (got == step) & beyond(want, element), (want == step) & beyond(got, element)
+    return np.where(got_moved, element, got), np.where(want_moved, element, want)
 
 
 def assert_sums(got: Any, sums: Sums, source: DType) -> None:

@@ -15,12 +15,11 @@ from .._form import Form, kind_of
 from .._ir import EXACT, NORM, SUM, forward_and_backward
 from .._plan.kernels import KERNELS
 from .._shaders.templates import shader_directory
-from ._call import Call
+from ._call import OPERATIONS, Call, function
 from ._calls import ARGUMENTS, calls
 from ._chains import WAYS, Chain, chains
 from ._check import reproducer
 from ._compare import assert_close, assert_same, finite_magnitudes, share
-from ._operations import OPERATIONS, function
 from ._search import describe, search
 from ._strategies import families
 
@@ -77,9 +76,8 @@ def verify_gradient(call: Call, device: _api.Device | None = None) -> None:
         assert_close(got, want, finite_magnitudes(expected(np.abs(grad))), share(SUM, want))
     elif np.isfinite(call.args[0]).all():
         # Norms of either sign share an element, so the scale is that of the whole gradient.
-        scale = finite_magnitudes(expected(np.abs(grad)).astype(np.float64)).max(initial=0) + np.abs(grad).max(
-            initial=0
-        )
+        scale = finite_magnitudes(expected(np.abs(grad)).astype(np.float64)).max(initial=0)
+        scale += np.abs(grad).max(initial=0)
         assert_close(got, want, scale + finite_magnitudes(want), 10 * share(SUM, want))
 
 
@@ -109,9 +107,8 @@ class Fuzzer:
         """How often each kernel was dispatched."""
         shaders = *shader_directory("glsl").glob("*.comp"), *shader_directory("wgsl").glob("*/*.wgsl")
         names = [path.name for path in shaders if path.parent.name not in ("common", "numbers", "device")]
-        return {
-            name: sum(device._runtime.dispatcher.kernels[name] for device in self.devices) for name in sorted(names)
-        }
+        counts = [device._runtime.dispatcher.kernels for device in self.devices]
+        return {name: sum(each[name] for each in counts) for name in sorted(names)}
 
     def run(self, seconds: float, report: Callable[[float], None]) -> str | None:
         """A reproducer for the first failure, if there is one."""

@@ -14,10 +14,9 @@ from .._form import NDArray, kind_of, supported
 from .._frontend.reducer import Reducer
 from .._ir import ElementType
 from .._primitives.window.user_reducer import SCALARS
-from ._call import Call
+from ._call import Call, function
 from ._calls import calls
 from ._compare import assert_close, assert_same, finite_magnitudes
-from ._operations import function
 from ._search import describe, search
 from ._shrink import shrunk
 from ._strategies import families
@@ -51,9 +50,8 @@ def check_reducer(reducer: Reducer, like: Any, dtypes: Iterable[DTypeLike] | Non
 
     @st.composite
     def trials(draw: st.DrawFn) -> _Trial:
-        call = draw(
-            st.one_of([calls(name, dtypes=chosen, max_cells=MAX_ELEMENTS) for name in ("reduce_window", "downsample")])
-        )
+        names = "reduce_window", "downsample"
+        call = draw(st.one_of([calls(name, dtypes=chosen, max_cells=MAX_ELEMENTS) for name in names]))
         x = _gentle(call.args[0], draw(st.integers(0, 99))) if floats else call.args[0]
         dropped = "rank", "dtype", "ddof", "q", "nan_policy", "nodata"
         kwargs = {name: value for name, value in call.kwargs.items() if name not in dropped}

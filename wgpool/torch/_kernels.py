@@ -26,9 +26,8 @@ def compute(pool: Pool, call: Call) -> Any:
     x, dtypes = call["input"], _result_types(call)
     with named(pool.name):
         elements, arguments = _to_numpy(x), _for_wgpool(call)
-        found: Any = (
-            _offsets.forward(pool, elements, arguments) if "offset_type" in call else pool.run(elements, arguments)
-        )
+        keeps_offsets = "offset_type" in call
+        found: Any = _offsets.forward(pool, elements, arguments) if keeps_offsets else pool.run(elements, arguments)
     layout = pool.layout(x)
     if len(dtypes) == 1:
         return _to_tensor(found, x.dtype, x.device, layout)
@@ -140,9 +139,8 @@ def _to_numpy(x: Tensor) -> NDArray:
 def _to_tensor(elements: NDArray, dtype: torch.dtype, device: torch.device, layout: torch.memory_format) -> Tensor:
     """It has exactly the strides that `_empty` gives, because compiled code relies on them."""
     is_bfloat16 = dtype == torch.bfloat16 and elements.itemsize == 2
-    tensor = (
-        torch.from_numpy(elements.view(np.int16)).view(dtype) if is_bfloat16 else torch.from_numpy(elements).to(dtype)
-    )
+    shared = torch.from_numpy(elements.view(np.int16) if is_bfloat16 else elements)
+    tensor = shared.view(dtype) if is_bfloat16 else shared.to(dtype)
     strides = _empty(elements.shape, dtype, torch.device("meta"), layout).stride()
     if tensor.stride() == strides and tensor.device == device:
         return tensor

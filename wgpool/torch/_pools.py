@@ -187,9 +187,8 @@ class GlobalMax(Picking, Global):
         elements, axis = self.flat(x.detach(), call)
         if 0 in elements.shape:
             return (values := self.operate("", call, x.detach())), torch.full_like(values, -1, dtype=torch.int64)
-        values, indices = operators.adaptive_max_pool1d_with_indices(
-            elements, [1], call["channels_last"], call["device"]
-        )
+        options = call["channels_last"], call["device"]
+        values, indices = operators.adaptive_max_pool1d_with_indices(elements, [1], *options)
         return values.squeeze(axis), indices.squeeze(axis)
 
 

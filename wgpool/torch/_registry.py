@@ -10,8 +10,10 @@ from typing import Any
 
 import torch
 from torch import Tensor
+from torch.utils._pytree import tree_map
 
-from . import _autograd, _batching, _kernels
+from . import _autograd, _kernels
+from ._kernels import check
 from ._pools import Picking, Pool, operators
 from ._settings import SCHEMA_TYPES, Call
 
@@ -20,9 +22,8 @@ _library = torch.library.Library("wgpool", "DEF")
 # A result's strides follow the input's, and a CUDA graph would not replay what the host does. An older PyTorch lacks
 # some of the tags that say so.
 _STRIDES = "needs_exact_strides" if hasattr(torch.Tag, "needs_exact_strides") else "needs_fixed_stride_order"
-_TAGS = [
-    getattr(torch.Tag, tag) for tag in ("pt2_compliant_tag", _STRIDES, "cudagraph_unsafe") if hasattr(torch.Tag, tag)
-]
+_TAG_NAMES = "pt2_compliant_tag", _STRIDES, "cudagraph_unsafe"
+_TAGS = [getattr(torch.Tag, tag) for tag in _TAG_NAMES if hasattr(torch.Tag, tag)]
 
 
 def register(pool: Pool) -> None:
@@ -70,7 +71,7 @@ def _define(
         _library.impl(operator, untraced(_autograd.kernel(operator, pool, derivatives)), "Autograd", with_keyset=True)
     torch.library.register_fake(operator, by_name(fake), lib=_library)
     if hasattr(torch.library, "register_vmap"):  # before 2.5, PyTorch calls the operator once for each sample
-        torch.library.register_vmap(operator, partial(_batching.mapped, operator, pool), lib=_library)
+        torch.library.register_vmap(operator, partial(mapped, operator, pool), lib=_library)
 
 
 def call_while_tracing(name: str, call: Call) -> Any:
@@ -99,3 +100,40 @@ def _with_traced_sizes(name: str, arguments: str, tensors: list[Tensor]) -> list
 
 _library.define("_with_traced_sizes(str name, str arguments, Tensor[] tensors) -> Tensor[]")
 _library.impl("_with_traced_sizes", _with_traced_sizes, "CompositeImplicitAutograd")
+
+
+def mapped(operator: Any, pool: Pool, info: Any, dims: tuple[Any, ...], *args: Any) -> tuple[Any, int]:
+    """Gives the results, with the mapped axis first."""
+    call, count = dict(zip((each.name for each in operator._schema.arguments), args, strict=True)), info.batch_size
+    axes = {name: dim for name, dim in zip(call, dims, strict=True) if isinstance(call[name], Tensor)}
+    tensors = {
+        name: call[name].expand(count, *call[name].shape) if dim is None else call[name].movedim(dim, 0)
+        for name, dim in axes.items()
+    }
+    if "input_size" not in call:
+        check(pool, call, {name: each.shape[1:] for name, each in tensors.items()})
+    ndim = len(call["input_size"]) if "input_size" in call else tensors["input"].ndim - 1
+    channels = {name: pool.channel_axis(name, ndim, call) for name in ("input", *tensors)}
+    if count == 0:
+        # One call on zeros gives the shapes, and ties the empty results to the graph.
+        zeros = {name: each.sum(0).to(each.dtype) for name, each in tensors.items()}
+        return tree_map(lambda each: each[None][:0], operator(**call | zeros)), 0
+    if any(channels[name] is None and dim is not None for name, dim in axes.items()):
+        results = [operator(**call | {name: each[i] for name, each in tensors.items()}) for i in range(count)]
+        return tree_map(lambda *each: torch.stack(each), *results), 0
+    joined: Call = {name: _joined(each, axis) for name, each in tensors.items() if (axis := channels[name]) is not None}
+    axis = channels["input"]
+    assert axis is not None
+    if "input_size" in call:
+        joined["input_size"] = [size * count if i == axis % ndim else size for i, size in enumerate(call["input_size"])]
+    return tree_map(lambda each: _parted(each, axis, count), operator(**call | joined)), 0
+
+
+def _joined(x: Tensor, axis: int) -> Tensor:
+    axis %= x.ndim - 1
+    return x.movedim(0, axis).flatten(axis, axis + 1)
+
+
+def _parted(x: Tensor, axis: int, count: int) -> Tensor:
+    axis %= x.ndim
+    return x.reshape(*x.shape[:axis], count, x.shape[axis] // count, *x.shape[axis + 1 :]).movedim(axis, 0)

@@ -54,15 +54,12 @@ class RoIAlign(torch.nn.Module):
         self.sampling_ratio, self.aligned = sampling_ratio, aligned
 
     def forward(self, input: torch.Tensor, rois: torch.Tensor | Sequence[torch.Tensor]) -> Any:
-        return _functions.roi_align(
-            input, rois, self.output_size, self.spatial_scale, self.sampling_ratio, self.aligned
-        )
+        settings = self.output_size, self.spatial_scale, self.sampling_ratio, self.aligned
+        return _functions.roi_align(input, rois, *settings)
 
     def extra_repr(self) -> str:
         names = "output_size", "spatial_scale", "sampling_ratio", "aligned"
         return ", ".join(f"{name}={getattr(self, name)}" for name in names)
 
 
-__all__ = sorted(
-    name for name, value in globals().items() if isinstance(value, type) and issubclass(value, torch.nn.Module)
-)
+__all__ = sorted(name for name in dir() if name.endswith(("1d", "2d", "3d")) or name.startswith("RoI"))

@@ -57,9 +57,8 @@ def coarsen(
     has_nodata = kwargs.get("nodata") is not None
     skips = kind_of(dtype) == "f" or has_nodata if skipna is None else flag("skipna", skipna)
     min_count = None if min_count is None else integer("min_count", min_count, 0)
-    fewest = (
-        (int(has_nodata) if min_count is None else min_count) if skips else math.prod(k for k, _, _ in blocks.values())
-    )
+    asked = int(has_nodata) if min_count is None else min_count
+    fewest = asked if skips else math.prod(k for k, _, _ in blocks.values())
     if op in ("any", "all", "count"):
         dtype, fewest = np.dtype(np.int64 if op == "count" else bool), 0
     elif op == "sum" and kind_of(dtype) != "f":

@@ -29,9 +29,8 @@ class Job(NamedTuple):
     def run(self, x: xr.Variable) -> Any:
         data = unlabelled(x)
         units = _units_of_result(data, self.args[0])
-        (result,) = self.operation.run(
-            *self.operation.bind((getattr(data, "magnitude", data), *self.args), dict(self.kwargs))
-        )
+        request = self.operation.bind((getattr(data, "magnitude", data), *self.args), dict(self.kwargs))
+        (result,) = self.operation.run(*request)
         return result if units is None else type(data)(result, units)
 
 

@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 
 from ..._form import NDArray, supported
-from ..._frontend.arguments import Ints, integer
+from ..._frontend.arguments import Ints, integer, real_number
 from ..._frontend.nodata import is_nodata
 from ..._ir import Axis, Value
 from ..._primitives.fixed_point.morphology import fixed_point
 from ..._primitives.map.elementwise import apply
 from ..._primitives.map.node import as_dtype
 from ..._primitives.window.reductions import window_over
-from .convention import chosen_axes, number, true_elements
+from .convention import chosen_axes, true_elements
 from .flat import Neighbourhood, reduced, under
 from .record import MaskedFilter, scipy_filter
 from .structures import generate_binary_structure
@@ -69,7 +69,7 @@ def _morphed(
     around = under(x, chosen, _structure("structure", structure, len(chosen)), origin, "constant", mirrored=grows)
     if mask is not None and mask.shape != x.shape:
         raise ValueError(f"mask has shape {mask.shape}, but the input has {x.shape}")
-    x, mask, border = _truth(x), None if mask is None else _truth(mask), bool(number("border_value", border))
+    x, mask, border = _truth(x), None if mask is None else _truth(mask), bool(real_number("border_value", border))
     if not around.taps or not x.form.size:
         times = 1
     elif mask is None and around.elements is None and times != 1:

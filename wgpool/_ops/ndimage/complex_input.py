@@ -6,12 +6,14 @@ from typing import Any
 import numpy as np
 
 from ..._form import DType, supported
+from ..._frontend.arguments import real_number
 from ..._ir import Missing, Value
 from ..._primitives.complex_numbers import joined, part_dtype, sides
 from ..._primitives.copy import indexing
 from ..._primitives.copy.complex_views import view_as_complex, view_as_real
 from ..._primitives.map.elementwise import apply
-from .convention import Windows, number, reads_constant, result_dtype
+from ..._primitives.window.reductions import reads_constant
+from .convention import Windows, result_dtype
 
 # A filter of a real array, given the dtype of its result and the constant beyond the edge.
 RealFilter = Callable[[Value, DType, Any], Value]
@@ -30,7 +32,7 @@ def linear(
     real_filter: RealFilter, x: Value, windowed: Windows, dtype: DType, cval: Any, missing: Missing | None
 ) -> Value:
     """A filter with real weights, of an array that may be complex. If NaN is left out, one NaN part hides both."""
-    cval = number("cval", cval, complex_too=x.dtype.kind == "c") if reads_constant(windowed) else 0
+    cval = real_number("cval", cval, complex_too=x.dtype.kind == "c") if reads_constant(windowed) else 0
     if x.dtype.kind != "c":
         return real_filter(x, dtype, cval)
     pairs, cval = view_as_real(x), complex(cval)
@@ -41,9 +43,8 @@ def linear(
     if cval.real == cval.imag:
         return view_as_complex(real_filter(pairs, part_dtype(dtype), cval.real))
     real, imaginary = sides(pairs)
-    return joined(
-        real_filter(real, part_dtype(dtype), cval.real), real_filter(imaginary, part_dtype(dtype), cval.imag), dtype
-    )
+    part = part_dtype(dtype)
+    return joined(real_filter(real, part, cval.real), real_filter(imaginary, part, cval.imag), dtype)
 
 
 def square_root(real: Value, imaginary: Value) -> tuple[Value, Value]:

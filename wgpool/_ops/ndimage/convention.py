@@ -2,7 +2,6 @@
 
 import contextlib
 import math
-import numbers
 import operator
 from collections.abc import Sequence
 from typing import Any
@@ -10,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from ..._form import DType, NDArray, kind_of, supported
-from ..._frontend.arguments import axis_numbers, choice, integer, is_sequence, per_axis
+from ..._frontend.arguments import axis_numbers, choice, integer, is_sequence, per_axis, real_number
 from ..._host import unmasked
 from ..._ir import Axis, ElementType, Value
 
@@ -51,19 +50,10 @@ def one_axis(x: Value, axis: Any) -> int:
     return axis_numbers("axis", integer("axis", axis), x.ndim)[0]
 
 
-def number(name: str, value: Any, complex_too: bool = False) -> Any:
-    """A Python number, also from a numpy scalar or an array with no axes."""
-    if getattr(value, "shape", None) == () and hasattr(value, "item"):
-        value = value.item()
-    if not isinstance(value, numbers.Complex if complex_too else numbers.Real):
-        raise TypeError(f"{name} must be a {'' if complex_too else 'real '}number, not {value!r}")
-    return value
-
-
 def box_size(size: Any, lenient: bool) -> int:
     """scipy's `lenient` filters drop the fraction of a size, and pass over an axis whose size is below 2."""
     if not isinstance(size := _listed(size), int):
-        size = number("size", size)
+        size = real_number("size", size)
         if math.isfinite(size) and (lenient or size == int(size)):
             size = int(size)
     return integer("size", max(size, 1) if lenient and isinstance(size, int) else size, 1)
@@ -122,17 +112,13 @@ def windows(
     return found
 
 
-def reads_constant(windowed: Windows) -> bool:
-    return any(axis.border == "constant" for axis in windowed.values())
-
-
 def result_dtype(x: Value, output: Any) -> DType:
     return x.dtype if output is None else supported(output)
 
 
 def nearest_element(cval: Any, dtype: DType) -> Any:
     """`cval` as an element of the input holds it. An integer drops the fraction, and stops at its limits."""
-    value = number("cval", cval)
+    value = real_number("cval", cval)
     if kind_of(dtype) == "f":
         return float(value)
     if value != value:

@@ -7,13 +7,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..._form import DType, NDArray, kind_of
-from ..._frontend.arguments import fill_element
+from ..._frontend.arguments import fill_element, real_number
 from ..._ir import Missing, Value
 from ..._primitives.map.node import cast
 from ..._primitives.rank.selections import selection
-from ..._primitives.window.reductions import reduction, window_over
+from ..._primitives.window.reductions import reads_constant, reduction, window_over
 from ..._primitives.window.statistics import Statistic
-from .convention import Windows, box_size, each, nearest_element, number, reads_constant, true_elements, windows
+from .convention import Windows, box_size, each, nearest_element, true_elements, windows
 
 
 class Neighbourhood(NamedTuple):
@@ -82,7 +82,7 @@ def reduced(
 
 def mean(x: Value, around: Neighbourhood, dtype: DType, cval: Any, missing: Missing | None) -> Value:
     if kind_of(x.dtype) != "f" and reads_constant(around.windowed):
-        value = number("cval", cval)
+        value = real_number("cval", cval)
         if value != value or value != nearest_element(value, x.dtype):
             # No integer of this dtype stands for it, so the mean is taken in float64, as scipy takes all.
             x = cast(x, np.dtype(np.float64))

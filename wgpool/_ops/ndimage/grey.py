@@ -11,8 +11,9 @@ from ..._frontend.arguments import Ints
 from ..._ir import Value
 from ..._primitives.map.elementwise import apply
 from ..._primitives.map.node import as_dtype
+from ..._primitives.window.reductions import reads_constant
 from ..._primitives.window.weighted import extreme_with_heights
-from .convention import chosen_axes, nearest_element, reads_constant, result_dtype, small_array, true_elements
+from .convention import chosen_axes, nearest_element, result_dtype, small_array, true_elements
 from .flat import neighbourhood, reduced, under
 from .omission import Omit
 from .record import Modes, scipy_filter

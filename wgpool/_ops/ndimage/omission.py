@@ -3,8 +3,7 @@
 from typing import Any, Literal, NamedTuple
 
 from ..._form import kind_of
-from ..._frontend.arguments import integer, omits_nan
-from ..._frontend.missing import STAND_IN, CannotLeaveOutError
+from ..._frontend.arguments import STAND_IN, CannotLeaveOutError, integer, omits_nan
 from ..._ir import Missing, Value
 
 

@@ -5,9 +5,9 @@ from functools import partial
 from typing import Any
 
 from ..._form import DType, kind_of
-from ..._frontend.arguments import Ints, integer
+from ..._frontend.arguments import Ints, integer, real_number
 from ..._ir import Missing, Value
-from .convention import chosen_axes, number, one_axis, result_dtype
+from .convention import chosen_axes, one_axis, result_dtype
 from .flat import Neighbourhood, line, neighbourhood, ranked, reduced, selected
 from .omission import Omit
 from .record import Modes, scipy_filter
@@ -151,7 +151,7 @@ def percentile_filter(
     Nothing is interpolated. 100 is added to a negative percentile. Elements that are left out do not count.
     """
     around = neighbourhood(input, chosen_axes(input, axes), size, footprint, origin, mode, ranks=True)
-    percentile = float(number("percentile", percentile))
+    percentile = float(real_number("percentile", percentile))
     if not -100 <= percentile <= 100:
         raise ValueError(f"percentile must be from -100 to 100, but is {percentile}")
     percentile += 100 * (percentile < 0)

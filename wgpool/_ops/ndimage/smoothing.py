@@ -9,11 +9,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..._form import DType, NDArray, is_real
-from ..._frontend.arguments import Ints, integer, is_sequence
+from ..._frontend.arguments import Ints, integer, is_sequence, real_number
 from ..._ir import MAX_REACH, Value
 from ..._primitives.window.reductions import window_over
 from .complex_input import any_dtype, linear
-from .convention import chosen_axes, each, number, one_axis, windows
+from .convention import chosen_axes, each, one_axis, windows
 from .flat import Neighbourhood, line, mean, neighbourhood, reduced
 from .omission import Omit
 from .record import Modes, scipy_filter
@@ -83,7 +83,7 @@ class _Bell(NamedTuple):
     def of(sigma: float, order: Any, radius: Any, truncate: Any) -> "_Bell":
         order = integer("order", order, 0, MAX_ORDER)
         if radius is None:
-            reach = float(number("truncate", truncate)) * sigma + 0.5
+            reach = float(real_number("truncate", truncate)) * sigma + 0.5
             if not -1 < reach <= MAX_REACH:
                 raise ValueError(
                     f"truncate times sigma is {reach - 0.5}, but must be from 0 to the limit of {MAX_REACH:,}"
@@ -110,7 +110,7 @@ def _gaussian(
     n, bells, modes = len(axes), {}, []
     given = each("sigma", sigma, n), each("order", order, n), each("radius", radius, n), each("mode", mode, n)
     for axis, own_sigma, own_order, own_radius, own_mode in zip(axes, *given, strict=True):
-        if math.isnan(own_sigma := float(number("sigma", own_sigma))):
+        if math.isnan(own_sigma := float(real_number("sigma", own_sigma))):
             raise ValueError("sigma is NaN")
         if own_sigma > LEAST_SIGMA:
             bells[axis] = _Bell.of(own_sigma, own_order, own_radius, truncate)
@@ -178,7 +178,7 @@ def gaussian_filter1d(
 ) -> Value:
     """`gaussian_filter` along one axis."""
     chosen, dtype = [one_axis(input, axis)], any_dtype(input, output)
-    if (sigma := number("sigma", sigma)) < 0 and radius is None:
+    if (sigma := real_number("sigma", sigma)) < 0 and radius is None:
         raise ValueError(f"sigma must not be negative, but is {sigma}")
     return _gaussian(input, chosen, dtype, (abs(sigma), order, truncate, radius), mode, cval, omit)
 

@@ -7,10 +7,10 @@ import numpy as np
 
 from ..._errors import named
 from ..._form import NDArray
-from ..._frontend.arguments import Ints, integer
+from ..._frontend.arguments import Ints, integer, real_number
 from ..._host import unmasked
 from ..._ir import MAX_WINDOWED_AXES
-from .convention import each, number, true_elements
+from .convention import each, true_elements
 
 MAX_ELEMENTS = 1 << 24
 
@@ -21,7 +21,7 @@ def generate_binary_structure(rank: int, connectivity: int) -> NDArray:
     With a `connectivity` of 1 it is a cross, and with one of `rank` it is full.
     """
     with named("ndimage.generate_binary_structure"):
-        most, steps = max(number("connectivity", connectivity), 1), np.zeros((), np.int8)
+        most, steps = max(real_number("connectivity", connectivity), 1), np.zeros((), np.int8)
         for _ in range(integer("rank", rank, most=MAX_WINDOWED_AXES)):
             steps = np.add.outer(steps, np.array([1, 0, 1], np.int8))
         return np.asarray(steps <= most)

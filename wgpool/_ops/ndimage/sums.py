@@ -7,14 +7,16 @@ from typing import Any
 import numpy as np
 
 from ..._form import DType, NDArray, kind_of
+from ..._frontend.arguments import real_number
 from ..._ir import Missing, Value
 from ..._primitives.complex_numbers import joined, part_dtype, split
 from ..._primitives.copy.complex_views import view_as_complex, view_as_real
 from ..._primitives.map.elementwise import apply
 from ..._primitives.map.node import as_dtype, cast
+from ..._primitives.window.reductions import reads_constant
 from ..._primitives.window.weighted import correlation
 from .complex_input import any_dtype, complex_dtype, linear, square_root
-from .convention import Windows, number, reads_constant
+from .convention import Windows
 
 F32, F64 = np.dtype(np.float32), np.dtype(np.float64)
 
@@ -42,16 +44,15 @@ def correlated(
     """With a caller's weights, which may be complex too. They lie along one axis if they are `separable`."""
 
     def with_real(weights: NDArray, dtype: DType, part: Value = x, cval: Any = cval) -> Value:
-        return weighted(
-            part, windowed, dict.fromkeys(windowed, weights) if separable else weights, dtype, cval, missing
-        )
+        laid = dict.fromkeys(windowed, weights) if separable else weights
+        return weighted(part, windowed, laid, dtype, cval, missing)
 
     if weights.dtype.kind != "c":
         return with_real(weights, any_dtype(x, output))
     dtype = complex_dtype(x, output)
     if x.dtype.kind != "c":
         return joined(with_real(weights.real, part_dtype(dtype)), with_real(weights.imag, part_dtype(dtype)), dtype)
-    cval = complex(number("cval", cval, complex_too=True)) if reads_constant(windowed) else 0j
+    cval = complex(real_number("cval", cval, complex_too=True)) if reads_constant(windowed) else 0j
     by_real, by_imaginary = (
         [with_real(side, part_dtype(dtype), *given) for given in zip(split(x), (cval.real, cval.imag), strict=True)]
         for side in (weights.real, weights.imag)

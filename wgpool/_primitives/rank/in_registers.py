@@ -1,15 +1,20 @@
 """The kernels in which one invocation finds its ranks alone: rank_shared, rank_network and rank_search.wgsl."""
 
 import math
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
+from ..._ir import integer
 from ..._plan.builder import Bound
 from ..._plan.kernels import kernel
-from ..._program import Shader, ceil_div
+from ..._program import Limits, Shader, ceil_div
 from ..._shaders.size import compile_effort
+from ..window.choice import reduce
 from ..window.kernels.launch import vector_elements
+from ..window.reducers import Fields, Reducer
+from ..window.wrappers import Wrapped
 from .networks import rank_network, sorting_network
 from .ranking import MAX_TRIPS, Emit, Ranking
 
@@ -76,3 +81,35 @@ def _for_each_window(ranking: Ranking, shader: Shader, bound: Bound, sweeps: int
     builder, outputs = ranking.builder, ranking.pass_.outputs
     work = outputs * ranking.taps * ranking.source.words * sweeps
     ranking.dispatch(shader, bound, ranking.params(outputs), ceil_div(outputs, builder.limits.workgroup), work)
+
+
+# The most keys that are kept, where a sorted tile is at its best; and for volumes and 64-bit elements, where it is not.
+MAX_DEPTH, MAX_DEPTH_FOR_SLOW_TILES = 4, 8
+
+
+@dataclass(frozen=True)
+class TopK(Reducer):
+    """The last of the `depth` greatest elements, or least. A NaN propagates."""
+
+    depth: int
+    least: bool
+    shader = "top_k"
+
+    @property
+    def fields(self) -> Fields:
+        return {f"key{k}": integer(max(self.source.size, 4)) for k in range(self.depth)}
+
+    def is_bulky(self, limits: Limits) -> bool:
+        return self.depth * self.source.words > MAX_DEPTH_FOR_SLOW_TILES
+
+
+def top_k(ranking: Ranking) -> Emit | None:
+    rank, pass_ = ranking.fixed_rank, ranking.pass_
+    if rank is None or not ranking.slides:
+        return None
+    depth, slow = min(rank + 1, ranking.taps - rank), len(pass_.windowed) > 2 or ranking.source.size == 8
+    if not 1 < depth <= (MAX_DEPTH_FOR_SLOW_TILES if slow else MAX_DEPTH):
+        return None
+    reducer = TopK(pass_.source, pass_.sink, depth, least=depth == rank + 1)
+    pass_ = replace(pass_, wrapped=Wrapped(reducer), fill=ranking.node.window.fill)
+    return lambda bound: reduce(ranking.builder, pass_, [bound[0][0]], [bound[1][0]])

@@ -15,8 +15,8 @@ from ..window.reducers import Sum, headroom_for
 from ..window.windowed import Windowed
 from ..window.wrappers import Wrapped
 from . import in_registers, sorting
+from .in_registers import top_k
 from .ranking import Emit, Ranking
-from .top_k import top_k
 
 
 @dataclass(frozen=True)

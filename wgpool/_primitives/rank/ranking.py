@@ -77,9 +77,8 @@ class Ranking:
     def marks_missing(self) -> bool:
         """Whether missing elements are known by their keys. If not, `counts` or the axes count a window's others."""
         node = self.node
-        return not self.counts and (
-            self.source.kind == "f" or bool(node.missing.nodata) or node.window.has_cut_footprint
-        )
+        may_lack = self.source.kind == "f" or bool(node.missing.nodata) or node.window.has_cut_footprint
+        return may_lack and not self.counts
 
     @property
     def is_small(self) -> bool:

@@ -13,14 +13,7 @@ from .node import Select
 
 
 def selection(
-    x: Value,
-    window: Window,
-    pick: str,
-    dtype: DType,
-    *,
-    missing: Missing | None = None,
-    rank: int = 0,
-    share: float = 0.0,
+    x: Value, window: Window, pick: str, dtype: DType, missing: Missing | None = None, rank: int = 0, share: float = 0.0
 ) -> Value:
     """If `missing` are `masked`, this is only the outline of the work, which `_frontend/masks.py` completes."""
     missing = missing or Missing(min_count=0)
@@ -55,6 +48,5 @@ def selected_among(node: Select, x: Value, mask: Value | None, hides_border: boo
     node = replace(node, window=replace(node.window, fill=fill.tobytes()), missing=missing)
     if not missing.masked:
         return node(elements)
-    return node(
-        elements, in_order(count_unmasked(mask, node.window, hides_border), node.results(elements.form)[0].order)
-    )
+    counts = count_unmasked(mask, node.window, hides_border)
+    return node(elements, in_order(counts, node.results(elements.form)[0].order))

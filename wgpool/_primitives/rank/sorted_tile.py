@@ -53,9 +53,8 @@ class SortedTile(NamedTuple):
     def cost(self) -> float:
         """Of the whole tile, in instructions."""
         levels, parts = self.elements.bit_length() - 1, math.prod(self.parts)
-        sorting = self.elements * (
-            levels * (levels + 1) / 2 * SORT_COSTS[self.small] + ELEMENT_COST + 50 * parts * (self.test == "sets")
-        )
+        exchanges = levels * (levels + 1) / 2 * SORT_COSTS[self.small]
+        sorting = self.elements * (exchanges + ELEMENT_COST + 50 * parts * (self.test == "sets"))
         invocations = parts * ceil_div(math.prod(self.outputs), 32) * 32
         return sorting + invocations * self.elements * 0.6 * TEST_COSTS[self.test]
 
@@ -105,17 +104,15 @@ def _tiles(ranking: Ranking) -> Iterator[SortedTile]:
         fits = keys <= room and elements // HELD <= limits.workgroup
         if elements in SMALL_TILES and fits and not limits.compile_budget:
             own, chunk = _chunk(test, spans, elements, room)
-            yield SortedTile(
-                elements, True, own, extents, spans, (1,) * len(axes), chunk, room + elements, elements // HELD
-            )
+            uncut = (1,) * len(axes)
+            yield SortedTile(elements, True, own, extents, spans, uncut, chunk, room + elements, elements // HELD)
         else:
             room = min(SET_WORDS, limits.shared_bytes // 4)
             parts = _parts(spans, limits.workgroup * (TURNS if test == "sets" else 1))
             outputs = tuple(span // count for span, count in zip(spans, parts, strict=True))
             own, chunk = _chunk(test, outputs, elements, room)
-            yield SortedTile(
-                elements, False, own, extents, outputs, parts, chunk, room if own == "sets" else 1, limits.workgroup
-            )
+            words = room if own == "sets" else 1
+            yield SortedTile(elements, False, own, extents, outputs, parts, chunk, words, limits.workgroup)
         elements *= 2
 
 
@@ -134,9 +131,8 @@ def _spans(extents: Sequence[int], counts: Sequence[int], elements: int) -> tupl
         return [span + extent - 1 for span, extent in zip(spans, extents, strict=True)]
 
     def scaled(scale: float) -> list[int]:
-        return [
-            max(1, min(count, int(scale * max(extent - 1, 1)))) for extent, count in zip(extents, counts, strict=True)
-        ]
+        spans = (int(scale * max(extent - 1, 1)) for extent in extents)
+        return [max(1, min(count, span)) for span, count in zip(spans, counts, strict=True)]
 
     # The best tile has the proportions of its halo.
     low, high = 0.0, float(elements)

@@ -51,9 +51,7 @@ def sorted_tiles(ranking: Ranking) -> Emit | None:
                 sort = {"elements": tile.elements, "exchanges": sorting_network(HELD)}
                 run("whole", [source, sink, *table], *groups, picking | sort)
                 continue
-            keys, equals, spots = (
-                (builder.scratch(element, elements), elements) for element in (ranking.key, U32, U32)
-            )
+            keys, equals, spots = ((builder.scratch(each, elements), elements) for each in (ranking.key, U32, U32))
             items = elements // 4
             quarters = first, items, ceil_div(items, tile.workgroup), sorted_tile.ELEMENT_COST * elements
             run("collect", [source, keys, equals, spots], *quarters, {})
@@ -94,9 +92,8 @@ def _sort_windows(ranking: Ranking, source: View, sink: View) -> None:
 def _most_keys(ranking: Ranking) -> int:
     """That are sorted at once."""
     builder, limits = ranking.builder, ranking.builder.limits
-    return min(
-        builder.capacity(ranking.key), limits.sort_bytes // ranking.key.size, builder.max_groups * limits.workgroup
-    )
+    stored = min(builder.capacity(ranking.key), limits.sort_bytes // ranking.key.size)
+    return min(stored, builder.max_groups * limits.workgroup)
 
 
 def _visits(row: int) -> list[tuple[int, int]]:
@@ -106,10 +103,8 @@ def _visits(row: int) -> list[tuple[int, int]]:
 
 def _sort_rows(builder: Builder, keys: View, elements: int, row: int) -> None:
     for level, bit in _visits(row):
-        shader = wgsl(
-            "rank/sort", builder.limits, keyed=keys.element, merges=level > 4, exchanges=sorting_network(HELD)
-        )
+        network = sorting_network(HELD)
+        shader = wgsl("rank/sort", builder.limits, keyed=keys.element, merges=level > 4, exchanges=network)
         params = {"items": elements // HELD, "row": row, "level": level, "bit": bit}
-        builder.dispatch(
-            shader, [(keys, elements)], params, ceil_div(elements // HELD, builder.limits.workgroup), 4 * elements
-        )
+        groups = ceil_div(elements // HELD, builder.limits.workgroup)
+        builder.dispatch(shader, [(keys, elements)], params, groups, 4 * elements)

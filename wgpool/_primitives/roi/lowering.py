@@ -83,9 +83,8 @@ class Passes:
     def _make(self, tile: Ranges, sources: Sequence[Ranges]) -> None:
         """One tile of the results, by a pass over each tile of what they are made from."""
         builder, problem, backward = self.builder, self.problem, self.problem.backward
-        results = [
-            self._bound_box(each, tile, False) for each in ([self.elements] if backward else [self.bins, *self.indices])
-        ]
+        written = [self.elements] if backward else [self.bins, *self.indices]
+        results = [self._bound_box(each, tile, False) for each in written]
         states = None
         for number, other in enumerate(sources):
             elements, bins = (tile, other) if backward else (other, tile)
@@ -112,9 +111,8 @@ class Passes:
 
     def _sizes(self, elements: Ranges, bins: Ranges) -> Sizes:
         boxes = 1 if self.problem.is_fractional else len(bins[0])
-        return Sizes(
-            len(elements[0]), boxes, len(elements[1]), tuple(map(len, elements[2:])), tuple(map(len, bins[2:]))
-        )
+        images, channels, *sides = map(len, elements)
+        return Sizes(images, boxes, channels, tuple(sides), tuple(map(len, bins[2:])))
 
     def _bound_box(self, array: Strided, ranges: Sequence[range], reads: bool) -> _BoundBox:
         """A box that reaches too far for a binding is copied to scratch."""

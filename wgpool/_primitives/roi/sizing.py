@@ -207,15 +207,13 @@ def pass_sizes(problem: Problem, builder: Builder) -> Sizes:
         longest = longest_sum if problem.node.rule == "samples" else most_trips
         if max(problem.taps(sizes) if problem.merges or problem.node.rule != "samples" else [0]) > longest:
             return False
-        return elements <= builder.room(problem.element) and (
-            launches(sizes) if problem.backward else problem.trips(sizes) <= most_trips
-        )
+        has_room = elements <= builder.room(problem.element)
+        return has_room and (launches(sizes) if problem.backward else problem.trips(sizes) <= most_trips)
 
     def bins_fit(sizes: Sizes) -> bool:
         bins = problem.rows(sizes) * sizes.channels * math.prod(sizes.bins)
-        return bins <= min(builder.room(problem.bin), builder.room(index)) and (
-            problem.trips(sizes) <= most_trips if problem.backward else launches(sizes)
-        )
+        has_room = bins <= min(builder.room(problem.bin), builder.room(index))
+        return has_room and (problem.trips(sizes) <= most_trips if problem.backward else launches(sizes))
 
     def tables_fit(sizes: Sizes) -> bool:
         placed = problem.placed(sizes)

@@ -97,9 +97,8 @@ def _move(node: "ByIndex", builder: Builder, values: Placed, indices: Placed, el
     room = min(builder.room(element), builder.capacity(U32))
     claims = builder.scratch(U32, min(room, elements.form.size))
     if not node.fetches:
-        fault = builder.fault_flag(
-            f"an unpooling index is outside the {plane} elements it counts in shape {node.shape}"
-        )
+        message = f"an unpooling index is outside the {plane} elements it counts in shape {node.shape}"
+        fault = builder.fault_flag(message)
         zero(builder, fault, 1)
     # Ranges of values go in order, so among duplicates the last wins across ranges too.
     for first in range(0, values.form.size, step):

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ..._form import DType, Form, kind_of, supported
+from ..._form import DType, Form, float_dtype, kind_of, supported
 from ..._ir import Axis, ElementType, Value
 from ..copy.nodes import Zeros, reshape
 from ..map.elementwise import apply
@@ -34,16 +34,12 @@ def aggregate(op: str, axes: tuple[int, ...], keepdims: bool, dtype_name: str | 
     elif op == "mean":
         result = _mean(x, axes, dtype)
     else:
-        result = _spread(op, x, axes, _float_result(x) if dtype is None else dtype, ddof)
+        result = _spread(op, x, axes, float_dtype(x.dtype) if dtype is None else dtype, ddof)
     return reshape(result, shape)
 
 
 def _count(x: Value, axes: tuple[int, ...]) -> int:
     return math.prod(x.shape[i] for i in axes)
-
-
-def _float_result(x: Value) -> DType:
-    return x.dtype if kind_of(x.dtype) == "f" else np.dtype(np.float64)
 
 
 def _reduced(x: Value, op: str, axes: tuple[int, ...], dtype: DType, **options: Any) -> Value:
@@ -67,7 +63,7 @@ def _sum(x: Value, axes: tuple[int, ...], dtype: DType | None) -> Value:
 
 
 def _mean(x: Value, axes: tuple[int, ...], dtype: DType | None) -> Value:
-    dtype, count = _float_result(x) if dtype is None else dtype, _count(x, axes)
+    dtype, count = float_dtype(x.dtype) if dtype is None else dtype, _count(x, axes)
     if kind_of(dtype) != "f" or not count:
         total = _sum(x, axes, dtype)
     elif kind_of(x.dtype) != "f" and count << 8 * x.dtype.itemsize <= 1 << 63:

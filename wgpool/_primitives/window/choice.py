@@ -12,21 +12,9 @@ from ..._plan.builder import Bound, Builder, View
 from ..._plan.kernels import forced_design
 from ..._program import Limits, ceil_div
 from . import patterns
-from .kernels import (
-    deviations,
-    glsl,
-    long_window,
-    loop,
-    packed,
-    pad,
-    plane,
-    route,
-    slide,
-    slide_pixels,
-    spread,
-    unrolled,
-)
+from .kernels import deviations, glsl, long_window, loop, packed, plane, route, slide, slide_pixels, spread, unrolled
 from .kernels.launch import Launch, is_ragged
+from .kernels.pad import design as pad_design
 from .passes import Pass
 
 # Below this many elements and taps, a call takes little longer than its dispatch, so it is not worth
@@ -75,9 +63,8 @@ def choose(builder: Builder, pass_: Pass) -> Launch | None:
 
 
 def is_small(builder: Builder, pass_: Pass) -> bool:
-    return not pass_.elements or (
-        builder.family != "tuned" and max(pass_.outputs * pass_.taps, builder.largest) < SMALL_WORK
-    )
+    work = max(pass_.outputs * pass_.taps, builder.largest)
+    return not pass_.elements or (builder.family != "tuned" and work < SMALL_WORK)
 
 
 def _compiled_in(pass_: Pass, limits: Limits, small: int) -> Launch | None:
@@ -90,7 +77,7 @@ def _compiled_in(pass_: Pass, limits: Limits, small: int) -> Launch | None:
     # A shader that is made for one adaptive window hardly serves another shape, and loops can be shared.
     if any(axis.is_adaptive for axis in pass_.axes) and not have_simple_ratio(pass_.axes):
         return plane.design(pass_, limits) if many_planes else None
-    if launch := pad.design(pass_, limits) or (plane.design(pass_, limits) if many_planes else None):
+    if launch := pad_design(pass_, limits) or (plane.design(pass_, limits) if many_planes else None):
         return launch
     large = pass_.taps >= TEAM_TAPS and (pass_.axes[-1].is_plain or pass_.taps * pass_.source.size >= TEAM_BYTES)
     if large and pass_.outputs * pass_.taps < 2 * pass_.elements:

@@ -10,20 +10,8 @@ from typing import Self
 
 from ..._errors import WgpoolError
 from ..._form import DType, Form
-from ..._ir import (
-    ELEMENT_TYPES,
-    I64,
-    Accuracy,
-    Axis,
-    ElementType,
-    Node,
-    Region,
-    Split,
-    Value,
-    Window,
-    integer,
-    sum_type,
-)
+from ..._ir import Accuracy, Axis, Node, Region, Split, Value, Window
+from ..._ir.element_types import ELEMENT_TYPES, I64, ElementType, integer, sum_type
 from ..._plan.builder import Arrays, Builder
 from ..._program import Limits, ceil_div
 from ..copy.nodes import Relabel, Zeros, in_order
@@ -85,9 +73,7 @@ class Reduce(Windowed):
         elements = [self.wrapped.reducer.sink]
         if self.writes_partial:
             # numpy has no integer of 16 bytes, and any dtype of that size will carry one.
-            elements = [
-                ELEMENT_TYPES["complex128"] if element.size == 16 else element for element in self.wrapped.partials()
-            ]
+            elements = [ELEMENT_TYPES["complex128"] if each.size == 16 else each for each in self.wrapped.partials()]
         if self.index_strides is not None:
             elements.append(I64)
         if self.keeps_offsets:
@@ -129,9 +115,8 @@ class Reduce(Windowed):
 
     def global_axes(self, *inputs: Form) -> list[int]:
         windowed = {i: axis for i, axis in enumerate(self.window.axes) if not axis.is_plain}
-        whole = all(
-            axis.count == 1 and axis.is_partition and axis.size and not axis.weights for axis in windowed.values()
-        )
+        axes = windowed.values()
+        whole = all(axis.count == 1 and axis.is_partition and axis.size and not axis.weights for axis in axes)
         return list(windowed) if whole and self.window.is_box and not self.locates else []
 
     def split(self, blocks: Mapping[int, int], *inputs: Value) -> Split:
@@ -180,9 +165,8 @@ class Reduce(Windowed):
             # d(norm)/dx = gain / count * norm ** (1 - p) * x ** (p - 1), and 0 where the norm is.
             norms = replace(self, wrapped=Wrapped(replace(reducer, sink=work, work=sum_type(reducer.source, work))))(x)
             grad = _times_power(grad, norms, work, work, 1 - reducer.power, reducer.gain, zero_at_zero=True)
-            return _times_power(
-                self._spread(grad, x, work, work), x, work, sink, reducer.power - 1, signed=reducer.absolute
-            )
+            spread = self._spread(grad, x, work, work)
+            return _times_power(spread, x, work, sink, reducer.power - 1, signed=reducer.absolute)
         if isinstance(reducer, Sum):
             return self._spread(grad, x, work, sink, reducer.negated)
         if not reducer.absolute:

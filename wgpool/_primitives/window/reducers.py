@@ -107,6 +107,7 @@ class Extreme(Reducer):
     absolute: bool = False
     finite_if_empty: bool = False  # a window with no element gives the lowest finite float
     shader = "extreme"
+    idempotent = True
 
     @property
     def name(self) -> str:
@@ -119,10 +120,6 @@ class Extreme(Reducer):
     @property
     def count_type(self) -> ElementType | None:
         return F32 if self.finite_if_empty else None
-
-    @property
-    def idempotent(self) -> bool:
-        return True
 
     @property
     def lift_cost(self) -> int:

@@ -17,9 +17,12 @@ from .wrappers import Omitting, Wrapped
 def counting(axis: Axis, low: int = 0, high: int = 0) -> Axis:
     """`axis`, for a mean that divides by the real elements and by `low` and `high` padded ones at its ends."""
     shift = low * axis.den
-    return replace(
-        axis, counted=replace(axis, size=axis.size + low + high, first=axis.first + shift, last=axis.last + shift)
-    )
+    padded = replace(axis, size=axis.size + low + high, first=axis.first + shift, last=axis.last + shift)
+    return replace(axis, counted=padded)
+
+
+def reads_constant(windowed: Mapping[int, Axis]) -> bool:
+    return any(axis.border == "constant" for axis in windowed.values())
 
 
 def window_over(x: Value, windowed: Mapping[int, Axis], **fields: Any) -> Window:
@@ -74,9 +77,7 @@ def reduced(
     if window.footprint is not None:
         divisor = divisor or window.footprint.count(1)
     elif divisor is None and reducer.count_type:
-        axes = [
-            axis if axis.counted or axis.is_plain or axis.border != "skip" else counting(axis) for axis in window.axes
-        ]
+        axes = [a if a.counted or a.is_plain or a.border != "skip" else counting(a) for a in window.axes]
         window, divisor = replace(window, axes=tuple(axes)), math.prod(axis.taps for axis in axes if not axis.counted)
     if chosen is STATISTICS["mean"] and sink.kind != "f" and all(axis.count for axis in window.axes):
         if options.get("negated") and source.kind in "ub":

@@ -25,15 +25,12 @@ class Range(Reducer):
     """The maximum less the minimum."""
 
     shader = "range"
+    idempotent = True
     accuracy = DIFFERENCE
 
     @property
     def fields(self) -> Fields:
         return {"low": self.source, "high": self.source}
-
-    @property
-    def idempotent(self) -> bool:
-        return True
 
     @property
     def work(self) -> ElementType:
@@ -93,14 +90,11 @@ class IntegerVariance(_Variance):
     """From the exact sums of narrow integers and of their squares, which takes a tenth of the arithmetic."""
 
     shader = "integer_variance"
+    count_type = U32
 
     @property
     def fields(self) -> Fields:
         return {"squares": U64, "total": U32}
-
-    @property
-    def count_type(self) -> ElementType:
-        return U32
 
 
 @dataclass(frozen=True)
@@ -134,17 +128,12 @@ def _sum(source: ElementType, sink: ElementType, taps: int) -> Reducer:
 
 
 def _mean(
-    source: ElementType,
-    sink: ElementType,
-    taps: int,
-    rounding: str = "even",
-    stays_finite: bool = False,
-    **options: Any,
+    source: ElementType, sink: ElementType, taps: int, rounding: str = "even", stays_finite: bool = False, **fields: Any
 ) -> Reducer:
     """Unless it `stays_finite`, a mean overflows where its sum does, as PyTorch's and numpy's do."""
     work = sum_type(source, sink, taps)
     headroom = headroom_for(source, work, taps) if stays_finite else 0
-    return Sum(source, sink, work, "even" if sink.kind == "f" else rounding, headroom=headroom, **options)
+    return Sum(source, sink, work, "even" if sink.kind == "f" else rounding, headroom=headroom, **fields)
 
 
 def _variance(rooted: bool, source: ElementType, sink: ElementType, taps: int, ddof: int = 0) -> Reducer:

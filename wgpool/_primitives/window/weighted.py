@@ -12,7 +12,7 @@ from ..._ir import F32, F64, I32, I64, MAX_WEIGHTS_PER_PASS, U64, Axis, ElementT
 from ..map.elementwise import apply
 from ..map.node import as_dtype, cast
 from .nodes import Reduce
-from .reductions import window_over
+from .reductions import reads_constant, window_over
 from .weighted_reducers import ExtremeWithHeights, WeightedMean, WeightedSum
 from .wrappers import Omitting, Wrapped
 
@@ -40,10 +40,8 @@ def correlation(
     """
     source, sink = ElementType.of(x.dtype), ElementType.of(dtype)
     parts = list(weights.values()) if isinstance(weights, Mapping) else [weights]
-    cval = cval if _has_constant(windowed) else 0
-    omits = missing is not None and (
-        missing.leaves_out(source) or missing.min_count > 1 or (missing.nan and cval != cval)
-    )
+    cval = cval if reads_constant(windowed) else 0
+    omits = bool(missing and (missing.leaves_out(source) or missing.min_count > 1 or (missing.nan and cval != cval)))
     total = math.prod(float(np.abs(each.astype(float)).sum()) for each in parts)
     bound, gain = total * max(_largest(source), abs(cval)), 1.0
     if omits and not smooths:
@@ -60,9 +58,8 @@ def correlation(
 
     def summed(x: Value, axes: Mapping[int, Axis], sink: ElementType, **fields: Any) -> Value:
         x, fill = _with_constant(x, cval, work)
-        reducer = WeightedSum(
-            ElementType.of(x.dtype), sink, work, nearest, whole, smooths and "f" == sink.kind == work.kind
-        )
+        bounded = smooths and "f" == sink.kind == work.kind
+        reducer = WeightedSum(ElementType.of(x.dtype), sink, work, nearest, whole, bounded)
         if omits or (reducer.bounded and max(map(np.size, parts), default=0) > MAX_WEIGHTS_PER_PASS):
             reducer = WeightedMean(reducer.source, sink, work, nearest, whole, gain=gain)
         wrapped = Omitting(reducer, missing) if missing and omits else Wrapped(reducer)
@@ -90,7 +87,7 @@ def extreme_with_heights(
 ) -> Value:
     """The "min" or "max" of element + height, under a footprint. A result beyond an integer dtype stops at its end."""
     source, sink, heights = ElementType.of(x.dtype), ElementType.of(dtype), np.where(footprint, heights, 0)
-    cval = cval if _has_constant(windowed) else 0
+    cval = cval if reads_constant(windowed) else 0
     exact = source.kind != "f" and _are_whole([heights], cval)
     bound = max(_largest(source), abs(cval)) + float(np.abs(heights.astype(float)).max())
     if exact and bound < 1 << 62:
@@ -126,10 +123,6 @@ def _sum_type(
     return F32 if sink.kind == "f" or bound <= (MAX_ROUNDED if nearest else MAX_TRUNCATED) else F64
 
 
-def _has_constant(windowed: Mapping[int, Axis]) -> bool:
-    return any(axis.border == "constant" for axis in windowed.values())
-
-
 def _largest(element: ElementType) -> float:
     if element.kind in "fb":
         return math.inf if element.kind == "f" else 1.0
@@ -161,9 +154,8 @@ def _holes(footprint: NDArray) -> bytes | None:
 
 def _holds_exactly(element: ElementType, number: float) -> bool:
     with np.errstate(all="ignore"):
-        return bool(np.array(number, float).astype(element.dtype).item() == number) or (
-            element.kind == "f" and number != number
-        )
+        is_nan = element.kind == "f" and number != number
+        return is_nan or bool(np.array(number, float).astype(element.dtype).item() == number)
 
 
 def _with_constant(x: Value, cval: float, work: ElementType) -> tuple[Value, bytes]:

@@ -69,10 +69,7 @@ class Omitting(Wrapped):
 
     missing: Missing
     shader = "omitting"
-
-    @property
-    def tag(self) -> ElementType:
-        return U32
+    tag = U32
 
     @property
     def sources(self) -> tuple[ElementType, ...]:

@@ -40,9 +40,8 @@ def _layer(x: _w.NDArray, n: int, p: dict[str, int]) -> _w.NDArray:
         if op == "mean" and not p.get("avgpool_count_include_pad"):
             counted = range(left - low, size + high - right)
             elements, divisors = _w.sliding(size, count, k, s, low, counted=counted)
-            table[i] = _w.Windows(
-                np.where((elements >= counted.start) & (elements < counted.stop), elements, -1), divisors
-            )
+            is_counted = (elements >= counted.start) & (elements < counted.stop)
+            table[i] = _w.Windows(np.where(is_counted, elements, -1), divisors)
     if op == "max":
         return _pooling.floored_max(x, table)
     return _w.mean(x, table, math.prod(setting("kernel", 0)) if p.get("avgpool_count_include_pad") else None)

@@ -27,9 +27,8 @@ def _table(x: _w.NDArray, a: dict[str, Any]) -> _w.Table:
         count = (math.ceil if a.get("ceil_mode") else math.floor)((size + low + high - extent) / s) + 1
         if a.get("ceil_mode") and (count - 1) * s >= size + low:
             count -= 1
-        table[axis] = _w.sliding(
-            size, count, k, s, low, d, range(-low, size + high) if a.get("count_include_pad") else None
-        )
+        counted = range(-low, size + high) if a.get("count_include_pad") else None
+        table[axis] = _w.sliding(size, count, k, s, low, d, counted)
     return table
 
 
@@ -43,9 +42,8 @@ def _roi_align(x: _w.NDArray, corners: _w.NDArray, numbers: _w.NDArray, a: dict[
 
 
 def _quantised(x: _w.NDArray, whole: bool, constants: Sequence[Any], a: dict[str, Any]) -> _w.NDArray:
-    x_scale, x_zero, y_scale, y_zero = (
-        np.ravel(0 if each is None else each).astype(np.float32) for each in [*constants, None][:4]
-    )
+    given = (0 if each is None else each for each in [*constants, None][:4])
+    x_scale, x_zero, y_scale, y_zero = (np.ravel(each).astype(np.float32) for each in given)
     x = np.moveaxis(x, -1, 1) if a.get("channels_last") else x
     table = _pooling.whole(x, range(2, x.ndim)) if whole else _table(x, a)
     sums = _w.total(x.astype(np.int64) - int(x_zero[0]), table).astype(np.float32)

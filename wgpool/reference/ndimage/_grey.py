@@ -30,9 +30,8 @@ def _extreme(op: str, shared: tuple[Any, ...], x: NDArray, dtype: Any) -> Any:
     elements = np.ones(heights.shape, bool) if footprint is None else w.array(footprint) != 0
     if not heights[elements].any():
         # "rank" lays even a full footprint over the axes as an array.
-        return filtered(
-            "rank", x, None, elements, dtype, mode, cval, origin, axes, place=-flipped, flipped=flipped, **nans
-        )
+        options: dict[str, Any] = {"place": -flipped, "flipped": flipped}
+        return filtered("rank", x, None, elements, dtype, mode, cval, origin, axes, **options, **nans)
     x = w.array(x)
     reach = reaches(x, axes, heights.shape, origin, mode, is_array=True, flipped=flipped)
     heights, elements = (np.flip(heights), np.flip(elements)) if flipped else (-heights, elements)
@@ -82,9 +81,8 @@ def _definition(
         sides = list(map(apart, terms))
         result = sides[0][0] if join is None else join(*(elements for elements, _ in sides), dtype)
         if nodata is not None or mask is not None:
-            absent = functools.reduce(
-                np.logical_or, (missing(*side, nodata, omit and bool(join)) for side in sides), absent
-            )
+            for side in sides:
+                absent = absent | missing(*side, nodata, omit and bool(join))
             result = marked(result, np.asarray(absent), nodata, mask is not None, rounded)
         return delivered(result, output)
 

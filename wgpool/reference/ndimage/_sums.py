@@ -94,17 +94,14 @@ def _sums(x: NDArray, passes: list[Pass], dtype: Any, cval: Any, skips_zeros: bo
     exact = x.dtype.kind in "iub" and dtype.kind in "iub" and all(map(_is_whole, [cval, *(k for _, k in passes)]))
 
     def wide(value: Any) -> NDArray:
-        return np.asarray(value).astype(
-            np.int64 if exact else np.clongdouble if np.iscomplexobj(value) else np.longdouble
-        )
+        floats = np.clongdouble if np.iscomplexobj(value) else np.longdouble
+        return np.asarray(value).astype(np.int64 if exact else floats)
 
     values = _passed(wide(x), [(reach, wide(weights)) for reach, weights in passes], wide(cval), skips_zeros)
     most: Any = 0
     if len(passes) > 1 and not all(weights.all() for _, weights in sizes):
         # An element under a weight of 0 is in no magnitude, but another axis may have summed it first.
-        at_least_once = [
-            (reach, weights if weights.all() else np.where(weights, weights, 1)) for reach, weights in sizes
-        ]
+        at_least_once = [(reach, np.where(weights, weights, 1)) for reach, weights in sizes]
         most = _passed(_magnitudes(x), at_least_once, _magnitudes(cval), True)
     return Sums(values, magnitudes, float(np.prod([weights.sum() for _, weights in sizes])), dtype, reach=most)
 

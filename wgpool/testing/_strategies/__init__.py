@@ -4,7 +4,7 @@ from functools import partial
 from typing import NamedTuple
 
 from ..._plan.kernels import KERNELS
-from . import compat, elementwise, filters, images, morphology, pooling, sliding
+from . import compat, elementwise, filters, images, morphology, pooling
 from .maker import Strategy
 
 
@@ -43,8 +43,8 @@ _add("pad", pooling.pad, "blocks padding")
 _add("tensor_shift", pooling.tensor_shift, "glsl")
 _add("downsample", images.downsample, "blocks ranks")
 _add("pyramid", images.pyramid, "blocks ranks")
-_add("rolling", sliding.rolling, "blocks boxes variances ranks sliding-ranks")
-_add("focal", sliding.focal, "blocks boxes footprints variances ranks sliding-ranks")
+_add("rolling", filters.rolling, "blocks boxes variances ranks sliding-ranks")
+_add("focal", filters.focal, "blocks boxes footprints variances ranks sliding-ranks")
 _add("abs sqrt exp log isnan", elementwise.unary)
 _add("minimum maximum", elementwise.binary)
 _add("where", elementwise.where)

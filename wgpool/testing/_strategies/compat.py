@@ -106,9 +106,8 @@ def _onnx_windows(m: Maker, sizes: list[int], dilated: bool) -> dict[str, Any]:
 
 
 def onnx_pool(m: Maker) -> Arguments:
-    op = m.pick(
-        *["MaxPool", "AveragePool", "LpPool"] * 3, "MaxUnpool", "GlobalMaxPool", "GlobalAveragePool", "GlobalLpPool"
-    )
+    sliding = "MaxPool", "AveragePool", "LpPool"
+    op = m.pick(*sliding * 3, "MaxUnpool", *(f"Global{name}" for name in sliding))
     shape = m.shape(m.pick(2, 1, 3), 2)
     x = m.array(shape, m.dtype([*FLOATS, *_BYTES] if op == "MaxPool" else FLOATS), tame="Lp" in op)
     attributes: dict[str, Any] = given(p=(m.pick(2, 1, 3) if "Lp" in op else 2, 2))

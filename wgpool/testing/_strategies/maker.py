@@ -89,9 +89,8 @@ class Maker(ABC):
         elif tame:
             elements = (rng.integers(-8, 32, size) / 4).astype(dtype)
         else:
-            elements = (rng.standard_normal(size) if background == "noise" else rng.uniform(2e4, 6e4, size)).astype(
-                dtype
-            )
+            floats = rng.standard_normal(size) if background == "noise" else rng.uniform(2e4, 6e4, size)
+            elements = floats.astype(dtype)
         for _ in range(self.integer(0, 3) if size else 0):
             elements[self.integer(0, size - 1)] = self.pick(*extremes)
         if dtype.kind == "b" and self.sometimes():

@@ -56,9 +56,7 @@ def lp_pool(n: int, m: Maker) -> Arguments:
 
 def adaptive(n: int, locates: bool, m: Maker) -> Arguments:
     shape, sizes, layout = blob(m, n)
-    counts = [
-        None if n > 1 and m.sometimes(8) else m.pick(1, m.integer(1, 7), m.integer(1, size + 3)) for size in sizes
-    ]
+    counts = [None if n > 1 and m.sometimes(8) else m.pick(1, m.integer(1, 7), m.integer(1, k + 3)) for k in sizes]
     return (m.array(shape), short(counts)), given(return_indices=(locates and m.sometimes(3), False)) | layout
 
 
@@ -126,9 +124,8 @@ def fractional(n: int, m: Maker) -> Arguments:
     counts = [m.integer(1, size - spare - k + 1) for size, k in zip(sizes, window, strict=True)]
     options: dict[str, Any] = {"output_size": short(counts)}
     if m.sometimes(4):
-        options = {
-            "output_ratio": tuple(min((count + 0.5) / size, 1) for count, size in zip(counts, sizes, strict=True))
-        }
+        ratios = (min((count + 0.5) / size, 1) for count, size in zip(counts, sizes, strict=True))
+        options = {"output_ratio": tuple(ratios)}
     x = m.array(shape)
     planes = shape[0] if len(shape) == n + 2 else 1, shape[-1 if layout else -n - 1], n
     rng = np.random.default_rng(m.integer(0, 99))

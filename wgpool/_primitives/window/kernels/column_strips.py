@@ -77,5 +77,4 @@ def strips(
     rows = ceil_div(blocks, stages) * block
     variant = {"channels": channels, "block": block, "divisor": pixels.constant_divisor, "workgroup": workgroup}
     params = {"planes": planes, "pitch": pitch, "columns": columns, "across": across, "rows": rows}
-    access = {"reads": (1, True), "writes": (run, not lead)}
-    return Strips(params, across * ceil_div(y.count, rows), stages, variant | access)
+    return Strips(params, across * ceil_div(y.count, rows), stages, variant | {"writes": (run, not lead)})

@@ -117,7 +117,6 @@ def design(pass_: Pass, limits: Limits) -> Launch | None:
         runs=1 if len(runs) == 1 else MAX_RUNS,
         samples=samples,
         holes=skips or bool(pass_.wrapped.tag),
-        reads=(1, True),
         writes=writes,
         workgroup=lanes * lines,
     )

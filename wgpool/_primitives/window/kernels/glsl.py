@@ -132,6 +132,5 @@ def shift(builder: Builder, view: View, elements: int, row: int, pad: int, width
     mover = compiled("tensor_shift.comp", builder.limits, BITS=8 * size)
     params = {"elements": elements, "row": row, "pad": pad, "width": width, "batch": batch}
     for stop in range(batch, 0, -MAX_TOTAL_TRIPS):
-        mover.dispatch(
-            builder, [(view, elements)], params | {"first": max(0, stop - MAX_TOTAL_TRIPS), "stop": stop}, groups
-        )
+        words = {"first": max(0, stop - MAX_TOTAL_TRIPS), "stop": stop}
+        mover.dispatch(builder, [(view, elements)], params | words, groups)

@@ -23,6 +23,5 @@ def pool_texels(
     else:
         shader = wgsl("window/global_pool_image", limits, reducer=reducer, format=f"rgba{bits}float")
         params = pack(shader, {"width": width, "packs": packs, "size": size})
-    return Dispatch(
-        shader._replace(sink_format=f"rgba{bits}float"), (), params, (ceil_div(packs, limits.workgroup), 1, 1)
-    )
+    grid = ceil_div(packs, limits.workgroup), 1, 1
+    return Dispatch(shader._replace(sink_format=f"rgba{bits}float"), (), params, grid)

@@ -13,7 +13,7 @@ from ..passes import Pass
 from ..reducers import Move
 from ..user_reducer import UserReducer
 from ..weighted_reducers import WeightedSum
-from .geometry import axis_params, fill_bits
+from .geometry import AxisVariant, axis_params, fill_bits
 
 # Invocations that run in step on most GPUs.
 WARP = 32
@@ -53,6 +53,7 @@ def reduction(
     wrapped = pass_.wrapped
     # A user's expressions may index anything.
     in_bounds &= not isinstance(wrapped.reducer, UserReducer)
+    variant = {"reads": (1, True), "axes": tuple(map(AxisVariant.of, pass_.axes))} | variant
     variant |= {
         "wrapped": wrapped,
         "sources": pass_.sources,

@@ -56,9 +56,8 @@ def _shapes(pass_: Pass, limits: Limits, contiguous: bool) -> Iterator[tuple[int
         for block in BLOCKS[-2:] if limits.compile_budget else BLOCKS:
             if workgroup * block * pass_.wrapped.stride <= limits.shared_bytes:
                 yield from ((block, 1 << bit, workgroup) for bit in range(most.bit_length()))
-    has_room = limits.widest >= WIDE_WORKGROUP and limits.shared_bytes >= 4 * WIDE_BLOCK * (
-        WIDE_WORKGROUP + 2 * LEAST_LINES
-    )
+    wide_bytes = 4 * WIDE_BLOCK * (WIDE_WORKGROUP + 2 * LEAST_LINES)
+    has_room = limits.widest >= WIDE_WORKGROUP and limits.shared_bytes >= wide_bytes
     if has_room and not (contiguous or limits.compile_budget) and _is_lean(pass_):
         yield from ((WIDE_BLOCK, WIDE_WORKGROUP // lines, WIDE_WORKGROUP) for lines in (LEAST_LINES, 2 * LEAST_LINES))
 
@@ -136,7 +135,6 @@ def design(pass_: Pass, limits: Limits) -> Launch | None:
         lean=wide,
         block=block,
         lanes=lanes,
-        reads=(1, True),
         writes=writes,
         workgroup=workgroup,
     )

@@ -121,7 +121,6 @@ def design(pass_: Pass, limits: Limits) -> Launch | None:
         whole_rows=whole_rows,
         mirrors=_repeats_own_elements(x),
         divisor=pixels.constant_divisor,
-        reads=(1, True),
         writes=(elements, not lead),
         workgroup=workgroup,
     )

@@ -1,11 +1,8 @@
 """pad.wgsl: padding whose rows would otherwise be stored an element at a time."""
 
-from typing import Any
-
 from ...._plan.kernels import kernel
 from ...._program import Limits, ceil_div
 from ..passes import Pass
-from .geometry import AxisVariant
 from .launch import Launch, moves, reduction, vector_elements
 
 
@@ -18,6 +15,5 @@ def design(pass_: Pass, limits: Limits) -> Launch | None:
     if not pads or not pass_.elements or row < run or run * pass_.sink.size < 4:
         return None
     items = pass_.outputs // run
-    axes, groups = tuple(map(AxisVariant.of, pass_.axes)), ceil_div(items, limits.workgroup)
-    variant: dict[str, Any] = {"axes": axes, "reads": (1, True), "writes": (run, True), "workgroup": limits.workgroup}
-    return reduction("window/pad", pass_, limits, {"items": items}, groups, pass_.outputs, **variant)
+    groups = ceil_div(items, limits.workgroup)
+    return reduction("window/pad", pass_, limits, {"items": items}, groups, pass_.outputs, writes=(run, True))

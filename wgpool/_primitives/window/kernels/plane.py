@@ -4,7 +4,6 @@ from ...._ir import Axis, have_simple_ratio
 from ...._plan.kernels import kernel
 from ...._program import Limits, ceil_div, round_up
 from ..passes import Pass
-from .geometry import AxisVariant
 from .launch import WARP, Launch, moves, power_of_two_above, reduction, vector_elements
 from .tile_axis import TileAxis, tile_axis
 
@@ -56,9 +55,8 @@ def design(pass_: Pass, limits: Limits) -> Launch | None:
     run = max(word, min(4, vector_elements(pass_.sinks, pass_.outputs), whole * power_of_two_above(wanted)))
     grain = max(1, run // whole)
     # Results take the place of the accumulators in workgroup memory, if they are of one type.
-    in_place = (
-        len(pass_.wrapped.reducer.fields) == 1 and pass_.sink.words == pass_.wrapped.words and not pass_.wrapped.tag
-    )
+    is_one_number = len(pass_.wrapped.reducer.fields) == 1 and not pass_.wrapped.tag
+    in_place = is_one_number and pass_.sink.words == pass_.wrapped.words
     slot = pass_.wrapped.stride + (0 if in_place else 4 * pass_.sink.words)
     most = min(limits.workgroup // lines, (limits.shared_bytes - 16 * (not in_place)) // (y.count * pitch * slot))
     if most < grain:
@@ -71,7 +69,6 @@ def design(pass_: Pass, limits: Limits) -> Launch | None:
         {"planes": stack.size},
         ceil_div(stack.size, planes),
         3 * max(pass_.elements, pass_.outputs),
-        axes=tuple(map(AxisVariant.of, pass_.axes)),
         sizes=(y.size, x.size),
         down=_whole(y),
         across=_whole(x),

@@ -8,7 +8,6 @@ from ...._plan.kernels import kernel
 from ...._program import Limits, ceil_div
 from ..passes import Pass
 from ..wrappers import Routed
-from .geometry import AxisVariant
 from .launch import Launch, reduction, stores_halves, vector_elements
 from .teams import ENOUGH_INVOCATIONS
 
@@ -65,9 +64,8 @@ def _sides(pass_: Pass) -> list[Side] | None:
 def _block(pass_: Pass, limits: Limits, open_rows: int) -> Block:
     inner = pass_.axes[-1]
     if inner.is_plain:
-        run = min(
-            2 if 8 * open_rows <= limits.registers // 2 else 1, vector_elements(pass_.sources + pass_.sinks, inner.size)
-        )
+        most = 2 if 8 * open_rows <= limits.registers // 2 else 1
+        run = min(most, vector_elements(pass_.sources + pass_.sinks, inner.size))
         return Block(4, (run, True), (run, True))
     run, word = vector_elements(pass_.sinks, inner.count), 4 // pass_.sink.size
     if run < word and stores_halves(pass_, limits):
@@ -76,9 +74,8 @@ def _block(pass_: Pass, limits: Limits, open_rows: int) -> Block:
     columns = 8 if run == 8 and pass_.taps <= FEW_TAPS else 4 if run == 4 or word == 2 else 2
     read = min(4, columns, vector_elements(pass_.sources))
     reads = read, inner.size % read == 0
-    return (
-        Block(columns, reads, (word, False), True) if run < word else Block(columns, reads, (min(run, columns), True))
-    )
+    writes = (word, False) if run < word else (min(run, columns), True)
+    return Block(columns, reads, writes, skewed=run < word)
 
 
 def _has_short_bands(pass_: Pass) -> bool:
@@ -121,7 +118,6 @@ def design(pass_: Pass, limits: Limits) -> Launch | None:
         ceil_div(math.prod(items), workgroup),
         pass_.outputs * (down.taps + deep.taps * across.taps) // 2,
         items=items,
-        axes=tuple(map(AxisVariant.of, pass_.axes)),
         deep=deep,
         down=down,
         across=across,

@@ -1,7 +1,7 @@
 """runs.wgsl: footprints that slide by one element. The footprint is compiled in."""
 
 from collections import defaultdict
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,7 +10,6 @@ from ...._plan.kernels import kernel
 from ...._program import Limits
 from ..passes import Pass
 from .column_strips import as_sliding_pixels, fitted_block, strips, takes_short_blocks
-from .geometry import AxisVariant
 from .launch import Launch, power_of_two_below, reduction
 
 # The rows of results that an invocation takes. More of them share more of their elements, but make a longer shader.
@@ -64,9 +63,8 @@ def design(pass_: Pass, limits: Limits) -> Launch | None:
         steps = sum(_steps(layer, block) for layer in layers)
         if steps * pass_.wrapped.words > (MAX_SOFTWARE_STEPS if limits.software else MAX_STEPS):
             continue
-        variant: dict[str, Any] = layout.variant | {"axes": tuple(map(AxisVariant.of, pixels.axes)), "layers": layers}
-        loads = layout.groups * workgroup * steps // 4
-        launch = reduction("window/runs", pixels, limits, {"strips": layout.params}, layout.groups, loads, **variant)
+        own, loads = {"strips": layout.params}, layout.groups * workgroup * steps // 4
+        launch = reduction("window/runs", pixels, limits, own, layout.groups, loads, layers=layers, **layout.variant)
         if launch:
             return launch
     return None

@@ -6,7 +6,6 @@ from ...._ir import Axis
 from ...._plan.kernels import kernel
 from ...._program import Limits, ceil_div, round_up
 from ..passes import Pass
-from .geometry import AxisVariant
 from .launch import Launch, moves, power_of_two_below, reduction, vector_elements
 
 WORKGROUP = 128
@@ -70,12 +69,10 @@ def _planes(pass_: Pass, limits: Limits) -> Launch | None:
         {"part_elements": pass_.elements // planes * each, "part_outputs": part_outputs, "outputs": pass_.outputs},
         ceil_div(part_outputs, workgroup * run),
         pass_.outputs * pass_.taps,
-        axes=tuple(map(AxisVariant.of, pass_.axes)),
         looped=tuple(pass_.windowed),
         parts=parts,
         slots=room // parts,
         taps=x.taps,
-        reads=(1, True),
         writes=(run, True),
         workgroup=workgroup,
     )
@@ -95,7 +92,6 @@ def _pixels(pass_: Pass, limits: Limits) -> Launch | None:
         ceil_div(math.prod(items), workgroup),
         pass_.outputs * pass_.taps,
         items=items,
-        axes=tuple(map(AxisVariant.of, pass_.axes)),
         looped=tuple(pass_.windowed),
         taps=pass_.axes[-2].taps,
         reads=(vector_elements(pass_.sources, run), True),

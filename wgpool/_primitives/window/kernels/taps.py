@@ -45,9 +45,8 @@ def design(pass_: Pass, limits: Limits, general: bool = False) -> Launch | None:
     else:
         taps = next(each for each in PIECES if each * ceil_div(extent, PIECES[-1]) >= extent)
         lines = 1 if along == last else max(1, 4 // pass_.sink.size)
-        block = max(
-            2, (ROW_WORDS if along == last or limits.software else SUM_WORDS) // pass_.wrapped.words // min(lines, 2)
-        )
+        words = ROW_WORDS if along == last or limits.software else SUM_WORDS
+        block = max(2, words // pass_.wrapped.words // min(lines, 2))
     table, all_used = _table(pass_, along, looped, taps)
     if len(table) * taps > 2 * MAX_WEIGHTS_PER_PASS or len(table) > MAX_WEIGHTS_PER_PASS:
         return None
@@ -82,7 +81,6 @@ def design(pass_: Pass, limits: Limits, general: bool = False) -> Launch | None:
         stride=table.shape[1] // 4,
         quads=quads,
         bounded=is_bounded(pass_),
-        reads=(1, True),
         writes=writes,
     )
     return launch or design(pass_, limits, general=True)

@@ -146,9 +146,7 @@ def _shared_loops(trips: list[int], choices: tuple[Loops, ...]) -> Loops | None:
         for loops in choices
         if len(loops) == min(len(trips), 2) and (loops[-1][1] or trips[-1] <= loops[-1][0])
     )
-    return min(
-        fitting, key=lambda loops: _padded(trips, loops) * (1 + 1 / math.prod(n for n, _ in loops)), default=None
-    )
+    return min(fitting, key=lambda each: _padded(trips, each) * (1 + 1 / math.prod(n for n, _ in each)), default=None)
 
 
 def _team(
@@ -203,9 +201,8 @@ def _along(pass_: Pass, limits: Limits) -> Team | None:
         """Fitted to timings on an H100. Lanes that read less than a row side by side count as dearer."""
         run = team.reads[0]
         scattered = math.log2(max(1, min(axis.taps, CACHE_LINE / size) / (team.splits[-1] * run)))
-        return (
-            team.lanes * (36 + team.loads * (9 + run * (per_element + 1.3 * (not team.exact)))) * (1 + scattered / 10)
-        )
+        each_load = 9 + run * (per_element + 1.3 * (not team.exact))
+        return team.lanes * (36 + team.loads * each_load) * (1 + scattered / 10)
 
     return min(filter(None, teams), key=instructions, default=None)
 

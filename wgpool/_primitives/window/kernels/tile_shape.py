@@ -32,9 +32,8 @@ def _row(pass_: Pass, limits: Limits, channels: int) -> tuple[int, int]:
         enough = (2 if inner.is_plain else 8) // pass_.wrapped.words
         vector = min(vector, max(1, enough, 4 // min(element.size for element in pass_.sources)))
     # The lines of many rows stay in the cache only if a tile takes little of each.
-    pitch = (
-        MAX_PITCH // 2 if inner.num % 2 and pass_.taps >= 9 * inner.taps and inner.num > 2 * inner.den else MAX_PITCH
-    )
+    is_halved = inner.num % 2 and pass_.taps >= 9 * inner.taps and inner.num > 2 * inner.den
+    pitch = MAX_PITCH // 2 if is_halved else MAX_PITCH
     while True:
         row = inner.den
         while (
@@ -84,9 +83,8 @@ def tile_shape(pass_: Pass, limits: Limits, channels: int = 1) -> tuple[list[int
     overlapping = overlapping_axes(pass_)
     for i in reversed(range(len(shape) - 1)):
         axis, outputs = pass_.axes[i], math.prod(shape) * channels
-        loaded = math.prod(
-            n * min(each.num, each.extent * each.den) / each.den for each, n in zip(pass_.axes, shape, strict=True)
-        )
+        along = zip(pass_.axes, shape, strict=True)
+        loaded = math.prod(n * min(each.num, each.extent * each.den) / each.den for each, n in along)
         loaded *= channels * max(pass_.source.size, pass_.sink.size)
         if overlaps(axis):
             most = max(1, min(_accumulators(pass_), limits.registers // 4) // (outputs * pass_.wrapped.words))
