@@ -1,4 +1,4 @@
-"""The kernels in which one invocation finds its ranks alone: rank_shared, rank_network and rank_search.wgsl."""
+"""The kernels in which one invocation finds its ranks alone: rank_shared, rank_network, rank_search and top_k."""
 
 import math
 from dataclasses import dataclass, replace
