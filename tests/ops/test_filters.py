@@ -226,3 +226,12 @@ def test_an_absurd_structure_is_refused():
         ndimage.iterate_structure(CROSS, 10**6)
     with pytest.raises(ValueError, match=r"generate_binary_structure.*limit"):
         ndimage.generate_binary_structure(30, 1)
+
+
+def test_out_stands_beside_output():
+    x, out = np.uint8([1, 2, 6]), np.empty(3, np.float32)
+    assert ndimage.uniform_filter(x, 2, output=np.float32, out=out) is out and out.tolist() == [1, 1.5, 4]
+    with pytest.raises(TypeError, match="give just one"):
+        ndimage.uniform_filter(x, 2, output=out, out=out)
+    with pytest.raises(TypeError, match=r"uniform_filter\(\) got an unexpected keyword argument 'nodta'"):
+        ndimage.uniform_filter(x, 2, nodta=0)

@@ -8,6 +8,7 @@ from hypothesis import given, strategies as st
 
 import wgpool
 from wgpool import downsample
+from wgpool.reference._missing import DataError
 from wgpool.testing import Call, calls
 
 from ..support import examples, noise, run, shared_device
@@ -59,7 +60,13 @@ def test_each_agrees_with_the_reference_on_hard_values(op, kind):
         options = {name: value for name, value in drawn.kwargs.items() if name not in ("rank", "ddof", "q")}
         options |= {"ddof": ddof} if op in ("var", "std") else {}
         call = Call("downsample", (*drawn.args[:2], op), options, drawn.tuned)
-        call.verify(run(call, shared_device(kind)))
+        try:
+            call.expected()
+        except DataError:  # the data were drawn for another statistic
+            with pytest.raises(ValueError, match=r"can hold|too few|NaN|nodata"):
+                run(call, shared_device(kind))
+        else:
+            call.verify(run(call, shared_device(kind)))
 
     agrees()
 
@@ -179,3 +186,14 @@ def test_bad_options_are_refused():
         downsample(x, 2, "std", ddof=-1)
     with pytest.raises(TypeError, match="dtype must be a float"):
         downsample(x, 2, "std", dtype=np.uint8)
+
+
+def test_blocks_span_only_their_axes_and_need_their_min_count():
+    x = np.float32([[1, 3, np.nan, 8], [5, 7, 2, 4]])
+    assert downsample(x, 2, "max", axes=-1, nan_policy="omit").tolist() == [[3, 8], [7, 4]]
+    np.testing.assert_array_equal(
+        downsample(x, (2, 1), axes=(1, 0), nan_policy="omit", min_count=2), [[2, np.nan], [6, 3]]
+    )
+    first, second = wgpool.pyramid(x, 2, 2, "sum", axes=1, nan_policy="omit", min_count=2)
+    np.testing.assert_array_equal(first, [[4, np.nan], [12, 6]])
+    np.testing.assert_array_equal(second, [[np.nan], [18]])

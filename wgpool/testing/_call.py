@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from .. import _api, compat, ndimage  # noqa: F401 (importing these registers their operations)
 from .._execute.mode import changed, mode
 from .._form import NDArray, kind_of
 from .._frontend.operation import OPERATIONS as OPERATIONS
