@@ -1,1 +1,1 @@
-"""Ranks, medians and modes. choice.py takes a `Select` node to one of the kernels."""
+"""Ranks, medians and modes. node.py takes a `Select` to one of the kernels."""
