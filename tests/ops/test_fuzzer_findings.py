@@ -95,3 +95,10 @@ def test_a_gaussian_does_not_take_the_last_nan_for_the_negative_zero_beside_it(b
     x = np.full((3, 2, 3), -0.0, f"f{bits.itemsize}")
     x[:, 1] = bits.view(x.dtype)
     assert np.isnan(run(Call("ndimage.gaussian_filter", (x, 1), {"axes": (1,)}), family="slide")).all()
+
+
+@pytest.mark.parametrize(("height", "eroded", "dilated"), [(0.5, [0, 0], [1, 0]), (-0.5, [1, 0], [0, 0])])
+def test_a_bool_plus_a_fraction_is_truncated_as_in_scipy(height, eroded, dilated):
+    for name, expected in ("erosion", eroded), ("dilation", dilated):
+        call = Call(f"ndimage.grey_{name}", (np.array([True, False]),), {"structure": [height]})
+        assert run(call).tolist() == expected

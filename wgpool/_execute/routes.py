@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 
 from .._errors import OutOfMemoryError
+from .._form import NDArray
 from .._gpu.device import Device
 from .._host import unmasked
 from . import pages
@@ -112,3 +113,12 @@ def follow(name: str, route: Route, inputs: Sequence[Any], outs: Sequence[Any], 
     # Tiles take less room. What was allocated has been freed with the error.
     Stream(prepared, arrays, route.device, Streaming()).run(inputs, outs)
     return list(outs)
+
+
+def follow_small(name: str, prepared: Prepared, device: Device, x: NDArray) -> list[Any]:
+    """As `follow`, for a numpy array that is so small that the host's own steps count."""
+    family, planned = mode.get()
+    if planned is not None:
+        return follow(name, Whole(prepared, device), [x], [])
+    program, inputs = prepared.program(device, family), [Resident._uploaded(x, prepared.inputs[0], device)]
+    return [each._downloaded() for each in run(prepared, program, inputs)]

@@ -19,7 +19,7 @@ from .._execute.masked import as_plain, execute_masked, nodata_for, with_its_mas
 from .._execute.operands import operand
 from .._execute.plans import PLANS, Prepared, prepare
 from .._execute.resident import run_or_print
-from .._execute.routes import Whole, follow
+from .._execute.routes import follow_small
 from .._execute.stream import Streaming, streaming
 from .._form import Form, NDArray, is_scalar, supported
 from .._gpu.device import Device, has_usable_adapter, resolve
@@ -188,7 +188,7 @@ class Operation:
         stream: Streaming | None = None,
     ) -> list[Any]:
         """Takes the fields of a `Request`."""
-        # One array that is on the device, or small, needs none of the questions that `execute` asks.
+        # Arrays that are on the device, or one small array, need none of the questions that `execute` asks.
         if len(arrays) == 1 and out is None:
             (x,) = arrays
             if type(x) is Array and device is None:
@@ -196,7 +196,11 @@ class Operation:
             if type(x) is np.ndarray and x.nbytes <= SMALL_BYTES and stream is None:
                 prepared = self.prepare((Form.of_host(x),), args, kwargs)
                 if 0 < prepared.nbytes <= SMALL_BYTES and (device is not None or has_usable_adapter()):
-                    return list(map(as_public, follow(self.name, Whole(prepared, resolve(device)), arrays, [])))
+                    return list(map(as_public, follow_small(self.name, prepared, resolve(device), x)))
+        elif (
+            out is None and device is None and all(type(x) is Array and x._device is arrays[0]._device for x in arrays)
+        ):
+            return run_or_print(self.name, self.prepare(tuple(x._form for x in arrays), args, kwargs), arrays)
         if trace := trace_of(arrays):
             return self._add_to(trace, Request(arrays, args, kwargs, device, out, stream))
         converted = arrays

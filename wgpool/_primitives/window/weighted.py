@@ -168,6 +168,8 @@ def _with_constant(x: Value, cval: float, work: ElementType) -> tuple[Value, byt
 def _saturated(x: Value, sink: ElementType) -> Value:
     if x.dtype == sink.dtype:
         return x
+    if sink.kind == "b":
+        return apply("greater_equal", x, 1)  # a fraction is truncated, where a cast would make it true
     low, high = sink.bounds
     clipped = cast(apply("clip", x, low, high), sink.dtype)
     # As a float, the greatest 64-bit integer is one more than that, and would wrap.
