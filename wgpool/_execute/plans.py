@@ -23,6 +23,7 @@ class Prepared:
     def __init__(self, graph: Graph) -> None:
         self.graph, self.inputs, self.results, self.in_place = graph, graph.inputs, graph.results, graph.in_place
         self.nbytes = 0 if self.in_place else sum(form.nbytes for form in self.results)
+        self.sized_results = [(form, form.nbytes) for form in self.results]
         self.read_bytes = sum(form.nbytes for form in self.inputs)
         self.programs: dict[tuple[Limits, str], Program] = {}
         self.schedule: tuple[Any, Any] = None, None  # the settings of the last stream, and its schedule

@@ -26,14 +26,14 @@ def run(prepared: Prepared, program: Program, inputs: Sequence[R], outs: Sequenc
         if prepared.in_place:
             runtime.dispatcher.run(program, storages)
             return [first]
-        for form in prepared.results:
-            out = outs[len(results)] if len(results) < len(outs) else None
+        for form, nbytes in prepared.sized_results:
+            out = outs[len(results)] if outs and len(results) < len(outs) else None
             if out is None or not out._form.lies_like(form):
-                out = first._of(first._device, form, runtime.pool.allocate(form.nbytes))
+                out = first._of(first._device, form, runtime.pool.allocate(nbytes))
             storages.append(out._storage or out._held)
             results.append(out)
         runtime.dispatcher.run(program, storages)
-    for i, out in enumerate(outs):
+    for i, out in enumerate(outs) if outs else ():
         if out is not None and out is not results[i]:
             results[i] = copy_into(results[i], out)
     return results

@@ -108,8 +108,8 @@ class BufferPool:
         lease.buffers = storage.buffers
         if nbytes >= PROMPT_BYTES:
             lease.alarm = weakref.ref(storage, self._dropped)
-        fits = len(self._returned) == 1 and size >= nbytes and not writable
-        if fits and self._hand_on(self._returned[0], lease, size):
+        returned = self._returned
+        if len(returned) == 1 and size >= nbytes and not writable and self._hand_on(returned[0], lease, size):
             storage.only = storage.buffers[0]
             return storage
         if self._returned or self.changing:

@@ -99,7 +99,7 @@ class Dispatcher:
 
     def _run(self, program: Program, storages: list[Storage]) -> None:
         job = Job(storages[: len(storages) - program.results])
-        if len(job.checks) > MAX_PENDING_CHECKS:
+        if job.checks and len(job.checks) > MAX_PENDING_CHECKS:
             self._read_checks(job)
         slots: list[Any] = storages + [None] * program.scratch_slots
         for acquire, dispatch, release, loop in program.steps:

@@ -35,11 +35,11 @@ class Job:
         # Its own checks, and those of every job that its inputs came from, unless they are known to have passed.
         self.checks: tuple[PendingCheck, ...] = ()
         for storage in reads:
-            if storage.writer.fault:
-                storage.writer.check()
-            if storage.writer.checks:
-                self.checks = tuple(each for each in dict.fromkeys(self.checks + storage.writer.checks) if each.message)
-            self.needs.append(storage.writer)
+            if (writer := storage.writer).fault:
+                writer.check()
+            if writer.checks:
+                self.checks = tuple(each for each in dict.fromkeys(self.checks + writer.checks) if each.message)
+            self.needs.append(writer)
 
     def finish(self) -> None:
         """All of its commands are queued."""

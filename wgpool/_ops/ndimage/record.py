@@ -106,17 +106,18 @@ def scipy_filter(like: Callable[..., Any] | None = None, **fields: Any) -> Calla
     """As `operation`, for `wgpool.ndimage`. A last parameter `omit` is shown and taken as the keywords of `Omit`."""
 
     def decorate(translate: Callable[..., Any]) -> Callable[..., Any]:
-        translate.__qualname__ = (like or translate).__name__  # which Python's errors for bad arguments name
-
-        @functools.wraps(translate)
         def gathering(*args: Any, **kwargs: Any) -> Any:
             omit = Omit(**{name: kwargs.pop(name) for name in Omit._fields if name in kwargs})
             return translate(*args, omit=omit, **kwargs)
 
-        *own, last = inspect.signature(translate).parameters.values()
-        keywords = (each.replace(kind=each.KEYWORD_ONLY) for each in inspect.signature(Omit).parameters.values())
-        gathering.__dict__["__signature__"] = inspect.Signature([*own, *keywords])
         made = operation("ndimage", like=like, **{"kind": Filter} | fields)
-        return made(gathering if last.name == "omit" else translate)
+        *own, last = inspect.signature(translate).parameters.values()
+        if last.name != "omit":
+            return made(translate)
+        # Python's errors and the manual read the translator itself, so that gets the public name and signature.
+        keywords = (each.replace(kind=each.KEYWORD_ONLY) for each in inspect.signature(Omit).parameters.values())
+        translate.__dict__["__signature__"] = inspect.Signature([*own, *keywords])
+        translate.__qualname__, translate.__doc__ = (like or translate).__name__, (like or translate).__doc__
+        return made(functools.wraps(translate)(gathering))
 
     return decorate
