@@ -82,7 +82,7 @@ def test_a_rounded_result_steps_aside_from_nodata(module):
         assert module.focal(np.array([5, 5, 0], dtype), "std", 3, nodata=0).tolist() == [least, least, 0]
         assert module.rolling(np.array([-3, 1], dtype), "mean", 2, nodata=-1).tolist() == [
             -1,
-            np.nextafter(dtype(-1), 0 * least),
+            np.nextafter(dtype(-1), dtype(0)),
         ]
         assert module.ndimage.white_tophat(np.array([5, 5, 0], dtype), 3, nodata=0).tolist() == [least, least, 0]
     assert module.ndimage.uniform_filter(np.complex64([-2, 1, 1]), 3, nodata=0)[1] == np.float32(1e-45)

@@ -94,7 +94,9 @@ def test_a_gaussian_does_not_take_the_last_nan_for_the_negative_zero_beside_it(b
     """That NaN is the one that NVIDIA's GPUs make."""
     x = np.full((3, 2, 3), -0.0, f"f{bits.itemsize}")
     x[:, 1] = bits.view(x.dtype)
-    assert np.isnan(run(Call("ndimage.gaussian_filter", (x, 1), {"axes": (1,)}), family="slide")).all()
+    # With Direct3D 12's slow compiler, slide.wgsl declines float64.
+    family = "tuned" if x.itemsize == 8 and shared_device("full")._runtime.limits.compile_budget else "slide"
+    assert np.isnan(run(Call("ndimage.gaussian_filter", (x, 1), {"axes": (1,)}), family=family)).all()
 
 
 @pytest.mark.parametrize(("height", "eroded", "dilated"), [(0.5, [0, 0], [1, 0]), (-0.5, [1, 0], [0, 0])])

@@ -66,7 +66,7 @@ class Dispatcher:
     def start_tally(self) -> None:
         """From now on the GPU counts the work that it finishes, for `confirm_done`."""
         pipeline, layout = self.pipelines.get(wgsl("device/tally", self.limits)._replace(uniform=None))
-        counter = self.calls.gpu.create_buffer(size=4, usage=STORAGE | COPY_SRC)
+        counter = self.calls.gpu.create_buffer_with_data(data=bytes(4), usage=STORAGE | COPY_SRC)
         group = self.groups.create(layout, ((Buffer(counter, 4), 0, 4),))
         self.batch.tally = Tally(counter, (pipeline, group, (), b"", (1, 1, 1)))
 

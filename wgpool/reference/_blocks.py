@@ -43,6 +43,11 @@ def separable(
             by = np.maximum(counts, 1)
             return w.quotient(values, by, dtype, rounding) if op == "mean" else w.narrowed(values, dtype)
         values = values.astype(np.longdouble) / (counts if op == "mean" else 1)
+        if op == "mean" and x.dtype == np.float64 and not np.isfinite(values).all():
+            # Where longdouble is only float64, as on Windows, the sum of finite elements may have overflowed.
+            small, most = w.total(np.where(nan, 0, x) * 2.0**-64, table) / counts, np.finfo(x.dtype).max * 2.0**-64
+            rescaled = np.where(np.isinf(small), small, np.clip(small, -most, most) * 2.0**64)
+            values = np.where(np.isfinite(values), values, rescaled)
         if w.kind_of(dtype) != "f" and op == "mean" and rounding == "even":
             values = np.rint(values)
     values = np.asarray(values)

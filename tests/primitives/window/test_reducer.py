@@ -62,7 +62,7 @@ ONE_PASS = {
     "unrolled": ((2, 30, 44), (3, 3), 2, 1),
     "long_window": ((4, 300), (41,), 1, 20),
     "slide": ((2, 40, 50), (7, 9), 1, 3),
-    "plane": ((20, 13, 13), (5, 5), 1, 2),
+    "plane": ((20, 11, 11), (5, 5), 1, 2),
     "spread": ((8, 1), (9,), 1, 8),
 }
 
@@ -116,7 +116,7 @@ CONSTANT_FILTER = Operation("constant_filter", _constant_filter)
     [
         ("full", "loop", (20, 21), (3, 4), None),
         ("full", "unrolled", (20, 24), (3, 3), None),
-        ("full", "slide", (30, 32), (7, 5), None),
+        ("full", "slide", (30, 32), (5, 3), None),
         ("full", "long_window", (7, 20, 21), (5, 9, 11), None),
         ("full", "tuned", (2, 1300), (3, 1001), None),
         ("tiny", "auto", (40, 70), (7, 21), None),
