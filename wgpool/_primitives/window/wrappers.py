@@ -80,16 +80,21 @@ class Omitting(Wrapped):
 
 
 @dataclass(frozen=True)
-class Indexed(Wrapped):
-    """For a reducer that picks one element. A second result has the offset of that element in its window."""
-
+class _Tracking(Wrapped):
     offset: ElementType
-    shader = "indexed"
     tracks_taps = True
 
     @property
     def tag(self) -> ElementType:
         return self.offset
+
+
+@dataclass(frozen=True)
+class Indexed(_Tracking):
+    """For a reducer that picks one element. A second result has the offset of that element in its window."""
+
+    offset: ElementType
+    shader = "indexed"
 
     @property
     def sinks(self) -> tuple[ElementType, ...]:
@@ -97,16 +102,11 @@ class Indexed(Wrapped):
 
 
 @dataclass(frozen=True)
-class Routed(Wrapped):
+class Routed(_Tracking):
     """Over transposed windows, keeps only those that picked this element. A second input has each window's pick."""
 
     offset: ElementType
     shader = "routed"
-    tracks_taps = True
-
-    @property
-    def tag(self) -> ElementType:
-        return self.offset
 
     @property
     def sources(self) -> tuple[ElementType, ...]:
