@@ -42,7 +42,7 @@ def kind_of(dtype: DType) -> str:
 
 
 def float_dtype(dtype: DType) -> DType:
-    """That of a mean or a deviation: floats keep theirs, and the others give float64."""
+    """The dtype of a mean or a deviation: floats keep theirs, and the others give float64."""
     return dtype if kind_of(dtype) == "f" else np.dtype(np.float64)
 
 

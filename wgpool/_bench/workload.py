@@ -39,7 +39,7 @@ class Workload:
 
     @property
     def short_name(self) -> str:
-        """That of its function, without the module."""
+        """The name of its function, without the module."""
         return self.function.rpartition(".")[2] if isinstance(self.function, str) else self.function.__name__
 
     @property

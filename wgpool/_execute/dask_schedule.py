@@ -45,7 +45,7 @@ class _DaskScheduler(Scheduler[Any]):
         return one_shape and not any(map(self.blocks, between(self.stored, targets)[2]))
 
     def blocks(self, source: Application) -> dict[int, int]:
-        """They are the chunks, or else groups of chunks that are one element long."""
+        """The blocks are the chunks, or else groups of chunks that are one element long."""
         if not (axes := source.global_axes) or not source.forms[0].size:
             return {}
         (edges,), shape = _edges(self.stored, source.args[:1]), source.args[0].shape

@@ -153,7 +153,7 @@ def _is_in_range(dtype: DType, value: Any) -> bool:
 
 
 def _own_fill_value(x: Any) -> Any:
-    """That of an input, unless it is numpy's default. rasterio and netCDF keep the file's nodata there."""
+    """The input's fill value, unless it is numpy's default. rasterio and netCDF keep the file's nodata there."""
     value = getattr(x._meta if is_dask(x) else x, "_fill_value", None)
     if value is None or value.dtype.kind == "S":
         return None

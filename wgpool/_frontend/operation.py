@@ -287,7 +287,7 @@ class Operation:
         return function
 
 
-# Those of the modules that have been imported.
+# The operations of the modules that have been imported.
 OPERATIONS: dict[str, Operation] = {}
 
 

@@ -226,11 +226,11 @@ class Graph:
 
     @property
     def accuracy(self) -> Accuracy:
-        """That of its least accurate node."""
+        """The accuracy of its least accurate node."""
         return max((step.node.accuracy for step in self.steps), default=EXACT)
 
     def uncut_nodes(self) -> list[Node]:
-        """Those that can only be computed whole."""
+        """The nodes that can only be computed whole."""
         return [node for node, args, _ in self.steps if args and node.follows(*(self.forms[i] for i in args)) is None]
 
     def check_host(self, *inputs: NDArray | None) -> None:

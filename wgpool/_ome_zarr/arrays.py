@@ -27,7 +27,7 @@ from .._interrupts import interrupt_deferred
 from .boxes import Shape
 from .layout import Chunking
 
-# Those of Zarr's specification. TensorStore knows no others, and nor do most viewers.
+# The compressors of Zarr's specification. TensorStore knows no others, and nor do most viewers.
 COMPRESSORS = {"blosc", "zstd", "gzip", "crc32c"}
 _SHUFFLES = "noshuffle", "shuffle", "bitshuffle"
 

@@ -53,7 +53,7 @@ NORM = Statistic(_norm)
 
 
 def statistic(op: Any, names: Collection[str] = STATISTICS) -> Statistic:
-    """That of a public function's `op`, which may have one of these names."""
+    """The statistic for a public function's `op`, which may have one of these names."""
     return op._statistic() if isinstance(op, Reducer) else STATISTICS[choice("op", op, names)]
 
 

@@ -22,7 +22,7 @@ class Asked(NamedTuple):
     q: float | None
 
     def usual_dtype(self, x: Value) -> DType:
-        """That of `downsample`."""
+        """The dtype that `downsample` gives by default."""
         return self.statistic.result(ElementType.of(x.dtype)).dtype if self.statistic else x.dtype
 
     def missing(

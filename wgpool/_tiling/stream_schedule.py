@@ -60,7 +60,7 @@ class _StreamScheduler(Scheduler[int]):
         return bool(tiles and tiles.nbytes <= self.setting.budget and tiles.rereads <= MAX_REREADS)
 
     def blocks(self, source: Application) -> dict[int, int]:
-        """They are long in memory."""
+        """The blocks are long in memory."""
         axes, blocks = source.global_axes, {}
         room = min(BLOCK_ELEMENTS, self.setting.budget // BLOCKS_IN_BUDGET)
         if not axes or room < 2:

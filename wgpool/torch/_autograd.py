@@ -22,7 +22,7 @@ from ._settings import Call, for_wgpool
 
 
 class Derivatives(ABC):
-    """Those of one call. It holds no tensor: each method is given the call again, with the tensors that were saved."""
+    """One call's derivatives. It holds no tensor: each method is given the call again, with the saved tensors."""
 
     # The tensors that have derivatives, and those that the derivatives need.
     varying: tuple[str, ...]

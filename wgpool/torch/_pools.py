@@ -49,7 +49,7 @@ class Pool(ABC):
         return self.function(x, **arguments)
 
     def layout(self, x: Tensor) -> torch.memory_format:
-        """That of the result. As in most of PyTorch's pools, it is channels-last if the input is."""
+        """The layout of the result. As in most of PyTorch's pools, it is channels-last if the input is."""
         return suggest_memory_format(x)
 
     def spatial(self, ndim: int, call: Call) -> range:
@@ -57,11 +57,11 @@ class Pool(ABC):
         return range(first, first + self.n)
 
     def channel_axis(self, name: str, ndim: int, call: Call) -> int | None:
-        """That of the tensor `name`, if the input has `ndim` axes. A result has the input's."""
+        """The channel axis of the tensor `name`, if the input has `ndim` axes. A result has the input's."""
         return -1 if call["channels_last"] else self.spatial(ndim, call).start - 1
 
     def shape(self, call: Call) -> list[Any]:
-        """That of the result."""
+        """The shape of the result."""
         shape, axes = list(call["input"].shape), self.spatial(call["input"].ndim, call)
         return [*shape[: axes.start], *self.sizes(shape[axes.start : axes.stop], call), *shape[axes.stop :]]
 
@@ -88,7 +88,7 @@ class Pool(ABC):
         raise NotImplementedError
 
     def gradient(self, grad: Tensor, shape: Sequence[Any], layout: torch.memory_format, call: Call) -> Tensor:
-        """That of an input with this shape and layout, from that of the result."""
+        """The gradient of an input with this shape and layout, from that of the result."""
         result: Tensor = self.operate("_backward", call, grad, *(call[name] for name in self.kept), shape, layout)
         return result
 

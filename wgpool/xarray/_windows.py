@@ -110,7 +110,7 @@ class _Windows(ABC, Generic[Labelled]):
 
     @abstractmethod
     def _coords(self, keep_attrs: bool) -> xr.Coordinates:
-        """Those of the result."""
+        """The coordinates of the result."""
 
     def __repr__(self) -> str:
         return f"<wgpool {self._name} {self._windows}>"
@@ -218,7 +218,7 @@ class Coarsen(_Windows[Labelled]):
         return blocks.reduce(lambda elements, axis: getattr(xr.DataArray(elements), op)(axis=axis, **kwargs).data)
 
     def _coords(self, keep_attrs: bool) -> xr.Coordinates:
-        """They are labels, often times, so xarray reduces them. The others keep their indexes."""
+        """Coordinates are labels, often times, so xarray reduces them. The others keep their indexes."""
         given, changed = self._obj.coords.to_dataset().copy(), {}
         for name, x in given.variables.items():
             if self._along(x):

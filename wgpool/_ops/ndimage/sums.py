@@ -61,7 +61,7 @@ def correlated(
 
 
 def working_dtype(x: Value, dtype: DType) -> DType:
-    """That of the terms of a compound filter. They are so wide that only the result's own rounding shows."""
+    """The dtype of a compound filter's terms. It is so wide that only the result's own rounding shows."""
     if kind_of(dtype) in "fc":
         return np.promote_types(dtype, F32)
     return F32 if x.dtype.itemsize == dtype.itemsize == 1 else F64

@@ -26,7 +26,7 @@ SHARED_TILE, SHARED_LINE = (4, 2), (8,)
 SHARED_SHARE = 21 / 32
 # A driver compiles this many steps in about a second.
 MAX_SHARED_STEPS = 4000
-# They take many registers, which small workgroups pack better.
+# Shared networks take many registers, which small workgroups pack better.
 SHARED_WORKGROUP = 128
 
 

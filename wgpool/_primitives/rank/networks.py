@@ -70,7 +70,7 @@ def _trimmed(values: list[int], wanted: int, others: int) -> tuple[list[int], in
 
 
 def _halves(places: list[Place]) -> tuple[list[Place], list[Place]]:
-    """Across the longest axis."""
+    """The cut is across the longest axis."""
     spans = [sorted(set(along)) for along in zip(*places, strict=True)]
     i = max(range(len(spans)), key=lambda i: (len(spans[i]), i))
     middle = spans[i][len(spans[i]) // 2]

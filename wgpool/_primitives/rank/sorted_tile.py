@@ -11,7 +11,7 @@ from ..._program import ceil_div
 from ..window.kernels.launch import power_of_two_above, power_of_two_below
 from .ranking import HELD, MAX_TRIPS, Ranking
 
-# These may lie in workgroup memory.
+# Tiles of these sizes may lie in workgroup memory.
 SMALL_TILES = 256, 512, 1024, 2048, 4096
 # A small array's tile, if its windows fit. Sizes are parameters, so one shader then serves them all.
 GENERAL_TILE = 1024
@@ -51,7 +51,7 @@ class SortedTile(NamedTuple):
 
     @property
     def cost(self) -> float:
-        """Of the whole tile, in instructions."""
+        """The cost of the whole tile, in instructions."""
         levels, parts = self.elements.bit_length() - 1, math.prod(self.parts)
         exchanges = levels * (levels + 1) / 2 * SORT_COSTS[self.small]
         sorting = self.elements * (exchanges + ELEMENT_COST + 50 * parts * (self.test == "sets"))

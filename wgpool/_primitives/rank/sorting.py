@@ -90,7 +90,7 @@ def _sort_windows(ranking: Ranking, source: View, sink: View) -> None:
 
 
 def _most_keys(ranking: Ranking) -> int:
-    """That are sorted at once."""
+    """The most keys that are sorted at once."""
     builder, limits = ranking.builder, ranking.builder.limits
     stored = min(builder.capacity(ranking.key), limits.sort_bytes // ranking.key.size)
     return min(stored, builder.max_groups * limits.workgroup)

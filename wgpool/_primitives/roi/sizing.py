@@ -16,7 +16,7 @@ from ..window.reducers import float_cost
 if TYPE_CHECKING:
     from .nodes import PlacedPool
 
-# A scaled corner may lie so far from the origin. Beyond it, float32 cannot tell one element from the next.
+# A scaled corner may lie this far from the origin. Beyond it, float32 cannot tell one element from the next.
 FARTHEST = 1 << 24
 # The loop trips of one invocation. Old Mesa drivers, which are software, stop at 65,535.
 MOST_TRIPS, MOST_SOFTWARE_TRIPS = 1 << 20, 50_000
@@ -34,7 +34,7 @@ MOST_BLOCK_ELEMENTS = 27
 
 
 class Sizes(NamedTuple):
-    """Of a whole call, or of one pass."""
+    """The sizes of a whole call, or of one pass."""
 
     images: int
     boxes: int  # 1 in a fractional pool, whose bins have the images' axis
@@ -160,7 +160,7 @@ class Problem:
         return 0 if self.is_fractional else sizes.images * sizes.elements[0] + sizes.elements[1]
 
     def table_words(self, sizes: Sizes) -> tuple[int, int]:
-        """Those of the spans or marks, and those of the taps or weights. See roi/common/tables.wgsl."""
+        """The words of two tables: the spans or marks, and the taps or weights. See roi/common/tables.wgsl."""
         placed, sampled = self.placed(sizes), self.node.rule == "samples"
         if self.backward:
             covers = placed * sum(sizes.elements)

@@ -52,7 +52,7 @@ class Pass:
 
     @property
     def formulas(self) -> dict[str, Formula]:
-        """Those that this pass applies itself."""
+        """The formulas that this pass applies itself."""
         before, after = None if self.reads_partial else self.before, None if self.writes_partial else self.after
         own = {"before": before, "after": after}
         return {name: formula for name, formula in own.items() if formula}

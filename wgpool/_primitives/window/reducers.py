@@ -79,7 +79,7 @@ class Reducer:
 
 
 def float_cost(work: ElementType, limits: Limits) -> int:
-    """Of one operation in this type."""
+    """The cost of one operation in this type."""
     return 1 if work == F32 else 16 if limits.native_f64 else 64
 
 

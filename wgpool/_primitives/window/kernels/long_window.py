@@ -28,7 +28,7 @@ WIDE_BLOCK, WIDE_WORKGROUP, WIDE_COST = 11, 512, 0.7
 
 
 def cost(pass_: Pass) -> float:
-    """Of one pass, in the unit of `Launch.cost`. Narrow types take as long as words, and pixels are read in pieces."""
+    """One pass's `Launch.cost`. Narrow types take as long as words, and pixels are read in pieces."""
     size, channels = pass_.source.size, pass_.as_pixels()[1]
     if channels == 3 or (channels > 1 and channels * size < 4):
         return 40 if size < 4 else 5

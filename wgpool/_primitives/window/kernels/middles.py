@@ -41,7 +41,7 @@ def skipping(taps: int, elements: int, multiple: int) -> Segment | None:
 
 
 def passes(pass_: Pass, segment: Segment) -> tuple[Pass, ...]:
-    """Those that leave an accumulator for the middle of each segment: first of blocks, then of a run of blocks."""
+    """The passes that leave an accumulator for the middle of each segment: first of blocks, then of a run of blocks."""
     if not segment.skipped:
         return ()
     (i,), block = pass_.windowed, segment.outputs

@@ -12,7 +12,7 @@ from .launch import Launch, reduction, stores_halves, vector_elements
 from .teams import ENOUGH_INVOCATIONS
 
 WORKGROUP = 128
-# Of a window down the rows, and in its other axes together. The first are rows of registers, and both are unrolled.
+# A window's taps down the rows, which are rows of registers, and in its other axes together. Both are unrolled.
 MAX_DOWN_TAPS, MAX_ACROSS_TAPS = 15, 25
 # Up to this many taps, there are registers to spare: for more columns, and for loading more rows at once.
 FEW_TAPS, FEWEST_TAPS = 25, 9
