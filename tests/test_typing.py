@@ -27,6 +27,11 @@ reveal_type(wgpool.max_pool2d(g, 2, return_indices=True))  # tuple[wgpool._front
 reveal_type(wgpool.pyramid(x, 2, 3, axes=(1, 2), min_count=2))  # list[numpy.ndarray
 reveal_type(wgpool.where(g > 0, g, 0))  # wgpool._frontend.array.Array
 reveal_type(ggml.pool_1d(x, "max", 2, 2, 0))  # numpy.ndarray
+reveal_type(wgpool.avg_pool2d(g, 2, ceil_mode=True))  # wgpool._frontend.array.Array
+reveal_type(ndimage.median_filter(g, 3))  # wgpool._frontend.array.Array
+reveal_type(wgpool.pyramid(g, 2, 3))  # list[wgpool._frontend.array.Array]
+reveal_type(wgpool.downsample(np.zeros((4, 4), np.uint8), 2))  # numpy.ndarray
+wgpool.avg_pool2d(x, 2, ceil_mode=True).flags
 reveal_type(g + g)  # wgpool._frontend.array.Array
 reveal_type((-g * 2 > 1)[0].argmax())  # wgpool._frontend.array.Array
 wgpool.avg_pool2d(g, "2")  # incompatible type

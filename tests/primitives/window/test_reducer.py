@@ -56,13 +56,18 @@ def run(device, family, function, *args, **kwargs):
         return function(*args, **kwargs, device=device), dict(kernels)
 
 
+def compiles_slowly():
+    """Whether the device is Direct3D 12, where a forced kernel declines a shader above the compile budget."""
+    return bool(shared_device("full")._runtime.limits.compile_budget)
+
+
 # The family to force, the input's shape, and the window, stride and padding.
 ONE_PASS = {
     "loop": ((3, 70, 61), (20, 33), (25, 28), 1),
     "unrolled": ((2, 30, 44), (3, 3), 2, 1),
     "long_window": ((4, 300), (41,), 1, 20),
     "slide": ((2, 40, 50), (7, 9), 1, 3),
-    "plane": ((20, 11, 11), (5, 5), 1, 2),
+    "plane": ((20, 13, 13), (5, 5), 1, 2),
     "spread": ((8, 1), (9,), 1, 8),
 }
 
@@ -74,6 +79,8 @@ def test_on_each_family_of_kernels(name, family):
     (reducer, definition), (shape, *window) = DEFINITIONS[name], ONE_PASS[family]
     if family == "spread" and name == "geometric mean":
         family = "loop"  # spread.wgsl does not count elements
+    if family == "plane" and compiles_slowly():
+        shape = 20, 11, 11
     x = elements(name, shape)
     got, kernels = run(shared_device("full"), family, wgpool.reduce_window, x, reducer, *window)
     assert kernels == {f"{family}.wgsl": 1}
@@ -116,7 +123,7 @@ CONSTANT_FILTER = Operation("constant_filter", _constant_filter)
     [
         ("full", "loop", (20, 21), (3, 4), None),
         ("full", "unrolled", (20, 24), (3, 3), None),
-        ("full", "slide", (30, 32), (5, 3), None),
+        ("full", "slide", (30, 32), (7, 5), None),
         ("full", "long_window", (7, 20, 21), (5, 9, 11), None),
         ("full", "tuned", (2, 1300), (3, 1001), None),
         ("tiny", "auto", (40, 70), (7, 21), None),
@@ -124,6 +131,7 @@ CONSTANT_FILTER = Operation("constant_filter", _constant_filter)
     ],
 )
 def test_with_a_constant_border(name, kind, family, shape, size, budget):
+    size = (5, 3) if family == "slide" and compiles_slowly() else size
     (reducer, definition), x, cval = DEFINITIONS[name], elements(name, shape), 4 if name == "or" else 1.0078125
 
     def function(device):

@@ -53,7 +53,8 @@ def reduction(
     wrapped = pass_.wrapped
     # A user's expressions may index anything.
     in_bounds &= not isinstance(wrapped.reducer, UserReducer)
-    variant = {"reads": (1, True), "axes": tuple(map(AxisVariant.of, pass_.axes))} | variant
+    variant.setdefault("reads", (1, True))
+    variant["axes"] = variant.get("axes") or tuple(map(AxisVariant.of, pass_.axes))
     variant |= {
         "wrapped": wrapped,
         "sources": pass_.sources,
