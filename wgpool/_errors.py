@@ -20,13 +20,21 @@ class ArgumentError(ValueError, RuntimeError):
     """A bad argument, for which scipy raises one or the other of these. Callers need not know this class."""
 
 
+class BadIndexError(IndexError, ValueError):
+    """An index outside its axis, which the GPU found. Other bad data that it finds are a `ValueError` too."""
+
+
+class HostOnlyError(TypeError):
+    """A dtype or an option that no kernel has. numpy's functions then download their arrays."""
+
+
 class NoAdapterWarning(UserWarning):
     """No GPU driver was found, so numpy arrays are pooled by `wgpool.reference`."""
 
 
 def add_name(error: BaseException, name: str) -> None:
     """Puts the public function that was called at the front of an error's message."""
-    own = ValueError, TypeError, ArgumentError, WgpoolError, OutOfMemoryError
+    own = ValueError, TypeError, ArgumentError, HostOnlyError, WgpoolError, OutOfMemoryError
     if type(error) in own and not str(error).startswith(name):
         error.args = (f"{name}: {error}",)
 

@@ -8,6 +8,8 @@ from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
 
+from ._errors import HostOnlyError
+
 T = TypeVar("T")
 NDArray: TypeAlias = np.ndarray[Any, np.dtype[Any]]
 DType: TypeAlias = np.dtype[Any]
@@ -30,9 +32,9 @@ def supported(dtype: Any, complex: bool = False) -> DType:
     if native is None and _is_bfloat16(dtype):
         native = np.dtype(dtype.type)
     if native is None:
-        raise TypeError(f"dtype {dtype} is not supported; use bool, an integer type, {FLOAT_NAMES}")
+        raise HostOnlyError(f"dtype {dtype} is not supported; use bool, an integer type, {FLOAT_NAMES}")
     if not complex and native.kind == "c":
-        raise TypeError(f"dtype {dtype} is not supported here; use real numbers, such as x.real and x.imag")
+        raise HostOnlyError(f"dtype {dtype} is not supported here; use real numbers, such as x.real and x.imag")
     return native
 
 
@@ -127,6 +129,15 @@ class Form(NamedTuple):
         return self.order == other.order or all(
             a == b or n == 1 for a, b, n in zip(self.strides, other.strides, self.shape, strict=True)
         )
+
+    def blocks(self, axes: Sequence[int], elements: int) -> dict[int, int]:
+        """The length along each of these axes of a block of at most so many elements, which is long in memory."""
+        lengths = {}
+        for i in reversed(self.order):
+            if i in axes:
+                lengths[i] = max(1, min(self.shape[i], elements))
+                elements //= lengths[i]
+        return lengths
 
     def empty(self) -> NDArray:
         if self.in_c_order:

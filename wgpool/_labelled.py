@@ -46,7 +46,7 @@ def with_labels(result: Any, inputs: Sequence[Any]) -> Any:
     """The result, as the first labelled input of its shape is: of that type, and with those labels."""
     labelled = [x for x in inputs if is_labelled(x)]
     like = next((x for x in labelled if x.shape == getattr(result, "shape", None)), None)
-    if like is None or not (isinstance(result, np.ndarray) or is_dask(result)):
+    if like is None or not (isinstance(result, np.ndarray) or is_dask(result) or is_xarray(like)):
         return result
     for other in labelled:
         if not all(map(_agree, reversed(_axes(like)), reversed(_axes(other)))):

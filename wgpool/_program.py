@@ -97,6 +97,7 @@ class Check(NamedTuple):
 
     flag: int
     message: str
+    error: type[ValueError] = ValueError
 
 
 class Step(NamedTuple):

@@ -1,5 +1,6 @@
 """Users' own shaders."""
 
+import contextlib
 import os
 import warnings
 import weakref
@@ -15,6 +16,7 @@ from ._execute.sharing import overlap
 from ._form import supported
 from ._frontend.arguments import Ints, choice, integer, is_sequence
 from ._frontend.array import Array
+from ._frontend.core import RECORDING, ArrayCore
 from ._gpu.adapters import STORAGE_BUFFERS
 from ._gpu.batch import is_loss
 from ._gpu.runtime import Runtime
@@ -109,11 +111,17 @@ class Kernel(Shown):
                 name, or raw bytes or a numpy array.
         """
         with named("Kernel"):
-            self._call(arrays, workgroups, params)
+            if all(type(array) is Array and not array._view for array in arrays) and not RECORDING.get():
+                self._call(arrays, workgroups, params)
+                return
+            if not all(isinstance(array, ArrayCore) for array in arrays):
+                raise TypeError("arrays must be wgpool.Arrays; use wgpool.to_device")
+            written = [flag for _, flag in sorted(self._source.buffers.items())] + [False] * len(arrays)
+            with contextlib.ExitStack() as copies:
+                exposed = [x._exposed(None, flag) for x, flag in zip(arrays, written, strict=False)]
+                self._call(list(map(copies.enter_context, exposed)), workgroups, params)
 
     def _call(self, arrays: Sequence[Array], workgroups: Any, params: Any) -> None:
-        if not all(type(array) is Array for array in arrays):
-            raise TypeError("arrays must be wgpool.Arrays; use wgpool.to_device")
         for array in arrays:
             supported(array.dtype)
         device = common_device(arrays, None)
@@ -178,7 +186,7 @@ class Kernel(Shown):
             if not array._form.in_c_order:
                 warnings.warn(
                     f"Kernel: array {i} is not in C order, and the shader sees its memory as it lies, with strides "
-                    f"{array.strides}; x.reshape(x.shape) is a copy in C order",
+                    f"{array.strides}; x.copy() is a copy in C order",
                     stacklevel=4,
                 )
             if not types.suit(array.dtype):

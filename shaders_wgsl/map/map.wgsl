@@ -6,8 +6,11 @@
    looped   whether they are computed in a loop, which compiles the formula only once
    rank     the axes of the result, outermost in memory first; 0 if no input needs them
    layouts  for each input, how it holds the elements of a run:
-            "dense", in the same places as the result;  "single", as its only element;
+            "dense", in the same places as the result;  "shifted", the same from some later element on;
+            "single", as its only element;
             "along", as one aligned run somewhere;  "across", as one element somewhere;  or "scattered"
+   tile_runs  unless it is 0, a workgroup takes a tile of this many runs from each of several rows, so that it reads
+            neighbouring elements of a transposed input too
 #}
 #from "common/memory.wgsl" import source, sink with context
 #from "map/formulas/formula.wgsl" import functions with context
@@ -24,6 +27,15 @@ struct Axis { @align(16) size: u32, origin: u32, {% for _ in layouts %}stride{{ 
 struct Params {
     first_group: u32,
     elements: u32,
+#for layout in layouts
+    #if layout != "dense"
+    start{{ loop.index0 }}: u32,  // where the input's first element lies in its binding
+    #endif
+#endfor
+#if tile_runs
+    row: u32,
+    tiles_across: u32,
+#endif
     @align(16) formulas: FormulaParams,
 #if rank
     @align(16) axes: array<Axis, {{ rank }}>,
@@ -66,11 +78,11 @@ fn after(before: Place) -> Place {
 #for t in formula.inputs
     #set k = loop.index0
     #set layout = layouts[k]
-    #set vector = [run, 16 // t.size] | min if layout in ("dense", "along") else 1
-{{ source("in%d" % k, k + 1, t, vector) }}
-    #if layout not in ("dense", "single")
+    #set vector = [run, 16 // t.size] | min if layout in ("dense", "shifted", "along") else 1
+{{ source("in%d" % k, k + 1, t, vector, layout != "shifted") }}
+    #if layout not in ("dense", "shifted", "single")
 fn offset{{ k }}(place: Place) -> i32 {
-    return i32({% for i in range(rank) %}{{ " + " if i }}place[{{ i }}] * p.axes[{{ i }}].stride{{ k }}{% endfor %});
+    return i32(p.start{{ k }}{% for i in range(rank) %} + place[{{ i }}] * p.axes[{{ i }}].stride{{ k }}{% endfor %});
 }
     #endif
 
@@ -83,7 +95,8 @@ fn elements{{ k }}(first: u32) -> array<{{ t.wgsl }}, {{ run }}> {
         #endfor
     return array({% for i in range(run) %}load_in{{ k }}(offset{{ k }}(place{{ i }}), 0)[0], {% endfor %});
     #else
-    let at = {{ {"dense": "i32(first)", "single": "0"}.get(layout, "offset%d(place_of(first))" % k) }};
+        #set known = {"dense": "i32(first)", "shifted": "i32(p.start%d + first)" % k, "single": "i32(p.start%d)" % k}
+    let at = {{ known.get(layout, "offset%d(place_of(first))" % k) }};
         #if layout in ("single", "across")
     let element = load_in{{ k }}(at, 0)[0];
     return array({{ "element, " * run }});
@@ -101,7 +114,14 @@ fn elements{{ k }}(first: u32) -> array<{{ t.wgsl }}, {{ run }}> {
 fn first_bytes(count: i32) -> u32 { return select(~(0xffffffffu << (8u * u32(clamp(count, 0, 3)))), 0xffffffffu, count > 3); }
 
 fn invoke(group: u32, member: u32) {
+#if tile_runs
+    // A run belongs to the row in which it starts.
+    let row = group / p.tiles_across * (WORKGROUP / {{ tile_runs }}u) + member / {{ tile_runs }}u;
+    let index = (row * p.row + {{ run - 1 }}u) / {{ run }}u + group % p.tiles_across * {{ tile_runs }}u + member % {{ tile_runs }}u;
+    if row > p.elements / p.row || index * {{ run }}u >= (row + 1u) * p.row { return; }
+#else
     let index = group * WORKGROUP + member;
+#endif
     let first = index * {{ run }}u;
     if first >= p.elements { return; }
 #for _ in layouts

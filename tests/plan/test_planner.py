@@ -17,7 +17,8 @@ from wgpool._ir.graph import Graph
 from wgpool._ir.window import Window
 from wgpool._plan.binding_tiles import hull, tile_steps, tiles
 from wgpool._plan.lower import lower
-from wgpool._primitives.copy.nodes import Concatenate, Reorder, Take, Zeros
+from wgpool._primitives.copy.nodes import Concatenate, Reorder, Zeros
+from wgpool._primitives.copy.views import Take
 from wgpool._primitives.map.node import Map, cast
 from wgpool._primitives.window.nodes import Reduce
 from wgpool._primitives.window.passes import Pass

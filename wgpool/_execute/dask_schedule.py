@@ -2,18 +2,25 @@
 
 import itertools
 import math
+from bisect import bisect_left
+from collections import ChainMap
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
-from .._ir import Application, Axis, Graph, Value
+from .._ir import Application, Axis, Graph, Value, shape_of
 from .._program import ceil_div
-from .._tiling.scheduler import Scheduler, between
+from .._tiling.regions import Needs
+from .._tiling.scheduler import Scheduler, between, spreads
+from .._tiling.tile_choice import MAX_REREADS
 from .dask_tasks import one_task_a_chunk
 from .storage import Resident
 
 Edges = list[set[int]]  # for each axis of an array, where its chunks start and end
 # A task merges the partial results of at most this many chunks, so that more are merged in a tree.
 FAN_IN = 64
+# A chain with more windows than this is cut if its halos add up to much more than a chunk.
+LONG_CHAIN = 16
 
 
 def on_dask(graph: Graph, arrays: Sequence[Any], family: str) -> list[Any]:
@@ -38,17 +45,24 @@ class _DaskScheduler(Scheduler[Any]):
     def __init__(self, stored: dict[Value, Any], family: str) -> None:
         super().__init__(stored)
         self.family = family
+        self._known_edges: dict[Value, Edges] = {}
 
     def is_cheap(self, targets: Sequence[Value], sinks: Sequence[Any]) -> bool:
         """A task gives results of one shape, and no task reads all the chunks along an axis."""
-        one_shape = len({value.shape for value in targets}) == 1
-        return one_shape and not any(map(self.blocks, between(self.stored, targets)[2]))
+        graph, read, nodes = between(self.stored, targets)
+        if len({value.shape for value in targets}) > 1 or any(map(self.blocks, nodes)):
+            return False
+        if sum(map(spreads, nodes)) <= LONG_CHAIN or not targets[0].form.size:
+            return True
+        chunk = tuple(range(*along[len(along) // 2 - 1 :][:2]) for along in map(sorted, self._edges(targets[0])))
+        needed = zip(Needs(graph, [chunk] * len(targets)).inputs, read, strict=True)
+        return all(math.prod(shape_of(own)) <= MAX_REREADS * math.prod(self.stored[x].chunksize) for own, x in needed)
 
     def blocks(self, source: Application) -> dict[int, int]:
         """The blocks are the chunks, or else groups of chunks that are one element long."""
-        if not (axes := source.global_axes) or not source.forms[0].size:
+        if not (axes := source.global_axes) or not source.forms[0].size or not source.args[0].form.size:
             return {}
-        (edges,), shape = _edges(self.stored, source.args[:1]), source.args[0].shape
+        edges, shape = self._edges(source.args[0]), source.args[0].shape
         blocks = {i: max(b - a for a, b in itertools.pairwise(sorted(edges[i]))) for i in axes}
         if max(blocks.values()) == 1:
             longest = max(axes, key=shape.__getitem__)
@@ -60,22 +74,35 @@ class _DaskScheduler(Scheduler[Any]):
         found = dict(self.stored)
         if wanted := [value for value in targets if value not in found or value.source.node is None]:
             graph, read, _ = between(self.stored, wanted)
-            edges = [sorted(set.union(*along)) for along in zip(*_edges(self.stored, wanted), strict=True)]
+            edges = [sorted(_joined(along)) for along in zip(*map(self._edges, wanted), strict=True)]
             found |= zip(wanted, one_task_a_chunk(graph, [found[x] for x in read], edges, self.family), strict=True)
         return [found[value] for value in targets]
 
+    def _edges(self, target: Value) -> Edges:
+        """A result is cut where its inputs are, so a filter keeps the chunks."""
+        known = self._known_edges
+        if target in self.stored:
+            return [{0, *itertools.accumulate(sizes)} for sizes in self.stored[target].chunks]
+        for source in [] if target in known else between(ChainMap(self.stored, known), [target])[2]:
+            assert source.node
+            cuts: list[list[set[int]]] = [[] for _ in source.forms[0].shape]
+            for link in source.node.follows(*(value.form for value in source.args)) or []:
+                inner = self._edges(source.args[link.input])[link.input_axis]
+                result_at = link.result_at or partial(_output_at, link.windows)
+                cuts[link.result_axis].append({result_at(edge) for edge in inner if 0 < edge < link.windows.size})
+            sides = zip(source.forms[0].shape, cuts, strict=True)
+            edges = [{0, size, *_joined(along)} for size, along in sides]
+            known |= dict.fromkeys(source.values, edges)
+        return known[target]
 
-def _edges(stored: dict[Value, Any], targets: Sequence[Value]) -> list[Edges]:
-    """A result is cut wherever one of its inputs is, so a filter keeps the chunks."""
-    graph, read, _ = between(stored, targets)
-    edges = [[{0, *itertools.accumulate(sizes)} for sizes in stored[value].chunks] for value in read]
-    for node, args, numbers in graph.steps:
-        own = [{0, size} for size in graph.forms[numbers[0]].shape]
-        for result_axis, arg, input_axis, windows in node.follows(*(graph.forms[i] for i in args)) or []:
-            inner = (edge for edge in edges[args[arg]][input_axis] if 0 < edge < windows.size)
-            own[result_axis] |= {_output_at(windows, edge) for edge in inner}
-        edges += [own] * len(numbers)
-    return [edges[i] for i in graph.outputs]
+
+def _joined(cuts: Sequence[set[int]]) -> set[int]:
+    """The first cuts, and those of the others that would leave no sliver. Slivers would multiply along a chain."""
+    kept: list[int] = []
+    for own in map(sorted, cuts):
+        near = min((b - a for a, b in itertools.pairwise([0, *own]) if b), default=0) // 2
+        kept = sorted({*kept, *(at for at in own if bisect_left(kept, at - near) == bisect_left(kept, at + near))})
+    return set(kept)
 
 
 def _output_at(axis: Axis, element: int) -> int:

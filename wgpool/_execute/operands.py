@@ -55,6 +55,8 @@ def is_writable(x: Any) -> bool:
     if isinstance(x, np.ndarray):
         repeats = x.size and any(n > 1 and not stride for n, stride in zip(x.shape, x.strides, strict=True))
         return bool(x.flags.writeable) and not repeats
+    if isinstance(x, Resident):
+        return not x._view or x._view.is_writable
     return not isinstance(x, Store) or x.is_writable
 
 

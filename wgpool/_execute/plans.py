@@ -30,7 +30,7 @@ class Prepared:
         self.strips: dict[tuple[Limits, str, int], list[Any]] = {}  # by the number of strips too
         self.cache: PlanCache | None = None
         self.host_bytes = 0  # what keeping this costs
-        self.last_used = next(_clock)
+        self.serial = self.last_used = next(_clock)  # the first stands for this plan in the keys of others
 
     def program(self, device: Device, family: str, limits: Limits | None = None) -> Program:
         key = limits or device._runtime.limits, family

@@ -3,10 +3,8 @@
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
-import numpy as np
-
 from .._ir import Graph, Value
-from .._primitives.copy.nodes import Reorder
+from .._primitives.copy.nodes import Reorder, Write
 from .._program import Program
 from .mode import Planned, mode
 from .plans import PLANS, Prepared, prepare
@@ -16,7 +14,10 @@ R = TypeVar("R", bound=Resident)
 
 
 def run(prepared: Prepared, program: Program, inputs: Sequence[R], outs: Sequence[R | None] = ()) -> list[R]:
-    """Queues a program. The results go into `outs`, where those are given, and are else of the first input's class."""
+    """Queues a program. The results go into `outs`, where those are given, and are else of the first input's class.
+
+    If an input is a view, the program must be that of `through_views`.
+    """
     first = inputs[0]
     runtime = first._device._runtime
     results: list[R] = []
@@ -28,7 +29,7 @@ def run(prepared: Prepared, program: Program, inputs: Sequence[R], outs: Sequenc
             return [first]
         for form, nbytes in prepared.sized_results:
             out = outs[len(results)] if outs and len(results) < len(outs) else None
-            if out is None or not out._form.lies_like(form):
+            if out is None or out._view or not out._form.lies_like(form):
                 out = first._of(first._device, form, runtime.pool.allocate(nbytes))
             storages.append(out._storage or out._held)
             results.append(out)
@@ -44,6 +45,10 @@ def run_or_print(
 ) -> list[R]:
     """The route of arrays that are all on one device. The `family` of kernels is by default that of `use_kernels`."""
     (forced, planned), device = mode.get(), inputs[0]._device
+    for x in inputs:
+        if x._view:
+            prepared = through_views(prepared, inputs)
+            break
     program = prepared.program(device, family or forced)
     if planned is None:
         return run(prepared, program, inputs, outs)
@@ -56,30 +61,30 @@ def transformed(name: str, function: Callable[[Value], Value], x: R, out: R | No
     return run_or_print(name, prepare(Graph.trace(function, x._form)), [x], [out], "auto")[0]
 
 
+def through_views(prepared: Prepared, inputs: Sequence[Any]) -> Prepared:
+    """The same plan for the bases of those inputs that are views on a device."""
+    views = [x._view if isinstance(x, Resident) else None for x in inputs]
+    if not any(views):
+        return prepared
+
+    def from_bases(*bases: Value) -> list[Value]:
+        return prepared.graph.apply(*(view.read(x) if view else x for view, x in zip(views, bases, strict=True)))
+
+    if found := PLANS.get(key := (prepared.serial, *views)):
+        return found
+    forms = (view.base if view else form for view, form in zip(views, prepared.inputs, strict=True))
+    return PLANS.keep(key, Prepared(Graph.trace(from_bases, *forms)))
+
+
 def copy_into(source: R, sink: R) -> R:
-    return transformed("copy", Reorder(sink._form.order), source, sink)
-
-
-def computed(name: str, function: Callable[..., Value], operands: Sequence[Any]) -> Any:
-    """The operands are scalars and at least one array. `function` takes each array as a `Value`, and is a key."""
-    arrays: list[Resident] = []
-    parts: list[Any] = [function]
-    for x in operands:
-        if isinstance(x, Resident):
-            arrays.append(x)
-            parts.append(x._form)
+    """The two have one shape and dtype, and must not share a storage."""
+    view, form = sink._view, sink._form
+    if not (prepared := PLANS.get(key := (copy_into, view or form, source._form))):
+        if view:
+            graph = Graph.trace(Write(view.placed.view.offset, view.placed.strides), view.base, source._form)
         else:
-            # As keys, the numbers themselves would not tell 1 from 1.0, or 0.0 from -0.0.
-            bits = x.tobytes() if isinstance(x, np.generic) else x.hex() if isinstance(x, float) else x
-            parts.append((type(x), bits))
-    device, key = arrays[0]._device, tuple(parts)
-    for x in arrays:
-        if x._device is not device:
-            raise ValueError("the arrays are on different devices; move one with to_device")
-    prepared = PLANS.get(key) or PLANS.keep(key, Prepared(_traced(function, operands)))
-    return run_or_print(name, prepared, arrays, (), "auto")[0]
-
-
-def _traced(function: Callable[..., Value], operands: Sequence[Any]) -> Graph:
-    values = [Value.input(x._form) if isinstance(x, Resident) else x for x in operands]
-    return Graph.of([x for x in values if isinstance(x, Value)], [function(*values)])
+            graph = Graph.trace(Reorder(form.order), source._form)
+        prepared = PLANS.keep(key, Prepared(graph))
+    inputs = [sink._of(sink._device, view.base, sink._storage), source] if view else [source]
+    run_or_print("assign", prepared, inputs, [] if view else [sink], "auto")
+    return sink

@@ -15,7 +15,7 @@ from .._host import unmasked
 from . import pages
 from .mode import Planned, mode
 from .plans import Prepared
-from .resident import run
+from .resident import run, through_views
 from .storage import Resident, host_array
 from .stream import LEAST_BYTES, Stream, Streaming
 from .strips import Strips, room
@@ -45,6 +45,7 @@ class Whole(NamedTuple):
         prepared, device = self
         if not prepared.nbytes and not prepared.in_place and len(outs) == len(prepared.results):
             return []  # the results are empty, so the input need not be read
+        prepared = through_views(prepared, inputs)
         program = prepared.program(device, mode.get().family)
         with pages.claimed(outs) if prepared.nbytes >= pages.LEAST_BYTES else pages.UNCLAIMED:
             arrays = [
@@ -60,7 +61,7 @@ class Whole(NamedTuple):
         return results[len(outs) :]
 
     def planned(self, name: str, inputs: Sequence[Any]) -> Iterator[Planned]:
-        prepared, device = self
+        prepared, device = through_views(self.prepared, inputs), self.device
         program = prepared.program(device, mode.get().family)
         yield Planned(
             name, device, program, prepared.inputs, prepared.results, "resident" if _on_device(inputs) else "whole"

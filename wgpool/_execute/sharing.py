@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.lib.stride_tricks import as_strided
 
 from .._form import NDArray
 from .._store import Store, library_of
@@ -32,6 +33,11 @@ def is_private(x: NDArray) -> bool:
     return bool(owner.flags.owndata) if isinstance(owner, np.ndarray) else isinstance(owner, bytes | bytearray)
 
 
+def can_change(x: NDArray) -> bool:
+    """False if neither `x` nor any array that it is a view of can be written."""
+    return any(isinstance(owner, np.ndarray) and owner.flags.writeable for owner in _owners(x))
+
+
 def is_mapped(x: NDArray) -> bool:
     """Whether `x` lies in a file or in shared memory, and so may outlast the process."""
     return isinstance(_owners(x)[-1], mmap.mmap)
@@ -41,7 +47,7 @@ def _shared(a: Any, b: Any) -> bool | None:
     """Whether `a` and `b` share elements, or None if that cannot be told."""
     a, b = (x.source if isinstance(x, Store) else x for x in (a, b))
     if isinstance(a, Resident) and isinstance(b, Resident):
-        return bool(a._storage and b._storage) and a._held.buffers[0].raw is b._held.buffers[0].raw
+        return _on_device(a, b)
     if isinstance(a, Resident | TemporaryArray) or isinstance(b, Resident | TemporaryArray):
         return a is b
     if isinstance(a, np.ndarray) and isinstance(b, np.ndarray):
@@ -65,6 +71,25 @@ def _shared(a: Any, b: Any) -> bool | None:
         case "zarr", "zarr":
             return _zarr_with_zarr(a, b)
     return None
+
+
+def share_storage(a: Resident, b: Resident) -> bool:
+    return bool(a._storage and b._storage) and a._held.buffers[0].raw is b._held.buffers[0].raw
+
+
+def _on_device(a: Resident, b: Resident) -> bool | None:
+    """Views of one storage are never distinct, because no kernel can read one while it writes the other."""
+    if not share_storage(a, b):
+        return False
+    if not (a._view and b._view):
+        return True
+    # numpy compares addresses and reads nothing, so these need no memory behind them.
+    memory, views = as_strided(np.empty(1, np.uint8), (a._held.nbytes,), (1,)), []
+    for x in a._view.placed, b._view.placed:
+        size = x.form.dtype.itemsize
+        strides = [stride * size for stride in x.strides]
+        views.append(as_strided(memory[x.view.offset * size :], (*x.form.shape, size), (*strides, 1)))
+    return _numpy_with_numpy(*views) or None
 
 
 def _same_file(a: Any, b: Any) -> bool | None:

@@ -7,15 +7,16 @@ from .._form import Form, NDArray
 from .._gpu import adapters, transfer
 from .._gpu.buffers import Storage
 from .._gpu.device import Device
+from .views import ArrayView
 
 
 class Resident:
     """A storage with its device and form. The public `Array` builds on this, so the names here are private ones."""
 
-    __slots__ = ("_device", "_form", "_storage")
     _device: Device
     _form: Form
     _storage: Storage | None  # None for the results of calls that `explain` did not run
+    _view: ArrayView | None = None  # unless it is the whole storage; the form is then that of a dense copy
 
     @classmethod
     def _of(cls, device: Device, form: Form, storage: Storage | None) -> Self:
@@ -40,6 +41,7 @@ class Resident:
         return self._storage
 
     def _read_into(self, sink: NDArray, threads: int = transfer.MAX_THREADS) -> NDArray:
+        assert not self._view
         transfer.download(self._device._runtime, self._held, sink.transpose(self._form.order), threads)
         return sink
 

@@ -13,6 +13,7 @@ from .._gpu import transfer
 from .._gpu.device import Device
 from .._interrupts import interrupt_deferred
 from .._ir import Box
+from .._tiling.regions import Needs
 from .._tiling.stream_schedule import Schedule, Stage, schedule
 from .._tiling.tile_choice import Setting
 from .mode import Planned, mode
@@ -85,8 +86,12 @@ class Stream:
                 with interrupt_deferred():
                     stores.append(file := TemporaryArray(form.shape, form.dtype))
                     files.callback(file.close, keep=False)
+            last_reads = {i: stage for stage in stages for i in stage.sources if i >= len(inputs) + len(outs)}
             for stage in stages:
                 self._run_stage(stage, stores, advance)
+                for i in stage.sources:
+                    if last_reads.get(i) is stage and isinstance(stores[i], TemporaryArray):
+                        stores[i].close(keep=False)
         return []
 
     def _run_stage(self, stage: Stage, stores: Sequence[Any], advance: Callable[[], Any]) -> None:
@@ -96,22 +101,25 @@ class Stream:
         threads = min(threads, stage.tiles.count, budget // max(stage.tiles.nbytes, 1))
         copiers = 1 if threads > 1 else transfer.MAX_THREADS
 
+        def run_tile(box: Box, needs: Needs) -> None:
+            graph, regions = needs.cut()
+            prepared = prepare(graph)
+            program = prepared.program(device, family, limits)
+            tile = zip(read_tile(sources, regions, prepared.inputs), prepared.inputs, strict=True)
+            inputs = [Resident._uploaded(elements, form, device, copiers) for elements, form in tile]
+            del tile
+            results = run(prepared, program, inputs)
+            del inputs
+            for result, sink, writer, own in zip(results, sinks, writers, grid.boxes(box), strict=True):
+                if isinstance(sink, np.ndarray):
+                    result._read_into(sink[index(own)], copiers)
+                elif result._form.size:
+                    writer.write(own, result._read_into(result._form.empty(), copiers))
+
         def work(boxes: Iterator[Box]) -> None:
             for box in boxes:
-                graph, regions = grid.needs(box).cut()
-                prepared = prepare(graph)
-                program = prepared.program(device, family, limits)
-                tile = zip(read_tile(sources, regions, prepared.inputs), prepared.inputs, strict=True)
-                inputs = [Resident._uploaded(elements, form, device, copiers) for elements, form in tile]
-                del tile
-                results = run(prepared, program, inputs)
-                del inputs
-                for result, sink, writer, own in zip(results, sinks, writers, grid.boxes(box), strict=True):
-                    if isinstance(sink, np.ndarray):
-                        result._read_into(sink[index(own)], copiers)
-                    elif result._form.size:
-                        writer.write(own, result._read_into(result._form.empty(), copiers))
-                del results
+                for part in stage.tiles.parts(box, budget // max(threads, 1)):
+                    run_tile(*part)
                 advance()
 
         _threads.share(stage.tiles.boxes(), work, threads)

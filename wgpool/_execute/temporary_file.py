@@ -7,6 +7,7 @@ import os
 import tempfile
 import threading
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -100,4 +101,4 @@ class TemporaryArray:
         with contextlib.suppress(OSError):
             self._file.close()
         if not keep:
-            os.remove(self.path)
+            Path(self.path).unlink(missing_ok=True)

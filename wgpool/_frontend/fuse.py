@@ -2,54 +2,46 @@
 
 import functools
 import inspect
-import pickle
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from .._errors import add_name
-from .._execute.call import Options, execute
+from .._execute import call
+from .._execute.call import Options
 from .._execute.mode import changed
-from .._execute.operands import operand
-from .._execute.plans import PLANS, Prepared, prepare
+from .._execute.operands import checked_outs, operand
 from .._execute.stream import streaming
-from .._form import Form, NDArray
 from .._gpu.device import Device
-from .._ir import Graph, Value
-from .._store import as_store
-from .array import Array, as_public
-from .operation import RUN_OPTIONS, is_plain
-from .traced import Trace, Traced, trace_of
+from .._host import as_host, is_dask
+from .array import Array
+from .core import RECORDING
+from .lazy import Lazy, check_writable
+from .nesting import mapped
+from .operation import RUN_OPTIONS
+from .pending import Pending
+from .recording import Recording, current_recording
+from .stand_ins import StandIns, is_array, is_lazy
+from .symbolic import Symbolic
 
-MAX_NESTING = 8
-_RUN_OPTIONS = [each.name for each in RUN_OPTIONS]
+_RUN_OPTIONS = frozenset(each.name for each in RUN_OPTIONS)
 
 
-class _Slot(NamedTuple):
-    """Stands for an array among a function's arguments or results."""
+@dataclass(slots=True)
+class _Slot:
+    """Stands for an array among a function's results."""
 
     number: int
-
-
-@dataclass(frozen=True, eq=False)
-class _Fused:
-    fn: Callable[..., Any]
-    name: str
-
-
-class _Traced(Prepared):
-    captured: list[Any]
-    returned: Any  # what the function returned, with a slot for each array
+    is_scalar: bool
 
 
 def fuse(fn: Callable[..., Any]) -> Callable[..., Any]:
     """Makes a function that runs all of `fn` as one graph: each input is uploaded once, and each result downloaded.
 
-    `fn` may use wgpool's functions, the operators and methods of `Array`, numpy's ufuncs, `numpy.where` and
-    `numpy.clip`. It is traced once for each set of shapes, dtypes and other arguments, on stand-ins that have no
-    elements, so it cannot branch on the data. It takes any number of arrays, and returns one, or a tuple, list or dict.
+    It gives what `fn` gives, whatever Python that holds. `fn` runs at each call, on arrays that record what is done to
+    them. If it asks for a value, as `if`, `float` or a mask as an index do, what that depends on is computed then.
 
     The arrays may be numpy's, `Array`s, memory maps, Zarr arrays, HDF5 datasets or Dask arrays. The new function also
     takes the keywords in `help(wgpool)`. Its `out` is shaped like its result.
@@ -64,14 +56,13 @@ def fuse(fn: Callable[..., Any]) -> Callable[..., Any]:
     if not callable(fn):
         raise TypeError(f"fuse: fn must be a function, not {fn!r}")
     name = getattr(fn, "__name__", "fused")
-    parameters, fused = _parameters(fn), _Fused(fn, name)
+    # A name that `fn` has itself is left to it.
+    shared = _RUN_OPTIONS - _parameters(fn)
 
     @functools.wraps(fn)
     def function(*args: Any, **kwargs: Any) -> Any:
         try:
-            # A name that `fn` has itself is left to it.
-            options = {each: kwargs.pop(each) for each in _RUN_OPTIONS if each in kwargs and each not in parameters}
-            return _call(fused, args, kwargs, **options)
+            return _call(fn, name, args, kwargs, **{each: kwargs.pop(each) for each in shared & kwargs.keys()})
         except Exception as error:
             add_name(error, name)
             raise
@@ -87,30 +78,9 @@ def _parameters(fn: Callable[..., Any]) -> set[str]:
         return set()
 
 
-def _is_array(x: Any) -> bool:
-    if isinstance(x, np.ndarray | Array | np.generic | type | int | float):
-        return isinstance(x, np.ndarray | Array)
-    return bool(as_store(x)) or (hasattr(x, "shape") and hasattr(x, "dtype"))
-
-
-def _mapped(tree: Any, is_leaf: Callable[[Any], bool], change: Callable[[Any], Any], depth: int = MAX_NESTING) -> Any:
-    """Tuples, lists and dicts within each other, with some of what they hold changed."""
-    if is_leaf(tree):
-        return change(tree)
-    if not depth or not isinstance(tree, tuple | list | dict):
-        return tree
-    if isinstance(tree, dict):
-        return {key: _mapped(each, is_leaf, change, depth - 1) for key, each in tree.items()}
-    items = [_mapped(each, is_leaf, change, depth - 1) for each in tree]
-    return type(tree)(*items) if hasattr(tree, "_fields") else type(tree)(items)
-
-
-def _filled(tree: Any, arrays: Sequence[Any]) -> Any:
-    return _mapped(tree, lambda each: type(each) is _Slot, lambda slot: arrays[slot.number])
-
-
 def _call(
-    fused: _Fused,
+    fn: Callable[..., Any],
+    name: str,
     args: tuple[Any, ...],
     kwargs: dict[str, Any],
     out: Any = None,
@@ -118,38 +88,93 @@ def _call(
     memory_budget: Any = None,
     progress: Any = False,
 ) -> Any:
-    fn, name = fused.fn, fused.name
-    found: dict[int, tuple[_Slot, Any]] = {}
-    arguments = _mapped((args, kwargs), _is_array, lambda x: found.setdefault(id(x), (_Slot(len(found)), x))[0])
-    given, stream = [x for _, x in found.values()], streaming(memory_budget, progress)
-    if trace_of(given):
-        if out is not None or device is not None or stream:
-            raise TypeError("out, device, memory_budget and progress belong to the outermost fused call")
+    stream, outer = streaming(memory_budget, progress), current_recording()
+    joins = outer is not None and out is None and device is None and stream is None
+    recording = outer if outer and joins else Recording(Options(name, device, None, stream, several=True))
+    stand_ins = StandIns(recording, joins)
+    own_args = mapped(args, is_array, stand_ins, stand_ins.copies)
+    own_kwargs = kwargs and mapped(kwargs, is_array, stand_ins, stand_ins.copies)
+    if any(type(x) is Symbolic for x in stand_ins.deferred):
         return fn(*args, **kwargs)
-    if not given:
-        raise TypeError(
-            f"a fused function needs at least one array, nested at most {MAX_NESTING} deep; "
-            "for a list or a DataFrame, pass numpy.asarray of it"
-        )
-    operands = list(map(operand, given))
-    plan = _plan(fused, arguments, tuple(form for _, form in operands))
-    # The arguments alone decide whether the results stay on the device.
-    resident = any(type(x) is Array for x in given)
-    captured = [x.numpy() if type(x) is Array and not resident else x for x in plan.captured]
-    operands += map(operand, captured)
-    for (_, form), traced in zip(operands[len(given) :], plan.inputs[len(given) :], strict=True):
-        if form[:2] != traced[:2]:
-            raise ValueError(f"an array that the function uses has changed from {traced.dtype} of shape {traced.shape}")
+    if joins:
+        returned = fn(*own_args, **own_kwargs)
+        stand_ins.write_back()
+        return returned
+    if outer and stand_ins.deferred:
+        raise TypeError("out, device, memory_budget and progress belong to the outermost fused call")
+    if device is None and not stand_ins.has_resident and not stand_ins.has_dask and call.lacks_adapter():
+        return _on_cpu(fn, args, kwargs, out)
+    recording.is_resident = stand_ins.has_resident
+    try:
+        return _recorded(functools.partial(fn, *own_args, **own_kwargs), stand_ins, out)
+    finally:
+        recording.close()
 
-    def on_cpu(*arrays: NDArray) -> list[NDArray]:
-        own_args, own_kwargs = _filled(arguments, [x.copy() for x in arrays[: len(given)]])
-        with np.errstate(all="ignore"):
-            results = _leaves(plan.returned, fn(*own_args, **own_kwargs))
-            return [np.array(x, form.dtype) for x, form in zip(results, plan.results, strict=True)]
 
-    options = Options(name, device, None if out is None else list(_leaves(plan.returned, out)), stream, several=True)
-    results = execute(plan, [*given, *captured], [x for x, _ in operands], options, on_cpu)
-    return _filled(plan.returned, list(map(as_public, results)))
+def _recorded(function: Callable[[], Any], stand_ins: StandIns, out: Any) -> Any:
+    recording, targets = stand_ins.recording, list[Pending]()
+
+    def slot(x: Any) -> Any:
+        if out is None and x._memory.argument is not None and any(x is lazy for _, lazy in stand_ins.written()):
+            return x._memory.argument
+        targets.append(x._pending() if type(x) is Lazy else recording.take(x))
+        return _Slot(len(targets) - 1, getattr(x, "_is_scalar", False))
+
+    def result(slot: _Slot) -> Any:
+        found = results[slot.number]
+        if out is None and stand_ins.has_dask and not is_dask(found):
+            import dask.array as da
+
+            return da.from_array(found)
+        if out is None and slot.is_scalar:
+            if type(found) is np.ndarray:
+                return found[()]
+            if type(found) is Array:
+                found._is_scalar = True
+        return found
+
+    token = RECORDING.set(recording)
+    try:
+        # What the function does with other arrays than its own is really done, even under `explain`.
+        run = function if recording.planned is None else changed(planned=None)(function)
+        returned = mapped(run(), is_lazy if out is None else is_array, slot)
+    finally:
+        RECORDING.reset(token)
+    # An array that was written, or that the function has put somewhere, must not depend on what changes later.
+    if outliving := recording.unknown():
+        recording.wait(outliving)
+    outs = None if out is None else list(_leaves(returned, out))
+    results = recording.results(targets, outs) if targets else []
+    if recording.planned is None and (stand_ins.copies or stand_ins.written()):
+        stand_ins.write_back()
+    return mapped(returned, lambda each: type(each) is _Slot, result)
+
+
+def _on_cpu(fn: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any], out: Any) -> Any:
+    """Without an adapter, the function is given numpy arrays."""
+
+    def in_memory(x: Any) -> Any:
+        try:
+            check_writable(x)
+        except ValueError:
+            (x := as_host(x).view()).flags.writeable = False
+        return x
+
+    own_args, own_kwargs = mapped((args, kwargs), is_array, in_memory)
+    with np.errstate(all="ignore"):
+        returned = fn(*own_args, **own_kwargs)
+    if out is None:
+        return returned
+    results: list[Any] = []
+
+    def slot(x: Any) -> _Slot:
+        results.append(x)
+        return _Slot(len(results) - 1, False)
+
+    outs = list(_leaves(mapped(returned, lambda x: isinstance(x, np.ndarray | np.generic), slot), out))
+    for sink, result in zip(checked_outs(outs, [operand(x)[1] for x in results], [], True), results, strict=True):
+        sink[...] = result
+    return out
 
 
 def _leaves(returned: Any, tree: Any) -> Iterator[Any]:
@@ -162,44 +187,9 @@ def _leaves(returned: Any, tree: Any) -> Iterator[Any]:
     elif isinstance(returned, tuple | list) and isinstance(tree, tuple | list) and len(tree) == len(returned):
         for each, own in zip(returned, tree, strict=True):
             yield from _leaves(each, own)
-    else:
+    elif isinstance(returned, dict | tuple | list):
         is_dict = isinstance(returned, dict)
         kind = f"a dict with the keys {list(returned)}" if is_dict else f"a sequence of {len(returned)}"
         raise ValueError(f"out must be shaped like the result, which is {kind}")
-
-
-def _plan(fused: _Fused, arguments: Any, forms: tuple[Form, ...]) -> _Traced:
-    plain = _mapped(arguments, lambda each: type(each) is _Slot, lambda slot: range(slot.number, -1))
-    if not is_plain(plain):
-        # Such an argument can change unseen, so the function is traced again.
-        return _trace(fused.fn, arguments, forms)
-    key = fused, forms, pickle.dumps(arguments)
-    if not isinstance(kept := PLANS.get(key), _Traced):
-        kept = _trace(fused.fn, arguments, forms)
-        # An array that the function made while it was traced lives only in the plan.
-        in_memory = (x for x in kept.captured if isinstance(x, np.ndarray | Array) and not isinstance(x, np.memmap))
-        held = sum(x.nbytes for x in in_memory)
-        PLANS.keep(key, kept, len(key[2]) + held)
-    return kept
-
-
-def _trace(fn: Callable[..., Any], arguments: Any, forms: tuple[Form, ...]) -> _Traced:
-    trace, inputs, outputs = Trace(), [Value.input(form) for form in forms], list[Value]()
-
-    def slot(x: Any) -> _Slot:
-        if not _is_array(x):
-            raise TypeError(f"a fused function must return arrays, alone or in a tuple, list or dict, not {x!r}")
-        outputs.append(trace.value(x))
-        return _Slot(len(outputs) - 1)
-
-    args, kwargs = _filled(arguments, [Traced(trace, value) for value in inputs])
-    try:
-        # What the function does with other arrays than ours is really done, even under `explain`.
-        with changed(planned=None):
-            returned = _mapped(fn(*args, **kwargs), lambda each: not isinstance(each, tuple | list | dict), slot)
-    finally:
-        trace.is_open = False
-    plan = _Traced(Graph.of([*inputs, *(value for _, value in trace.captured.values())], outputs))
-    plan.programs = prepare(plan.graph).programs  # so tracing again does not mean planning again
-    plan.captured, plan.returned = [x for x, _ in trace.captured.values()], returned
-    return plan
+    elif tree is not None:
+        raise ValueError(f"out must have None where the result has no array, but {returned!r}")

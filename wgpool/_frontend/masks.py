@@ -19,7 +19,8 @@ from .._primitives.check import Check
 from .._primitives.complex_numbers import part_dtype
 from .._primitives.copy import indexing
 from .._primitives.copy.complex_views import ViewAsComplex, ViewAsReal
-from .._primitives.copy.nodes import Concatenate, Reorder, Take, Transpose, in_order
+from .._primitives.copy.nodes import Concatenate, Reorder, in_order
+from .._primitives.copy.views import Take, Transpose
 from .._primitives.map.elementwise import apply
 from .._primitives.map.node import Map
 from .._primitives.rank.node import Select

@@ -28,11 +28,14 @@ from .._ir import Accuracy, Graph, Value
 from .._labelled import is_frame, is_labelled, unlabelled, with_labels
 from .arguments import STAND_IN, CannotLeaveOutError
 from .array import Array, as_public
+from .core import RECORDING, ArrayCore, on_host
+from .dispatch import delivered
+from .lazy import Lazy
 from .masks import MissingOptions, may_give_false_zeros, without_missing
+from .recording import Memory, current_recording
 from .reducer import Reducer
-from .traced import Trace, Traced, trace_of
 
-_UNLABELLED = Array, np.ndarray
+_UNLABELLED = Array, np.ndarray, Lazy
 
 # The keywords that every public function has beside its translator's. `help(wgpool)` describes them.
 RUN_OPTIONS = [
@@ -119,7 +122,8 @@ class Operation:
             # to make than any key that Python code builds from the arguments and their types.
             key = self, forms, pickle.dumps((args, kwargs)), masks
         except Exception:
-            return prepare(self._trace(forms, args, kwargs, masks))
+            # Weights or sigmas may be on a device, and the translator needs their values.
+            return prepare(self._trace(forms, on_host(args), on_host(kwargs), masks))
         if prepared := PLANS.get(key):
             return prepared
         graph = self._trace(forms, args, kwargs, masks)
@@ -188,12 +192,18 @@ class Operation:
         stream: Streaming | None = None,
     ) -> list[Any]:
         """Takes the fields of a `Request`."""
+        if self.in_place and isinstance(arrays[0], ArrayCore):
+            with arrays[0]._exposed(device, written=True) as x:
+                run_or_print(self.name, self.prepare((x._form,), args, kwargs), [x])
+            return [arrays[0]]
         # Arrays that are on the device, or one small array, need none of the questions that `execute` asks.
         if len(arrays) == 1 and out is None:
             (x,) = arrays
             if type(x) is Array and device is None:
                 return run_or_print(self.name, self.prepare((x._form,), args, kwargs), arrays)
-            if type(x) is np.ndarray and x.nbytes <= SMALL_BYTES and stream is None:
+            if type(x) is Lazy and device is None and stream is None:
+                return x._run(self.name, self.prepare((x._form,), args, kwargs), arrays)
+            if type(x) is np.ndarray and x.nbytes <= SMALL_BYTES and stream is None and not RECORDING.get():
                 prepared = self.prepare((Form.of_host(x),), args, kwargs)
                 if 0 < prepared.nbytes <= SMALL_BYTES and (device is not None or has_usable_adapter()):
                     return list(map(as_public, follow_small(self.name, prepared, resolve(device), x)))
@@ -201,8 +211,13 @@ class Operation:
             out is None and device is None and all(type(x) is Array and x._device is arrays[0]._device for x in arrays)
         ):
             return run_or_print(self.name, self.prepare(tuple(x._form for x in arrays), args, kwargs), arrays)
-        if trace := trace_of(arrays):
-            return self._add_to(trace, Request(arrays, args, kwargs, device, out, stream))
+        request = Request(arrays, args, kwargs, device, out, stream)
+        outs = list(out) if isinstance(out, tuple | list) else [] if out is None else [out]
+        if (leader := self._deferring(request, outs)) is not None:
+            return self._deferred(leader, request, outs)
+        for each in outs:
+            if isinstance(each, Array):
+                each._before_write()
         converted = arrays
         if self.takes_masks:
             options = Options(self.name, device, out, stream, self.listed, self.overwrites)
@@ -229,7 +244,11 @@ class Operation:
                 request = request._replace(kwargs=kwargs | {"axis": 0})
             elif args[place:] == (None,):
                 request = request._replace(args=(*args[:place], 0))
-        results = self.run(*request._replace(arrays=list(map(unlabelled, given))))
+        token = RECORDING.set(None)  # a labelled result must hold its elements
+        try:
+            results = self.run(*request._replace(arrays=list(map(unlabelled, given))))
+        finally:
+            RECORDING.reset(token)
         return results if request.out is not None else [with_labels(result, given) for result in results]
 
     def _run_masked(
@@ -241,18 +260,27 @@ class Operation:
         define = functools.partial(self._define_all, args, kwargs, self.listed)
         return list(map(as_public, execute_masked(plan, given, x, options, kwargs.get("nodata"), define)))
 
-    def _add_to(self, trace: Trace, request: Request) -> list[Any]:
-        """A call inside a fused function."""
-        arrays, args, kwargs, device, out, stream = request
-        if device is not None or out is not None or stream:
+    def _deferring(self, request: Request, outs: Sequence[Any]) -> ArrayCore | None:
+        """An array of the kind that is to record the call, if it lies within a fused function."""
+        for x in (*request.arrays, *outs):
+            if isinstance(x, ArrayCore) and x._defers:
+                return x
+        is_plain = all(type(x) is np.ndarray for x in request.arrays) and all(each is None for each in request[3:])
+        if is_plain and not self.in_place and (recording := current_recording()):
+            return Lazy(recording, Memory(recording.take(request.arrays[0])))
+        return None
+
+    def _deferred(self, leader: ArrayCore, request: Request, outs: Sequence[Any]) -> list[Any]:
+        given, args, kwargs, device, _, stream = request
+        if device is not None or stream or not all(isinstance(out, ArrayCore | np.ndarray) for out in outs):
             raise TypeError(
-                "an output array, device, memory_budget and progress belong to the fused call, not to its parts"
+                "a store as output, device, memory_budget and progress belong to the fused call, not its parts"
             )
-        values = [Traced(trace, trace.value(x)) for x in arrays]
-        results = trace.apply(lambda *own: self._translated(own, args, kwargs), values)
-        if any(each._value.source.node and each._value.source.node.in_place for each in results):
-            raise TypeError("it works in place, so it cannot be fused; write wgpool.pad and a slice")
-        return results
+        arrays = list(map(leader._adopt, given))
+        results = leader._run(self.name, self.prepare(tuple(x._form for x in arrays), args, kwargs), arrays)
+        if outs and len(outs) != len(results):
+            raise ValueError(f"out must be a sequence of {len(results)} arrays, one for each result")
+        return [delivered(result, out, "equiv") for result, out in zip(results, outs, strict=True)] if outs else results
 
     def public(self, shown: Callable[..., Any] | None = None) -> Any:
         """Registers the operation and gives its function, with the name and signature of `shown` or the translator."""

@@ -1,173 +1,108 @@
-"""numpy's operators and methods, for any class that can compute a function of `Value`s."""
+"""Python's operators, and the protocols by which numpy hands its functions to our arrays."""
 
-import math
 import numbers
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, NoReturn, Self, TypeAlias, TypeVar
+import operator
+from collections.abc import Callable, Iterator
+from typing import Any, NoReturn, Self, TypeVar
 
 import numpy as np
 from numpy.typing import DTypeLike
 
-from .._errors import named
-from .._form import DType, is_real, is_scalar, supported
-from .._ir import Value
-from .._primitives.arg_extreme import arg_extreme
-from .._primitives.copy import indexing
-from .._primitives.copy.complex_views import view_as_real
-from .._primitives.copy.nodes import Reorder, reshape, transpose
-from .._primitives.map.elementwise import apply
-from .._primitives.map.node import as_dtype, cast
-from .._primitives.map.promotion import Operand
-from .._primitives.window.aggregates import aggregate
-from .arguments import flag
+from .._errors import WgpoolError
+from .._form import NDArray, is_scalar
+from .._labelled import is_labelled, is_xarray
+from .._store import as_store
+from .core import ArrayCore
+from .dispatch import TABLE, call, call_on_host, call_ufunc, call_ufunc_with
 
 T = TypeVar("T", bound="Operators")
-Axes: TypeAlias = int | Sequence[int] | None
+
+# numpy's functions that need no elements.
+_LEFT_ALONE = {np.shape, np.ndim, np.size, np.result_type, np.can_cast, np.iscomplexobj, np.isrealobj}
+_UFUNC_OPTIONS = {"out", "where", "dtype", "casting"}
+# An array of up to this many elements prints them.
+MAX_PRINTED = 1000
 
 
-@dataclass(frozen=True, slots=True)
-class Configured:
-    """A function with its first arguments given. Unlike a `functools.partial`, equal ones make equal keys."""
-
-    function: Callable[..., Value]
-    settings: tuple[Any, ...]
-
-    def __call__(self, *operands: Operand) -> Value:
-        return self.function(*self.settings, *operands)
+def _is_operand(x: Any) -> bool:
+    """Otherwise the operator is left to `x`. A labelled array then keeps its labels."""
+    if isinstance(x, ArrayCore | np.ndarray | list | tuple | range) or is_scalar(x):
+        return True
+    if is_labelled(x) or getattr(x, "__array_ufunc__", True) is None:
+        return False
+    return isinstance(x, numbers.Number) or hasattr(x, "__array__") or as_store(x) is not None
 
 
-def _with_setting(function: Callable[[Value, Any], Value], setting: Any, x: Value) -> Value:
-    return function(x, setting)
+def _unary(ufunc: np.ufunc) -> Callable[[T], T]:
+    return lambda self: call_ufunc(ufunc, self)
 
 
-def _part(imaginary: bool, x: Value) -> Value:
-    if x.dtype.kind != "c":
-        return apply("where", False, x, x.dtype.type(0)) if imaginary else transpose(x, tuple(range(x.ndim)))
-    return indexing.entry(view_as_real(x), int(imaginary))
+def _binary(ufunc: np.ufunc) -> Callable[[T, Any], T]:
+    return lambda self, other: call_ufunc(ufunc, self, other) if _is_operand(other) else NotImplemented
 
 
-def _updated(op: str, x: Value, other: Operand) -> Value:
-    """What an in-place operator leaves in `x`."""
-    result = apply(op, x, other)
-    if result.shape != x.shape:
-        raise ValueError(f"the result has shape {result.shape}, so it cannot be written into shape {x.shape}")
-    if not np.can_cast(result.dtype, x.dtype, "same_kind"):
-        raise TypeError(f"the result is {result.dtype}, which the casting rule 'same_kind' keeps out of {x.dtype}")
-    return as_dtype(result, x.dtype)
-
-
-def _unary(op: str) -> Callable[[T], T]:
-    function = Configured(apply, (op,))
-    return lambda self: self._compute(op, function, self)
-
-
-def _binary(op: str, reflected: bool = False) -> Callable[[T, Any], T]:
-    function = Configured(apply, (op,))
-
-    def method(self: T, other: Any) -> Any:
-        if not _is_operand(other):
-            return NotImplemented
-        return self._compute(op, function, other, self) if reflected else self._compute(op, function, self, other)
-
-    return method
-
-
-def _in_place(op: str) -> Callable[[T, Any], T]:
-    function = Configured(_updated, (op,))
-
-    def method(self: T, other: Any) -> Any:
-        result = self._compute(op, function, self, other) if _is_operand(other) else NotImplemented
-        return result if result is NotImplemented else self._assign(result)
-
-    return method
-
-
-def _arithmetic(op: str) -> tuple[Callable[[T, Any], T], ...]:
+def _arithmetic(ufunc: np.ufunc) -> tuple[Callable[[T, Any], T], ...]:
     """An operator, its reflection and its in-place form."""
-    return _binary(op), _binary(op, reflected=True), _in_place(op)
+
+    def reflected(self: T, other: Any) -> Any:
+        return call_ufunc(ufunc, other, self) if _is_operand(other) else NotImplemented
+
+    def in_place(self: T, other: Any) -> Any:
+        if self._is_scalar or self._rebinds or not (_is_operand(other) or is_labelled(other)):
+            return NotImplemented
+        return call_ufunc_with(ufunc, (self, other), (self,))
+
+    return _binary(ufunc), reflected, in_place
 
 
-def _comparison(op: str, symbol: str, mirrored: str) -> Callable[[T, Any], T]:
-    """Left alone, Python would answer `==` by comparing identities, so what cannot be compared raises."""
-    function = Configured(apply, (op,))
+class Operators(ArrayCore):
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *operands: Any, **options: Any) -> Any:
+        outs = options.get("out", ())
+        if not outs and any(map(is_xarray, operands)):
+            return NotImplemented
+        if method != "__call__":
+            return call((ufunc, method), self, operands, options)
+        if ufunc in TABLE and options.keys() <= _UFUNC_OPTIONS and all(isinstance(x, ArrayCore | None) for x in outs):
+            return call_ufunc_with(ufunc, operands, **options)
+        return call_on_host(ufunc, operands, options)
 
-    def method(self: T, other: Any) -> Any:
-        if _is_operand(other):
-            return self._compute(op, function, self, other)
-        if hasattr(type(other), "__array__"):
-            result = getattr(other, mirrored)(self)
-            # A plain bool is not about the elements: it comes from a class that compares whole objects.
-            if result is not NotImplemented and not isinstance(result, bool):
-                return result
-        elif not isinstance(other, numbers.Number | list | tuple | range):
-            return NotImplemented  # None or a string, say, which no array equals
-        raise TypeError(
-            f"an Array does not support `x {symbol} y` for a {type(other).__name__}; "
-            f"write `x {symbol} wgpool.to_device(y)` or `x.numpy() {symbol} y`"
+    def __array_function__(self, function: Any, types: Any, args: Any, kwargs: Any) -> Any:
+        return (
+            function._implementation(*args, **kwargs) if function in _LEFT_ALONE else call(function, self, args, kwargs)
         )
 
-    return method
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray:
+        if copy is False:
+            raise ValueError("an Array is on its device, so numpy cannot view it without a copy")
+        return self.numpy() if dtype is None else self.numpy().astype(dtype, copy=False)
 
-
-class Operators:
-    """A subclass has `shape` and `dtype`, and defines `_compute`.
-
-    An operator takes a scalar or another `Operators`, and leaves any other operand, such as a numpy array, to do the
-    work itself.
-    """
-
-    __slots__ = ()
-    # Between that of numpy's scalars, which so leave an operator to us, and that of its arrays, which do not.
-    __array_priority__ = -1.0
-
-    if TYPE_CHECKING:
-
-        @property
-        def shape(self) -> tuple[int, ...]: ...
-        @property
-        def dtype(self) -> DType: ...
-
-    @property
-    def ndim(self) -> int:
-        return len(self.shape)
-
-    @property
-    def size(self) -> int:
-        return math.prod(self.shape)
-
-    def _compute(self, name: str, function: Callable[..., Value], *operands: Any) -> Self:
-        """The result of `function` on the operands, of which it takes each array as a `Value`.
-
-        Functions can be hashed, and equal ones compute the same. For an operator whose other operand is of another
-        subclass, this may return NotImplemented.
-        """
-        raise NotImplementedError
-
-    def _assign(self, result: Self) -> Self:
-        """Ends an in-place operator, whose result has this shape and dtype. By default only the name is rebound."""
-        return result
-
-    __add__, __radd__, __iadd__ = _arithmetic("add")
-    __sub__, __rsub__, __isub__ = _arithmetic("subtract")
-    __mul__, __rmul__, __imul__ = _arithmetic("multiply")
-    __truediv__, __rtruediv__, __itruediv__ = _arithmetic("divide")
-    __floordiv__, __rfloordiv__, __ifloordiv__ = _arithmetic("floor_divide")
-    __mod__, __rmod__, __imod__ = _arithmetic("remainder")
-    __pow__, __rpow__, __ipow__ = _arithmetic("power")
-    __and__, __rand__, __iand__ = _arithmetic("bitwise_and")
-    __or__, __ror__, __ior__ = _arithmetic("bitwise_or")
-    __xor__, __rxor__, __ixor__ = _arithmetic("bitwise_xor")
-    __lshift__, __rlshift__, __ilshift__ = _arithmetic("left_shift")
-    __rshift__, __rrshift__, __irshift__ = _arithmetic("right_shift")
-    __neg__, __pos__, __abs__, __invert__ = map(_unary, ("negative", "positive", "absolute", "invert"))
-    __eq__ = _comparison("equal", "==", "__eq__")  # type: ignore[assignment]
-    __ne__ = _comparison("not_equal", "!=", "__ne__")  # type: ignore[assignment]
-    __lt__ = _comparison("less", "<", "__gt__")
-    __le__ = _comparison("less_equal", "<=", "__ge__")
-    __gt__ = _comparison("greater", ">", "__lt__")
-    __ge__ = _comparison("greater_equal", ">=", "__le__")
+    __add__, __radd__, __iadd__ = _arithmetic(np.add)
+    __sub__, __rsub__, __isub__ = _arithmetic(np.subtract)
+    __mul__, __rmul__, __imul__ = _arithmetic(np.multiply)
+    __truediv__, __rtruediv__, __itruediv__ = _arithmetic(np.divide)
+    __floordiv__, __rfloordiv__, __ifloordiv__ = _arithmetic(np.floor_divide)
+    __mod__, __rmod__, __imod__ = _arithmetic(np.remainder)
+    __pow__, __rpow__, __ipow__ = _arithmetic(np.power)
+    __and__, __rand__, __iand__ = _arithmetic(np.bitwise_and)
+    __or__, __ror__, __ior__ = _arithmetic(np.bitwise_or)
+    __xor__, __rxor__, __ixor__ = _arithmetic(np.bitwise_xor)
+    __lshift__, __rlshift__, __ilshift__ = _arithmetic(np.left_shift)
+    __rshift__, __rrshift__, __irshift__ = _arithmetic(np.right_shift)
+    __divmod__, __rdivmod__ = _arithmetic(np.divmod)[:2]
+    __neg__, __pos__, __abs__, __invert__ = map(_unary, (np.negative, np.positive, np.absolute, np.invert))
+    __eq__, __ne__ = map(_binary, (np.equal, np.not_equal))  # type: ignore[assignment]
+    __lt__, __le__, __gt__, __ge__ = map(_binary, (np.less, np.less_equal, np.greater, np.greater_equal))
     __hash__ = object.__hash__
+
+    def __matmul__(self, other: Any) -> Any:
+        return np.matmul(self, other)
+
+    def __rmatmul__(self, other: Any) -> Any:
+        return np.matmul(other, self)
+
+    def __imatmul__(self, other: Any) -> Self:
+        self._assign(self @ other)
+        return self
 
     def __len__(self) -> int:
         if not self.shape:
@@ -180,109 +115,74 @@ class Operators:
         return map(self.__getitem__, range(self.shape[0]))
 
     def __getitem__(self, key: Any) -> Self:
-        """A copy of what numpy's basic indexing selects."""
-        return self._compute("index", Configured(indexing.selected, indexing.selection(key, self.shape)), self)
+        """As in numpy: slices give a view, and masks and arrays of indices a copy."""
+        return TABLE[operator.getitem](self, key)  # type: ignore[no-any-return]
 
-    def __setitem__(self, key: Any, value: Any) -> NoReturn:
-        raise TypeError("the elements of an Array cannot be assigned; use wgpool.where or wgpool.concatenate")
+    def __setitem__(self, key: Any, value: Any) -> None:
+        if self._is_scalar:
+            raise TypeError("this Array is a scalar, so it cannot be assigned to")
+        with self._writing():
+            TABLE[operator.setitem](self, key, value)
 
-    @property
-    def T(self) -> Self:
-        """A copy with the axes reversed."""
-        return self.transpose()
+    def __contains__(self, value: object) -> bool:
+        return bool(np.any(self == value))
 
-    def transpose(self, *axes: Axes) -> Self:
-        """A copy with the axes permuted, by default reversed. Its elements lie in memory as these do."""
-        with named("Array.transpose"):
-            order = indexing.permutation(axes, len(self.shape))
-        return self._compute("transpose", Configured(_with_setting, (transpose, order)), self)
+    def __bool__(self) -> bool:
+        if self.size != 1:
+            raise ValueError(
+                f"the truth value of an Array of {self.size} elements is ambiguous; use x.any() or x.all()"
+            )
+        return bool(self.numpy().item())
 
-    @property
-    def real(self) -> Self:
-        """A copy of the real parts."""
-        return self._compute("real", Configured(_part, (False,)), self)
+    def _number(self) -> Any:
+        if self.size != 1:
+            raise TypeError(f"an Array of {self.size} elements cannot be converted to a Python number")
+        return self.numpy().item()
 
-    @property
-    def imag(self) -> Self:
-        """A copy of the imaginary parts. Those of a real array are zeros."""
-        return self._compute("imag", Configured(_part, (True,)), self)
+    def __float__(self) -> float:
+        return float(self._number())
 
-    def copy(self) -> Self:
-        """A copy in C order."""
-        return self._compute("copy", Reorder(), self)
+    def __int__(self) -> int:
+        return int(self._number())
 
-    def astype(self, dtype: DTypeLike) -> Self:
-        """A copy in another dtype, cast on the device as numpy casts. NaN and infinities become the integer 0."""
-        with named("Array.astype"):
-            sink = supported(dtype)
-        return self._compute("astype", Configured(_with_setting, (cast, sink)), self)
+    def __complex__(self) -> complex:
+        return complex(self._number())
 
-    def reshape(self, *shape: int | Sequence[int]) -> Self:
-        """The same elements in C order under another shape."""
-        with named("Array.reshape"):
-            sizes = indexing.new_shape(shape, self.shape)
-        return self._compute("reshape", Configured(_with_setting, (reshape, sizes)), self)
+    def __index__(self) -> int:
+        if self.ndim or self.dtype.kind not in "iu":
+            raise TypeError("only an integer Array with no axes can be converted to an index")
+        return int(self)
 
-    def sum(self, axis: Axes = None, dtype: DTypeLike | None = None, *, keepdims: bool = False) -> Self:
-        """The sum over some axes, by default all. Integers and bools widen to 64 bits."""
-        return self._aggregate("sum", axis, keepdims, dtype)
+    def __round__(self, digits: int | None = None) -> Any:
+        return round(self._number()) if digits is None else np.round(self, digits)
 
-    def mean(self, axis: Axes = None, dtype: DTypeLike | None = None, *, keepdims: bool = False) -> Self:
-        """The mean over some axes, by default all. Integers and bools give float64."""
-        return self._aggregate("mean", axis, keepdims, dtype)
+    def __copy__(self) -> Self:
+        return np.copy(self)  # type: ignore[return-value]
 
-    def var(
-        self, axis: Axes = None, dtype: DTypeLike | None = None, *, ddof: float = 0, keepdims: bool = False
-    ) -> Self:
-        """The squared deviations from the mean, summed and divided by their number less `ddof`."""
-        return self._aggregate("var", axis, keepdims, dtype, ddof)
+    def __deepcopy__(self, memo: object) -> Self:
+        return self.__copy__()
 
-    def std(
-        self, axis: Axes = None, dtype: DTypeLike | None = None, *, ddof: float = 0, keepdims: bool = False
-    ) -> Self:
-        """The square root of `var`."""
-        return self._aggregate("std", axis, keepdims, dtype, ddof)
+    def __reduce__(self) -> NoReturn:
+        raise TypeError("an Array cannot be pickled; use .numpy()")
 
-    def min(self, axis: Axes = None, *, keepdims: bool = False) -> Self:
-        """The least element over some axes, by default all; NaN if there is one."""
-        return self._aggregate("min", axis, keepdims)
+    def __format__(self, spec: str) -> str:
+        """With a format such as `.2f`, an array of one element is written as its number."""
+        return format(self._number(), spec) if spec else str(self)
 
-    def max(self, axis: Axes = None, *, keepdims: bool = False) -> Self:
-        """The greatest element over some axes, by default all; NaN if there is one."""
-        return self._aggregate("max", axis, keepdims)
+    def _summary(self) -> str:
+        return f"<wgpool.Array {self.shape} {self.dtype}>"
 
-    def any(self, axis: Axes = None, *, keepdims: bool = False) -> Self:
-        """Whether any element is not zero, over some axes or by default all."""
-        return self._aggregate("any", axis, keepdims)
+    def _printed(self, show: Callable[[NDArray], str]) -> str:
+        try:
+            return show(self.numpy()) if self.size <= MAX_PRINTED else self._summary()
+        except (WgpoolError, ValueError):  # it has no elements, or they are lost or bad
+            return self._summary()
 
-    def all(self, axis: Axes = None, *, keepdims: bool = False) -> Self:
-        """Whether no element is zero, over some axes or by default all."""
-        return self._aggregate("all", axis, keepdims)
+    def __str__(self) -> str:
+        return self._printed(str)
 
-    def argmax(self, axis: int | None = None, *, keepdims: bool = False) -> Self:
-        """The int64 index of the first maximum or NaN along an axis, by default in the flattened array."""
-        return self._arg_extreme("argmax", axis, keepdims)
+    def __repr__(self) -> str:
+        def show(x: NDArray) -> str:
+            return f"wgpool.Array({np.array2string(x, separator=', ', prefix='wgpool.Array(')}, dtype={x.dtype})"
 
-    def argmin(self, axis: int | None = None, *, keepdims: bool = False) -> Self:
-        """The int64 index of the first minimum or NaN along an axis, by default in the flattened array."""
-        return self._arg_extreme("argmin", axis, keepdims)
-
-    def _arg_extreme(self, op: str, axis: Any, keepdims: Any) -> Self:
-        with named(f"Array.{op}"):
-            number = None if axis is None else indexing.axis_number(axis, len(self.shape))
-            settings = op == "argmin", number, flag("keepdims", keepdims)
-        return self._compute(op, Configured(arg_extreme, settings), self)
-
-    def _aggregate(self, op: str, axis: Axes, keepdims: Any, dtype: DTypeLike | None = None, ddof: Any = 0) -> Self:
-        ndim = len(self.shape)
-        with named(f"Array.{op}"):
-            axes = tuple(range(ndim)) if axis is None else indexing.axis_numbers(axis, ndim)
-            if not is_real(ddof):
-                raise TypeError(f"ddof must be a number, not {ddof!r}")
-            name = None if dtype is None else supported(dtype).name
-            settings = op, axes, flag("keepdims", keepdims), name, float(ddof)
-        return self._compute(op, Configured(aggregate, settings), self)
-
-
-def _is_operand(x: Any) -> bool:
-    return isinstance(x, Operators) or is_scalar(x)
+        return self._printed(show) if self.size else self._summary()

@@ -15,7 +15,6 @@ from .._ir import forward_and_backward
 from .arguments import require_float
 from .array import Array, as_public
 from .operation import Operation, Request
-from .traced import trace_of
 
 
 def vjp(fn: Callable[..., Any], x: Any, *args: Any, **kwargs: Any) -> tuple[Any, Callable[[Any], Any]]:
@@ -41,8 +40,6 @@ def vjp(fn: Callable[..., Any], x: Any, *args: Any, **kwargs: Any) -> tuple[Any,
 
 
 def _vjp(operation: Operation, request: Request) -> tuple[Any, Callable[[Any], Any]]:
-    if trace_of(request.arrays):
-        raise TypeError("gradients cannot be taken inside a fused function; call vjp outside it")
     inputs, forms = zip(*map(operand, request.arrays), strict=True)
     if any(map(is_dask, inputs)):
         raise TypeError("gradients do not take a Dask array; compute it first")

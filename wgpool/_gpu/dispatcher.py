@@ -112,8 +112,8 @@ class Dispatcher:
                 self._repeat(loop, slots, job)
             for slot in release:
                 slots[slot] = None
-        for flag, message in program.checks:
-            job.checks += (PendingCheck(slots[flag], message),)
+        for flag, message, error in program.checks:
+            job.checks += (PendingCheck(slots[flag], message, error),)
         job.finish()
 
     def raise_if_bad(self, storage: Storage) -> None:
@@ -127,7 +127,7 @@ class Dispatcher:
                 check.message = ""
             check.flag = None
             if check.message:
-                raise ValueError(check.message)
+                raise check.error(check.message)
 
     def _repeat(self, loop: Loop, slots: list[Storage], job: Job) -> None:
         done = 1

@@ -19,6 +19,7 @@ class PendingCheck:
 
     flag: Any  # its storage, until it has been read
     message: str  # empty once the flag has shown that the data were good
+    error: type[ValueError]
 
 
 class Job:

@@ -12,7 +12,7 @@ from .axis import Axis
 from .window import Region
 
 if TYPE_CHECKING:
-    from .._plan.builder import Arrays, Builder
+    from .._plan.builder import Arrays, Builder, Placed
     from .._plan.fusion import FusionRule
 
 
@@ -23,6 +23,8 @@ class Link(NamedTuple):
     input: int
     input_axis: int
     windows: Axis
+    # Where the windows are only a rough guide: the first result that comes from a given element, or from a later one.
+    result_at: Callable[[int], int] | None = None
 
 
 class Split(NamedTuple):
@@ -42,6 +44,10 @@ class Node(ABC):
     is_view: ClassVar[bool] = False
     # Whether each result depends only on the input elements in its own place.
     is_pointwise: ClassVar[bool] = False
+    # Whether `lower` takes inputs with any strides, as a slice has. Other nodes are given a dense copy.
+    reads_strided: ClassVar[bool] = False
+    # Whether the result may take the memory of the first input, if nothing else will read that.
+    may_overwrite: ClassVar[bool] = False
     # How it can be merged with a neighbouring step of a graph.
     fusion_rules: ClassVar[tuple["FusionRule", ...]] = ()
 
@@ -58,6 +64,17 @@ class Node(ABC):
     @abstractmethod
     def lower(self, builder: "Builder", inputs: "Arrays", results: "Arrays") -> None:
         """Adds the dispatches that fill the results."""
+
+    def view_of(self, x: "Placed") -> "Placed | None":
+        """Where the result already lies in the memory of the first input, if it does.
+
+        `lower` is then called only if a dense copy is needed.
+        """
+        return None
+
+    def updated(self, x: "Value", result: "Value") -> "Value":
+        """If the result is a view: what the input becomes when that is assigned to."""
+        raise NotImplementedError
 
     def describe(self) -> str:
         """A short name, for `explain` and `profile`."""
@@ -85,6 +102,10 @@ class Node(ABC):
     def split(self, blocks: Mapping[int, int], *inputs: "Value") -> Split:
         """The same results by way of blocks, which have the given length along each of the `global_axes`."""
         raise NotImplementedError
+
+    def partial_size(self, *inputs: Form) -> int:
+        """How many partial results `split` gives for a block. Blocks should be much larger than that."""
+        return 1
 
     def separate(self, *inputs: "Value") -> Split | None:
         """The same results in two steps with smaller halos, if there is a way."""

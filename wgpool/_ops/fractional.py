@@ -12,9 +12,8 @@ import numpy as np
 from .._form import NDArray
 from .._frontend.arguments import Ints, flag, integers, per_axis, require_float
 from .._frontend.operation import Arguments, Operation, operation
-from .._frontend.traced import Traced
 from .._ir import I64, MAX_REACH, ElementType, Value
-from .._primitives.copy.nodes import Take
+from .._primitives.copy.views import Take
 from .._primitives.roi.nodes import FractionalMax
 from .._store import as_store
 from .torch_convention import spatial_axes
@@ -40,8 +39,6 @@ class _Fractional(Operation):
         return (x, samples), args, kwargs
 
     def _drawn(self, x: Any, channels_last: bool) -> NDArray:
-        if isinstance(x, Traced):
-            raise TypeError("a fused function is traced once, so it cannot draw samples; pass it _random_samples")
         x = as_store(x) or x
         shape, n = np.shape(x) if not hasattr(x, "shape") else x.shape, int(self.name[-2])
         if len(shape) not in (n + 1, n + 2):

@@ -8,7 +8,9 @@ from .._frontend import arguments
 from .._frontend.arguments import choice, integer
 from .._frontend.operation import operation
 from .._ir import Axis, Value
-from .._primitives.copy.nodes import Reorder, reshape, transpose
+from .._primitives.copy.nodes import Reorder
+from .._primitives.copy.reshaping import reshape
+from .._primitives.copy.views import transpose
 from .._primitives.window.padding import Pad
 from .._primitives.window.reductions import counting, reduction, window_over
 from .geometry import lowest_where_empty, same_padding, too_small

@@ -10,7 +10,7 @@ from .._frontend import textures
 from .._frontend.arguments import choice, integer
 from .._gpu.device import Device, resolve
 from .._ir import F32, Axis, Value
-from .._primitives.copy.nodes import reshape
+from .._primitives.copy.reshaping import reshape
 from .._primitives.window.kernels.image import MAX_TEXELS, pool_texels
 from .._primitives.window.reductions import reduction
 from .._primitives.window.statistics import STATISTICS

@@ -10,7 +10,7 @@ from .._form import DType, NDArray, dense_strides, kind_of
 from .._frontend.arguments import choice, flag, integer, integers, require_float
 from .._frontend.operation import Arguments, Operation
 from .._ir import F32, Axis, Value
-from .._primitives.copy.nodes import transpose
+from .._primitives.copy.views import transpose
 from .._primitives.map.elementwise import apply
 from .._primitives.map.node import cast
 from .._primitives.unpool.nodes import Unpool

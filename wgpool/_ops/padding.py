@@ -1,18 +1,12 @@
 """Operations that move elements and reduce nothing."""
 
-from dataclasses import replace
 from typing import Any, Literal
 
-import numpy as np
-
-from .._form import is_scalar
-from .._frontend.arguments import choice, integer
+from .._frontend.arguments import integer
 from .._frontend.operation import operation
-from .._host import unmasked
-from .._ir import Axis, Value
+from .._frontend.padding import pad_in_mode
+from .._ir import Value
 from .._primitives.shift import Shift
-from .._primitives.window.padding import Pad
-from .._primitives.window.reductions import window_over
 
 
 @operation(in_place=True)
@@ -37,28 +31,6 @@ def tensor_shift(x: Value, pad_x: int, width: int | None = None) -> Value:
     return Shift(pad, elements)(x)
 
 
-def _pairs(name: str, value: Any, ndim: int) -> list[list[Any]]:
-    """A (low, high) pair for each axis, from any of the shapes that `numpy.pad` takes."""
-    if isinstance(value, np.ndarray):
-        value = unmasked(value)
-    try:
-        return np.broadcast_to(np.array(value, object), (ndim, 2)).tolist()  # type: ignore[no-any-return]
-    except ValueError:
-        raise ValueError(f"{name} must be a value, a pair, or a pair for each of {ndim} axes, not {value!r}") from None
-
-
-def _element(value: Any, x: Value) -> bytes:
-    if not is_scalar(value) or np.iscomplexobj(value):
-        raise TypeError(f"constant_values must be real numbers, not {value!r}")
-    element = np.empty((), x.dtype)
-    try:
-        with np.errstate(over="ignore"):
-            element[()] = value.item() if isinstance(value, np.generic) else value
-    except (OverflowError, ValueError):
-        raise ValueError(f"constant_values has {value!r}, which {x.dtype} cannot hold") from None
-    return element.tobytes()
-
-
 @operation(differentiable=True)
 def pad(
     x: Value,
@@ -67,31 +39,4 @@ def pad(
     constant_values: Any = 0,
 ) -> Value:
     """Pads as `numpy.pad` does in these five modes. A negative width crops, before any padding."""
-    choice("mode", mode, ("constant", "edge", "reflect", "symmetric", "wrap"))
-    widths = [[integer("pad_width", each) for each in pair] for pair in _pairs("pad_width", pad_width, x.ndim)]
-    for i, (low, high) in enumerate(widths):
-        kept = x.shape[i] + min(low, 0) + min(high, 0)
-        if kept < 0:
-            raise ValueError(f"pad_width {(low, high)} crops more than axis {i} of shape {x.shape} has")
-        if not kept and mode != "constant" and max(low, high) > 0:
-            raise ValueError(f"mode {mode!r} cannot extend axis {i} of shape {x.shape}, which is left with no element")
-
-    def padded(y: Value, sides: dict[int, tuple[int, int]], fill: bytes = b"") -> Value:
-        axes = {i: Axis.sliding(y.shape[i], y.shape[i] + low + high, 1, low=low) for i, (low, high) in sides.items()}
-        axes = {i: replace(axis, border=mode) if any(axis.overhang) else axis for i, axis in axes.items()}
-        return Pad(window_over(y, axes, fill=fill))(y)
-
-    values = _pairs("constant_values", constant_values, x.ndim) if mode == "constant" else [[0, 0]] * x.ndim
-    grown = [(i, side) for i, pair in enumerate(widths) for side in (0, 1) if pair[side] > 0]
-    fills = {(i, side): _element(values[i][side], x) for i, side in grown}
-    # A mirror or a wrap must not see the elements that its axis loses at the other end.
-    crops_first = mode not in ("constant", "edge") and any(low * high < 0 for low, high in widths)
-    if len(set(fills.values())) <= 1 and not crops_first:
-        return padded(x, {i: (low, high) for i, (low, high) in enumerate(widths)}, next(iter(fills.values()), b""))
-    if any(min(pair) < 0 for pair in widths):
-        x = padded(x, {i: (min(low, 0), min(high, 0)) for i, (low, high) in enumerate(widths)})
-    if mode != "constant":
-        return padded(x, {i: (max(low, 0), max(high, 0)) for i, (low, high) in enumerate(widths)})
-    for (i, side), fill in fills.items():
-        x = padded(x, {i: (0, widths[i][1]) if side else (widths[i][0], 0)}, fill)
-    return x
+    return pad_in_mode(x, pad_width, mode, constant_values)

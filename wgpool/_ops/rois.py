@@ -9,9 +9,8 @@ from typing import Any
 import numpy as np
 
 from .._frontend.arguments import Ints, flag, integer, integers, require_float
-from .._frontend.array import Array
+from .._frontend.core import ArrayCore
 from .._frontend.operation import Operation, Request, operation
-from .._frontend.traced import Traced
 from .._gpu.device import Device
 from .._host import as_host, is_dask
 from .._ir import I64, ElementType, Value
@@ -46,7 +45,7 @@ def _joined(lists: Sequence[Any]) -> Any:
             raise ValueError(f"a list of boxes must hold arrays of shape (L, 4), but item {image} has {_shape(boxes)}")
     numbered = []
     for image, given in enumerate(lists):
-        on_host = not (isinstance(given, Array | Traced) or is_dask(given))
+        on_host = not (isinstance(given, ArrayCore) or is_dask(given))
         boxes = as_host(given) if on_host else given
         # A narrow type may not hold the number of an image.
         boxes = boxes.astype(np.float32) if boxes.dtype.itemsize < 4 else boxes

@@ -5,11 +5,23 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from .. import _program
 from .._errors import OutOfMemoryError, WgpoolError
 from .._form import Form
 from .._ir import U32, ElementType
-from .._program import VECTOR_BYTES, Binding, Check, Dispatch, Limits, Loop, Program, Scratch, Shader, Step, round_up
+from .._program import (
+    VECTOR_BYTES,
+    Binding,
+    Check,
+    Dispatch,
+    Limits,
+    Loop,
+    Program,
+    Scratch,
+    Shader,
+    Step,
+    ceil_div,
+    round_up,
+)
 from .._shaders.params import pack
 
 # Shaders address elements with i32, and need room for windows that reach beyond the array.
@@ -36,13 +48,33 @@ Bound = Sequence[tuple[View, int]]
 class Placed(NamedTuple):
     """An array in a slot."""
 
-    view: View
+    view: View  # at the element whose indices are all 0
     form: Form
+    own_strides: tuple[int, ...] | None = None  # unless it is dense, lies as its form says, and can be bound there
+
+    @property
+    def strides(self) -> tuple[int, ...]:
+        return self.own_strides or self.form.strides
+
+    @property
+    def is_dense(self) -> bool:
+        sides = zip(self.strides, self.form.strides, self.form.shape, strict=True)
+        return not self.form.size or all(own == dense or size == 1 for own, dense, size in sides)
+
+    def broadcast_strides(self, rank: int) -> tuple[int, ...]:
+        own = (stride if size > 1 else 0 for size, stride in zip(self.form.shape, self.strides, strict=True))
+        return (*[0] * (rank - self.form.ndim), *own)
 
     def read_as(self, form: Form) -> "Placed":
-        """The same memory as another array, whose elements may have another size."""
+        """The same memory as another dense array, whose elements may have another size."""
         element = ElementType.of(form.dtype)
         return Placed(View(self.view.slot, element, self.view.offset * self.view.element.size // element.size), form)
+
+    def box(self, runs: Sequence[range]) -> "Placed":
+        """A run of the elements along each axis, with any step."""
+        form, pairs = Form.of(list(map(len, runs)), *self.form[1:]), list(zip(runs, self.strides, strict=True))
+        start = sum(run.start * stride for run, stride in pairs) if form.size else 0
+        return Placed(self.view.skip(start), form, tuple(run.step * stride for run, stride in pairs))
 
 
 Arrays = Sequence[Placed]
@@ -75,6 +107,10 @@ class Builder:
 
     def is_aligned(self, view: View) -> bool:
         return view.offset * view.element.size % self.limits.alignment == 0
+
+    def is_bindable(self, array: Placed) -> bool:
+        """Whether a kernel that knows nothing of strides can take the array where it lies."""
+        return array.is_dense and self.is_aligned(array.view)
 
     def aligned(self, view: View) -> tuple[View, int]:
         """The nearest view before `view` that can be bound, and how many elements before it that is."""
@@ -112,11 +148,11 @@ class Builder:
             )
             for view, elements in bound
         )
-        z = _program.ceil_div(groups, self.limits.groups**2)
-        y = _program.ceil_div(groups, z * self.limits.groups)
+        z = ceil_div(groups, self.limits.groups**2)
+        y = ceil_div(groups, z * self.limits.groups)
         work = max(work, 1, sum(elements for _, elements in bound))
         packed = params if isinstance(params, bytes) else pack(shader, params)
-        grid = _program.ceil_div(groups, y * z), y, z
+        grid = ceil_div(groups, y * z), y, z
         self.dispatches.append(Dispatch(shader, bindings, packed, grid, work, self.stage))
 
     @contextlib.contextmanager
@@ -126,10 +162,10 @@ class Builder:
         yield
         self._loops[len(self.dispatches) - 1] = Loop(tuple(self.dispatches[start:]), flag.slot, endless)
 
-    def fault_flag(self, message: str) -> View:
-        """A word for the caller to fill. Unless it ends as 0, reading the results raises a ValueError."""
+    def fault_flag(self, message: str, error: type[ValueError] = ValueError) -> View:
+        """A word for the caller to fill. Unless it ends as 0, reading the results raises."""
         flag = self.scratch(U32, 1)
-        self._checks.append(Check(flag.slot, message))
+        self._checks.append(Check(flag.slot, message, error))
         return flag
 
     def expect(self, dispatches: int) -> None:

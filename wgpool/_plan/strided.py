@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from .._form import dense_strides
+from .._form import Form, dense_strides
 from .._ir import Axis, integer
 from .._program import ceil_div
 from .._shaders.templates import wgsl
@@ -71,10 +71,22 @@ def copy_box(builder: Builder, shape: Sequence[int], source: Strided | None, sin
 
 
 def rearrange(builder: Builder, source: Placed, sink: Placed) -> None:
-    """Copies an array into one of the same shape and another memory order."""
-    shape = sink.form.laid_out(sink.form.shape)
-    strides = sink.form.laid_out(source.form.strides)
-    copy_box(builder, shape, Strided(source.view, strides), Strided.dense(sink.view, shape))
+    """Copies an array into one of the same shape. Each may have any strides."""
+    laid_out = sink.form.laid_out
+    here, there = (Strided(each.view, laid_out(each.strides)) for each in (source, sink))
+    copy_box(builder, laid_out(sink.form.shape), here, there)
+
+
+def dense(builder: Builder, array: Placed) -> Placed:
+    """The array as a kernel can bind it, which may take a copy."""
+    if builder.is_bindable(array):
+        return Placed(array.view, array.form)
+    rearrange(builder, array, copy := builder.array(array.form))
+    return copy
+
+
+def in_c_order(builder: Builder, array: Placed) -> Placed:
+    return dense(builder, Placed(array.view, Form.of(array.form.shape, array.form.dtype), array.strides))
 
 
 def zero(builder: Builder, view: View, elements: int) -> None:

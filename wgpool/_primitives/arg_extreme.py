@@ -15,7 +15,8 @@ from .._plan.binding import bound_tiles
 from .._plan.builder import Arrays, Builder, View
 from .._program import ceil_div
 from .._shaders.templates import wgsl
-from .copy.nodes import in_order, reshape
+from .copy.nodes import in_order
+from .copy.reshaping import reshape
 
 # An invocation compares at most this many elements. Up to `MAX_LANES` invocations take turns over a span of elements,
 # so that neighbours read neighbouring elements.
@@ -97,7 +98,7 @@ class ArgExtreme(Node):
             ArgExtreme(1, spans * lanes)._shorten(builder, left, sinks, results)
 
 
-def arg_extreme(least: bool, axis: int | None, keepdims: bool, x: Value) -> Value:
+def arg_extreme(x: Value, least: bool, axis: int | None, keepdims: bool) -> Value:
     """As int64. Without an axis, the index counts all the elements in C order."""
     supported(x.dtype)
     axes = range(x.ndim) if axis is None else [axis]

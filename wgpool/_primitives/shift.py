@@ -29,7 +29,7 @@ class Shift(Node):
         return inputs[:1]
 
     def lower(self, builder: Builder, inputs: Arrays, results: Arrays) -> None:
-        _shift(self, builder, *inputs[0])
+        _shift(self, builder, inputs[0].view, inputs[0].form)
 
 
 def _shift(node: Shift, builder: Builder, view: View, form: Form) -> None:

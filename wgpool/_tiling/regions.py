@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 from .._form import Form
 from .._ir import Box, Graph, Node, Region, Runs, Value, shape_of
-from .._primitives.copy.nodes import Concatenate, Take, Zeros
+from .._primitives.copy.nodes import Concatenate, Zeros
+from .._primitives.copy.views import Take
 
 # More runs than this along an axis are computed as one, with the gaps between them.
 MAX_RUNS = 3

@@ -3,6 +3,7 @@
 Streams and Dask both use this. It knows no particular node: each says for itself how it splits.
 """
 
+import itertools
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Sequence
 from typing import Generic, TypeVar
@@ -12,6 +13,8 @@ from .._ir import Application, Graph, Split, Value
 Stored = TypeVar("Stored")
 # At most this many statistics of whole axes share one pass over their input.
 MAX_SHARING = 8
+# Rather than being stored, a value is computed again if that takes no more element-wise steps than this.
+MAX_REPEATED = 8
 
 
 def between(stored: Collection[Value], targets: Sequence[Value]) -> tuple[Graph, list[Value], list[Application]]:
@@ -27,7 +30,9 @@ def between(stored: Collection[Value], targets: Sequence[Value]) -> tuple[Graph,
             waiting += reversed(missing)
         else:
             nodes[waiting.pop().source] = None
-    return Graph.of(list(read), targets), list(read), list(nodes)
+    # A pass always has an input, even if it needs no element of it.
+    inputs = list(read) or [next(iter(stored))]
+    return Graph.of(inputs, targets), inputs, list(nodes)
 
 
 class Scheduler(ABC, Generic[Stored]):
@@ -53,14 +58,18 @@ class Scheduler(ABC, Generic[Stored]):
         sinks = sinks or [None] * len(targets)
         while not self.is_cheap(targets, sinks):
             nodes = between(self.stored, targets)[2]
-            if inner := [each for each in nodes if each.global_axes and not set(each.values) >= set(targets)]:
+            inner = [each for each in nodes if each.global_axes and not set(each.values) >= set(targets)]
+            if len(inner) > MAX_SHARING and (middle := self._values_at_cut(nodes, inner, targets)):
+                # Each pass for a statistic would else repeat all the steps before it.
+                self.compute(middle)
+            elif inner:
                 self._compute_global(inner)
             elif len({value.source for value in targets}) > 1:
                 count = next((n for n in range(len(targets) - 1, 1, -1) if self.is_cheap(targets[:n], sinks[:n])), 1)
                 self.compute(targets[:count], sinks[:count])
                 targets, sinks = targets[count:], sinks[count:]
-            elif nodes and not self.blocks(nodes[-1]) and (middle := _place_to_cut(nodes)):
-                self.compute(middle.values)
+            elif nodes and not self.blocks(nodes[-1]) and (middle := self._values_at_halo(nodes, targets)):
+                self.compute(middle)
             elif nodes and (split := self._split(nodes[-1]) or _separated(nodes[-1])):
                 self.compute(split.partial)
                 self._finish(split, targets, sinks)
@@ -68,6 +77,34 @@ class Scheduler(ABC, Generic[Stored]):
             else:
                 break
         self.stored.update(zip(targets, self.add_pass(targets, sinks), strict=True))
+
+    def _values_at_halo(self, nodes: Sequence[Application], targets: Sequence[Value]) -> list[Value]:
+        """What to store so that about half of a chain's halo is gone, unless only the last node has a halo."""
+        spreading = [each for each in nodes if spreads(each)]
+        if len(spreading) > 1 or (spreading and spreading[0] is not nodes[-1] and _separated(spreading[0])):
+            return self._values_at_cut(nodes, spreading, targets)
+        return []
+
+    def _values_at_cut(
+        self, nodes: Sequence[Application], costly: Sequence[Application], targets: Sequence[Value]
+    ) -> list[Value]:
+        """All that later nodes need of earlier ones, at the narrowest place in the middle third of the costly ones."""
+        places = {each: i for i, each in enumerate(nodes)}
+        last_reads = {value: i for i, each in enumerate(nodes) for value in each.args}
+        last_reads |= dict.fromkeys(targets, len(nodes))
+        steps: dict[Application, int] = {}  # how many it takes to compute a node from what is stored
+        for each in nodes:
+            before = sum(steps[value.source] for value in each.args if value not in self.stored)
+            steps[each] = min(before + (MAX_REPEATED if spreads(each) else 0) + 1, MAX_REPEATED + 1)
+        dear = [value for value in last_reads if value not in self.stored and steps[value.source] > MAX_REPEATED]
+        changes = [0] * (len(nodes) + 1)
+        for value in dear:
+            changes[places[value.source]] += value.form.nbytes
+            changes[last_reads[value]] -= value.form.nbytes
+        widths, third = list(itertools.accumulate(changes)), (len(costly) - 1) // 3
+        stop = places[costly[-1 - third]] if len(costly) > 1 else len(nodes) - 1
+        cut = min(range(places[costly[third]], stop), key=widths.__getitem__)
+        return [value for value in dear if places[value.source] <= cut < last_reads[value]]
 
     def _compute_global(self, sources: Sequence[Application]) -> None:
         """Stores the first of these nodes, and in the same pass any others over the same axes that do not need it."""
@@ -105,9 +142,6 @@ def _separated(source: Application) -> Split | None:
     return source.node.separate(*source.args) if source.node else None
 
 
-def _place_to_cut(nodes: Sequence[Application]) -> Application | None:
-    """The node to store so that about half of a chain's halo is gone, unless only the last node has a halo."""
-    spreading = [each for each in nodes if each.node and not each.node.is_pointwise and not each.node.is_view]
-    if len(spreading) > 1 or (spreading and spreading[0] is not nodes[-1] and _separated(spreading[0])):
-        return spreading[(len(spreading) - 1) // 2]
-    return None
+def spreads(source: Application) -> bool:
+    """Whether a node reads other places than those of its results."""
+    return bool(source.node and source.args and not source.node.is_pointwise and not source.node.is_view)

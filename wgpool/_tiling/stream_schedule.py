@@ -14,6 +14,8 @@ from .tile_choice import MAX_REREADS, Chunks, Setting, Tiles, choose_tiles
 MAX_TILES = 1 << 22
 # A reduction of whole axes is first taken over blocks of at most this many elements, and a part of the budget.
 BLOCK_ELEMENTS, BLOCKS_IN_BUDGET = 1 << 14, 512
+# A block that gives many partial results is this many times as large as those, if it stays within a larger part.
+BLOCK_GROWTH, LARGEST_BLOCKS_IN_BUDGET = 64, 128
 
 
 class Stage(NamedTuple):
@@ -61,15 +63,12 @@ class _StreamScheduler(Scheduler[int]):
 
     def blocks(self, source: Application) -> dict[int, int]:
         """The blocks are long in memory."""
-        axes, blocks = source.global_axes, {}
-        room = min(BLOCK_ELEMENTS, self.setting.budget // BLOCKS_IN_BUDGET)
-        if not axes or room < 2:
+        axes, (limits, _, budget, _) = source.global_axes, self.setting
+        if not axes or not source.node or budget < 2 * BLOCKS_IN_BUDGET:
             return {}
-        form = source.args[0].form
-        for i in reversed(form.order):
-            if i in axes:
-                blocks[i] = min(form.shape[i], room)
-                room //= blocks[i]
+        usual = min(BLOCK_ELEMENTS, budget // BLOCKS_IN_BUDGET, limits.binding_bytes // 8)
+        form, results = source.args[0].form, source.node.partial_size(*(value.form for value in source.args))
+        blocks = form.blocks(axes, max(usual, min(BLOCK_GROWTH * results, budget // LARGEST_BLOCKS_IN_BUDGET)))
         return blocks if any(block < form.shape[i] for i, block in blocks.items()) else {}
 
     def add_pass(self, targets: Sequence[Value], sinks: Sequence[int | None]) -> list[int]:

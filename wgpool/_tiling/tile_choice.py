@@ -64,6 +64,23 @@ class Tiles:
 
         return within(tuple(map(range, self.grid.shape)), self.sizes)
 
+    def parts(self, box: Box, room: int) -> Iterator[tuple[Box, Needs]]:
+        """A tile with what it needs. One that needs far more than was measured, as after a mask, comes in parts."""
+        needs = self.grid.needs(box)
+        if _memory(needs) > max(room, self.nbytes):
+            for i in (i for i in self.grid.order if len(box[i]) > 1):
+                middle = len(box[i]) // 2
+                halves = [(*box[:i], run, *box[i + 1 :]) for run in (box[i][:middle], box[i][middle:])]
+                if min(_memory(self.grid.needs(half)) for half in halves) < 0.75 * _memory(needs):
+                    for half in halves:
+                        yield from self.parts(half, room)
+                    return
+        yield box, needs
+
+
+def _memory(needs: Needs) -> int:
+    return _measure(needs, (), [None] * len(needs.graph.inputs), 1).nbytes
+
 
 class _Size(NamedTuple):
     steps: Steps

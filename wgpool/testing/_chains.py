@@ -53,7 +53,7 @@ class Chain:
             found = da.compute(*lazy)
         else:
             budget = self._budget(way)
-            found = _within(budget, lambda own: _api.fuse(chain)(*self.inputs, device=device, memory_budget=own))
+            found = within_budget(budget, lambda own: _api.fuse(chain)(*self.inputs, device=device, memory_budget=own))
         return list(map(np.asarray, found))
 
     def call_source(self, way: str) -> str:
@@ -78,14 +78,14 @@ class Chain:
         return f"{self.source()}\ninputs = [{', '.join(map(literal, self.inputs))}]"
 
 
-def _within(budget: int | None, call: Callable[[int | None], Any]) -> Any:
+def within_budget(budget: int | None, call: Callable[[int | None], Any]) -> Any:
     """The call under this budget, or under the first double of it that holds a window."""
     try:
         return call(budget)
     except ValueError as error:
         if not budget or "one window needs" not in str(error):
             raise
-        return _within(2 * budget, call)
+        return within_budget(2 * budget, call)
 
 
 def _window(m: Maker, v: str, x: NDArray) -> str:

@@ -50,6 +50,48 @@ fn positive_log_float64(a: U64) -> U64 {
     let small = z * (f - 2.0lf * square * {{ atanh_tail("square", 11, "lf") }}) - f64(twos) * {{ REST_OF_LN2 }};
     return double_bits(f64(twos) * {{ SHORT_LN2 }} + double(double_bits(f - double(double_bits(small)))));
 }
+
+// The same number, rounded here and now: the compiler cannot merge this step with the next.
+fn double_alone(a: f64) -> f64 { return double(double_bits(a)); }
+// Its first 26 digits. The product of two such numbers is exact.
+fn head_of(a: f64) -> f64 { return double(double_bits(a) & U64(0xf8000000u, 0xffffffffu)); }
+
+// A power needs its logarithm to more digits than a float64 has. So that is kept as a head and a rest, and each step
+// that involves only heads is exact.
+fn positive_power_float64(a: U64, b: U64) -> U64 {
+    let x = unpack_double(a);
+    let twos = twos_in_double(x);
+    let m = U64((x.digits.x >> 11u) | (x.digits.y << 21u), (x.digits.y >> 11u) + (u32(x.exponent + 1085 - twos) << 20u));
+    let f = double_alone(double(m) - 1.0lf);
+    // log(m) is 2 atanh(f / (2 + f)). That is 2 atanh(z) + 2 atanh(w), for a guess z of 17 digits and a small w.
+    let z = f64(bitcast<f32>(bitcast<u32>(f32(f) / (2.0 + f32(f))) & 0xffffff80u));
+    let missed = double_alone(double_alone(f - 2.0lf * z) - z * head_of(f)) - z * double_alone(f - head_of(f));
+    let w = double_alone(missed) / (2.0lf + f - z * f);
+    let square = z * z;
+    let cubes = double_alone(2.0lf * z * square);
+    let third = head_of(cubes * {{ 1 / 3 }}lf);
+    let series = double_alone(cubes - 3.0lf * third) * {{ 1 / 3 }}lf + cubes * square * {{ atanh_tail("square", 11, "lf", 2) }};
+    let small = double_alone(series + w * (2.0lf + w * w * {{ 2 / 3 }}lf) + f64(twos) * {{ REST_OF_LN2 }});
+    let whole = double_alone(f64(twos) * {{ SHORT_LN2 }});
+    let log_head = head_of(whole + 2.0lf * z + third + small);
+    let log_rest = double_alone(double_alone(double_alone(double_alone(whole - log_head) + 2.0lf * z) + third) + small);
+
+    // Beyond 2^64, every power of anything but 1 overflows or vanishes.
+    let y = double(U64(b.x, min(b.y & 0x7fffffffu, 0x43f00000u) | (b.y & 0x80000000u)));
+    let large = double_alone(head_of(y) * log_head);
+    let rest = double_alone(double_alone(y - head_of(y)) * log_head + y * log_rest);
+    if abs(f32(large)) > 800.0 { return U64(0u, select(0x7ff00000u, 0u, f32(large) < 0.0)); }
+    let exponent = i32(floor(f32(large) * 1.442695 + 0.5));
+    let near = double_alone(large - f64(exponent) * {{ SHORT_LN2 }});
+    let left = double_alone(rest - f64(exponent) * {{ REST_OF_LN2 }});
+    // e^r is 1 + r + ..., whose leading digits are added exactly. So a power that a float64 can hold comes out exact.
+    let r = double_alone(near + left);
+    let lead = head_of(1.0lf + r);
+    let tail = double_alone(double_alone(double_alone(1.0lf - lead) + near) + left) + r * r * {{ exp_tail("r", 14, "lf", 2) }};
+    var result = unpack_float(double_bits(lead + double_alone(tail)), 52u, 11u);
+    result.exponent += exponent;
+    return pack_double(result);
+}
 #else
 fn add_float64(a: U64, b: U64) -> U64 { return emulated_add(a, b); }
 fn multiply_float64(a: U64, b: U64) -> U64 { return emulated_multiply(a, b); }
@@ -57,13 +99,13 @@ fn positive_quotient_float64(a: U64, b: U64) -> U64 { return emulated_divide(a, 
 fn positive_root_float64(a: U64) -> U64 { return emulated_square_root(a); }
 fn bounded_exp_float64(a: U64) -> U64 { return exact_exp2(exact_product(unpack_double(a), {{ exact(LOG2_E, -63) }})); }
 fn positive_log_float64(a: U64) -> U64 { return pack_double(exact_product(exact_log2(a), {{ exact(LN_2, -64) }})); }
+fn positive_power_float64(a: U64, b: U64) -> U64 { return exact_exp2(exact_product(exact_log2(a), unpack_double(b))); }
 #endif
 
-// The rest use integers on any adapter, since a power needs its logarithm to more digits than a float64 has.
+// The rest use integers on any adapter.
 fn bounded_exp2_float64(a: U64) -> U64 { return exact_exp2(unpack_double(a)); }
 fn positive_log2_float64(a: U64) -> U64 { return pack_double(exact_log2(a)); }
 fn positive_log10_float64(a: U64) -> U64 { return pack_double(exact_product(exact_log2(a), {{ exact(LOG10_2, -65) }})); }
-fn positive_power_float64(a: U64, b: U64) -> U64 { return exact_exp2(exact_product(exact_log2(a), unpack_double(b))); }
 
 // A positive, normalized number is m * 2^k, with m between the square roots of 1/2 and 2. This gives k.
 fn twos_in_double(x: Exact) -> i32 { return x.exponent + 63 + i32(x.digits.y > 0xb504f333u); }
@@ -117,3 +159,5 @@ fn positive_modulus_float64(a: U64, b: U64) -> U64 {
     }
     return pack_double(Exact(false, rest, select(y.exponent + 11, 0, is_zero64(rest)), false, false));
 }
+
+#include "map/formulas/float64_series.wgsl"

@@ -44,6 +44,7 @@ fn sign_{{ n }}(a: {{ T }}) -> {{ T }} {
     return select(select((a & {{ SIGN }}) | {{ ONE }}, {{ ZERO }}, is_zero_{{ n }}(a)), a, isnan_{{ n }}(a));
 }
 
+fn copysign_{{ n }}(a: {{ T }}, b: {{ T }}) -> {{ T }} { return absolute_{{ n }}(a) | (b & {{ SIGN }}); }
 fn subtract_{{ n }}(a: {{ T }}, b: {{ T }}) -> {{ T }} { return add_{{ n }}(a, negative_{{ n }}(b)); }
 fn reciprocal_{{ n }}(a: {{ T }}) -> {{ T }} { return divide_{{ n }}({{ ONE }}, a); }
 
@@ -74,6 +75,22 @@ fn floor_{{ n }}(a: {{ T }}) -> {{ T }} {
 
 fn ceil_{{ n }}(a: {{ T }}) -> {{ T }} { return negative_{{ n }}(floor_{{ n }}(negative_{{ n }}(a))); }
 fn trunc_{{ n }}(a: {{ T }}) -> {{ T }} { return floor_{{ n }}(absolute_{{ n }}(a)) | (a & {{ SIGN }}); }
+
+fn unpack_{{ n }}(a: {{ T }}) -> Exact { return unpack_float({{ "U64(a, 0u)" if t.size == 4 else "a" }}, {{ t.mantissa }}u, {{ t.exponent }}u); }
+fn pack_{{ n }}(x: Exact) -> {{ T }} { return pack_float(x, {{ t.mantissa }}u, {{ t.exponent }}u){{ ".x" if t.size == 4 }}; }
+
+// `b` must be a whole number that an i16 can hold.
+fn ldexp_{{ n }}(a: {{ T }}, b: {{ T }}) -> {{ T }} {
+    var x = unpack_{{ n }}(a);
+    x.exponent += select(i32(pack_integer(unpack_{{ n }}(b), false).x), 0, is_zero_{{ n }}(a));
+    return pack_{{ n }}(x);
+}
+
+fn logb_{{ n }}(a: {{ T }}) -> {{ T }} {
+    let x = unpack_{{ n }}(a);
+    let exponent = x.exponent + 63 - i32(leading_zeros64(x.digits));
+    return pack_{{ n }}(Exact(exponent < 0, U64(u32(abs(exponent)), 0u), 0, false, false));
+}
 
 // C's `fmod`, which is exact and has the sign of `a`.
 fn fmod_{{ n }}(a: {{ T }}, b: {{ T }}) -> {{ T }} {

@@ -88,3 +88,30 @@ fn power_{{ n }}(a: {{ T }}, b: {{ T }}) -> {{ T }} {
     }
     return result;
 }
+
+// The remainder with the sign of `a`.
+fn fmod_{{ n }}(a: {{ T }}, b: {{ T }}) -> {{ T }} {
+    let whole = multiply_{{ n }}(unsigned_quotient_{{ n }}(absolute_{{ n }}(a), absolute_{{ n }}(b)), absolute_{{ n }}(b));
+    let rest = select(subtract_{{ n }}(absolute_{{ n }}(a), whole), {{ T }}(), all(b == {{ T }}()));
+    return select(rest, negative_{{ n }}(rest), is_negative_{{ n }}(a));
+}
+
+// The binary algorithm, which never divides: common factors of two are set aside, and the rest is found by subtracting.
+fn gcd_{{ n }}(a: {{ T }}, b: {{ T }}) -> {{ T }} {
+    var x = absolute_{{ n }}(a);
+    var y = absolute_{{ n }}(b);
+    var twos = {{ T }}();
+    while any(x != {{ T }}()) && any(y != {{ T }}()) {
+        let x_is_even = ~x & {{ one }};
+        let y_is_even = ~y & {{ one }};
+        twos += x_is_even & y_is_even;
+        x = down_{{ n }}(x, x_is_even);
+        y = down_{{ n }}(y, y_is_even);
+        if all((x_is_even | y_is_even) == {{ T }}()) {
+            let lesser = select(y, x, below_{{ n }}(x, y));
+            y = subtract_{{ n }}(x ^ y ^ lesser, lesser);
+            x = lesser;
+        }
+    }
+    return up_{{ n }}(x | y, twos);
+}

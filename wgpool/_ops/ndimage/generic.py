@@ -10,8 +10,9 @@ import numpy as np
 from ..._execute.operands import operand
 from ..._form import DType, NDArray
 from ..._frontend.arguments import Ints
+from ..._frontend.core import ArrayCore
 from ..._frontend.operation import Operation, Request
-from ..._frontend.traced import Trace, Traced
+from ..._frontend.symbolic import Symbolic
 from ..._ir import Value
 from ..._store import as_store
 from .complex_input import any_dtype
@@ -49,15 +50,9 @@ def _joined(join: Join, terms: Sequence[Value], shape: tuple[int, ...], dtype: D
 
 
 def _traced(join: Join, input: Value, *arguments: Any) -> Value:
-    """The whole call as one graph. The function is given a stand-in, as under `fuse`."""
-    trace = Trace()
-    try:
-        found, dtype = _derivatives(Traced(trace, input), input, *arguments)
-        terms = [trace.value(term) for term in found]
-    finally:
-        trace.is_open = False
-    if trace.captured:
-        raise TypeError("the derivative computes with an array that it was not given; wrap the call in wgpool.fuse")
+    """The whole call as one graph. The function is given a stand-in without elements."""
+    found, dtype = _derivatives(x := Symbolic(input), input, *arguments)
+    terms = [x._adopt(term).value for term in found]
     return _joined(join, terms, input.shape, dtype) if terms else converted(input, dtype)
 
 
@@ -87,7 +82,7 @@ class _Generic(Filter):
     def run(self, *fields: Any, **named: Any) -> list[Any]:
         (x,), args, kwargs, device, out, stream = request = Request(*fields, **named)
         if not (as_store(x) or isinstance(x, np.memmap) or (stream and stream.budget)):
-            x, form = (x, x._value.form) if isinstance(x, Traced) else operand(x)
+            x, form = (x, x._form) if isinstance(x, ArrayCore) else operand(x)
             bound = self._signature.bind(x, *args, **kwargs)
             bound.apply_defaults()
             terms, dtype = _derivatives(x, Value.input(form), *bound.args[1:], bound.kwargs["axes"])
@@ -112,7 +107,7 @@ def generic_laplace(
 
     It is called as `derivative2(input, axis, dtype, mode, cval, *extra_arguments, **extra_keywords)`, and returns
     an array. It is given the kind of array that you pass, so for a numpy array it may be any numpy code. For a memory
-    map or a store, or with a `memory_budget`, it is traced as under `wgpool.fuse`.
+    map or a store, or with a `memory_budget`, it is given a stand-in that cannot give its elements.
     """
     return _traced(total, input, derivative2, output, mode, cval, extra_arguments, extra_keywords, axes)
 

@@ -6,14 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..._form import MAX_RANK, Form
-from ..._ir import Axis, Link, Node, Region, Value
-from .nodes import Alias, in_order
+from ..._ir import Link, Node, Region, Value
+from ..._plan.builder import Placed
+from .nodes import alongside, in_order
+from .views import Alias
 
 _BOTH = (range(2),)
-
-
-def _alongside(shape: Sequence[int]) -> list[Link]:
-    return [Link(i, 0, i, Axis.plain(size)) for i, size in enumerate(shape)]
 
 
 @dataclass(frozen=True)
@@ -24,8 +22,14 @@ class ViewAsReal(Alias):
         (z,) = inputs
         return (Form.of((*z.shape, 2), np.dtype(f"float{4 * z.dtype.itemsize}"), (*z.order, z.ndim)),)
 
+    def view_of(self, x: Placed) -> Placed:
+        return x.read_as(self.results(x.form)[0])._replace(own_strides=(*(2 * stride for stride in x.strides), 1))
+
+    def updated(self, x: Value, result: Value) -> Value:
+        return view_as_complex(result)
+
     def follows(self, *inputs: Form) -> list[Link]:
-        return _alongside(inputs[0].shape)
+        return alongside(inputs[0].shape)
 
     def widened(self, region: Region) -> Region:
         return (*region[:-1], _BOTH)
@@ -48,7 +52,7 @@ class ViewAsComplex(Alias):
         return (Form.of(x.shape[:-1], np.dtype(f"complex{16 * x.dtype.itemsize}"), _outer_order(x)),)
 
     def follows(self, *inputs: Form) -> list[Link]:
-        return _alongside(inputs[0].shape[:-1])
+        return alongside(inputs[0].shape[:-1])
 
     def cropped(self, region: Region, *inputs: Form) -> tuple[Node, Sequence[Region]]:
         return self, [(*region, _BOTH)]
@@ -61,9 +65,13 @@ def _outer_order(x: Form) -> list[int]:
 def view_as_real(z: Value) -> Value:
     """The floats of a complex array. Their new last axis is the innermost in memory, so nothing is copied."""
     assert z.dtype.kind == "c"
-    if z.ndim >= MAX_RANK:
-        raise ValueError(f"a complex array may have at most {MAX_RANK - 1} axes here, but this one has {z.ndim}")
-    return ViewAsReal()(z)
+    return view_as_real_node(z.ndim)(z)
+
+
+def view_as_real_node(ndim: int) -> Node:
+    if ndim >= MAX_RANK:
+        raise ValueError(f"a complex array may have at most {MAX_RANK - 1} axes here, but this one has {ndim}")
+    return ViewAsReal()
 
 
 def view_as_complex(x: Value) -> Value:

@@ -1,5 +1,6 @@
 """numpy's ways to rearrange an array: basic indexing, transposing, reshaping and joining."""
 
+import functools
 import math
 import operator
 from collections.abc import Sequence
@@ -8,10 +9,12 @@ from typing import Any
 import numpy as np
 
 from ..._form import MAX_RANK, Form, checked_shape
-from ..._ir import Value
+from ..._ir import Node, Value
 from ..map.node import as_dtype
 from ..map.promotion import common_type
-from .nodes import Concatenate, Take, Transpose, reshape
+from .nodes import Concatenate
+from .reshaping import reshape
+from .views import Take, Transpose
 
 # For each axis of an array the elements that are taken, and then the axes of the result as `Transpose` has them.
 Selection = tuple[tuple[range, ...], tuple[int | None, ...]]
@@ -34,7 +37,7 @@ def axis_numbers(axes: Any, ndim: int) -> tuple[int, ...]:
 
 
 def selection(key: Any, shape: Sequence[int]) -> Selection:
-    """What `x[key]` means for an array of this shape."""
+    """What `x[key]` means for an array of this shape, if the key has only integers, slices, None and `...`."""
     parts = list(key) if isinstance(key, tuple) else [key]
     ellipses = [i for i, part in enumerate(parts) if part is Ellipsis]
     named = sum(part is not None and part is not Ellipsis for part in parts)
@@ -62,41 +65,34 @@ def selection(key: Any, shape: Sequence[int]) -> Selection:
 
 
 def _position(part: Any, axis: int, size: int) -> int:
-    is_integer = isinstance(part, int | np.integer) and not isinstance(part, bool)
-    if not (is_integer or (isinstance(part, np.ndarray) and not part.ndim and part.dtype.kind in "iu")):
-        raise IndexError(
-            f"only integers, slices, None and ... are valid indices, not {type(part).__name__}; "
-            "use wgpool.where for a mask, or x.numpy()[...] for fancy indexing"
-        )
     if not -size <= (index := operator.index(part)) < size:
         raise IndexError(f"index {index} is out of bounds for axis {axis} with size {size}")
     return index % size
 
 
-def selected(runs: tuple[range, ...], axes: tuple[int | None, ...], x: Value) -> Value:
-    if runs != tuple(map(range, x.shape)):
-        x = Take(tuple((run,) for run in runs))(x)
-    return x if axes == tuple(range(x.ndim)) else Transpose(axes)(x)
+def selecting(key: Any, shape: Sequence[int]) -> list[Node]:
+    """The nodes of `x[key]`."""
+    runs, axes = selection(key, shape)
+    taken = [Take(tuple((run,) for run in runs))] if runs != tuple(map(range, shape)) else []
+    return [*taken, *([Transpose(axes)] if axes != tuple(range(len(shape))) else [])]
 
 
 def entry(x: Value, index: int) -> Value:
     """`x[..., index]`."""
-    return selected(*selection((..., index), x.shape), x)
+    return functools.reduce(lambda y, node: node(y), selecting((..., index), x.shape), x)
 
 
-def permutation(axes: tuple[Any, ...], ndim: int) -> tuple[int, ...]:
-    """From the arguments of numpy's method `transpose`."""
-    if not axes or (len(axes) == 1 and axes[0] is None):
-        return tuple(reversed(range(ndim)))
-    numbers = axis_numbers(axes[0] if len(axes) == 1 else axes, ndim)
+def permutation(axes: Any, ndim: int) -> tuple[int, ...]:
+    """From the argument of `numpy.transpose`."""
+    numbers = tuple(reversed(range(ndim))) if axes is None else axis_numbers(axes, ndim)
     if len(numbers) != ndim:
         raise ValueError(f"axes {numbers} do not match an array of {ndim} axes")
     return numbers
 
 
-def new_shape(given: tuple[Any, ...], old: tuple[int, ...]) -> tuple[int, ...]:
-    """From the arguments of numpy's method `reshape`."""
-    sizes, elements = list(checked_shape(given[0] if len(given) == 1 else given, least=-1)), math.prod(old)
+def new_shape(given: Any, old: tuple[int, ...]) -> tuple[int, ...]:
+    """From the argument of `numpy.reshape`."""
+    sizes, elements = list(checked_shape(given, least=-1)), math.prod(old)
     if sizes.count(-1) == 1 and (known := -math.prod(sizes)):
         sizes[sizes.index(-1)] = elements // known
     if math.prod(sizes) != elements or -1 in sizes:

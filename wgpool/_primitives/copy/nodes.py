@@ -1,50 +1,34 @@
-"""Nodes that move elements and compute nothing. Arrays are dense, so all but an `Alias` copy."""
+"""Nodes that copy elements and compute nothing."""
 
+import bisect
 import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from ..._form import Form
-from ..._ir import Axis, Link, Node, Region, Value, pieces, shape_of
-from ..._plan.builder import Arrays, Builder
-from ..._plan.strided import Strided, copy_box, rearrange, zero
+from ..._form import Form, NDArray, supported
+from ..._ir import Axis, Box, Link, Node, Region, Value, integer
+from ..._plan.builder import Arrays, Builder, Placed
+from ..._plan.strided import Strided, rearrange, zero
+from ..map.formula import Formula, Term
+from ..map.lowering import apply_formula
+
+# A smaller array is copied by copy.wgsl, which has few variants to compile but moves one element at a time.
+LEAST_MAPPED = 1 << 16
 
 
-class Alias(Node):
-    """Its result is its input's memory, read as another form."""
-
-    is_view = True
-
-    def lower(self, builder: Builder, inputs: Arrays, results: Arrays) -> None:
-        pass
-
-
-@dataclass(frozen=True)
-class Relabel(Alias):
-    form: Form
-
-    def results(self, *inputs: Form) -> tuple[Form, ...]:
-        return (self.form,)
+def copy(builder: Builder, source: Placed, sink: Placed) -> None:
+    """Fills all of a dense result from an array of its shape."""
+    bits, span = integer(sink.view.element.size), Strided(source.view, source.strides).reach(source.form.shape)[1]
+    if sink.form.size < LEAST_MAPPED or bits.size > 8 or span > builder.room(bits):
+        rearrange(builder, source, sink)
+        return
+    source, sink = (each._replace(view=each.view._replace(element=bits)) for each in (source, sink))
+    apply_formula(Formula((bits,), (Term("cast", (0,), bits),)), builder, [source], sink)
 
 
-@dataclass(frozen=True)
-class Transpose(Alias):
-    """`axes` has None for a new axis of one element, and leaves out any axis of one element that is to go."""
-
-    axes: tuple[int | None, ...]
-
-    def results(self, *inputs: Form) -> tuple[Form, ...]:
-        (x,) = inputs
-        order = [place for place, i in enumerate(self.axes) if i is None]
-        order += [self.axes.index(i) for i in x.order if i in self.axes]
-        return (Form.of([1 if i is None else x.shape[i] for i in self.axes], x.dtype, order),)
-
-    def follows(self, *inputs: Form) -> list[Link]:
-        return [Link(place, 0, i, Axis.plain(inputs[0].shape[i])) for place, i in enumerate(self.axes) if i is not None]
-
-    def cropped(self, region: Region, *inputs: Form) -> tuple[Node, Sequence[Region]]:
-        along = dict(zip(self.axes, region, strict=True))
-        return self, [tuple(along.get(i, (range(1),)) for i in range(inputs[0].ndim))]
+def alongside(shape: Sequence[int]) -> list[Link]:
+    """The links of a node whose results lie in the places of its first input's elements."""
+    return [Link(i, 0, i, Axis.plain(size)) for i, size in enumerate(shape)]
 
 
 @dataclass(frozen=True)
@@ -52,16 +36,16 @@ class Reorder(Node):
     """The same array, laid out in another memory order, or in C order."""
 
     order: tuple[int, ...] | None = None
-    is_pointwise = True
+    is_pointwise = reads_strided = True
 
     def results(self, *inputs: Form) -> tuple[Form, ...]:
         return (Form.of(inputs[0].shape, inputs[0].dtype, self.order),)
 
     def lower(self, builder: Builder, inputs: Arrays, results: Arrays) -> None:
-        rearrange(builder, inputs[0], results[0])
+        copy(builder, inputs[0], results[0])
 
     def follows(self, *inputs: Form) -> list[Link]:
-        return [Link(i, 0, i, Axis.plain(size)) for i, size in enumerate(inputs[0].shape)]
+        return alongside(inputs[0].shape)
 
     def cropped(self, region: Region, *inputs: Form) -> tuple[Node, Sequence[Region]]:
         return self, [region]
@@ -72,58 +56,12 @@ def in_order(x: Value, order: tuple[int, ...] | None = None) -> Value:
     return x if x.form.lies_like(Form.of(x.shape, x.dtype, order)) else Reorder(order)(x)
 
 
-def reshape(x: Value, shape: tuple[int, ...]) -> Value:
-    long = [i for i, size in enumerate(x.shape) if size != 1]
-    if [x.shape[i] for i in long] != [size for size in shape if size != 1]:
-        return Relabel(Form.of(shape, x.dtype))(in_order(x))
-    return x if shape == x.shape else Transpose(tuple(None if size == 1 else long.pop(0) for size in shape))(x)
-
-
-def transpose(x: Value, axes: tuple[int | None, ...]) -> Value:
-    return Transpose(axes)(x)
-
-
-@dataclass(frozen=True)
-class Take(Node):
-    """A region of an array. Its runs may have any step."""
-
-    region: Region
-
-    def results(self, *inputs: Form) -> tuple[Form, ...]:
-        return (Form.of(shape_of(self.region), inputs[0].dtype, inputs[0].order),)
-
-    def lower(self, builder: Builder, inputs: Arrays, results: Arrays) -> None:
-        laid_out = results[0].form.laid_out
-        source, sink = (Strided(each.view, laid_out(each.form.strides)) for each in (inputs[0], results[0]))
-        for box, place in pieces(laid_out(self.region)):
-            copy_box(builder, list(map(len, box)), source.box(box), sink.box(place))
-
-    def describe(self) -> str:
-        return "slice"
-
-    def follows(self, *inputs: Form) -> list[Link] | None:
-        if any(len(runs) != 1 for runs in self.region):
-            return None
-        return [
-            Link(i, 0, i, Axis.sliding(size, len(run), 1, abs(run.step), -run.start if run.step > 0 else 0))
-            for i, (size, (run,)) in enumerate(zip(inputs[0].shape, self.region, strict=True))
-        ]
-
-    def cropped(self, region: Region, *inputs: Form) -> tuple[Node, Sequence[Region]]:
-        own, needed = [], []
-        for (run,), (wanted,) in zip(self.region, region, strict=True):
-            part = run[wanted.start : wanted.stop]
-            low, high = (min(part[0], part[-1]), max(part[0], part[-1]) + 1) if part else (0, 0)
-            own.append((range(part.start - low, part.stop - low, part.step),))
-            needed.append((range(low, high),))
-        return Take(tuple(own)), [tuple(needed)]
-
-
 @dataclass(frozen=True)
 class Concatenate(Node):
     """Its inputs have one dtype, and the same sizes along the other axes."""
 
     axis: int
+    reads_strided = True
 
     def results(self, *inputs: Form) -> tuple[Form, ...]:
         shape = list(inputs[0].shape)
@@ -131,10 +69,9 @@ class Concatenate(Node):
         return (Form.of(shape, inputs[0].dtype, inputs[0].order),)
 
     def lower(self, builder: Builder, inputs: Arrays, results: Arrays) -> None:
-        sink, whole = results[0]
-        for (source, form), start in zip(inputs, self.starts(*(each.form for each in inputs)), strict=False):
-            place = Strided(sink.skip(start * whole.strides[self.axis]), whole.laid_out(whole.strides))
-            copy_box(builder, whole.laid_out(form.shape), Strided(source, whole.laid_out(form.strides)), place)
+        whole = list(map(range, results[0].form.shape))
+        for source, ends in zip(inputs, itertools.pairwise(self.starts(*(each.form for each in inputs))), strict=True):
+            rearrange(builder, source, results[0].box([*whole[: self.axis], range(*ends), *whole[self.axis + 1 :]]))
 
     def starts(self, *inputs: Form) -> list[int]:
         return [0, *itertools.accumulate(form.shape[self.axis] for form in inputs)]
@@ -156,6 +93,60 @@ class Concatenate(Node):
 
 
 @dataclass(frozen=True)
+class Update(Node):
+    """The first input, with the second in the place of a box whose runs step forward."""
+
+    box: Box
+    reads_strided = may_overwrite = True
+
+    def results(self, *inputs: Form) -> tuple[Form, ...]:
+        return inputs[:1]
+
+    def lower(self, builder: Builder, inputs: Arrays, results: Arrays) -> None:
+        (old, new), (result,) = inputs, results
+        if result != old and new.form.size < old.form.size:
+            copy(builder, old, result)
+        rearrange(builder, new, result.box(self.box))
+
+    def describe(self) -> str:
+        return "assign"
+
+    def follows(self, *inputs: Form) -> list[Link]:
+        return alongside(inputs[0].shape)
+
+    def cropped(self, region: Region, *inputs: Form) -> tuple[Node, Sequence[Region]]:
+        box, needed = [], []
+        for run, (wanted,) in zip(self.box, region, strict=True):
+            first, last = (bisect.bisect_left(run, end) for end in (wanted.start, wanted.stop))
+            own = run[first:last]
+            box.append(range(own.start - wanted.start, own.stop - wanted.start, own.step))
+            needed.append((range(first, last),))
+        return Update(tuple(box)), [region, tuple(needed)]
+
+
+@dataclass(frozen=True)
+class Write(Node):
+    """Copies the second input into the memory of the first, at an offset and with strides, in its own elements."""
+
+    offset: int
+    strides: tuple[int, ...]
+    in_place = reads_strided = True
+
+    def results(self, *inputs: Form) -> tuple[Form, ...]:
+        return inputs[:1]
+
+    def lower(self, builder: Builder, inputs: Arrays, results: Arrays) -> None:
+        memory, new = inputs
+        order = sorted(range(new.form.ndim), key=lambda i: -abs(self.strides[i]))
+        form = Form.of(new.form.shape, new.form.dtype, order)
+        sink = Placed(memory.read_as(form).view.skip(self.offset), form, self.strides)
+        (copy if builder.is_bindable(sink) else rearrange)(builder, new, sink)
+
+    def describe(self) -> str:
+        return "assign"
+
+
+@dataclass(frozen=True)
 class Zeros(Node):
     form: Form
 
@@ -164,3 +155,23 @@ class Zeros(Node):
 
     def lower(self, builder: Builder, inputs: Arrays, results: Arrays) -> None:
         zero(builder, results[0].view, self.form.size)
+
+
+@dataclass(frozen=True)
+class Constant(Node):
+    """A small array from the host, which the plan holds."""
+
+    form: Form
+    contents: bytes
+
+    def results(self, *inputs: Form) -> tuple[Form, ...]:
+        return (self.form,)
+
+    def lower(self, builder: Builder, inputs: Arrays, results: Arrays) -> None:
+        table = builder.scratch(results[0].view.element, self.form.size, self.contents)
+        rearrange(builder, Placed(table, self.form), results[0])
+
+
+def constant(x: NDArray) -> Value:
+    dtype = supported(x.dtype)
+    return Constant(Form.of(x.shape, dtype), x.astype(dtype).tobytes())()

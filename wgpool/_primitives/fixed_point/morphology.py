@@ -7,7 +7,9 @@ import numpy as np
 from ..._form import NDArray, dense_strides
 from ..._ir import Axis, Value, Window
 from ..._program import round_up
-from ..copy.nodes import Take, in_order, reshape, transpose
+from ..copy.nodes import in_order
+from ..copy.reshaping import reshape
+from ..copy.views import Take, transpose
 from ..map.elementwise import apply
 from ..window.padding import Pad
 from .node import WORD, FixedPoint

@@ -23,10 +23,12 @@ _LOGICAL = {"logical_and": "bitwise_and", "logical_or": "bitwise_or", "logical_x
 # What these tests give for any integer.
 _TESTS = {"isnan": False, "isinf": False, "isfinite": True}
 _OF_FLOATS = {"sqrt", "exp", "exp2", "expm1", "log", "log2", "log10", "log1p", "rint", "fabs", "hypot"}
-_OF_FLOATS |= {"sin", "cos", "tan", "arctan", "arctan2", "tanh"}
-_OF_INTEGERS = {"bitwise_and", "bitwise_or", "bitwise_xor", "invert", "left_shift", "right_shift"}
-_NOT_OF_BOOLS = {"subtract", "negative", "positive", "sign"}
-_BOOLS_AS_INT8 = {"floor_divide", "remainder", "power", "square", "reciprocal", "left_shift", "right_shift"}
+_OF_FLOATS |= {"sin", "cos", "tan", "arctan", "arctan2", "tanh", "copysign"}
+# Both take and give floats: `ldexp(x, n)` is x * 2^n, and `logb(x)` is the n that brings a finite x between 1 and 2.
+_OF_FLOATS |= {"ldexp", "logb"}
+_OF_INTEGERS = {"bitwise_and", "bitwise_or", "bitwise_xor", "invert", "left_shift", "right_shift", "gcd"}
+_NOT_OF_BOOLS = {"subtract", "negative", "positive", "sign", "gcd"}
+_BOOLS_AS_INT8 = {"floor_divide", "remainder", "fmod", "power", "square", "reciprocal", "left_shift", "right_shift"}
 _ROUNDINGS = {"floor", "ceil", "trunc"}
 _OTHERS = {"add", "multiply", "divide", "absolute", "logical_not", "where"}
 _OTHERS |= {"minimum", "maximum", "fmin", "fmax", "clip"}
@@ -42,7 +44,7 @@ def apply(op: str, *operands: Operand | None) -> Value:
     """The function of that name in numpy 2, with its types and errors. Only a bound of "clip" may be None."""
     if op not in OPERATIONS:
         raise ValueError(f"{op!r} is not one of the element-wise functions {sorted(OPERATIONS)}")
-    if len(operands) != (count := 3 if op in ("where", "clip") else getattr(np, op).nin):
+    if len(operands) != (count := {"where": 3, "clip": 3, "logb": 1}.get(op) or getattr(np, op).nin):
         raise TypeError(f"{op} takes {count} operands, not {len(operands)}")
     given = [x for x in operands if x is not None]
     if operands[0] is None or (len(given) < count and op != "clip"):
@@ -65,6 +67,13 @@ def apply(op: str, *operands: Operand | None) -> Value:
         writer.read(_TESTS[op], BOOL)
     else:
         _compute(writer, op, given)
+    return writer.finished()
+
+
+def filled(like: Value, element: np.generic) -> Value:
+    """An array of one element throughout. It has the shape of another, and so on Dask its chunks."""
+    writer = _Writer([like])
+    writer.read(element, type_of(element))
     return writer.finished()
 
 

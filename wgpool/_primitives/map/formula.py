@@ -4,7 +4,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from ..._errors import WgpoolError
 from ..._ir import F32, F64, ElementType
 from ..._program import Limits
 
@@ -17,17 +16,20 @@ _FLOAT_COSTS = {
         "rint floor ceil trunc": (8, 20, 450),
         "divide reciprocal sqrt": (30, 40, 1200),
         "hypot": (50, 80, 2000),
-        "remainder floor_divide": (150, 600, 2500),
+        "remainder fmod floor_divide": (150, 600, 2500),
         "exp log": (40, 120, 2500),
         "exp2 log2 log10": (40, 2500, 2500),
-        "power": (120, 5000, 5500),
+        "power": (120, 400, 5500),
+        "ldexp logb": (60, 60, 60),
+        "log1p expm1 tanh": (80, 300, 6000),
+        "sin cos arctan arctan2": (80, 500, 4000),
+        "tan": (130, 1000, 9000),
     }.items()
     for name in names.split()
 }
 # The same for integers of 32 and of 64 bits.
-_INTEGER_COSTS = {"multiply": (1, 16), "floor_divide": (30, 1500), "remainder": (30, 1500), "power": (60, 1000)}
-# These have no code for float64.
-_ONLY_FLOAT32 = {"log1p": 50, "expm1": 50, "tanh": 80, "sin": 80, "cos": 80, "tan": 130, "arctan": 70, "arctan2": 70}
+_INTEGER_COSTS = {"multiply": (1, 16), "power": (60, 1000), "gcd": (300, 3000)}
+_INTEGER_COSTS |= dict.fromkeys(("floor_divide", "remainder", "fmod"), (30, 1500))
 
 
 class Term(NamedTuple):
@@ -74,12 +76,6 @@ class Formula:
         """About how long one element takes, where a float32 addition takes 1."""
         return max(1, sum(_step_cost(*step, limits) for step in self._steps()))
 
-    def require(self) -> None:
-        """Refuses a formula that the shaders cannot compute. They need no optional feature, so all devices agree."""
-        for op, source, _ in self._steps():
-            if op in _ONLY_FLOAT32 and source == F64:
-                raise WgpoolError(f"{op} is not computed in float64; cast its operands with astype('float32')")
-
     def _steps(self) -> Iterator[tuple[str, ElementType, ElementType]]:
         """Each function that is called, with the types of its first argument and of its result."""
         types = [*self.inputs, *(term.element for term in self.terms)]
@@ -110,5 +106,5 @@ def _step_cost(op: str, source: ElementType, result: ElementType, limits: Limits
         return 4 if native or (source == F32 and result.kind == "f" and result.size == 2) else 40
     if source.kind != "f":
         return _INTEGER_COSTS.get(op, (1, 3))[source.size == 8]
-    costs = _FLOAT_COSTS.get(op, (_ONLY_FLOAT32.get(op, 4), 10, 10))
+    costs = _FLOAT_COSTS.get(op, (4, 10, 10))
     return costs[0 if source != F64 else 1 if limits.native_f64 else 2]

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from ..._errors import WgpoolError
-from ..._form import Form, dense_strides
+from ..._form import dense_strides
 from ..._plan.builder import MAX_ELEMENTS, Builder, Placed
 from ..._plan.strided import Strided, copy_box, merged
 from ..._program import VECTOR_BYTES, ceil_div
@@ -17,11 +17,12 @@ from .formula import Formula, formula_params
 RUN_COST = 1024
 # Core WebGPU binds eight buffers.
 MAX_INPUTS = 6
+# If an input is transposed, a workgroup computes a tile that is this many runs wide.
+TILE_RUNS = 8
 
 
 def apply_formula(formula: Formula, builder: Builder, inputs: Sequence[Placed], result: Placed) -> None:
-    limits, (sink, form) = builder.limits, result
-    formula.require()
+    limits, (sink, form, _) = builder.limits, result
     if len(inputs) > MAX_INPUTS:
         raise WgpoolError(f"one formula takes at most {MAX_INPUTS} arrays, not {len(inputs)}")
     if not form.size:
@@ -29,32 +30,39 @@ def apply_formula(formula: Formula, builder: Builder, inputs: Sequence[Placed], 
     shape, boxes = _boxes(builder, inputs, result)
     cost = formula.cost(limits)
     run = _run_length(formula, boxes, cost)
-    layouts = tuple(_layout(box, shape, run) for box in boxes)
-    rank = 0 if set(layouts) <= {"dense", "single"} else len(shape)
-    looped = run > 1 and run * cost > RUN_COST
-    shader = wgsl("map/map", limits, formula=formula.variant(), run=run, looped=looped, rank=rank, layouts=layouts)
+    layouts = tuple(_layout(builder, box, shape, run) for box in boxes)
+    rank = 0 if set(layouts) <= {"dense", "shifted", "single"} else len(shape)
+    row = _transposed_row(boxes, shape, run) if form.size <= builder.max_groups else 0
+    variant = {"run": run, "looped": run > 1 and run * cost > RUN_COST, "rank": rank, "tile_runs": row and TILE_RUNS}
+    shader = wgsl("map/map", limits, formula=formula.variant(), layouts=layouts, **variant)
 
     # The result is cut into stretches that start where a binding can, and so are the inputs that lie as it does.
-    dense = [box for box, layout in zip(boxes, layouts, strict=True) if layout == "dense"]
-    elements = [sink.element, *(box.view.element for box in dense)]
+    elements = [sink.element, *(box.view.element for box in boxes if box.is_dense(shape))]
     grain = max(run, limits.alignment // min(element.size for element in elements))
-    step = min(builder.capacity(*elements), builder.max_groups * limits.workgroup * run)
+    step = min(map(builder.room if "shifted" in layouts else builder.capacity, elements))
+    step = min(step, builder.max_groups * limits.workgroup * run)
     step = max(grain, step - step % grain)
     builder.expect(ceil_div(form.size, step))
     for start in range(0, form.size, step):
-        count = min(step, form.size - start)
-        bound = [
-            (box.view.skip(start), count) if layout == "dense" else (box.view, box.reach(shape)[1])
-            for box, layout in zip(boxes, layouts, strict=True)
-        ]
+        count, bound = min(step, form.size - start), []
         params: dict[str, Any] = {"elements": count, "formulas": formula_params({"compute": formula})}
+        for k, box in enumerate(boxes):
+            before, span = (-start, count) if box.is_dense(shape) else box.reach(shape)
+            view, excess = builder.aligned(box.view.skip(-before))
+            bound.append((view, excess + span))
+            if layouts[k] != "dense":
+                params[f"start{k}"] = excess + max(before, 0)
         if rank:
             params["axes"] = [
                 {"size": size, "origin": start // stride % size}
                 | {f"stride{k}": box.strides[i] for k, box in enumerate(boxes)}
                 for i, (size, stride) in enumerate(zip(shape, dense_strides(shape), strict=True))
             ]
-        groups, work = ceil_div(count, run * limits.workgroup), count * max(cost, len(inputs) + 1)
+        groups = ceil_div(count, run * limits.workgroup)
+        if row:
+            params |= {"row": row, "tiles_across": (across := ceil_div(row, run * TILE_RUNS))}
+            groups = across * ceil_div(ceil_div(count, row), limits.workgroup // TILE_RUNS)
+        work = count * max(cost, len(inputs) + 1)
         builder.dispatch(shader, [*bound, (sink.skip(start), count)], params, groups, work)
 
 
@@ -65,10 +73,11 @@ def _boxes(builder: Builder, inputs: Sequence[Placed], result: Placed) -> tuple[
     """
     form = result.form
     shape = form.laid_out(form.shape)
-    boxes = [Strided(view, form.laid_out(_broadcast_strides(own, form.ndim))) for view, own in inputs]
+    boxes = [Strided(each.view, form.laid_out(each.broadcast_strides(form.ndim))) for each in inputs]
     sizes, boxes = merged(shape, [*boxes, Strided.dense(result.view, shape)])
-    for i, (view, own) in enumerate(inputs):
-        too_large = own.size > builder.capacity(view.element) or (own.size > 1 and max(sizes) > MAX_ELEMENTS)
+    for i, (view, _, _) in enumerate(inputs):
+        span = boxes[i].reach(sizes)[1]
+        too_large = span > builder.room(view.element) or (span > 1 and max(sizes) > MAX_ELEMENTS)
         if too_large and not boxes[i].is_dense(sizes):
             spread = Strided.dense(builder.scratch(view.element, math.prod(sizes)), sizes)
             copy_box(builder, sizes, boxes[i], spread)
@@ -77,9 +86,13 @@ def _boxes(builder: Builder, inputs: Sequence[Placed], result: Placed) -> tuple[
     return sizes, boxes[:-1]
 
 
-def _broadcast_strides(form: Form, rank: int) -> list[int]:
-    own = [stride if size > 1 else 0 for size, stride in zip(form.shape, form.strides, strict=True)]
-    return [0] * (rank - form.ndim) + own
+def _transposed_row(boxes: Sequence[Strided], shape: Sequence[int], run: int) -> int:
+    """How far apart in the result the neighbours of a transposed input lie, if tiles are worth a shader; else 0."""
+    for box in boxes:
+        for size, stride, row in zip(shape, box.strides, dense_strides(shape), strict=True):
+            if abs(stride) == 1 and abs(box.strides[-1]) > 1 and size >= 16 and row >= 2 * run * TILE_RUNS:
+                return row
+    return 0
 
 
 def _run_length(formula: Formula, boxes: Sequence[Strided], cost: int) -> int:
@@ -91,14 +104,14 @@ def _run_length(formula: Formula, boxes: Sequence[Strided], cost: int) -> int:
     return max(run, 4 // formula.result.size)
 
 
-def _layout(box: Strided, shape: Sequence[int], run: int) -> str:
+def _layout(builder: Builder, box: Strided, shape: Sequence[int], run: int) -> str:
     if box.is_dense(shape):
-        return "dense"
+        return "dense" if builder.is_aligned(box.view) else "shifted"
     if not any(box.strides):
         return "single"
     *outer, inner = box.strides
     if shape[-1] % run == 0 and inner == 0:
         return "across"
-    if shape[-1] % run == 0 and inner == 1 and not any(stride % run for stride in outer):
+    if shape[-1] % run == 0 and inner == 1 and not any(at % run for at in (*outer, box.view.offset)):
         return "along"
     return "scattered"

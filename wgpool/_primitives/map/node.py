@@ -44,7 +44,7 @@ class Map(Node):
     """A formula of arrays that broadcast as numpy's do. The result lies in memory as the first whole input does."""
 
     formula: Formula
-    is_pointwise = True
+    is_pointwise = reads_strided = True
     fusion_rules = (FusionRule(0, _map_into_map),)
 
     def results(self, *inputs: Form) -> tuple[Form, ...]:

@@ -5,6 +5,7 @@ from typing import TypeAlias
 
 import numpy as np
 
+from ..._errors import HostOnlyError
 from ..._form import supported
 from ..._ir import BF16, ELEMENT_TYPES, F16, F32, F64, I64, ElementType, Value
 
@@ -24,7 +25,7 @@ def type_of(x: Operand) -> ElementType:
     if isinstance(x, Value | np.generic):
         return ElementType.of(supported(x.dtype))
     if not isinstance(x, int | float):
-        raise TypeError(f"an operand must be an array or a real number, not {type(x).__name__}")
+        raise HostOnlyError(f"an operand must be an array or a real number, not {type(x).__name__}")
     return BOOL if isinstance(x, bool) else I64 if isinstance(x, int) else F64
 
 

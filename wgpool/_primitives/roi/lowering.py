@@ -50,7 +50,7 @@ class Passes:
         self.result, self.source = (elements, bins) if backward else (bins, elements)
         self.elements, self.bins, *self.indices = (
             Strided(view, tuple(0 if i is None else form.strides[i] for i in node.axes))
-            for view, form in (elements, bins, *indices)
+            for view, form, _ in (elements, bins, *indices)
         )
         images, channels, *plane = (1 if i is None else elements.form.shape[i] for i in node.axes)
         boxes = 1 if node.rule == "fractions" else bins.form.shape[0]
@@ -191,13 +191,13 @@ class Passes:
         return tables
 
     def _samples(self, bins: Ranges) -> tuple[list[_BoundBox], dict[str, Any]]:
-        ((view, form),) = self.placing
+        ((view, form, _),) = self.placing
         part = self._bound_box(Strided(view, form.strides), [*bins[:2], range(form.shape[2])], True)
         params = dict(zip(("outer_stride", "inner_stride", "column_stride"), part.strides, strict=True))
         return [part], params | {"start": part.start, "inner": len(bins[1]), "number_start": 0, "number_stride": 0}
 
     def _boxes(self, boxes: range) -> tuple[list[_BoundBox], dict[str, Any]]:
-        (view, form), numbered = self.placing[0], self.placing[-1]
+        (view, form, _), numbered = self.placing[0], self.placing[-1]
         corners = self._bound_box(Strided(view, form.strides), [boxes, range(form.shape[1])[-4:]], True)
         numbers = self._bound_box(Strided(numbered.view, numbered.form.strides[:1]), [boxes], True)
         params = dict(zip(("outer_stride", "column_stride"), corners.strides, strict=True))

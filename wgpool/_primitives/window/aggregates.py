@@ -7,7 +7,8 @@ import numpy as np
 
 from ..._form import DType, Form, float_dtype, kind_of, supported
 from ..._ir import Axis, ElementType, Value
-from ..copy.nodes import Zeros, reshape
+from ..copy.nodes import Zeros
+from ..copy.reshaping import reshape
 from ..map.elementwise import apply
 from ..map.node import as_dtype, cast
 from .reductions import reduction
@@ -16,10 +17,9 @@ from .statistics import STATISTICS
 BOOL = np.dtype(bool)
 
 
-def aggregate(op: str, axes: tuple[int, ...], keepdims: bool, dtype_name: str | None, ddof: float, x: Value) -> Value:
-    """`axes` are distinct and not negative. The dtype comes by name to make a good key: float64 equals None."""
+def aggregate(x: Value, op: str, axes: tuple[int, ...], keepdims: bool, dtype: DType | None, ddof: float) -> Value:
+    """`axes` are distinct and not negative."""
     supported(x.dtype)
-    dtype = None if dtype_name is None else np.dtype(dtype_name)
     shape = tuple(1 if i in axes else size for i, size in enumerate(x.shape) if keepdims or i not in axes)
     if not x.ndim:
         x, axes = reshape(x, (1,)), (0,)

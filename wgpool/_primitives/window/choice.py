@@ -93,8 +93,6 @@ def _compiled_in(pass_: Pass, limits: Limits, small: int) -> Launch | None:
 
 def reduce(builder: Builder, pass_: Pass, sources: Sequence[View], sinks: Sequence[View]) -> None:
     pass_.wrapped.reducer.require(builder.limits)
-    for formula in pass_.formulas.values():
-        formula.require()
     pass_ = pass_.simplified()
     if not pass_.outputs:
         return

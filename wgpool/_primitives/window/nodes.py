@@ -14,7 +14,8 @@ from ..._ir import Accuracy, Axis, Node, Region, Split, Value, Window
 from ..._ir.element_types import ELEMENT_TYPES, I64, ElementType, integer, sum_type
 from ..._plan.builder import Arrays, Builder
 from ..._program import Limits, ceil_div
-from ..copy.nodes import Relabel, Zeros, in_order
+from ..copy.nodes import Zeros, in_order
+from ..copy.views import Relabel
 from ..map.formula import Formula
 from .choice import reduce
 from .folding import FOLDING_RULES

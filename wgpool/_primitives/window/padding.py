@@ -24,7 +24,7 @@ class Pad(Windowed):
         return (self.window.result(inputs[0], inputs[0].dtype),)
 
     def lower(self, builder: Builder, inputs: Arrays, results: Arrays) -> None:
-        source, form = inputs[0]
+        source, form, _ = inputs[0]
         move = Wrapped(Move(source.element, source.element))
         reduce(builder, Pass(form.laid_out(self.window.axes), move, fill=self.window.fill), [source], [results[0].view])
 
@@ -60,7 +60,7 @@ class FoldBorder(Node):
 
 
 def _fold_border(node: FoldBorder, builder: Builder, inputs: Sequence[Placed], results: Sequence[Placed]) -> None:
-    (grad, form), axis, work = inputs[0], node.axis, node.work
+    (grad, form, _), axis, work = inputs[0], node.axis, node.work
     shape, i = form.laid_out(form.shape), form.order.index(node.number)
     size, low, length = axis.size, -axis.first, axis.count
 

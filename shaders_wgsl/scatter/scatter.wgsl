@@ -1,0 +1,157 @@
+// Reduces the elements of each line into the slots of a table of its own, which starts as zeros. Only integer atomics
+// are used, so the order does not matter. A workgroup takes a span of one line.
+{# Inputs:
+   op       "count", or of a second array the "sum" in 64 bits or the "max" in 32
+   slot_by  "index", if the elements are the slots' numbers;  "edges", if they are searched for among sorted edges;
+            or "digit": for each of `targets` prefixes that its key starts with, an element has a slot for its next byte
+   targets  their number, or 0 if there are too many to hold
+   keyed    the type of the elements
+   run      how many of them are loaded at once
+   local    the words of a table in workgroup memory, or 0 if the slots would not fit there
+#}
+#from "common/memory.wgsl" import source with context
+#from "numbers/cast.wgsl" import widened
+#set least, absolute = false, false
+#set words = 1 if op == "max" else 2
+#set local_words = 2 if op == "sum" else 1
+#include "numbers/wide.wgsl"
+#include "numbers/exact.wgsl"
+#include "numbers/float16.wgsl"
+#include "numbers/keys.wgsl"
+#include "common/grid.wgsl"
+#if slot_by == "edges"
+#include "lookup/common/search.wgsl"
+#endif
+
+// The table has the slots from `origin` on. That in workgroup memory has 2^`copy_bits` of each, side by side, so that
+// members seldom wait for each other even if most elements go to one slot.
+struct Params {
+    first_group: u32, groups: u32, spans: u32, span: u32, length: u32, slots: u32, origin: U64, copy_bits: u32,
+#if slot_by == "digit"
+    targets: u32, shift: u32, prefix_mask: Key,
+#elif slot_by == "edges"
+    @align(16) search: SearchParams,
+#endif
+}
+@group(0) @binding(0) var<uniform> p: Params;
+{{ source("elements", 1, keyed, run) }}
+#if slot_by == "edges"
+{{ source("edges", 2, keyed) }}
+#elif slot_by == "digit"
+@group(0) @binding(2) var<storage, read> prefixes: array<Key>;
+#elif op != "count"
+@group(0) @binding(2) var<storage, read> values: array<{{ "U64" if op == "sum" else "u32" }}>;
+#endif
+@group(0) @binding({{ 2 + (op != "count" or slot_by != "index") }}) var<storage, read_write> table: array<atomic<u32>>;
+
+{# Reduces `amount` into the slot at the word `at` of an array. A count of one dispatch never carries. #}
+#macro reduce_into(name, at)
+    #if op == "max"
+    atomicMax(&{{ name }}[{{ at }}], amount.x);
+    #elif op == "count"
+    atomicAdd(&{{ name }}[{{ at }}], amount.x);
+    #else
+    let high = add64(U64(atomicAdd(&{{ name }}[{{ at }}], amount.x), 0u), amount).y;
+    if high != 0u { atomicAdd(&{{ name }}[{{ at }} + 1u], high); }
+    #endif
+#endmacro
+
+fn combine(a: U64, b: U64) -> U64 { return {{ "max(a, b)" if op == "max" else "add64(a, b)" }}; }
+
+var<private> line: u32;
+fn flush(slot: u32, amount: U64) {
+    if is_zero64(amount) { return; }
+{{ reduce_into("table", "(line * p.slots + slot) * %du" % words) }}
+}
+
+#if local
+var<workgroup> local_table: array<atomic<u32>, {{ local }}>;
+var<private> own_copy: u32;
+
+fn add_to(slot: u32, amount: U64) {
+{{ reduce_into("local_table", "((slot << p.copy_bits) + own_copy) * %du" % local_words) }}
+}
+#else
+// Elements that follow each other into one slot are merged first.
+var<private> open_slot: u32;
+var<private> open_amount: U64;
+
+fn add_to(slot: u32, amount: U64) {
+    if slot != open_slot {
+        flush(open_slot, open_amount);
+        open_slot = slot;
+        open_amount = U64();
+    }
+    open_amount = combine(open_amount, amount);
+}
+#endif
+
+fn offer(number: U64, amount: U64) {
+    let slot = sub64(number, p.origin);
+    if slot.y == 0u && slot.x < p.slots { add_to(slot.x, amount); }
+}
+
+#for j in range(targets)
+var<private> prefix{{ j }}: Key;
+#endfor
+
+fn visit(element: Key, at: u32) {
+    let amount = {{ {"count": "U64(1u, 0u)", "sum": "values[at]", "max": "U64(values[at], 0u)"}[op] }};
+#if slot_by == "index"
+    offer({{ widened(keyed, "element") | trim }}, amount);
+#elif slot_by == "edges"
+    offer(U64(search(element), 0u), amount);
+#else
+    let key = canonical(to_key(element));
+    let digit = {{ "shr64(key, p.shift).x" if keyed.size == 8 else "(key >> p.shift)" }} & 255u;
+    #for j in range(targets)
+    if all((key & p.prefix_mask) == prefix{{ j }}) { offer(U64({{ 256 * j }}u + digit, 0u), amount); }
+    #else
+    for (var j = 0u; j < p.targets; j++) {
+        if all((key & p.prefix_mask) == prefixes[line * p.targets + j]) { offer(U64(256u * j + digit, 0u), amount); }
+    }
+    #endfor
+#endif
+}
+
+fn invoke(group: u32, member: u32) {
+    if group >= p.groups { return; }
+    line = group / p.spans;
+    let start = line * p.length + group % p.spans * p.span;
+    let stop = min(start + p.span, (line + 1u) * p.length);
+#for j in range(targets)
+    prefix{{ j }} = prefixes[line * {{ targets }}u + {{ j }}u];
+#endfor
+#if local
+    own_copy = member & ((1u << p.copy_bits) - 1u);
+    for (var i = member; i < (p.slots << p.copy_bits) * {{ local_words }}u; i += WORKGROUP) { atomicStore(&local_table[i], 0u); }
+    workgroupBarrier();
+#else
+    open_slot = 0u;
+    open_amount = U64();
+#endif
+    // The next run is on its way while this one is visited.
+    var first = (start / {{ run }}u + member) * {{ run }}u;
+    let last = (stop - 1u) / {{ run }}u * {{ run }}u;
+    var next = load_elements(i32(min(first, last)), 0);
+    for (; first < stop; first += {{ run }}u * WORKGROUP) {
+        let held = next;
+        next = load_elements(i32(min(first + {{ run }}u * WORKGROUP, last)), 0);
+#for i in range(run)
+        if first + {{ i }}u - start < stop - start { visit(held[{{ i }}], first + {{ i }}u); }
+#endfor
+    }
+#if local
+    workgroupBarrier();
+    for (var slot = member; slot < p.slots; slot += WORKGROUP) {
+        var amount = U64();
+        for (var i = 0u; i < 1u << p.copy_bits; i++) {
+            let at = ((slot << p.copy_bits) + ((i + member) & ((1u << p.copy_bits) - 1u))) * {{ local_words }}u;
+            amount = combine(amount, U64(atomicLoad(&local_table[at]), {{ "atomicLoad(&local_table[at + 1u])" if op == "sum" else "0u" }}));
+        }
+        flush(slot, amount);
+    }
+#else
+    flush(open_slot, open_amount);
+#endif
+}
