@@ -6,6 +6,8 @@ from typing import NamedTuple
 VECTOR_BYTES = 16
 # The longest uniform block of any kernel.
 PARAMS_BYTES = 8192
+# Scratch and tables of up to this size do not come from the pool: see `SmallBuffers`.
+SMALL_BUFFER_BYTES = 1 << 16
 # The binding at which a kernel may take its first result again, as another type.
 ALIAS_BINDING = 15
 
@@ -78,7 +80,8 @@ class Scratch(NamedTuple):
 
     slot: int
     size: int
-    contents: bytes | None = None
+    contents: bytes | None = None  # of a table, which is only read
+    kept_as: bytes | int | None = None  # if it is small, its key among the buffers that the device keeps
 
 
 class Loop(NamedTuple):

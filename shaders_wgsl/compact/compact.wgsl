@@ -2,7 +2,8 @@
 // turns. In each, every member packs 32 bools into a word, and the members then share out the results, so that
 // neighbours store neighbouring ones.
 {# Inputs:
-   values  the type of the values, or none for int64 indices
+   values     the type of the values, or none for int64 indices
+   workgroup  its size
 #}
 #from "common/memory.wgsl" import source, sink with context
 #include "numbers/wide.wgsl"

@@ -1,5 +1,7 @@
 // numpy's `searchsorted`.
-{# Inputs: as in lookup/common/search.wgsl #}
+{# Inputs:
+   keyed  the type of the elements and the edges
+#}
 #from "common/memory.wgsl" import source with context
 #set least, absolute = false, false
 #include "numbers/wide.wgsl"

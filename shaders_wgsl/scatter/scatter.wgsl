@@ -4,7 +4,7 @@
    op       "count", or of a second array the "sum" in 64 bits or the "max" in 32
    slot_by  "index", if the elements are the slots' numbers;  "edges", if they are searched for among sorted edges;
             or "digit": for each of `targets` prefixes that its key starts with, an element has a slot for its next byte
-   targets  their number, or 0 if there are too many to hold
+   targets  their number, or 0 unless they are few and all their slots are in workgroup memory
    keyed    the type of the elements
    run      how many of them are loaded at once
    local    the words of a table in workgroup memory, or 0 if the slots would not fit there
@@ -86,32 +86,53 @@ fn add_to(slot: u32, amount: U64) {
 }
 #endif
 
-fn offer(number: U64, amount: U64) {
-    let slot = sub64(number, p.origin);
-    if slot.y == 0u && slot.x < p.slots { add_to(slot.x, amount); }
+fn offer(number: u32, amount: U64) {
+    if number - p.origin.x < p.slots { add_to(number - p.origin.x, amount); }
 }
 
-#for j in range(targets)
+#if targets
+    #for j in range(targets)
 var<private> prefix{{ j }}: Key;
-#endfor
+    #endfor
+
+// Equal prefixes are counted once, in the slots of the first. Any other key gets a slot beyond the table.
+fn first_slot_of(prefix: Key) -> u32 {
+    var slot = {{ 256 * targets }}u;
+    #for j in range(targets) | reverse
+    slot = select(slot, {{ 256 * j }}u, all(prefix == prefix{{ j }}));
+    #endfor
+    return slot;
+}
+#endif
 
 fn visit(element: Key, at: u32) {
     let amount = {{ {"count": "U64(1u, 0u)", "sum": "values[at]", "max": "U64(values[at], 0u)"}[op] }};
 #if slot_by == "index"
-    offer({{ widened(keyed, "element") | trim }}, amount);
+    let slot = sub64({{ widened(keyed, "element") | trim }}, p.origin);
+    if slot.y == 0u && slot.x < p.slots { add_to(slot.x, amount); }
 #elif slot_by == "edges"
-    offer(U64(search(element), 0u), amount);
+    offer(search(element), amount);
 #else
     let key = canonical(to_key(element));
     let digit = {{ "shr64(key, p.shift).x" if keyed.size == 8 else "(key >> p.shift)" }} & 255u;
-    #for j in range(targets)
-    if all((key & p.prefix_mask) == prefix{{ j }}) { offer(U64({{ 256 * j }}u + digit, 0u), amount); }
+    #if targets
+    let slot = first_slot_of(key & p.prefix_mask);
+    if slot < {{ 256 * targets }}u { add_to(slot + digit, amount); }
     #else
     for (var j = 0u; j < p.targets; j++) {
-        if all((key & p.prefix_mask) == prefixes[line * p.targets + j]) { offer(U64(256u * j + digit, 0u), amount); }
+        if all((key & p.prefix_mask) == prefixes[line * p.targets + j]) { offer(256u * j + digit, amount); }
     }
-    #endfor
+    #endif
 #endif
+}
+
+fn element_at(at: u32) -> Key {
+    let held = load_elements(i32(at / {{ run }}u * {{ run }}u), 0);
+    var element = held[0];
+#for i in range(1, run)
+    element = select(element, held[{{ i }}], at % {{ run }}u == {{ i }}u);
+#endfor
+    return element;
 }
 
 fn invoke(group: u32, member: u32) {
@@ -137,16 +158,21 @@ fn invoke(group: u32, member: u32) {
     for (; first < stop; first += {{ run }}u * WORKGROUP) {
         let held = next;
         next = load_elements(i32(min(first + {{ run }}u * WORKGROUP, last)), 0);
+        if first >= start && first + {{ run }}u <= stop {
 #for i in range(run)
-        if first + {{ i }}u - start < stop - start { visit(held[{{ i }}], first + {{ i }}u); }
+            visit(held[{{ i }}], first + {{ i }}u);
 #endfor
+        } else {
+            for (var at = max(first, start); at < min(first + {{ run }}u, stop); at++) { visit(element_at(at), at); }
+        }
     }
 #if local
     workgroupBarrier();
     for (var slot = member; slot < p.slots; slot += WORKGROUP) {
         var amount = U64();
+        let counted = {{ "first_slot_of(prefixes[line * %du + slot / 256u]) + slot %% 256u" % targets if targets else "slot" }};
         for (var i = 0u; i < 1u << p.copy_bits; i++) {
-            let at = ((slot << p.copy_bits) + ((i + member) & ((1u << p.copy_bits) - 1u))) * {{ local_words }}u;
+            let at = ((counted << p.copy_bits) + ((i + member) & ((1u << p.copy_bits) - 1u))) * {{ local_words }}u;
             amount = combine(amount, U64(atomicLoad(&local_table[at]), {{ "atomicLoad(&local_table[at + 1u])" if op == "sum" else "0u" }}));
         }
         flush(slot, amount);

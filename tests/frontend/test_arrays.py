@@ -92,7 +92,7 @@ def test_reshape_is_in_c_order_and_shares_memory_where_it_can():
     wgpool.tensor_shift(flat, 1)
     np.testing.assert_array_equal(array.numpy().ravel(), np.append(0, x.ravel()[:-1]))
     np.testing.assert_array_equal(wgpool.to_device(x.T).reshape((2, -1, 3)).numpy(), x.T.reshape(2, -1, 3))
-    with pytest.raises(ValueError, match=r"Array\.reshape"):
+    with pytest.raises(ValueError, match="reshape: "):
         array.reshape(5, -1)
 
 
@@ -117,7 +117,7 @@ def test_the_copy_module_gives_an_array_of_its_own(copied):
 
 def test_one_element_is_formatted_as_a_number():
     half, count = wgpool.to_device(np.float32(0.5)), wgpool.to_device(np.int32([1234]))
-    assert f"{half:.0%} of {count:,d}" == "50% of 1,234" and f"{half}" == repr(half)
+    assert f"{half:.0%} of {count:,d}" == "50% of 1,234" and f"{half}" == "0.5"
     with pytest.raises(TypeError, match="of 2 elements"):
         format(wgpool.to_device(np.float32([1, 2])), ".2f")
 
@@ -171,18 +171,9 @@ COMPARISONS = operator.eq, operator.ne, operator.lt, operator.le, operator.gt, o
 
 
 @pytest.mark.parametrize("compare", COMPARISONS)
-def test_a_comparison_that_would_ignore_the_elements_raises(compare):
-    array = wgpool.to_device(np.float32([1, 2]))
-    for other in [1, 2], (1, 2), range(2), fractions.Fraction(1):
-        for pair in (array, other), (other, array):
-            with pytest.raises(TypeError, match=r"x\.numpy\(\)"):
-                compare(*pair)
-
-
-@pytest.mark.parametrize("compare", COMPARISONS)
-def test_a_comparison_with_numpy_compares_the_elements(compare):
+def test_a_comparison_with_anything_that_numpy_takes_compares_the_elements(compare):
     x = np.float32([1, 2, 3])
-    for other in np.float32([3, 2, 1]), np.array(2):
+    for other in np.float32([3, 2, 1]), np.array(2), [3, 2, 1], (3, 2, 1), range(3), fractions.Fraction(2):
         np.testing.assert_array_equal(compare(wgpool.to_device(x), other), compare(x, other), strict=True)
         np.testing.assert_array_equal(compare(other, wgpool.to_device(x)), compare(other, x), strict=True)
 

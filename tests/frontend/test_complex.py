@@ -5,8 +5,8 @@ import pytest
 
 import wgpool
 from wgpool import ndimage
+from wgpool._frontend.core import compute
 from wgpool._frontend.operation import OPERATIONS, Operation
-from wgpool._frontend.traced import Traced
 from wgpool._primitives.copy.complex_views import view_as_complex, view_as_real
 
 from ..support import needs, noise, shared_device
@@ -21,7 +21,7 @@ def same(found, expected):
 
 
 def on_values(function, x):
-    return Traced(x._trace, function(x._value))
+    return compute("view", function, x)
 
 
 @wgpool.fuse

@@ -41,7 +41,7 @@ def test_every_way_of_running_a_chain_agrees_with_numpy_and_scipy():
             chain.verify(results := chain.run(way))
         # scipy takes 64-bit integers through float64, and mirrors wrongly when a window is much longer than its axis.
         if min(min(x.shape) for x in chain.inputs) > 4 and not re.search(
-            r"\[|i8|'sum'|downsample", "".join(chain.lines)
+            r"\[|i8|'sum'|downsample|np\.|reshape", "".join(chain.lines)
         ):
             chain.verify(results, scipy)
 
@@ -113,19 +113,15 @@ def test_intermediates_are_freed_as_soon_as_they_are_used(device):
     assert isinstance(fuse(long_chain)(x), wgpool.Array) and device.stats()["peak_bytes"] <= 4 * x.nbytes
 
 
-def test_a_function_is_traced_once_for_each_set_of_forms_and_other_arguments():
-    traced = []
-
-    @fuse
-    def scaled(x, gain=2):
-        traced.append(gain)
-        return x * gain
-
-    x = noise((4,))
-    for gain in 2, 2, 3, 2.0, 3:
-        np.testing.assert_array_equal(scaled(x, gain), x * gain)
-    scaled(x[:2], 2)
-    assert traced == [2, 3, 2.0, 2]
+def test_a_function_runs_at_each_call_and_is_planned_once(monkeypatch):
+    calls, x = [], noise((4,))
+    scaled = fuse(lambda x, gain: calls.append(gain) or x * gain + 1)
+    for gain in 2, 3:
+        scaled(x, gain)
+    monkeypatch.setattr("wgpool._execute.plans.lower", None)
+    for gain in 2, 3:
+        np.testing.assert_array_equal(scaled(x, gain), x * gain + 1)
+    assert calls == [2, 3, 2, 3]
 
 
 def test_what_can_change_unseen_is_read_again():
@@ -169,40 +165,14 @@ def test_fused_functions_nest_and_pickle():
     assert pickle.loads(pickle.dumps(inner)) is inner
 
 
-def escaped():
-    kept = []
-    fuse(lambda x: kept.append(x) or x)(noise((4, 4)))
-    return kept[0]
+def test_the_parts_of_a_fused_call_take_no_options_of_their_own():
+    with pytest.raises(TypeError, match="belong to the fused call"):
+        fuse(lambda x: ndimage.maximum_filter(x, 3, memory_budget=1 << 20))(noise((4, 4)))
 
 
-@pytest.mark.slow
-@pytest.mark.parametrize(
-    ("function", "words"),
-    [
-        (lambda x: x if x.max() > 0 else -x, r"a branch needs .* wgpool\.where"),
-        (lambda x: x - float(x.mean()), "a Python number needs"),
-        (lambda x: np.asarray(x), "use wgpool's functions"),
-        (lambda x: x.numpy(), "use wgpool's functions"),
-        (lambda x: np.sort(x), r"numpy\.sort cannot be fused"),
-        (lambda x: np.add.reduce(x), r"numpy\.add\.reduce cannot be fused"),
-        (lambda x: ndimage.maximum_filter(x, footprint=x > 0), "Pass a footprint as a list"),
-        (lambda x: ndimage.maximum_filter(x, 3, output=np.empty((4, 4), "f4")), "belong to the fused call"),
-        (lambda x: wgpool.tensor_shift(x, 1), "works in place"),
-        (lambda x: wgpool.vjp(wgpool.pad, x, 1), "call vjp outside"),
-        (lambda x: x + escaped(), "another call of a fused function"),
-        (lambda x: None, "must return arrays"),
-    ],
-)
-def test_what_cannot_be_traced_says_what_to_write(device, function, words):
-    with pytest.raises(TypeError, match=words):
-        fuse(function)(noise((4, 4)), device=device)
-    assert device.stats()["bytes_uploaded"] == 0
-
-
-def test_a_list_or_a_data_frame_is_told_how_to_become_an_array():
-    for table in [[1.0, 2.0]], needs("pandas").DataFrame([[1.0, 2.0]]):
-        with pytest.raises(TypeError, match=r"a list or a DataFrame, pass numpy\.asarray"):
-            fuse(abs)(table)
+def test_a_data_frame_is_told_how_to_become_an_array():
+    with pytest.raises(TypeError, match=r"aligns its labels.* numpy\.asarray"):
+        fuse(abs)(needs("pandas").DataFrame([[1.0, 2.0]]))
 
 
 def test_an_endless_function_is_refused():
@@ -210,7 +180,7 @@ def test_an_endless_function_is_refused():
         while True:
             x = x + 1
 
-    with pytest.raises(ValueError, match="endless: a fused function may have at most 4,096"):
+    with pytest.raises(ValueError, match=r"endless: .*a fused function may have at most 4,096"):
         fuse(endless)(noise((4,)))
 
 

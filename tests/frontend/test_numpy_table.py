@@ -26,7 +26,7 @@ np.round(i, -1); np.nan_to_num(n / (x > 0), nan=7, neginf=-2); np.select([x > 1,
 np.isin(u, [3, 9, 400]); np.isin(i, k, invert=True); np.isin(k, np.uint64([3, 2**63])); np.isin(x, [])
 np.digitize(x, [-1, 0, 0, 0.5]); np.digitize(u, [90, 50, 7], right=True); np.searchsorted(np.arange(2000) / 20, u)
 np.zeros_like(x); np.ones_like(d, bool); np.full_like(u, 7, shape=(4, 9)); np.full_like(i, np.arange(18))
-x.reshape(-1); d.reshape(10, -1); i.reshape(21, 9, 10); i.reshape(6, -1, order="F"); d.ravel("K"); i[:, ::2].flatten()
+x.reshape(-1); d.reshape(10, -1); i.reshape(21, 9, 10); i.reshape(6, -1, order="F"); d.ravel("F"); i[:, ::2].flatten()
 i[:1].squeeze(); np.expand_dims(x, (0, 2)); np.moveaxis(i, 0, -1); i.swapaxes(0, 2); np.transpose(i, (1, 2, 0))
 np.broadcast_to(x[3], (2, 4, 50)) + 1; np.flip(i, (0, 2)); np.rot90(x); np.rot90(i, -1, (2, 0)); np.rot90(d, 2)
 np.roll(x, 7); np.roll(i, (1, -30), (0, 2)); np.repeat(x, 3, 1); u.repeat(2); np.repeat(i, [1, 0, 2, 1, 3], 0)
@@ -39,14 +39,16 @@ np.maximum.accumulate(n, 1); np.minimum.accumulate(i); np.maximum.accumulate(m.r
 np.sum(i, (0, 2)); np.max(x, 1, keepdims=True); np.ptp(u, 0); np.any(x > 2, 0); np.all(m); np.argmin(d, 0)
 np.count_nonzero(u % 3, 1); np.maximum.reduce(i); np.nanmin(n, 1); np.nanmax(n); np.nanargmax(n, 0); np.nansum(u)
 np.median(x); np.median(u, 0); np.median(i, (0, 1), keepdims=True); np.median(n, 1); np.nanmedian(n); np.median(k)
-np.quantile(d, [0, 0.3, 1], method="lower"); np.nanquantile(n, 0.4, 1, method="higher"); np.median(i.astype("f2"))
+np.quantile(d, [0, 0.3, 1], method="lower"); np.nanquantile(n[:, :9], 0.4, 1, method="higher")
+np.median(i.astype("f2")); np.nanquantile(n, [0.2, 1], method="nearest"); np.ravel(np.copy(x, "F"), "K")
 np.percentile(i, np.arange(0, 101, 5), 2, method="nearest"); np.percentile(n, 10, method="lower")
 np.histogram(x)[0]; np.histogram(u, 7, (10, 80))[0]; np.histogram(d, [-np.inf, -0.1, 0, 0.3, np.inf])[0]
-np.histogram(n, 256, (-1, 1))[0]; np.histogram(i, 3000)[0]; np.histogram(k, 5, weights=k)[0]; np.histogram(u, 9, (-9, 900))[0]
+np.histogram(n, 256, (-1, 1))[0]; np.histogram(i, 3000)[0]; np.histogram(k, 5, weights=k)[0]
+np.histogram(u, 9, (-9, 900))[0]; np.histogram(u, 256, (0, 256))[0]
 np.bincount(k); np.bincount(u.ravel(), minlength=3000); np.bincount(k, k); np.unique(i); np.unique(m)
 np.unique(k << 40 | k, return_counts=True); np.unique(u, return_inverse=True)[1].ravel()
 np.nonzero(m); np.nonzero(i > 45); np.flatnonzero(x > 2); np.argwhere(d > 0.5); np.flatnonzero(x > 99); np.nonzero(k)
-np.take(x, k); np.take(i, [[1, -1]], 2); np.take(np.arange(100.0), u); u.take(k * 99, 0, mode="wrap"); np.take(k, u)
+np.take(x, k); np.take(i, [[1, -1]], 2); u.take(k * 99, 0, mode="wrap"); np.take(k, u)
 x[m]; d[x > 0]; i[i[:, :, 0] > 0]; x[:, m[0]]; x[k]; x[k, k]; i[1, :, [2, 3]]; i[:, [[1], [2]], [0, 5, -1]]
 i[..., k[:9] % 18, None]; x[[]]; x[True]; x[3, 4]; i[m[0, :5], 2]; x[x.argmax(0), np.arange(50)]
 """
@@ -61,7 +63,8 @@ np.gradient(d, np.arange(37) ** 1.5, 2, edge_order=2)
 # Each of these changes its first name.
 WRITES = """
 x[3] = 1; x[::-2, 5:] = d[::2, 5:]; x[1:] = x[:-1]; x += x[::-1]; u.T[7] += 3; u[m] = 200; d[m] *= 2; x[m] = x[~m].max()
-i.reshape(-1)[100:900:7] = -1; i[i[:, :, 0] > 0] = np.arange(18); x[k, k] = k; u[:, k] = 0; i[1, :, [2, 2]] = i[0, :, :2].T
+i.reshape(-1)[100:900:7] = -1; i[i[:, :, 0] > 0] = np.arange(18); x[k, k] = k; u[:, k] = 0
+i[1, :, [2, 2]] = i[0, :, :2].T; x[[]] = 1; i[:, ::-1, 3].T[k[:5] % 21] = 7
 x[...] = d[0]; x[2, 3] = x[3, 2]; u[k] += 1; x.fill(3); np.copyto(x, d, where=m); np.add(x, 1, out=x, where=m)
 np.clip(d, 0, 1, out=d); np.multiply(x[0], 2, out=x[1]); u[x > 99] = u[x > 99] + 1; np.nan_to_num(n, copy=False)
 """

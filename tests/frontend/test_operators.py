@@ -37,8 +37,7 @@ def test_each_operator_is_numpys(name):
         assert_holds(function(up(a), scalar), function(a, scalar))
         assert_holds(function(scalar, up(a)), function(scalar, a))
     for found in function(up(a), b), function(a, up(b)):
-        assert type(found) is np.ndarray
-        np.testing.assert_array_equal(found, function(a, b), strict=True)
+        assert_holds(found, function(a, b))
 
 
 def test_unary_operators():
@@ -72,17 +71,23 @@ def test_a_new_scalar_compiles_nothing(device):
         (lambda x: -(x > 0), TypeError, "use ~"),
         (lambda x: x & 1.5, TypeError, "integers"),
         (lambda x: x.astype("i4") ** -1, ValueError, "negative integer powers"),
-        (lambda x: x + 1j, TypeError, "real number"),
-        (lambda x: x == 1j, TypeError, "real number"),
         (lambda x: x + None, TypeError, "unsupported operand"),
         (lambda x: x + x[:, :2], ValueError, r"broadcast together with shapes \(2, 3\) \(2, 2\)"),
         (lambda x: x + up(np.uint8(1), "tiny"), ValueError, "different devices"),
         (lambda x: operator.iadd(x, 1.5), TypeError, "same_kind"),
         (lambda x: operator.iadd(x[0], x), ValueError, "cannot be written"),
-        (lambda x: operator.setitem(x, 0, 1), TypeError, "wgpool.where"),
-        (lambda x: x[x > 0], IndexError, "wgpool.where"),
-        (lambda x: x[[0, 1]], IndexError, "fancy"),
-        (lambda x: x[True], IndexError, "only integers"),
+        (lambda x: x[x.T > 0], IndexError, "does not match"),
+        (lambda x: x[[0, 2]], IndexError, "index 2 is out of bounds"),
+        (lambda x: x[[0, 1], [0, 1, 2]], IndexError, "do not broadcast"),
+        (lambda x: x[0.5], IndexError, "must be an integer"),
+        (lambda x: operator.setitem(x, 0, [1, 2]), ValueError, "could not broadcast"),
+        (lambda x: operator.setitem(x, x > 0, [1, 2]), ValueError, "could not broadcast"),
+        (lambda x: operator.setitem(np.broadcast_to(x, (4, 2, 3)), 0, 1), ValueError, "read-only"),
+        (lambda x: np.add.at(x, 0, 1), TypeError, "bincount"),
+        (lambda x: np.fill_diagonal(x, 0), TypeError, r"assign x\[\.\.\.\] = y"),
+        (lambda x: np.bincount(x[0].astype("i1") - 2), ValueError, "negative"),
+        (lambda x: np.percentile(x, 101), ValueError, "range"),
+        (lambda x: np.histogram(x / 0), ValueError, "not finite"),
         (lambda x: x[2], IndexError, "out of bounds for axis 0"),
         (lambda x: x[0, 0, 0], IndexError, "too many"),
         (lambda x: x[..., ...], IndexError, "single ellipsis"),
@@ -103,8 +108,8 @@ def test_a_new_scalar_compiles_nothing(device):
         (lambda x: wgpool.concatenate([x, x.T]), ValueError, r"array 1 \(3, 2\)"),
         (lambda x: wgpool.concatenate(iter([x])), TypeError, "sequence"),
         (lambda x: wgpool.stack([x, x[0]]), ValueError, "same shape"),
-        (lambda x: np.copyto(x, 1), TypeError, "cannot write"),
-        (lambda x: np.sum(np.ones((4, 2, 3)), 0, None, x), TypeError, "array"),
+        (lambda x: np.copyto(x, 1.5), TypeError, "same_kind"),
+        (lambda x: np.sort(x).sum(0, None, x[0]), TypeError, "array"),
     ],
 )
 def test_bad_input_is_refused(call, error, words):
@@ -151,7 +156,18 @@ def test_a_result_leaves_the_rest_of_a_callers_buffer_alone():
 
 def test_results_share_no_memory_with_their_operands():
     x = up(np.zeros((2, 3), np.int32))
-    copies = [x[...], x[:], x[None], x.T, x.transpose(0, 1), x.copy(), +x, x.astype("i4"), x.max(()), wgpool.clip(x)]
+    copies = [
+        x[0, 0],
+        x[[0, 1]],
+        x[x == 0],
+        x.flatten(),
+        x.T.ravel(),
+        x.copy(),
+        +x,
+        x.astype("i4"),
+        x.max(()),
+        wgpool.clip(x),
+    ]
     x += 1
     assert not any(each.numpy().any() for each in copies)
 
@@ -229,26 +245,12 @@ def test_a_mean_of_large_integers_does_not_wrap():
     assert up(np.full(5, 2**63, np.uint64)).mean().item() == 2.0**63
 
 
-def test_numpys_functions_download_and_give_numpy():
+def test_numpys_other_functions_download_and_give_numpy():
     host = np.abs(noise((3, 4)))
     x = up(host)
-    functions = [
-        np.sum,
-        np.mean,
-        np.min,
-        np.max,
-        np.var,
-        np.std,
-        np.any,
-        np.all,
-        np.transpose,
-        np.copy,
-        np.flip,
-        np.ptp,
-    ]
-    functions += [np.sqrt, np.median, np.ravel, np.squeeze, lambda a: np.add(a, 1), lambda a: np.sum(a=a, axis=0)]
-    functions += [lambda a: np.reshape(a, (4, 3)), lambda a: np.moveaxis(a, 0, 1), lambda a: np.split(a, 3)[1]]
-    functions += [lambda a: np.concatenate([a, host]), lambda a: np.where(host > 1, a, 0), lambda a: np.array([a, a])]
+    functions = [np.sort, np.prod, np.fft.fft, np.unique, lambda a: np.split(a, 3)[1], lambda a: np.array([a, a])]
+    functions += [lambda a: a + 1j, lambda a: a @ a.T, lambda a: np.pad(a, 1, "mean"), lambda a: np.max([a, host], 0)]
+    functions += [lambda a: np.sum(a, where=host > 1), lambda a: np.add.outer(a[0], a[1])]
     for function in functions:
         found, expected = function(x), function(host)
         assert type(found) is type(expected)

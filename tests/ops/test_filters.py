@@ -153,8 +153,10 @@ def test_a_derivative_may_be_any_numpy_code():
     np.testing.assert_allclose(ndimage.generic_laplace(x, numpy_derivative, **options), down + across, atol=1e-5)
     got = ndimage.generic_gradient_magnitude(x, numpy_derivative, **options)
     np.testing.assert_allclose(got, np.hypot(down, across), atol=1e-5)
-    with pytest.raises(TypeError, match=r"generic_laplace: numpy\.gradient cannot be fused"):
-        ndimage.generic_laplace(x, numpy_derivative, **options, memory_budget=1 << 20)
+    streamed = ndimage.generic_laplace(x, numpy_derivative, **options, memory_budget=1 << 20)
+    np.testing.assert_allclose(streamed, down + across, atol=1e-5)
+    with pytest.raises(TypeError, match=r"generic_laplace: .* cannot ask for elements"):
+        ndimage.generic_laplace(x, lambda x, *_: np.sort(x), memory_budget=1 << 20)
 
 
 # Each takes the module, an array and a mask.

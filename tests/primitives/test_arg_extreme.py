@@ -9,6 +9,7 @@ from numpy.testing import assert_array_equal
 
 import wgpool
 from wgpool._form import Form
+from wgpool._frontend.core import compute
 from wgpool._ir.graph import Graph
 from wgpool._primitives.arg_extreme import ArgExtreme
 from wgpool.testing._calls import Drawing
@@ -60,9 +61,7 @@ def test_a_stream_reads_its_input_once_within_its_budget():
 @pytest.mark.driver
 def test_indices_have_64_bits():
     x, origin, stride = np.float32([[3, 9, 1, 9]]), (1 << 40) - 1, (1 << 33) + 5
-    located = wgpool.to_device(x)._compute(
-        "argmax", lambda y: ArgExtreme(1, 4, False, stride, origin).apply(y)[1], wgpool.to_device(x)
-    )
+    located = compute("argmax", lambda y: ArgExtreme(1, 4, False, stride, origin).apply(y)[1], wgpool.to_device(x))
     assert located.item() == origin + stride
 
 

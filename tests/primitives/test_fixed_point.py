@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 import wgpool
+from wgpool._frontend.core import compute
 from wgpool._ir.axis import Axis
 from wgpool._primitives.fixed_point.morphology import fixed_point
 from wgpool._primitives.window.reductions import window_over
@@ -31,7 +32,7 @@ def traced(x, mask, structure, lows=None, grows=True, fill=False):
             x, mask, window_over(x, dict(enumerate(axes)), fill=bytes([fill]), footprint=footprint), grows
         )
 
-    return x._compute("settle", on_values, x, mask)
+    return compute("settle", on_values, x, mask)
 
 
 iterate = wgpool.fuse(traced)

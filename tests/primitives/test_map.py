@@ -22,10 +22,12 @@ from ..support import noise, shared_device
 INTEGERS = ["int8", "uint8", "int16", "uint16", "int32", "uint32", "int64", "uint64"]
 FLOATS = ["float16", "float32", "float64"]
 DTYPES = ["bool", *INTEGERS, *FLOATS]
-UFUNCS = sorted(OPERATIONS - {"where", "clip"})
-ONLY_FLOAT32 = {"log1p", "expm1", "tanh", "sin", "cos", "tan", "arctan", "arctan2"}
+# The shaders' `ldexp` and `logb` are not numpy's. tests/frontend/test_ufuncs.py has the functions that are made of them.
+OF_NUMPY = OPERATIONS - {"ldexp", "logb"}
+UFUNCS = sorted(OF_NUMPY - {"where", "clip"})
 # The error that docs/semantics.md allows, in units of the last place. Every other function is exact.
-ULPS = dict.fromkeys(["exp", "exp2", "log", "log2", "log10", "hypot"], 2) | dict.fromkeys([*ONLY_FLOAT32, "power"], 4)
+ULPS = dict.fromkeys(["exp", "exp2", "log", "log2", "log10", "hypot"], 2)
+ULPS |= dict.fromkeys(["log1p", "expm1", "tanh", "sin", "cos", "tan", "arctan", "arctan2", "power"], 4)
 # numpy itself gives either zero for these, depending on the processor.
 EITHER_ZERO = {"minimum", "maximum", "fmin", "fmax"}
 
@@ -169,8 +171,7 @@ def test_every_function_agrees_with_numpy(dtype, kind):
         # An integer is cast before a function of floats, and the floats' own cases test those.
         if a.dtype.kind != "f" and op in elementwise._OF_FLOATS - {"sqrt"}:
             continue
-        if not (op in ONLY_FLOAT32 and expected.dtype == np.float64):
-            cases.setdefault(expected.dtype, []).append((op, args, expected))
+        cases.setdefault(expected.dtype, []).append((op, args, expected))
     wrong = []
     for same_type in cases.values():
         size = 3 if dtype == "float64" else 8
@@ -225,7 +226,7 @@ def outcome(function):
 
 
 @needs_numpy_2
-@pytest.mark.parametrize("op", sorted(OPERATIONS))
+@pytest.mark.parametrize("op", sorted(OF_NUMPY))
 def test_types_and_errors_are_numpys(op):
     arrays = [np.ones(2, dtype) for dtype in DTYPES]
     scalars = [True, 3, 2.5, np.int8(3), np.uint64(3), np.float32(2), np.float64(2)]
@@ -287,8 +288,3 @@ def test_what_numpy_refuses_or_leaves_open_for_integers_is_defined():
     bases = np.int32([-2, -1, 0, 1, 2])
     assert computed(partial(apply, "power"), bases, np.int32([-3])).tolist() == [0, -1, 0, 1, 0]
     assert computed(partial(apply, "reciprocal"), bases).tolist() == [0, -1, 0, 1, 0]
-
-
-def test_a_float64_function_that_has_no_code_names_the_cast():
-    with pytest.raises(wgpool.WgpoolError, match=r"sin is not computed in float64.*astype\('float32'\)"):
-        computed(partial(apply, "sin"), np.ones(3))

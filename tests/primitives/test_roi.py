@@ -189,8 +189,9 @@ def test_samples_are_drawn_from_numpy_at_each_call():
     np.random.seed(0)
     np.testing.assert_array_equal(first, reference.fractional_max_pool2d(X, 2, output_ratio=0.6))
     assert not np.array_equal(first, second)
-    with pytest.raises(TypeError, match="pass it _random_samples"):
-        wgpool.fuse(lambda x: wgpool.fractional_max_pool2d(x, 2, 5))(X)
+    np.random.seed(0)
+    fused = wgpool.fuse(lambda x: wgpool.fractional_max_pool2d(x, 2, output_ratio=0.6))
+    np.testing.assert_array_equal([fused(X), fused(X)], [first, second])
 
 
 @pytest.mark.driver

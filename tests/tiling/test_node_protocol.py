@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 import wgpool
+from wgpool._frontend.core import compute
 from wgpool._ir import Axis, Link, Node, Split
 from wgpool._primitives.map.elementwise import apply
 from wgpool._primitives.window.reductions import reduction
@@ -43,7 +44,7 @@ class BelowPeak(Node):
         return Split((partial,), (peak,), (apply("subtract", x, peak),))
 
 
-below_peak = wgpool.fuse(lambda x: x._compute("below peak", BelowPeak(x.size), x * 2) + 1)
+below_peak = wgpool.fuse(lambda x: compute("below peak", BelowPeak(x.size), x * 2) + 1)
 
 
 def test_it_streams():

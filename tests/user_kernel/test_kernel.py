@@ -168,7 +168,7 @@ def in_place(declared, statement="x[0] = x[0];", before=""):
 def test_an_array_that_is_not_in_c_order_draws_a_warning(device):
     kernel, host = in_place("array<f32>", "x[1] = -1.0;"), np.zeros((2, 3), np.float32, order="F")
     x = wgpool.to_device(host, device)
-    ordered = x.reshape(x.shape)
+    ordered = x.copy()
     with pytest.warns(UserWarning, match="array 0 is not in C order") as caught:
         kernel(x, workgroups=1)
     assert caught[0].filename == __file__ and x.numpy()[1, 0] == -1

@@ -60,6 +60,8 @@ def _pairs(workload: Workload, arrays: Sequence[NDArray], result: NDArray) -> li
         from scipy import ndimage
 
         return [(result, ndimage.binary_fill_holes(x))]
+    if workload.eager:
+        return [(result, np.asarray(workload.bound(wgpool.reference)(*arrays)))]
     pairs = []
     if workload.slides or name == "downsample":
         factors = np.broadcast_to(1 if workload.slides else workload.args[0], x.ndim)
@@ -90,6 +92,7 @@ def check(workload: Workload, arrays: Sequence[NDArray], result: NDArray) -> Non
     for found, expected in _pairs(workload, arrays, result):
         # A filter's sum may cancel, so its error follows the size of its input.
         scale = np.abs(arrays[0].flat[:1000].astype(float)).max() if share and workload.is_filter else 1
+        scale = np.abs(expected).max(initial=0) if workload.eager else scale
         is_close = np.allclose(found.astype(float), expected.astype(float), share, margin * scale, equal_nan=True)
         if found.dtype != expected.dtype or not is_close:
             raise wgpool.WgpoolError(f"the result of {workload} is wrong")

@@ -21,6 +21,12 @@ from .workload import Workload, ball
 Timed = tuple[Call, Call] | None
 # pyclesperanto sorts a window in an array of this length, and does not check that it fits.
 MOST_CLESPERANTO_TAPS = 1000
+_IN_TORCH: dict[str, Callable[[Any, Any], Any]] = {
+    "histogram": lambda torch, x: torch.histc(x, 256, 0, 1),
+    "nonzero": lambda torch, x: torch.nonzero(x),
+    "cumsum_last": lambda torch, x: torch.cumsum(x, 1),
+    "cumsum_first": lambda torch, x: torch.cumsum(x, 0),
+}
 
 
 class Peer(NamedTuple):
@@ -51,6 +57,8 @@ def _torch(
         widths = [width for pair in workload.args[0][:1:-1] for width in pair]
         mode = (*workload.args, "constant")[1].replace("edge", "replicate")
         function = functools.partial(functions.pad, pad=widths, mode=mode)
+    elif workload.eager:
+        function = functools.partial(_IN_TORCH[name], torch)
     elif hasattr(functions, name):
         function = workload.bound(functions)
     else:
@@ -225,7 +233,11 @@ def _is_cpu_downsample(group: str, row: Workload) -> bool:
 
 
 def _is_for_cupy(group: str, row: Workload) -> bool:
-    return group in ("boxes", "fused", "sweep of ndimage") or _is_gpu_filter(group, row) or _is_beside_transfers(row)
+    return (
+        group in ("boxes", "fused", "numpy", "sweep of ndimage")
+        or _is_gpu_filter(group, row)
+        or _is_beside_transfers(row)
+    )
 
 
 def _is_compiled(group: str, row: Workload) -> bool:
@@ -234,7 +246,7 @@ def _is_compiled(group: str, row: Workload) -> bool:
 
 _torchvision = functools.partial(_torch, module="torchvision.ops")
 PEERS = (
-    Peer("torch", "torch", _torch, _is_pool),
+    Peer("torch", "torch", _torch, lambda group, row: _is_pool(group, row) or row.short_name in _IN_TORCH),
     Peer("torch.compile", "torch", functools.partial(_torch, compiled=True), _is_compiled),
     Peer("torchvision", "torchvision", _torchvision, lambda _, row: "roi" in row.name),
     Peer("cupy", "cupy", _cupy, _is_for_cupy),

@@ -63,7 +63,7 @@ class Runner:
     def _call(self, workload: Workload) -> tuple[Call, list[NDArray], int]:
         """The call to time, the arrays that its result depends on, and the bytes that it must read."""
         arrays, function = workload.inputs(), workload.bound(wgpool)
-        function = wgpool.fuse(function) if callable(workload.function) else function
+        function = wgpool.fuse(function) if workload.is_fused else function
         if workload.from_host:
             return functools.partial(function, *arrays, device=self.device), arrays, 0
         resident = [wgpool.to_device(x, self.device) for x in arrays]

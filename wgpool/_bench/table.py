@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from .._form import NDArray
+from . import numpy_rows
 from .workload import Workload, ball, dense_weights, filter_call, random
 
 IMAGE, LARGE, VOLUME = (4096, 4096), (8192, 8192), (256, 512, 512)
@@ -110,6 +111,7 @@ GROUPS["fused"] = [
     Workload("fused-arithmetic", LARGE, "float32", arithmetic, make=_three_arrays),
     Workload("fused-max-3", LARGE, "float32", maximum_less_input),
 ]
+GROUPS["numpy"] = numpy_rows.ROWS
 # Windows that slide by one element, on elements of one or two bytes. Most rows are of odd width, the harder case.
 GROUPS["narrow"] = [
     *(

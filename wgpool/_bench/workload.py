@@ -20,12 +20,15 @@ class Workload:
     name: str
     shape: tuple[int, ...]
     dtype: str
-    # A path under `wgpool`, or a function to fuse, which takes a module of filters and then the arrays.
+    # A path under `wgpool`, or a function which takes a module of filters and then the arrays.
     function: str | Callable[..., Any]
     args: tuple[Any, ...] = ()
     kwargs: dict[str, Any] = field(default_factory=dict)
     channels_last: bool = False  # in memory; the shape stays (N, C, ...)
     backward: bool = False
+    eager: bool = (
+        False  # whether a function is numpy code that is not fused. Its whole result is checked against numpy.
+    )
     from_host: bool = False  # whether the call is from numpy to numpy, or else on arrays that are on the device
     # Makes all the arrays of the call for a shape, if they are not just one of noise.
     make: Callable[[tuple[int, ...]], list[NDArray]] | None = None
@@ -48,9 +51,13 @@ class Workload:
         return isinstance(self.function, str) and self.function.startswith("ndimage.")
 
     @property
+    def is_fused(self) -> bool:
+        return callable(self.function) and not self.eager
+
+    @property
     def slides(self) -> bool:
         """Whether it has a window around each element."""
-        return self.is_filter or callable(self.function) or self.function in ("rolling", "focal")
+        return self.is_filter or self.is_fused or self.function in ("rolling", "focal")
 
     def bound(self, module: Any) -> Callable[..., Any]:
         """The call in `wgpool`, or in any module with the same names, as a function of the arrays."""
@@ -94,7 +101,7 @@ class Workload:
     def __str__(self) -> str:
         parts = [f"{'x'.join(map(str, self.shape))} {self.dtype}{' channels last' * self.channels_last}"]
         parts += [*map(repr, self.args), *(f"{name}={_brief(value)}" for name, value in self.kwargs.items())]
-        prefix = "gradient of " * self.backward + "fused " * callable(self.function)
+        prefix = "gradient of " * self.backward + "fused " * self.is_fused
         return f"{prefix}{self.short_name}({', '.join(parts)})"
 
 

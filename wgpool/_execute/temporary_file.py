@@ -7,7 +7,6 @@ import os
 import tempfile
 import threading
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -101,4 +100,5 @@ class TemporaryArray:
         with contextlib.suppress(OSError):
             self._file.close()
         if not keep:
-            Path(self.path).unlink(missing_ok=True)
+            with contextlib.suppress(FileNotFoundError):
+                os.remove(self.path)

@@ -188,7 +188,7 @@ def _computes_for_itself(x: Any) -> bool:
     """Whether `x` has more than its elements, as a masked array or a quantity with units has, or is Dask's."""
     if isinstance(x, np.ndarray | ArrayCore):
         return isinstance(x, np.ndarray) and type(x) not in (np.ndarray, np.memmap)
-    return hasattr(x, "__array_ufunc__")
+    return hasattr(type(x), "__array_ufunc__")
 
 
 def on_host(x: Any, writable: bool = True) -> Any:

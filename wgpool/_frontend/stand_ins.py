@@ -7,7 +7,7 @@ import numpy as np
 from .._execute.sharing import overlap
 from .._host import is_dask
 from .._labelled import is_labelled
-from .._store import as_store
+from .._store import as_store, library_of
 from .array import Array
 from .core import ArrayCore
 from .lazy import Lazy
@@ -21,7 +21,7 @@ def is_array(x: Any) -> bool:
         return isinstance(x, ArrayCore) or x.dtype.kind not in "OSUMmT"
     if x is None or isinstance(x, int | float | str | np.generic | type):
         return False
-    if is_labelled(x) or hasattr(x, "data_vars"):
+    if is_labelled(x) or library_of(x) == "xarray":
         raise TypeError(
             f"a {type(x).__name__} aligns its labels in arithmetic, which a fused function cannot; pass its values, "
             "as numpy.asarray(x), or for xarray as x.data"

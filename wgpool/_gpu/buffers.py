@@ -50,7 +50,7 @@ class Storage:
         self.pool = pool  # None if the buffer is a caller's
         self.buffers = buffers
         self.nbytes = nbytes
-        self.only: Buffer | None = None  # the buffer, if there is just one and it is the pool's
+        self.only: Buffer | None = None  # the buffer, if there is just one and it is not a caller's
         self.writer = NOBODY
 
     def ranges(self, offset: int, size: int) -> Iterator[tuple[Buffer, int, int, int]]:

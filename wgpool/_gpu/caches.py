@@ -1,17 +1,18 @@
-"""Pipelines and bind groups, each kept until it is the least recently used of too many."""
+"""Pipelines, bind groups and small buffers, each kept until it is the least recently used of too many."""
 
 from collections import OrderedDict
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from .._interrupts import interrupt_deferred
-from .._program import ALIAS_BINDING, PARAMS_BYTES, Shader
-from .buffers import Buffer
-from .calls import PublicCalls
+from .._program import ALIAS_BINDING, PARAMS_BYTES, VECTOR_BYTES, Scratch, Shader, round_up
+from .buffers import Buffer, Storage
+from .calls import COPY_DST, COPY_SRC, STORAGE, PublicCalls
 from .counters import Counters
 
 MAX_PIPELINES = 256
 MAX_BIND_GROUPS = 4096
+MAX_SMALL_BUFFERS = 128
 _COMPUTE = 4  # wgpu.ShaderStage.COMPUTE
 
 Bound = tuple[Buffer, int, int]  # with an offset and a size
@@ -129,3 +130,33 @@ class BindGroups:
         self._groups.pop(key, None)
         for buffer, _, _ in key[1]:
             buffer.groups.discard(key)
+
+
+class SmallBuffers:
+    """Scratch that all programs share, by number, and tables that stay uploaded, by their contents.
+
+    Sharing is safe because the GPU runs one program after another. It spares the host the pool's bookkeeping, and the
+    submit that an upload into a used buffer needs, which cost more than a small dispatch does.
+    """
+
+    def __init__(self, calls: PublicCalls, groups: BindGroups) -> None:
+        self._calls, self._groups = calls, groups
+        self.storages: OrderedDict[bytes | int | None, Storage] = OrderedDict()
+
+    def get(self, scratch: Scratch) -> Storage:
+        if storage := self.storages.get(scratch.kept_as):
+            self.storages.move_to_end(scratch.kept_as)
+            return storage
+        size, usage = round_up(scratch.size, VECTOR_BYTES), STORAGE | COPY_SRC | COPY_DST
+        with interrupt_deferred():
+            buffer = Buffer(self._calls.gpu.create_buffer(size=size, usage=usage), size)
+            if scratch.contents:
+                self._calls.write(buffer.raw, 0, scratch.contents.ljust(size, b"\0"))
+            storage = self.storages[scratch.kept_as] = Storage(None, [buffer], size)
+            storage.only = buffer
+            self.keep(MAX_SMALL_BUFFERS)
+        return storage
+
+    def keep(self, count: int) -> None:
+        while len(self.storages) > count:
+            self._groups.forget(self.storages.popitem(last=False)[1].only)

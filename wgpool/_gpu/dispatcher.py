@@ -15,7 +15,7 @@ from .._shaders.templates import wgsl
 from .._threads import stop_if_abandoned
 from .batch import Batch, Copy, DroppedWorkError, Standalone, Tally, is_loss, one_line
 from .buffers import Buffer, BufferPool, Storage
-from .caches import BindGroupLayout, BindGroups, Bound, Pipelines
+from .caches import BindGroupLayout, BindGroups, Bound, Pipelines, SmallBuffers
 from .calls import COPY_DST, COPY_SRC, MAP_READ, STORAGE, Compute, PublicCalls
 from .counters import Counters
 from .jobs import UNFINISHED, Job, PendingCheck
@@ -57,7 +57,7 @@ class Dispatcher:
     ) -> None:
         self.calls, self.limits, self.counters = calls, limits, counters
         self.batch, self.groups, self.pool = batch, groups, pool
-        self.pipelines = Pipelines(calls, counters)
+        self.pipelines, self.small_buffers = Pipelines(calls, counters), SmallBuffers(calls, groups)
         self.kernels: defaultdict[str, int] = defaultdict(int)  # dispatches by shader
         self.timer: Timer | None = None
         self._checking_layout: BindGroupLayout | None = None
@@ -103,10 +103,13 @@ class Dispatcher:
             self._read_checks(job)
         slots: list[Any] = storages + [None] * program.scratch_slots
         for acquire, dispatch, release, loop in program.steps:
-            for slot, size, contents in acquire:
-                slots[slot] = self.pool.allocate(size)
-                if contents:
-                    self.write(slots[slot], contents)
+            for scratch in acquire:
+                if scratch.kept_as is not None:
+                    slots[scratch.slot] = self.small_buffers.get(scratch)
+                    continue
+                slots[scratch.slot] = self.pool.allocate(scratch.size)
+                if scratch.contents:
+                    self.write(slots[scratch.slot], scratch.contents)
             self._dispatch(dispatch, slots, job)
             if loop:
                 self._repeat(loop, slots, job)

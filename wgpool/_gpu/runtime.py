@@ -148,6 +148,7 @@ class Runtime:
     def _empty(self) -> None:
         self.pool.collect(keep=0)
         self.staging.clear()
+        self.dispatcher.small_buffers.keep(0)
 
     def end(self, reason: str) -> None:
         with interrupt_deferred():

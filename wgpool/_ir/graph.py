@@ -72,6 +72,10 @@ class Node(ABC):
         """
         return None
 
+    def held_elements(self) -> bytes:
+        """The elements of the result, if the node holds them. It is then read as a table, and never lowered."""
+        return b""
+
     def updated(self, x: "Value", result: "Value") -> "Value":
         """If the result is a view: what the input becomes when that is assigned to."""
         raise NotImplementedError

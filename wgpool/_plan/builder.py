@@ -9,6 +9,7 @@ from .._errors import OutOfMemoryError, WgpoolError
 from .._form import Form
 from .._ir import U32, ElementType
 from .._program import (
+    SMALL_BUFFER_BYTES,
     VECTOR_BYTES,
     Binding,
     Check,
@@ -28,6 +29,7 @@ from .._shaders.params import pack
 MAX_ELEMENTS = 1 << 30
 # Planning this many takes about a minute, which only absurd requests need.
 MAX_DISPATCHES = 1 << 18
+MAX_SMALL_BUFFERS = 32
 
 
 class View(NamedTuple):
@@ -186,10 +188,18 @@ class Builder:
             acquired[steps[0]].append(self._scratch[slot])
             released[steps[-1]].append(slot)
         held = peak = 0
+        small = min(SMALL_BUFFER_BYTES, self.limits.binding_bytes)
+        numbers: dict[int, int] = {}  # of the small buffers that are taken, by slot
         for i in range(len(self.dispatches)):
-            held += sum(scratch.size for scratch in acquired[i])
+            for j, (slot, size, contents, _) in enumerate(acquired[i]):
+                if size <= small and uses[slot][-1] < len(self.dispatches) and len(numbers) < MAX_SMALL_BUFFERS:
+                    key = contents or numbers.setdefault(slot, min({*range(len(numbers) + 1)} - {*numbers.values()}))
+                    acquired[i][j] = Scratch(slot, size if contents else small, contents, key)
+                held += size
             peak = max(peak, held)
-            held -= sum(self._scratch[slot].size for slot in released[i])
+            for slot in released[i]:
+                held -= self._scratch[slot].size
+                numbers.pop(slot, None)
         program = (
             Step(tuple(acquired[i]), each, tuple(released[i]), self._loops.get(i))
             for i, each in enumerate(self.dispatches)

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 
 from .._errors import WgpoolError
-from .._ir import Graph, Node, Step, Value
+from .._ir import ElementType, Graph, Node, Step, Value
 from .._program import Limits, Program
 from .builder import Arrays, Builder, Placed
 from .fusion import fused
@@ -56,6 +56,9 @@ class _Lowering:
 
     def _lowered(self, step: Step) -> Arrays:
         (node, args, numbers), builder = step, self.builder
+        if table := node.held_elements():
+            form = self.graph.forms[numbers[0]]
+            return [Placed(builder.scratch(ElementType.of(form.dtype), form.size, table), form)]
         if args and (view := node.view_of(self.placed[args[0]])):
             if builder.is_bindable(view):
                 return [Placed(view.view, view.form)]

@@ -24,8 +24,6 @@ from .window.reductions import reduction
 # The elements that one invocation visits. More would leave too few workgroups, and fewer too many tables to merge.
 TAPS = 128
 LOCAL_WORDS, MOST_COPIES = 2048, 16
-# More prefixes than this are read from memory for each element.
-MOST_HELD_TARGETS = 8
 DIGIT_VALUES = 256
 
 
@@ -107,7 +105,7 @@ class Scatter(Bounded):
         """How many blocks there are, the elements of each, and how many of those a workgroup takes."""
         lines = math.prod(axis.count for axis in self._windows(x))
         # Old drivers end an invocation's loops early, and there is one over many prefixes for each element.
-        taps = max(TAPS * DIGIT_VALUES * MOST_HELD_TARGETS // (self.origin + self.slots), 4)
+        taps = max(TAPS * LOCAL_WORDS // (self.origin + self.slots), 4)
         return lines, x.size // lines, limits.workgroup * (TAPS if self.shift is None else min(taps, TAPS))
 
     def workgroups(self, limits: Limits, *inputs: Form) -> int:
@@ -130,14 +128,15 @@ class Scatter(Bounded):
             prefixes, targets = second[0], second[0].form.shape[-1]
             form = Form.of((*table.form.shape[:-1], targets), prefixes.form.dtype)
             second = [in_c_order(builder, Placed(prefixes.view, form, prefixes.broadcast_strides(form.ndim)))]
-            variant |= {"slot_by": "digit", "targets": targets if targets <= MOST_HELD_TARGETS else 0}
+            are_held = copies and self.slots == targets * DIGIT_VALUES
+            variant |= {"slot_by": "digit", "targets": targets if are_held else 0}
             params |= {"targets": targets, "shift": self.shift, "prefix_mask": -DIGIT_VALUES << self.shift}
         else:
             second = [self._in_lines(builder, values, x.form.order) for values in second]
         shader = wgsl("scatter/scatter", limits, keyed=keyed, run=4 // keyed.words, **variant)
         zero(builder, table.view, table.form.size)
         bound = [(each.view, each.form.size) for each in (self._in_lines(builder, x, x.form.order), *second, table)]
-        builder.dispatch(shader._replace(loops_end=True), bound, params, groups, 8 * x.form.size)
+        builder.dispatch(shader._replace(loops_end=True, in_bounds=True), bound, params, groups, 8 * x.form.size)
 
     def _in_lines(self, builder: Builder, x: Placed, order: Sequence[int]) -> Placed:
         """The blocks one after another, each with its axes in this order."""

@@ -1,9 +1,11 @@
-"""Random chains of windows, arithmetic, slices and statistics, and the ways to run one that must agree.
+"""Random programs of windows, arithmetic, views, writes and branches, and the ways to run one that must agree.
 
 A chain is Python text, so a failure can be pasted and run. Its elements stay small whole numbers, so every way must
 give the same bits. Only its last line may round.
 """
 
+import contextlib
+import functools
 import importlib.util
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -15,67 +17,84 @@ from hypothesis import strategies as st
 from .. import _api, ndimage, reference
 from .._form import NDArray, kind_of
 from ._calls import Drawing
+from ._chain_lines import COMMON, MAX_ELEMENTS, MAX_VALUE, RARE, WRITES, Kind, statistic
 from ._compare import assert_close, assert_same
 from ._literal import literal
-from ._strategies.filters import MODES
-from ._strategies.maker import Maker, Options, installed_dtypes
+from ._strategies.maker import Options, installed_dtypes
 
 WAYS = "eager", "fused", "resident", "tiled", *(["dask"] if importlib.util.find_spec("dask") else [])
-# Sums of this many elements of this size are exact in float32.
-MAX_ELEMENTS, MAX_VALUE = 2000, 4000
+# The globals of a chain. It is run with other values of them first, and must not remember those.
+LEVEL, TABLE = 4, (2, 6, 3)
+
+
+def _globals(module: Any = reference, filters: Any = reference.ndimage) -> dict[str, Any]:
+    return {"np": np, "wgpool": module, "ndimage": filters, "LEVEL": LEVEL, "TABLE": np.array(TABLE, "u1")}
 
 
 @dataclass(frozen=True, repr=False)
 class Chain:
-    inputs: tuple[NDArray, ...]
-    lines: tuple[str, ...]  # each defines the next of v0, v1, ..., after the inputs
+    inputs: tuple[NDArray, ...]  # v0, and perhaps v1
+    lines: tuple[str, ...]  # each defines the next of v1, v2, ..., or writes into an earlier one
     outputs: tuple[int, ...]
-    rounds: bool  # whether the last line does
+    rounds: bool  # whether the last output does
+    writes_inputs: bool
 
     def source(self) -> str:
-        count = len(self.inputs)
-        body = [f"    v{i} = {line}" for i, line in enumerate(self.lines, count)]
-        results = "".join(f"v{i}, " for i in self.outputs)
-        return "\n".join([f"def chain({', '.join(f'v{i}' for i in range(count))}):", *body, f"    return ({results})"])
+        names, results = ", ".join(f"v{i}" for i in range(len(self.inputs))), "".join(f"v{i}, " for i in self.outputs)
+        return "\n    ".join([f"def chain({names}):", *self.lines, f"return ({results})"])
 
     def function(self, module: Any = _api, filters: Any = ndimage) -> Callable[..., tuple[Any, ...]]:
-        exec(self.source(), scope := {"wgpool": module, "ndimage": filters})
+        exec(self.source(), scope := _globals(module, filters))
         return scope["chain"]  # type: ignore[no-any-return]
 
     def run(self, way: str, device: _api.Device | None = None) -> list[NDArray]:
+        """The outputs, and then the inputs as the chain has left them."""
         chain = self.function()
+        scope, function = chain.__globals__, chain if way == "eager" else _api.fuse(chain)
+        if way == "dask" and self.writes_inputs:
+            function = _api.fuse(lambda *inputs: (*chain(*(own := [x.copy() for x in inputs])), *own))
+        if "LEVEL" in self.source() or "TABLE" in self.source():
+            scope["LEVEL"], scope["TABLE"][:] = 1, 0
+            with contextlib.suppress(ValueError, IndexError):  # a shape may depend on them
+                self._call(function, way, device)
+            scope["LEVEL"], scope["TABLE"][:] = LEVEL, TABLE
+        return self._call(function, way, device)[: len(self.outputs) + len(self.inputs)]
+
+    def _call(self, function: Callable[..., Any], way: str, device: _api.Device | None) -> list[NDArray]:
+        inputs: list[Any] = [x.copy("K") for x in self.inputs]
         if way in ("eager", "resident"):
-            found = (chain if way == "eager" else _api.fuse(chain))(*(_api.to_device(x, device) for x in self.inputs))
+            found = function(*(inputs := [_api.to_device(x, device) for x in inputs]))
         elif way == "dask":
             import dask.array as da
 
-            lazy = _api.fuse(chain)(*(da.from_array(x, [size // 3 + 1 for size in x.shape]) for x in self.inputs))
-            found = da.compute(*lazy)
+            found = da.compute(*function(*(da.from_array(x, [size // 3 + 1 for size in x.shape]) for x in inputs)))
         else:
-            budget = self._budget(way)
-            found = within_budget(budget, lambda own: _api.fuse(chain)(*self.inputs, device=device, memory_budget=own))
-        return list(map(np.asarray, found))
+            call = functools.partial(function, *inputs, device=device)
+            found = within_budget(self._budget(way), lambda own: call(memory_budget=own))
+        return [np.asarray(x) for x in (*found, *inputs)]
 
     def call_source(self, way: str) -> str:
         """Python for what `run` does first, given `inputs` and `device`."""
         if way in ("eager", "resident"):
             function = "chain" if way == "eager" else "wgpool.fuse(chain)"
             return f"{function}(*(wgpool.to_device(x, device) for x in inputs))"
-        return f"wgpool.fuse(chain)(*inputs, device=device, memory_budget={self._budget(way)})"
+        return f"wgpool.fuse(chain)(*map(np.copy, inputs), device=device, memory_budget={self._budget(way)})"
 
     def _budget(self, way: str) -> int | None:
         return 2000 + 30 * max(x.size for x in self.inputs) if way == "tiled" else None
 
     def verify(self, results: list[NDArray], filters: Any = reference.ndimage) -> None:
-        expected = self.function(reference, filters)(*self.inputs)
-        for i, got, want in zip(self.outputs, results, expected, strict=True):
-            if self.rounds and i == len(self.inputs) + len(self.lines) - 1:
+        inputs = [x.copy("K") for x in self.inputs]
+        expected = *self.function(reference, filters)(*inputs), *inputs
+        for i, (got, want) in enumerate(zip(results, expected, strict=True)):
+            if self.rounds and i == len(self.outputs) - 1:
                 assert_close(got, np.asarray(want), MAX_VALUE + np.abs(want), 1e-6)
             else:
                 assert_same(got, np.asarray(want))
 
     def __repr__(self) -> str:
-        return f"{self.source()}\ninputs = [{', '.join(map(literal, self.inputs))}]"
+        constants = f"LEVEL, TABLE = {LEVEL}, np.uint8({TABLE})"
+        return f"{constants}\n{self.source()}\ninputs = [{', '.join(map(literal, self.inputs))}]"
 
 
 def within_budget(budget: int | None, call: Callable[[int | None], Any]) -> Any:
@@ -88,53 +107,15 @@ def within_budget(budget: int | None, call: Callable[[int | None], Any]) -> Any:
         return within_budget(2 * budget, call)
 
 
-def _window(m: Maker, v: str, x: NDArray) -> str:
-    sizes = tuple(m.integer(1, 5) if m.sometimes(4) else m.pick(3, 1, 2) for _ in x.shape)
-    kind = m.pick("maximum", "minimum", "maximum", "median", "sum", "blocks", "pad")
-    if kind == "sum":
-        return f"wgpool.reduce_window({v}, 'sum', {sizes}, {m.pick(1, 1, 2)}, 'same')"
-    if kind == "blocks":
-        return f"wgpool.downsample({v}, {sizes}, {m.pick('max', 'sum', 'range', 'count', 'mode')!r})"
-    if kind == "pad":
-        widths = [(size - 1, m.integer(0, 2)) for size in sizes]
-        return f"wgpool.pad({v}, {widths}, {m.pick('constant', 'edge', 'wrap', 'symmetric')!r})"
-    return f"ndimage.{kind}_filter({v}, {sizes}, mode={m.pick(*MODES)!r}, cval={m.pick(0, 3)})"
-
-
-def _arithmetic(m: Maker, v: str, x: NDArray, values: list[NDArray]) -> str:
-    def fits(other: NDArray) -> bool:
-        return other.ndim <= x.ndim and all(a in (1, b) for a, b in zip(other.shape[::-1], x.shape[::-1], strict=False))
-
-    # Integers of 64 bits and of either sign would give float64, which rounds.
-    partners = [
-        f"v{i}"
-        for i, other in enumerate(values)
-        if fits(other) and np.result_type(x, other).kind in (x.dtype.kind, other.dtype.kind)
-    ]
-    w = m.pick(*partners, *partners, "3")
-    sums = f"{v} - {w}", f"{v} + {w}", f"{v} * 2", f"abs({v})"
-    picks = f"wgpool.maximum({v}, {w})", f"wgpool.where({v} > {w}, {v}, {w})"
-    others = f"(({v} == {w}) | ({v} < 2)).astype('u1')", f"wgpool.clip({v}, 1, 5)"
-    cast = f"{v}.astype({m.pick('f4', 'f8')!r})" if np.abs(x).max() <= MAX_VALUE else f"{v} // 7"
-    return str(m.pick(*sums, *picks, *others, cast))
-
-
-def _view(m: Maker, v: str, x: NDArray) -> str:
-    axis = m.integer(0, x.ndim - 1)
-    before, at = ":, " * axis, m.integer(0, x.shape[axis] - 1)
-    slices = f"{v}[{before}{at}:]", f"{v}[{before}:{at + 1}]", f"{v}[{before}::{m.pick(2, -1, 3, -2)}]"
-    indexed = f"{v}[{before}{at}]" if x.ndim > 1 else f"{v}[None]"
-    return str(m.pick(*slices, indexed, f"{v}.T", f"wgpool.concatenate([{v}, {slices[0]}], {axis})"))
-
-
-def _statistic(m: Maker, v: str, x: NDArray, names: tuple[str, ...] = ("max", "min", "sum", "argmax", "argmin")) -> str:
-    name = m.pick(*names)
-    wide = f"{v}.astype('i8')" if name == "sum" and kind_of(x.dtype) != "f" else v
-    return f"{wide}.{name}({m.pick(None, m.integer(0, x.ndim - 1))}, keepdims=True)"
+def _after(inputs: list[NDArray], lines: list[str]) -> list[NDArray]:
+    """v0, v1, ... once numpy has run these lines."""
+    scope = _globals() | {f"v{i}": x.copy("K") for i, x in enumerate(inputs)}
+    exec("\n".join(lines), scope)
+    return [x for name, x in scope.items() if name[0] == "v"]
 
 
 @st.composite
-def chains(draw: st.DrawFn, max_lines: int = 7) -> Chain:
+def chains(draw: st.DrawFn, max_lines: int = 7, first: Kind | None = None) -> Chain:
     m = Drawing(draw, Options(installed_dtypes(), MAX_ELEMENTS // 2, layouts=False, finite=True))
     shape = [m.integer(1, 24) for _ in range(m.pick(2, 1))] + [3] * m.sometimes(5)
     rng = np.random.default_rng(m.integer(0, 9))
@@ -142,28 +123,25 @@ def chains(draw: st.DrawFn, max_lines: int = 7) -> Chain:
     for i in range(m.pick(1, 1, 2)):
         elements = rng.integers(0, 9, shape[m.pick(0, 0, len(shape) - 1) if i else 0 :])
         inputs.append(elements.astype(m.pick("f4", "u1", "i2", "f8"), order=m.pick("C", "C", "F")))
-    values, lines = list(inputs), list[str]()
+    values, lines, writes_inputs = list(inputs), list[str](), False
 
-    def add(line: str) -> None:
-        scope = {"wgpool": reference, "ndimage": reference.ndimage} | {f"v{i}": x for i, x in enumerate(values)}
-        y = np.asarray(eval(line, scope))
-        if y.size <= MAX_ELEMENTS and (kind_of(y.dtype) != "f" or np.abs(y).max() <= MAX_VALUE):
-            values.append(y)
+    def add(line: str) -> bool:
+        changed = _after(inputs, [*lines, line])
+        if all(0 < y.size <= MAX_ELEMENTS and (kind_of(y.dtype) != "f" or abs(y).max() <= MAX_VALUE) for y in changed):
+            values[:] = changed
             lines.append(line)
+        return values[-1] is changed[-1]
 
     for _ in range(m.integer(1, max_lines)):
-        i = len(values) - 1 if not m.sometimes(4) else m.integer(0, len(values) - 1)
-        v, x = f"v{i}", values[i]
-        kind = m.pick("window", "arithmetic", "window", "arithmetic", "view", "centred", "statistic")
-        if kind == "centred":
-            add(f"{v} - {_statistic(m, v, x, ('max', 'min'))}")
-        elif kind == "arithmetic":
-            add(_arithmetic(m, v, x, values))
-        else:
-            add({"window": _window, "view": _view, "statistic": _statistic}[kind](m, v, x))
-    count = len(lines)
+        i = len(values) - 1 if not m.sometimes(3) else m.integer(0, len(values) - 1)
+        kind = first if first and not lines else m.pick(*COMMON, *RARE)
+        line = kind(m, f"v{i}", values[i], values)
+        if add(line if kind in WRITES else f"v{len(values)} = {line}") and kind in WRITES:
+            writes_inputs |= any(np.may_share_memory(values[i], x) for x in values[: len(inputs)])
+    rounds = False
     if m.sometimes(3) and np.abs(values[-1]).max() <= MAX_VALUE:
         v, x = f"v{len(values) - 1}.astype('f4')", values[-1]
-        add(m.pick(f"{v} / 3", f"ndimage.uniform_filter({v}, 3)", f"{v} - {_statistic(m, v, x, ('mean', 'std'))}"))
-    others = {m.integer(0, len(values) - 1) for _ in range(m.pick(0, 0, 1, 2))}
-    return Chain(tuple(inputs), tuple(lines), tuple(sorted({len(values) - 1, *others})), len(lines) > count)
+        line = m.pick(f"{v} / 3", f"ndimage.uniform_filter({v}, 3)", f"{v} - {statistic(m, v, x, ('mean', 'std'))}")
+        rounds = add(f"v{len(values)} = {line}")
+    others = {m.integer(0, len(values) - 1) for _ in range(m.pick(0, 1, 1, 2))}
+    return Chain(tuple(inputs), tuple(lines), tuple(sorted({len(values) - 1, *others})), rounds, writes_inputs)

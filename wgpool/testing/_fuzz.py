@@ -17,6 +17,7 @@ from .._plan.kernels import KERNELS
 from .._shaders.templates import shader_directory
 from ._call import OPERATIONS, Call, function
 from ._calls import ARGUMENTS, calls
+from ._chain_lines import RARE
 from ._chains import WAYS, Chain, chains
 from ._check import reproducer
 from ._compare import assert_close, assert_same, finite_magnitudes, share
@@ -34,7 +35,7 @@ TINY_LIMITS = {
 # Refusals that the documentation promises.
 _DECLINED = re.compile("cannot serve this call|needs the features|too large to rank")
 EXAMPLES_PER_TURN = 6
-TURNS_PER_CHAIN = 8
+TURNS_PER_CHAIN = 4
 # Some kernels serve few of the calls that are drawn. Until one has run, its turns are repeated up to this many times.
 MOST_REPEATS = 5
 
@@ -52,7 +53,10 @@ def spoil_pool(device: _api.Device) -> None:
     runtime = device._runtime
     with runtime.lock, runtime:
         runtime.pool.collect(keep=min(runtime.pool.cap, 1 << 20))
-        for buffer in runtime.pool.idle_buffers():
+        shared = [
+            each.buffers[0] for key, each in runtime.dispatcher.small_buffers.storages.items() if type(key) is int
+        ]
+        for buffer in *runtime.pool.idle_buffers(), *shared:
             runtime.batch.write(buffer.raw, 0, b"\xff\xff\xfe\x7f" * (buffer.size // 4))
 
 
@@ -144,7 +148,8 @@ class Fuzzer:
 
         # Dask would run on the default device, which may not be the one under test.
         ways = st.sampled_from([way for way in WAYS if way != "dask"])
-        trials = st.tuples(chains(), ways, st.booleans(), st.sampled_from(["auto", "tuned"]))
+        first = RARE[self.turns // TURNS_PER_CHAIN % len(RARE)]
+        trials = st.tuples(chains(first=first), ways, st.booleans(), st.sampled_from(["auto", "tuned"]))
         if not (failure := search(trials, attempt, EXAMPLES_PER_TURN, self.seed * 1_000_003 + self.turns)):
             return None
         (chain, way, tiny, family), error = failure
@@ -157,7 +162,7 @@ class Fuzzer:
                 f"with wgpool.use_kernels({family!r}):",
                 f"    got = {chain.call_source(way)}",
                 "wgpool, ndimage = wgpool.reference, wgpool.reference.ndimage",
-                "for found, expected in zip(got, chain(*inputs)):",
+                "for found, expected in zip(got, chain(*map(np.copy, inputs))):",
                 "    np.testing.assert_allclose(found, expected, 1e-5, 1e-2 * (expected.dtype.kind == 'f'))",
             ]
         )

@@ -1,5 +1,8 @@
 // Angles and the functions near 0 in float64, from the steps of float64.wgsl. Each series is a loop, because an
 // emulated step is long.
+{# Inputs:
+   t  the type float64
+#}
 #macro number(x)
 {{ t.literal(t.bits(x)) -}}
 #endmacro

@@ -22,9 +22,8 @@ from ..dispatch import TABLE
 from ..symbolic import composed
 from .reductions import reduced_axes
 
-# Lines of up to this many elements are sorted, if they are several and few quantiles are asked for. That many keys of
-# 64 bits fit in the least binding.
-SHORT_LINE, FEW_QUANTILES = 512, 16
+# Lines of up to this many elements are sorted, if they are several. That many keys of 64 bits fit in the least binding.
+SHORT_LINE = 512
 # How a place between two elements moves before they are interpolated.
 _METHODS: dict[str, Callable[[Any], Any]] = {
     "linear": lambda place: place,
@@ -77,8 +76,8 @@ def _quantiles(x: Any, *, q: Any, scale: int, method: str, omits: bool, axis: An
     shape = [1 if i in axes else size for i, size in enumerate(x.shape) if keepdims or i not in axes]
     x, axes = (x, axes) if x.ndim else (x[None], (0,))
     length = math.prod(x.shape[i] for i in axes)
-    is_short = length <= SHORT_LINE and length < x.size and len(shares) <= FEW_QUANTILES
-    if is_short and omits and (method == "linear" or q is None):
+    is_short = length <= SHORT_LINE and length < x.size
+    if is_short and omits and (method == "linear" or q is None) and len(shares) <= length:
         picks = [compute("quantile", _selected, x, axes=axes, dtype=like.dtype, share=float(each)) for each in shares]
         return np.stack(picks).reshape(*like.shape, *shape)
     count = (~np.isnan(x)).sum(axes, keepdims=True)[..., None] if omits else length
@@ -86,7 +85,7 @@ def _quantiles(x: Any, *, q: Any, scale: int, method: str, omits: bool, axis: An
     # Without NaN left out, the greatest element shows whether there is one.
     last = [np.full(1, length - 1)] if is_float and not omits else []
     ranks = np.concatenate([np.floor(places), np.ceil(places), *last], -1).astype(np.int64)
-    picked = _sorted_at(x, axes, ranks) if is_short and not omits else _counted_to(x, axes, ranks)
+    picked = _sorted_at(x, axes, ranks, length) if is_short else _counted_to(x, axes, ranks)
     result = low = picked[..., : len(shares)]
     if method in ("linear", "midpoint"):
         low, high, weight = low.astype("f8"), picked[..., len(shares) : 2 * len(shares)].astype("f8"), places % 1
@@ -96,18 +95,23 @@ def _quantiles(x: Any, *, q: Any, scale: int, method: str, omits: bool, axis: An
     return np.moveaxis(result.astype(like.dtype), -1, 0).reshape(*like.shape, *shape)
 
 
-def _selected(x: Value, axes: tuple[int, ...], dtype: DType, rank: int = 0, share: float | None = None) -> Value:
-    """The element of a rank in each line, or else a quantile of those that are not NaN."""
-    window = window_over(x, {i: Axis.whole(x.shape[i]) for i in axes})
-    if share is None:
-        return selection(x, window, "rank", dtype, rank=rank)
-    pick = "median" if share == 0.5 else "quantile"
-    return selection(x, window, pick, dtype, Missing(nan=True), share=share * (pick == "quantile"))
+def _selected(
+    x: Value, axes: tuple[int, ...], dtype: DType, omits: bool = True, rank: int = 0, share: float | None = None
+) -> Value:
+    """The element of a rank in each line, or else a quantile. If it `omits` NaN, too high a rank gives the greatest."""
+    window, missing = window_over(x, {i: Axis.whole(x.shape[i]) for i in axes}), Missing(nan=True) if omits else None
+    pick = "rank" if share is None else "median" if share == 0.5 else "quantile"
+    return selection(x, window, pick, dtype, missing, rank, share if share and pick == "quantile" else 0.0)
 
 
-def _sorted_at(x: Any, axes: tuple[int, ...], ranks: Any) -> Any:
-    picks = {rank: compute("rank", _selected, x, axes=axes, dtype=x.dtype, rank=rank) for rank in set(ranks.tolist())}
-    return np.stack([picks[rank] for rank in ranks.tolist()], -1)
+def _sorted_at(x: Any, axes: tuple[int, ...], ranks: Any, length: int) -> Any:
+    """As `_counted_to`. Where NaN is left out, each line has ranks of its own, so all its elements are put in order."""
+    omits = not isinstance(ranks, np.ndarray)
+    wanted = np.arange(length) if omits else np.unique(ranks)
+    picks = [compute("rank", _selected, x, axes=axes, dtype=x.dtype, omits=omits, rank=int(each)) for each in wanted]
+    if omits:
+        return np.where(wanted <= ranks[..., None], np.stack(picks, -1)[..., None, :], -np.inf).max(-1)
+    return np.stack(picks, -1)[..., wanted.searchsorted(ranks)]
 
 
 def _counted_to(x: Any, axes: tuple[int, ...], ranks: Any) -> Any:

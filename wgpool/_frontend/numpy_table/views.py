@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from ..._errors import named
 from ..._execute.views import view_through, whole
 from ..._form import checked_shape
 from ..._primitives.copy.complex_views import view_as_real_node
@@ -52,7 +53,8 @@ def _expand_dims(a: Any, axis: Any) -> Any:
 
 @implements(np.reshape)
 def _reshape(a: Any, shape: Any = None, order: str = "C", *, newshape: Any = None, copy: bool | None = None) -> Any:
-    sizes = new_shape(newshape if shape is None else shape, a.shape)
+    with named("reshape"):
+        sizes = new_shape(newshape if shape is None else shape, a.shape)
     if choice("order", order, "CFA") == "F" or (order == "A" and a.flags.fnc):
         return _reshape(a.T, sizes[::-1], copy=copy).T
     if copy is False and not view_through(a._view or whole(a._form), reshaping(a.shape, sizes)):

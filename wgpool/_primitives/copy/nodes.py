@@ -167,9 +167,11 @@ class Constant(Node):
     def results(self, *inputs: Form) -> tuple[Form, ...]:
         return (self.form,)
 
+    def held_elements(self) -> bytes:
+        return self.contents
+
     def lower(self, builder: Builder, inputs: Arrays, results: Arrays) -> None:
-        table = builder.scratch(results[0].view.element, self.form.size, self.contents)
-        rearrange(builder, Placed(table, self.form), results[0])
+        """Only an empty array comes here."""
 
 
 def constant(x: NDArray) -> Value:
