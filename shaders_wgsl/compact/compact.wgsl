@@ -3,14 +3,16 @@
 // neighbours store neighbouring ones.
 {# Inputs:
    values     the type of the values, or none for int64 indices
+   rank       the axes that the indices are given for
    workgroup  its size
 #}
 #from "common/memory.wgsl" import source, sink with context
 #include "numbers/wide.wgsl"
 #include "common/grid.wgsl"
 
-// `origin` is the index of the mask's first element, and `count` the number of results.
-struct Params { first_group: u32, blocks: u32, block: u32, size: u32, count: u32, origin: U64 }
+// `origin` is where the mask's first element lies along the axis, and `count` is the number of results.
+struct Axis { @align(16) size: U64, origin: U64 }
+struct Params { first_group: u32, blocks: u32, block: u32, size: u32, count: u32, @align(16) axes: array<Axis, {{ rank }}> }
 @group(0) @binding(0) var<uniform> p: Params;
 // For each block, the number of its first result. That is negative if the block starts with some that are not wanted.
 @group(0) @binding(1) var<storage, read> starts: array<u32>;
@@ -53,6 +55,24 @@ fn place_of(result: u32) -> u32 {
     return word * 32u + bit;
 }
 
+#if not values
+fn store_indices(result: u32, at: u32) {
+    var rest = at;
+    #for i in range(1, rank) | reverse
+    {
+        // `rest` has 32 bits, so it is less than any longer axis.
+        let axis = p.axes[{{ i }}];
+        let divisor = select(axis.size.x, 0xffffffffu, axis.size.y != 0u);
+        let index = add64(axis.origin, U64(rest % divisor, 0u));
+        let carries = !less64(index, axis.size);
+        indices[{{ i }}u * p.count + result] = select(index, sub64(index, axis.size), carries);
+        rest = rest / divisor + u32(carries);
+    }
+    #endfor
+    indices[result] = add64(p.axes[0].origin, U64(rest, 0u));
+}
+#endif
+
 fn invoke(group: u32, member: u32) {
     if group >= p.blocks { return; }
     let stop = min((group + 1u) * p.block, p.size);
@@ -69,7 +89,7 @@ fn invoke(group: u32, member: u32) {
 #if values
                 store_results(done + result, load_values(i32(at), 0), 1u);
 #else
-                indices[done + result] = add64(p.origin, U64(at, 0u));
+                store_indices(done + result, at);
 #endif
             }
         }

@@ -76,7 +76,7 @@ class Array(Resident, NumpyLike, Shown):
 
     def _with_view(self, view: ArrayView) -> "Array":
         viewed, sharing = Array._of(self._device, view.placed.form, self._storage), self._sharing
-        vars(viewed).update(_view=None if view.is_whole else view, _shared=sharing)
+        vars(viewed).update(_view=None if view.is_whole else view, _shared=sharing, _is_alias=True)
         sharing.arrays.add(viewed)
         return viewed
 

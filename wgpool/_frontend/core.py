@@ -38,6 +38,7 @@ class ArrayCore:
     # Whether numpy would have a scalar here, and whether this stands for a Dask array. For either, an in-place operator
     # changes nothing, and only rebinds the name.
     _is_scalar = _rebinds = False
+    _is_alias = False  # whether it was made as a view, even if of all of its base
 
     @property
     def shape(self) -> tuple[int, ...]:

@@ -8,6 +8,7 @@ import numpy as np
 
 from .._errors import HostOnlyError
 from .._form import is_scalar
+from .callers import for_caller
 from .core import ArrayCore, on_host
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -49,7 +50,7 @@ def call(function: Any, own: ArrayCore, args: tuple[Any, ...], kwargs: dict[str,
             if _accepts(ours, args, options):
                 raise
         else:
-            return result if out is None else delivered(result, out[0] if type(out) is tuple else out)
+            return for_caller(result) if out is None else delivered(result, out[0] if type(out) is tuple else out)
     return call_on_host(getattr(*function) if type(function) is tuple else function, args, kwargs)
 
 
@@ -91,7 +92,7 @@ def _overrides(x: Any) -> bool:
 
 def call_ufunc(ufunc: np.ufunc, *operands: Any) -> Any:
     try:
-        return TABLE[ufunc](*operands)
+        return for_caller(TABLE[ufunc](*operands))
     except HostOnlyError:
         pass
     return ufunc(*on_host(operands))

@@ -71,7 +71,7 @@ class Lazy(NumpyLike):
 
     def _with_view(self, view: ArrayView) -> "Lazy":
         viewed = self._base()
-        viewed._view, viewed._form = view, view.placed.form
+        viewed._view, viewed._form, viewed._is_alias = view, view.placed.form, True
         return viewed
 
     def _writing(self) -> contextlib.AbstractContextManager[Any]:

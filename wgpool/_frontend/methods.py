@@ -102,10 +102,10 @@ class NumpyLike(Operators):
         return self._call(np.ravel, order)
 
     def view(self, dtype: DTypeLike | None = None) -> Self:
-        """The same memory, as elements of another dtype of the same size."""
+        """The same memory, as elements of another dtype. If they have another size, it is a read-only download."""
         sink = self.dtype if dtype is None else supported(dtype, complex=True)
         if sink.itemsize != self.itemsize:
-            raise ValueError(f"a view must keep the size of an element, but {sink} and {self.dtype} differ")
+            return call_on_host(np.ndarray.view, (self[...], sink), {})  # type: ignore[no-any-return]
         return self._viewed(Bitcast(sink))
 
     def copy(self, order: str = "C") -> Self:

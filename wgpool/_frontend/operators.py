@@ -12,6 +12,7 @@ from .._errors import WgpoolError
 from .._form import NDArray, is_scalar
 from .._labelled import is_labelled, is_xarray
 from .._store import as_store
+from .callers import for_caller, refuse_as_output
 from .core import ArrayCore
 from .dispatch import TABLE, call, call_on_host, call_ufunc, call_ufunc_with
 
@@ -74,6 +75,7 @@ class Operators(ArrayCore):
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray:
         if copy is False:
             raise ValueError("an Array is on its device, so numpy cannot view it without a copy")
+        refuse_as_output(self)
         return self.numpy() if dtype is None else self.numpy().astype(dtype, copy=False)
 
     __add__, __radd__, __iadd__ = _arithmetic(np.add)
@@ -116,7 +118,7 @@ class Operators(ArrayCore):
 
     def __getitem__(self, key: Any) -> Self:
         """As in numpy: slices give a view, and masks and arrays of indices a copy."""
-        return TABLE[operator.getitem](self, key)  # type: ignore[no-any-return]
+        return for_caller(TABLE[operator.getitem](self, key))  # type: ignore[no-any-return]
 
     def __setitem__(self, key: Any, value: Any) -> None:
         if self._is_scalar:

@@ -10,7 +10,7 @@ from typing import Self
 
 import numpy as np
 
-from .._form import Form, NDArray
+from .._form import Form, NDArray, dense_strides
 from .._ir import I64, U32, Axis, Link, Region, Value, integer
 from .._plan.bounded import Bounded
 from .._plan.builder import Arrays, Builder
@@ -26,45 +26,54 @@ SHORTEST_BLOCK, USUAL_BLOCK, LONGEST_BLOCK, ENOUGH_BLOCKS = 16, 1 << 14, 1 << 20
 
 @dataclass(frozen=True)
 class Compact(Bounded):
-    """Its inputs are a mask of one axis, and the values unless it gives int64 indices."""
+    """Its inputs are a flat mask, and the values. Without values, it gives a row of int64 indices for each axis."""
 
     block: int
     # For each block the number of its first result, as int64. The first is negative if some results are not wanted.
     table: bytes
     count: int
-    origin: int = 0  # the index of the mask's first element
+    shape: tuple[int, ...]  # of the whole mask, before it was flattened
+    origin: int = 0  # the flat index of the mask's first element
 
     @property
     def _starts(self) -> NDArray:
         return np.frombuffer(self.table, np.int64)
 
     def results(self, *inputs: Form) -> tuple[Form, ...]:
-        return (Form.of((self.count,), inputs[1].dtype if inputs[1:] else I64.dtype),)
+        return (
+            Form.of((1, self.count), inputs[1].dtype)
+            if inputs[1:]
+            else Form.of((len(self.shape), self.count), I64.dtype),
+        )
 
     def follows(self, *inputs: Form) -> list[Link]:
         size, starts = inputs[0].size, self._starts
         windows = Axis(size, self.count, size, max(self.count, 1))
-        return [Link(0, 0, 0, windows, lambda element: max(int(starts[element // self.block]), 0))]
+        return [Link(1, 0, 0, windows, lambda element: max(int(starts[element // self.block]), 0))]
+
+    def widened(self, region: Region) -> Region:
+        return (range(len(self.shape)),), region[1]
 
     def cropped(self, region: Region, *inputs: Form) -> tuple[Self, Sequence[Region]]:
-        ((run,),) = region
+        (run,) = region[1]
         first, last = (int(self._starts.searchsorted(end, "right")) - 1 for end in (run[0], run[-1]))
         needed = range(inputs[0].size)[first * self.block : (last + 1) * self.block]
         table = (self._starts[first : last + 1] - run.start).tobytes()
-        return replace(self, table=table, count=len(run), origin=self.origin + needed.start), [((needed,),)] * len(
-            inputs
-        )
+        node = replace(self, table=table, count=len(run), origin=self.origin + needed.start)
+        return node, [((needed,),)] * len(inputs)
 
     def workgroups(self, limits: Limits, *inputs: Form) -> int:
         return len(self._starts)
 
     def emit(self, builder: Builder, inputs: Arrays, results: Arrays) -> None:
         values, blocks = integer(inputs[1].view.element.size) if inputs[1:] else None, len(self._starts)
-        shader = wgsl("compact/compact", builder.limits, values=values)._replace(loops_end=True)
+        shader = wgsl("compact/compact", builder.limits, values=values, rank=len(self.shape))._replace(loops_end=True)
         params = {"blocks": blocks, "block": self.block, "size": inputs[0].form.size, "count": self.count}
         bound = [(each.view, each.form.size) for each in (*inputs, *results)]
         table = builder.table(self._starts.astype(np.int32).tobytes())
-        builder.dispatch(shader, [*table, *bound], params | {"origin": self.origin}, blocks)
+        sides = zip(self.shape, dense_strides(self.shape), strict=True)
+        axes = [{"size": size, "origin": self.origin // stride % size} for size, stride in sides]
+        builder.dispatch(shader, [*table, *bound], params | {"axes": axes}, blocks)
 
 
 def block_length(size: int, most: int) -> int:
@@ -79,11 +88,17 @@ def block_counts(mask: Value, block: int) -> Value:
     return reduction(_flat(mask), "sum", {0: Axis.sliding(size, ceil_div(size, block), block, block)}, dtype=U32.dtype)
 
 
-def compact(mask: Value, *values: Value, block: int, counts: bytes) -> Value:
-    """The flat indices of the elements that are not zero, or else the values there. `block_counts` gave the counts."""
+def compact(mask: Value, *values: Value, block: int, counts: bytes, flat: bool) -> Value:
+    """The values where the mask is not zero, or else the indices there: `flat` ones, or a row for each axis.
+
+    `block_counts` gave the counts. Values are always `flat`.
+    """
     ends = np.cumsum(own := np.frombuffer(counts, np.uint32), dtype=np.int64)
-    node = Compact(block, (ends - own).tobytes(), int(ends[-1]) if counts else 0)
-    return node(_flat(mask), *(reshape(each, (each.form.size,)) for each in values))
+    node = Compact(
+        block, (ends - own).tobytes(), int(ends[-1]) if counts else 0, (mask.form.size,) if flat else mask.shape
+    )
+    rows = node(_flat(mask), *(reshape(each, (each.form.size,)) for each in values))
+    return reshape(rows, (node.count,)) if flat else rows
 
 
 def _flat(mask: Value) -> Value:

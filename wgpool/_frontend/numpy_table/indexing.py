@@ -9,7 +9,6 @@ import numpy as np
 from ..._errors import BadIndexError
 from ..._form import dense_strides
 from ..._host import as_host, is_dask
-from ..._ir import Value
 from ..._primitives.compact import block_counts, block_length, compact
 from ..._primitives.copy.indexing import axis_number, selecting
 from ..._primitives.index_range import IndexRange
@@ -181,25 +180,15 @@ def _take(a: Any, indices: Any, axis: int | None = None, *, mode: str = "raise")
     return a[(*[ALL] * place, index)]
 
 
-def _compacted(mask: Any, *values: Any, by_axis: bool = False) -> Any:
-    """The values where a mask is true, or else the indices there, flat or `by_axis`. It waits for their number."""
+def _compacted(mask: Any, *values: Any, flat: bool = True) -> Any:
+    """As `compact`. It waits for the number of results."""
     own: Any = leader_of([mask, *values])
     mask = own._adopt(mask)
     if values:
         mask = mask[(..., *[None] * (values[0].ndim - mask.ndim))]._broadcast(values[0].shape)
     block = block_length(mask.size, own._tile_elements())
     counts = compute("count", block_counts, mask, block=block).numpy().tobytes() if mask.size else b""
-    return compute("compact", _unravelled if by_axis else compact, mask, *values, block=block, counts=counts)
-
-
-def _unravelled(mask: Value, **settings: Any) -> list[Value]:
-    # Dividing 64 bits takes many steps.
-    flat = Symbolic(compact(mask, **settings))
-    dtype, sides = (
-        np.uint64 if mask.form.size >> 32 else np.uint32,
-        zip(mask.shape, dense_strides(mask.shape), strict=True),
-    )
-    return [(flat.astype(dtype) // stride % size).astype(np.int64).value for size, stride in sides]
+    return compute("compact", compact, mask, *values, block=block, counts=counts, flat=flat)
 
 
 implements(np.flatnonzero)(lambda a: _compacted(a))
@@ -209,9 +198,9 @@ implements(np.flatnonzero)(lambda a: _compacted(a))
 def _nonzero(a: Any) -> Any:
     if not a.ndim:
         raise ValueError("an array with no axes has no indices to give; write numpy.nonzero(x.reshape(1))")
-    return (_compacted(a),) if a.ndim == 1 else _compacted(a, by_axis=True)
+    return (_compacted(a),) if a.ndim == 1 else tuple(_compacted(a, flat=False))
 
 
 @implements(np.argwhere)
 def _argwhere(a: Any) -> Any:
-    return np.stack(_nonzero(a), 1) if a.ndim else _compacted(a)[:, None][:, :0]
+    return _compacted(a, flat=False).T if a.ndim else _compacted(a)[:, None][:, :0]

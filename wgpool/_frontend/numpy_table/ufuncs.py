@@ -141,10 +141,11 @@ def _frexp(x: Any) -> Any:
 @implements(np.ldexp)
 @composed
 def _ldexp(x: Any, exponent: Any) -> Any:
-    if np.result_type(exponent).kind not in "biu":
-        raise TypeError("the exponent must be an integer")
-    own = leader_of([x, exponent])
-    (x,) = _cast((x if isinstance(x, Symbolic) else own._adopt(np.asarray(x)),), float_type)
+    if not np.can_cast(np.result_type(exponent), np.int64):
+        raise TypeError("the exponent must be an integer that int64 holds")
+    if not isinstance(x, Symbolic):
+        x = exponent._adopt(np.asarray(x, np.ldexp(x, np.zeros(0, exponent.dtype)).dtype))
+    (x,) = _cast((x,), float_type)
     work = "f8" if x.itemsize == 8 else "f4"
     return SHADER["ldexp"](x.astype(work), np.clip(exponent, -5000, 5000).astype(work)).astype(x.dtype)
 
@@ -152,11 +153,13 @@ def _ldexp(x: Any, exponent: Any) -> Any:
 @implements(np.nextafter)
 @composed
 def _nextafter(*operands: Any) -> Any:
-    """The bits of a float count up with its magnitude."""
+    """The bits of a float count up with its magnitude. Of two equal ones, numpy gives the first only in float16."""
     a, b = _cast(operands, float_type)
     bits, sign = a.view(f"u{a.itemsize}"), 1 << 8 * a.itemsize - 1
     moved = np.where(a == 0, b.view(bits.dtype) & sign | 1, np.where((b > a) == (a > 0), bits + 1, bits - 1))
-    return np.where(np.isnan(a), a, np.where(np.isnan(b) | (a == b), b, moved.view(a.dtype)))
+    return np.where(
+        np.isnan(a) | ((a == b) & (a.dtype == np.float16)), a, np.where(np.isnan(b) | (a == b), b, moved.view(a.dtype))
+    )
 
 
 @implements(np.spacing)

@@ -16,8 +16,8 @@ if TYPE_CHECKING:
 
 # Core WebGPU binds eight buffers. A partial pass may need four of them for its accumulators.
 MAX_FOLDED_INPUTS = 3
-# A folded formula is compiled once for each element of a tile.
-MAX_STORE_COST = 64
+# A folded formula is compiled once for each element of a tile, so it may be dearer if there is only one result.
+MAX_STORE_COST, MAX_SINGLE_STORE_COST = 64, 256
 # A kernel loads an element several times if windows overlap.
 MAX_LOAD_COST, MAX_OVERLAPPING_LOAD_COST = 64, 12
 
@@ -61,7 +61,8 @@ def _map_into_store(graph: Graph, first: Step, second: Step, limits: Limits) -> 
     if first.node.locates or first.node.writes_partial or not _lie_alike(graph, (*second.results, *second.args)):
         return None
     after, (_, *beside) = distinct_inputs(second.node.formula, second.args, (first.results[0],))
-    if len(beside) > MAX_FOLDED_INPUTS or after.cost(limits) > MAX_STORE_COST:
+    most = MAX_SINGLE_STORE_COST if graph.forms[second.results[0]].size == 1 else MAX_STORE_COST
+    if len(beside) > MAX_FOLDED_INPUTS or after.cost(limits) > most:
         return None
     return Step(Folded(first.node, after=after), (*first.args, *beside), second.results)
 
