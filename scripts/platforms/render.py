@@ -2,8 +2,8 @@
 
 python scripts/platforms/render.py FOLDER [EFFORT]
 
-It plans random calls with every kernel family, random fused chains, a fixed point and the large calls of the
-benchmark, for four kinds of device.
+It plans random calls with every kernel family, random fused chains, numpy's functions, a fixed point and the large
+calls of the benchmark, for four kinds of device.
 """
 
 import contextlib
@@ -18,14 +18,17 @@ import wgpool
 from wgpool._bench.sweep import sweep
 from wgpool._bench.table import GROUPS
 from wgpool._form import Form, supported
+from wgpool._frontend.core import compute
 from wgpool._gpu.traits import FXC_BUDGET
 from wgpool._ir.axis import Axis
 from wgpool._ir.graph import Graph
 from wgpool._ir.window import Window
 from wgpool._plan.lower import lower
+from wgpool._primitives.compact import compact
 from wgpool._primitives.fixed_point.morphology import fixed_point
 from wgpool._program import Limits
 from wgpool.testing._calls import ARGUMENTS, calls, function
+from wgpool.testing._chain_lines import PLAIN
 from wgpool.testing._chains import chains
 from wgpool.testing._fuzz import has_gradient, is_declined, use_callers_objects
 from wgpool.testing._search import search
@@ -73,10 +76,20 @@ def small_calls(device, seed, share):
 
 def fused_calls(device, seed, count):
     drawn = []
-    search(chains(), drawn.append, count, seed)
+    search(chains(kinds=PLAIN), drawn.append, count, seed)
     for chain in drawn:
         with wgpool.use_kernels("tuned"):
             yield from planned(wgpool.fuse(chain.function()), *chain.inputs, device=device)
+
+
+def numpy_calls(x):
+    """The host's counts of a mask are made up, because nothing is run."""
+    k, made_up = x.astype("i2"), {"block": 1 << 14, "counts": np.uint32([1]).tobytes()}
+    x.cumsum(0), np.maximum.accumulate(x, 1), np.percentile(x, 1), np.percentile(x, range(9)), x.T + x[::-1]
+    np.histogram(x, 9, (0, 1)), np.histogram(k, 5000, (0, 9), weights=x), np.searchsorted(x[0], x), x[k], x[0][k]
+    np.sin(x), np.tan(x), np.arctan2(x, x.T), np.tanh(x), np.log1p(x), x**2.2, np.frexp(x), np.gcd(k, 9), np.fmod(k, 9)
+    compute("compact", compact, x, x, flat=True, **made_up), compute("compact", compact, x, flat=False, **made_up)
+    x[k[0]] = 1
 
 
 def large_calls(device, seed, count):
@@ -108,6 +121,8 @@ def main(folder, effort="1"):
             shaders += small_calls(device, seed, min(1.0, float(effort)))
             shaders += fixed_point_shaders(limits)
             shaders += planned(lambda x: (x.argmax(), x.astype("f8").argmin(0)), wgpool.empty((99, 99), "f2", device))
+            for dtype in "f2", "f8":
+                shaders += planned(numpy_calls, wgpool.empty((99, 99), dtype, device))
             shaders += fused_calls(device, seed, round(30 * float(effort)))
             shaders += large_calls(device, seed, round(60 * float(effort)))
         for name, code in shaders:

@@ -81,7 +81,11 @@ def function_of(text, writes=False):
     return scope["function"], *(ARRAYS[name] for name in names)
 
 
-ALL_WAYS = [way if way == "eager" else pytest.param(way, marks=pytest.mark.slow) for way in WAYS if way != "fused"]
+ALL_WAYS = [
+    pytest.param(way, marks=pytest.mark.driver if way == "eager" else pytest.mark.slow)
+    for way in WAYS
+    if way != "fused"
+]
 
 
 @pytest.mark.parametrize("way", ALL_WAYS)

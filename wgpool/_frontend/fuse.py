@@ -62,7 +62,8 @@ def fuse(fn: Callable[..., Any]) -> Callable[..., Any]:
     @functools.wraps(fn)
     def function(*args: Any, **kwargs: Any) -> Any:
         try:
-            return _call(fn, name, args, kwargs, **{each: kwargs.pop(each) for each in shared & kwargs.keys()})
+            options = kwargs and {each: kwargs.pop(each) for each in shared & kwargs.keys()}
+            return _call(fn, name, args, kwargs, **options)
         except Exception as error:
             add_name(error, name)
             raise
@@ -90,11 +91,10 @@ def _call(
 ) -> Any:
     stream, outer = streaming(memory_budget, progress), current_recording()
     joins = outer is not None and out is None and device is None and stream is None
-    recording = outer if outer and joins else Recording(Options(name, device, None, stream, several=True))
+    recording = outer if outer and joins else Recording(Options(name, device, None, stream, True))
     stand_ins = StandIns(recording, joins)
-    own_args = mapped(args, is_array, stand_ins, stand_ins.copies)
-    own_kwargs = kwargs and mapped(kwargs, is_array, stand_ins, stand_ins.copies)
-    if any(type(x) is Symbolic for x in stand_ins.deferred):
+    own_args, own_kwargs = list(map(stand_ins.within, args)), kwargs and stand_ins.within(kwargs)
+    if stand_ins.deferred and any(type(x) is Symbolic for x in stand_ins.deferred):
         return fn(*args, **kwargs)
     if joins:
         returned = fn(*own_args, **own_kwargs)

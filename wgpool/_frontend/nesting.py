@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 MAX_NESTING = 8
+CONTAINERS = tuple, list, dict
 
 Copies = list[tuple[Any, Any]]
 
@@ -17,7 +18,7 @@ def mapped(
 
     Each list or dict that is copied joins `copies`, with its copy.
     """
-    if not isinstance(tree, tuple | list | dict):
+    if not isinstance(tree, CONTAINERS):
         return change(tree) if kind(tree) else tree
     old = items(tree)
     new = [mapped(each, kind, change, copies, depth + 1) for each in old] if depth < MAX_NESTING else old

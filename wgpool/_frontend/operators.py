@@ -27,7 +27,7 @@ MAX_PRINTED = 1000
 
 def _is_operand(x: Any) -> bool:
     """Otherwise the operator is left to `x`. A labelled array then keeps its labels."""
-    if isinstance(x, ArrayCore | np.ndarray | list | tuple | range) or is_scalar(x):
+    if isinstance(x, (ArrayCore, np.ndarray, list, tuple, range)) or is_scalar(x):
         return True
     if is_labelled(x) or getattr(x, "__array_ufunc__", True) is None:
         return False

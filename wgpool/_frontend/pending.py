@@ -37,19 +37,17 @@ class Work(NamedTuple):
     @staticmethod
     def of(targets: Sequence[Pending]) -> "Work":
         leaves, numbers, steps = work = Work([], {}, {})
-        waiting = list(reversed(targets))
+        waiting = [*targets[::-1]]
         while waiting:
-            pending = waiting[-1]
-            if pending in numbers:
-                waiting.pop()
-            elif pending.step is None:
-                numbers[waiting.pop()] = len(leaves)
+            if (pending := waiting.pop()) in numbers:
+                continue
+            if pending.step is None:
+                numbers[pending] = len(leaves)
                 leaves.append(pending)
-            elif missing := [each for each in pending.args if each not in numbers]:
-                waiting += reversed(missing)
+            elif None in (key := (pending.step.serial, *map(numbers.get, pending.args))):
+                waiting += pending, *pending.args[::-1]
             else:
-                key = pending.step.serial, *map(numbers.__getitem__, pending.args)
-                numbers[waiting.pop()] = steps.setdefault(key, len(steps)), pending.index
+                numbers[pending] = steps.setdefault(key, len(steps)), pending.index
         return work
 
     def plan(self, targets: Sequence[Pending]) -> Prepared:

@@ -83,7 +83,9 @@ class Recording:
                 f"a fused function may have at most {MAX_OPERATIONS:,} operations before it asks for a value; "
                 "fuse a part of it"
             )
-        results = [Pending(form, step, args, i) for i, form in enumerate(step.results)]
+        results = []
+        for i, form in enumerate(step.results):
+            results.append(Pending(form, step, args, i))
         if not self.is_open:
             self.wait(results)
         return results

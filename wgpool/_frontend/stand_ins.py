@@ -17,9 +17,11 @@ from .recording import Memory, Recording
 
 
 def is_array(x: Any) -> bool:
-    if isinstance(x, np.ndarray | ArrayCore):
-        return isinstance(x, ArrayCore) or x.dtype.kind not in "OSUMmT"
-    if x is None or isinstance(x, int | float | str | np.generic | type):
+    if isinstance(x, ArrayCore):
+        return True
+    if isinstance(x, np.ndarray):
+        return x.dtype.kind not in "OSUMmT"
+    if x is None or isinstance(x, (int, float, str, np.generic, type)):
         return False
     if is_labelled(x) or library_of(x) == "xarray":
         raise TypeError(
@@ -46,15 +48,20 @@ class StandIns:
         if isinstance(x, ArrayCore) and x._defers:
             self.deferred.append(x)
             return x
-        if id(x) not in self.arrays:
-            leaf = self.recording.take(x, may_change=self.is_nested)
-            lazy = Lazy(self.recording, Memory(leaf, x))
-            if type(x) is Array:
-                self.has_resident, lazy._is_scalar = True, x._is_scalar
-            elif type(x) is not np.ndarray and is_dask(x):
-                self.has_dask = lazy._rebinds = True
-            self.arrays[id(x)] = x, lazy, leaf
-        return self.arrays[id(x)][1]
+        if known := self.arrays.get(id(x)):
+            return known[1]
+        leaf = self.recording.take(x, self.is_nested)
+        lazy = Lazy(self.recording, Memory(leaf, x))
+        if type(x) is Array:
+            self.has_resident, lazy._is_scalar = True, x._is_scalar
+        elif type(x) is not np.ndarray and is_dask(x):
+            self.has_dask = lazy._rebinds = True
+        self.arrays[id(x)] = x, lazy, leaf
+        return lazy
+
+    def within(self, x: Any) -> Any:
+        """An argument, with a stand-in for each array that it is or holds."""
+        return self(x) if type(x) is Array else mapped(x, is_array, self, self.copies)
 
     def original(self, x: Any) -> Any:
         """The caller's array, if `x` is its stand-in."""

@@ -128,10 +128,11 @@ Kind = Callable[[Maker, str, NDArray, Values], str]
 WRITES: tuple[Kind, ...] = _write, _write_by_index
 # Between them, these reach the kernels that no operation of `wgpool.reference` does.
 RARE: tuple[Kind, ...] = _scan, _count, _select, _look_up, _search, _write_by_index
-COMMON: tuple[Kind, ...] = (
-    *(_window, _arithmetic, _view, _write) * 2,
+# These never make Python ask for a value.
+PLAIN: tuple[Kind, ...] = (
+    *(_window, _arithmetic, _view) * 2,
     _move,
-    _branch,
     lambda m, v, x, values: statistic(m, v, x),
     lambda m, v, x, values: f"{v} - {statistic(m, v, x, ('max', 'min'))}",
 )
+KINDS = *PLAIN, _write, _write, _branch, *RARE

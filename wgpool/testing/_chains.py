@@ -17,7 +17,7 @@ from hypothesis import strategies as st
 from .. import _api, ndimage, reference
 from .._form import NDArray, kind_of
 from ._calls import Drawing
-from ._chain_lines import COMMON, MAX_ELEMENTS, MAX_VALUE, RARE, WRITES, Kind, statistic
+from ._chain_lines import KINDS, MAX_ELEMENTS, MAX_VALUE, WRITES, Kind, statistic
 from ._compare import assert_close, assert_same
 from ._literal import literal
 from ._strategies.maker import Options, installed_dtypes
@@ -115,7 +115,7 @@ def _after(inputs: list[NDArray], lines: list[str]) -> list[NDArray]:
 
 
 @st.composite
-def chains(draw: st.DrawFn, max_lines: int = 7, first: Kind | None = None) -> Chain:
+def chains(draw: st.DrawFn, max_lines: int = 7, first: Kind | None = None, kinds: tuple[Kind, ...] = KINDS) -> Chain:
     m = Drawing(draw, Options(installed_dtypes(), MAX_ELEMENTS // 2, layouts=False, finite=True))
     shape = [m.integer(1, 24) for _ in range(m.pick(2, 1))] + [3] * m.sometimes(5)
     rng = np.random.default_rng(m.integer(0, 9))
@@ -134,7 +134,7 @@ def chains(draw: st.DrawFn, max_lines: int = 7, first: Kind | None = None) -> Ch
 
     for _ in range(m.integer(1, max_lines)):
         i = len(values) - 1 if not m.sometimes(3) else m.integer(0, len(values) - 1)
-        kind = first if first and not lines else m.pick(*COMMON, *RARE)
+        kind = first if first and not lines else m.pick(*kinds)
         line = kind(m, f"v{i}", values[i], values)
         if add(line if kind in WRITES else f"v{len(values)} = {line}") and kind in WRITES:
             writes_inputs |= any(np.may_share_memory(values[i], x) for x in values[: len(inputs)])
