@@ -80,7 +80,7 @@ class Scratch(NamedTuple):
 
     slot: int
     size: int
-    contents: bytes | None = None  # of a table, which is only read
+    contents: bytes | None = None
     kept_as: bytes | int | None = None  # if it is small, its key among the buffers that the device keeps
 
 

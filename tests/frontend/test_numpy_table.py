@@ -5,7 +5,9 @@ import re
 import numpy as np
 import pytest
 
-from ..support import noise
+from wgpool._frontend.dispatch import TABLE
+
+from ..support import ROOT, noise
 from ..ways import WAYS, assert_like_numpy
 
 ARRAYS = {
@@ -106,3 +108,9 @@ def test_functions_that_round(way, text):
 @pytest.mark.parametrize("text", expressions(WRITES))
 def test_writes(way, text):
     assert_like_numpy(way, *function_of(text, writes=True), budget=30_000)
+
+
+def test_the_manual_names_every_function_of_the_table():
+    listed = set(re.findall(r"`(\w+)`", (ROOT / "docs/operations.md").read_text().partition("## numpy")[2]))
+    names = {each.__name__ for each in TABLE if not isinstance(each, np.ufunc | tuple)} - {"getitem", "setitem"}
+    assert not {name for name in names if not {name, name.removeprefix("nan")} & listed}

@@ -251,6 +251,7 @@ def test_numpys_other_functions_download_and_give_numpy():
     functions = [np.sort, np.prod, np.fft.fft, np.unique, lambda a: np.split(a, 3)[1], lambda a: np.array([a, a])]
     functions += [lambda a: a + 1j, lambda a: a @ a.T, lambda a: np.pad(a, 1, "mean"), lambda a: np.max([a, host], 0)]
     functions += [lambda a: np.sum(a, where=host > 1), lambda a: np.add.outer(a[0], a[1])]
+    functions += [lambda a: np.roll(a.astype("c8"), 1)]
     for function in functions:
         found, expected = function(x), function(host)
         assert type(found) is type(expected)

@@ -44,6 +44,8 @@ def mistakes(name, args, found, expected):
             right |= np.abs(found - exact) <= ULPS[name] * np.spacing(size) + np.finfo(found.dtype).tiny * (
                 size < 1e-30
             )
+        if name == "frexp" and found.dtype.kind == "i":  # C leaves the exponent of an infinity or a NaN open
+            right |= ~np.isfinite(args[0]) & (found == 0)
         for x in (*args, expected, *([np.fmod(*args)] if name == "divmod" else [])):
             right |= is_subnormal(x)
     return np.flatnonzero(~right)

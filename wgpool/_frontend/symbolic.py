@@ -5,6 +5,7 @@ import pickle
 from collections.abc import Callable, Sequence
 from typing import Any, NoReturn
 
+from .._errors import HostOnlyError
 from .._execute.plans import Prepared
 from .._execute.views import ArrayView
 from .._form import is_scalar
@@ -27,7 +28,7 @@ class Symbolic(NumpyLike):
         return self._view.read(self._base[0]) if self._view else self._base[0]
 
     def numpy(self) -> NoReturn:
-        raise TypeError("this function becomes one graph before any element is read, so it cannot ask for elements")
+        raise HostOnlyError("this function becomes one graph before any element is read, so it cannot ask for elements")
 
     def _printed(self, show: Any) -> str:
         return self._summary()

@@ -188,20 +188,28 @@ class Builder:
             acquired[steps[0]].append(self._scratch[slot])
             released[steps[-1]].append(slot)
         held = peak = 0
-        small = min(SMALL_BUFFER_BYTES, self.limits.binding_bytes)
-        numbers: dict[int, int] = {}  # of the small buffers that are taken, by slot
         for i in range(len(self.dispatches)):
-            for j, (slot, size, contents, _) in enumerate(acquired[i]):
-                if size <= small and uses[slot][-1] < len(self.dispatches) and len(numbers) < MAX_SMALL_BUFFERS:
-                    key = contents or numbers.setdefault(slot, min({*range(len(numbers) + 1)} - {*numbers.values()}))
-                    acquired[i][j] = Scratch(slot, size if contents else small, contents, key)
-                held += size
+            held += sum(scratch.size for scratch in acquired[i])
             peak = max(peak, held)
-            for slot in released[i]:
-                held -= self._scratch[slot].size
-                numbers.pop(slot, None)
+            held -= sum(self._scratch[slot].size for slot in released[i])
+        self._name_small_buffers(acquired, released)
         program = (
             Step(tuple(acquired[i]), each, tuple(released[i]), self._loops.get(i))
             for i, each in enumerate(self.dispatches)
         )
         return Program(tuple(program), results, len(self._scratch), peak, tuple(self._checks))
+
+    def _name_small_buffers(self, acquired: Mapping[int, list[Scratch]], released: Mapping[int, list[int]]) -> None:
+        """A small table that is only read is kept by its contents, and small scratch under a number that is free."""
+        small, flags = min(SMALL_BUFFER_BYTES, self.limits.binding_bytes), {check.flag for check in self._checks}
+        pairs = (pair for each in self.dispatches for pair in zip(each.bindings, each.shader.buffers, strict=False))
+        written, numbers = {binding.slot for binding, (_, is_written) in pairs if is_written}, dict[int, int]()
+        for i in range(len(self.dispatches)):
+            for j, (slot, size, contents, _) in enumerate(acquired[i]):
+                if size <= small and contents and slot not in written:
+                    acquired[i][j] = Scratch(slot, size, contents, contents)
+                elif size <= small and not contents and slot not in flags and len(numbers) < MAX_SMALL_BUFFERS:
+                    numbers[slot] = min({*range(len(numbers) + 1)} - {*numbers.values()})
+                    acquired[i][j] = Scratch(slot, small, None, numbers[slot])
+            for slot in released[i]:
+                numbers.pop(slot, None)

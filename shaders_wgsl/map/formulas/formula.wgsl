@@ -85,6 +85,10 @@ fn {{ name }}(x: u32) -> U64 {
     let bits = bitcast<u64>(f64{{ word }});
     return opaque_u64(U64(u32(bits), u32(bits >> 32u)));
 }
+    #elif a.name == "float16" and b.name == "float32"
+{{ cast("plain_" ~ name, a, b) }}
+// A driver's own conversion may drop the sign of a NaN, which `copysign` reads.
+fn {{ name }}(x: u32) -> u32 { return opaque_u32(plain_{{ name }}(x) | (x & 0x80000000u)); }
     #elif b.kind == "f" and b.name != "bfloat16"
 {{ cast("plain_" ~ name, a, b) }}
 fn {{ name }}(x: {{ a.wgsl }}) -> {{ b.wgsl }} { return opaque_u{{ 32 * b.words }}(plain_{{ name }}(x)); }
