@@ -62,7 +62,7 @@ def test_a_real_array_has_parts_too(dtype):
     x = wgpool.to_device(host)
     same(x.real, host)
     same(x.imag, host.imag)
-    assert x.real._storage is not x._storage
+    assert x.real is x
 
 
 @pytest.mark.parametrize("dtype", ["c8", ">c16"])
@@ -118,17 +118,25 @@ def test_a_fused_function_goes_on_from_a_complex_result():
         same(found[1], z.real.imag)
 
 
-REFUSED = {
+ON_THE_HOST = {
     "operator": lambda z: z + 1,
     "comparison": lambda z: z == z,
     "magnitude": abs,
-    "in place": lambda z: z.__imul__(2),
-    "cast": lambda z: z.astype("f4"),
+    "in place": lambda z: z.copy().__imul__(2),
     "cast to complex": lambda z: z.real.astype("c8"),
     "sum": lambda z: z.sum(),
-    "max": lambda z: z.max(),
     "any": lambda z: z.any(),
-    "empty mean": lambda z: z[:0].mean(),
+}
+
+
+@pytest.mark.parametrize("name", ON_THE_HOST)
+def test_numpy_does_the_arithmetic_of_complex_elements(name):
+    z = waves((4, 4))
+    for function in ON_THE_HOST[name], wgpool.fuse(ON_THE_HOST[name]):
+        same(function(wgpool.to_device(z)), ON_THE_HOST[name](z))
+
+
+REFUSED = {
     "where": lambda z: wgpool.where(True, 0, z),
     "stack": lambda z: wgpool.stack([z, z]),
     "pool": lambda z: wgpool.max_pool2d(z, 2),
@@ -137,7 +145,7 @@ REFUSED = {
 
 
 @pytest.mark.parametrize("name", REFUSED)
-def test_arithmetic_refuses_complex_elements(name):
+def test_other_operations_refuse_complex_elements(name):
     z = wgpool.to_device(waves((1, 1, 4, 4)))
     for function in REFUSED[name], wgpool.fuse(REFUSED[name]):
         with pytest.raises(TypeError, match="complex64 is not supported"):

@@ -79,7 +79,10 @@ class Maker(ABC):
         if background == "ramp":
             elements = (np.arange(size) % (8 if tame else 100) + 1).astype(dtype)
         elif background == "constant":
-            elements = np.full(size, self.pick(*extremes), dtype)
+            # A window that holds nothing but an infinity shows what a maximum or a minimum starts from.
+            elements = np.full(
+                size, self.pick(*extremes, *[each for each in extremes if abs(each) == np.inf] * 4), dtype
+            )
         elif background == "extremes":
             elements = rng.choice(np.array(extremes, dtype), size)
         elif background == "ties" or dtype.kind == "b":
