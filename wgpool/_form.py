@@ -155,6 +155,19 @@ def checked_shape(shape: Any, least: int = 0) -> tuple[int, ...]:
     return sizes
 
 
+def cubic_blocks(shape: Sequence[int], most: int, grain: Sequence[int] | None = None) -> tuple[int, ...]:
+    """A block of at most so many elements with a small surface. Its sides are those of `grain` times powers of two."""
+    sides = list(map(min, grain or [1] * len(shape), shape))
+    while math.prod(sides) > max(most, 1):
+        sides[sides.index(max(sides))] = (max(sides) + 1) // 2
+    while short := [i for i in reversed(range(len(shape))) if sides[i] < shape[i]]:
+        i = min(short, key=sides.__getitem__)
+        if math.prod(sides) // sides[i] * min(2 * sides[i], shape[i]) > most:
+            break
+        sides[i] = min(2 * sides[i], shape[i])
+    return tuple(sides)
+
+
 def dense_strides(shape: Sequence[int]) -> tuple[int, ...]:
     strides = [1] * len(shape)
     for axis in range(len(shape) - 1, 0, -1):

@@ -48,11 +48,7 @@ def with_labels(result: Any, inputs: Sequence[Any]) -> Any:
     like = next((x for x in labelled if x.shape == getattr(result, "shape", None)), None)
     if like is None or not (isinstance(result, np.ndarray) or is_dask(result) or is_xarray(like)):
         return result
-    for other in labelled:
-        if not all(map(_agree, reversed(_axes(like)), reversed(_axes(other)))):
-            raise ValueError(
-                "the inputs have different labels, but are not aligned here; align them, or pass their values"
-            )
+    check_aligned([like, *labelled])
     if is_xarray(like):
         found = like.copy(deep=False, data=result)
         found.encoding = {}  # the input's packing may not hold the result
@@ -62,6 +58,15 @@ def with_labels(result: Any, inputs: Sequence[Any]) -> Any:
     if is_frame(like):
         return sys.modules["pandas"].DataFrame(result, like.index, like.columns, copy=False)
     return sys.modules["pandas"].Series(result, like.index, name=like.name, copy=False)
+
+
+def check_aligned(inputs: Sequence[Any]) -> None:
+    labelled = [x for x in inputs if is_labelled(x)]
+    for other in labelled[1:]:
+        if not all(map(_agree, reversed(_axes(labelled[0])), reversed(_axes(other)))):
+            raise ValueError(
+                "the inputs have different labels, but are not aligned here; align them, or pass their values"
+            )
 
 
 def _axes(x: Any) -> list[tuple[Any, Any]]:

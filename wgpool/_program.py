@@ -1,5 +1,6 @@
 """What the planner hands to the device manager, and what it knows of the device in return."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 # Buffers and bindings are padded to a whole vector, so a kernel may load the last one.
@@ -92,7 +93,15 @@ class Loop(NamedTuple):
 
     body: tuple[Dispatch, ...]
     flag: int
-    endless: str  # the message for a flag of 2
+    endless: str = ""  # the message for a flag of 2
+
+
+class HostCall(NamedTuple):
+    """Waits for the bytes of one scratch slot, and fills another with what a function makes of them."""
+
+    function: Callable[[bytes], bytes]
+    source: int
+    sink: int
 
 
 class Check(NamedTuple):
@@ -107,7 +116,7 @@ class Step(NamedTuple):
     acquire: tuple[Scratch, ...]
     dispatch: Dispatch
     release: tuple[int, ...]
-    loop: Loop | None = None  # one that ends with this dispatch
+    then: Loop | HostCall | None = None  # a loop that ends with this dispatch, or a call that follows it
 
 
 class Program(NamedTuple):

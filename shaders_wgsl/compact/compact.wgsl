@@ -8,6 +8,7 @@
 #}
 #from "common/memory.wgsl" import source, sink with context
 #include "numbers/wide.wgsl"
+#include "common/bools.wgsl"
 #include "common/grid.wgsl"
 
 // `origin` is where the mask's first element lies along the axis, and `count` is the number of results.
@@ -30,9 +31,6 @@ fn combine(a: u32, b: u32) -> u32 { return a + b; }
 #include "common/prefix.wgsl"
 var<workgroup> words: array<u32, WORKGROUP>;
 var<workgroup> firsts: array<u32, WORKGROUP>;  // the number, within the turn, of each word's first result
-
-// The product gathers the low bit of each of four bytes.
-fn four_bits(bools: u32) -> u32 { return (ones_and_zeros(bools) * 0x10204080u) >> 28u; }
 
 fn sixteen_bits(at: u32, stop: u32) -> u32 {
     let bools = mask[min(at, stop - 1u) / 16u];

@@ -1,7 +1,6 @@
-// Reduces the elements of each line into the slots of a table of its own, which starts as zeros. Only integer atomics
-// are used, so the order does not matter. A workgroup takes a span of one line.
+// Counts the elements of each line into the slots of a table of its own, which starts as zeros. A workgroup takes a
+// span of one line.
 {# Inputs:
-   op       "count", or of a second array the "sum" in 64 bits or the "max" in 32
    slot_by  "index", if the elements are the slots' numbers;  "edges", if they are searched for among sorted edges;
             or "digit": for each of `targets` prefixes that its key starts with, an element has a slot for its next byte
    targets  their number, or 0 unless they are few and all their slots are in workgroup memory
@@ -12,8 +11,6 @@
 #from "common/memory.wgsl" import source with context
 #from "numbers/cast.wgsl" import widened
 #set least, absolute = false, false
-#set words = 1 if op == "max" else 2
-#set local_words = 2 if op == "sum" else 1
 #include "numbers/wide.wgsl"
 #include "numbers/exact.wgsl"
 #include "numbers/float16.wgsl"
@@ -39,55 +36,37 @@ struct Params {
 {{ source("edges", 2, keyed) }}
 #elif slot_by == "digit"
 @group(0) @binding(2) var<storage, read> prefixes: array<Key>;
-#elif op != "count"
-@group(0) @binding(2) var<storage, read> values: array<{{ "U64" if op == "sum" else "u32" }}>;
 #endif
-@group(0) @binding({{ 2 + (op != "count" or slot_by != "index") }}) var<storage, read_write> table: array<atomic<u32>>;
-
-{# Reduces `amount` into the slot at the word `at` of an array. A count of one dispatch never carries. #}
-#macro reduce_into(name, at)
-    #if op == "max"
-    atomicMax(&{{ name }}[{{ at }}], amount.x);
-    #elif op == "count"
-    atomicAdd(&{{ name }}[{{ at }}], amount.x);
-    #else
-    let high = add64(U64(atomicAdd(&{{ name }}[{{ at }}], amount.x), 0u), amount).y;
-    if high != 0u { atomicAdd(&{{ name }}[{{ at }} + 1u], high); }
-    #endif
-#endmacro
-
-fn combine(a: U64, b: U64) -> U64 { return {{ "max(a, b)" if op == "max" else "add64(a, b)" }}; }
+// A count has two words, but that of one dispatch never reaches the second.
+@group(0) @binding(3) var<storage, read_write> table: array<atomic<u32>>;
 
 var<private> line: u32;
-fn flush(slot: u32, amount: U64) {
-    if is_zero64(amount) { return; }
-{{ reduce_into("table", "(line * p.slots + slot) * %du" % words) }}
+fn flush(slot: u32, count: u32) {
+    if count != 0u { atomicAdd(&table[(line * p.slots + slot) * 2u], count); }
 }
 
 #if local
 var<workgroup> local_table: array<atomic<u32>, {{ local }}>;
 var<private> own_copy: u32;
 
-fn add_to(slot: u32, amount: U64) {
-{{ reduce_into("local_table", "((slot << p.copy_bits) + own_copy) * %du" % local_words) }}
-}
+fn add_to(slot: u32) { atomicAdd(&local_table[(slot << p.copy_bits) + own_copy], 1u); }
 #else
-// Elements that follow each other into one slot are merged first.
+// Elements that follow each other into one slot are counted together first.
 var<private> open_slot: u32;
-var<private> open_amount: U64;
+var<private> open_count: u32;
 
-fn add_to(slot: u32, amount: U64) {
+fn add_to(slot: u32) {
     if slot != open_slot {
-        flush(open_slot, open_amount);
+        flush(open_slot, open_count);
         open_slot = slot;
-        open_amount = U64();
+        open_count = 0u;
     }
-    open_amount = combine(open_amount, amount);
+    open_count++;
 }
 #endif
 
-fn offer(number: u32, amount: U64) {
-    if number - p.origin.x < p.slots { add_to(number - p.origin.x, amount); }
+fn offer(number: u32) {
+    if number - p.origin.x < p.slots { add_to(number - p.origin.x); }
 }
 
 #if targets
@@ -105,22 +84,21 @@ fn first_slot_of(prefix: Key) -> u32 {
 }
 #endif
 
-fn visit(element: Key, at: u32) {
-    let amount = {{ {"count": "U64(1u, 0u)", "sum": "values[at]", "max": "U64(values[at], 0u)"}[op] }};
+fn visit(element: Key) {
 #if slot_by == "index"
     let slot = sub64({{ widened(keyed, "element") | trim }}, p.origin);
-    if slot.y == 0u && slot.x < p.slots { add_to(slot.x, amount); }
+    if slot.y == 0u && slot.x < p.slots { add_to(slot.x); }
 #elif slot_by == "edges"
-    offer(search(element), amount);
+    offer(search(element));
 #else
     let key = canonical(to_key(element));
     let digit = {{ "shr64(key, p.shift).x" if keyed.size == 8 else "(key >> p.shift)" }} & 255u;
     #if targets
     let slot = first_slot_of(key & p.prefix_mask);
-    if slot < {{ 256 * targets }}u { add_to(slot + digit, amount); }
+    if slot < {{ 256 * targets }}u { add_to(slot + digit); }
     #else
     for (var j = 0u; j < p.targets; j++) {
-        if all((key & p.prefix_mask) == prefixes[line * p.targets + j]) { offer(256u * j + digit, amount); }
+        if all((key & p.prefix_mask) == prefixes[line * p.targets + j]) { offer(256u * j + digit); }
     }
     #endif
 #endif
@@ -145,11 +123,11 @@ fn invoke(group: u32, member: u32) {
 #endfor
 #if local
     own_copy = member & ((1u << p.copy_bits) - 1u);
-    for (var i = member; i < (p.slots << p.copy_bits) * {{ local_words }}u; i += WORKGROUP) { atomicStore(&local_table[i], 0u); }
+    for (var i = member; i < (p.slots << p.copy_bits); i += WORKGROUP) { atomicStore(&local_table[i], 0u); }
     workgroupBarrier();
 #else
     open_slot = 0u;
-    open_amount = U64();
+    open_count = 0u;
 #endif
     // The next run is on its way while this one is visited.
     var first = (start / {{ run }}u + member) * {{ run }}u;
@@ -160,24 +138,23 @@ fn invoke(group: u32, member: u32) {
         next = load_elements(i32(min(first + {{ run }}u * WORKGROUP, last)), 0);
         if first >= start && first + {{ run }}u <= stop {
 #for i in range(run)
-            visit(held[{{ i }}], first + {{ i }}u);
+            visit(held[{{ i }}]);
 #endfor
         } else {
-            for (var at = max(first, start); at < min(first + {{ run }}u, stop); at++) { visit(element_at(at), at); }
+            for (var at = max(first, start); at < min(first + {{ run }}u, stop); at++) { visit(element_at(at)); }
         }
     }
 #if local
     workgroupBarrier();
     for (var slot = member; slot < p.slots; slot += WORKGROUP) {
-        var amount = U64();
+        var count = 0u;
         let counted = {{ "first_slot_of(prefixes[line * %du + slot / 256u]) + slot %% 256u" % targets if targets else "slot" }};
         for (var i = 0u; i < 1u << p.copy_bits; i++) {
-            let at = ((counted << p.copy_bits) + ((i + member) & ((1u << p.copy_bits) - 1u))) * {{ local_words }}u;
-            amount = combine(amount, U64(atomicLoad(&local_table[at]), {{ "atomicLoad(&local_table[at + 1u])" if op == "sum" else "0u" }}));
+            count += atomicLoad(&local_table[(counted << p.copy_bits) + ((i + member) & ((1u << p.copy_bits) - 1u))]);
         }
-        flush(slot, amount);
+        flush(slot, count);
     }
 #else
-    flush(open_slot, open_amount);
+    flush(open_slot, open_count);
 #endif
 }

@@ -105,7 +105,7 @@ def test_every_bfloat16_is_stored_whole_in_rows_of_odd_length(family):
 
 
 @needs_numpy_2
-@pytest.mark.parametrize("op", sorted(OPERATIONS - {"clip", "ldexp", "logb"}))
+@pytest.mark.parametrize("op", sorted(OPERATIONS - {"clip", "ldexp", "logb", "leading_zeros"}))
 def test_types_and_errors_are_those_of_ml_dtypes(op):
     arrays, own = [np.ones(2, dtype) for dtype in DTYPES], np.ones(2, bfloat16)
     others = [own, *arrays, True, 3, 2.5, bfloat16(2), np.int8(3), np.float16(2), np.float64(2)]

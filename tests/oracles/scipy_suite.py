@@ -1,4 +1,4 @@
-"""Runs scipy's own tests of its filters and morphology, from the installed package, with our functions swapped in.
+"""Runs scipy's own tests of `ndimage`, from the installed package, with our functions swapped in.
 
     python -m tests.oracles.scipy_suite [--share 0.05] [--seed 0] [further arguments for pytest]
 
@@ -19,7 +19,9 @@ import scipy.ndimage
 from scipy._lib._array_api import xp_capabilities_table
 
 import wgpool
+from wgpool._ops.ndimage import in_scipy
 
+FILES = "filters", "morphology", "measurements", "interpolation", "splines"
 LEAST_PASSING = 0.99
 
 # The tests that fail on purpose, by their cause. docs/semantics.md gives each of these differences.
@@ -64,7 +66,7 @@ class Swap:
         self.patch = pytest.MonkeyPatch()
 
     def pytest_sessionstart(self):
-        for name in wgpool.ndimage.__all__:
+        for name in set(wgpool.ndimage.__all__) - set(in_scipy.__all__):
             ours = self.counted(getattr(wgpool.ndimage, name))
             # scipy's tests look each function up in this table, to learn which kinds of array it takes.
             self.patch.setitem(xp_capabilities_table, ours, xp_capabilities_table[getattr(scipy.ndimage, name)])
@@ -115,7 +117,7 @@ def main():
     parser.add_argument("--seed", type=int, default=0, help="chooses that part")
     options, for_pytest = parser.parse_known_args()
     package, swap = Path(scipy.__file__).parent, Swap(options.share, options.seed)
-    files = [str(package / "ndimage" / "tests" / f"test_{name}.py") for name in ("filters", "morphology")]
+    files = [str(package / "ndimage" / "tests" / f"test_{name}.py") for name in FILES]
     # Neither this project's settings nor other plugins apply, and nothing is written into scipy's folder.
     sys.dont_write_bytecode = True
     apart = ["-c", __file__.removesuffix(".py") + ".ini", f"--rootdir={package}", f"--confcutdir={package}"]

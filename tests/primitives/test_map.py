@@ -22,8 +22,8 @@ from ..support import noise, shared_device
 INTEGERS = ["int8", "uint8", "int16", "uint16", "int32", "uint32", "int64", "uint64"]
 FLOATS = ["float16", "float32", "float64"]
 DTYPES = ["bool", *INTEGERS, *FLOATS]
-# The shaders' `ldexp` and `logb` are not numpy's. tests/frontend/test_ufuncs.py has what is made of them.
-OF_NUMPY = OPERATIONS - {"ldexp", "logb"}
+# These are not numpy's. The tests of what is made of them cover them.
+OF_NUMPY = OPERATIONS - {"ldexp", "logb", "leading_zeros"}
 UFUNCS = sorted(OF_NUMPY - {"where", "clip"})
 # The error that docs/semantics.md allows, in units of the last place. Every other function is exact.
 ULPS = dict.fromkeys(["exp", "exp2", "log", "log2", "log10", "hypot"], 2)

@@ -8,12 +8,14 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
+from .._form import Form
 from .._ir import Application, Axis, Graph, Value, shape_of
+from .._plan.host_merge import HostMerge
 from .._program import ceil_div
 from .._tiling.regions import Needs
 from .._tiling.scheduler import Scheduler, between, spreads
 from .._tiling.tile_choice import MAX_REREADS
-from .dask_tasks import one_task_a_chunk
+from .dask_tasks import merged_by_one_task, one_task_a_chunk
 from .storage import Resident
 
 Edges = list[set[int]]  # for each axis of an array, where its chunks start and end
@@ -75,8 +77,16 @@ class _DaskScheduler(Scheduler[Any]):
         if wanted := [value for value in targets if value not in found or value.source.node is None]:
             graph, read, _ = between(self.stored, wanted)
             edges = [sorted(_joined(along)) for along in zip(*map(self._edges, wanted), strict=True)]
-            found |= zip(wanted, one_task_a_chunk(graph, [found[x] for x in read], edges, self.family), strict=True)
+            # A node that needs whole lines takes them in one task, and its result is then cut up again.
+            whole = {i for value in wanted if self.blocks(value.source) for i in value.source.global_axes}
+            joined = [[own[0], own[-1]] if i in whole else own for i, own in enumerate(edges)]
+            results = one_task_a_chunk(graph, [found[x] for x in read], joined, self.family)
+            chunks = tuple(tuple(b - a for a, b in itertools.pairwise(own)) for own in edges)
+            found |= zip(wanted, (x.rechunk(chunks) if joined != edges else x for x in results), strict=True)
         return [found[value] for value in targets]
+
+    def add_merge(self, merge: HostMerge, partial: Any, result: Form) -> Any:
+        return merged_by_one_task(merge, partial, result)
 
     def _edges(self, target: Value) -> Edges:
         """A result is cut where its inputs are, so a filter keeps the chunks."""

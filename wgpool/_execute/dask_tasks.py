@@ -5,6 +5,7 @@ all that its neighbours need, so that it does not travel whole for the sake of i
 """
 
 import bisect
+import functools
 import itertools
 import math
 import operator
@@ -15,10 +16,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._form import DType, NDArray
+from .._form import DType, Form, NDArray
 from .._gpu.device import resolve
 from .._host import unmasked
 from .._ir import Box, Graph, Region, Runs, shape_of
+from .._plan.host_merge import HostMerge
 from .._store import as_declared
 from .._tiling.regions import Needs
 from .mode import changed
@@ -124,6 +126,27 @@ def one_task_a_chunk(graph: Graph, arrays: Sequence[Any], edges: Sequence[Sequen
         picks = {(f"result{i}-{name}", *key[1:]): (operator.getitem, key, i) for key in tasks if key[0] == name}
         results.append(_dask_array({name: tasks, f"result{i}-{name}": picks}, arrays, chunks, form.dtype))
     return results
+
+
+def merged_by_one_task(node: HostMerge, partial: Any, result: Form) -> Any:
+    """A task for each chunk digests it, one merges the digests, and a task for each chunk of the result reads that."""
+    from dask.array.core import normalize_chunks, slices_from_chunks
+    from dask.base import tokenize
+    from dask.core import flatten
+
+    def boxes(chunks: Any) -> Iterator[Box]:
+        return (tuple(range(each.start, each.stop) for each in box) for box in slices_from_chunks(chunks))
+
+    keys, chunks = list(flatten(partial.__dask_keys__())), normalize_chunks(node.grain(result), result.shape)
+    name = "wgpool-" + tokenize(pickle.dumps(node), keys[0])
+    tasks: dict[Any, Any] = {
+        (f"digest-{name}", *key[1:]): (functools.partial(node.digest, box), key)
+        for key, box in zip(keys, boxes(partial.chunks), strict=True)
+    }
+    tasks[f"merge-{name}"] = node.merge, list(tasks)
+    for number, box in zip(np.ndindex(*map(len, chunks)), boxes(chunks), strict=True):
+        tasks[(name, *number)] = functools.partial(node.elements, box=box), f"merge-{name}"
+    return _dask_array({name: tasks}, [partial], chunks, result.dtype)
 
 
 def _dask_array(layers: dict[str, dict[Any, Any]], inputs: Sequence[Any], chunks: Any, dtype: DType) -> Any:

@@ -99,7 +99,7 @@ def execute_masked(
     """
     outs = _listed(options)
     gives_masks = all(map(has_mask, outs))
-    inputs, forms = zip(*map(operand, _sides(x)), strict=True)
+    inputs, forms = zip(*map(operand, sides(x)), strict=True)
     prepared = plan(forms, gives_masks)
     count = len(prepared.results) // (1 + gives_masks)
     if outs and options.several and not (isinstance(options.out, tuple | list) and len(outs) == count):
@@ -125,7 +125,7 @@ def execute_masked(
     return [_joined(elements, mask, fill_value) for elements, mask in zip(results, masks, strict=True)]
 
 
-def _sides(x: Any) -> tuple[Any, Any]:
+def sides(x: Any) -> tuple[Any, Any]:
     """The elements and the mask, each as an array of its own."""
     if is_dask(x):
         return dask_elements_and_mask(operand(x)[0])

@@ -10,6 +10,7 @@ import numpy as np
 from .._form import DType, Form, NDArray
 from .._host import unmasked
 from .._ir import Box, Region, pieces, shape_of
+from .._plan.host_merge import HostMerge
 from .._store import Store
 
 
@@ -28,6 +29,28 @@ class Side(Store):
         if (key := f"{id(self.store)} {box}") not in seen:
             seen[key] = self.store[box]
         return self.take(seen[key])
+
+
+class Merging:
+    """Takes the input of a merge box by box, and then gives boxes of its result."""
+
+    def __init__(self, node: HostMerge) -> None:
+        self._node, self._lock = node, threading.Lock()
+        self._digests: list[Any] = []
+        self._merged: Any = None
+
+    def __setitem__(self, key: Any, elements: NDArray) -> None:
+        self._digests.append(self._node.digest(_box_of(key), elements))
+
+    def __getitem__(self, key: Any) -> NDArray:
+        with self._lock:
+            if self._digests:
+                self._merged, self._digests = self._node.merge(self._digests), []
+        return self._node.elements(self._merged, _box_of(key))
+
+
+def _box_of(key: Any) -> Box:
+    return tuple(range(each.start, each.stop) for each in key[:-1])
 
 
 def chunks_of(store: Any, written: bool) -> tuple[int, ...] | None:

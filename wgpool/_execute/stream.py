@@ -13,6 +13,7 @@ from .._gpu import transfer
 from .._gpu.device import Device
 from .._interrupts import interrupt_deferred
 from .._ir import Box
+from .._plan.host_merge import HostMerge
 from .._tiling.regions import Needs
 from .._tiling.stream_schedule import Schedule, Stage, schedule
 from .._tiling.tile_choice import Setting
@@ -20,7 +21,7 @@ from .mode import Planned, mode
 from .plans import Prepared, prepare
 from .resident import run
 from .storage import Resident
-from .stores import Writer, chunks_of, index, read_tile
+from .stores import Merging, Writer, chunks_of, index, read_tile
 from .temporary_file import TemporaryArray
 
 # Smaller arrays in stores go whole.
@@ -79,6 +80,9 @@ class Stream:
             contextlib.ExitStack() as files,
         ):
             for form in temporaries:
+                if isinstance(form, HostMerge):
+                    stores.append(Merging(form))
+                    continue
                 if form.nbytes <= max(room, 4096):
                     stores.append(form.empty())
                     room -= form.nbytes

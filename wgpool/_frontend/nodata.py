@@ -51,10 +51,14 @@ def one_step_from(nodata: Any, dtype: DType) -> Any:
     return np.array(1 if own == 0 else int(own.view(bits)) + (1 if grows else -1), bits).view(dtype)[()]
 
 
+def _is_printed_extreme(nodata: Any, dtype: DType) -> bool:
+    is_held = dtype in (np.float32, np.float64) and element_of(nodata, dtype)
+    return bool(is_held) and f"{abs(nodata):.5e}" == "3.40282e+38"
+
+
 def with_extreme_as(nodata: Any, x: Value) -> Value:
     """Tools print float32's extremes, which often mark holes, as -3.40282e+38. Such a `nodata` stands for them too."""
-    is_held = x.dtype in (np.float32, np.float64) and element_of(nodata, x.dtype)
-    if not is_held or f"{abs(nodata):.5e}" != "3.40282e+38":
+    if not _is_printed_extreme(nodata, x.dtype):
         return x
     own, extreme = scalar_of(nodata, x.dtype), x.dtype.type(math.copysign(_FLOAT32_MAX, nodata))
     return x if own == extreme else apply("where", apply("equal", x, extreme), own, x)
@@ -70,6 +74,14 @@ def is_nodata(x: Value, nodata: Any) -> Value | None:
     if nodata != nodata:
         return apply("logical_or", apply("isnan", real), apply("isnan", imaginary))
     return apply("logical_and", is_nodata(real, nodata.real), is_nodata(imaginary, nodata.imag))
+
+
+def matches(x: Any, nodata: Any) -> Any:
+    """As `is_nodata`, for a real array of numpy's or of ours."""
+    if not element_of(nodata, x.dtype):
+        return None
+    found = np.isnan(x) if nodata != nodata else x == scalar_of(nodata, x.dtype)
+    return found | (x == math.copysign(_FLOAT32_MAX, nodata)) if _is_printed_extreme(nodata, x.dtype) else found
 
 
 def holding(value: Any, condition: Value | None, x: Value) -> Value:

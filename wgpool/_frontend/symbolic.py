@@ -12,7 +12,7 @@ from .._form import is_scalar
 from .._host import as_host
 from .._ir import Value
 from .._primitives.copy.nodes import constant, in_order
-from .core import Function, compute, on_host
+from .core import ArrayCore, Function, compute, on_host
 from .methods import NumpyLike
 
 
@@ -58,10 +58,11 @@ class Symbolic(NumpyLike):
         base[0] = view.written(base[0], new.value) if view else in_order(new.value, self._form.order)
 
 
-def composed(function: Callable[..., Any]) -> Callable[..., Any]:
+def composed(function: Callable[..., Any], twin: Callable[..., Any] | None = None) -> Callable[..., Any]:
     """Makes one step of numpy code that never asks for an element. It runs once for each set of forms and settings.
 
-    Its positional arguments are arrays, scalars or None, and its keywords are the settings.
+    Its positional arguments are arrays, scalars or None, and its keywords are the settings. If none of the arrays is
+    ours, as without an adapter, numpy runs the function, or else its `twin`.
     """
 
     def trace(*operands: Any, settings: bytes) -> list[Value]:
@@ -70,6 +71,8 @@ def composed(function: Callable[..., Any]) -> Callable[..., Any]:
 
     @functools.wraps(function)
     def step(*operands: Any, **settings: Any) -> Any:
+        if not any(isinstance(x, ArrayCore) for x in operands):
+            return (twin or function)(*operands, **settings)
         return compute(name, trace, *operands, settings=pickle.dumps(on_host(settings)))
 
     name = function.__name__.strip("_")

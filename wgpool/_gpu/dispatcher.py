@@ -9,7 +9,7 @@ from typing import Any, Protocol
 
 from .._errors import WgpoolError
 from .._interrupts import interrupt_deferred
-from .._program import Dispatch, Limits, Loop, Program, Shader, ceil_div, round_up
+from .._program import Dispatch, HostCall, Limits, Loop, Program, Shader, ceil_div, round_up
 from .._shaders.params import pack
 from .._shaders.templates import wgsl
 from .._threads import stop_if_abandoned
@@ -102,7 +102,7 @@ class Dispatcher:
         if job.checks and len(job.checks) > MAX_PENDING_CHECKS:
             self._read_checks(job)
         slots: list[Any] = storages + [None] * program.scratch_slots
-        for acquire, dispatch, release, loop in program.steps:
+        for acquire, dispatch, release, then in program.steps:
             for scratch in acquire:
                 if scratch.kept_as is not None:
                     slots[scratch.slot] = self.small_buffers.get(scratch)
@@ -111,8 +111,8 @@ class Dispatcher:
                 if scratch.contents:
                     self.write(slots[scratch.slot], scratch.contents)
             self._dispatch(dispatch, slots, job)
-            if loop:
-                self._repeat(loop, slots, job)
+            if then:
+                self._repeat(then, slots, job) if isinstance(then, Loop) else self._call_host(then, slots, job)
             for slot in release:
                 slots[slot] = None
         for flag, message, error in program.checks:
@@ -143,6 +143,22 @@ class Dispatcher:
         if flag:
             raise ValueError(loop.endless)
 
+    def _call_host(self, call: HostCall, slots: list[Storage], job: Job) -> None:
+        source, parts = slots[call.source], []
+        for buffer, offset, _, size in source.ranges(0, round_up(source.nbytes, 4)):
+            with interrupt_deferred():
+                staging = self.calls.gpu.create_buffer(size=size, usage=MAP_READ | COPY_DST)
+            parts.append(self._read(Copy(buffer.raw, offset, staging, 0, size), job))
+        self.confirm_done()
+        self.write(slots[call.sink], call.function(b"".join(parts)))
+
+    def _read(self, copy: Copy, job: Job) -> bytes:
+        self.batch.add(copy, job, 0)
+        self.batch.submit()
+        if job.fault is not UNFINISHED:
+            job.check()
+        return self.batch.read(copy.sink, copy.size)
+
     def _read_flag(self, storage: Storage, job: Job) -> int:
         """The first word of a storage, once all that a job has queued so far is done."""
         flag = self._read_word(storage.buffers[0].raw, job)
@@ -163,11 +179,7 @@ class Dispatcher:
             with interrupt_deferred():
                 idle.append(self.calls.gpu.create_buffer(size=4, usage=MAP_READ | COPY_DST))
         staging = idle.pop()
-        self.batch.add(Copy(raw, 0, staging, 0, 4), job, 0)
-        self.batch.submit()
-        if job.fault is not UNFINISHED:
-            job.check()
-        word = int.from_bytes(self.batch.read(staging, 4), "little")
+        word = int.from_bytes(self._read(Copy(raw, 0, staging, 0, 4), job), "little")
         # Only after success: a failure may leave the buffer mapped, and using it then aborts the process.
         idle.append(staging)
         return word

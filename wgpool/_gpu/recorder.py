@@ -2,6 +2,7 @@
 
 import struct
 import time
+import weakref
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
@@ -38,6 +39,21 @@ class TransferEvent(Event):
     direction: Literal["upload", "download"]
 
 
+@dataclass(kw_only=True)
+class PeerEvent(Event):
+    """A call that another library served, on the CPU."""
+
+    name: str
+
+
+_recorders: "weakref.WeakSet[Recorder]" = weakref.WeakSet()
+
+
+def report_to_all(event: PeerEvent) -> None:
+    for recorder in list(_recorders):
+        recorder.events += [event] * bool(recorder.profiles)
+
+
 class Timed(NamedTuple):
     """A dispatch in a pass of its own, between two timestamps."""
 
@@ -66,6 +82,7 @@ class Recorder:
         self._unread: list[DispatchEvent] = []
         self._queries: Any = None
         self._ticks: Any = None
+        _recorders.add(self)
 
     def dispatch(self, kernel: str, stage: str, command: Compute, job: Job, nbytes: int, work: int) -> None:
         batch, event = self._batch, DispatchEvent(kernel=kernel, stage=stage, nbytes=nbytes)

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from .._execute.mode import Planned, changed
 from .._form import Form
 from .._host import is_dask
-from .._program import Dispatch
+from .._program import Dispatch, Loop
 from .._shown import Shown
 
 
@@ -58,7 +58,7 @@ class CallPlan:
         yield f"{_arrays(inputs)} -> {_arrays(results)}"
         if self.route == "strips":
             yield f"runs in {self.pieces} strips, so that its upload, kernels and download overlap"
-        for loop in filter(None, (step.loop for step in self._planned.program.steps)):
+        for loop in (step.then for step in self._planned.program.steps if isinstance(step.then, Loop)):
             yield f"repeats {_counted(len(loop.body))} until nothing changes; one turn is counted here"
         if self.route != "resident":
             yield f"uploads {format_bytes(_nbytes(inputs))} and downloads {format_bytes(_nbytes(results))}"

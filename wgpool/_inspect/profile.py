@@ -6,7 +6,7 @@ from typing import Literal
 
 from .._errors import named
 from .._gpu.device import Device, resolve
-from .._gpu.recorder import DispatchEvent, Event, Recorder, TransferEvent
+from .._gpu.recorder import DispatchEvent, Event, PeerEvent, Recorder, TransferEvent
 from .._shown import Shown
 from .explain import format_bytes
 
@@ -25,7 +25,9 @@ def _seconds(seconds: float) -> str:
 
 
 def _name(event: Event) -> str:
-    assert isinstance(event, DispatchEvent | TransferEvent)
+    assert isinstance(event, DispatchEvent | TransferEvent | PeerEvent)
+    if isinstance(event, PeerEvent):
+        return f"{event.name} on the CPU"
     if isinstance(event, TransferEvent):
         return event.direction
     return f"kernel {event.kernel}{f' ({event.stage})' if event.stage else ''}"
@@ -80,6 +82,7 @@ class Profile(Shown):
         self.clock = clock
         self.dispatches: list[DispatchEvent] = []
         self.transfers: list[TransferEvent] = []
+        self.on_cpu: list[PeerEvent] = []
 
     def __repr__(self) -> str:
         return text(self._adapter, self.clock, self._events)
@@ -99,7 +102,8 @@ def profile(device: Device | None = None) -> Iterator[Profile]:
         A report that is filled in when the block ends, and that prints and displays as a table. Its
         `dispatches` each have a `kernel` name and the `stage` of a fused function, and its `transfers`
         a `direction`, "upload" or "download". Both have `seconds`, `nbytes` (for a dispatch, the bytes
-        bound) and `bandwidth` in bytes per second. Its `clock` is "gpu" if dispatches were timed by
+        bound) and `bandwidth` in bytes per second. `on_cpu` has the `name` and the `seconds` of each call that was
+        handed to another library. Its `clock` is "gpu" if dispatches were timed by
         timestamp queries, or "host" on a device without them, where each is timed from its submission
         to its end.
     """
@@ -124,3 +128,4 @@ def profile(device: Device | None = None) -> Iterator[Profile]:
             report._events = events = recorder.events[first:]
         report.dispatches = [event for event in events if isinstance(event, DispatchEvent)]
         report.transfers = [event for event in events if isinstance(event, TransferEvent)]
+        report.on_cpu = [event for event in events if isinstance(event, PeerEvent)]

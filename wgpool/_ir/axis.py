@@ -224,7 +224,7 @@ class Axis:
             first += part * self.span * self.den
             last = max(first, min(last, first + (len(outputs) * self.span - self.dilation + 1) * self.den))
             tile = replace(self, count=1, parts=len(outputs), first=first, last=last)
-        origin, runs = self._elements_under(tile.start(0), tile.stop(tile.count - 1))
+        origin, runs = self.elements_under(tile.start(0), tile.stop(tile.count - 1))
         shift = origin * self.den
         forward = None if self.forward_first is None else self.forward_first + shift - j * self.num
         tile = replace(tile, forward_first=forward, counted=self.counted and self.counted.cropped(outputs)[0])
@@ -232,9 +232,9 @@ class Axis:
 
     def element_at(self, position: int) -> int:
         """The element that a border reads at `position`."""
-        return self._elements_under(position, position + 1)[1][0][0]
+        return self.elements_under(position, position + 1)[1][0][0]
 
-    def _elements_under(self, start: int, stop: int) -> tuple[int, list[range]]:
+    def elements_under(self, start: int, stop: int) -> tuple[int, list[range]]:
         """The elements that positions `start` to `stop` read, and the position of the first of them."""
         size = self.size
         if self.border not in PERIODIC:

@@ -48,6 +48,8 @@ class Node(ABC):
     reads_strided: ClassVar[bool] = False
     # Whether the result may take the memory of the first input, if nothing else will read that.
     may_overwrite: ClassVar[bool] = False
+    # Whether its split costs so much for each block that blocks should be as large as tiles, and about cubic.
+    takes_large_blocks: ClassVar[bool] = False
     # How it can be merged with a neighbouring step of a graph.
     fusion_rules: ClassVar[tuple["FusionRule", ...]] = ()
 
@@ -100,12 +102,15 @@ class Node(ABC):
         raise NotImplementedError
 
     def global_axes(self, *inputs: Form) -> list[int]:
-        """The axes of the first input along which a result may depend on everything, if `split` can cut those."""
+        """The axes of the first input along which a result may depend on everything."""
         return []
 
-    def split(self, blocks: Mapping[int, int], *inputs: "Value") -> Split:
-        """The same results by way of blocks, which have the given length along each of the `global_axes`."""
-        raise NotImplementedError
+    def split(self, blocks: Mapping[int, int], *inputs: "Value") -> Split | None:
+        """The same results by way of blocks, which have the given length along each of the `global_axes`.
+
+        None if it needs whole lines along those.
+        """
+        return None
 
     def partial_size(self, *inputs: Form) -> int:
         """How many partial results `split` gives for a block. Blocks should be much larger than that."""

@@ -3,10 +3,11 @@
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 
+from .._errors import WgpoolError
 from .._form import Form
-from .._ir import Box, ElementType, Node, Value, shape_of
+from .._ir import Box, ElementType, Node, Region, Value, pieces, shape_of
 from .._program import Limits, ceil_div
-from .builder import Arrays, Builder
+from .builder import Arrays, Builder, Placed
 from .lower import lower_as
 from .strided import dense, rearrange
 
@@ -37,14 +38,16 @@ class Bounded(Node):
                 self.lower_apart(builder, inputs, results, axis, at)
                 return
         room = builder.capacity(*(each.view.element for each in inputs))
-        self.lower_split(builder, inputs, results, forms[0].blocks(self.global_axes(*forms), room))
+        if not (axes := self.global_axes(*forms)):
+            raise WgpoolError(f"the part of the array that one {self.describe()} reads is too large for one binding")
+        self.lower_split(builder, inputs, results, forms[0].blocks(axes, room))
 
     def lower_apart(self, builder: Builder, inputs: Arrays, results: Arrays, axis: int, at: int) -> None:
         """Lowers the results before a place along an axis, and then the others."""
         for half in _halves(results[0].form, axis, at):
             node, regions = self.cropped(tuple((run,) for run in half), *(each.form for each in inputs))
-            boxes = (each.box([run for (run,) in region]) for each, region in zip(inputs, regions, strict=True))
-            parts, place = [dense(builder, box) for box in boxes], results[0].box(half)
+            parts = [_gathered(builder, each, region) for each, region in zip(inputs, regions, strict=True)]
+            place = results[0].box(half)
             (form,) = node.results(*(each.form for each in parts))
             is_in_place = builder.is_bindable(place) and form.lies_like(place.form)
             sink = place.read_as(form) if is_in_place else builder.array(form)
@@ -55,6 +58,7 @@ class Bounded(Node):
     def lower_split(self, builder: Builder, inputs: Arrays, results: Arrays, blocks: dict[int, int]) -> None:
         def by_blocks(*values: Value) -> Sequence[Value]:
             split = self.split(blocks, *values)
+            assert split
             return split.finished or split.merged
 
         lower_as(by_blocks, builder, inputs, results)
@@ -71,6 +75,15 @@ class Bounded(Node):
         node, regions = self.cropped(tuple((run,) for run in box), *inputs)
         assert isinstance(node, Bounded)
         return node, [Form.of(shape_of(region), *form[1:]) for region, form in zip(regions, inputs, strict=True)]
+
+
+def _gathered(builder: Builder, array: Placed, region: Region) -> Placed:
+    if all(len(runs) == 1 for runs in region):
+        return dense(builder, array.box([run for (run,) in region]))
+    joined = builder.array(Form.of(shape_of(region), *array.form[1:]))
+    for box, place in pieces(region):
+        rearrange(builder, array.box(box), joined.box(place))
+    return joined
 
 
 def _halves(form: Form, axis: int, at: int) -> list[Box]:

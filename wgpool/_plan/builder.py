@@ -2,7 +2,7 @@
 
 import contextlib
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from .._errors import OutOfMemoryError, WgpoolError
@@ -14,6 +14,7 @@ from .._program import (
     Binding,
     Check,
     Dispatch,
+    HostCall,
     Limits,
     Loop,
     Program,
@@ -92,7 +93,7 @@ class Builder:
         self.dispatches: list[Dispatch] = []
         self.stage = ""
         self._scratch: dict[int, Scratch] = {}
-        self._loops: dict[int, Loop] = {}  # by the number of their last dispatch
+        self._sequels: dict[int, Loop | HostCall] = {}  # by the number of the dispatch that they follow
         self._checks: list[Check] = []
 
     @property
@@ -158,11 +159,15 @@ class Builder:
         self.dispatches.append(Dispatch(shader, bindings, packed, grid, work, self.stage))
 
     @contextlib.contextmanager
-    def loop(self, flag: View, endless: str) -> Iterator[None]:
+    def loop(self, flag: View, endless: str = "") -> Iterator[None]:
         """The dispatches of the block become a `Loop`."""
         start = len(self.dispatches)
         yield
-        self._loops[len(self.dispatches) - 1] = Loop(tuple(self.dispatches[start:]), flag.slot, endless)
+        self._sequels[len(self.dispatches) - 1] = Loop(tuple(self.dispatches[start:]), flag.slot, endless)
+
+    def call_host(self, function: Callable[[bytes], bytes], source: View, sink: View) -> None:
+        """Both are whole scratch slots. The last dispatch must not have ended a loop."""
+        self._sequels[len(self.dispatches) - 1] = HostCall(function, source.slot, sink.slot)
 
     def fault_flag(self, message: str, error: type[ValueError] = ValueError) -> View:
         """A word for the caller to fill. Unless it ends as 0, reading the results raises."""
@@ -177,10 +182,15 @@ class Builder:
     def program(self, results: int) -> Program:
         uses = defaultdict(list)
         for i, dispatch in enumerate(self.dispatches):
-            for each in self._loops[i].body if i in self._loops else [dispatch]:
-                for binding in each.bindings:
-                    if binding.slot in self._scratch:
-                        uses[binding.slot].append(i)
+            then = self._sequels.get(i)
+            slots = [
+                binding.slot
+                for each in (then.body if isinstance(then, Loop) else [dispatch])
+                for binding in each.bindings
+            ]
+            for slot in (*slots, *((then.source, then.sink) if isinstance(then, HostCall) else ())):
+                if slot in self._scratch:
+                    uses[slot].append(i)
         for check in self._checks:
             uses[check.flag].append(len(self.dispatches))  # no step releases it
         acquired, released = defaultdict(list), defaultdict(list)
@@ -194,7 +204,7 @@ class Builder:
             held -= sum(self._scratch[slot].size for slot in released[i])
         self._name_small_buffers(acquired, released)
         program = (
-            Step(tuple(acquired[i]), each, tuple(released[i]), self._loops.get(i))
+            Step(tuple(acquired[i]), each, tuple(released[i]), self._sequels.get(i))
             for i, each in enumerate(self.dispatches)
         )
         return Program(tuple(program), results, len(self._scratch), peak, tuple(self._checks))

@@ -1,6 +1,6 @@
-"""Reduces elements into the slots of a table: counts, sums of integers, and maxima.
+"""Counts elements into the slots of a table: by their value, by the bin that they lie in, or by a byte of their key.
 
-These are exact in any order, so results repeat bit for bit. Each block of a large input gives its own table.
+Counts are exact in any order, so results repeat bit for bit. Each block of a large input gives its own table.
 """
 
 import math
@@ -8,8 +8,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
-from .._form import DType, Form, NDArray
-from .._ir import I64, U32, Axis, Link, Region, Split, Value
+from .._form import Form, NDArray
+from .._ir import I64, Axis, Link, Region, Split, Value
 from .._plan.bounded import Bounded
 from .._plan.builder import Arrays, Builder, Placed
 from .._plan.lower import lower_as
@@ -33,13 +33,11 @@ class Scatter(Bounded):
 
     That input holds the numbers of the slots, and those beyond the table are dropped. A second input is one of these:
 
-    - For a "sum" or a "max", values of the same shape: int64 for a sum, and uint32 for a maximum.
     - With a `search`, sorted edges. The slot of an element is then its place among them.
     - With a `shift`, a last axis of prefixes for each block, or one for all the blocks along an axis. For each prefix
       that the key of an element starts with, the byte of that key at `shift` picks one of 256 slots.
     """
 
-    op: str  # "count", "sum" or "max"
     blocks: tuple[int, ...]  # their length along each axis
     slots: int
     origin: int = 0  # the number of the table's first slot
@@ -49,15 +47,11 @@ class Scatter(Bounded):
     def _windows(self, x: Form) -> list[Axis]:
         return [Axis.sliding(n, ceil_div(n, k), k, k) for n, k in zip(x.shape, self.blocks, strict=True)]
 
-    @property
-    def _dtype(self) -> DType:
-        return (U32 if self.op == "max" else I64).dtype
-
     def results(self, *inputs: Form) -> tuple[Form, ...]:
-        return (Form.of((*(axis.count for axis in self._windows(inputs[0])), self.slots), self._dtype),)
+        return (Form.of((*(axis.count for axis in self._windows(inputs[0])), self.slots), I64.dtype),)
 
     def describe(self) -> str:
-        return "histogram" if self.search else "count digits" if self.shift is not None else f"scatter {self.op}"
+        return "histogram" if self.search else "count digits" if self.shift is not None else "count"
 
     def follows(self, *inputs: Form) -> list[Link]:
         return [Link(i, 0, i, axis) for i, axis in enumerate(self._windows(inputs[0]))]
@@ -68,7 +62,7 @@ class Scatter(Bounded):
         for second in inputs[1:]:
             sides = zip(second.shape, blocks if self.shift is not None else [], strict=False)
             for_blocks = (runs if size > 1 else (range(1),) for size, runs in sides)
-            needed.append(needed[0] if self.op != "count" else (*for_blocks, (range(second.shape[-1]),)))
+            needed.append((*for_blocks, (range(second.shape[-1]),)))
         return replace(self, slots=len(slots), origin=self.origin + slots.start), needed
 
     def global_axes(self, *inputs: Form) -> list[int]:
@@ -82,9 +76,7 @@ class Scatter(Bounded):
     def split(self, blocks: Mapping[int, int], *inputs: Value) -> Split:
         partial = replace(self, blocks=tuple(blocks.get(i, own) for i, own in enumerate(self.blocks)))(*inputs)
         windows = {i: Axis.whole(partial.shape[i]) for i in blocks}
-        return Split(
-            (partial,), (reduction(partial, "max" if self.op == "max" else "sum", windows, dtype=self._dtype),)
-        )
+        return Split((partial,), (reduction(partial, "sum", windows, dtype=I64.dtype),))
 
     def lower(self, builder: Builder, inputs: Arrays, results: Arrays) -> None:
         """The kernel takes blocks of one shape, so the shorter ones at the end of an axis go by themselves."""
@@ -116,9 +108,9 @@ class Scatter(Bounded):
         (x, *second), (table,), limits = inputs, results, builder.limits
         (lines, length, span), keyed = self._lines(x.form, limits), x.view.element
         local = min(LOCAL_WORDS, limits.shared_bytes // 4)
-        copies = min(local // (self.slots * (2 if self.op == "sum" else 1)), MOST_COPIES)
+        copies = min(local // self.slots, MOST_COPIES)
         groups = self.workgroups(limits, x.form)
-        variant: dict[str, Any] = {"op": self.op, "slot_by": "index", "targets": 0, "local": copies and local}
+        variant: dict[str, Any] = {"slot_by": "index", "targets": 0, "local": copies and local}
         params: dict[str, Any] = {"groups": groups, "spans": groups // lines, "span": span, "length": length}
         params |= {"slots": self.slots, "origin": self.origin, "copy_bits": max(copies.bit_length() - 1, 0)}
         if self.search:
@@ -131,26 +123,24 @@ class Scatter(Bounded):
             are_held = copies and self.slots == targets * DIGIT_VALUES
             variant |= {"slot_by": "digit", "targets": targets if are_held else 0}
             params |= {"targets": targets, "shift": self.shift, "prefix_mask": -DIGIT_VALUES << self.shift}
-        else:
-            second = [self._in_lines(builder, values, x.form.order) for values in second]
         shader = wgsl("scatter/scatter", limits, keyed=keyed, run=4 // keyed.words, **variant)
         zero(builder, table.view, table.form.size)
-        bound = [(each.view, each.form.size) for each in (self._in_lines(builder, x, x.form.order), *second, table)]
+        bound = [(each.view, each.form.size) for each in (self._in_lines(builder, x), *second, table)]
         builder.dispatch(shader._replace(loops_end=True, in_bounds=True), bound, params, groups, 8 * x.form.size)
 
-    def _in_lines(self, builder: Builder, x: Placed, order: Sequence[int]) -> Placed:
-        """The blocks one after another, each with its axes in this order."""
-        lengths = list(map(min, x.form.shape, self.blocks))
+    def _in_lines(self, builder: Builder, x: Placed) -> Placed:
+        """The blocks one after another, each with its axes in the order that they have in memory."""
+        lengths, order = list(map(min, x.form.shape, self.blocks)), x.form.order
         shape = *(n // k for n, k in zip(x.form.shape, lengths, strict=True)), *(lengths[i] for i in order)
         strides = *(k * stride for k, stride in zip(lengths, x.strides, strict=True)), *(x.strides[i] for i in order)
         return in_c_order(builder, Placed(x.view, Form.of(shape, x.form.dtype), strides))
 
 
-def scatter(indices: Value, *values: Value, op: str, slots: int, origin: int = 0) -> Value:
-    """One table for all the elements."""
+def bincount(indices: Value, slots: int) -> Value:
+    """An index beyond the table counts for nothing."""
     if not indices.form.size or not slots:
-        return Zeros(Form.of((slots,), Scatter(op, (), 0)._dtype))()
-    return reshape(Scatter(op, indices.shape, slots, origin)(indices, *values), (slots,))
+        return Zeros(Form.of((slots,), I64.dtype))()
+    return reshape(Scatter(indices.shape, slots)(indices), (slots,))
 
 
 def histogram(x: Value, edges: NDArray, bins: int) -> Value:
@@ -158,7 +148,7 @@ def histogram(x: Value, edges: NDArray, bins: int) -> Value:
     if not x.form.size or not edges.size:
         return Zeros(Form.of((bins,), I64.dtype))()
     search = Search(0, len(edges), counts_equal=True, guess=Guess.of(edges))
-    return reshape(Scatter("count", x.shape, bins, 1, search)(x, constant(edges)), (bins,))
+    return reshape(Scatter(x.shape, bins, 1, search)(x, constant(edges)), (bins,))
 
 
 def digit_counts(x: Value, prefixes: Value, axes: tuple[int, ...], shift: int) -> Value:
@@ -167,5 +157,5 @@ def digit_counts(x: Value, prefixes: Value, axes: tuple[int, ...], shift: int) -
     A key orders as its element does, and lies in the high end of 32 or 64 bits: see numbers/keys.wgsl.
     """
     blocks, targets = tuple(size if i in axes else 1 for i, size in enumerate(x.shape)), prefixes.shape[-1]
-    counts = Scatter("count", blocks, targets * DIGIT_VALUES, shift=shift)(x, prefixes)
+    counts = Scatter(blocks, targets * DIGIT_VALUES, shift=shift)(x, prefixes)
     return reshape(counts, (*counts.shape[:-1], targets, DIGIT_VALUES))

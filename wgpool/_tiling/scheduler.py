@@ -8,7 +8,9 @@ from abc import ABC, abstractmethod
 from collections.abc import Collection, Sequence
 from typing import Generic, TypeVar
 
+from .._form import Form
 from .._ir import Application, Graph, Split, Value
+from .._plan.host_merge import HostMerge
 
 Stored = TypeVar("Stored")
 # At most this many statistics of whole axes share one pass over their input.
@@ -53,6 +55,14 @@ class Scheduler(ABC, Generic[Stored]):
     def add_pass(self, targets: Sequence[Value], sinks: Sequence[Stored | None]) -> Sequence[Stored]:
         """Gives the arrays that will hold the targets."""
 
+    def sink_for(self, merge: HostMerge, partial: Form) -> Stored | None:
+        """Where the input of a merge on the host is to go."""
+        return None
+
+    @abstractmethod
+    def add_merge(self, merge: HostMerge, partial: Stored, result: Form) -> Stored:
+        """Gives the array that will hold its result."""
+
     def compute(self, targets: Sequence[Value], sinks: Sequence[Stored | None] = ()) -> None:
         """Adds the passes that put these values into these sinks."""
         sinks = sinks or [None] * len(targets)
@@ -71,7 +81,7 @@ class Scheduler(ABC, Generic[Stored]):
             elif nodes and not self.blocks(nodes[-1]) and (middle := self._values_at_halo(nodes, targets)):
                 self.compute(middle)
             elif nodes and (split := self._split(nodes[-1]) or _separated(nodes[-1])):
-                self.compute(split.partial)
+                self._compute_partial([split])
                 self._finish(split, targets, sinks)
                 return
             else:
@@ -119,11 +129,21 @@ class Scheduler(ABC, Generic[Stored]):
         if self.is_cheap(values, [None] * len(values)):
             self.compute(values)
         elif splits := {each: split for each in together if (split := self._split(each))}:
-            self.compute([value for split in splits.values() for value in split.partial])
+            self._compute_partial(list(splits.values()))
             for each, split in splits.items():
                 self._finish(split, each.values)
         else:
             self.compute(first.values)
+
+    def _compute_partial(self, splits: Sequence[Split]) -> None:
+        """Stores the partial results of some splits together, and the results of any merges of them on the host."""
+        partials, merges = [value for split in splits for value in split.partial], {}
+        for split in splits:
+            if isinstance(node := split.merged[0].source.node, HostMerge):
+                merges[split.partial[0]] = node, split.merged[0]
+        self.compute(partials, [self.sink_for(merges[x][0], x.form) if x in merges else None for x in partials])
+        for partial, (node, merged) in merges.items():
+            self.stored[merged] = self.add_merge(node, self.stored[partial], merged.form)
 
     def _split(self, source: Application) -> Split | None:
         blocks = self.blocks(source)

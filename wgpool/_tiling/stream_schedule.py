@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from .._errors import WgpoolError
-from .._form import Form
+from .._form import Form, cubic_blocks
 from .._ir import Application, Graph, Value
+from .._plan.host_merge import HostMerge
 from .grid import Grid
 from .scheduler import Scheduler, between
 from .tile_choice import MAX_REREADS, Chunks, Setting, Tiles, choose_tiles
@@ -28,13 +29,14 @@ class Stage(NamedTuple):
 
 class Schedule(NamedTuple):
     stages: list[Stage]
-    temporaries: list[Form]
+    temporaries: list[Form | HostMerge]  # a merge is written as its input, and read as its result
 
 
 def schedule(graph: Graph, chunks: Sequence[Chunks], setting: Setting, strict: bool) -> Schedule:
     """`chunks` are those of the inputs and then the outputs. Only a `strict` budget is never exceeded."""
     inputs = [Value.input(form) for form in graph.inputs]
     planner = _StreamScheduler({value: i for i, value in enumerate(inputs)}, list(chunks), setting, strict)
+    planner.written_chunks = {form.shape: own for form, own in zip(graph.results, chunks[len(inputs) :], strict=True)}
     targets = [(value, i) for i, value in enumerate(graph.apply(*inputs), len(inputs)) if value.form.size]
     planner.compute([value for value, _ in targets], [i for _, i in targets])
     if (count := sum(stage.tiles.count for stage in planner.stages)) > MAX_TILES:
@@ -46,8 +48,9 @@ class _StreamScheduler(Scheduler[int]):
     def __init__(self, stored: dict[Value, int], chunks: list[Chunks], setting: Setting, strict: bool) -> None:
         super().__init__(stored)
         self.chunks, self.setting, self.strict = chunks, setting, strict
+        self.written_chunks: dict[tuple[int, ...], Chunks] = {}  # those of the outputs, by their shape
         self.stages: list[Stage] = []
-        self.temporaries: list[Form] = []
+        self.temporaries: list[Form | HostMerge] = []
         self._choose_tiles = functools.cache(choose_tiles)
 
     def _tiles(self, targets: Sequence[Value], sinks: Sequence[int | None]) -> tuple[Tiles | None, list[int]]:
@@ -66,6 +69,10 @@ class _StreamScheduler(Scheduler[int]):
         axes, (limits, _, budget, _) = source.global_axes, self.setting
         if not axes or not source.node or budget < 2 * BLOCKS_IN_BUDGET:
             return {}
+        if source.node.takes_large_blocks:
+            shape, most = source.args[0].shape, min(budget // LARGEST_BLOCKS_IN_BUDGET, limits.binding_bytes // 64)
+            cube = cubic_blocks(shape, most, self.written_chunks.get(shape))
+            return {i: cube[i] for i in axes} if cube != shape else {}
         usual = min(BLOCK_ELEMENTS, budget // BLOCKS_IN_BUDGET, limits.binding_bytes // 8)
         form, results = source.args[0].form, source.node.partial_size(*(value.form for value in source.args))
         blocks = form.blocks(axes, max(usual, min(BLOCK_GROWTH * results, budget // LARGEST_BLOCKS_IN_BUDGET)))
@@ -80,7 +87,13 @@ class _StreamScheduler(Scheduler[int]):
         self.stages.append(Stage(tiles, sources, stores))
         return stores
 
-    def _temporary(self, form: Form) -> int:
-        self.temporaries.append(form)
-        self.chunks.append(None)
+    def sink_for(self, merge: HostMerge, partial: Form) -> int:
+        return self._temporary(merge, merge.grain(partial))
+
+    def add_merge(self, merge: HostMerge, partial: int, result: Form) -> int:
+        return partial
+
+    def _temporary(self, kind: Form | HostMerge, chunks: Chunks = None) -> int:
+        self.temporaries.append(kind)
+        self.chunks.append(chunks)
         return len(self.chunks) - 1

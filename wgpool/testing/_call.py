@@ -67,6 +67,8 @@ class Call:
         if several and not (isinstance(result, tuple | list) and len(result) == len(expected)):
             raise AssertionError(f"expected {len(expected)} results, got {type(result).__name__}")
         for i, (got, want) in enumerate(zip(result, expected, strict=True) if several else [(result, expected)]):
+            if isinstance(want, int):  # a count
+                got, want = np.int64(got), np.array(want, np.int64)
             if accuracy != EXACT and _can_be_missing(self):
                 got, want = _compare.before_stepping(got, want, self.kwargs.get("nodata"))
             if self.kwargs.get("q") is not None:

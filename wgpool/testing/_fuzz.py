@@ -33,7 +33,7 @@ TINY_LIMITS = {
     "min-storage-buffer-offset-alignment": 256,
 }
 # Refusals that the documentation promises.
-_DECLINED = re.compile("cannot serve this call|needs the features|too large to rank")
+_DECLINED = re.compile("cannot serve this call|needs the features|too large (to rank|for one binding|for a distance)")
 EXAMPLES_PER_TURN = 6
 TURNS_PER_CHAIN = 4
 # Some kernels serve few of the calls that are drawn. Until one has run, its turns are repeated up to this many times.

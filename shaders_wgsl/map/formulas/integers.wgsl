@@ -15,6 +15,7 @@ fn multiply_{{ n }}(a: u32, b: u32) -> u32 { return a * b; }
 fn below_{{ n }}(a: u32, b: u32) -> bool { return a < b; }
 fn up_{{ n }}(a: u32, count: u32) -> u32 { return select(0u, a << (count & 31u), count < 32u); }
 fn down_{{ n }}(a: u32, count: u32) -> u32 { return select(0u, a >> (count & 31u), count < 32u); }
+fn leading_zeros_{{ n }}(a: u32) -> u32 { return countLeadingZeros(a); }
 fn unsigned_quotient_{{ n }}(a: u32, b: u32) -> u32 { return a / max(b, 1u); }
 #else
 fn add_{{ n }}(a: U64, b: U64) -> U64 { return add64(a, b); }

@@ -9,7 +9,8 @@ from ..._errors import HostOnlyError
 from ..._form import DType, NDArray, is_scalar, kind_of, supported
 from ..._ir import ElementType
 from ..._primitives.lookup import search
-from ..._primitives.scatter import histogram, scatter
+from ..._primitives.scatter import bincount, histogram
+from .. import by_label
 from ..arguments import choice, integer
 from ..core import compute, on_host
 from ..dispatch import implements
@@ -35,32 +36,9 @@ def _bincount(x: Any, /, weights: Any = None, minlength: int = 0) -> Any:
     if low < 0:
         raise ValueError("the array must have no negative element")
     slots = max(high + 1, integer("minlength", minlength, 0, None))
-    if weights is None:
-        return compute("bincount", scatter, x, op="count", slots=slots)
-    return _sums_by_index(x, weights, slots=slots, dtype=np.dtype(float))
-
-
-@composed
-def _sums_by_index(indices: Any, weights: Any, *, slots: int, dtype: DType) -> Any:
-    """An index beyond the table counts for nothing. The sums are those of integers, so their order does not matter."""
-
-    def reduced(op: str, values: Any) -> Any:
-        return compute(op, scatter, indices, values.astype("u4" if op == "max" else "i8"), op=op, slots=slots)
-
-    if not slots or not indices.size or (weights.dtype.kind in "biu" and (weights.itemsize < 8 or dtype.kind != "f")):
-        return reduced("sum", weights).astype(dtype)
-    # Each weight is cut into fields of digits, which start at the greatest digit of any weight in its slot.
-    weights, bias = weights.astype("f8"), 1100
-    rest = np.where(np.isfinite(weights), weights, 0)
-    exponents = reduced("max", np.where(rest == 0, 0, np.frexp(rest)[1] + bias)).astype("i4") - bias
-    rest = np.ldexp(rest, -np.take(exponents, indices, mode="clip"))
-    width = min(62 - indices.size.bit_length(), 52)
-    total: Any = 0
-    for field in range(1, math.ceil((53 + indices.size.bit_length()) / width) + 1):
-        digits = np.trunc(rest := rest * 2.0**width)
-        total, rest = total + reduced("sum", digits) * 2.0 ** (-width * field), rest - digits
-    rises, falls = (reduced("max", np.isnan(weights) | (weights == end)) > 0 for end in (np.inf, -np.inf))
-    return (np.ldexp(total, exponents) + np.where(rises, np.inf, 0) - np.where(falls, np.inf, 0)).astype(dtype)
+    if weights is None or not slots:
+        return compute("bincount", bincount, x, slots=slots)
+    return by_label.sums(x, weights, slots=slots)[1]
 
 
 @implements(np.histogram)
@@ -80,14 +58,19 @@ def _histogram(a: Any, bins: Any = 10, range: Any = None, density: Any = None, w
 @composed
 def _binned(x: Any, weights: Any, *, edges: bytes, dtype: str, density: bool) -> Any:
     given = np.frombuffer(edges, dtype)
-    if kind_of(x.dtype) != "f" and x.itemsize == 8 and given.dtype.kind == "f":
-        x = x.astype("f8")  # in which numpy compares them
-    lowest, bins = _thresholds(given, x.dtype), len(given) - 1
+    (x, lowest), bins = with_thresholds(x, given), len(given) - 1
     if weights is None:
         counts = compute("histogram", histogram, x, edges=lowest, bins=bins)
     else:
-        counts = _sums_by_index(_searchsorted(lowest, x, "right") - 1, weights, slots=bins, dtype=weights.dtype)
+        counts = by_label.sums(_searchsorted(lowest, x, "right"), weights, slots=bins, origin=1, dtype=weights.dtype)[1]
     return counts / np.diff(given).astype(float) / counts.sum() if density else counts
+
+
+def with_thresholds(x: Any, edges: NDArray) -> tuple[Any, NDArray]:
+    """`x` in the dtype in which numpy compares it with a histogram's edges, and the least element of each bin."""
+    if kind_of(x.dtype) != "f" and x.itemsize == 8 and edges.dtype.kind == "f":
+        x = x.astype("f8")
+    return x, _thresholds(edges, x.dtype)
 
 
 def _thresholds(edges: NDArray, dtype: DType) -> NDArray:
@@ -174,7 +157,7 @@ def _next_bits(x: Any, low: Any, starts: Any, *, shift: int, width: int) -> Any:
     slots = x.astype(low.dtype) - low >> shift
     if starts is not None:
         slots = np.searchsorted(starts, slots >> width) << width | (slots & (1 << width) - 1).astype("i8")
-    return compute("count", scatter, slots, op="count", slots=(1 if starts is None else starts.size) << width)
+    return compute("count", bincount, slots, slots=(1 if starts is None else starts.size) << width)
 
 
 @composed

@@ -11,13 +11,12 @@ from ..._form import dense_strides
 from ..._host import as_host, is_dask
 from ..._primitives.compact import block_counts, block_length, compact
 from ..._primitives.copy.indexing import axis_number, selecting
-from ..._primitives.index_range import IndexRange
 from ..._primitives.lookup import gather
-from ..._primitives.scatter import scatter
+from .. import by_label
 from ..arguments import choice
 from ..core import ArrayCore, compute, leader_of, on_host
 from ..dispatch import implements
-from ..symbolic import Symbolic, composed
+from ..symbolic import composed
 from .reductions import checked
 
 ALL = slice(None)
@@ -164,10 +163,9 @@ def _replaced_at(x: Any, values: Any, *indices: Any, place: int) -> Any:
         raise ValueError(f"{flat.size:,} indices are above the limit of 2^32 - 1 for one assignment")
     if not flat.size:
         return x
-    numbers = Symbolic(IndexRange(1, flat.size + 1)()).astype(np.uint32)
-    last = compute("assign", scatter, flat, numbers, op="max", slots=math.prod(sizes)).reshape(sizes)
-    new = _picked(values.reshape(*before, flat.size, *after), np.maximum(last, 1) - 1, place=place)
-    return np.where((last > 0)[(..., *[None] * len(after))], new, x)
+    occurs, _, last = by_label.extremes(flat, None, slots=math.prod(sizes), axis=0)
+    new = _picked(values.reshape(*before, flat.size, *after), last.reshape(sizes), place=place)
+    return np.where(occurs.reshape(*sizes, *[1] * len(after)), new, x)
 
 
 @implements(np.take)

@@ -17,6 +17,7 @@ from ..._primitives.copy.nodes import in_order
 from ..._primitives.rank.selections import selection
 from ..._primitives.scatter import digit_counts
 from ..._primitives.window.reductions import window_over
+from ..by_label import unordered
 from ..core import compute
 from ..dispatch import TABLE
 from ..symbolic import composed
@@ -126,9 +127,6 @@ def _counted_to(x: Any, axes: tuple[int, ...], ranks: Any) -> Any:
         prefixes = prefixes | is_passed.sum(-1, key) << shift
         ranks = ranks - np.where(is_passed, counts, 0).sum(-1)
     # This undoes `to_key` of numbers/keys.wgsl.
-    top = key.type(1 << 8 * key.itemsize - 1)
     if element.kind == "f":
         prefixes = prefixes + ((1 << element.mantissa) - 1 << element.junk_bits)
-        prefixes = np.where(prefixes >= top, prefixes ^ top, ~prefixes)
-    bits = prefixes ^ top if element.kind == "i" else prefixes
-    return (bits >> element.junk_bits).astype(f"u{element.size}").view(x.dtype)
+    return unordered((prefixes >> element.junk_bits).astype(f"u{element.size}"), x.dtype)

@@ -89,8 +89,12 @@ def _without_nan(x: Any, *, op: str, axes: tuple[int, ...], keepdims: bool, dtyp
 
 
 def checked(x: Any, is_bad: Any, message: str, error: type[ValueError] = ValueError) -> Any:
-    """`x`, which raises when it is read if any of some bools of its shape is true."""
-    return compute("check", Check(message, error), x, is_bad)
+    """`x`, which raises when it is read if any of some bools that broadcast to it is true."""
+    if isinstance(x, np.ndarray):
+        if is_bad.any():
+            raise error(message)
+        return x
+    return compute("check", Check(message, error), x, np.broadcast_to(is_bad, x.shape))
 
 
 @composed

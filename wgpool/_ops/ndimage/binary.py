@@ -10,12 +10,13 @@ from ..._form import NDArray, supported
 from ..._frontend.arguments import Ints, integer, real_number
 from ..._frontend.nodata import is_nodata
 from ..._ir import Axis, Value
-from ..._primitives.fixed_point.morphology import fixed_point
+from ..._primitives.fixed_point import fixed_point
+from ..._primitives.label.nodes import connected_to
 from ..._primitives.map.elementwise import apply
 from ..._primitives.map.node import as_dtype
-from ..._primitives.window.reductions import window_over
 from .convention import chosen_axes, true_elements
 from .flat import Neighbourhood, reduced, under
+from .labels import earlier_neighbours
 from .record import MaskedFilter, scipy_filter
 from .structures import generate_binary_structure
 
@@ -75,16 +76,33 @@ def _morphed(
     elif mask is None and around.elements is None and times != 1:
         around, times = _repeated_box(around, times if times > 0 else x.form.size), 1
     elif times < 1 or (times > MAX_ITERATIONS and times >= x.form.size and _holds_its_origin(around)):
-        window = window_over(x, around.windowed, fill=around.fill(border, BOOL), footprint=around.footprint)
-        return fixed_point(x, mask, window, grows)
+        return _settled(x, mask, around, grows, border)
     elif times > MAX_ITERATIONS:
         raise ValueError(
             f"iterations is {times:,}, above the limit of {MAX_ITERATIONS:,}; pass 0 to repeat until nothing changes"
         )
     for _ in range(times):
-        stepped = _step(x, around, grows, border)
-        x = stepped if mask is None else apply("where", mask, stepped, x)
+        x = _masked_step(around, grows, border, x, mask)
     return x
+
+
+def _masked_step(around: Neighbourhood, grows: bool, border: bool, x: Value, mask: Value | None = None) -> Value:
+    stepped = _step(x, around, grows, border)
+    return stepped if mask is None else apply("where", mask, stepped, x)
+
+
+def _settled(x: Value, mask: Value | None, around: Neighbourhood, grows: bool, border: bool) -> Value:
+    """Where the steps end. Under a structure that `label` could take, a change spreads to its whole object."""
+    axes, sides = sorted(around.windowed), [(axis.first, axis.last) for _, axis in sorted(around.windowed.items())]
+    if _holds_its_origin(around) and set(sides) <= {(-1, 2), (0, 1)}:
+        elements = (
+            np.ones([stop - start for start, stop in sides], bool) if around.elements is None else around.elements
+        )
+        if np.array_equal(elements, np.flip(elements)):
+            seeds, free = _step(x, around, grows, border), mask or apply("logical_or", x, True)
+            seeds = seeds if grows else apply("logical_not", seeds)
+            return apply("where", connected_to(seeds, free, earlier_neighbours(elements, axes, x.ndim)), grows, x)
+    return fixed_point(partial(_masked_step, around, grows, border), x, *filter(None, [mask]))
 
 
 def _one_way(morph: Callable[..., Value]) -> Callable[..., Any]:
@@ -137,7 +155,8 @@ def binary_erosion(x: Value, *settings: Any) -> Value:
 
     Args:
         structure: By default an element and its two neighbours along each of `axes`.
-        iterations: How often to repeat it. Below 1, until nothing changes; such a call does not stream.
+        iterations: How often to repeat it. Below 1, until nothing changes; such a call streams only if `structure` is
+            symmetric, holds its centre, and has at most 3 elements along each axis.
         mask: An array of the input's shape. Only its true elements may change.
         output: An array to fill and return. Without one the result is bool.
         border_value: Whether the elements beyond the edge are true.
@@ -204,7 +223,7 @@ def binary_propagation(
     *,
     axes: Ints | None = None,
 ) -> Value:
-    """Dilates within `mask` until nothing changes. It does not stream. See `binary_erosion`."""
+    """Dilates within `mask` until nothing changes. See `binary_erosion`."""
     return _result(_morphed(input, True, structure, 0, mask, border_value, origin, axes), output)
 
 
@@ -212,7 +231,7 @@ def binary_propagation(
 def binary_fill_holes(
     input: Value, structure: Any = None, output: Any = None, origin: Ints = 0, *, axes: Ints | None = None
 ) -> Value:
-    """Sets the false elements that no path of false elements joins to the edge. It does not stream.
+    """Sets the false elements that no path of false elements joins to the edge.
 
     `structure` holds the steps that a path may take. See `binary_erosion`.
     """

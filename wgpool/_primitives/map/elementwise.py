@@ -27,6 +27,7 @@ _OF_FLOATS |= {"sin", "cos", "tan", "arctan", "arctan2", "tanh", "copysign"}
 # Both take and give floats: `ldexp(x, n)` is x * 2^n, and `logb(x)` is the n that brings a finite x between 1 and 2.
 _OF_FLOATS |= {"ldexp", "logb"}
 _OF_INTEGERS = {"bitwise_and", "bitwise_or", "bitwise_xor", "invert", "left_shift", "right_shift", "gcd"}
+_OF_INTEGERS |= {"leading_zeros"}  # of 32 bits only
 _NOT_OF_BOOLS = {"subtract", "negative", "positive", "sign", "gcd"}
 _BOOLS_AS_INT8 = {"floor_divide", "remainder", "fmod", "power", "square", "reciprocal", "left_shift", "right_shift"}
 _ROUNDINGS = {"floor", "ceil", "trunc"}
@@ -44,7 +45,9 @@ def apply(op: str, *operands: Operand | None) -> Value:
     """The function of that name in numpy 2, with its types and errors. Only a bound of "clip" may be None."""
     if op not in OPERATIONS:
         raise ValueError(f"{op!r} is not one of the element-wise functions {sorted(OPERATIONS)}")
-    if len(operands) != (count := {"where": 3, "clip": 3, "logb": 1}.get(op) or getattr(np, op).nin):
+    if len(operands) != (
+        count := {"where": 3, "clip": 3, "logb": 1, "leading_zeros": 1}.get(op) or getattr(np, op).nin
+    ):
         raise TypeError(f"{op} takes {count} operands, not {len(operands)}")
     given = [x for x in operands if x is not None]
     if operands[0] is None or (len(given) < count and op != "clip"):

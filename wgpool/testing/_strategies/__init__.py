@@ -4,7 +4,7 @@ from functools import partial
 from typing import NamedTuple
 
 from ..._plan.kernels import KERNELS
-from . import compat, elementwise, filters, images, morphology, pooling
+from . import compat, elementwise, filters, images, morphology, objects, pooling, resampling
 from .maker import Strategy
 
 
@@ -87,3 +87,11 @@ _filter("binary_erosion binary_dilation binary_opening binary_closing", morpholo
 _filter("binary_hit_or_miss", morphology.hit_or_miss)
 _filter("binary_propagation", morphology.propagation)
 _filter("binary_fill_holes", morphology.fill_holes)
+_filter("label", objects.label)
+_filter("distance_transform_edt", objects.euclidean)
+_filter("distance_transform_cdt", objects.steps)
+_filter("distance_transform_bf", objects.any_metric)
+_filter("spline_filter", resampling.spline_filter)
+_filter("spline_filter1d", partial(resampling.spline_filter, along_one=True))
+for name in "shift", "zoom", "rotate", "affine_transform", "map_coordinates":
+    _filter(name, getattr(resampling, name))

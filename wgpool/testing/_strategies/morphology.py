@@ -25,7 +25,7 @@ def grey(m: Maker, bools: bool = True) -> Arguments:
     return (x, short(sizes)) if kind == "size" else (x,), options | omitting(m, x)
 
 
-def _shapes(m: Maker, shape: list[int]) -> NDArray:
+def shapes(m: Maker, shape: list[int]) -> NDArray:
     """Mostly bools, few or many of which are true."""
     if m.sometimes(4) or np.dtype(bool) not in m.options.dtypes:
         return m.array(shape, tame=True)
@@ -45,17 +45,17 @@ def _structure(m: Maker, x: NDArray, suffix: str = "", holds_origin: bool = Fals
 
 
 def _surroundings(m: Maker, x: NDArray, masked: bool) -> dict[str, Any]:
-    mask = {"mask": _shapes(m, list(x.shape))} if masked else {}
+    mask = {"mask": shapes(m, list(x.shape))} if masked else {}
     return mask | given(border_value=(m.pick(0, 0, 1), 0))
 
 
 def binary(m: Maker) -> Arguments:
-    x = _shapes(m, m.shape(m.pick(2, 1, 3)))
+    x = shapes(m, m.shape(m.pick(2, 1, 3)))
     return (x,), _structure(m, x) | given(iterations=(m.pick(1, 1, 2, 3), 1)) | _surroundings(m, x, m.sometimes(3))
 
 
 def hit_or_miss(m: Maker) -> Arguments:
-    x = _shapes(m, m.shape(m.pick(2, 1, 3)))
+    x = shapes(m, m.shape(m.pick(2, 1, 3)))
     options = _structure(m, x, "1")
     if m.sometimes():
         sizes = [m.integer(1, 3) for _ in range(len(options["axes"]) if "axes" in options else x.ndim)]
@@ -64,11 +64,11 @@ def hit_or_miss(m: Maker) -> Arguments:
 
 
 def propagation(m: Maker) -> Arguments:
-    x = _shapes(m, m.shape(m.pick(2, 1, 3)))
+    x = shapes(m, m.shape(m.pick(2, 1, 3)))
     # Under a structure that lacks its origin, elements could change for ever.
     return (x,), _structure(m, x, holds_origin=True) | _surroundings(m, x, not m.sometimes(5))
 
 
 def fill_holes(m: Maker) -> Arguments:
-    x = _shapes(m, m.shape(m.pick(2, 1, 3)))
+    x = shapes(m, m.shape(m.pick(2, 1, 3)))
     return (x,), _structure(m, x)

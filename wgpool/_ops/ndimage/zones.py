@@ -1,0 +1,168 @@
+"""How a measurement reads its `labels`, its `index` and what is missing, and how its table comes back."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, Literal, NamedTuple, TypedDict
+
+import numpy as np
+
+from ..._errors import named
+from ..._execute.call import Options
+from ..._execute.masked import sides, with_its_mask
+from ..._execute.operands import operand
+from ..._execute.stream import streaming
+from ..._form import DType, NDArray, kind_of, supported
+from ..._frontend.arguments import omits_nan, real_number
+from ..._frontend.by_label import relabelled
+from ..._frontend.core import ArrayCore, on_host
+from ..._frontend.fuse import fuse
+from ..._frontend.lazy import Lazy
+from ..._frontend.nodata import matches
+from ..._frontend.numpy_table.reductions import checked
+from ..._frontend.symbolic import composed
+from ..._gpu.device import Device
+from ..._host import as_host, is_dask
+from ..._labelled import check_aligned, unlabelled
+
+# Labels index a table directly unless it would then be this many times longer than the index, and not small either.
+MOST_SPARSE, SMALL_TABLE = 8, 1 << 12
+
+
+class RunOptions(TypedDict, total=False):
+    device: Device | None
+    memory_budget: float | None
+    progress: bool
+
+
+class Keywords(RunOptions, total=False):
+    nodata: float | None
+    nan_policy: Literal["propagate", "omit"]
+
+
+def table_length(count: int) -> int:
+    """A little more than is needed, so that images with similar numbers of objects share a plan."""
+    step = 1 << max(count.bit_length() - 2, 0)
+    return max(-(-count // step) * step, 1)
+
+
+def on_the_host(name: str, function: Callable[..., Sequence[Any]], arrays: Sequence[Any], options: Any) -> list[Any]:
+    """Fuses a function that gives tables. They come back as numpy arrays, or lazily for Dask."""
+    if unknown := options.keys() - RunOptions.__annotations__.keys():
+        raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
+    function.__name__ = name
+    found = fuse(function)(*arrays, **options)
+    if found and isinstance(found[0], Lazy):
+        found[0]._recording.wait([table._pending() for table in found])  # all in one pass
+    return [table if is_dask(table) else np.asarray(table) for table in found]
+
+
+def elements_and_mask(x: Any, options: Any) -> tuple[Any, Any]:
+    """The mask is None if the array cannot have one."""
+    if isinstance(x := unlabelled(x), ArrayCore):
+        return x, None
+    asked = streaming(options.get("memory_budget"), options.get("progress", False))
+    x, is_masked = with_its_mask(x, Options("", streaming=asked), None)
+    return sides(x) if is_masked else (x if is_dask(x) else operand(x)[0], None)
+
+
+class _Index(NamedTuple):
+    """The labels that are asked for, as slots of a table."""
+
+    slots: int
+    origin: int
+    rows: NDArray  # the slot for each entry of the index
+    sought: NDArray | None = None  # if it is given, a label's slot is its place among these
+
+    @staticmethod
+    def of(index: NDArray, dtype: DType) -> "_Index":
+        if kind_of(index.dtype) not in "biuf":
+            raise TypeError(f"index must hold real numbers, not {index.dtype}")
+        if index.dtype.kind in "biu" and dtype.kind in "biu" and index.size:
+            low, span = int(index.min()), int(index.max()) - int(index.min())
+            if span < max(MOST_SPARSE * index.size, SMALL_TABLE) and abs(low) < 1 << 62:
+                return _Index(table_length(span + 1), low, index.astype(np.int64) - low)
+        with np.errstate(all="ignore"):
+            held = index.astype(dtype)
+            can_occur = (held == index) & (held.astype(index.dtype) == index)
+        sought = np.unique(held[can_occur])
+        return _Index(
+            table_length(len(sought) + 1), 0, np.where(can_occur, sought.searchsorted(held), len(sought)), sought
+        )
+
+
+@composed
+def _places(labels: Any, sought: Any) -> Any:
+    places = np.searchsorted(sought, labels).astype(np.int32)
+    return np.where(np.take(sought, places, mode="clip") == labels, places, -1)
+
+
+class Zones:
+    """One call of a measurement."""
+
+    def __init__(self, name: str, input: Any, labels: Any, index: Any, keywords: Keywords) -> None:
+        self.name, self.options = name, dict[str, Any](keywords)
+        with named(name):
+            self.nodata, self.omits = (
+                self.options.pop("nodata", None),
+                omits_nan(self.options.pop("nan_policy", "propagate")),
+            )
+            self.nodata = None if self.nodata is None else real_number("nodata", self.nodata)
+            check_aligned([input, labels])
+            (x, mask), (own, hidden) = (
+                elements_and_mask(each, keywords) for each in (input, True if labels is None else labels)
+            )
+            self.arrays, self.dtype = (x, own, mask, hidden), supported(x.dtype)
+            self.shape = np.broadcast_shapes(x.shape, own.shape)
+            self.leaves_out = self.nodata is not None or self.omits or mask is not None
+            # Without an index, all that is labelled is one zone.
+            self.is_whole = labels is None or index is None
+            wanted = np.array(1) if self.is_whole else as_host(on_host(index))
+            self.index, self.is_single = (
+                _Index.of(wanted, supported(bool if self.is_whole else own.dtype)),
+                not wanted.ndim,
+            )
+
+    def tables(self, statistics: Callable[..., Sequence[Any]], needs_elements: bool = False) -> list[Any]:
+        """`statistics` takes labels, values and the table's keywords, as the functions of by_label.py do.
+
+        Each of its results comes back with a row for each entry of the index. If it `needs_elements`, the first must
+        say whether a label occurs.
+        """
+
+        def measure(x: Any, labels: Any, *masks: Any) -> Sequence[Any]:
+            slots, origin, _, sought = self.index
+            if sought is not None:
+                labels = _places(labels, sought) if sought.size else np.full_like(labels, -1, np.int8)
+            labels = labels > 0 if self.is_whole else labels
+            missing = [*masks, matches(x, self.nodata), np.isnan(x) if self.omits else None]
+            for mask in (each for each in missing if each is not None):
+                labels, origin = relabelled(labels, ~mask, slots, origin), 0
+            shape = self.shape or (1,)
+            labels, x = (each if each.shape == shape else np.broadcast_to(each, shape) for each in (labels, x))
+            first, *others = statistics(labels, x, slots=slots, origin=origin)
+            if needs_elements and self.is_single and not self.leaves_out:
+                others[0] = checked(others[0], ~first[self.index.rows.reshape(1)], "no element has that label")
+            return first, *others
+
+        rows, tables = self.index.rows, on_the_host(self.name, measure, self.arrays, self.options)
+        return [table[rows.ravel()].reshape((*rows.shape, *table.shape[1:])) for table in tables]
+
+    def numbers(self, found: Any) -> Any:
+        return found if is_dask(found) else found[()]
+
+    def picked(self, occurs: Any, found: Any) -> Any:
+        """Elements of each zone. Where some are left out, 0 would be a wrong answer for a zone that has no others."""
+        if self.leaves_out and kind_of(found.dtype) == "f":
+            found = np.where(occurs, found, found.dtype.type(np.nan))
+        elif self.leaves_out and is_dask(found):
+            found = found.map_blocks(np.ma.masked_array, ~occurs, meta=np.ma.masked_array(found._meta))
+        elif self.leaves_out:
+            found = np.ma.masked_array(found, ~occurs)
+        return self.numbers(found)
+
+    def points(self, along: Sequence[Any]) -> Any:
+        """From the coordinates along each axis: a tuple, or a list of them. On Dask they are a last axis instead."""
+        if not self.shape:
+            return () if self.is_single else [()] * self.index.rows.size
+        if is_dask(stacked := np.stack(list(along), -1)):
+            return stacked
+        return tuple(stacked) if self.is_single else list(zip(*(each.ravel() for each in along), strict=True))

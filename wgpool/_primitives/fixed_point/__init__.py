@@ -1,1 +1,0 @@
-"""Binary dilation or erosion, repeated until nothing changes."""
