@@ -59,6 +59,11 @@ def stubs_of(name, function):
     text = re.sub(
         r"\w+", lambda word: MEANINGS.get(word[0], word[0]), f"def {name}({ast.unparse(arguments)}) -> {result}: ..."
     )
+    if name == "label":  # it returns only the count if it fills an array
+        pair = text.replace("output: _A | DTypeLike", "output: np.dtype[Any] | type | str").replace(
+            ", out: _A | None=None", ""
+        )
+        return ["@overload", pair, "@overload", text.replace("-> tuple[_A, int]", "-> int")]
     if "return_indices" not in operation.parameters:
         return [text]
     alone = text.replace("indices: bool=False", "indices: Literal[False]=False").replace("-> Sequence[_A]", "-> _A")
@@ -72,6 +77,8 @@ def stub(module):
         value = getattr(module, name)
         if hasattr(value, "_operation"):
             lines += stubs_of(name, value)
+        elif value.__module__ == module.__name__:  # it is handed to a peer
+            lines.append(f"def {name}(*args: Any, **kwargs: Any) -> Any: ...")
         else:
             lines.append(f"from {value.__module__} import {name} as {name}")
     return HEADER + "".join(f"{line}\n" for line in sorted(lines, key=lambda line: not line.startswith("from")))

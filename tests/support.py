@@ -109,3 +109,15 @@ def _is_leaving_a_block(frame):
 def _with_entries(code):
     entries = [each for each in dis.get_instructions(code) if each.opname == "BEFORE_WITH"]
     return {each.positions.lineno: each.offset for each in entries}
+
+
+def spiral(side):
+    """The first element, and a corridor one element wide that winds inward from it."""
+    free = np.zeros((side, side), bool)
+    for low in range(0, side // 2, 2):
+        high = side - 1 - low
+        free[low, max(low - 2, 0) : high] = free[high, low:high] = True
+        free[low : high + 1, high] = free[low + 2 : high, low] = True
+    seed = np.zeros_like(free)
+    seed[0, 0] = True
+    return seed, free

@@ -2,7 +2,7 @@
 
 python scripts/platforms/render.py FOLDER [EFFORT]
 
-It plans random calls with every kernel family, random fused chains, numpy's functions, a fixed point and the large
+It plans random calls with every kernel family, random fused chains, numpy's functions, labels, resampling and the large
 calls of the benchmark, for four kinds of device.
 """
 
@@ -15,17 +15,14 @@ from pathlib import Path
 import numpy as np
 
 import wgpool
+from wgpool import ndimage
 from wgpool._bench.sweep import sweep
 from wgpool._bench.table import GROUPS
 from wgpool._form import Form, supported
+from wgpool._frontend import by_label
 from wgpool._frontend.core import compute
 from wgpool._gpu.traits import FXC_BUDGET
-from wgpool._ir.axis import Axis
-from wgpool._ir.graph import Graph
-from wgpool._ir.window import Window
-from wgpool._plan.lower import lower
 from wgpool._primitives.compact import compact
-from wgpool._primitives.fixed_point.morphology import fixed_point
 from wgpool._program import Limits
 from wgpool.testing._calls import ARGUMENTS, calls, function
 from wgpool.testing._chain_lines import PLAIN
@@ -103,11 +100,11 @@ def large_calls(device, seed, count):
         yield from planned(functools.partial(with_gradient, fn) if each.backward else fn, x, *each.args, **each.kwargs)
 
 
-def fixed_point_shaders(limits):
-    """A window without its centre needs every shader that a fixed point has."""
-    window = Window((Axis.sliding(99, 99, 3, low=1, border="constant"),), footprint=b"\1\0\1")
-    graph = Graph.trace(lambda x: fixed_point(x, None, window, True), Form.of([99], np.dtype(bool)))
-    return [step.dispatch.shader[:2] for step in lower(graph, limits).steps]
+def object_calls(x):
+    k = x.astype("i4")
+    ndimage.binary_fill_holes(x), ndimage.label(x), ndimage.distance_transform_edt(x, 0.3, return_indices=True)
+    by_label.variances(k, x, slots=9), by_label.extremes(k, None, slots=9, axis=0), by_label.sums(k, k, slots=9)
+    ndimage.rotate(x, 30), ndimage.zoom(x, 2, order=1), ndimage.map_coordinates(x, x[:2], mode="wrap")
 
 
 def main(folder, effort="1"):
@@ -119,10 +116,10 @@ def main(folder, effort="1"):
             shaders = [(shader.name, shader.code) for shader in device._runtime.dispatcher.pipelines]
             device._runtime.limits = limits
             shaders += small_calls(device, seed, min(1.0, float(effort)))
-            shaders += fixed_point_shaders(limits)
             shaders += planned(lambda x: (x.argmax(), x.astype("f8").argmin(0)), wgpool.empty((99, 99), "f2", device))
             for dtype in "f2", "f8":
-                shaders += planned(numpy_calls, wgpool.empty((99, 99), dtype, device))
+                for steps in numpy_calls, object_calls:
+                    shaders += planned(steps, wgpool.empty((99, 99), dtype, device))
             shaders += fused_calls(device, seed, round(30 * float(effort)))
             shaders += large_calls(device, seed, round(60 * float(effort)))
         for name, code in shaders:

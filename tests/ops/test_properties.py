@@ -19,7 +19,8 @@ pytestmark = pytest.mark.driver
 DEVICES = pytest.mark.parametrize("kind", ["full", "tiny"])
 FAMILIES = sorted({family for name in ARGUMENTS for family in families(name)} - {"auto"})
 # These filters only arrange the nodes of others, so the kernels need not be tried again under them.
-COMPOSED = [name for name in ARGUMENTS if name.startswith("ndimage") and families(name) == ["auto"]]
+OWN_KERNELS = [f"ndimage.{name}" for name in ("label", "distance_transform_edt", "affine_transform", "map_coordinates")]
+COMPOSED = [name for name in ARGUMENTS if "ndimage" in name and families(name) == ["auto"] and name not in OWN_KERNELS]
 DIFFERENTIABLE = [name for name in ARGUMENTS if OPERATIONS[name].differentiable]
 # With some families nearly every example compiles a new shader, for a second or more. CI draws others on each driver.
 EXAMPLES = {"unrolled": 100, "loop": 70, "glsl": 80, "long_window": 28} | dict.fromkeys(
@@ -40,7 +41,7 @@ def unless_declined(test):
 @pytest.mark.parametrize("name", [name for name in ARGUMENTS if name not in COMPOSED])
 def test_each_function_agrees_with_the_reference(name, kind):
     # The filters share their kernels, which the test of each family tries further.
-    @examples((12 if kind == "full" else 6) // (2 if name.startswith("ndimage") else 1))
+    @examples((12 if kind == "full" else 6) // (2 if name.startswith("ndimage") and name not in OWN_KERNELS else 1))
     @given(calls(name))
     def agrees(call):
         unless_declined(lambda: call.verify(run(call, shared_device(kind))))

@@ -10,6 +10,7 @@ import pytest
 from hypothesis import assume, given
 
 import wgpool
+from wgpool._ops.ndimage import in_scipy
 from wgpool.testing import calls
 
 from ..support import EFFORT, ROOT, examples, needs, noise, run
@@ -17,17 +18,18 @@ from ..support import EFFORT, ROOT, examples, needs, noise, run
 ndimage = needs("scipy.ndimage")
 
 
+OPERATIONS = [name for name in wgpool.ndimage.__all__ if hasattr(getattr(wgpool.ndimage, name), "_operation")]
+RESAMPLING = "shift", "zoom", "rotate", "affine_transform", "map_coordinates", "spline_filter", "spline_filter1d"
+DISTANCES = [name for name in OPERATIONS if "distance" in name]
 HELPERS = "generate_binary_structure", "iterate_structure"
 BOXES = [f"{op}_filter{d}" for op in ("maximum", "minimum", "uniform") for d in ("", "1d")] + ["median_filter"]
 
 
 def test_the_names_and_signatures_are_scipys():
-    left_out = {"generic_filter", "generic_filter1d", "vectorized_filter"}
-    theirs = {*ndimage._filters.__all__, *ndimage._morphology.__all__} - left_out
-    assert {name for name in theirs if "distance" not in name} == set(wgpool.ndimage.__all__)
-    for name in wgpool.ndimage.__all__:
+    assert set(wgpool.ndimage.__all__) == set(ndimage.__all__)
+    for name in set(ndimage.__all__) - set(in_scipy.__all__):
         wanted = [each for each in parameters(getattr(ndimage, name)) if each[0] != "kwargs"]
-        for module in wgpool.ndimage, wgpool.reference.ndimage:
+        for module in [wgpool.ndimage] + [wgpool.reference.ndimage] * (name in [*OPERATIONS, *HELPERS]):
             assert parameters(getattr(module, name))[: len(wanted)] == wanted, name
 
 
@@ -42,7 +44,7 @@ def test_a_share_of_scipys_own_tests_pass():
     assert done.returncode == 0, done.stdout + done.stderr
 
 
-@pytest.mark.parametrize("name", sorted(set(wgpool.ndimage.__all__) - {*BOXES, *HELPERS}))
+@pytest.mark.parametrize("name", sorted(set(OPERATIONS) - {*BOXES, *RESAMPLING, *DISTANCES, "label"}))
 def test_the_reference_is_scipy_on_finite_data(name):
     """The GPU is held to the reference elsewhere. scipy rounds after each axis, so weighted sums get float64."""
     weighs = hasattr(getattr(wgpool.reference.ndimage, name), "_sums") or "generic" in name
@@ -83,6 +85,51 @@ def test_the_reference_is_scipy_on_finite_data(name):
             np.testing.assert_allclose(ours, theirs, 0, 1e-10 * weighs, strict=True)
         else:
             np.testing.assert_array_equal(ours, theirs, strict=True)
+
+    agrees()
+
+
+@pytest.mark.parametrize("name", ["label", *DISTANCES])
+def test_the_references_objects_are_scipys(name):
+    @examples(60)
+    @given(calls(f"ndimage.{name}", dtypes=["bool", "int16"], layouts=False, max_cells=300))
+    def agrees(call):
+        x, options = call.args[0] != 0, {key: value for key, value in call.kwargs.items() if key != "dtype"}
+        # Without a zero scipy's distances are arbitrary, and so is the choice that its sweeps make between ties.
+        assume(name == "label" or not x.all())
+        options = {} if name == "distance_transform_cdt" else options
+        results = [
+            getattr(module, name)(x, *call.args[1:], **options) for module in (wgpool.reference.ndimage, ndimage)
+        ]
+        for ours, theirs in zip(*(own if isinstance(own, tuple) else [own] for own in results), strict=True):
+            np.testing.assert_allclose(ours, theirs, 1e-14, strict=True)
+
+    agrees()
+
+
+@pytest.mark.parametrize("name", RESAMPLING)
+def test_the_references_splines_are_scipys(name):
+    @examples(100)
+    @given(calls(f"ndimage.{name}", dtypes=["float64"], finite=True, layouts=False, max_cells=900))
+    def agrees(call):
+        x, options = call.args[0].clip(-10, 10), {key: value for key, value in call.kwargs.items() if key != "output"}
+        mode, order = options.get("mode", "constant"), options.get("order", 3)
+        # scipy pads by just 12 elements, and cuts the start of its recursion short on a short axis.
+        is_rough = order > 1 and mode in ("nearest", "grid-constant", "reflect")
+        assume(name != "affine_transform" or len(call.args[3]) == x.ndim)
+        assume(not is_rough or min(x.shape) > 5)
+        ours, theirs = (
+            getattr(module, name)(x, *call.args[1:], **options) for module in (wgpool.reference.ndimage, ndimage)
+        )
+        if order == 0 or mode in ("constant", "wrap"):
+            # The spline jumps at some positions, and scipy's rounding may put one on either side.
+            drawn = (
+                call.args[1:3]
+                if name in ("shift", "affine_transform", "map_coordinates")
+                else [0.1] * ("spline" not in name)
+            )
+            assume(all((np.multiply(each, 1024) % 1 == 0).all() for each in drawn))
+        np.testing.assert_allclose(ours, theirs, 0, 2e-2 if is_rough else 1e-10, strict=True)
 
     agrees()
 

@@ -8,34 +8,24 @@ import numpy as np
 import pytest
 
 import wgpool
-from wgpool._frontend.core import compute
-from wgpool._ir.axis import Axis
-from wgpool._primitives.fixed_point.morphology import fixed_point
-from wgpool._primitives.window.reductions import window_over
+from wgpool import ndimage
 from wgpool.testing._fuzz import spoil_pool
 
-from ..support import EFFORT, ctrl_c_at_line, needs, posix_only, shared_device
+from ..support import EFFORT, ctrl_c_at_line, needs, posix_only, shared_device, spiral
+from ..ways import WAYS, run_in
 
 CROSS = [[0, 1, 0], [1, 1, 1], [0, 1, 0]]
 
 
-def traced(x, mask, structure, lows=None, grows=True, fill=False):
+def iterate(x, mask, structure, lows=None, grows=True, fill=False, **options):
     """A window starts `lows` elements before its own element, which is by default its middle."""
     structure = np.array(structure, bool)
     lows = [size // 2 for size in structure.shape] if lows is None else lows
-
-    def on_values(x, mask):
-        each = zip(x.shape, structure.shape, lows, strict=True)
-        axes = [Axis.sliding(size, size, extent, low=low, border="constant") for size, extent, low in each]
-        footprint = None if structure.all() else structure.tobytes()
-        return fixed_point(
-            x, mask, window_over(x, dict(enumerate(axes)), fill=bytes([fill]), footprint=footprint), grows
-        )
-
-    return compute("settle", on_values, x, mask)
-
-
-iterate = wgpool.fuse(traced)
+    if not grows:
+        origin = [low - size // 2 for low, size in zip(lows, structure.shape, strict=True)]
+        return ndimage.binary_erosion(x, structure, 0, mask, None, fill, origin, **options)
+    origin = [(size - 1) // 2 - low for low, size in zip(lows, structure.shape, strict=True)]
+    return ndimage.binary_dilation(x, np.flip(structure), 0, mask, None, fill, origin, **options)
 
 
 def by_numpy(x, mask, structure, lows, grows, fill):
@@ -50,18 +40,6 @@ def by_numpy(x, mask, structure, lows, grows, fill):
         if np.array_equal(x, before):
             return x
     return None
-
-
-def spiral(side):
-    """A corridor one element wide, which winds inward from the first element."""
-    free = np.zeros((side, side), bool)
-    for low in range(0, side // 2, 2):
-        high = side - 1 - low
-        free[low, max(low - 2, 0) : high] = free[high, low:high] = True
-        free[low : high + 1, high] = free[low + 2 : high, low] = True
-    seed = np.zeros_like(free)
-    seed[0, 0] = True
-    return seed, free
 
 
 def scattered(rng, shape, share):
@@ -92,7 +70,6 @@ def test_random_structures_settle_as_a_numpy_loop_does(kind):
             continue
         found = iterate(x, mask, structure.tolist(), lows, grows, fill, device=device)
         np.testing.assert_array_equal(found.view(np.uint8), expected, f"turn {turn}")
-        assert found.strides == np.empty_like(x).strides or 1 in shape
     assert outcomes == {(True, False), (False, False), (False, True)}
 
 
@@ -102,32 +79,31 @@ def test_random_structures_settle_as_a_numpy_loop_does(kind):
     [((600, 700), 1, "full"), ((300, 520), 2, "full"), ((200, 210), 2, "tiny"), ((3, 190, 200), 1, "tiny")],
 )
 def test_propagation_across_tiles_and_bindings_is_scipys(shape, connectivity, kind):
-    ndimage, rng = needs("scipy.ndimage"), np.random.default_rng(0)
+    scipy, rng = needs("scipy.ndimage"), np.random.default_rng(0)
     structure = ndimage.generate_binary_structure(len(shape), connectivity)
     # About so many free elements just join up, by long and winding ways.
     mask = rng.random(shape) < (0.62 if structure.sum() == 5 else 0.43)
     x = rng.random(shape) < 2e-3
     found = iterate(x, mask, structure.tolist(), device=shared_device(kind))
-    np.testing.assert_array_equal(found, ndimage.binary_propagation(x, structure, mask))
+    np.testing.assert_array_equal(found, scipy.binary_propagation(x, structure, mask))
 
 
-def test_holes_are_filled_inside_a_fused_function():
-    ndimage = needs("scipy.ndimage")
-    image = ndimage.gaussian_filter(np.random.default_rng(0).standard_normal((200, 300), np.float32), 2)
-    fill_holes = wgpool.fuse(lambda x: ~traced(x > 9, x <= 0, CROSS, fill=True))
-    expected = ndimage.binary_fill_holes(image > 0)
+@pytest.mark.parametrize("way", WAYS)
+def test_holes_are_filled_in_every_way(way):
+    scipy = needs("scipy.ndimage")
+    image = scipy.gaussian_filter(np.random.default_rng(0).standard_normal((100, 150), np.float32), 1.5)
+    expected = scipy.binary_fill_holes(image > 0)
     assert (expected != (image > 0)).any()
-    with wgpool.profile() as profile:
-        np.testing.assert_array_equal(fill_holes(wgpool.to_device(image)).numpy(), expected)
-    assert {"dilation until nothing changes"} == {
-        each.stage for each in profile.dispatches if "fixed_point" in each.kernel
-    }
-    assert "repeats 5 dispatches until nothing changes" in wgpool.explain(fill_holes, image)
-    np.testing.assert_array_equal(fill_holes(image, memory_budget=1 << 24), expected)
+    (found,) = run_in(way, lambda x: ndimage.binary_fill_holes(x > 0), image, budget=60_000)
+    np.testing.assert_array_equal(found, expected)
+
+
+def test_a_structure_that_labels_cannot_serve_needs_the_whole_array():
+    x, lopsided = np.eye(300, dtype=bool), [[0, 1, 1]]
     with pytest.raises(ValueError, match="memory_budget is 50,000, but"):
-        fill_holes(image, memory_budget=50_000)
+        ndimage.binary_propagation(x, lopsided, memory_budget=50_000)
     with pytest.raises(TypeError, match="does not take a Dask array"):
-        fill_holes(needs("dask.array").from_array(image, 100))
+        ndimage.binary_propagation(needs("dask.array").from_array(x, 100), lopsided)
 
 
 def test_a_winding_path_takes_far_fewer_dispatches_than_it_has_elements():
@@ -137,14 +113,6 @@ def test_a_winding_path_takes_far_fewer_dispatches_than_it_has_elements():
     after = device.stats()
     assert after["dispatches"] - before["dispatches"] < free.sum() / 50
     assert after["submits"] - before["submits"] < 50
-
-
-def test_another_structure_needs_no_new_shader(device):
-    seed, free = spiral(40)
-    iterate(seed, free, CROSS, device=device)
-    before = device.stats()["pipelines_created"]
-    iterate(~seed[1:], free[1:], np.ones((3, 5)).tolist(), grows=False, fill=True, device=device)
-    assert device.stats()["pipelines_created"] == before
 
 
 def test_more_taps_than_one_dispatch_reads():

@@ -21,7 +21,11 @@ from .workload import Workload, ball
 Timed = tuple[Call, Call] | None
 # pyclesperanto sorts a window in an array of this length, and does not check that it fits.
 MOST_CLESPERANTO_TAPS = 1000
-_IN_TORCH: dict[str, Callable[[Any, Any], Any]] = {
+_IN_TORCH: dict[str, Callable[..., Any]] = {
+    "sum_labels": lambda torch, x, labels, index: torch.bincount(labels.ravel(), x.ravel()),
+    "zoom": lambda torch, x, zoom, order: torch.nn.functional.interpolate(
+        x[None, None], scale_factor=zoom, mode="bilinear" if order == 1 else "bicubic", align_corners=True
+    ),
     "histogram": lambda torch, x: torch.histc(x, 256, 0, 1),
     "nonzero": lambda torch, x: torch.nonzero(x),
     "cumsum_last": lambda torch, x: torch.cumsum(x, 1),
@@ -57,8 +61,8 @@ def _torch(
         widths = [width for pair in workload.args[0][:1:-1] for width in pair]
         mode = (*workload.args, "constant")[1].replace("edge", "replicate")
         function = functools.partial(functions.pad, pad=widths, mode=mode)
-    elif workload.eager:
-        function = functools.partial(_IN_TORCH[name], torch)
+    elif name in _IN_TORCH:
+        function = functools.partial(_IN_TORCH[name], torch, **workload.kwargs)
     elif hasattr(functions, name):
         function = workload.bound(functions)
     else:
@@ -107,8 +111,11 @@ def _cupy(workload: Workload, arrays: Sequence[NDArray]) -> Timed:
 def _cucim(workload: Workload, arrays: Sequence[NDArray]) -> Timed:
     filters, morphology = (import_module(f"cucim.skimage.{name}") for name in ("filters", "morphology"))
     cupy, kwargs = _in_cupy(workload)
-    x, footprint = cupy.asarray(arrays[0]), kwargs.get("footprint", workload.window())
+    x, footprint = cupy.asarray(arrays[0]), kwargs.get("footprint", workload.slides and workload.window())
+    measure, distances = map(import_module, ("cucim.skimage.measure", "cucim.core.operations.morphology"))
     call = {
+        "label": lambda: measure.label(x, connectivity=1),
+        "distance_transform_edt": lambda: distances.distance_transform_edt(x, float64_distances=False),
         "gaussian_filter": lambda: filters.gaussian(x, sigma=kwargs["sigma"]),
         "maximum_filter": lambda: morphology.dilation(x, footprint),
         "white_tophat": lambda: morphology.white_tophat(x, footprint),
@@ -120,7 +127,28 @@ def _cucim(workload: Workload, arrays: Sequence[NDArray]) -> Timed:
     return (call, cupy.cuda.runtime.deviceSynchronize) if call else None
 
 
+def _clesperanto() -> Any:
+    cle = import_module("pyclesperanto")
+    if "cuda" in cle.list_available_backends():
+        cle.select_backend("cuda")
+    cle.wait_for_kernel_to_finish(True)
+    return cle
+
+
+def _pyclesperanto_objects(workload: Workload, arrays: Sequence[NDArray]) -> Timed:
+    """The rows that it has a like of. It has no splines and no exact distances."""
+    if workload.name not in ("label-blobs", "label-3d", "rotate-1", "affine-3d-1"):
+        return None
+    cle, angles = _clesperanto(), {"angle_z": 30} if arrays[0].ndim == 2 else {"angle_x": 5, "angle_z": 12}
+    x = cle.push(arrays[0].view(np.uint8) if workload.dtype == "bool" else arrays[0])
+    if workload.short_name == "label":
+        return _at_once(lambda: cle.connected_component_labeling(x, connectivity="sphere"))
+    return _at_once(lambda: cle.rotate(x, interpolate=True, **angles))
+
+
 def _pyclesperanto(workload: Workload, arrays: Sequence[NDArray]) -> Timed:
+    if not workload.slides:
+        return _pyclesperanto_objects(workload, arrays)
     name, kwargs, sides, ndim = workload.short_name, workload.kwargs, workload.window(), len(workload.shape)
     function = {
         "gaussian_filter": "gaussian_blur",
@@ -132,10 +160,7 @@ def _pyclesperanto(workload: Workload, arrays: Sequence[NDArray]) -> Timed:
     is_round = "footprint" in kwargs
     if not function or (is_round and not np.array_equal(kwargs["footprint"], ball(sides[0] // 2, ndim))):
         return None
-    cle = import_module("pyclesperanto")
-    if "cuda" in cle.list_available_backends():
-        cle.select_backend("cuda")
-    cle.wait_for_kernel_to_finish(True)
+    cle = _clesperanto()
     out = cle.create_like(x := cle.push(arrays[0]))
     # It takes the axes in the order x, y, z.
     if name == "correlate":
@@ -221,7 +246,7 @@ def _is_beside_transfers(row: Workload) -> bool:
 
 
 def _is_gpu_filter(group: str, row: Workload) -> bool:
-    return group == "ndimage" and not row.from_host
+    return group in ("ndimage", "objects") and not row.from_host
 
 
 def _is_cpu_filter(group: str, row: Workload) -> bool:
@@ -240,19 +265,23 @@ def _is_for_cupy(group: str, row: Workload) -> bool:
     )
 
 
+def _is_for_torch(group: str, row: Workload) -> bool:
+    return _is_pool(group, row) or (row.short_name in _IN_TORCH and group != "hard")
+
+
 def _is_compiled(group: str, row: Workload) -> bool:
     return group == "pooling" and _is_pool(group, row) and not row.backward
 
 
 _torchvision = functools.partial(_torch, module="torchvision.ops")
 PEERS = (
-    Peer("torch", "torch", _torch, lambda group, row: _is_pool(group, row) or row.short_name in _IN_TORCH),
+    Peer("torch", "torch", _torch, _is_for_torch),
     Peer("torch.compile", "torch", functools.partial(_torch, compiled=True), _is_compiled),
     Peer("torchvision", "torchvision", _torchvision, lambda _, row: "roi" in row.name),
     Peer("cupy", "cupy", _cupy, _is_for_cupy),
     Peer("cucim", "cucim", _cucim, _is_gpu_filter),
     Peer("pyclesperanto", "pyclesperanto", _pyclesperanto, _is_gpu_filter),
-    Peer("npp", "cupy", npp.prepare, _is_gpu_filter),
+    Peer("npp", "cupy", npp.prepare, lambda group, row: _is_gpu_filter(group, row) and row.slides),
     Peer("scipy", "scipy", _scipy, _is_cpu_filter),
     Peer("opencv", "cv2", _opencv, lambda *row: _is_cpu_filter(*row) or _is_cpu_downsample(*row)),
     Peer("scikit-image", "skimage", _skimage, _is_cpu_downsample),

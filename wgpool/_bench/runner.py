@@ -87,7 +87,8 @@ class Runner:
             call, arrays, read = self._call(workload)
             results: list[Any] = []
             first = seconds_each(lambda: results.append(call()), self.device.synchronize)
-            check(workload, arrays, result := np.asarray(results.pop()))
+            found = results.pop()
+            check(workload, arrays, result := np.asarray(found[0] if workload.short_name == "label" else found))
         except wgpool.WgpoolError as error:
             row["error"] = str(error)
         except ModuleNotFoundError as error:

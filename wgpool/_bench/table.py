@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from .._form import NDArray
-from . import numpy_rows
+from . import numpy_rows, object_rows
 from .workload import Workload, ball, dense_weights, filter_call, random
 
 IMAGE, LARGE, VOLUME = (4096, 4096), (8192, 8192), (256, 512, 512)
@@ -203,6 +203,7 @@ GROUPS["ndimage"] = [
         "host-fill-holes", IMAGE, "bool", "ndimage.binary_fill_holes", from_host=True, make=_thresholded_photograph
     ),
 ]
+GROUPS["objects"], GROUPS["hard"] = object_rows.ROWS, object_rows.HARD_ROWS
 GROUPS["statistics"] = [
     *(
         _rolling(op, window, time_first, target)

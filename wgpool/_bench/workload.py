@@ -3,7 +3,7 @@
 import functools
 import math
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -32,6 +32,8 @@ class Workload:
     from_host: bool = False  # whether the call is from numpy to numpy, or else on arrays that are on the device
     # Makes all the arrays of the call for a shape, if they are not just one of noise.
     make: Callable[[tuple[int, ...]], list[NDArray]] | None = None
+    # Says whether a result is right, given the row and its arrays, if check.py cannot.
+    verify: Callable[["Workload", Sequence[NDArray], NDArray], bool] | None = None
     target_us: float | None = None  # these three are for an NVIDIA H100
     target_x_floor: float | None = None
     target_lead: float | None = None  # over the fastest peer
@@ -57,7 +59,7 @@ class Workload:
     @property
     def slides(self) -> bool:
         """Whether it has a window around each element."""
-        return self.is_filter or self.is_fused or self.function in ("rolling", "focal")
+        return not self.verify and (self.is_filter or self.is_fused or self.function in ("rolling", "focal"))
 
     def bound(self, module: Any) -> Callable[..., Any]:
         """The call in `wgpool`, or in any module with the same names, as a function of the arrays."""

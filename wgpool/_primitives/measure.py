@@ -78,7 +78,7 @@ class Measure(Bounded, Blockwise):
     def _walk(self, labels: Form) -> tuple[int, int]:
         """How far apart the rows lie, and how many strips there are."""
         row = min((stride for stride in labels.strides if stride >= 32), default=labels.size)
-        pitch = round_up(row, 4) if 8 * row <= labels.size and row < 1 << 24 else USUAL_PITCH
+        pitch = round_up(row, 4) if 0 < 8 * row <= labels.size and row < 1 << 24 else USUAL_PITCH
         return pitch, pitch // 4 * ceil_div(labels.size, STRIP_ROWS * pitch)
 
     def workgroups(self, limits: Limits, *inputs: Form) -> int:

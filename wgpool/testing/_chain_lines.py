@@ -87,7 +87,12 @@ def _scan(m: Maker, v: str, x: NDArray, values: Values) -> str:
 
 def _count(m: Maker, v: str, x: NDArray, values: Values) -> str:
     whole = f"({v}.ravel().astype('i2') % 50)"
-    counts = f"np.histogram({v}, {m.pick(4, 9, 256)}, (0, 8))[0]", f"np.bincount({whole})", f"np.unique({whole})"
+    counts: tuple[str, ...] = (
+        f"np.histogram({v}, {m.pick(4, 9, 256)}, (0, 8))[0]",
+        f"np.bincount({whole})",
+        f"np.unique({whole})",
+    )
+    counts += (f"np.bincount({whole}, {v}.ravel())",)
     rank = f"np.quantile({v}, [0.2, 1], {m.pick(None, x.ndim - 1)}, method='lower')"
     return str(m.pick(*(f"{each}.astype('i8')" for each in counts), rank))
 

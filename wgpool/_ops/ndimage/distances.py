@@ -1,6 +1,7 @@
 """Distance transforms. All three metrics separate by axis, so each is exact and costs the same for any input."""
 
 import inspect
+import itertools
 import math
 from collections.abc import Sequence
 from fractions import Fraction
@@ -14,11 +15,12 @@ from ..._frontend.by_label import indices_along
 from ..._frontend.numpy_table.ufuncs import SHADER
 from ..._frontend.operation import Operation, Request, operation
 from ..._frontend.symbolic import Symbolic
-from ..._ir import Value
+from ..._ir import Axis, Value
 from ..._primitives.envelope import Envelope
 from ..._primitives.map.node import as_dtype
 from ..._primitives.pack_bits import WORD, PackBits
 from ..._primitives.scan import Scan
+from ..._primitives.window.reductions import reduction
 from .convention import each, true_elements
 from .record import scipys_errors
 from .structures import generate_binary_structure
@@ -98,29 +100,62 @@ def _unpacked(by_words: Any, axis: int, shape: tuple[int, ...]) -> Any:
     return joined if joined.shape == shape else joined[(slice(None),) * axis + (slice(shape[axis]),)]
 
 
-def _transform(
-    input: Value, name: str, sampling: Any, dtype: DType, return_distances: Any, return_indices: Any
-) -> list[Value]:
-    wanted = flag("return_distances", return_distances), flag("return_indices", return_indices)
-    if not any(wanted):
-        raise ValueError("at least one of return_distances and return_indices must be True")
-    x = Symbolic(as_dtype(input, np.dtype(bool))).reshape(input.shape or (1,)).value
-    if max(x.shape) > NO_GAP - WORD:
-        raise ValueError(f"an axis of {max(x.shape):,} elements is above the limit of 2^30 - 32")
-    metric, widths = _Metric.of(name, x.shape, sampling), [(size - 1).bit_length() for size in x.shape]
+def _by_envelopes(x: Value, metric: _Metric, shifts: list[int] | None) -> list[Any]:
+    """The values and, given each axis's place among their bits, the indices of the nearest zeros."""
     # The axis that comes last decides between ties. Without indices, lanes do best if they read across lines.
     backward = sorted(range(x.ndim), key=lambda i: (x.shape[i] < min(WORD, max(x.shape)), -i))
-    first, *others = range(x.ndim) if wanted[1] else backward
+    first, *others = range(x.ndim) if shifts else backward
     gaps, places = _nearest_in_line(x, first)
-    arrays = [_unpacked(metric.values(gaps, first), first, x.shape)]
-    arrays += [_unpacked(np.where(gaps < NO_GAP, places, 0).astype("u8"), first, x.shape)] * wanted[1]
+    by_words = metric.values(gaps, first), np.where(gaps < NO_GAP, places, 0).astype("u8")
+    arrays = [_unpacked(own, first, x.shape) for own in by_words[: 1 + bool(shifts)]]
     for i in (i for i in others if x.shape[i] > 1):
-        node = Envelope(i, x.shape[i], name, metric.steps[i], sum(widths[:i]))
+        node = Envelope(i, x.shape[i], metric.name, metric.steps[i], shifts[i] if shifts else 0)
         arrays = list(map(Symbolic, node.apply(*(own.value for own in arrays))))
-    results = [metric.distances(arrays[0], dtype)] * wanted[0]
-    if wanted[1]:
-        along = ((arrays[1] >> sum(widths[:i]) & (1 << width) - 1).astype("i4") for i, width in enumerate(widths))
-        results.append(np.stack([np.where(arrays[0] >= metric.far, -1, own) for own in along]))
+    return arrays
+
+
+def _by_boxes(x: Any, shifts: list[int]) -> list[Any]:
+    """The same for the chessboard, whose ties do not separate by axis.
+
+    Each element has a key: its distance, and then the index. Any distance is a sum of distinct powers of two, so it is
+    enough to offer the keys once across a box of each such radius.
+    """
+    levels, bits = (max(x.shape) - 1).bit_length(), shifts[-1]
+    if bits + levels > 62:
+        raise ValueError(f"a shape of {x.shape} is above the limit for the chessboard's indices")
+    keys = sum((indices_along(i, x, "u8") << shifts[i] for i in range(x.ndim)), x.astype("u8") << bits + levels)
+    for radius in (1 << level for level in range(levels)):
+        reaches = {i: min(radius, size - 1) for i, size in enumerate(x.shape)}
+        box = {i: Axis.sliding(x.shape[i], x.shape[i], 2 * reach + 1, low=reach) for i, reach in reaches.items()}
+        keys = np.minimum(keys, Symbolic(reduction(keys.value, "min", box)) + (radius << bits))
+    return [np.where(keys >> bits + levels != 0, np.uint32(FAR), (keys >> bits).astype("u4")), keys]
+
+
+def _transform(input: Value, name: str, sampling: Any, dtype: DType, *wanted: Any, last: bool = False) -> list[Value]:
+    """Of several nearest zeros it takes the first in Fortran order, or else the `last` in C order."""
+    distances, indices = map(flag, ("return_distances", "return_indices"), wanted)
+    if not distances and not indices:
+        raise ValueError("at least one of return_distances and return_indices must be True")
+    x: Any = Symbolic(as_dtype(input, np.dtype(bool))).reshape(input.shape or (1,))
+    if max(x.shape) > NO_GAP - WORD:
+        raise ValueError(f"an axis of {max(x.shape):,} elements is above the limit of 2^30 - 32")
+    metric = _Metric.of(name, x.shape, sampling)
+    if last := last and indices:
+        x, metric = np.flip(x).T, metric._replace(steps=metric.steps[::-1])
+    shifts = [0, *itertools.accumulate(max(size - 1, 0).bit_length() for size in x.shape)]
+    is_boxed = indices and name == "chessboard" and x.size
+    values, *sources = _by_boxes(x, shifts) if is_boxed else _by_envelopes(x.value, metric, shifts if indices else None)
+    along = [
+        ((own & (1 << end) - 1) >> start).astype("i4") for own in sources for start, end in itertools.pairwise(shifts)
+    ]
+    if last:
+        values, along = (
+            np.flip(values).T,
+            [np.flip(size - 1 - own).T for size, own in zip(x.shape, along, strict=True)][::-1],
+        )
+    results = [metric.distances(values, dtype)] * distances
+    if indices:
+        results.append(np.stack([np.where(values >= metric.far, -1, own) for own in along]))
     return [own.value for own in results]
 
 
@@ -175,7 +210,7 @@ def distance_transform_edt(
     indices: Any = None,
     *,
     dtype: Any = np.float64,
-) -> Any:
+) -> Sequence[Value]:
     """The exact Euclidean distance from each element to the nearest that is 0, or infinity if none is.
 
     Args:
@@ -203,7 +238,7 @@ def distance_transform_cdt(
     return_indices: bool = False,
     distances: Any = None,
     indices: Any = None,
-) -> Any:
+) -> Sequence[Value]:
     """The steps from each element to the nearest that is 0, as int32, or -1 if none is. See `distance_transform_edt`.
 
     Args:
@@ -233,8 +268,11 @@ def distance_transform_bf(
     return_indices: bool = False,
     distances: Any = None,
     indices: Any = None,
-) -> Any:
-    """`distance_transform_edt`, or with another `metric` `distance_transform_cdt` as uint32. It is as fast as those."""
+) -> Sequence[Value]:
+    """`distance_transform_edt`, or with another `metric` `distance_transform_cdt` as uint32.
+
+    As in scipy, of several nearest elements it takes the last in C order.
+    """
     if (name := choice("metric", str(metric).lower(), ["euclidean", *METRICS])) == "euclidean":
-        return _transform(input, name, sampling, np.dtype("f8"), return_distances, return_indices)
-    return _transform(input, METRICS[name], None, np.dtype("u4"), return_distances, return_indices)
+        return _transform(input, name, sampling, np.dtype("f8"), return_distances, return_indices, last=True)
+    return _transform(input, METRICS[name], None, np.dtype("u4"), return_distances, return_indices, last=True)

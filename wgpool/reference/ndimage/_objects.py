@@ -1,13 +1,12 @@
 """Connected components, and distances from the background."""
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from .. import _windows as w
 from .._windows import NDArray
-from ._binary import generate_binary_structure
+from ._binary import binary_dilation, generate_binary_structure
 from ._borders import delivered, each, is_array, reaches, taps
 
 __all__ = ["distance_transform_bf", "distance_transform_cdt", "distance_transform_edt", "label"]
@@ -35,34 +34,32 @@ def label(input: Any, structure: Any = None, output: Any = None) -> Any:
     return len(firsts) if is_array(output) else (labels, len(firsts))
 
 
-def _nearest(input: Any, join: Callable[..., NDArray], power: int, sampling: Any) -> tuple[NDArray, NDArray]:
-    """One axis after another, each element tries every element of its line. The first of equals wins."""
-    x = np.atleast_1d(w.array(input))
-    best, sources = np.where(x != 0, np.inf, 0), np.indices(x.shape, np.int32)
-    for i, step in enumerate(each(1 if sampling is None else sampling, x.ndim)):
-        places: NDArray = np.indices(x.shape, sparse=True)[i]
-        given, best = (best, sources), np.full(x.shape, np.inf)
-        for j in range(x.shape[i]):
-            offered = join(given[0].take([j], i), abs((places - j) * float(step)) ** power)
-            sources, best = np.where(offered < best, given[1].take([j], i + 1), sources), np.minimum(best, offered)
-    return best ** (1 / power), np.where(best < np.inf, sources, np.int32(-1))
+def _nearest(x: NDArray, norm: float, sampling: Any, last: bool) -> tuple[NDArray, NDArray]:
+    """Each true element tries each false one that touches a true one: in Fortran order, or else backward in C order."""
+    shore = np.argwhere(binary_dilation(x, np.ones((3,) * x.ndim)) & ~x)
+    lengths, sources = np.where(x, np.inf, 0), np.where(x, np.int32(-1), np.indices(x.shape, np.int32))
+    own, best, found = np.argwhere(x), lengths[x], sources[:, x]
+    steps = np.array(each(1 if sampling is None else sampling, x.ndim), float)
+    for zero in shore[::-1] if last else shore[np.lexsort(shore.T)]:
+        offered = np.linalg.norm((own - zero) * steps, norm, 1)
+        found[:, offered < best], best = zero[:, None], np.minimum(best, offered)
+    lengths[x], sources[:, x] = best, found
+    return lengths, sources
 
 
-def _transform(input: Any, metric: Any, sampling: Any, dtype: Any, wanted: tuple[bool, bool], *outs: Any) -> Any:
-    is_chessboard = metric == "chessboard" if isinstance(metric, str) else np.ndim(input) > 1 and np.ravel(metric)[0]
-    is_euclidean = w.kind_of(dtype) == "f"
-    lengths, sources = _nearest(
-        input, np.maximum if is_chessboard else np.add, 1 + is_euclidean, sampling if is_euclidean else 1
-    )
-    lengths = lengths if is_euclidean else np.where(lengths < np.inf, lengths, -1).astype(np.int64)
-    found = [
-        (delivered(result, out), out)
-        for result, out, is_wanted in zip(
-            (w.narrowed(lengths, dtype) if is_euclidean else lengths.astype(dtype), sources), outs, wanted, strict=True
-        )
-        if is_wanted
-    ]
-    returned = [result for result, out in found if out is None]
+def _transform(
+    input: Any, metric: Any, sampling: Any, dtype: Any, *results: tuple[bool, Any], last: bool = False
+) -> Any:
+    """`results` says of the distances and of the indices whether they are wanted, and gives any array to fill."""
+    x = np.atleast_1d(w.array(input).astype(bool))
+    if w.kind_of(dtype) == "f":
+        lengths, sources = _nearest(x, 2, sampling, last)
+    else:
+        is_chessboard = metric == "chessboard" if isinstance(metric, str) else np.ravel(metric)[0]
+        lengths, sources = _nearest(x, np.inf if is_chessboard else 1, 1, last)
+        lengths = np.where(lengths < np.inf, lengths, -1).astype(np.int64)
+    pairs = zip((lengths.astype(dtype), sources), results, strict=True)
+    returned = [own for own, (is_wanted, out) in pairs if is_wanted and delivered(own, out) is not out]
     return tuple(returned) if returned[1:] else next(iter(returned), None)
 
 
@@ -78,7 +75,7 @@ def distance_transform_edt(
     dtype: Any = np.float64,
 ) -> Any:
     return _transform(
-        input, "euclidean", sampling, w.ordinary(dtype), (return_distances, return_indices), distances, indices
+        input, "euclidean", sampling, w.ordinary(dtype), (return_distances, distances), (return_indices, indices)
     )
 
 
@@ -91,7 +88,7 @@ def distance_transform_cdt(
     distances: Any = None,
     indices: Any = None,
 ) -> Any:
-    return _transform(input, metric, None, np.int32, (return_distances, return_indices), distances, indices)
+    return _transform(input, metric, None, np.int32, (return_distances, distances), (return_indices, indices))
 
 
 @w.definition
@@ -105,4 +102,6 @@ def distance_transform_bf(
     indices: Any = None,
 ) -> Any:
     dtype = np.dtype(np.float64 if metric.lower() == "euclidean" else np.uint32)
-    return _transform(input, metric.lower(), sampling, dtype, (return_distances, return_indices), distances, indices)
+    return _transform(
+        input, metric.lower(), sampling, dtype, (return_distances, distances), (return_indices, indices), last=True
+    )

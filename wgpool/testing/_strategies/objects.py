@@ -32,7 +32,7 @@ def _results(m: Maker) -> dict[str, Any]:
 def euclidean(m: Maker, takes_dtype: bool = True) -> Arguments:
     x, options = _mask(m), _results(m)
     # Rounding would decide between the ties of a spacing whose square is not exact.
-    spacings = 1, 2, 0.5, 1.25, 4097, *[0.3, 1e-7] * ("return_indices" not in options)
+    spacings = 1, 2, 0.5, 1.25, 129, *[0.3, 1e-7] * ("return_indices" not in options)
     options |= {"sampling": tuple(m.pick(*spacings) for _ in x.shape)} if m.sometimes() else {}
     return (x,), options | ({"dtype": "float32"} if takes_dtype and m.sometimes(3) else {})
 
