@@ -2,7 +2,7 @@
 // atomics are used, so the order does not matter.
 //
 // An invocation walks down a strip of four columns. An object usually covers many elements of that in a row, so those
-// are reduced in registers first.
+// are reduced in registers first. A strip may run along the border of two objects, so the last two labels are kept.
 {# Inputs:
    op       "extremes": a slot has two words, the keys of the greatest and of the least value.
             "sums": it has a count, and then the sum in limbs that are 32 bits apart. Each of these has 64 bits.
@@ -40,9 +40,10 @@ alias Acc = {{ "U128" if limbs == 4 else "U64" }};
 const NONE = 0xffffffffu;
 const TOP = 0x80000000u;
 var<private> own_copy: u32;
-var<private> open_slot: u32;
-var<private> open_count: u32;
-var<private> open_acc: Acc;
+// What has been gathered for a slot. For floats, `scale` is the exponent field of the greatest magnitude there.
+struct Gathered { slot: u32, count: u32, scale: u32, acc: Acc }
+var<private> latest: Gathered;
+var<private> earlier: Gathered;
 
 #if op == "extremes"
 // A key orders as its value does. That of the least value is inverted, and a NaN is above all in both. Of a value with
@@ -58,23 +59,20 @@ fn gathered(acc: Acc, x: Value) -> Acc {
     #endif
 }
 
-fn flush(slot: u32) {
-    atomicMax(&table[2u * slot], open_acc.x);
-    atomicMax(&table[2u * slot + 1u], open_acc.y);
+fn flush(slot: u32, own: Gathered) {
+    atomicMax(&table[2u * slot], own.acc.x);
+    atomicMax(&table[2u * slot + 1u], own.acc.y);
 }
 #else
 fn negated(a: Acc) -> Acc { return {{ "add128(~a, U128(1u, 0u, 0u, 0u))" if limbs == 4 else "sub64(U64(), a)" }}; }
 
     #if is_scaled
-// The exponent field of the greatest magnitude in the open slot.
-var<private> scale: u32;
-
 // A float in fixed point, with room for a whole strip of the greatest.
 fn lifted(x: Value) -> Acc {
     let high = {{ "x.y" if t.size == 8 else "x" }};
     let field = (high & ~TOP) >> {{ t.mantissa % 32 }}u;
     let leading = (high & {{ 2 ** (t.mantissa % 32) - 1 }}u) | (min(field, 1u) << {{ t.mantissa % 32 }}u);
-    let gap = scale - max(field, 1u);
+    let gap = latest.scale - max(field, 1u);
         #if t.size == 8
     let digits = U64(x.x, leading);
     let size = U128(select(shr64(digits, gap - 64u), shl64(digits, 64u - gap), gap < 64u), shr64(digits, gap));
@@ -99,24 +97,28 @@ fn add_to(cell: u32, size: u32, is_negative: bool) {
 }
 
 // A negative sum is subtracted, so that its limbs do not cancel each other.
-fn flush(slot: u32) {
-    atomicAdd(&table[{{ 2 * (1 + limbs) }}u * slot], open_count);
-    let is_negative = open_acc.{{ "w" if limbs == 4 else "y" }} >= TOP;
-    let size = select(open_acc, negated(open_acc), is_negative);
+fn flush(slot: u32, own: Gathered) {
+    atomicAdd(&table[{{ 2 * (1 + limbs) }}u * slot], own.count);
+    let is_negative = own.acc.{{ "w" if limbs == 4 else "y" }} >= TOP;
+    let size = select(own.acc, negated(own.acc), is_negative);
     #for i in range(limbs)
     add_to({{ 1 + limbs }}u * slot + {{ 1 + i }}u, size[{{ i }}], is_negative);
     #endfor
 }
 #endif
 
-fn open(slot: u32) {
-    if open_count != 0u { flush(own_copy + open_slot); }
-    open_slot = slot;
-    open_count = 0u;
-    open_acc = Acc();
+fn close(own: Gathered) { if own.count != 0u { flush(own_copy + own.slot, own); } }
+
+fn turn_to(slot: u32) {
+    let oldest = earlier;
+    earlier = latest;
+    latest = oldest;
+    if slot == latest.slot { return; }
+    close(oldest);
+    latest = Gathered(slot, 0u, 0u, Acc());
 #if is_scaled
-    let keys = extremes[min(slot, p.slots - 1u)];
-    scale = max((max(keys.x, keys.y) & ~TOP) >> {{ t.mantissa % 32 }}u, 1u);
+    let keys = extremes[slot];
+    latest.scale = max((max(keys.x, keys.y) & ~TOP) >> {{ t.mantissa % 32 }}u, 1u);
 #endif
 }
 
@@ -127,9 +129,9 @@ fn slot_of(label: {{ labels.wgsl }}, at: u32) -> u32 {
 
 fn visit(slot: u32, x: Value) {
     if slot == NONE { return; }
-    if slot != open_slot { open(slot); }
-    open_count++;
-    open_acc = gathered(open_acc, x);
+    if slot != latest.slot { turn_to(slot); }
+    latest.count++;
+    latest.acc = gathered(latest.acc, x);
 }
 
 {# The four elements of an array from `first` on, as `<name>0` to `<name>3`. #}
@@ -147,8 +149,8 @@ fn invoke(group: u32, member: u32) {
     let item = group * WORKGROUP + member;
     if item >= p.items { return; }
     own_copy = item % p.copies * p.slots;
-    open_slot = NONE;
-    open_count = 0u;
+    latest = Gathered(NONE, 0u, 0u, Acc());
+    earlier = latest;
     let strips = p.pitch / 4u;
     let start = item / strips * {{ rows }}u * p.pitch + item % strips * 4u;
     for (var first = start; first < min(start + {{ rows }}u * p.pitch, p.elements); first += p.pitch) {
@@ -165,5 +167,6 @@ fn invoke(group: u32, member: u32) {
         visit(slots[{{ i }}], {{ "values%d" % i if t else "places[%d]" % i if values else "0u" }});
 #endfor
     }
-    open(NONE);
+    close(earlier);
+    close(latest);
 }

@@ -2,7 +2,7 @@
 // Positions are in fixed point, so they are as exact at the far end of an axis as at its start, and in every tile.
 //
 // An invocation takes several results along one axis, and finds the taps along any axis that this does not move on
-// once.
+// once. If it takes several columns too, they share the other taps.
 {# Inputs:
    source, result  their types. The result is a float, unless every order is 0.
    orders          for each axis of the source: the spline's order there, which is 0 or that of all the others
@@ -12,7 +12,7 @@
    precise         whether a position has 64 bits on each side of the point, or 32
    partial         whether taps that lie in the source but not in its binding count as 0
    rank, down      the axes of the result, and the one that an invocation moves along
-   run             how many results it takes
+   run, columns    how many results it takes along that, and in how many columns, which lie a workgroup's width apart
    unrolled        the most taps whose loops are written out
 #}
 #from "common/memory.wgsl" import source as reading with context
@@ -211,51 +211,82 @@ fn tap(at: i32, lack: i32) -> Value {
     #endif
 #endmacro
 
+{# Sets `index<k>` for some axes of the result, from their flat index. #}
+#macro unravel(flat, axes)
+    #for k in axes | reverse
+    let rest{{ k }} = {{ flat if loop.first else "rest%d / p.sides[%d].size" % (k + 1, k + 1) }};
+    let index{{ k }} = rest{{ k }}{{ " %% p.sides[%d].size" % k if not loop.last }};
+    #endfor
+#endmacro
+
+#macro position(i)
+    var position{{ i }} = fixed(p.axes[{{ i }}].offset);
+    #for k in uses[i]
+    position{{ i }} = plus(position{{ i }}, times(fixed(p.axes[{{ i }}].steps[{{ k }}]), index{{ k }}));
+    #endfor
+#endmacro
+
 fn invoke(group: u32, member: u32) {
-    let column = (group % p.tiles << p.across_bits) + (member & ((1u << p.across_bits) - 1u));
+    let column = ((group % p.tiles * {{ columns }}u) << p.across_bits) + (member & ((1u << p.across_bits) - 1u));
     if group >= p.groups || column >= p.inner { return; }
     let height = WORKGROUP >> p.across_bits;
     let outer = group / p.tiles / p.bands;
     var index{{ down }} = group / p.tiles % p.bands * height * {{ run }}u + (member >> p.across_bits);
-#for name, axes in (("outer", range(down)), ("column", range(down + 1, rank)))
-    #for k in axes | reverse
-    let rest{{ k }} = {{ name if loop.first else "rest%d / p.sides[%d].size" % (k + 1, k + 1) }};
-    let index{{ k }} = rest{{ k }}{{ " %% p.sides[%d].size" % k if not loop.last }};
-    #endfor
-#endfor
-    is_outside = false;
+{{ unravel("outer", range(down)) }}
+{{ unravel("column", range(down + 1, rank)) }}
+#set fixed_axes = []
 #for own in uses
-    #set i = loop.index0
-    var position{{ i }} = fixed(p.axes[{{ i }}].offset);
-    #for k in own
-    position{{ i }} = plus(position{{ i }}, times(fixed(p.axes[{{ i }}].steps[{{ k }}]), index{{ k }}));
-    #endfor
     #if down in own
-    let step{{ i }} = times(fixed(p.axes[{{ i }}].steps[{{ down }}]), height);
+{{ position(loop.index0) }}
+    let step{{ loop.index0 }} = times(fixed(p.axes[{{ loop.index0 }}].steps[{{ down }}]), height);
     #else
-    var along{{ i }} = taps{{ orders[i] }}(position{{ i }}, p.axes[{{ i }}]);
+        #set _ = fixed_axes.append(loop.index0)
     #endif
 #endfor
-    let stays_outside = is_outside;
+#for c in range(columns)
+    // A column beyond the end repeats the first.
+    let column{{ c }} = select(column, column + ({{ c }}u << p.across_bits), column + ({{ c }}u << p.across_bits) < p.inner);
+    is_outside = false;
+    #for i in fixed_axes
+    var column{{ c }}_along{{ i }}: Taps{{ orders[i] }};
+    {
+{{ unravel("column%d" % c, range(down + 1, rank)) }}
+{{ position(i) }}
+        column{{ c }}_along{{ i }} = taps{{ orders[i] }}(position{{ i }}, p.axes[{{ i }}]);
+    }
+    #endfor
+    let stays_outside{{ c }} = is_outside;
+#endfor
     for (var turn = 0; turn < {{ run }} && index{{ down }} < p.sides[{{ down }}].size; turn++) {
-        let result = (outer * p.sides[{{ down }}].size + index{{ down }}) * p.inner + column;
-        is_outside = stays_outside;
-#for i in range(orders | length)
+        let row = (outer * p.sides[{{ down }}].size + index{{ down }}) * p.inner;
+        is_outside = false;
+#for i in range(orders | length) if i not in fixed_axes
     #if coordinates
-        var along{{ i }} = taps{{ orders[i] }}(plus(position_at({{ i }}u * p.count + result), p.axes[{{ i }}].offset), p.axes[{{ i }}]);
-    #elif down in uses[i]
+        var along{{ i }} = taps{{ orders[i] }}(plus(position_at({{ i }}u * p.count + row + column), p.axes[{{ i }}].offset), p.axes[{{ i }}]);
+    #else
         var along{{ i }} = taps{{ orders[i] }}(position{{ i }}, p.axes[{{ i }}]);
         position{{ i }} = plus(position{{ i }}, step{{ i }});
     #endif
 #endfor
-        var value = p.constant.value;
-        if !is_outside {
-            let at0 = 0;
-            let lack0 = 0;
+#for c in range(columns)
+        var value{{ c }} = p.constant.value;
+#endfor
+        if !is_outside{{ " && !stays_outside0" if columns == 1 }} {
+#for c in range(columns)
+            {
+    #for i in fixed_axes
+                var along{{ i }} = column{{ c }}_along{{ i }};
+    #endfor
+                let at0 = 0;
+                let lack0 = 0;
 {{ summed(0) }}
-            value = sum0;
+                value{{ c }} = select(sum0, value{{ c }}, stays_outside{{ c }});
+            }
+#endfor
         }
-        results[result] = value;
+#for c in range(columns)
+        results[row + column{{ c }}] = value{{ c }};
+#endfor
         index{{ down }} += height;
     }
 }

@@ -51,7 +51,7 @@ def test_the_count_is_a_number_but_on_dask():
 def test_objects_that_meet_only_at_the_corners_of_chunks_are_one():
     x = np.eye(15, dtype=bool) | np.eye(15, dtype=bool)[::-1]
     labels, count = ndimage.label(needs("dask.array").from_array(x, 3), np.ones((3, 3)))
-    assert int(count) == 1 and np.array_equal(labels, x)
+    assert int(count) == 1 and np.array_equal(labels.compute(), x)
 
 
 def test_an_output_is_filled_and_the_count_returned(tmp_path):

@@ -102,3 +102,12 @@ def test_integers_are_rounded_and_stop_at_their_ends():
 def test_bad_arguments_are_refused(words, call):
     with pytest.raises(ValueError, match=words):
         call(noise((5, 6)))
+
+
+@pytest.mark.driver
+@pytest.mark.parametrize("order", [0, 1, 3])
+def test_wide_rows_whose_columns_share_their_taps(order):
+    x = noise((9, 2100))
+    for options in {"shift": (1.5, -300.3)}, {"shift": (0.25, 7.1), "mode": "grid-constant", "cval": 3}:
+        found, expected = (own.shift(x, order=order, **options) for own in (ndimage, scipy))
+        np.testing.assert_allclose(found, expected, 0, 1e-5)

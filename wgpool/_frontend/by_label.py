@@ -20,11 +20,11 @@ from .symbolic import Symbolic, composed
 TOP = 1 << 31
 
 
-def indices_along(axis: int, like: Any, dtype: Any = np.int64, count: int = 0) -> Any:
+def indices_along(axis: int, like: Any, dtype: Any = np.int64) -> Any:
     """Each element's index along an axis, in a shape that broadcasts. It is for a function that is `composed`."""
-    count = count or like.shape[axis]
+    count = like.shape[axis]
     numbers = Symbolic(IndexRange(0, count)()) if isinstance(like, Symbolic) else np.arange(count)
-    return numbers.astype(dtype, copy=False).reshape(count, *[1] * (like.ndim - 1 - axis % like.ndim))
+    return numbers.reshape(count, *[1] * (like.ndim - 1 - axis)).astype(dtype, copy=False)
 
 
 def _with_twin(function: Callable[..., Any]) -> Callable[..., Any]:

@@ -2,7 +2,7 @@
 
 import functools
 import inspect
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -61,14 +61,25 @@ def fuse(fn: Callable[..., Any]) -> Callable[..., Any]:
 
     @functools.wraps(fn)
     def function(*args: Any, **kwargs: Any) -> Any:
-        try:
-            options = kwargs and {each: kwargs.pop(each) for each in shared & kwargs.keys()}
-            return _call(fn, name, args, kwargs, **options)
-        except Exception as error:
-            add_name(error, name)
-            raise
+        options = kwargs and {each: kwargs.pop(each) for each in shared & kwargs.keys()}
+        return call_fused(fn, name, args, options, kwargs)
 
     return function
+
+
+def call_fused(
+    fn: Callable[..., Any],
+    name: str,
+    args: Sequence[Any],
+    options: dict[str, Any],
+    kwargs: dict[str, Any] | None = None,
+) -> Any:
+    """One call of `fuse(fn)`. Its `options` are the keywords in `help(wgpool)`."""
+    try:
+        return _call(fn, name, args, kwargs or {}, **options)
+    except Exception as error:
+        add_name(error, name)
+        raise
 
 
 def _parameters(fn: Callable[..., Any]) -> set[str]:
@@ -82,7 +93,7 @@ def _parameters(fn: Callable[..., Any]) -> set[str]:
 def _call(
     fn: Callable[..., Any],
     name: str,
-    args: tuple[Any, ...],
+    args: Sequence[Any],
     kwargs: dict[str, Any],
     out: Any = None,
     device: Device | None = None,
@@ -150,7 +161,7 @@ def _recorded(function: Callable[[], Any], stand_ins: StandIns, out: Any) -> Any
     return mapped(returned, lambda each: type(each) is _Slot, result)
 
 
-def _on_cpu(fn: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any], out: Any) -> Any:
+def _on_cpu(fn: Callable[..., Any], args: Sequence[Any], kwargs: dict[str, Any], out: Any) -> Any:
     """Without an adapter, the function is given numpy arrays."""
 
     def in_memory(x: Any) -> Any:

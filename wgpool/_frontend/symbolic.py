@@ -22,10 +22,14 @@ class Symbolic(NumpyLike):
     def __init__(self, value: Value) -> None:
         # The views of an array share this list, so that each sees what is assigned to any.
         self._base, self._form = [value], value.form
+        self._read: dict[Value, Value] = {}  # a view is read once from each state of its base
 
     @property
     def value(self) -> Value:
-        return self._view.read(self._base[0]) if self._view else self._base[0]
+        (base,) = self._base
+        if self._view and base not in self._read:
+            self._read[base] = self._view.read(base)
+        return self._read.get(base, base)
 
     def numpy(self) -> NoReturn:
         raise HostOnlyError("this function becomes one graph before any element is read, so it cannot ask for elements")

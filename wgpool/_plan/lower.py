@@ -33,7 +33,8 @@ class _Lowering:
     def __init__(self, builder: Builder, graph: Graph, inputs: Arrays, outputs: Arrays) -> None:
         self.builder, self.graph, self.outputs = builder, graph, list(zip(graph.outputs, outputs, strict=False))
         self.placed = dict(enumerate(inputs))
-        self.homes = _homes(graph, dict(self.outputs))
+        # A node that lowers itself as others may want a result in another memory order than those give.
+        self.homes = _homes(graph, {i: each for i, each in self.outputs if each.form.lies_like(graph.forms[i])})
         self.uncopied: dict[int, tuple[Node, Arrays]] = {}  # the node of each strided view, and its inputs
         self.steps = fused(graph, builder.limits, builder.family)
         self.reads = Counter([*graph.outputs, *(i for step in self.steps for i in step.args)])  # that are still to come
@@ -51,7 +52,7 @@ class _Lowering:
         if names_stages:
             self.builder.stage = "copy"
         for number, output in self.outputs:
-            if self._dense(number, output).view != output.view:
+            if self._dense(number, output if number in self.homes else None).view != output.view:
                 rearrange(self.builder, self.placed[number], output)
 
     def _lowered(self, step: Step) -> Arrays:

@@ -22,7 +22,7 @@ BRANCHES = 8
 # From this spacing down, neighbouring places share most of their search, so an invocation takes eight of them.
 SHARED_SPACING = 8
 # The elements that are loaded at once, by an invocation with one place and by one with eight.
-AHEAD_ALONE, AHEAD_TOGETHER = 4, 2
+AHEAD_ALONE, AHEAD_TOGETHER = 4, 4
 # A search may pass over a whole line, and old Mesa drivers silently end a loop after 65,535 trips.
 LONGEST_ON_SOFTWARE = 65_000
 MAX_STORE_COST = 128

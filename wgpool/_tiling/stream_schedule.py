@@ -70,7 +70,12 @@ class _StreamScheduler(Scheduler[int]):
         if not axes or not source.node or budget < 2 * BLOCKS_IN_BUDGET:
             return {}
         if source.node.takes_large_blocks:
-            shape, most = source.args[0].shape, min(budget // LARGEST_BLOCKS_IN_BUDGET, limits.binding_bytes // 64)
+            # A block has room for all the steps that lead up to it, unless those are so many that some are stored.
+            shape, forms = source.args[0].shape, between(self.stored, source.args)[0].forms
+            weight = 2 * sum(form.nbytes for form in forms) // max(source.args[0].form.size, 1)
+            most = min(
+                budget // min(max(weight, LARGEST_BLOCKS_IN_BUDGET), 2 * BLOCKS_IN_BUDGET), limits.binding_bytes // 64
+            )
             cube = cubic_blocks(shape, most, self.written_chunks.get(shape))
             return {i: cube[i] for i in axes} if cube != shape else {}
         usual = min(BLOCK_ELEMENTS, budget // BLOCKS_IN_BUDGET, limits.binding_bytes // 8)
@@ -91,6 +96,7 @@ class _StreamScheduler(Scheduler[int]):
         return self._temporary(merge, merge.grain(partial))
 
     def add_merge(self, merge: HostMerge, partial: int, result: Form) -> int:
+        self.chunks[partial] = merge.grain(result)
         return partial
 
     def _temporary(self, kind: Form | HostMerge, chunks: Chunks = None) -> int:

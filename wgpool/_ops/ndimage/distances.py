@@ -75,24 +75,27 @@ def _nearest_in_line(x: Value, axis: int) -> tuple[Any, Any]:
     over the words find the nearest in any other.
     """
 
-    def highest_before(places: Any) -> Any:
-        return Symbolic(Scan("max", places.dtype, axis, max(places.shape[axis], 1), exclusive=True)(places.value))
+    def from_earlier_words(words: Any, last_zeros: Any) -> Any:
+        """How far each word's first element is from a zero before it, given the place of the last in each word."""
+        places: Any = np.where(words != 0, starts + last_zeros, 0)
+        return starts - Symbolic(
+            Scan("max", places.dtype, axis, max(words.shape[axis], 1), exclusive=True)(places.value)
+        )
 
-    words, zeros = Symbolic(PackBits(axis, inverted=True)(x)), SHADER["leading_zeros"]
-    starts, last = indices_along(axis, words, "u4") * WORD, WORD - 1
-    # Places are counted from far beyond either end, so that 0 stands for none.
-    before = highest_before(np.where(words != 0, NO_GAP + starts + last - zeros(words), 0))
-    after = np.flip(
-        highest_before(np.flip(np.where(words != 0, FAR - starts - last + zeros(words & -words), 0), axis)), axis
-    )
-    bits, back, on, start = (
-        np.expand_dims(own, axis + 1 - x.ndim + own.ndim)
-        for own in (words, NO_GAP + starts - before, FAR - starts - after, starts)
-    )
-    bit = indices_along(axis + 1, bits, "u4", WORD)
+    words, zeros, last = Symbolic(PackBits(axis, inverted=True)(x)), SHADER["leading_zeros"], WORD - 1
+    # Places are counted from far before the start, so that 0 stands for none.
+    starts, flipped = indices_along(axis, words, "u4") * WORD + NO_GAP, np.flip(words, axis)
+    back = from_earlier_words(words, last - zeros(words))
+    on = np.flip(from_earlier_words(flipped, zeros(flipped & -flipped)), axis)
+    bits, back, on, start = (np.expand_dims(own, axis + 1 - x.ndim + own.ndim) for own in (words, back, on, starts))
+    bit: Any = words._adopt(np.arange(WORD, dtype="u4").reshape(-1, *[1] * (x.ndim - 1 - axis)))
+    bit = np.broadcast_to(bit, np.broadcast_shapes(bit.shape, bits.shape))
     low, high = bits << last - bit, bits >> bit
-    back, on = np.where(low != 0, zeros(low), back + bit), np.where(high != 0, last - zeros(high & -high), on - bit)
-    return np.minimum(back, on), np.where(back <= on, start + bit - back, start + bit + on)
+    back, on = (
+        np.where(low != 0, zeros(low), back + bit),
+        np.where(high != 0, last - zeros(high & -high), on + (last - bit)),
+    )
+    return np.minimum(back, on), start + bit + np.where(back <= on, -back, on) - NO_GAP
 
 
 def _unpacked(by_words: Any, axis: int, shape: tuple[int, ...]) -> Any:

@@ -1,6 +1,7 @@
 """Statistics of the elements that have each label, which are also a raster's zonal statistics."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any, Unpack
 
 import numpy as np
@@ -20,10 +21,15 @@ __all__ = [
 ]  # fmt: skip
 
 
+@composed
+def _sums(labels: Any, values: Any, **table: Any) -> Any:
+    return by_label.sums(labels, values, **table)[1]
+
+
 def _sum(zones: Zones) -> Any:
     """As in scipy, one sum has the dtype that numpy would give it, and several are float64."""
     dtype = np.dtype({"f": zones.dtype.name, "u": "u8"}.get(kind_of(zones.dtype), "i8") if zones.is_single else "f8")
-    return zones.numbers(*zones.tables(lambda *arrays, **table: by_label.sums(*arrays, dtype=dtype, **table)[1:]))
+    return zones.numbers(*zones.tables(partial(_sums, dtype=dtype)))
 
 
 def sum_labels(input: Any, labels: Any = None, index: Any = None, **keywords: Unpack[Keywords]) -> Any:
@@ -60,11 +66,11 @@ def _means(labels: Any, values: Any, **table: int) -> Any:
 def mean(input: Any, labels: Any = None, index: Any = None, **keywords: Unpack[Keywords]) -> Any:
     """The mean of the elements that have each label, or NaN if none has. See `sum_labels`."""
     zones = Zones("ndimage.mean", input, labels, index, keywords)
-    return zones.numbers(*zones.tables(lambda *arrays, **table: [_means(*arrays, **table)]))
+    return zones.numbers(*zones.tables(_means))
 
 
 def _variance(zones: Zones) -> Any:
-    return zones.numbers(*zones.tables(lambda *arrays, **table: [by_label.variances(*arrays, **table)]))
+    return zones.numbers(*zones.tables(by_label.variances))
 
 
 def variance(input: Any, labels: Any = None, index: Any = None, **keywords: Unpack[Keywords]) -> Any:
@@ -165,7 +171,7 @@ def _centres(labels: Any, values: Any, **table: int) -> Any:
 def center_of_mass(input: Any, labels: Any = None, index: Any = None, **keywords: Unpack[Keywords]) -> Any:
     """The mean position of each label's elements, weighted by their values. See `minimum_position`."""
     zones = Zones("ndimage.center_of_mass", input, labels, index, keywords)
-    (centres,) = zones.tables(lambda *arrays, **table: [_centres(*arrays, **table)])
+    (centres,) = zones.tables(_centres)
     return zones.points([centres[..., i] for i in range(len(zones.shape))])
 
 
@@ -195,7 +201,7 @@ def histogram(
         edges = np.linspace(real_number("min", min), real_number("max", max), integer("bins", bins, 1) + 1)
         if not edges[0] <= edges[-1]:
             raise ValueError(f"min and max must be finite and in order, but are {min} and {max}")
-    (rows,) = zones.tables(lambda *arrays, **table: [_histograms(*arrays, edges=edges, **table)])
+    (rows,) = zones.tables(partial(_histograms, edges=edges))
     if is_dask(rows) or zones.is_whole:
         return rows[..., 1:-1]
     found = np.full(rows.shape[:-1], None, object)

@@ -1,5 +1,6 @@
 """How a measurement reads its `labels`, its `index` and what is missing, and how its table comes back."""
 
+import math
 from collections.abc import Callable, Sequence
 from typing import Any, Literal, NamedTuple, TypedDict
 
@@ -14,7 +15,7 @@ from ..._form import DType, NDArray, kind_of, supported
 from ..._frontend.arguments import omits_nan, real_number
 from ..._frontend.by_label import relabelled
 from ..._frontend.core import ArrayCore, on_host
-from ..._frontend.fuse import fuse
+from ..._frontend.fuse import call_fused
 from ..._frontend.lazy import Lazy
 from ..._frontend.nodata import matches
 from ..._frontend.numpy_table.reductions import checked
@@ -47,9 +48,8 @@ def table_length(count: int) -> int:
 def on_the_host(name: str, function: Callable[..., Sequence[Any]], arrays: Sequence[Any], options: Any) -> list[Any]:
     """Fuses a function that gives tables. They come back as numpy arrays, or lazily for Dask."""
     if unknown := options.keys() - RunOptions.__annotations__.keys():
-        raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
-    function.__name__ = name
-    found = fuse(function)(*arrays, **options)
+        raise TypeError(f"{name}: unexpected keyword argument {min(unknown)!r}")
+    found = call_fused(function, name, arrays, options)
     if found and isinstance(found[0], Lazy):
         found[0]._recording.wait([table._pending() for table in found])  # all in one pass
     return [table if is_dask(table) else np.asarray(table) for table in found]
@@ -69,7 +69,8 @@ class _Index(NamedTuple):
 
     slots: int
     origin: int
-    rows: NDArray  # the slot for each entry of the index
+    shape: tuple[int, ...]
+    rows: NDArray | slice  # the slot for each entry of the index, in C order
     sought: NDArray | None = None  # if it is given, a label's slot is its place among these
 
     @staticmethod
@@ -77,16 +78,18 @@ class _Index(NamedTuple):
         if kind_of(index.dtype) not in "biuf":
             raise TypeError(f"index must hold real numbers, not {index.dtype}")
         if index.dtype.kind in "biu" and dtype.kind in "biu" and index.size:
+            flat, first = index.ravel(), index.item(0)
+            if index.item(-1) - first == index.size - 1 and abs(first) < 1 << 62 and (flat[:-1] < flat[1:]).all():
+                return _Index(table_length(index.size), int(first), index.shape, slice(index.size))
             low, span = int(index.min()), int(index.max()) - int(index.min())
             if span < max(MOST_SPARSE * index.size, SMALL_TABLE) and abs(low) < 1 << 62:
-                return _Index(table_length(span + 1), low, index.astype(np.int64) - low)
+                return _Index(table_length(span + 1), low, index.shape, flat.astype(np.int64) - low)
         with np.errstate(all="ignore"):
             held = index.astype(dtype)
             can_occur = (held == index) & (held.astype(index.dtype) == index)
         sought = np.unique(held[can_occur])
-        return _Index(
-            table_length(len(sought) + 1), 0, np.where(can_occur, sought.searchsorted(held), len(sought)), sought
-        )
+        rows = np.where(can_occur, sought.searchsorted(held), len(sought)).ravel()
+        return _Index(table_length(len(sought) + 1), 0, index.shape, rows, sought)
 
 
 @composed
@@ -115,13 +118,14 @@ class Zones:
             self.leaves_out = self.nodata is not None or self.omits or mask is not None
             # Without an index, all that is labelled is one zone.
             self.is_whole = labels is None or index is None
+            index = np.arange(index.start, index.stop, index.step) if type(index) is range else index
             wanted = np.array(1) if self.is_whole else as_host(on_host(index))
             self.index, self.is_single = (
                 _Index.of(wanted, supported(bool if self.is_whole else own.dtype)),
                 not wanted.ndim,
             )
 
-    def tables(self, statistics: Callable[..., Sequence[Any]], needs_elements: bool = False) -> list[Any]:
+    def tables(self, statistics: Callable[..., Any], needs_elements: bool = False) -> list[Any]:
         """`statistics` takes labels, values and the table's keywords, as the functions of by_label.py do.
 
         Each of its results comes back with a row for each entry of the index. If it `needs_elements`, the first must
@@ -129,7 +133,7 @@ class Zones:
         """
 
         def measure(x: Any, labels: Any, *masks: Any) -> Sequence[Any]:
-            slots, origin, _, sought = self.index
+            slots, origin, _, rows, sought = self.index
             if sought is not None:
                 labels = _places(labels, sought) if sought.size else np.full_like(labels, -1, np.int8)
             labels = labels > 0 if self.is_whole else labels
@@ -138,13 +142,14 @@ class Zones:
                 labels, origin = relabelled(labels, ~mask, slots, origin), 0
             shape = self.shape or (1,)
             labels, x = (each if each.shape == shape else np.broadcast_to(each, shape) for each in (labels, x))
-            first, *others = statistics(labels, x, slots=slots, origin=origin)
+            found = statistics(labels, x, slots=slots, origin=origin)
+            first, *others = found if isinstance(found, tuple | list) else [found]
             if needs_elements and self.is_single and not self.leaves_out:
-                others[0] = checked(others[0], ~first[self.index.rows.reshape(1)], "no element has that label")
+                others[0] = checked(others[0], ~first[rows], "no element has that label")
             return first, *others
 
-        rows, tables = self.index.rows, on_the_host(self.name, measure, self.arrays, self.options)
-        return [table[rows.ravel()].reshape((*rows.shape, *table.shape[1:])) for table in tables]
+        tables = on_the_host(self.name, measure, self.arrays, self.options)
+        return [table[self.index.rows].reshape((*self.index.shape, *table.shape[1:])) for table in tables]
 
     def numbers(self, found: Any) -> Any:
         return found if is_dask(found) else found[()]
@@ -162,7 +167,7 @@ class Zones:
     def points(self, along: Sequence[Any]) -> Any:
         """From the coordinates along each axis: a tuple, or a list of them. On Dask they are a last axis instead."""
         if not self.shape:
-            return () if self.is_single else [()] * self.index.rows.size
+            return () if self.is_single else [()] * math.prod(self.index.shape)
         if is_dask(stacked := np.stack(list(along), -1)):
             return stacked
         return tuple(stacked) if self.is_single else list(zip(*(each.ravel() for each in along), strict=True))

@@ -6,9 +6,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ..._form import Form, NDArray, supported
-from ..._ir import Axis, Box, Link, Node, Region, Value, integer
+from ..._ir import Axis, Box, Graph, Link, Node, Region, Step, Value, integer
 from ..._plan.builder import Arrays, Builder, Placed
+from ..._plan.fusion import FusionRule
 from ..._plan.strided import Strided, rearrange, zero
+from ..._program import Limits
 from ..map.formula import Formula, Term
 from ..map.lowering import apply_formula
 
@@ -31,12 +33,26 @@ def alongside(shape: Sequence[int]) -> list[Link]:
     return [Link(i, 0, i, Axis.plain(size)) for i, size in enumerate(shape)]
 
 
+def _without_idle_copy(graph: Graph, first: Step, second: Step, limits: Limits) -> Step | None:
+    """A copy into the same memory order would keep the steps on either side of it from merging."""
+
+    def is_idle(step: Step) -> bool:
+        return isinstance(step.node, Reorder) and graph.forms[step.args[0]] == graph.forms[step.results[0]]
+
+    if first.node.is_view or second.node.is_view or first.node.in_place or second.node.in_place:
+        return None
+    if is_idle(first):
+        return second._replace(args=tuple(first.args[0] if arg in first.results else arg for arg in second.args))
+    return first._replace(results=second.results) if is_idle(second) and len(first.results) == 1 else None
+
+
 @dataclass(frozen=True)
 class Reorder(Node):
     """The same array, laid out in another memory order, or in C order."""
 
     order: tuple[int, ...] | None = None
     is_pointwise = reads_strided = True
+    fusion_rules = (FusionRule(-1, _without_idle_copy),)
 
     def results(self, *inputs: Form) -> tuple[Form, ...]:
         return (Form.of(inputs[0].shape, inputs[0].dtype, self.order),)

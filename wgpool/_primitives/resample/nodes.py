@@ -20,8 +20,8 @@ from ..window.kernels.launch import power_of_two_above
 from ..window.reductions import reduction
 from .positions import ONE, Track
 
-# The results of one invocation.
-RUN = 8
+# The results of one invocation, and the columns that they lie in if those share the taps of their rows.
+RUN, COLUMNS = 16, 2
 # The width of a workgroup if a row of results runs askew through the input. A warp then reads fewer cache lines.
 ASKEW_WIDTH = 16
 MOST_UNROLLED_TAPS = 64
@@ -72,8 +72,18 @@ class _Sampling(Bounded):
         inner, run = math.prod(shape[down + 1 :]), RUN if RUN * taps <= MAX_TAPS else 1
         is_askew = any(sum(map(bool, track.steps)) > 1 for track in self.tracks)
         width = min(power_of_two_above(inner), ASKEW_WIDTH if is_askew else limits.workgroup)
-        tiles, bands = ceil_div(inner, width), ceil_div(shape[down], limits.workgroup // width * run)
-        found = {"down": down, "run": run, "inner": inner, "across_bits": width.bit_length() - 1, "tiles": tiles}
+        is_wide = any(track.steps for track in self.tracks) and not is_askew and inner >= 4 * COLUMNS * width
+        columns = COLUMNS if is_wide and COLUMNS * taps <= MOST_UNROLLED_TAPS and not limits.compile_budget else 1
+        run = ceil_div(run, columns)
+        tiles, bands = ceil_div(inner, columns * width), ceil_div(shape[down], limits.workgroup // width * run)
+        found = {
+            "down": down,
+            "run": run,
+            "columns": columns,
+            "inner": inner,
+            "across_bits": width.bit_length() - 1,
+            "tiles": tiles,
+        }
         return found | {"bands": bands, "groups": math.prod(shape[:down]) * bands * tiles}
 
     def workgroups(self, limits: Limits, *inputs: Form) -> int:
@@ -84,7 +94,7 @@ class _Sampling(Bounded):
         coordinates = [in_c_order(builder, each) for each in given]
         orders, params = tuple(track.order for track in self.tracks), dict[str, Any](self._layout(limits))
         is_slow = limits.compile_budget or limits.software or (sink.element == F64 and not limits.native_f64)
-        variant = {name: params.pop(name) for name in ("down", "run")}
+        variant = {name: params.pop(name) for name in ("down", "run", "columns")}
         variant |= {"source": x.view.element, "result": sink.element, "orders": orders, "mode": self.mode}
         variant |= {
             "uses": ()

@@ -66,11 +66,12 @@ class Track(NamedTuple):
         start, count = self._elements(
             low, high, margin if self.order or any(n % ONE for n in (offset, *self.steps)) else 0, mode
         )
-        if count >= held:
-            return self._replace(offset=offset), (range(held),)
         own = (start - self.origin) % self.size
-        runs = range(own, min(own + count, self.size)), range(own + count - self.size)
-        return self._replace(offset=offset, origin=start), tuple(filter(None, runs))
+        # This only bounds what is read, so it may reach beyond the elements that are held.
+        runs = [run for run in (range(own, min(own + count, held)), range(own + count - self.size)) if run]
+        if count >= held or not runs or (runs[1:] and held < self.size):
+            return self._replace(offset=offset), (range(held),)
+        return self._replace(offset=offset, origin=(self.origin + runs[0].start) % self.size), tuple(runs)
 
     def _elements(self, low: int, high: int, margin: int, mode: str) -> tuple[int, int]:
         """The first and the number of the elements that positions from `low` to just before `high + 1` read."""
