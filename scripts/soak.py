@@ -5,9 +5,12 @@ python scripts/soak.py dispatches   the longest single dispatch of the heaviest 
 python scripts/soak.py interrupt    how soon Ctrl-C ends a large median, and how soon the next call is done
 python scripts/soak.py chain DIR    a fused chain from a 4 GB Zarr store in DIR to another, and from a tenth of it
 python scripts/soak.py cluster      a fused chain over 1,000 Dask chunks on two workers, beside map_blocks
+python scripts/soak.py objects DIR  labels, sums and distances of a 4 GB Zarr store in DIR, and of a tenth of it
+python scripts/soak.py labels       labels of 1,000 Dask chunks on two workers, beside dask-image's, which it needs
 python scripts/soak.py pyramid DIR  a 4 GB memory map, and a tenth of it, to Zarr pyramids in DIR
 """
 
+import itertools
 import signal
 import sys
 import tempfile
@@ -149,6 +152,64 @@ def cluster() -> None:
                 print(f"{name}: {x.npartitions:,} chunks in {time.perf_counter() - start:.1f} s", flush=True)
 
 
+def blobs(shape, seed=0):
+    """Smoothed noise, which is 0 but for an eighth of its elements."""
+    smooth = wgpool.ndimage.gaussian_filter(np.random.default_rng(seed).standard_normal(shape, np.float32), 3)
+    return np.maximum(smooth - np.quantile(smooth.ravel()[::61], 0.875), 0)
+
+
+def objects(folder: str) -> None:
+    import zarr
+
+    ndimage, budget, slab = wgpool.ndimage, {"memory_budget": 256 << 20}, blobs((32, 1024, 1024))
+    for shape in (32, 256, 256), (96, 1024, 1024), (240, 2048, 2048):  # the first only compiles the shaders
+        with tempfile.TemporaryDirectory(dir=folder) as scratch:
+            x, numbers, distances = (
+                zarr.create_array(Path(scratch, str(i)), shape=shape, dtype=dtype, chunks=(32, 128, 128))
+                for i, dtype in enumerate(("f4", "i4", "f4"))
+            )
+            for corner in itertools.product(*map(range, (0, 0, 0), shape, slab.shape)):
+                sides = np.minimum(slab.shape, np.subtract(shape, corner))
+                x[tuple(map(slice, corner, corner + sides))] = slab[tuple(map(slice, sides))]
+            found = {}
+            for name, step in (
+                ("label", lambda: ndimage.label(x, output=numbers, **budget)),  # noqa: B023
+                ("sum", lambda: ndimage.sum_labels(x, numbers, range(1, found["label"] + 1), **budget)),  # noqa: B023
+                ("edt", lambda: ndimage.distance_transform_edt(x, distances=distances, dtype="f4", **budget)),  # noqa: B023
+            ):
+                seconds, megabytes = watched(lambda: found.update({name: step()}))  # noqa: B023
+                print(f"{name} of {x.nbytes / 1e9:.2f} GB in {seconds:.1f} s; the process grew by {megabytes:.0f} MB")
+            corner = np.s_[-32:, -256:, -256:]
+            assert np.array_equal(
+                distances[corner][12:, 30:, 30:], ndimage.distance_transform_edt(x[corner], dtype="f4")[12:, 30:, 30:]
+            )
+            assert np.array_equal(numbers[corner] > 0, x[corner] > 0) and found["sum"].min() > 0
+            print(
+                f"{found['label']:,} objects; the device held {wgpool.default_device().stats()['peak_bytes'] / 1e6:.0f} MB",
+                flush=True,
+            )
+
+
+def labels() -> None:
+    import dask
+    import dask.array as da
+    import dask_image.ndmeasure
+    import distributed
+
+    options = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+    with distributed.LocalCluster(**options) as local, distributed.Client(local):
+        for side in 3, 10:  # the first only starts the workers' devices
+            x = da.from_array(blobs((32 * side,) * 3) > 0, 32).persist()
+            for name, label in ("wgpool", wgpool.ndimage.label), ("dask-image", dask_image.ndmeasure.label):
+                start = time.perf_counter()
+                found, count = label(x)
+                _, count = dask.compute(found.max(), count)
+                print(
+                    f"{name}: {count:,} objects in {x.npartitions:,} chunks, in {time.perf_counter() - start:.1f} s",
+                    flush=True,
+                )
+
+
 def pyramid(folder: str) -> None:
     import zarr
 
@@ -170,5 +231,7 @@ def pyramid(folder: str) -> None:
 
 
 if __name__ == "__main__":
-    checks = {check.__name__: check for check in (memory, dispatches, interrupt, chain, cluster, pyramid)}
+    checks = {
+        check.__name__: check for check in (memory, dispatches, interrupt, chain, cluster, objects, labels, pyramid)
+    }
     checks[sys.argv[1]](*sys.argv[2:]) if sys.argv[1:2] and sys.argv[1] in checks else sys.exit(__doc__)

@@ -145,6 +145,12 @@ fn visit(slot: u32, x: Value) {
     #endfor
 #endmacro
 
+fn slots_at(first: u32, end: u32) -> vec4<u32> {
+    if first >= end { return vec4(NONE); }
+{{ four("labels", labels) }}
+    return vec4({% for i in range(4) %}slot_of(labels{{ i }}, first + {{ i }}u), {% endfor %});
+}
+
 fn invoke(group: u32, member: u32) {
     let item = group * WORKGROUP + member;
     if item >= p.items { return; }
@@ -153,9 +159,12 @@ fn invoke(group: u32, member: u32) {
     earlier = latest;
     let strips = p.pitch / 4u;
     let start = item / strips * {{ rows }}u * p.pitch + item % strips * 4u;
-    for (var first = start; first < min(start + {{ rows }}u * p.pitch, p.elements); first += p.pitch) {
-{{ four("labels", labels) }}
-        let slots = vec4({% for i in range(4) %}slot_of(labels{{ i }}, first + {{ i }}u), {% endfor %});
+    let end = min(start + {{ rows }}u * p.pitch, p.elements);
+    // Each row's labels are loaded a turn ahead, since they decide whether its values are.
+    var next = slots_at(start, end);
+    for (var first = start; first < end; first += p.pitch) {
+        let slots = next;
+        next = slots_at(first + p.pitch, end);
         if all(slots == vec4(NONE)) { continue; }
 #if t
 {{ four("values", t) }}

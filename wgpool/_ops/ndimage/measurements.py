@@ -11,7 +11,6 @@ from ..._form import dense_strides, kind_of
 from ..._frontend import by_label
 from ..._frontend.arguments import integer, real_number
 from ..._frontend.numpy_table.counting import with_thresholds
-from ..._frontend.symbolic import composed
 from ..._host import is_dask
 from .zones import Keywords, Zones
 
@@ -21,7 +20,6 @@ __all__ = [
 ]  # fmt: skip
 
 
-@composed
 def _sums(labels: Any, values: Any, **table: Any) -> Any:
     return by_label.sums(labels, values, **table)[1]
 
@@ -57,7 +55,6 @@ def sum(input: Any, labels: Any = None, index: Any = None, **keywords: Unpack[Ke
     return _sum(Zones("ndimage.sum", input, labels, index, keywords))
 
 
-@composed
 def _means(labels: Any, values: Any, **table: int) -> Any:
     count, total = by_label.sums(labels, values, **table)
     return total / count
@@ -83,18 +80,14 @@ def standard_deviation(input: Any, labels: Any = None, index: Any = None, **keyw
     return np.sqrt(_variance(Zones("ndimage.standard_deviation", input, labels, index, keywords)))
 
 
+def _ends(labels: Any, x: Any, *, values: Sequence[int], places: Sequence[int], **table: int) -> list[Any]:
+    occurs, *ends = by_label.extremes(labels, x, **table)
+    return [occurs, *(ends[i] for i in values), *(by_label.first_places(labels, x, ends[i], **table) for i in places)]
+
+
 def _extremes(zones: Zones, values: Sequence[int] = (), places: Sequence[int] = ()) -> tuple[Any, ...]:
     """The values and then the places that are asked for: 0 stands for the minimum, and 1 for the maximum."""
-
-    def statistics(labels: Any, x: Any, **table: int) -> list[Any]:
-        occurs, *ends = by_label.extremes(labels, x, **table)
-        return [
-            occurs,
-            *(ends[i] for i in values),
-            *(by_label.first_places(labels, x, ends[i], **table) for i in places),
-        ]
-
-    occurs, *found = zones.tables(statistics, needs_elements=True)
+    occurs, *found = zones.tables(partial(_ends, values=values, places=places), needs_elements=True)
     results = [zones.picked(occurs, each) for each in found[: len(values)]]
     for flat in found[len(values) :]:
         along = (
@@ -141,7 +134,6 @@ def extrema(input: Any, labels: Any = None, index: Any = None, **keywords: Unpac
     return _extremes(Zones("ndimage.extrema", input, labels, index, keywords), values=[0, 1], places=[0, 1])
 
 
-@composed
 def _medians(labels: Any, values: Any, **table: int) -> Any:
     occurs, *middle = by_label.medians(labels, values, **table)
     low, high = (each.astype("f8") for each in middle)
@@ -157,7 +149,6 @@ def median(input: Any, labels: Any = None, index: Any = None, **keywords: Unpack
     return zones.picked(occurs, found)
 
 
-@composed
 def _centres(labels: Any, values: Any, **table: int) -> Any:
     # The products are exact in any of these dtypes, but for floats.
     is_whole = kind_of(values.dtype) != "f" and values.itemsize < 8
@@ -175,7 +166,6 @@ def center_of_mass(input: Any, labels: Any = None, index: Any = None, **keywords
     return zones.points([centres[..., i] for i in range(len(zones.shape))])
 
 
-@composed
 def _histograms(labels: Any, values: Any, *, edges: Any, **table: int) -> Any:
     """Each row also counts what lies below the bins, and what lies above."""
     values, lowest = with_thresholds(values.astype("u1") if values.dtype == bool else values, edges)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any, Literal, NamedTuple, TypedDict
 
 import numpy as np
@@ -13,6 +14,7 @@ from ..._execute.operands import operand
 from ..._execute.stream import streaming
 from ..._form import DType, NDArray, kind_of, supported
 from ..._frontend.arguments import omits_nan, real_number
+from ..._frontend.array import Array
 from ..._frontend.by_label import relabelled
 from ..._frontend.core import ArrayCore, on_host
 from ..._frontend.fuse import call_fused
@@ -45,14 +47,16 @@ def table_length(count: int) -> int:
     return max(-(-count // step) * step, 1)
 
 
-def on_the_host(name: str, function: Callable[..., Sequence[Any]], arrays: Sequence[Any], options: Any) -> list[Any]:
-    """Fuses a function that gives tables. They come back as numpy arrays, or lazily for Dask."""
+def on_the_host(name: str, function: Callable[..., Any], arrays: Sequence[Any], options: Any) -> list[Any]:
+    """Runs a function that gives tables, on any kind of array. They come back as numpy arrays, or lazily for Dask."""
     if unknown := options.keys() - RunOptions.__annotations__.keys():
-        raise TypeError(f"{name}: unexpected keyword argument {min(unknown)!r}")
-    found = call_fused(function, name, arrays, options)
-    if found and isinstance(found[0], Lazy):
-        found[0]._recording.wait([table._pending() for table in found])  # all in one pass
-    return [table if is_dask(table) else np.asarray(table) for table in found]
+        raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
+    is_resident = not options and all(x is None or type(x) is Array for x in arrays)
+    found = function(*arrays) if is_resident else call_fused(function, name, arrays, options)
+    tables = found if isinstance(found, tuple | list) else [found]
+    if isinstance(tables[0], Lazy):
+        tables[0]._recording.wait([table._pending() for table in tables])  # all in one pass
+    return [table if is_dask(table) else np.asarray(table) for table in tables]
 
 
 def elements_and_mask(x: Any, options: Any) -> tuple[Any, Any]:
@@ -87,15 +91,26 @@ class _Index(NamedTuple):
         with np.errstate(all="ignore"):
             held = index.astype(dtype)
             can_occur = (held == index) & (held.astype(index.dtype) == index)
-        sought = np.unique(held[can_occur])
+        sought = np.unique(held[can_occur]) if can_occur.any() else np.zeros(1, dtype)
         rows = np.where(can_occur, sought.searchsorted(held), len(sought)).ravel()
         return _Index(table_length(len(sought) + 1), 0, index.shape, rows, sought)
 
 
 @composed
-def _places(labels: Any, sought: Any) -> Any:
-    places = np.searchsorted(sought, labels).astype(np.int32)
-    return np.where(np.take(sought, places, mode="clip") == labels, places, -1)
+def _measure(x: Any, labels: Any, sought: Any, *masks: Any, statistics: Any, table: Any, **how: Any) -> Any:
+    """See `Zones.tables`."""
+    if sought is not None:
+        places = np.searchsorted(sought, labels).astype(np.int32)
+        labels = np.where(np.take(sought, places, mode="clip") == labels, places, -1)
+    labels, (slots, origin) = labels > 0 if how["is_whole"] else labels, table
+    for mask in *masks, matches(x, how["nodata"]), np.isnan(x) if how["omits"] else None:
+        if mask is not None:
+            labels, origin = relabelled(labels, ~mask, slots, origin), 0
+    shape = np.broadcast_shapes(labels.shape, x.shape) or (1,)
+    found = statistics(np.broadcast_to(labels, shape), np.broadcast_to(x, shape), slots=slots, origin=origin)
+    if (row := how["needed"]) is None:
+        return found
+    return found[0], checked(found[1], ~found[0][row], "no element has that label"), *found[2:]
 
 
 class Zones:
@@ -131,24 +146,17 @@ class Zones:
         Each of its results comes back with a row for each entry of the index. If it `needs_elements`, the first must
         say whether a label occurs.
         """
-
-        def measure(x: Any, labels: Any, *masks: Any) -> Sequence[Any]:
-            slots, origin, _, rows, sought = self.index
-            if sought is not None:
-                labels = _places(labels, sought) if sought.size else np.full_like(labels, -1, np.int8)
-            labels = labels > 0 if self.is_whole else labels
-            missing = [*masks, matches(x, self.nodata), np.isnan(x) if self.omits else None]
-            for mask in (each for each in missing if each is not None):
-                labels, origin = relabelled(labels, ~mask, slots, origin), 0
-            shape = self.shape or (1,)
-            labels, x = (each if each.shape == shape else np.broadcast_to(each, shape) for each in (labels, x))
-            found = statistics(labels, x, slots=slots, origin=origin)
-            first, *others = found if isinstance(found, tuple | list) else [found]
-            if needs_elements and self.is_single and not self.leaves_out:
-                others[0] = checked(others[0], ~first[rows], "no element has that label")
-            return first, *others
-
-        tables = on_the_host(self.name, measure, self.arrays, self.options)
+        slots, origin, _, rows, sought = self.index
+        (x, labels, *masks), needs_elements = self.arrays, needs_elements and self.is_single and not self.leaves_out
+        how = {
+            "is_whole": self.is_whole,
+            "nodata": self.nodata,
+            "omits": self.omits,
+            "needed": rows if needs_elements else None,
+        }
+        with named(self.name):
+            measure = partial(_measure, statistics=statistics, table=(slots, origin), **how)
+            tables = on_the_host(self.name, measure, [x, labels, sought, *masks], self.options)
         return [table[self.index.rows].reshape((*self.index.shape, *table.shape[1:])) for table in tables]
 
     def numbers(self, found: Any) -> Any:
