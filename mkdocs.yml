@@ -7,6 +7,7 @@ nav:
   - Work on your data:
       - Pool in a neural network: guides/pooling.md
       - Filter an image: guides/filters.md
+      - Label, measure and resample: guides/objects.md
       - Shrink an image or a volume: guides/images.md
       - Write OME-Zarr: guides/ome-zarr.md
       - Leave out missing data: guides/rasters.md

@@ -158,10 +158,21 @@ def blobs(shape, seed=0):
     return np.maximum(smooth - np.quantile(smooth.ravel()[::61], 0.875), 0)
 
 
+def measured(x, numbers, distances, found):
+    ndimage, budget = wgpool.ndimage, {"memory_budget": 256 << 20}
+    for name, step in (
+        ("label", lambda: ndimage.label(x, output=numbers, **budget)),
+        ("sum", lambda: ndimage.sum_labels(x, numbers, range(1, found["label"] + 1), **budget)),
+        ("edt", lambda: ndimage.distance_transform_edt(x, distances=distances, dtype="f4", **budget)),
+    ):
+        seconds, megabytes = watched(lambda name=name, step=step: found.update({name: step()}))
+        print(f"{name} of {x.nbytes / 1e9:.2f} GB in {seconds:.1f} s; the process grew by {megabytes:.0f} MB")
+
+
 def objects(folder: str) -> None:
     import zarr
 
-    ndimage, budget, slab = wgpool.ndimage, {"memory_budget": 256 << 20}, blobs((32, 1024, 1024))
+    ndimage, slab = wgpool.ndimage, blobs((32, 1024, 1024))
     for shape in (32, 256, 256), (96, 1024, 1024), (240, 2048, 2048):  # the first only compiles the shaders
         with tempfile.TemporaryDirectory(dir=folder) as scratch:
             x, numbers, distances = (
@@ -171,23 +182,13 @@ def objects(folder: str) -> None:
             for corner in itertools.product(*map(range, (0, 0, 0), shape, slab.shape)):
                 sides = np.minimum(slab.shape, np.subtract(shape, corner))
                 x[tuple(map(slice, corner, corner + sides))] = slab[tuple(map(slice, sides))]
-            found = {}
-            for name, step in (
-                ("label", lambda: ndimage.label(x, output=numbers, **budget)),  # noqa: B023
-                ("sum", lambda: ndimage.sum_labels(x, numbers, range(1, found["label"] + 1), **budget)),  # noqa: B023
-                ("edt", lambda: ndimage.distance_transform_edt(x, distances=distances, dtype="f4", **budget)),  # noqa: B023
-            ):
-                seconds, megabytes = watched(lambda: found.update({name: step()}))  # noqa: B023
-                print(f"{name} of {x.nbytes / 1e9:.2f} GB in {seconds:.1f} s; the process grew by {megabytes:.0f} MB")
+            measured(x, numbers, distances, found := {})
             corner = np.s_[-32:, -256:, -256:]
             assert np.array_equal(
                 distances[corner][12:, 30:, 30:], ndimage.distance_transform_edt(x[corner], dtype="f4")[12:, 30:, 30:]
             )
             assert np.array_equal(numbers[corner] > 0, x[corner] > 0) and found["sum"].min() > 0
-            print(
-                f"{found['label']:,} objects; the device held {wgpool.default_device().stats()['peak_bytes'] / 1e6:.0f} MB",
-                flush=True,
-            )
+            print(f"{found['label']:,} objects", flush=True)
 
 
 def labels() -> None:

@@ -43,3 +43,15 @@ def assert_like_numpy(way, function, *arrays, rtol=0, **options):
             np.testing.assert_allclose(got, want, rtol, rtol * scale)
         else:
             np.testing.assert_array_equal(got, want)
+
+
+def measured(way, function, *arrays):
+    """For a function that gives tables, and takes a `memory_budget`."""
+    if way in ("resident", "tiny"):
+        spoil_pool(device := shared_device("full" if way == "resident" else "tiny"))
+        return function(*(wgpool.to_device(x, device) for x in arrays))
+    if way == "dask":
+        return function(*(needs("dask.array").from_array(x, [n // 3 + 1 for n in x.shape]) for x in arrays))
+    if way == "streamed":
+        return function(*arrays, memory_budget=150_000)
+    return (wgpool.fuse(function) if way == "fused" else function)(*arrays)

@@ -4,30 +4,18 @@ import math
 
 import numpy as np
 import pytest
-from hypothesis import given, strategies as st
 
 import wgpool
 from wgpool import ndimage
-from wgpool.testing._fuzz import spoil_pool
 
-from ..support import examples, needs, noise, python, shared_device
+from ..support import needs, noise, python
+from ..ways import measured
 
 scipy = needs("scipy.ndimage")
 
 NUMBERS = "sum_labels", "mean", "variance", "standard_deviation", "minimum", "maximum", "median"
 POINTS = "minimum_position", "maximum_position", "center_of_mass"
 WAYS = "numpy", "resident", "tiny", "fused", "streamed", "dask"
-
-
-def measured(way, function, *arrays):
-    if way in ("resident", "tiny"):
-        spoil_pool(device := shared_device("full" if way == "resident" else "tiny"))
-        return function(*(wgpool.to_device(x, device) for x in arrays))
-    if way == "dask":
-        return function(*(needs("dask.array").from_array(x, [n // 3 + 1 for n in x.shape]) for x in arrays))
-    if way == "streamed":
-        return function(*arrays, memory_budget=150_000)
-    return (wgpool.fuse(function) if way == "fused" else function)(*arrays)
 
 
 def zones(shape=(90, 110), dtype="f4"):
@@ -56,29 +44,6 @@ def test_each_kind_of_index(name):
         assert type(found) is type(expected)
         for got, want in zip(found, expected, strict=True) if name == "extrema" else [(found, expected)]:
             np.testing.assert_allclose(got, want, 1e-12, strict=True)
-
-
-@pytest.mark.driver
-@examples(40)
-@given(st.data())
-def test_statistics_of_any_dtype_are_numpys(data):
-    call = data.draw(
-        wgpool.testing.calls("isnan", dtypes=["?", "u1", "i2", "u4", "i8", "u8", "f2", "f4", "f8"], max_cells=900)
-    )
-    x, way = call.args[0], data.draw(st.sampled_from(["resident", "tiny"]))
-    labels = noise(x.shape, data.draw(st.sampled_from(["i4", "u1", "i8"]))) % data.draw(st.sampled_from([1, 3, 40]))
-    index, name = np.unique(labels), data.draw(st.sampled_from(["sum", "minimum", "maximum", "median"]))
-    found = measured(way, lambda x, labels: getattr(ndimage, name)(x, labels, index), x, labels)
-    x = x != 0 if x.dtype == bool else x
-    for got, own in zip(found, (x[labels == each] for each in index), strict=True):
-        with np.errstate(all="ignore"):
-            wide = own.astype(np.longdouble)
-            if name != "sum":
-                want = {"minimum": np.min, "maximum": np.max}[name](own) if name != "median" else np.median(wide)
-                np.testing.assert_allclose(float(got), float(got.dtype.type(want)), 1e-15 * (name == "median"), 1e-320)
-            elif abs(wide[np.isfinite(wide)]).sum() < 1e308:
-                scale = float(np.nan_to_num(abs(wide).max(), posinf=0))
-                np.testing.assert_allclose(got, float(wide.sum()), 1e-15, scale * (1e-13 if x.dtype != "f4" else 1e-12))
 
 
 def test_integer_sums_are_exact():

@@ -14,7 +14,7 @@ def _elements(m: Maker, order: int, least_rank: int = 1) -> NDArray:
     x = m.array(m.shape(max(m.pick(2, 1, 3), least_rank)), tame=bool(order))
     if order and kind_of(x.dtype) == "f":
         x[~np.isfinite(x)] = 5
-    elif order and x.itemsize == 8:
+    elif order and x.dtype.kind in "iu" and x.itemsize == 8:
         x >>= 24
     return x
 
