@@ -31,6 +31,7 @@ if _typing.TYPE_CHECKING:
         ndimage as ndimage,
         plot as plot,
         reference as reference,
+        skimage as skimage,
         testing as testing,
         torch as torch,
         xarray as xarray,
@@ -39,7 +40,7 @@ if _typing.TYPE_CHECKING:
 else:
     # Everything loads on first use, so that a program that may never pool pays nothing.
     def __getattr__(name: str) -> object:
-        if name in ("compat", "ndimage", "plot", "reference", "testing", "torch", "xarray"):
+        if name in ("compat", "ndimage", "plot", "reference", "skimage", "testing", "torch", "xarray"):
             return _importlib.import_module(f"{__name__}.{name}")
         if name == "__all__" or not name.startswith("_"):
             api = _importlib.import_module(f"{__name__}._api")

@@ -7,6 +7,7 @@
    stage     one of those
    rank      the axes that the rows lie along
    seeded    whether there is a second mask, of seeds
+   by_value  whether neighbours must also be equal in an array of values
    patience  unless it is 0, an invocation gives up after shortening so many paths, and asks for another turn
 #}
 #include "common/grid.wgsl"
@@ -31,6 +32,8 @@ struct Params {
 @group(0) @binding(2) var<storage, read_write> parents: array<atomic<u32>>;
 #if stage == "join" and seeded
 @group(0) @binding(3) var<storage, read> seeds: array<u32>;
+#elif stage == "join" and by_value
+@group(0) @binding(3) var<storage, read> values: array<u32>;
 #elif stage == "flatten"
 // For each word, counted from 1: a bit for each run that is a root, and their number.
 @group(0) @binding(3) var<storage, read_write> roots: array<u32>;
@@ -88,11 +91,18 @@ fn beside(word: u32, column: u32, side: i32) -> u32 {
     return select(0u, mask[select(word, u32(i32(word) + side), is_there)], is_there);
 }
 
+    #if by_value
+fn value_at(word: u32, bit: u32) -> u32 { return values[word / p.mask.row_words * p.mask.width + word % p.mask.row_words * 32u + bit]; }
+    #endif
+
 // Joins the elements at the `contacts` to those of another row, which lie `side` places further along.
 fn join_all(word: u32, bits: u32, contacts: u32, other: u32, side: i32) {
     for (var left = contacts; left != 0u; left &= left - 1u) {
         let bit = countTrailingZeros(left);
         let there = u32(i32(other) + ((i32(bit) + side) >> 5u));
+    #if by_value
+        if value_at(word, bit) != value_at(there, u32(i32(bit) + side) & 31u) { continue; }
+    #endif
         join(id_at(word, bits, bit), id_at(there, mask[there], u32(i32(bit) + side) & 31u));
     }
 }
@@ -110,7 +120,7 @@ fn join_neighbours(word: u32, bits: u32) {
         let row = p.rows[i];
         if ((row.lows & ends.x) | (row.highs & ends.y)) != 0u { continue; }
         if row.back == 0u {
-            join_all(word, bits, bits & before, word, -1);
+            join_all(word, bits, bits & (before | ((bits << 1u) & ~p.mask.merges)), word, -1);
             continue;
         }
         let other = word - row.back;

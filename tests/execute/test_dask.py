@@ -35,10 +35,10 @@ def test_any_chunking_gives_the_same_result(call, data):
     before = wgpool.default_device().stats()["dispatches"]
     lazy = function(call.name)(da.from_array(x, chunks=chunks), *call.args[1:], **call.kwargs)
     assert wgpool.default_device().stats()["dispatches"] == before
-    parts = lazy if isinstance(lazy, list) else [lazy]
+    parts = lazy if isinstance(lazy, list | tuple) else [lazy]
     results = [part.compute() for part in parts]
     assert [(part.shape, part.dtype) for part in parts] == [(each.shape, each.dtype) for each in results]
-    call.verify(results if isinstance(lazy, list) else results[0])
+    call.verify(results if isinstance(lazy, list | tuple) else results[0])
 
 
 def test_a_filter_keeps_the_chunks_and_different_calls_keep_apart():

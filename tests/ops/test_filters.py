@@ -217,12 +217,6 @@ def test_a_slider_on_sigma_and_new_weights_need_few_shaders(shape):
         assert shaders(function, x, others) == shaders(function, x, [first])
 
 
-def test_scipys_other_names_point_to_scipy():
-    for name in "generic_filter", "distance_transform_edt", "label":
-        with pytest.raises(AttributeError, match=rf"{name}.*scipy\.ndimage"):
-            getattr(ndimage, name)
-
-
 def test_an_absurd_structure_is_refused():
     with pytest.raises(ValueError, match=r"iterate_structure.*limit"):
         ndimage.iterate_structure(CROSS, 10**6)

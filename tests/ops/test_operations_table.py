@@ -33,7 +33,7 @@ def with_elements(name, change):
 
 
 def first(result):
-    return result[0] if isinstance(result, list) else result
+    return result[0] if isinstance(result, list | tuple) else result
 
 
 def column(number):

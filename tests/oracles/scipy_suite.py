@@ -22,9 +22,9 @@ import wgpool
 from wgpool._ops.ndimage import in_scipy
 
 FILES = "filters", "morphology", "measurements", "interpolation", "splines"
-OBJECTS = r"test_(measurements|interpolation|splines)\.py|test_distance"
-# The parts of the suite: whether their tests match those names, and the share of them that must pass.
-PARTS = {"filters and morphology": (False, 0.99), "objects and resampling": (True, 0.97)}
+OBJECTS = r".*(test_(measurements|interpolation|splines)\.py|test_distance)"
+# The parts of the suite, each with a pattern for its tests and the share of them that must pass.
+PARTS = ("filters and morphology", f"(?!{OBJECTS})", 0.99), ("objects and resampling", OBJECTS, 0.97)
 
 # The tests that fail on purpose, by their cause. docs/semantics.md gives each of these differences.
 KNOWN = {
@@ -51,10 +51,6 @@ KNOWN = {
 }
 
 
-def known_cause(test):
-    return next((cause for cause, pattern in KNOWN.items() if re.fullmatch(pattern, test)), None)
-
-
 def ignoring_words(expect):
     """`pytest.raises` or `pytest.warns`, without its `match`."""
 
@@ -68,17 +64,22 @@ def ignoring_words(expect):
 class Swap:
     """A plugin for pytest. It swaps the functions before the tests are collected, and keeps the score."""
 
+    known, parts = KNOWN, PARTS
+
     def __init__(self, share, seed):
         self.share, self.seed = share, seed
         self.running, self.reached, self.failed = None, set(), set()
         self.patch = pytest.MonkeyPatch()
 
-    def pytest_sessionstart(self):
+    def swap(self):
         for name in set(wgpool.ndimage.__all__) - set(in_scipy.__all__):
             ours = self.counted(getattr(wgpool.ndimage, name))
             # scipy's tests look each function up in this table, to learn which kinds of array it takes.
             self.patch.setitem(xp_capabilities_table, ours, xp_capabilities_table[getattr(scipy.ndimage, name)])
             self.patch.setattr(scipy.ndimage, name, ours)
+
+    def pytest_sessionstart(self):
+        self.swap()
         for name in "raises", "warns":
             self.patch.setattr(pytest, name, ignoring_words(getattr(pytest, name)))
 
@@ -104,13 +105,16 @@ class Swap:
         if report.failed:
             self.failed.add(report.nodeid)
 
+    def known_cause(self, test):
+        return next((cause for cause, pattern in self.known.items() if re.fullmatch(pattern, test)), None)
+
     def verdict(self):
         """Prints the score, and says whether it is good enough."""
         reached = self.reached - {None}
-        causes = {test: known_cause(test.rpartition("::")[2]) for test in sorted(reached | self.failed)}
+        causes = {test: self.known_cause(test.rpartition("::")[2]) for test in sorted(reached | self.failed)}
         is_enough = True
-        for part, (matches, least) in PARTS.items():
-            tests = {test for test in reached if bool(re.search(OBJECTS, test)) == matches}
+        for part, pattern, least in self.parts:
+            tests = {test for test in reached if re.match(pattern, test)}
             passed = len(tests - self.failed)
             print(f"{part}: {len(tests)} tests reach wgpool, and {passed} pass: {passed / max(len(tests), 1):.2%}")
             is_enough &= passed >= least * len(tests)
@@ -123,19 +127,18 @@ class Swap:
         return bool(reached) and not surprises and (self.share < 1 or is_enough)
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+def run_suite(description, plugin, root, files):
+    parser = argparse.ArgumentParser(description=description, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--share", type=float, default=1.0, help="the part of the tests to run")
     parser.add_argument("--seed", type=int, default=0, help="chooses that part")
     options, for_pytest = parser.parse_known_args()
-    package, swap = Path(scipy.__file__).parent, Swap(options.share, options.seed)
-    files = [str(package / "ndimage" / "tests" / f"test_{name}.py") for name in FILES]
-    # Neither this project's settings nor other plugins apply, and nothing is written into scipy's folder.
-    sys.dont_write_bytecode = True
-    apart = ["-c", __file__.removesuffix(".py") + ".ini", f"--rootdir={package}", f"--confcutdir={package}"]
-    code = pytest.main([*files, *apart, *for_pytest], plugins=[swap])
+    # Neither this project's settings nor other plugins apply, and nothing is written into the peer's folder.
+    sys.dont_write_bytecode, swap = True, plugin(options.share, options.seed)
+    apart = ["-c", __file__.removesuffix(".py") + ".ini", f"--rootdir={root}", f"--confcutdir={root}"]
+    code = pytest.main([*map(str, files), *apart, *for_pytest], plugins=[swap])
     return 0 if swap.verdict() and code in (pytest.ExitCode.OK, pytest.ExitCode.TESTS_FAILED) else 1
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    package = Path(scipy.__file__).parent
+    sys.exit(run_suite(__doc__, Swap, package, [package / "ndimage" / "tests" / f"test_{name}.py" for name in FILES]))

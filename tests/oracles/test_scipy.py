@@ -116,7 +116,11 @@ def test_the_references_splines_are_scipys(name):
         mode, order = options.get("mode", "constant"), options.get("order", 3)
         # scipy pads by just 12 elements, and cuts the start of its recursion short on a short axis.
         is_rough = order > 1 and mode in ("nearest", "grid-constant", "reflect")
-        assume(name != "affine_transform" or len(call.args[3]) == x.ndim)
+        # It also divides by the entries of a matrix that is given as its diagonal.
+        assume(
+            name != "affine_transform"
+            or (len(call.args[3]) == x.ndim and (call.args[1].ndim > 1 or call.args[1].all()))
+        )
         assume(not is_rough or min(x.shape) > 5)
         ours, theirs = (
             getattr(module, name)(x, *call.args[1:], **options) for module in (wgpool.reference.ndimage, ndimage)

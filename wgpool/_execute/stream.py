@@ -22,13 +22,14 @@ from .plans import Prepared, prepare
 from .resident import run
 from .storage import Resident
 from .stores import Merging, Writer, chunks_of, index, read_tile
-from .temporary_file import TemporaryArray
+from .temporary_file import BandedArray
 
 # Smaller arrays in stores go whole.
 LEAST_BYTES = 32 << 20
 DEFAULT_BUDGET = 1 << 30
 # These parts of the budget may hold the keys of a sort, and the arrays between stages. Larger such arrays are files.
 SORT_SHARE = TEMPORARY_SHARE = 16
+LEAST_BAND = 64
 
 
 class Streaming(NamedTuple):
@@ -79,6 +80,12 @@ class Stream:
             progress_bar(sum(stage.tiles.count for stage in stages), self.progress) as advance,
             contextlib.ExitStack() as files,
         ):
+            # Each temporary is cut into bands as wide as the tiles that write it.
+            first_tiles = {
+                i: box
+                for tiles, _, sinks in stages
+                for i, box in zip(sinks, tiles.grid.boxes(next(tiles.boxes())), strict=True)
+            }
             for form in temporaries:
                 if isinstance(form, HostMerge):
                     stores.append(Merging(form))
@@ -88,13 +95,14 @@ class Stream:
                     room -= form.nbytes
                     continue
                 with interrupt_deferred():
-                    stores.append(file := TemporaryArray(form.shape, form.dtype))
+                    band = min(max(len(first_tiles[len(stores)][-1]), LEAST_BAND), form.shape[-1])
+                    stores.append(file := BandedArray(form.shape, form.dtype, band))
                     files.callback(file.close, keep=False)
             last_reads = {i: stage for stage in stages for i in stage.sources if i >= len(inputs) + len(outs)}
             for stage in stages:
                 self._run_stage(stage, stores, advance)
                 for i in stage.sources:
-                    if last_reads.get(i) is stage and isinstance(stores[i], TemporaryArray):
+                    if last_reads.get(i) is stage and isinstance(stores[i], BandedArray):
                         stores[i].close(keep=False)
         return []
 

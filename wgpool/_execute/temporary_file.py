@@ -102,3 +102,36 @@ class TemporaryArray:
         if not keep:
             with contextlib.suppress(FileNotFoundError):
                 os.remove(self.path)
+
+
+class BandedArray:
+    """A temporary array whose last axis is cut into bands, each of which lies in one piece.
+
+    If tiles are narrow and the array is wide, a plain file would move a whole row for each short piece of one.
+    """
+
+    def __init__(self, shape: Sequence[int], dtype: DType, band: int) -> None:
+        self.shape, self.dtype, self._band = tuple(shape), dtype, band
+        self._file = TemporaryArray((-(-shape[-1] // band), *shape[:-1], band), dtype)
+        self.close = self._file.close
+
+    def _parts(self, box: Any) -> Iterator[tuple[Any, slice]]:
+        """For each band under a box, its part in the file, and where that lies along the box's last axis."""
+        *outer, run, _ = box
+        for band in range(run.start // self._band, -(-run.stop // self._band)):
+            origin = band * self._band
+            start, stop = max(run.start, origin), min(run.stop, origin + self._band)
+            yield (
+                (slice(band, band + 1), *outer, slice(start - origin, stop - origin), ...),
+                slice(start - run.start, stop - run.start),
+            )
+
+    def __getitem__(self, box: Any) -> NDArray:
+        elements = np.empty([each.stop - each.start for each in box[:-1]], self.dtype)
+        for part, place in self._parts(box):
+            elements[..., place] = self._file[part][0]
+        return elements
+
+    def __setitem__(self, box: Any, elements: NDArray) -> None:
+        for part, place in self._parts(box):
+            self._file[part] = elements[None, ..., place]

@@ -6,6 +6,7 @@ of `slots` labels from `origin` on. Elements with any other label count for noth
 
 import importlib
 from collections.abc import Callable
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -67,10 +68,11 @@ def sums(labels: Any, values: Any, *, dtype: DType = np.dtype(float), **table: i
 
 
 def _joined(rows: Any) -> Any:
-    total = rows[:, -1].astype(float)
-    for i in reversed(range(1, rows.shape[1] - 1)):
-        total = total * 2.0**32 + rows[:, i]
-    return total
+    """How the sum is spread over the limbs depends on the tiles. Once they have carried, even its rounding does not."""
+    limbs = [rows[:, i] for i in range(1, rows.shape[1])]
+    for i in range(len(limbs) - 1):
+        limbs[i : i + 2] = limbs[i] & 0xFFFFFFFF, limbs[i + 1] + (limbs[i] >> 32)
+    return reduce(lambda total, limb: total * 2.0**32 + limb, limbs[-2::-1], limbs[-1].astype(float))
 
 
 @_with_twin

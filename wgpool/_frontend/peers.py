@@ -1,5 +1,6 @@
 """Hands a call to scipy or scikit-image, on the CPU."""
 
+import functools
 import importlib
 import time
 from collections.abc import Callable
@@ -13,7 +14,7 @@ from .core import ArrayCore
 from .nesting import mapped
 
 
-def handed_to(module: str, name: str) -> Callable[..., Any]:
+def handed_to(module: str, name: str, like: Callable[..., Any] | None = None) -> Callable[..., Any]:
     """A function that downloads our arrays, and calls the peer's. What that writes into a download is written back."""
 
     def function(*args: Any, **kwargs: Any) -> Any:
@@ -33,6 +34,8 @@ def handed_to(module: str, name: str) -> Callable[..., Any]:
                 result = x if result is elements else result
         return result
 
+    if like:
+        return functools.wraps(like)(function)
     function.__name__ = function.__qualname__ = name
     function.__module__, function.__doc__ = "wgpool." + module.removeprefix("scipy."), f"`{module}.{name}`, on the CPU."
     return function

@@ -66,14 +66,19 @@ class Scheduler(ABC, Generic[Stored]):
     def compute(self, targets: Sequence[Value], sinks: Sequence[Stored | None] = ()) -> None:
         """Adds the passes that put these values into these sinks."""
         sinks = sinks or [None] * len(targets)
-        while not self.is_cheap(targets, sinks):
+        while pending := [(x, sink) for x, sink in zip(targets, sinks, strict=True) if not self._is_done(x, sink)]:
+            targets, sinks = zip(*pending, strict=True)
+            if self.is_cheap(targets, sinks):
+                break
             nodes = between(self.stored, targets)[2]
             inner = [each for each in nodes if each.global_axes and not set(each.values) >= set(targets)]
             if len(inner) > MAX_SHARING and (middle := self._values_at_cut(nodes, inner, targets)):
                 # Each pass for a statistic would else repeat all the steps before it.
                 self.compute(middle)
             elif inner:
-                self._compute_global(inner)
+                # A target that nothing else reads needs no temporary array on the way to its sink.
+                read = {value for each in nodes for value in each.args}
+                self._compute_global(inner, {x: sink for x, sink in pending if x not in read})
             elif len({value.source for value in targets}) > 1:
                 count = next((n for n in range(len(targets) - 1, 1, -1) if self.is_cheap(targets[:n], sinks[:n])), 1)
                 self.compute(targets[:count], sinks[:count])
@@ -86,7 +91,11 @@ class Scheduler(ABC, Generic[Stored]):
                 return
             else:
                 break
-        self.stored.update(zip(targets, self.add_pass(targets, sinks), strict=True))
+        if pending:
+            self.stored.update(zip(targets, self.add_pass(targets, sinks), strict=True))
+
+    def _is_done(self, value: Value, sink: Stored | None) -> bool:
+        return value in self.stored and value.source.node is not None and (sink is None or self.stored[value] == sink)
 
     def _values_at_halo(self, nodes: Sequence[Application], targets: Sequence[Value]) -> list[Value]:
         """What to store so that about half of a chain's halo is gone, unless only the last node has a halo."""
@@ -116,7 +125,7 @@ class Scheduler(ABC, Generic[Stored]):
         cut = min(range(places[costly[third]], stop), key=widths.__getitem__)
         return [value for value in dear if places[value.source] <= cut < last_reads[value]]
 
-    def _compute_global(self, sources: Sequence[Application]) -> None:
+    def _compute_global(self, sources: Sequence[Application], sinks: dict[Value, Stored | None]) -> None:
         """Stores the first of these nodes, and in the same pass any others over the same axes that do not need it."""
         first = sources[0]
 
@@ -131,7 +140,7 @@ class Scheduler(ABC, Generic[Stored]):
         elif splits := {each: split for each in together if (split := self._split(each))}:
             self._compute_partial(list(splits.values()))
             for each, split in splits.items():
-                self._finish(split, each.values)
+                self._finish(split, each.values, list(map(sinks.get, each.values)))
         else:
             self.compute(first.values)
 

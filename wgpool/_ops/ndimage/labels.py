@@ -67,7 +67,7 @@ def label(input: Value, structure: Any = None, output: Any = None) -> tuple[Valu
                 f"structure must be symmetric, with 3 elements along each axis, but is {elements.tolist()}"
             )
         offsets = earlier_neighbours(elements, range(input.ndim), input.ndim)
-    labels, count = labelled(as_dtype(input, np.dtype(bool)), offsets)
+    labels, count = labelled(as_dtype(input, np.dtype(bool)), offsets=offsets)
     sink = ElementType.of(supported(("i8" if input.form.size >= 2**31 - 2 else "i4") if output is None else output))
     if (most := 2 << sink.mantissa if sink.kind == "f" else sink.bounds[1]) < min(input.form.size, 2**31 - 1):
         refusal = Check(f"there are more objects than {sink.name} can number", ArgumentError)

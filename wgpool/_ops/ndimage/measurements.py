@@ -134,7 +134,8 @@ def extrema(input: Any, labels: Any = None, index: Any = None, **keywords: Unpac
     return _extremes(Zones("ndimage.extrema", input, labels, index, keywords), values=[0, 1], places=[0, 1])
 
 
-def _medians(labels: Any, values: Any, **table: int) -> Any:
+def medians(labels: Any, values: Any, **table: int) -> Any:
+    """Whether each label occurs, and its median."""
     occurs, *middle = by_label.medians(labels, values, **table)
     low, high = (each.astype("f8") for each in middle)
     between = np.where(np.isfinite(low + high), (low + high) / 2, low / 2 + high / 2)
@@ -144,7 +145,7 @@ def _medians(labels: Any, values: Any, **table: int) -> Any:
 def median(input: Any, labels: Any = None, index: Any = None, **keywords: Unpack[Keywords]) -> Any:
     """The median of the elements that have each label, which is a float. See `minimum`."""
     zones = Zones("ndimage.median", input, labels, index, keywords)
-    occurs, found = zones.tables(_medians)
+    occurs, found = zones.tables(medians)
     zones.leaves_out |= zones.is_single  # as numpy's median of nothing is NaN
     return zones.picked(occurs, found)
 

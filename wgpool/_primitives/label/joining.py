@@ -12,7 +12,7 @@ from ..._form import Form, NDArray
 from ..._ir import I32, Box
 from ..._plan.host_merge import HostMerge
 from ..blocks import Blocks
-from .kernels import Offsets, Rows
+from .kernels import Neighbours, Rows
 
 Block = tuple[int, ...]  # its place in the grid
 
@@ -29,9 +29,9 @@ class Outline(NamedTuple):
     length: int
 
     @staticmethod
-    def of(blocks: Blocks, offsets: Offsets) -> "Outline":
+    def of(blocks: Blocks, neighbours: Neighbours) -> "Outline":
         shape = list(map(len, blocks.read((range(1),) * len(blocks.shape), blocks.shape)))
-        rows, axes = Rows.of(shape, offsets), tuple(i for i, count in enumerate(blocks.grid) if count > 1)
+        rows, axes = Rows.of(shape, neighbours), tuple(i for i, count in enumerate(blocks.grid) if count > 1)
         # The seeds may be an object more. A smaller block has no more objects, whichever axis its rows lie along.
         objects = 2 + math.prod(rows.shape[:-1]) * math.ceil(rows.shape[-1] / (1 + rows.merges))
         return Outline(objects, axes, objects + sum(2 * math.prod(shape) // shape[i] for i in axes))
@@ -55,7 +55,7 @@ class JoinBlocks(HostMerge):
     """Takes each block's `Outline`. Gives for each the number of all objects, and then the final number of each own."""
 
     blocks: Blocks
-    offsets: Offsets
+    neighbours: Neighbours
     outline: Outline
     seeded: bool  # whether the first object of each block is that of the seeds
 
@@ -82,9 +82,9 @@ class JoinBlocks(HostMerge):
 
     def _leading(self, face: NDArray) -> NDArray:
         """The labels of the elements with no earlier neighbour in a face. Each other element is connected to one."""
-        padded, is_leading = np.pad(face > 0, 1), face > 0
-        for own in self.offsets:
-            is_leading &= ~padded[tuple(slice(1 + step, 1 + step + n) for step, n in zip(own, face.shape, strict=True))]
+        padded, is_leading = np.pad(face, 1), face > 0
+        for own in self.neighbours.offsets:
+            is_leading &= face != padded[tuple(slice(1 + i, 1 + i + n) for i, n in zip(own, face.shape, strict=True))]
         return face[is_leading]  # type: ignore[no-any-return, unused-ignore]
 
     def merge(self, digests: list[dict[Block, _Digest]]) -> tuple[int, dict[Block, NDArray]]:

@@ -29,25 +29,34 @@ PATIENCE = 2048
 WORD_WORK = 64
 
 
+class Neighbours(NamedTuple):
+    offsets: Offsets
+    by_value: bool = False  # whether two must also be equal in a second array, of uint32, which then holds no seeds
+
+
 class Rows(NamedTuple):
     """A mask as the kernels see it: without its axes of one element, and as rows of words."""
 
     shape: tuple[int, ...]  # it has at least two axes
     offsets: Offsets
+    by_value: bool
 
     @staticmethod
-    def of(shape: Sequence[int], offsets: Offsets) -> "Rows":
+    def of(shape: Sequence[int], neighbours: Neighbours) -> "Rows":
+        offsets, by_value = neighbours
         kept = [i for i, size in enumerate(shape) if size != 1]
         inside = [own for own in offsets if not any(step and size == 1 for step, size in zip(own, shape, strict=True))]
         more = max(2 - len(kept), 0)
         return Rows(
-            (*[1] * more, *(shape[i] for i in kept)), tuple((*[0] * more, *(own[i] for i in kept)) for own in inside)
+            (*[1] * more, *(shape[i] for i in kept)),
+            tuple((*[0] * more, *(own[i] for i in kept)) for own in inside),
+            by_value,
         )
 
     @property
     def merges(self) -> bool:
-        """Whether neighbours along a row are connected."""
-        return any(not any(own[:-1]) for own in self.offsets)
+        """Whether neighbours along a row are always connected."""
+        return not self.by_value and any(not any(own[:-1]) for own in self.offsets)
 
     @property
     def row_words(self) -> int:
@@ -81,12 +90,13 @@ class Rows(NamedTuple):
         ]
 
 
-def label(builder: Builder, offsets: Offsets, masks: Arrays, labels: Placed, report: str, table: Placed) -> None:
-    """`masks` are the elements and any seeds, with any strides. See label_number.wgsl for `report` and `table`."""
-    rows, limits, size = Rows.of(labels.form.shape, offsets), builder.limits, labels.form.size
+def label(builder: Builder, neighbours: Neighbours, masks: Arrays, labels: Placed, report: str, table: Placed) -> None:
+    """`masks` are the elements and any seeds or values, with any strides. label_number.wgsl explains the last two."""
+    rows, limits, size = Rows.of(labels.form.shape, neighbours), builder.limits, labels.form.size
     if not rows.fits(builder.capacity(U32)):
         raise WgpoolError(f"a block of shape {labels.form.shape} is too large for one binding")
-    mask, *seeds = ((_packed(builder, rows, each), rows.words) for each in masks)
+    mask, *seeds = ((_packed(builder, rows, each), rows.words) for each in masks[: 2 - rows.by_value])
+    values = _whole(in_c_order(builder, masks[1])) if rows.by_value else []
     parents = builder.scratch(U32, rows.most_runs), rows.most_runs
     roots, counts, totals = (builder.array(Form.of([rows.words + 1], U32.dtype)) for _ in range(3))
     geometry = {"words": rows.words, "row_words": rows.row_words, "width": rows.shape[-1], "merges": -rows.merges}
@@ -104,12 +114,20 @@ def label(builder: Builder, offsets: Offsets, masks: Arrays, labels: Placed, rep
     with builder.loop(again[0][0]) if again else contextlib.nullcontext():
         for flag in again:
             zero(builder, *flag)
-        neighbours, axes = rows.earlier_rows(), [{"size": each} for each in rows.shape[:-1]]
-        for start in range(0, max(len(neighbours), 1), MAX_ROWS):
-            some = neighbours[start : start + MAX_ROWS]
+        earlier, axes = rows.earlier_rows(), [{"size": each} for each in rows.shape[:-1]]
+        for start in range(0, max(len(earlier), 1), MAX_ROWS):
+            some = earlier[start : start + MAX_ROWS]
             unused = [dict.fromkeys(("back", "taps", "lows", "highs"), 0)] * (MAX_ROWS - len(some))
             params = {"count": len(some), "rows": some + unused, "axes": axes}
-            run("forest", [*seeds, *again], params, stage="join", rank=len(axes), **forest)
+            run(
+                "forest",
+                [*seeds, *values, *again],
+                params,
+                stage="join",
+                rank=len(axes),
+                by_value=rows.by_value,
+                **forest,
+            )
         run("forest", [*_whole(roots, counts), *again], {}, stage="flatten", **forest)
     Scan("sum", U32.dtype, 0, rows.words + 1).lower(builder, [counts], [totals])
     run("number", _whole(roots, totals, table), {}, report=report)

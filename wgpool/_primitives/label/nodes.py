@@ -22,7 +22,7 @@ from ..copy.nodes import alongside
 from ..copy.reshaping import reshape
 from ..copy.views import Take
 from .joining import JoinBlocks, Outline
-from .kernels import Offsets, Rows, label
+from .kernels import Neighbours, Offsets, Rows, label
 
 # The runs, and a copy of the block with its labels.
 SCRATCH_BYTES = 10
@@ -30,8 +30,9 @@ SCRATCH_BYTES = 10
 MOST_BLOCK_WORDS = Limits().binding_bytes // 4
 
 
-def _dtype(masks: int) -> DType:
-    return np.dtype(bool) if masks > 1 else I32.dtype
+def _dtype(masks: Sequence[Form | Value]) -> DType:
+    """It is bool if there are seeds."""
+    return np.dtype(bool) if masks[1:] and masks[1].dtype == bool else I32.dtype
 
 
 @dataclass(frozen=True)
@@ -41,12 +42,12 @@ class Label(Node):
     With a second mask, of seeds, it gives instead whether each element's object holds a seed.
     """
 
-    offsets: Offsets
+    neighbours: Neighbours
     shape: tuple[int, ...]
     takes_large_blocks = reads_strided = True
 
     def results(self, *inputs: Form) -> tuple[Form, ...]:
-        return Form.of(self.shape, _dtype(len(inputs))), Form.of([1] * len(self.shape), I32.dtype)
+        return Form.of(self.shape, _dtype(inputs)), Form.of([1] * len(self.shape), I32.dtype)
 
     def follows(self, *inputs: Form) -> list[Link]:
         return alongside(self.shape)
@@ -63,15 +64,15 @@ class Label(Node):
     def split(self, blocks: Mapping[int, int], *inputs: Value) -> Split:
         sides = tuple(blocks.get(i, size) for i, size in enumerate(self.shape))
         cut = self._blocks(sides, MOST_BLOCK_WORDS)
-        outline = Outline.of(cut, self.offsets)
-        partial = PerBlock(_Outlined(self.offsets, outline), cut, len(inputs))(*inputs)
-        tables = JoinBlocks(cut, self.offsets, outline, len(inputs) > 1)(partial)
+        outline = Outline.of(cut, self.neighbours)
+        partial = PerBlock(_Outlined(self.neighbours, outline), cut, len(inputs))(*inputs)
+        tables = JoinBlocks(cut, self.neighbours, outline, _dtype(inputs) == np.bool_)(partial)
         count = reshape(Take(((range(1),),) * tables.ndim)(tables), (1,) * len(sides))
-        return Split((partial,), (tables,), (_Renumbered(self.offsets, cut)(tables, *inputs), count))
+        return Split((partial,), (tables,), (_Renumbered(self.neighbours, cut)(tables, *inputs), count))
 
     def _blocks(self, sides: tuple[int, ...], capacity: int) -> Blocks:
         """With these sides, or else with shorter ones that fit."""
-        while max(sides) > 1 and not Rows.of(np.minimum(np.add(sides, 1), self.shape).tolist(), self.offsets).fits(
+        while max(sides) > 1 and not Rows.of(np.minimum(np.add(sides, 1), self.shape).tolist(), self.neighbours).fits(
             capacity
         ):
             longest = sides.index(max(sides))
@@ -81,8 +82,8 @@ class Label(Node):
     def lower(self, builder: Builder, inputs: Arrays, results: Arrays) -> None:
         if not results[0].form.size:
             zero(builder, results[1].view, 1)
-        elif Rows.of(self.shape, self.offsets).fits(capacity := builder.capacity(U32)):
-            label(builder, self.offsets, inputs, results[0], "count", results[1])
+        elif Rows.of(self.shape, self.neighbours).fits(capacity := builder.capacity(U32)):
+            label(builder, self.neighbours, inputs, results[0], "count", results[1])
         else:
             sides = self._blocks(cubic_blocks(self.shape, capacity // 2), capacity).sides
             lower_as(lambda *masks: self.split(dict(enumerate(sides)), *masks).finished, builder, inputs, results)
@@ -92,7 +93,7 @@ class Label(Node):
 class _Outlined(Blockwise):
     """Labels one block, and gives its `Outline`."""
 
-    offsets: Offsets
+    neighbours: Neighbours
     outline: Outline
     scratch_bytes = SCRATCH_BYTES
 
@@ -111,7 +112,7 @@ class _Outlined(Blockwise):
     def lower(self, builder: Builder, inputs: Arrays, results: Arrays) -> None:
         labels = builder.array(Form.of(inputs[0].form.shape, I32.dtype))
         objects = builder.array(Form.of([self.outline.objects], I32.dtype))
-        label(builder, self.offsets, inputs, labels, "firsts", objects)
+        label(builder, self.neighbours, inputs, labels, "firsts", objects)
         rearrange(builder, objects, results[0].box([range(objects.form.size)]))
         for face, start in self.outline.faces(labels.form.shape):
             layer = labels.box(face)
@@ -122,12 +123,12 @@ class _Outlined(Blockwise):
 class _Renumbered(Node):
     """Labels each block, with the numbers of its row of a table. Its inputs are that table, and then the masks."""
 
-    offsets: Offsets
+    neighbours: Neighbours
     blocks: Blocks
     scratch_bytes = SCRATCH_BYTES
 
     def results(self, *inputs: Form) -> tuple[Form, ...]:
-        return (Form.of(self.blocks.shape, _dtype(len(inputs) - 1)),)
+        return (Form.of(self.blocks.shape, _dtype(inputs[1:])),)
 
     def describe(self) -> str:
         return "label by blocks"
@@ -153,18 +154,18 @@ class _Renumbered(Node):
             box, read = self.blocks.box(block), self.blocks.read(block, masks[0].form.shape)
             table = dense(builder, tables.box([*block, range(tables.form.shape[-1])]))
             labels = builder.array(Form.of(list(map(len, read)), result.form.dtype))
-            label(builder, self.offsets, [each.box(read) for each in masks], labels, "renumbered", table)
+            label(builder, self.neighbours, [each.box(read) for each in masks], labels, "renumbered", table)
             rearrange(builder, labels.box([range(len(run)) for run in box]), result.box(box))
 
 
-def labelled(mask: Value, offsets: Offsets) -> tuple[Value, Value]:
-    """The int32 labels of a bool array, and their number in an array with no axes."""
-    x = mask if mask.ndim else reshape(mask, (1,))
-    labels, count = Label(offsets, x.shape).apply(x)
+def labelled(mask: Value, *values: Value, offsets: Offsets) -> tuple[Value, Value]:
+    """The int32 labels of a bool array, and their number in an array with no axes. Any uint32 values divide objects."""
+    shape = mask.shape or (1,)
+    labels, count = Label(Neighbours(offsets, bool(values)), shape).apply(*(reshape(x, shape) for x in (mask, *values)))
     return reshape(labels, mask.shape), reshape(count, ())
 
 
 def connected_to(seeds: Value, mask: Value, offsets: Offsets) -> Value:
     """The elements of a mask that a path within it joins to a seed that lies in it."""
     shape = mask.shape or (1,)
-    return reshape(Label(offsets, shape)(reshape(mask, shape), reshape(seeds, shape)), mask.shape)
+    return reshape(Label(Neighbours(offsets), shape)(reshape(mask, shape), reshape(seeds, shape)), mask.shape)

@@ -27,6 +27,8 @@ ASKEW_WIDTH = 16
 MOST_UNROLLED_TAPS = 64
 # Old Mesa drivers silently end an invocation's loops after 65,535 trips.
 MAX_TAPS = 1 << 15
+# As `spline_terms`, for the cubic convolution of Keys (1981), which passes through the elements themselves.
+KEYS_TERMS = [[-0.5, 1, -0.5, 0], [1.5, -2.5, 0, 1], [-1.5, 2, 0.5, 0], [0.5, -0.5, 0, 0]]
 
 
 @functools.cache
@@ -52,6 +54,7 @@ class _Sampling(Bounded):
     constant: bytes  # an element of that dtype
     precise: bool = True  # whether the positions need more than 32 bits after the point
     partial: bool = False
+    convolves: bool = False  # whether order 3 has the weights of `KEYS_TERMS`
 
     def results(self, *inputs: Form) -> tuple[Form, ...]:
         return (Form.of(self.shape, self.dtype),)
@@ -103,7 +106,7 @@ class _Sampling(Bounded):
         }
         variant |= {"coordinates": given[0].view.element if given else None, "precise": self.precise}
         variant |= {"partial": self.partial, "rank": form.ndim, "unrolled": 1 if is_slow else MOST_UNROLLED_TAPS}
-        terms = [term for weight in spline_terms(max(orders)) for term in weight]
+        terms = [term for weight in (KEYS_TERMS if self.convolves else spline_terms(max(orders))) for term in weight]
         params |= {"count": form.size, "constant": {"value": int.from_bytes(self.constant, "little")}}
         params |= {
             "sides": [{"size": size} for size in form.shape],

@@ -1,0 +1,91 @@
+"""Runs scikit-image's own tests, from its source distribution, with our functions swapped in.
+
+    python -m tests.oracles.skimage_suite [--share 0.05] [--seed 0] [further arguments for pytest]
+
+It passes if at least 95% of the tests that reach our functions do, and each of the others is in `KNOWN`. The words of
+an error or a warning are not compared. Tests whose data the distribution lacks are skipped, since nothing else is
+fetched.
+"""
+
+import functools
+import getpass
+import hashlib
+import importlib
+import io
+import re
+import sys
+import tarfile
+import tempfile
+import urllib.request
+from pathlib import Path
+
+from .scipy_suite import Swap, run_suite
+
+SDIST = (
+    "https://files.pythonhosted.org/packages/a1/b4/2528bb43c67d48053a7a649a9666432dc307d66ba02e3a6d5c40f46655df/"
+    "scikit_image-0.26.0.tar.gz"
+)
+SHA256 = "f5f970ab04efad85c24714321fcc91613fcb64ef2a892a13167df2f3e59199fa"
+FILES = {
+    "color": "colorconv",
+    "exposure": "exposure",
+    "feature": "blob canny corner peak",
+    "filters": "edges gaussian median ridges thresholding unsharp_mask",
+    "measure": "block ccomp label regionprops",
+    "morphology": "binary extrema gray misc reconstruction skeletonize",
+    "restoration": "denoise restoration",
+    "segmentation": "boundaries clear_border expand_labels join watershed",
+    "transform": "warps",
+    "util": "dtype invert",
+}
+# The tests that fail on purpose, by their cause. docs/guides/skimage.md gives each of these differences.
+KNOWN = {}
+
+
+def their_tests():
+    folder = Path(tempfile.gettempdir(), f"wgpool-skimage-tests-{getpass.getuser()}")
+    if not (folder / "whole").exists():
+        data = urllib.request.urlopen(SDIST).read()
+        assert hashlib.sha256(data).hexdigest() == SHA256
+        with tarfile.open(fileobj=io.BytesIO(data)) as archive:
+            archive.extractall(folder, [each for each in archive if "/tests/" in each.name], filter="data")
+        (folder / "whole").touch()
+    return folder / "scikit_image-0.26.0/tests/skimage"
+
+
+class SwapSkimage(Swap):
+    known, parts = KNOWN, (("scikit-image", ".", 0.95),)
+    is_within = False
+
+    def swap(self):
+        modules = [
+            [importlib.import_module(f"{top}.{name}") for top in ("wgpool.skimage", "skimage")] for name in FILES
+        ]
+        pairs = [(getattr(own, name), getattr(peer, name), peer) for own, peer in modules for name in own.__all__]
+        for ours, theirs, peer in pairs:
+            swapped = self.outermost(self.counted(ours), theirs)
+            for module in peer, sys.modules[theirs.__module__], *[sys.modules["skimage"]] * ("img_as" in ours.__name__):
+                self.patch.setattr(module, ours.__name__, swapped, raising=False)
+
+    def outermost(self, ours, theirs):
+        """A call that wgpool hands to scikit-image must reach scikit-image."""
+
+        @functools.wraps(theirs)
+        def swapped(*args, **kwargs):
+            if self.is_within or not re.match(
+                "test_|conftest", sys._getframe(1).f_globals["__name__"].rpartition(".")[2]
+            ):
+                return theirs(*args, **kwargs)
+            self.is_within = True
+            try:
+                return ours(*args, **kwargs)
+            finally:
+                self.is_within = False
+
+        return swapped
+
+
+if __name__ == "__main__":
+    root = their_tests()
+    files = [root / module / f"test_{name}.py" for module, names in FILES.items() for name in names.split()]
+    sys.exit(run_suite(__doc__, SwapSkimage, root, files))

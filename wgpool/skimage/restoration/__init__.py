@@ -1,0 +1,7 @@
+"""Denoising and deconvolution."""
+
+from .._others import peers_names as _peers_names
+from ._restoring import denoise_bilateral, richardson_lucy
+
+__all__ = ["denoise_bilateral", "richardson_lucy"]
+__getattr__ = _peers_names(__name__)

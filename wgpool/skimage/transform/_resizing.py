@@ -1,0 +1,105 @@
+"""Changes of size."""
+
+import warnings
+from typing import Any
+
+import numpy as np
+
+from ... import ndimage
+from ..._frontend.arguments import choice, integer
+from .._calls import on_gpu
+from .._shared import BORDERS, along_space, as_float, is_float
+from ..measure._labels import block_reduce
+
+
+def order_for(image: Any, order: int | None) -> int:
+    order = int(image.dtype != bool) if order is None else integer("order", order, 0, 5)
+    if image.dtype == bool and order:
+        raise ValueError("bools cannot be interpolated; pass order=0, or cast them")
+    return order
+
+
+def clipped(result: Any, image: Any, mode: str, cval: float) -> Any:
+    """To the range of the image without its NaN, and to the constant if the result has taken that in."""
+    low, high = np.nanmin(image), np.nanmax(image)
+    if mode == "constant" and cval == cval:
+        is_used = (np.nanmin(result) <= cval) & (np.nanmax(result) >= cval)
+        low, high = (
+            np.where(is_used, pick(end, np.array(cval).astype(image.dtype)[()]), end)
+            for pick, end in ((np.minimum, low), (np.maximum, high))
+        )
+    return np.clip(result, low, high)
+
+
+@on_gpu
+def resize(
+    image: Any,
+    output_shape: Any,
+    order: int | None = None,
+    mode: str = "reflect",
+    cval: float = 0,
+    clip: bool = True,
+    preserve_range: bool = False,
+    anti_aliasing: bool | None = None,
+    anti_aliasing_sigma: Any = None,
+) -> Any:
+    """Resamples to a shape, which may leave out a last axis of channels.
+
+    Args:
+        order: Of the spline, by default 1, or 0 for bools. Unless it is 0, the result has floats.
+        anti_aliasing: Whether to smooth first. By default it does so to shrink, but for bools and at order 0 integers.
+    """
+    shape = tuple(output_shape)
+    if len(shape) < image.ndim - 1:
+        raise ValueError(f"output_shape has too few entries for an image of shape {image.shape}")
+    shape, x = (*shape, *image.shape[len(shape) :]), image.reshape(*image.shape, *[1] * (len(shape) - image.ndim))
+    order, border, factors = order_for(x, order), BORDERS[choice("mode", mode, BORDERS)], np.divide(x.shape, shape)
+    if anti_aliasing is None:
+        anti_aliasing = bool((order or is_float(x)) and (factors > 1).any())
+    if anti_aliasing and x.dtype == bool:
+        raise ValueError("bools cannot be smoothed; pass anti_aliasing=False")
+    smooth = x = as_float(x, preserve_range) if order or is_float(x) else x
+    if anti_aliasing:
+        sigmas = (
+            np.maximum(factors - 1, 0) / 2
+            if anti_aliasing_sigma is None
+            else np.broadcast_to(anti_aliasing_sigma, x.ndim)
+        )
+        if (sigmas < 0).any():
+            raise ValueError(f"anti_aliasing_sigma must not be negative, but is {anti_aliasing_sigma}")
+        if ((sigmas > 0) & (factors <= 1)).any():
+            warnings.warn("an axis that does not shrink is smoothed", stacklevel=2)
+        smooth = ndimage.gaussian_filter(x, sigmas.tolist(), mode=border, cval=cval)
+    result = ndimage.zoom(smooth, 1 / factors, order=order, mode=border, cval=cval, grid_mode=True)
+    return clipped(result, x, mode, cval) if clip and order else result
+
+
+@on_gpu
+def rescale(
+    image: Any,
+    scale: Any,
+    order: int | None = None,
+    mode: str = "reflect",
+    cval: float = 0,
+    clip: bool = True,
+    preserve_range: bool = False,
+    anti_aliasing: bool | None = None,
+    anti_aliasing_sigma: Any = None,
+    *,
+    channel_axis: int | None = None,
+) -> Any:
+    """`resize` by one factor, or by one for each axis but that of the channels."""
+    if np.size(scale) not in (1, image.ndim - (channel_axis is not None)):
+        raise ValueError(f"scale must be one number, or one for each axis but that of the channels, not {scale}")
+    x = image if channel_axis is None else np.moveaxis(image, channel_axis, -1)
+    shape = np.rint(
+        np.multiply(x.shape, along_space(np.squeeze(scale), x.ndim, None if channel_axis is None else -1, 1))
+    )
+    result = resize(x, shape.clip(1), order, mode, cval, clip, preserve_range, anti_aliasing, anti_aliasing_sigma)
+    return result if channel_axis is None else np.moveaxis(result, -1, channel_axis)
+
+
+@on_gpu
+def downscale_local_mean(image: Any, factors: Any, cval: float = 0, clip: bool = True) -> Any:
+    """The mean of each block. Those at the far edges are filled up with `cval`. `clip` changes nothing."""
+    return block_reduce(image, factors, np.mean, cval)
