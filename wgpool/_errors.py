@@ -1,7 +1,11 @@
 """The exceptions and warnings of wgpool."""
 
 import contextlib
+import sys
+import warnings
 from collections.abc import Iterator
+from itertools import takewhile
+from traceback import walk_stack
 
 
 class WgpoolError(Exception):
@@ -57,3 +61,10 @@ def missing_extra(feature: str, extra: str) -> Iterator[None]:
     except ModuleNotFoundError as error:
         message = f"{feature} needs the package {error.name}; install wgpool with its {extra!r} extra, wgpool[{extra}]"
         raise ModuleNotFoundError(message, name=error.name) from None
+
+
+def warn(message: str, category: type[Warning] = UserWarning) -> None:
+    """The warning names the line outside wgpool that led to it."""
+    frames = walk_stack(sys._getframe())
+    inside = takewhile(lambda frame: frame[0].f_globals.get("__name__", "").startswith("wgpool."), frames)
+    warnings.warn(message, category, stacklevel=len(list(inside)) + 1)

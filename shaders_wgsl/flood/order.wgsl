@@ -1,7 +1,6 @@
 // Compares neighbours by when a flood takes them: by its level there, and then by its steps at that level. Of equals, a
 // queue would take first the one whose parent it took first. An invocation takes one element.
 {# Inputs:
-   sources  where an element's neighbours lie, along three axes
    level    the type of the levels
    gives    "first parents": the flat index of the first neighbour, or its own for a marker and where no step reaches.
             In the place of the parents it is given whether each element is a marker.
@@ -11,7 +10,8 @@
 #include "numbers/wide.wgsl"
 #include "common/grid.wgsl"
 
-struct Params { first_group: u32, depth: u32, height: u32, width: u32 }
+// `sources` has a bit for each neighbour, by its place in C order in the block of 3 x 3 x 3 around an element.
+struct Params { first_group: u32, depth: u32, height: u32, width: u32, sources: u32 }
 @group(0) @binding(0) var<uniform> p: Params;
 @group(0) @binding(1) var<storage, read_write> results: array<u32>;
 @group(0) @binding(2) var<storage, read> levels: array<{{ level.wgsl }}>;
@@ -53,19 +53,19 @@ fn invoke(group: u32, member: u32) {
     if place.x >= p.depth { return; }
     var result = {{ "labels[at]" if gives == "lines" else "at" }};
     if steps[at] != NEVER && !is_marker(at) {
-#for z, y, x in sources
-        {
-            let there = place + bitcast<vec3<u32>>(vec3<i32>({{ z }}, {{ y }}, {{ x }}));
+        for (var left = p.sources; left != 0u; left &= left - 1u) {
+            let bit = countTrailingZeros(left);
+            let there = place + vec3(bit / 9u, bit / 3u % 3u, bit % 3u) - vec3(1u);
+            if any(there >= sizes) { continue; }
             let other = (there.x * p.height + there.y) * p.width + there.z;
-            if all(there < sizes) {
-    #if gives == "lines"
-                if kept[other] != 0u && kept[other] != labels[at] { if comes_before(other, at) { result = 0u; } }
-    #else
-                if steps[other] != NEVER { if result == at || comes_before(other, result) { result = other; } }
-    #endif
-            }
+#if gives == "lines"
+            if kept[other] == 0u || kept[other] == labels[at] { continue; }
+            if comes_before(other, at) { result = 0u; }
+#else
+            if steps[other] == NEVER { continue; }
+            if result == at || comes_before(other, result) { result = other; }
+#endif
         }
-#endfor
     }
     results[at] = result;
 }

@@ -45,7 +45,11 @@ def test_without_ties_the_watershed_is_scikit_images(shape, connectivity, dtype,
     if has_lines:
         lined = watershed(x, markers, connectivity, mask=mask, watershed_line=True)
         assert (lined == found)[lined > 0].all()
-        assert (lined == theirs(x, markers, connectivity, mask=mask, watershed_line=True)).mean() > 0.99
+        # With 26 neighbours, scikit-image's lines take gigabytes.
+        assert (
+            connectivity == 3
+            or (lined == theirs(x, markers, connectivity, mask=mask, watershed_line=True)).mean() > 0.99
+        )
         beside = scipy.maximum_filter(lined, footprint=scipy.generate_binary_structure(len(shape), connectivity))
         assert (beside == lined)[(lined > 0) & ~scipy.binary_dilation(markers, np.ones((3,) * len(shape)))].all()
 

@@ -1,6 +1,7 @@
 """Each function against scikit-image's: on random images, and for every kind of array."""
 
 import functools
+import inspect
 import operator
 import subprocess
 import sys
@@ -172,9 +173,7 @@ def test_a_share_of_scikit_images_own_tests_pass():
 
 
 def test_the_signatures_are_scikit_images():
-    import inspect
-
-    for module in ["color", "exposure", "feature", "filters", "measure", "morphology", "restoration", "segmentation", "transform", "util"]:
+    for module in {each.values[0].partition(".")[0] for each in IMAGES}:
         for name in getattr(wgpool.skimage, module).__all__:
             ours, theirs = (list(inspect.signature(own).parameters.values()) for own in both(f"{module}.{name}"))
             for own, peers in zip(ours, theirs, strict=False):

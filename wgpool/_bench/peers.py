@@ -9,6 +9,7 @@ import math
 from collections.abc import Callable, Sequence
 from importlib import import_module
 from importlib.util import find_spec
+from types import SimpleNamespace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -108,7 +109,20 @@ def _cupy(workload: Workload, arrays: Sequence[NDArray]) -> Timed:
     return functools.partial(function, *map(cupy.asarray, arrays)), cupy.cuda.runtime.deviceSynchronize
 
 
+def _cucim_job(workload: Workload, arrays: Sequence[NDArray]) -> Timed:
+    """It has no watershed."""
+    cupy, modules = _in_cupy(workload)[0], {"ndimage": "cupyx.scipy.ndimage", "skimage": "cucim.skimage"}
+    function = workload.bound(SimpleNamespace(**{name: import_module(own) for name, own in modules.items()}))
+    if workload.name in ("watershed", "nuclei"):
+        return None
+    if workload.from_host:
+        return _at_once(lambda: function(*map(cupy.asarray, arrays)).get())
+    return functools.partial(function, *map(cupy.asarray, arrays)), cupy.cuda.runtime.deviceSynchronize
+
+
 def _cucim(workload: Workload, arrays: Sequence[NDArray]) -> Timed:
+    if callable(workload.function):
+        return _cucim_job(workload, arrays)
     filters, morphology = (import_module(f"cucim.skimage.{name}") for name in ("filters", "morphology"))
     cupy, kwargs = _in_cupy(workload)
     x, footprint = cupy.asarray(arrays[0]), kwargs.get("footprint", workload.slides and workload.window())
@@ -279,7 +293,7 @@ PEERS = (
     Peer("torch.compile", "torch", functools.partial(_torch, compiled=True), _is_compiled),
     Peer("torchvision", "torchvision", _torchvision, lambda _, row: "roi" in row.name),
     Peer("cupy", "cupy", _cupy, _is_for_cupy),
-    Peer("cucim", "cucim", _cucim, _is_gpu_filter),
+    Peer("cucim", "cucim", _cucim, lambda group, row: _is_gpu_filter(group, row) or group == "skimage"),
     Peer("pyclesperanto", "pyclesperanto", _pyclesperanto, _is_gpu_filter),
     Peer("npp", "cupy", npp.prepare, lambda group, row: _is_gpu_filter(group, row) and row.slides),
     Peer("scipy", "scipy", _scipy, _is_cpu_filter),

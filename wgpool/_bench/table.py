@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from .._form import NDArray
-from . import numpy_rows, object_rows
+from . import numpy_rows, object_rows, skimage_rows
 from .workload import Workload, ball, dense_weights, filter_call, random
 
 IMAGE, LARGE, VOLUME = (4096, 4096), (8192, 8192), (256, 512, 512)
@@ -204,6 +204,7 @@ GROUPS["ndimage"] = [
     ),
 ]
 GROUPS["objects"], GROUPS["hard"] = object_rows.ROWS, object_rows.HARD_ROWS
+GROUPS["skimage"] = skimage_rows.ROWS
 GROUPS["statistics"] = [
     *(
         _rolling(op, window, time_first, target)

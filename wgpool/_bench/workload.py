@@ -20,7 +20,8 @@ class Workload:
     name: str
     shape: tuple[int, ...]
     dtype: str
-    # A path under `wgpool`, or a function which takes a module of filters and then the arrays.
+    # A path under `wgpool`, or a function which takes a module of filters and then the arrays. If the row has
+    # `verify`, it takes instead a package with `ndimage` and `skimage`.
     function: str | Callable[..., Any]
     args: tuple[Any, ...] = ()
     kwargs: dict[str, Any] = field(default_factory=dict)
@@ -64,7 +65,7 @@ class Workload:
     def bound(self, module: Any) -> Callable[..., Any]:
         """The call in `wgpool`, or in any module with the same names, as a function of the arrays."""
         if callable(self.function):
-            return functools.partial(self.function, module.ndimage)
+            return functools.partial(self.function, module if self.verify else module.ndimage)
         function, args, kwargs = operator.attrgetter(self.function)(module), self.args, self.kwargs
         if self.function.startswith("fractional"):
             return lambda x, samples, **options: function(x, *args, _random_samples=samples, **options)

@@ -1,16 +1,12 @@
 """The one path from a graph and its operands to results, whatever kinds of array those are."""
 
 import functools
-import sys
-import warnings
 from collections.abc import Callable, Sequence
-from itertools import takewhile
-from traceback import walk_stack
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._errors import NoAdapterWarning
+from .._errors import NoAdapterWarning, warn
 from .._form import NDArray
 from .._gpu import adapters
 from .._gpu.device import Device, has_usable_adapter, resolve
@@ -96,6 +92,4 @@ def lacks_adapter() -> bool:
 @functools.cache
 def _warn_once() -> None:
     message = f"no GPU adapter that works was found, so wgpool is using slow numpy code. {adapters.INSTALL_HINT}"
-    frames = walk_stack(sys._getframe())
-    inside = takewhile(lambda frame: frame[0].f_globals.get("__name__", "").startswith("wgpool."), frames)
-    warnings.warn(message, NoAdapterWarning, stacklevel=len(list(inside)) + 1)
+    warn(message, NoAdapterWarning)

@@ -50,6 +50,12 @@ class Work(NamedTuple):
                 numbers[pending] = steps.setdefault(key, len(steps)), pending.index
         return work
 
+    def includes(self, pending: Pending) -> bool:
+        """Another result of one of the steps is included too, and gets its number here."""
+        if pending.step and (key := (pending.step.serial, *map(self.numbers.get, pending.args))) in self.steps:
+            self.numbers[pending] = self.steps[key], pending.index
+        return pending in self.numbers
+
     def plan(self, targets: Sequence[Pending]) -> Prepared:
         """Its inputs are the leaves. It is kept by what was recorded, so it holds nothing of any function."""
         outputs, forms = tuple(map(self.numbers.__getitem__, targets)), tuple([leaf.form for leaf in self.leaves])

@@ -118,7 +118,7 @@ class Recording:
         while waiting:
             if (pending := waiting.pop()).step and pending not in seen:
                 seen[pending] = None
-                waiting += () if pending in work.numbers else pending.args
+                waiting += () if work.includes(pending) else pending.args
         return [pending for pending in seen if pending in work.numbers]
 
     def _stays_on_host(self, leaves: Sequence[Pending]) -> bool:

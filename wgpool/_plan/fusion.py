@@ -3,9 +3,9 @@
 A step is merged only into its sole user. So nothing is computed twice, and two uses of one array see the same bits.
 """
 
-from collections import Counter
-from collections.abc import Callable
-from typing import NamedTuple
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
 
 from .._ir import Graph, Step
 from .._program import Limits
@@ -16,6 +16,8 @@ class FusionRule(NamedTuple):
     # Takes a step and its sole user, and gives the one step that does the work of both, if there is one.
     merge: Callable[[Graph, Step, Step, Limits], Step | None]
     in_glsl: bool = True  # whether the GLSL kernels can run what it gives
+    # A rule may merge too much on the way. The merges into a step are undone back to the last that passes this test.
+    keeps: Callable[[Step], bool] = lambda step: True
 
 
 def fused(graph: Graph, limits: Limits, family: str = "auto") -> list[Step]:
@@ -29,11 +31,27 @@ def fused(graph: Graph, limits: Limits, family: str = "auto") -> list[Step]:
 
 
 def _merge_all(graph: Graph, steps: dict[int, Step], rule: FusionRule, limits: Limits) -> bool:
-    users, before = Counter(i for step in steps.values() for i in set(step.args)), len(steps)
-    users.update(graph.outputs)
+    users, before = defaultdict[int, set[int | None]](set, {i: {None} for i in graph.outputs}), len(steps)
+    for number, step in steps.items():
+        for arg in step.args:
+            users[arg].add(number)
     for number in list(steps):
-        for arg in dict.fromkeys(steps[number].args):
-            if users[arg] == 1 and arg in steps and (merged := rule.merge(graph, steps[arg], steps[number], limits)):
-                steps[number] = merged
-                del steps[arg]
+        # The step takes in its inputs, and then theirs, as far as it alone uses them.
+        step, taken, kept = steps[number], list[int](), 0
+        while found := next(_merges(graph, steps, step, rule, limits, users, {number, *taken}), None):
+            taken.append(found[0])
+            if rule.keeps(step := found[1]):
+                steps[number], kept = step, len(taken)
+        for arg in taken[:kept]:
+            for earlier in steps.pop(arg).args:
+                users[earlier] = users[earlier] - {arg} | {number}
     return len(steps) < before
+
+
+def _merges(
+    graph: Graph, steps: dict[int, Step], step: Step, rule: FusionRule, limits: Limits, users: Any, parts: set[int]
+) -> Iterator[tuple[int, Step]]:
+    """Each input that only the `parts` of a step use and that can be merged into it, with the step that this gives."""
+    for arg in dict.fromkeys(step.args):
+        if arg in steps and users[arg] <= parts and (merged := rule.merge(graph, steps[arg], step, limits)):
+            yield arg, merged

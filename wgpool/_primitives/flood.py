@@ -26,7 +26,7 @@ NEVER = np.uint32(0xFFFFFFFF)
 # The elements of an invocation, and the most steps that a tile takes before it lets its neighbours see them.
 SHARE, ROUNDS = 4, 32
 # How often each element chooses its parent. Each time, it can break ties by one more generation of choices.
-CHOICES = 3
+CHOICES = 8
 
 
 def _geometry(builder: Builder, sources: Offsets, arrays: list[Placed]) -> tuple[dict[str, Any], dict[str, Any]]:
@@ -101,7 +101,8 @@ class _Order(Node):
     def lower(self, builder: Builder, inputs: Arrays, results: Arrays) -> None:
         arrays, size = [results[0], *(in_c_order(builder, each) for each in inputs)], results[0].form.size
         variant, params = _geometry(builder, self.sources, arrays)
-        shader = wgsl("flood/order", builder.limits, level=inputs[0].view.element, gives=self.gives, **variant)
+        shader = wgsl("flood/order", builder.limits, level=inputs[0].view.element, gives=self.gives)
+        params["sources"] = sum(1 << 13 + 9 * z + 3 * y + x for z, y, x in variant["sources"])
         bound, groups = [(each.view, size) for each in arrays], ceil_div(size, builder.limits.workgroup)
         builder.dispatch(shader._replace(loops_end=True), bound, params, groups, 16 * size * len(self.sources))
 

@@ -72,7 +72,7 @@ class _StreamScheduler(Scheduler[int]):
         if source.node.takes_large_blocks:
             # A block has room for all the steps that lead up to it, unless those are so many that some are stored.
             shape, forms = source.args[0].shape, between(self.stored, source.args)[0].forms
-            weight = 4 * sum(form.nbytes for form in forms) // max(source.args[0].form.size, 1)
+            weight = 96 + 4 * sum(form.nbytes for form in forms) // max(source.args[0].form.size, 1)
             most = min(
                 budget // min(max(weight, LARGEST_BLOCKS_IN_BUDGET), 2 * BLOCKS_IN_BUDGET), limits.binding_bytes // 64
             )

@@ -52,7 +52,7 @@ class Reorder(Node):
 
     order: tuple[int, ...] | None = None
     is_pointwise = reads_strided = True
-    fusion_rules = (FusionRule(-1, _without_idle_copy),)
+    fusion_rules = (FusionRule(-2, _without_idle_copy),)
 
     def results(self, *inputs: Form) -> tuple[Form, ...]:
         return (Form.of(inputs[0].shape, inputs[0].dtype, self.order),)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -26,7 +27,9 @@ def distinct_inputs(
     return formula.with_inputs([arrays.index(arg) for arg in args]), arrays
 
 
-def _map_into_map(graph: Graph, first: Step, second: Step, limits: Limits) -> Step | None:
+def _map_into_map(
+    graph: Graph, first: Step, second: Step, limits: Limits, most_inputs: int = MAX_INPUTS
+) -> Step | None:
     (number, *_), (result, *_) = first.results, second.results
     if not isinstance(first.node, Map) or not isinstance(second.node, Map):
         return None
@@ -34,7 +37,7 @@ def _map_into_map(graph: Graph, first: Step, second: Step, limits: Limits) -> St
         return None  # what is broadcast would be computed many times
     outer, (_, *others) = distinct_inputs(second.node.formula, second.args, (number,))
     formula, args = distinct_inputs(outer.substituted(0, first.node.formula), (*others, *first.args))
-    if len(args) > MAX_INPUTS or len(formula.terms) > MAX_TERMS or formula.cost(limits) > MAX_COST:
+    if len(args) > most_inputs or len(formula.terms) > MAX_TERMS or formula.cost(limits) > MAX_COST:
         return None
     return Step(Map(formula), args, second.results)
 
@@ -45,7 +48,13 @@ class Map(Node):
 
     formula: Formula
     is_pointwise = reads_strided = True
-    fusion_rules = (FusionRule(0, _map_into_map),)
+    # Branches that part and meet again have many inputs halfway, and few once all are merged.
+    fusion_rules = (
+        FusionRule(
+            -1, partial(_map_into_map, most_inputs=3 * MAX_INPUTS), keeps=lambda step: len(step.args) <= MAX_INPUTS
+        ),
+        FusionRule(0, _map_into_map),
+    )
 
     def results(self, *inputs: Form) -> tuple[Form, ...]:
         shape = np.broadcast_shapes(*(form.shape for form in inputs))

@@ -45,7 +45,7 @@ def _limited(counts: NDArray, limit: int) -> NDArray:
 @composed
 def _interpolated(bins: Any, tables: Any, *, sides: list[int], dtype: Any) -> Any:
     """Each element looks itself up in the tables of the tiles around it. The result spans 0 to 1."""
-    places = [(by_label.indices_along(i, bins) - side // 2).astype("f4") / side for i, side in enumerate(sides)]
+    places = [(by_label.indices_along(i, bins) - (side + 1) // 2).astype("f4") / side for i, side in enumerate(sides)]
     coordinates = np.stack([np.broadcast_to(own, bins.shape) for own in (*places, bins.astype("f4"))])
     # Rounding must not take a level that all the tables agree on for the one below.
     levels = np.floor(ndimage.map_coordinates(tables, coordinates, order=1, mode="nearest") + 0.01)

@@ -1,10 +1,10 @@
 """Histograms, and changes of contrast that treat all elements alike."""
 
-import warnings
 from typing import Any
 
 import numpy as np
 
+from ..._errors import warn
 from ..._form import NDArray, supported
 from ..._frontend.arguments import choice
 from ..._frontend.core import compute
@@ -81,9 +81,7 @@ def rescale_intensity(image: Any, in_range: Any = "image", out_range: Any = "dty
     (low, high), dtype = _range(image, in_range), _dtype(image, out_range)
     start, stop = _range(image, out_range, from_zero=low >= 0)
     if np.isnan([low, high, start, stop]).any():
-        warnings.warn(
-            "a range holds NaN, and so will all of the result; take it from numpy.nanmin and nanmax", stacklevel=2
-        )
+        warn("a range holds NaN, and so will all of the result; take it from numpy.nanmin and nanmax")
     x = np.clip(image if is_float(image) else image.astype(float), low, high)
     return (np.clip(x, start, stop) if low == high else (x - low) / (high - low) * (stop - start) + start).astype(dtype)
 

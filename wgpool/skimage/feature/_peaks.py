@@ -6,6 +6,7 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from ... import ndimage
+from ..._errors import warn
 from ..._form import NDArray
 from ..._frontend.arguments import integers
 from ..._frontend.symbolic import composed
@@ -93,6 +94,8 @@ def peak_local_max(
         threshold_rel: And above this share of the image's maximum.
         labels: Each region is searched by itself.
     """
+    if min_distance < 1 and footprint is None:
+        warn("with a min_distance below 1, every element above the threshold is a peak", RuntimeWarning)
     inside = interior(image, _border(exclude_border, min_distance, image.ndim))
     footprint = (
         np.ones((2 * int(min_distance) + 1,) * image.ndim, bool) if footprint is None else np.asarray(footprint, bool)

@@ -1,11 +1,11 @@
 """Thresholds of a whole image. The GPU counts the elements, and the host works on the bins."""
 
-import warnings
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
+from ..._errors import warn
 from ..._form import NDArray
 from ..._frontend import by_label
 from ..._frontend.arguments import integer
@@ -33,7 +33,7 @@ def _bins(image: Any, nbins: int, hist: Any = None) -> tuple[NDArray, NDArray]:
 
 def _warn_of_colour(image: Any) -> None:
     if image is not None and image.ndim > 2 and image.shape[-1] in (3, 4):
-        warnings.warn(f"an image of shape {image.shape} looks like RGB, but this threshold is for grey", stacklevel=2)
+        warn(f"an image of shape {image.shape} looks like RGB, but this threshold is for grey")
 
 
 def _best_cuts(counts: NDArray, centres: NDArray, classes: int) -> NDArray:
@@ -52,7 +52,7 @@ def _best_cuts(counts: NDArray, centres: NDArray, classes: int) -> NDArray:
     cuts = [len(counts)]
     for own in starts[::-1]:
         cuts.append(own[cuts[-1]])
-    return np.take(centres, np.array(cuts[:0:-1], int) - 1)
+    return np.asarray(centres[np.array(cuts[:0:-1], int) - 1])
 
 
 @on_gpu

@@ -53,6 +53,8 @@ def block_reduce(
     func_kwargs: dict[str, Any] | None = None,
 ) -> Any:
     """Applies a function with an `axis` parameter to each block. Those at the far edges are filled up with `cval`."""
+    if np.any(np.less(block_size, 1)):
+        raise ValueError(f"block_size must be at least 1, but is {block_size}")
     sides = integers("block_size", block_size, image.ndim, 1)
     if any(widths := [-size % side for size, side in zip(image.shape, sides, strict=True)]):
         image = np.pad(image, [(0, width) for width in widths], constant_values=cval)

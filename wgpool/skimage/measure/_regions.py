@@ -35,7 +35,7 @@ class _Table:
         if image is not None and (image.shape[: labels.ndim] != labels.shape or image.ndim > labels.ndim + 1):
             raise ValueError(f"the intensity image must have the shape {labels.shape}, and at most a last axis more")
         steps = np.ones(labels.ndim) if spacing is None else np.asarray(spacing)
-        if steps.dtype.kind not in "iuf":
+        if steps.dtype.kind not in "iuf" and steps.shape in ((), (labels.ndim,)):
             raise TypeError(f"spacing must hold numbers, but is {spacing!r}")
         shifts = np.zeros(labels.ndim, int) if offset is None else np.asarray(offset)
         if steps.shape not in ((), (labels.ndim,)) or not np.isfinite(steps).all() or shifts.shape != (labels.ndim,):
@@ -64,6 +64,12 @@ class _Table:
 
 class Region(RegionProperties):  # type: ignore[misc]
     """scikit-image's. The first time that one region is asked for a property of `Columns`, all regions get it."""
+
+    def __reduce__(self) -> Any:
+        """A pickle holds scikit-image's own kind of region, with the images."""
+        images = [x if x is None else np.asarray(x[...]) for x in self._table.images]
+        options = self._table.options | {"extra_properties": list(self._extra_properties.values())}
+        return functools.partial(RegionProperties, **options), (self.slice, self.label, *images, self._cache_active)
 
     def _from_table(self, name: str) -> Any:
         value = self._table.fetch([name])[name][self._row]

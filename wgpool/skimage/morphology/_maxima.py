@@ -1,11 +1,11 @@
 """Reconstruction, and regional maxima."""
 
-import warnings
 from typing import Any
 
 import numpy as np
 
 from ... import ndimage
+from ..._errors import warn
 from ..._frontend import by_label
 from ..._frontend.arguments import choice
 from ..._frontend.numpy_table.reductions import checked
@@ -20,10 +20,13 @@ def _reconstructed(seed: Any, mask: Any, *, grows: bool, sources: Offsets) -> An
     dtype = np.result_type(seed, mask)
     # float32 holds these exactly, and takes half the work of float64.
     work = np.dtype("f4" if dtype.itemsize <= 2 or dtype == "f4" else "f8")
-    seeds, floors = (~keys_of(own.astype(work)) if grows else keys_of(own.astype(work)) for own in (seed, mask))
+    seeds, floors = (
+        ~keys_of(own.astype(work, copy=False)) if grows else keys_of(own.astype(work, copy=False))
+        for own in (seed, mask)
+    )
     seeds = checked(seeds, seeds < floors, f"no element of the seed may be {'above' if grows else 'below'} the mask's")
     levels = flood_levels(seeds, floors, sources)
-    return by_label.unordered(~levels if grows else levels, work).astype(float_dtype(mask))
+    return by_label.unordered(~levels if grows else levels, work).astype(float_dtype(mask), copy=False)
 
 
 @on_gpu
@@ -50,7 +53,7 @@ def h_maxima(image: Any, h: float, footprint: Any = None) -> Any:
     if h > float(high) - float(low):
         return np.zeros_like(image, "u1")
     if h % 1 and not is_float(image):
-        warnings.warn(f"h is {h}, so the image's integers are taken as floats, which may round them", stacklevel=2)
+        warn(f"h is {h}, so the image's integers are taken as floats, which may round them")
         image = image.astype(float)
     if is_float(image):
         # Rounding must not hide a maximum whose height is just h.

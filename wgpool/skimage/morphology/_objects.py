@@ -1,11 +1,11 @@
 """Removes small objects and holes, and thins objects to lines."""
 
-import warnings
 from typing import Any
 
 import numpy as np
 
 from ... import ndimage
+from ..._errors import warn
 from ..._form import NDArray
 from ..._frontend.arguments import choice
 from ..._frontend.core import compute
@@ -42,7 +42,7 @@ def remove_small_objects(
     if (span := extremes(ar))[0] < 0:
         raise ValueError("labels must not be negative; see relabel_sequential")
     if span[1] == 1:
-        warnings.warn("the image has only one label; pass bools to have its objects labelled", stacklevel=2)
+        warn("the image has only one label; pass bools to have its objects labelled")
     return ar * _is_large(ar, span[1], max_size)
 
 
@@ -55,7 +55,7 @@ def remove_small_holes(
     if out is not None and out.dtype != bool:
         raise TypeError(f"out must hold bools, not {out.dtype}")
     if ar.dtype != bool:
-        warnings.warn("the result has bools, and no longer the labels", stacklevel=2)
+        warn("the result has bools, and no longer the labels")
     return ~remove_small_objects(ar == 0, area_threshold, connectivity, max_size=max_size)
 
 

@@ -1,11 +1,11 @@
 """Changes of size."""
 
-import warnings
 from typing import Any
 
 import numpy as np
 
 from ... import ndimage
+from ..._errors import warn
 from ..._frontend.arguments import choice, integer
 from .._calls import on_gpu
 from .._shared import BORDERS, along_space, as_float, is_float
@@ -19,11 +19,17 @@ def order_for(image: Any, order: int | None) -> int:
     return order
 
 
+def _span(x: Any) -> tuple[Any, Any]:
+    """Unlike `nanmin` and `nanmax`, each is one pass."""
+    return np.fmin(x, np.inf).min(), np.fmax(x, -np.inf).max()
+
+
 def clipped(result: Any, image: Any, mode: str, cval: float) -> Any:
     """To the range of the image without its NaN, and to the constant if the result has taken that in."""
-    low, high = np.nanmin(image), np.nanmax(image)
+    low, high = _span(image)
     if mode == "constant" and cval == cval:
-        is_used = (np.nanmin(result) <= cval) & (np.nanmax(result) >= cval)
+        least, greatest = _span(result)
+        is_used = (least <= cval) & (greatest >= cval)
         low, high = (
             np.where(is_used, pick(end, np.array(cval).astype(image.dtype)[()]), end)
             for pick, end in ((np.minimum, low), (np.maximum, high))
@@ -68,7 +74,7 @@ def resize(
         if (sigmas < 0).any():
             raise ValueError(f"anti_aliasing_sigma must not be negative, but is {anti_aliasing_sigma}")
         if ((sigmas > 0) & (factors <= 1)).any():
-            warnings.warn("an axis that does not shrink is smoothed", stacklevel=2)
+            warn("an axis that does not shrink is smoothed")
         smooth = ndimage.gaussian_filter(x, sigmas.tolist(), mode=border, cval=cval)
     result = ndimage.zoom(smooth, 1 / factors, order=order, mode=border, cval=cval, grid_mode=True)
     return clipped(result, x, mode, cval) if clip and order else result

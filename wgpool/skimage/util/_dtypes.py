@@ -1,10 +1,10 @@
 """An integer image spans its dtype's range, and a float one 0 or -1 to 1."""
 
-import warnings
 from typing import Any
 
 import numpy as np
 
+from ..._errors import warn
 from ..._form import DType
 from .._calls import on_gpu
 from .._shared import as_float, extremes, float_dtype, is_float, nominal_range
@@ -43,9 +43,7 @@ def as_unsigned(x: Any, dtype: DType) -> Any:
         return (x.astype("u4") * sum(1 << old * i for i in range(repeats)) >> old * repeats - new).astype(dtype)
     if (greatest := int(x.max())) > top:
         return (x >> old - new).astype(dtype)
-    warnings.warn(
-        f"Downcasting {x.dtype} to {dtype} without scaling, since its greatest value is {greatest}", stacklevel=2
-    )
+    warn(f"Downcasting {x.dtype} to {dtype} without scaling, since its greatest value is {greatest}")
     return x.astype(dtype)
 
 
