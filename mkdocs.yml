@@ -8,6 +8,7 @@ nav:
       - Pool in a neural network: guides/pooling.md
       - Filter an image: guides/filters.md
       - Label, measure and resample: guides/objects.md
+      - Use scikit-image's functions: guides/skimage.md
       - Shrink an image or a volume: guides/images.md
       - Write OME-Zarr: guides/ome-zarr.md
       - Leave out missing data: guides/rasters.md

@@ -23,6 +23,7 @@ from wgpool._frontend import by_label
 from wgpool._frontend.core import compute
 from wgpool._gpu.traits import FXC_BUDGET
 from wgpool._primitives.compact import compact
+from wgpool._primitives.label.nodes import labelled
 from wgpool._program import Limits
 from wgpool.testing._calls import ARGUMENTS, calls, function
 from wgpool.testing._chain_lines import PLAIN
@@ -105,6 +106,11 @@ def object_calls(x):
     ndimage.binary_fill_holes(x), ndimage.label(x), ndimage.distance_transform_edt(x, 0.3, return_indices=True)
     by_label.variances(k, x, slots=9), by_label.extremes(k, None, slots=9, axis=0), by_label.sums(k, k, slots=9)
     ndimage.rotate(x, 30), ndimage.zoom(x, 2, order=1), ndimage.map_coordinates(x, x[:2], mode="wrap")
+    compute("label", labelled, x != 0, k.astype("u4"), offsets=((-1, 0), (0, -1)))
+    (
+        wgpool.skimage.segmentation.watershed(x, k, watershed_line=True),
+        wgpool.skimage.restoration.denoise_bilateral(x, 3, 1),
+    )
 
 
 def main(folder, effort="1"):

@@ -145,6 +145,18 @@ fn visit(slot: u32, x: Value) {
     #endfor
 #endmacro
 
+#if values == "places"
+// A division is slow, so the four elements share two of them, unless the axis or its stride is very short.
+fn places_at(first: u32) -> vec4<u32> {
+    let steps = first / p.stride;
+    var more = vec4(first - steps * p.stride) + vec4(0u, 1u, 2u, 3u);
+    if p.stride >= 4u { more = vec4<u32>(more >= vec4(p.stride)); } else if p.stride > 1u { more /= vec4(p.stride); }
+    var places = vec4(steps % p.size) + more;
+    if places.w >= p.size { places %= vec4(p.size); }
+    return places + vec4(p.start);
+}
+#endif
+
 fn slots_at(first: u32, end: u32) -> vec4<u32> {
     if first >= end { return vec4(NONE); }
 {{ four("labels", labels) }}
@@ -169,8 +181,7 @@ fn invoke(group: u32, member: u32) {
 #if t
 {{ four("values", t) }}
 #elif values
-        let steps = first / p.stride + (vec4(first % p.stride) + vec4(0u, 1u, 2u, 3u)) / vec4(p.stride);
-        let places = steps % vec4(p.size) + vec4(p.start);
+        let places = places_at(first);
 #endif
 #for i in range(4)
         visit(slots[{{ i }}], {{ "values%d" % i if t else "places[%d]" % i if values else "0u" }});

@@ -47,6 +47,7 @@ KNOWN = {
     ),
     "they expect a warning of theirs that does not apply, or that we do not give": (
         r"test_(warp_clip_cval_\w+\[2\]|denoise_bilateral_3d_multichannel|small_array|median_warning\[constant.*)"
+        r"|test_out\[int\d*-bool\]"
     ),
     "we take float16 and any number of axes, where they expect an error": r"test_(exceptions|nd)",
     "we sum in another order or width, and they expect the last bits of theirs": (

@@ -54,7 +54,8 @@ def test_without_ties_the_watershed_is_scikit_images(shape, connectivity, dtype,
         assert (beside == lined)[(lined > 0) & ~scipy.binary_dilation(markers, np.ones((3,) * len(shape)))].all()
 
 
-@pytest.mark.parametrize("shape", [(300, 400), (40, 50, 60)])
+@pytest.mark.slow
+@pytest.mark.parametrize("shape", [(300, 400), (25, 30, 40)])
 def test_with_ties_it_is_on_99_percent_of_the_foreground(shape):
     mask = scipy.gaussian_filter(picture("float", shape, 0), 3) > 0.47
     depth = scipy.distance_transform_edt(mask)

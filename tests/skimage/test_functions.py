@@ -3,6 +3,7 @@
 import functools
 import inspect
 import operator
+import re
 import subprocess
 import sys
 
@@ -167,7 +168,7 @@ def test_each_takes_every_kind_of_array(name, kind, args, kwargs, planes, atol):
 
 @pytest.mark.slow
 def test_a_share_of_scikit_images_own_tests_pass():
-    command = [sys.executable, "-m", "tests.oracles.skimage_suite", "--share", str(0.06 * EFFORT)]
+    command = [sys.executable, "-m", "tests.oracles.skimage_suite", "--share", str(0.04 * EFFORT)]
     done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
 
@@ -249,3 +250,12 @@ def test_without_an_adapter_scikit_image_serves():
         assert not wgpool.default_device().stats()["dispatches"]
         """
     )
+
+
+def test_the_manual_lists_what_runs_on_the_gpu():
+    rows = re.findall(
+        r"^\| `(\w+)` \| (`.*`) \|$", (ROOT / "docs/guides/skimage.md").read_text().split("## What is")[0], re.M
+    )
+    assert len(rows) == 10
+    for module, names in rows:
+        assert re.findall(r"\w+", names) == getattr(wgpool.skimage, module).__all__

@@ -77,14 +77,16 @@ class PlanCache:
         return prepared
 
     def trim(self) -> None:
-        entries = self.entries.copy()
-        count, total = len(entries), sum([each.host_bytes for each in entries.values()])
+        # A list is made without letting other threads in. A copy of the dict might compare keys, which would.
+        plans = list(self.entries.values())
+        count, total = len(plans), sum([each.host_bytes for each in plans])
         if count <= self.most and total <= MAX_BYTES:
             return
         # A plan that would not fit alone goes first, so that it does not push the others out. An eighth
         # of the entries go together, so that a stream of new shapes does not pay for a sort at each call.
         most = self.most - self.most // 8 if count > self.most else self.most
-        for key, each in sorted(entries.items(), key=lambda item: (item[1].host_bytes <= MAX_BYTES, item[1].last_used)):
+        entries = list(self.entries.items())
+        for key, each in sorted(entries, key=lambda item: (item[1].host_bytes <= MAX_BYTES, item[1].last_used)):
             if count <= most and total <= MAX_BYTES:
                 break
             self.entries.pop(key, None)

@@ -214,7 +214,9 @@ class Operation:
         request = Request(arrays, args, kwargs, device, out, stream)
         outs = list(out) if isinstance(out, tuple | list) else [] if out is None else [out]
         if (leader := self._deferring(request, outs)) is not None:
-            return self._deferred(leader, request, outs)
+            # A leader that is none of the arrays stands for the first, which need not be taken again.
+            is_new = not any(leader is x for x in (*arrays, *outs))
+            return self._deferred(leader, request._replace(arrays=[leader, *arrays[1:]]) if is_new else request, outs)
         for each in outs:
             if isinstance(each, Array):
                 each._before_write()

@@ -24,6 +24,8 @@ from .window.reductions import reduction
 # The elements that one invocation visits. More would leave too few workgroups, and fewer too many tables to merge.
 TAPS = 128
 LOCAL_WORDS, MOST_COPIES = 2048, 16
+# A longer table, such as that of a camera's 12 bits, still gains by workgroup memory, if each workgroup fills it well.
+MOST_LOCAL_WORDS, LONG_TAPS = 8192, 384
 DIGIT_VALUES = 256
 
 
@@ -93,12 +95,23 @@ class Scatter(Bounded):
                 return
         super().lower(builder, inputs, results)
 
+    def _local(self, limits: Limits) -> int:
+        """The words of workgroup memory."""
+        most = min(MOST_LOCAL_WORDS, limits.shared_bytes // 4)
+        is_long = self.shift is None and LOCAL_WORDS < self.slots <= most
+        return min(1 << (self.slots - 1).bit_length() if is_long else LOCAL_WORDS, most)
+
     def _lines(self, x: Form, limits: Limits) -> tuple[int, int, int]:
         """How many blocks there are, the elements of each, and how many of those a workgroup takes."""
         lines = math.prod(axis.count for axis in self._windows(x))
         # Old drivers end an invocation's loops early, and there is one over many prefixes for each element.
         taps = max(TAPS * LOCAL_WORDS // (self.origin + self.slots), 4)
-        return lines, x.size // lines, limits.workgroup * (TAPS if self.shift is None else min(taps, TAPS))
+        return (
+            lines,
+            x.size // lines,
+            limits.workgroup
+            * (min(taps, TAPS) if self.shift is not None else LONG_TAPS if self._local(limits) > LOCAL_WORDS else TAPS),
+        )
 
     def workgroups(self, limits: Limits, *inputs: Form) -> int:
         lines, length, span = self._lines(inputs[0], limits)
@@ -107,7 +120,7 @@ class Scatter(Bounded):
     def emit(self, builder: Builder, inputs: Arrays, results: Arrays) -> None:
         (x, *second), (table,), limits = inputs, results, builder.limits
         (lines, length, span), keyed = self._lines(x.form, limits), x.view.element
-        local = min(LOCAL_WORDS, limits.shared_bytes // 4)
+        local = self._local(limits)
         copies = min(local // self.slots, MOST_COPIES)
         groups = self.workgroups(limits, x.form)
         variant: dict[str, Any] = {"slot_by": "index", "targets": 0, "local": copies and local}

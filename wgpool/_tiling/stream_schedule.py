@@ -69,18 +69,17 @@ class _StreamScheduler(Scheduler[int]):
         axes, (limits, _, budget, _) = source.global_axes, self.setting
         if not axes or not source.node or budget < 2 * BLOCKS_IN_BUDGET:
             return {}
+        # A block has room for all the steps that lead up to it, unless those are so many that some are stored.
+        form, steps = source.args[0].form, between(self.stored, source.args)[0].forms
+        weight = 96 + 4 * sum(each.nbytes for each in steps) // max(form.size, 1)
+        most = budget // min(max(weight, LARGEST_BLOCKS_IN_BUDGET), 2 * BLOCKS_IN_BUDGET)
         if source.node.takes_large_blocks:
-            # A block has room for all the steps that lead up to it, unless those are so many that some are stored.
-            shape, forms = source.args[0].shape, between(self.stored, source.args)[0].forms
-            weight = 96 + 4 * sum(form.nbytes for form in forms) // max(source.args[0].form.size, 1)
-            most = min(
-                budget // min(max(weight, LARGEST_BLOCKS_IN_BUDGET), 2 * BLOCKS_IN_BUDGET), limits.binding_bytes // 64
-            )
-            cube = cubic_blocks(shape, most, self.written_chunks.get(shape))
+            shape = form.shape
+            cube = cubic_blocks(shape, min(most, limits.binding_bytes // 64), self.written_chunks.get(shape))
             return {i: cube[i] for i in axes} if cube != shape else {}
         usual = min(BLOCK_ELEMENTS, budget // BLOCKS_IN_BUDGET, limits.binding_bytes // 8)
-        form, results = source.args[0].form, source.node.partial_size(*(value.form for value in source.args))
-        blocks = form.blocks(axes, max(usual, min(BLOCK_GROWTH * results, budget // LARGEST_BLOCKS_IN_BUDGET)))
+        results = source.node.partial_size(*(value.form for value in source.args))
+        blocks = form.blocks(axes, max(usual, min(BLOCK_GROWTH * results, most)))
         return blocks if any(block < form.shape[i] for i, block in blocks.items()) else {}
 
     def add_pass(self, targets: Sequence[Value], sinks: Sequence[int | None]) -> list[int]:

@@ -33,12 +33,22 @@ def _limited(counts: NDArray, limit: int) -> NDArray:
     total, places = counts.sum(1, keepdims=True), np.arange(counts.shape[1])
     share = (total - (counts := np.minimum(counts, limit)).sum(1, keepdims=True)) // len(places)
     counts = np.where(counts + 2 * share >= limit, limit, counts + share)
-    for turn in range(len(places) * limit):
-        excess, is_low = total - counts.sum(1, keepdims=True), counts < limit
-        if not (is_low := is_low & (excess > 0)).any():
-            break
-        start, steps = turn % len(places), np.maximum(is_low.sum(1, keepdims=True) // np.maximum(excess, 1), 1)
-        counts += is_low & (places >= start) & ((places - start) % steps == 0)
+    # A turn adds 1 to bins from its own number on. While the excess is large that is each of them, so those turns are
+    # taken together, and their number is found by bisection.
+    room, excess = (limit - counts).astype("i4"), total - counts.sum(1, keepdims=True)
+    turns, ranks = np.zeros_like(excess, "i4"), places.astype("i4") + 1
+
+    def added(turns: NDArray) -> NDArray:
+        return np.asarray(np.minimum(room, turns // len(ranks) * ranks + np.minimum(turns % len(ranks), ranks)))
+
+    for bit in reversed(range(min(int(excess.max(initial=0)) // 8, 1 << 16).bit_length())):
+        turns += (excess - added(turns + (1 << bit)).sum(1, keepdims=True) > len(ranks) // 2) * np.int32(1 << bit)
+    counts += added(turns)
+    while (rows := np.flatnonzero((counts.sum(1) < total[:, 0]) & (counts.min(1) < limit))).size:
+        is_low, after = (own := counts[rows]) < limit, places - turns[rows] % len(places)
+        steps = np.maximum(is_low.sum(1) // (total[rows, 0] - own.sum(1)), 1)[:, None]
+        counts[rows] += is_low & (after >= 0) & (after % steps == 0)
+        turns[rows] += 1
     return counts
 
 

@@ -20,6 +20,12 @@ MAX_BINS = 1 << 28
 
 def counted(x: Any, nbins: Any, span: Any = None) -> tuple[NDArray, NDArray]:
     """The counts and the centres of the bins. Each integer has its own bin. By default they span the elements."""
+    if span is None and x.dtype.kind == "u" and x.itemsize <= 2 and x.size:
+        # Most cameras use at most 12 bits. If the counts of those add up, the extremes need no pass of their own.
+        counts = np.asarray(compute("count", bincount, x, slots=1 << min(8 * x.itemsize, 12)))
+        if counts.sum() == x.size:
+            used = np.flatnonzero(counts)
+            return counts[used[0] : used[-1] + 1], np.arange(used[0], used[-1] + 1)
     low, high = extremes(x) if span is None else span
     if x.dtype.kind not in "iu":
         x = x.astype("u1") if x.dtype == bool else x
@@ -45,7 +51,9 @@ def histogram(
 ) -> tuple[NDArray, NDArray]:
     """The counts and the centres of the bins, on the host. For integers `nbins` is passed over, and each has a bin."""
     is_own = choice("source_range", source_range, ("image", "dtype")) == "image"
-    span = extremes(image) if is_own else nominal_range(image.dtype)
+    if channel_axis is None and image.ndim == 3 and image.shape[-1] < 4:
+        warn(f"an image of shape {image.shape} looks like colour, but its channels are counted together")
+    span = nominal_range(image.dtype) if not is_own else None if channel_axis is None else extremes(image)
     found = [
         counted(x, nbins, span) for x in ([image] if channel_axis is None else np.moveaxis(image, channel_axis, 0))
     ]

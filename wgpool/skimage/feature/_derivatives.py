@@ -68,7 +68,7 @@ def eigenvalues(entries: Sequence[Any]) -> list[Any]:
     """Of symmetric matrices of two or three rows, from the greatest down."""
     if len(entries) == 3:
         a, b, c = entries
-        mean, gap = (a + c) / 2, np.sqrt(b * b + (a - c) * (a - c) / 4)
+        mean, gap = (a + c) * 0.5, np.sqrt(b * b + (a - c) * (a - c) * 0.25)
         return [mean + gap, mean - gap]
     # Smith's closed form (1961). It loses half its digits where two eigenvalues meet, so it is taken in float64.
     a, b, c, d, e, f = (own.astype(float) for own in entries)

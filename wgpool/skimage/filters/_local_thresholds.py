@@ -40,23 +40,21 @@ def threshold_local(
     ) - offset
 
 
-def _mean_and_deviation(image: Any, window_size: Any) -> list[Any]:
-    x, sides = as_float(image, preserve_range=True), _odd_sides("window_size", window_size, image.ndim)
-    return [focal(x, name, sides, mode="mirror") for name in ("mean", "std")]
-
-
 @on_gpu
 def threshold_niblack(image: Any, window_size: Any = 15, k: float = 0.2) -> Any:
     """The mean of each window, less `k` times its standard deviation."""
-    mean, deviation = _mean_and_deviation(image, window_size)
-    return mean - float(k) * deviation
+    x, sides = as_float(image, preserve_range=True), _odd_sides("window_size", window_size, image.ndim)
+    return focal(x, "mean", sides, mode="mirror") - float(k) * focal(x, "std", sides, mode="mirror")
 
 
 @on_gpu
 def threshold_sauvola(image: Any, window_size: Any = 15, k: float = 0.2, r: float | None = None) -> Any:
     """`mean * (1 + k * (deviation / r - 1))` of each window. `r` is by default half the range of the dtype."""
-    (mean, deviation), (low, high) = _mean_and_deviation(image, window_size), nominal_range(image.dtype)
-    return mean * (1 + float(k) * (deviation / ((high - low) / 2 if r is None else float(r)) - 1))
+    x, sides = as_float(image, preserve_range=True), _odd_sides("window_size", window_size, image.ndim)
+    # Here the deviation only counts beside `r`, so the rounding of a difference of two means does no harm.
+    mean, squares = (ndimage.uniform_filter(own, sides, mode="mirror") for own in (x, x * x))
+    deviation, (low, high) = np.sqrt(np.maximum(squares - mean * mean, 0)), nominal_range(image.dtype)
+    return mean * (1 + float(k) * (deviation * (2 / (high - low) if r is None else 1 / float(r)) - 1))
 
 
 @on_gpu

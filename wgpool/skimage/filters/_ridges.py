@@ -34,14 +34,14 @@ def _squared_norm(hessian: Any) -> Any:
 
 
 @composed
-def _vesselness(spread: Any, *hessian: Any, alpha: float, beta: float) -> Any:
+def _vesselness(falloff: Any, *hessian: Any, alpha: float, beta: float) -> Any:
     by_size = eigenvalues(hessian)
     for i in (0, 1, 0)[: 2 * len(by_size) - 3]:
         (a, b), swaps = by_size[i : i + 2], abs(by_size[i]) > abs(by_size[i + 1])
         by_size[i : i + 2] = np.where(swaps, b, a), np.where(swaps, a, b)
     along, *across = by_size[0], *(np.maximum(own, 1e-10) for own in by_size[1:])
-    blobness = along / across[0] * (along / across[-1])
-    found = np.exp(blobness * (-0.5 / beta**2)) * (1 - np.exp(_squared_norm(hessian) / spread))
+    ratios = [along / own for own in across]
+    found = np.exp(ratios[0] * ratios[-1] * (-0.5 / beta**2)) * (1 - np.exp(_squared_norm(hessian) * falloff))
     return found * (1 - np.exp((across[0] / across[1]) ** 2 * (-0.5 / alpha**2))) if across[1:] else found
 
 
@@ -61,11 +61,11 @@ def frangi(
     """The vesselness of Frangi et al. (1998). `gamma` is by default half the greatest norm of the first Hessian."""
     if scale_range is not None and scale_step is not None:
         raise OnlyOnCpu
-    spread, responses = None if gamma is None else -2 * float(gamma) ** 2, []
+    falloff, responses = None if gamma is None else -0.5 / float(gamma) ** 2, []
     for _, hessian in _scales(image, sigmas, black_ridges, mode, cval):
-        if spread is None:
-            spread = np.where((greatest := _squared_norm(hessian).max()) == 0, -2, greatest / -2)  # type: ignore[assignment]
-        responses.append(_vesselness(spread, *hessian, alpha=float(alpha), beta=float(beta)))
+        if falloff is None:
+            falloff = np.where((greatest := _squared_norm(hessian).max()) == 0, -0.5, -2 / greatest)  # type: ignore[assignment]
+        responses.append(_vesselness(falloff, *hessian, alpha=float(alpha), beta=float(beta)))
     return _greatest(image, responses)
 
 

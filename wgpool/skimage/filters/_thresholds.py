@@ -22,6 +22,8 @@ def _bins(image: Any, nbins: int, hist: Any = None) -> tuple[NDArray, NDArray]:
         )
     elif image is None:
         raise ValueError("either image or hist must be given")
+    elif image.dtype.kind in "iu":
+        counts, centres = counted(image, nbins)
     elif (span := extremes(image))[0] == span[1]:
         return np.ones(1), span[:1]
     else:

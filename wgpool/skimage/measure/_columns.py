@@ -81,7 +81,8 @@ class Columns:
         if keys:
             rows = np.asarray(_statistics(self._labels, self._image, keys=keys, slots=table_length(self._count)))
             self._used = np.flatnonzero(rows[0]) if self._used is None else self._used
-            self._known.update(zip(keys, rows[:, self._used], strict=True))
+            is_dense = len(self._used) == self._count
+            self._known.update(zip(keys, rows[:, slice(self._count) if is_dense else self._used], strict=True))
 
     def _row(self, *key: Any) -> NDArray:
         if self._wanted is None:

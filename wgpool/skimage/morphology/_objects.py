@@ -7,13 +7,15 @@ import numpy as np
 from ... import ndimage
 from ..._errors import warn
 from ..._form import NDArray
+from ..._frontend import by_label
 from ..._frontend.arguments import choice
 from ..._frontend.core import compute
-from ..._frontend.symbolic import Symbolic
+from ..._frontend.symbolic import Symbolic, composed
 from ..._ir import Value
+from ..._ops.ndimage.zones import table_length
 from ..._primitives.fixed_point import fixed_point
 from .._calls import OnlyOnCpu, on_gpu
-from .._shared import extremes, neighbourhood, require_axes, sizes
+from .._shared import extremes, neighbourhood, require_axes
 
 
 def _require_whole(x: Any) -> None:
@@ -21,8 +23,10 @@ def _require_whole(x: Any) -> None:
         raise TypeError(f"the image must hold bools or integers, not {x.dtype}")
 
 
-def _is_large(labels: Any, count: Any, max_size: float) -> Any:
-    return (sizes(labels, count) > max_size)[labels]
+@composed
+def _is_large(labels: Any, *, slots: int, max_size: float) -> Any:
+    """The background is not counted."""
+    return np.pad(by_label.counts(labels, slots=slots, origin=1) > max_size, (1, 0))[labels]
 
 
 @on_gpu
@@ -38,12 +42,13 @@ def remove_small_objects(
     if not (max_size := max_size if min_size is None else min_size) or not ar.size:
         return ar.copy()
     if ar.dtype == bool:
-        return ar & _is_large(*ndimage.label(ar, neighbourhood(ar.ndim, connectivity)), max_size)
+        labels, count = ndimage.label(ar, neighbourhood(ar.ndim, connectivity))
+        return _is_large(labels, slots=table_length(int(count)), max_size=max_size)
     if (span := extremes(ar))[0] < 0:
         raise ValueError("labels must not be negative; see relabel_sequential")
     if span[1] == 1:
         warn("the image has only one label; pass bools to have its objects labelled")
-    return ar * _is_large(ar, span[1], max_size)
+    return ar * _is_large(ar, slots=table_length(int(span[1])), max_size=max_size)
 
 
 @on_gpu
