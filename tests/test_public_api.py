@@ -3,6 +3,7 @@
 import importlib
 import inspect
 import pkgutil
+import re
 from pathlib import Path
 
 import wgpool
@@ -14,7 +15,9 @@ PINNED = Path(__file__).with_name("public_api.txt")
 
 def signature(value):
     parameters = inspect.signature(value).parameters.values()
-    return str(inspect.Signature([each.replace(annotation=each.empty) for each in parameters]))
+    return re.sub(
+        " at 0x\\w+", "", str(inspect.Signature([each.replace(annotation=each.empty) for each in parameters]))
+    )
 
 
 def describe(name, value):

@@ -33,7 +33,7 @@ struct Term { @align(16) value: {{ result.wgsl }} }
 // A workgroup is 2^`across_bits` invocations wide. There are `tiles` of them across the `inner` results after the axis
 // `down`, and `bands` along it. Each weight is a polynomial, whose `terms` start with the highest.
 struct Params {
-    first_group: u32, groups: u32, count: u32, inner: u32, tiles: u32, bands: u32, across_bits: u32,
+    first_group: u32, groups: u32, count: u32, inner: u32, tiles: u32, bands: u32, across_bits: u32, zero: i32,
     @align(16) constant: Term,
     sides: array<Side, {{ rank }}>,
     axes: array<Axis, {{ orders | length }}>,
@@ -117,14 +117,14 @@ fn offset_of(element: i32, axis: Axis) -> i32 {
     return select(select({{ -1 if partial else 0 }}, i32(own * axis.stride), own < axis.held), -2, element < 0);
 }
 
-{# Writes its body once for each value of `name`, or else in a loop. #}
+{# Writes its body once for each value of `name`, or else in a loop. FXC would unroll one whose end it knew. #}
 #macro repeat(name, count, is_unrolled)
     #for i in range(count) if is_unrolled
     { let {{ name }} = {{ i }};
 {{ caller() }}
     }
     #else
-    for (var {{ name }} = 0; {{ name }} < {{ count }}; {{ name }}++) {
+    for (var {{ name }} = 0; {{ name }} < {{ count }} + p.zero; {{ name }}++) {
 {{ caller() }}
     }
     #endfor
@@ -156,10 +156,12 @@ fn taps{{ n }}(given: Fixed, axis: Axis) -> Taps{{ n }} {
     #endif
     let first = whole_of(position) - {{ n // 2 }};
     let own = u32(first) - axis.origin;
-    var taps: Taps{{ n }};
+    // FXC cannot write to a place in a struct's array that a loop chooses.
+    var offsets: array<i32, {{ n + 1 }}>;
+    var weights: array<Value, {{ n + 1 }}>;
     if own < axis.held && own + {{ n }}u < min(axis.held, axis.size - axis.origin) {
     #call repeat("j", n + 1, true)
-        taps.offsets[j] = i32((own + u32(j)) * axis.stride);
+        offsets[j] = i32((own + u32(j)) * axis.stride);
     #endcall
     } else {
     #call repeat("j", n + 1, unrolled > 1)
@@ -168,7 +170,7 @@ fn taps{{ n }}(given: Fixed, axis: Axis) -> Taps{{ n }} {
         // Halfway between two elements it takes the later one, also where they are mirrored.
         if is_zero64(fraction_of(position)) { element = max(element, element_at(first - 1, axis.size)); }
         #endif
-        taps.offsets[j] = offset_of(element, axis);
+        offsets[j] = offset_of(element, axis);
     #endcall
     }
     #if n
@@ -179,10 +181,10 @@ fn taps{{ n }}(given: Fixed, axis: Axis) -> Taps{{ n }} {
             #call repeat("k", n, unrolled > 1)
         weight = add(multiply(weight, t), p.terms[j * {{ n + 1 }} + k + 1].value);
             #endcall
-        taps.weights[j] = weight;
+        weights[j] = weight;
         #endcall
     #endif
-    return taps;
+    return Taps{{ n }}(offsets, weights);
 }
 
 #endfor

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from wgpool import fuse, ndimage, reference, to_device
+from wgpool import explain, fuse, ndimage, profile, reference, to_device
 
 from ..support import needs, noise
 from ..ways import WAYS, assert_like_numpy
@@ -203,12 +203,12 @@ def test_a_dask_graph_grows_with_the_chain_and_not_with_its_square(step):
 
 def test_a_step_whose_other_result_was_waited_for_is_not_run_again():
     def last_object(x):
-        labels, count = wgpool.ndimage.label(x)
+        labels, count = ndimage.label(x)
         return labels == int(count)
 
-    with wgpool.profile() as profile:
-        assert wgpool.fuse(last_object)(np.array([1, 0, 1])).tolist() == [False, False, True]
-    assert sum("label_paint" in each.kernel for each in profile.dispatches) == 1
+    with profile() as report:
+        assert fuse(last_object)(np.array([1, 0, 1])).tolist() == [False, False, True]
+    assert sum("label_paint" in each.kernel for each in report.dispatches) == 1
 
 
 def test_branches_of_arithmetic_that_meet_again_are_one_kernel():
@@ -216,6 +216,6 @@ def test_branches_of_arithmetic_that_meet_again_are_one_kernel():
         sums = [a * k + b * c - d / k for k in range(1, 5)]
         return np.where(sums[0] > sums[1], sums[2] * sums[0], sums[3] - sums[1]) + sums[2] * sums[3] + a * b * c * d
 
-    arrays = [wgpool.to_device(np.full(9, k, "f4")) for k in range(4)]
-    assert len(wgpool.explain(wgpool.fuse(spread), *arrays).kernels) == 1
-    np.testing.assert_allclose(wgpool.fuse(spread)(*arrays), spread(*map(np.asarray, arrays)), 1e-6)
+    arrays = [to_device(np.full(9, k, "f4")) for k in range(4)]
+    assert len(explain(fuse(spread), *arrays).kernels) == 1
+    np.testing.assert_allclose(fuse(spread)(*arrays), spread(*map(np.asarray, arrays)), 1e-6)

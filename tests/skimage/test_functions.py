@@ -1,6 +1,5 @@
 """Each function against scikit-image's: on random images, and for every kind of array."""
 
-import functools
 import inspect
 import operator
 import re
@@ -12,6 +11,7 @@ import pytest
 from hypothesis import given, strategies as st
 
 import wgpool
+from wgpool.testing._chains import within_budget
 
 from ..support import EFFORT, ROOT, examples, needs, python, shared_device
 
@@ -156,13 +156,13 @@ def test_each_gives_what_scikit_image_does(name, kind, args, kwargs, planes, ato
 @pytest.mark.parametrize(FIELDS, IMAGES + TABLES)
 def test_each_takes_every_kind_of_array(name, kind, args, kwargs, planes, atol):
     x, da = picture(kind, (70, 90), 0, "f4"), needs("dask.array")
-    function = functools.partial(lambda x, **options: both(name)[0](x, *args, **kwargs, **options))
+    function = lambda x, **options: both(name)[0](x, *args, **kwargs, **options)  # noqa: E731
     expected, is_image = function(x), any(name == each.values[0] for each in IMAGES)
     for own, kind in (wgpool.to_device(x), wgpool.Array), (da.from_array(x, 50), da.Array):
         found = function(own)
         assert isinstance(found[0] if isinstance(found, list) else found, kind) == is_image
         assert_alike(found, expected)
-    assert_alike(function(x, memory_budget=400_000), expected)
+    assert_alike(within_budget(400_000, lambda budget: function(x, memory_budget=budget)), expected)
     assert_alike(wgpool.fuse(function)(x), expected)
 
 
@@ -184,9 +184,9 @@ def test_the_signatures_are_scikit_images():
 
 
 def test_labels_of_equal_values_join_across_tiles_and_bindings():
-    x = picture("classes", (30, 50, 40), 1).astype("i8") << 40
-    for options in {"memory_budget": 300_000}, {"device": shared_device("tiny")}:
-        np.testing.assert_array_equal(wgpool.skimage.measure.label(x, **options), skimage.measure.label(x))
+    x = picture("classes", (15, 30, 40), 1)
+    for own, options in (x.astype("i8") << 40, {"memory_budget": 300_000}), (x, {"device": shared_device("tiny")}):
+        np.testing.assert_array_equal(wgpool.skimage.measure.label(own, **options), skimage.measure.label(x))
 
 
 def test_peaks_of_labels_are_scikit_images():

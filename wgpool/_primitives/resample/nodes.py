@@ -107,7 +107,7 @@ class _Sampling(Bounded):
         variant |= {"coordinates": given[0].view.element if given else None, "precise": self.precise}
         variant |= {"partial": self.partial, "rank": form.ndim, "unrolled": 1 if is_slow else MOST_UNROLLED_TAPS}
         terms = [term for weight in (KEYS_TERMS if self.convolves else spline_terms(max(orders))) for term in weight]
-        params |= {"count": form.size, "constant": {"value": int.from_bytes(self.constant, "little")}}
+        params |= {"count": form.size, "zero": 0, "constant": {"value": int.from_bytes(self.constant, "little")}}
         params |= {
             "sides": [{"size": size} for size in form.shape],
             "terms": [{"value": sink.element.bits(own)} for own in terms],
