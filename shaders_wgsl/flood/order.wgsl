@@ -2,10 +2,11 @@
 // queue would take first the one whose parent it took first. An invocation takes one element.
 {# Inputs:
    level    the type of the levels
+   label    that of the labels, for the lines
    gives    "first parents": the flat index of the first neighbour, or its own for a marker and where no step reaches.
             In the place of the parents it is given whether each element is a marker.
             "parents": the same, with ties broken by the parents so far.
-            "lines": its label, or 0 if an earlier neighbour has kept another.
+            "lines": 0 if an earlier neighbour has kept another label, and else 1.
 #}
 #include "numbers/wide.wgsl"
 #include "common/grid.wgsl"
@@ -18,7 +19,7 @@ struct Params { first_group: u32, depth: u32, height: u32, width: u32, sources: 
 @group(0) @binding(3) var<storage, read> steps: array<u32>;
 @group(0) @binding(4) var<storage, read> parents: array<u32>;
 #if gives == "lines"
-@group(0) @binding(5) var<storage, read> labels: array<u32>;
+@group(0) @binding(5) var<storage, read> labels: array<{{ label.wgsl }}>;
 @group(0) @binding(6) var<storage, read> kept: array<u32>;
 #endif
 
@@ -51,18 +52,18 @@ fn invoke(group: u32, member: u32) {
     let sizes = vec3(p.depth, p.height, p.width);
     let place = vec3(at / p.width / p.height, at / p.width % p.height, at % p.width);
     if place.x >= p.depth { return; }
-    var result = {{ "labels[at]" if gives == "lines" else "at" }};
+    var result = {{ "1u" if gives == "lines" else "at" }};
     if steps[at] != NEVER && !is_marker(at) {
         for (var left = p.sources; left != 0u; left &= left - 1u) {
             let bit = countTrailingZeros(left);
             let there = place + vec3(bit / 9u, bit / 3u % 3u, bit % 3u) - vec3(1u);
             if any(there >= sizes) { continue; }
             let other = (there.x * p.height + there.y) * p.width + there.z;
+            if steps[other] == NEVER { continue; }
 #if gives == "lines"
-            if kept[other] == 0u || kept[other] == labels[at] { continue; }
+            if kept[other] == 0u || {{ "all" if label.size == 8 }}(labels[other] == labels[at]) { continue; }
             if comes_before(other, at) { result = 0u; }
 #else
-            if steps[other] == NEVER { continue; }
             if result == at || comes_before(other, result) { result = other; }
 #endif
         }

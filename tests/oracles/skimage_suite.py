@@ -51,7 +51,7 @@ KNOWN = {
     ),
     "we take float16 and any number of axes, where they expect an error": r"test_(exceptions|nd)",
     "we sum in another order or width, and they expect the last bits of theirs": (
-        r"test_(orientation_continuity|func_kwargs_different_dtype|[23]d_null_matrix|3d_cropped_camera_image)"
+        r"test_(orientation_continuity|func_kwargs_different_dtype|3d_cropped_camera_image)"
     ),
     "they write into a private attribute of a region, or expect a pickled one to be of our class": (
         r"test_(cache|pickling_region_properties)"

@@ -84,6 +84,7 @@ def test_a_flood_follows_a_long_spiral():
 def test_no_value_is_reserved():
     x = np.uint64([0, 2**64 - 1, 2**64 - 1, 2**64 - 2, 2**64 - 1])
     assert watershed(x, np.int64([-1, 0, 0, 0, 2**40])).tolist() == [-1, -1, -1, 2**40, 2**40]
+    assert watershed([0, 1, 0], np.int64([2**40, 0, 2**41]), watershed_line=True).tolist() == [2**40, 0, 2**41]
 
 
 def test_nan_and_bad_arguments_are_refused():

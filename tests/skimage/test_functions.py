@@ -216,7 +216,13 @@ def test_out_may_be_the_input_or_a_store(tmp_path):
         np.testing.assert_array_equal(out[...], expected)
 
 
-def test_an_xarray_keeps_its_labels():
+def test_a_flat_image_has_no_ridges():
+    assert not wgpool.skimage.filters.frangi(np.full((9, 9), 0.7, "f4"), [1]).any()
+
+
+def test_labelled_arrays_keep_their_labels():
+    frame = needs("pandas").DataFrame(picture("grey", (3, 4), 0), columns=[*"abcd"])
+    assert list(wgpool.skimage.util.invert(frame)) == [*"abcd"]
     x = needs("xarray").DataArray(picture("grey", (12, 14), 0), dims=("y", "x"))
     assert wgpool.skimage.filters.sobel(x).dims == ("y", "x")
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from .._errors import WgpoolError
 from .._form import Form
-from .._ir import U32, Node, Value
+from .._ir import F32, U32, Node, Value
 from .._plan.builder import Arrays, Builder, Placed
 from .._plan.strided import in_c_order, rearrange, zero
 from .._program import ceil_div
@@ -101,7 +101,8 @@ class _Order(Node):
     def lower(self, builder: Builder, inputs: Arrays, results: Arrays) -> None:
         arrays, size = [results[0], *(in_c_order(builder, each) for each in inputs)], results[0].form.size
         variant, params = _geometry(builder, self.sources, arrays)
-        shader = wgsl("flood/order", builder.limits, level=inputs[0].view.element, gives=self.gives)
+        types = {"level": inputs[0].view.element, "label": inputs[3].view.element if inputs[3:] else None}
+        shader = wgsl("flood/order", builder.limits, gives=self.gives, **types)
         params["sources"] = sum(1 << 13 + 9 * z + 3 * y + x for z, y, x in variant["sources"])
         bound, groups = [(each.view, size) for each in arrays], ceil_div(size, builder.limits.workgroup)
         builder.dispatch(shader._replace(loops_end=True), bound, params, groups, 16 * size * len(self.sources))
@@ -120,9 +121,6 @@ def basins(levels: Value, steps: Value, markers: Value, sources: Offsets, has_li
     labels = _at(markers, fixed_point(lambda places: _at(places, places), parents))
     if not has_lines:
         return labels
-    # Markers of 64 bits are taken to differ in their low words.
-    names = as_dtype(labels, U32.dtype)
-    kept = fixed_point(
-        lambda kept, *others: _Order(sources, "lines")(*others, kept), names, levels, steps, parents, names
-    )
-    return apply("multiply", labels, apply("equal", kept, names))
+    others = levels, steps, parents, labels if labels.dtype.itemsize >= 4 else as_dtype(labels, F32.dtype)
+    kept = fixed_point(lambda kept, *given: _Order(sources, "lines")(*given, kept), steps, *others)
+    return apply("multiply", labels, apply("not_equal", kept, 0))

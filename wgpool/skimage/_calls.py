@@ -18,7 +18,7 @@ from .._frontend.peers import handed_to
 from .._frontend.stand_ins import is_array
 from .._gpu.device import has_usable_adapter
 from .._host import as_host, hides_elements
-from .._labelled import check_aligned, unlabelled, with_labels
+from .._labelled import check_aligned, is_labelled, unlabelled, with_labels
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -80,7 +80,7 @@ def _run(function: Any, name: str, given: dict[str, Any], images: dict[str, Any]
 
 def _taken(x: Any) -> Any:
     x = unlabelled(x)
-    x = x if is_array(x) else as_host(x)
+    x = x if not is_labelled(x) and is_array(x) else as_host(x)
     if isinstance(x, np.ndarray):
         if hides_elements(x):
             raise OnlyOnCpu

@@ -18,6 +18,9 @@ def _scales(
 ) -> Iterator[tuple[float, Any]]:
     require_axes(image, 2, 3)
     x = as_float(image, preserve_range=True)
+    if "constant" not in mode:
+        # Without its offset a flat image has no curvature at all. Else `frangi` would scale up the rounding errors.
+        x = x - np.nan_to_num(np.maximum(x.min(), np.minimum(x.max(), 0)), posinf=0, neginf=0)
     return ((float(sigma), gaussian_hessian(x if black_ridges else -x, sigma, mode, cval)) for sigma in sigmas)
 
 
