@@ -1,6 +1,7 @@
 """Each function against scikit-image's: on random images, and for every kind of array."""
 
 import inspect
+import itertools
 import operator
 import re
 import subprocess
@@ -110,8 +111,9 @@ TABLES = [
     case("feature.peak_local_max", "grey", 2),
     case("feature.peak_local_max", "classes", 3, exclude_border=False, p_norm=2),
     *(case(f"filters.threshold_{name}", "grey") for name in ("isodata", "li", "mean", "otsu", "triangle", "yen")),
-    case("filters.threshold_multiotsu", "classes"),
 ]
+# scikit-image's is not always the best, so this is held to its definition.
+MULTIOTSU = case("filters.threshold_multiotsu", "classes")
 FIELDS = "name, kind, args, kwargs, planes, atol"
 
 
@@ -153,7 +155,7 @@ def test_each_gives_what_scikit_image_does(name, kind, args, kwargs, planes, ato
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(FIELDS, IMAGES + TABLES)
+@pytest.mark.parametrize(FIELDS, [*IMAGES, *TABLES, MULTIOTSU])
 def test_each_takes_every_kind_of_array(name, kind, args, kwargs, planes, atol):
     x, da = picture(kind, (70, 90), 0, "f4"), needs("dask.array")
     function = lambda x, **options: both(name)[0](x, *args, **kwargs, **options)  # noqa: E731
@@ -265,3 +267,16 @@ def test_the_manual_lists_what_runs_on_the_gpu():
     assert len(rows) == 10
     for module, names in rows:
         assert re.findall(r"\w+", names) == getattr(wgpool.skimage, module).__all__
+
+
+@examples(20)
+@given(st.lists(st.integers(1, 50), min_size=4, max_size=8))
+def test_multiple_thresholds_leave_the_least_variance(counts):
+    x = np.repeat(np.arange(len(counts)), counts)
+
+    def variance(cuts):
+        classes = np.digitize(x, cuts, right=True)
+        return sum(x[classes == k].var() * (classes == k).sum() for k in range(3))
+
+    best = min(map(variance, itertools.combinations(range(len(counts) - 1), 2)))
+    assert variance(wgpool.skimage.filters.threshold_multiotsu(x)) == pytest.approx(best)
