@@ -1,7 +1,10 @@
 """Plans are kept for arguments that cannot change, and within a number of bytes."""
 
 import gc
+import time
 import tracemalloc
+from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -9,6 +12,7 @@ import pytest
 import wgpool
 from wgpool import ndimage, reference
 from wgpool._execute import plans
+from wgpool._execute.plans import PlanCache
 from wgpool._form import Form
 from wgpool._frontend import operation
 
@@ -94,3 +98,34 @@ def test_a_plan_that_is_too_large_to_keep_pushes_no_other_out(cache, monkeypatch
     kept = list(cache.entries)
     wgpool.explain(ndimage.maximum_filter, noise((4, 4)), footprint=noise((300, 300), bool))
     assert list(cache.entries) == kept and len(kept) == 1
+
+
+def test_threads_may_fill_the_cache_at_once():
+    class Key:
+        """Comparing two lets other threads in, as does collecting one."""
+
+        def __init__(self):
+            self.cycle = self
+
+        def __hash__(self):
+            return id(self) // 16 % 64
+
+        def __eq__(self, other):
+            time.sleep(0)
+            return self is other
+
+        def __del__(self):
+            time.sleep(0)
+
+    def fill(_):
+        for _ in range(500):
+            cache.keep(Key(), SimpleNamespace(kept_bytes=int, last_used=0))
+
+    cache, thresholds = PlanCache(40), gc.get_threshold()
+    gc.set_threshold(10, 10**6, 10**6)
+    try:
+        with ThreadPoolExecutor(4) as pool:
+            list(pool.map(fill, range(4)))
+    finally:
+        gc.set_threshold(*thresholds)
+    assert 0 < len(cache.entries) <= 44

@@ -77,7 +77,8 @@ class PlanCache:
         return prepared
 
     def trim(self) -> None:
-        # A list is made without letting other threads in. A copy of the dict might compare keys, which would.
+        # Listing the values or the keys lets no other thread in. Copying the dict may compare keys, and listing its
+        # items may start the collector, and either would.
         plans = list(self.entries.values())
         count, total = len(plans), sum([each.host_bytes for each in plans])
         if count <= self.most and total <= MAX_BYTES:
@@ -85,7 +86,7 @@ class PlanCache:
         # A plan that would not fit alone goes first, so that it does not push the others out. An eighth
         # of the entries go together, so that a stream of new shapes does not pay for a sort at each call.
         most = self.most - self.most // 8 if count > self.most else self.most
-        entries = list(self.entries.items())
+        entries = [(key, each) for key in list(self.entries) if (each := self.entries.get(key))]
         for key, each in sorted(entries, key=lambda item: (item[1].host_bytes <= MAX_BYTES, item[1].last_used)):
             if count <= most and total <= MAX_BYTES:
                 break
