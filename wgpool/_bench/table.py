@@ -8,6 +8,7 @@ import numpy as np
 
 from .._form import NDArray
 from . import numpy_rows, object_rows, skimage_rows
+from .numpy_rows import ODD
 from .workload import Workload, ball, dense_weights, filter_call, random
 
 IMAGE, LARGE, VOLUME = (4096, 4096), (8192, 8192), (256, 512, 512)
@@ -41,6 +42,11 @@ def _with_boxes(least: int, most: int, shape: tuple[int, ...]) -> list[NDArray]:
 
 def _with_samples(shape: tuple[int, ...]) -> list[NDArray]:
     return [random(shape, "float32"), np.random.default_rng(0).random((*shape[:2], 2), np.float32)]
+
+
+def _with_gaps(shape: tuple[int, ...]) -> list[NDArray]:
+    """One element in a hundred is NaN."""
+    return [np.where(random(shape, "uint16") < 655, np.nan, random(shape, "float32"))]
 
 
 def _thresholded_photograph(shape: tuple[int, ...]) -> list[NDArray]:
@@ -215,6 +221,29 @@ GROUPS["statistics"] = [
     Workload("focal-std-disk-7", LARGE, "float32", "focal", ("std",), {"footprint": ball(7)}, target_x_floor=8),
     replace(
         _rolling("median", 101, False), name="host-roll-median", shape=(256, 65536), from_host=True, target_lead=30
+    ),
+]
+GROUPS["everyday"] = [
+    filter_call("erode-5", ODD, "bool", "binary_erosion", iterations=5, target_us=90),
+    filter_call("open-disk-7", ODD, "bool", "binary_opening", structure=ball(7), target_us=120),
+    Workload("mode-7", ODD, "uint8", "focal", ("mode",), {"size": 7}, target_us=500),
+    replace(
+        filter_call("gauss-omit", ODD, "float32", "gaussian_filter", sigma=3, nan_policy="omit", target_us=300),
+        make=_with_gaps,
+    ),
+    Workload("roll-std-f64", (3650, 90, 180), "float64", "rolling", ("std",), {"window": 30, "axis": 0}, target_us=1000),
+    *(
+        Workload(
+            f"{name}-{n}-side-{side}",
+            ((1 << 20) // side**2, 64, side, side),
+            "float16",
+            function,
+            (n, 1, n // 2),
+            target_x_floor=1.5 if n == 3 else 2,
+        )
+        for side in (41, 71, 99)
+        for n in (3, 7)
+        for name, function in (("max", "max_pool2d"), ("mean", "avg_pool2d"))
     ),
 ]
 GROUPS["regions"] = [
