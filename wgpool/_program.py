@@ -27,6 +27,7 @@ class Limits(NamedTuple):
     memory_bytes: int = 1 << 40  # more than this cannot fit; wgpu does not say how much can
     binding_bytes: int = 128 << 20
     sort_bytes: int = 256 << 20  # the most scratch for the keys that a ranking sorts at once
+    buffers: int = 8  # that one shader may bind for storage
     alignment: int = 256
     groups: int = 65535  # workgroups along one dimension of a grid
     workgroup: int = 256  # a power of two

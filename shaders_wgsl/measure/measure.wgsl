@@ -4,33 +4,37 @@
 // An invocation walks down a strip of four columns. An object usually covers many elements of that in a row, so those
 // are reduced in registers first. A strip may run along the border of two objects, so the last two labels are kept.
 {# Inputs:
-   op       "extremes": a slot has two words, the keys of the greatest and of the least value.
-            "sums": it has a count, and then the sum in limbs that are 32 bits apart. Each of these has 64 bits.
+   op       "extremes": for the values and for each axis, a slot has two words: the keys of the greatest and the least.
+            "sums": it has a count, and then for each of those a sum in limbs that are 32 bits apart. All have 64 bits.
    labels   their type
-   values   their type; or "places", for each element's index along one axis;  or none
-   limbs    how many a sum has
+   t        that of the values, or none
+   axes     along how many axes the elements' indices are reduced too
+   limbs    how many the sum of the values has
+   cells    of a slot
    rows     of a strip
 #}
 #from "common/memory.wgsl" import source with context
 #from "numbers/cast.wgsl" import widened, is_nan
-#set t = values if values not in (none, "places") else none
-#set is_scaled = op == "sums" and t and t.kind == "f"
+#set sums_floats = op == "sums" and t and t.kind == "f"
 #include "numbers/wide.wgsl"
 #include "common/grid.wgsl"
 
 // The table has `slots` slots from the label `origin` on, and there are `copies` of it, so that invocations seldom wait
-// for each other even if the labels are few. Rows lie `pitch` elements apart. Places count from `start`, along an axis
+// for each other even if the labels are few. Rows lie `pitch` elements apart. Indices count from `start`, along an axis
 // of `size` elements that lie `stride` apart.
+struct Axis { @align(16) stride: u32, size: u32, start: u32 }
 struct Params {
     first_group: u32, items: u32, elements: u32, pitch: u32, slots: u32, copies: u32, origin: U64,
-    stride: u32, size: u32, start: u32,
+#for i in range(axes)
+    axis{{ i }}: Axis,
+#endfor
 }
 @group(0) @binding(0) var<uniform> p: Params;
 {{ source("labels", 1, labels, 16 // labels.size if labels.size == 8 else 4) }}
 #if t
 {{ source("values", 2, t, 16 // t.size if t.size == 8 else 4) }}
 #endif
-#if is_scaled
+#if sums_floats and t.size == 8
 @group(0) @binding(3) var<storage, read> extremes: array<vec2<u32>>;
 #endif
 @group(0) @binding(4) var<storage, read_write> table: array<atomic<u32>>;
@@ -40,54 +44,44 @@ alias Acc = {{ "U128" if limbs == 4 else "U64" }};
 const NONE = 0xffffffffu;
 const TOP = 0x80000000u;
 var<private> own_copy: u32;
-// What has been gathered for a slot. For floats, `scale` is the exponent field of the greatest magnitude there.
-struct Gathered { slot: u32, count: u32, scale: u32, acc: Acc }
+// What has been gathered for a slot. Floats are summed in fixed point, with room for a whole strip of those whose
+// exponent field is `scale`. `infinite` has a bit for each sign of infinity, and a NaN sets both.
+struct Gathered {
+    slot: u32, count: u32, scale: u32, infinite: u32, acc: Acc,
+#for i in range(axes)
+    along{{ i }}: U64,
+#endfor
+}
 var<private> latest: Gathered;
 var<private> earlier: Gathered;
 
 #if op == "extremes"
+fn with_index(acc: U64, index: u32) -> U64 { return max(acc, U64(index, ~index)); }
+
+    #if t
 // A key orders as its value does. That of the least value is inverted, and a NaN is above all in both. Of a value with
 // 64 bits, only the high word counts.
-fn gathered(acc: Acc, x: Value) -> Acc {
-    #if t and t.kind == "f"
+fn gather(x: Value) {
+        #if t.kind == "f"
     let high = {{ "x.y" if t.size == 8 else "x" }};
     let key = high ^ (u32(i32(high) >> 31u) | TOP);
-    return max(acc, select(vec2(key, ~key), vec2(NONE), {{ is_nan(t, "x") | trim }}));
-    #else
-    let key = {{ (widened(t, "x") | trim ~ (".y" if t.size == 8 else ".x") ~ (" ^ TOP" if t.kind == "i" else "")) if t else "x" }};
-    return max(acc, vec2(key, ~key));
-    #endif
+    latest.acc = max(latest.acc, select(vec2(key, ~key), vec2(NONE), {{ is_nan(t, "x") | trim }}));
+        #else
+    latest.acc = with_index(latest.acc, {{ widened(t, "x") | trim ~ (".y" if t.size == 8 else ".x") ~ (" ^ TOP" if t.kind == "i" else "") }});
+        #endif
 }
+    #endif
 
-fn flush(slot: u32, own: Gathered) {
-    atomicMax(&table[2u * slot], own.acc.x);
-    atomicMax(&table[2u * slot + 1u], own.acc.y);
+fn flush(row: u32, own: Gathered) {
+    #for name in (["acc"] if t else []) + range(axes) | list
+    atomicMax(&table[row + {{ 2 * loop.index0 }}u], own.{{ name if name is string else "along%d" % name }}.x);
+    atomicMax(&table[row + {{ 2 * loop.index0 + 1 }}u], own.{{ name if name is string else "along%d" % name }}.y);
+    #endfor
 }
 #else
+fn with_index(acc: U64, index: u32) -> U64 { return add64(acc, U64(index, 0u)); }
+
 fn negated(a: Acc) -> Acc { return {{ "add128(~a, U128(1u, 0u, 0u, 0u))" if limbs == 4 else "sub64(U64(), a)" }}; }
-
-    #if is_scaled
-// A float in fixed point, with room for a whole strip of the greatest.
-fn lifted(x: Value) -> Acc {
-    let high = {{ "x.y" if t.size == 8 else "x" }};
-    let field = (high & ~TOP) >> {{ t.mantissa % 32 }}u;
-    let leading = (high & {{ 2 ** (t.mantissa % 32) - 1 }}u) | (min(field, 1u) << {{ t.mantissa % 32 }}u);
-    let gap = latest.scale - max(field, 1u);
-        #if t.size == 8
-    let digits = U64(x.x, leading);
-    let size = U128(select(shr64(digits, gap - 64u), shl64(digits, 64u - gap), gap < 64u), shr64(digits, gap));
-        #else
-    let size = shr64(U64(leading << 31u, leading >> 1u), gap);
-        #endif
-    return select(size, negated(size), high >= TOP);
-}
-    #elif t and t.size == 8
-fn lifted(x: Value) -> Acc { return U128(x, U64({{ "u32(i32(x.y) >> 31u)" if t.kind == "i" else "0u" }})); }
-    #else
-fn lifted(x: Value) -> Acc { return {{ widened(t, "x") | trim if t else "U64(x, 0u)" }}; }
-    #endif
-
-fn gathered(acc: Acc, x: Value) -> Acc { return {{ "add128" if limbs == 4 else "add64" }}(acc, lifted(x)); }
 
 fn add_to(cell: u32, size: u32, is_negative: bool) {
     if size == 0u { return; }
@@ -97,17 +91,69 @@ fn add_to(cell: u32, size: u32, is_negative: bool) {
 }
 
 // A negative sum is subtracted, so that its limbs do not cancel each other.
-fn flush(slot: u32, own: Gathered) {
-    atomicAdd(&table[{{ 2 * (1 + limbs) }}u * slot], own.count);
+fn flush_sum(row: u32, own: Gathered) {
     let is_negative = own.acc.{{ "w" if limbs == 4 else "y" }} >= TOP;
     let size = select(own.acc, negated(own.acc), is_negative);
-    #for i in range(limbs)
-    add_to({{ 1 + limbs }}u * slot + {{ 1 + i }}u, size[{{ i }}], is_negative);
+    #if sums_floats and t.size == 4
+    // The limbs span all exponents, and the sum falls into three of them.
+    let moved = U128(shl64(size, own.scale % 32u), shr64(size, 64u - own.scale % 32u));
+        #for i in range(3)
+    add_to(row + own.scale / 32u + {{ i }}u, moved[{{ i }}], is_negative);
+        #endfor
+    #else
+        #for i in range(limbs)
+    add_to(row + {{ 1 + i }}u, size[{{ i }}], is_negative);
+        #endfor
+    #endif
+}
+
+fn flush(row: u32, own: Gathered) {
+    atomicAdd(&table[2u * row], own.count);
+    flush_sum(row, own);
+    #if sums_floats and t.size == 4
+    add_to(row + {{ limbs - 1 }}u, own.infinite & 1u, false);
+    add_to(row + {{ limbs }}u, own.infinite >> 1u, false);
+    #endif
+    #for i in range(axes)
+    add_to(row + {{ 1 + limbs + 2 * i }}u, own.along{{ i }}.x, false);
+    add_to(row + {{ 2 + limbs + 2 * i }}u, own.along{{ i }}.y, false);
     #endfor
 }
+
+    #if sums_floats and t.size == 4
+// The sum in registers is exact for 32 exponents. An element with any other moves them, which is rare in real images.
+fn gather(x: Value) {
+    let field = (x & ~TOP) >> 23u;
+    let leading = (x & 0x7fffffu) | (min(field, 1u) << 23u);
+    if latest.scale - max(field, 1u) > 31u && leading != 0u {
+        if field == 255u {
+            latest.infinite |= select(1u << (x >> 31u), 3u, leading != 0x800000u);
+            return;
+        }
+        flush_sum((own_copy + latest.slot) * {{ cells }}u, latest);
+        latest.scale = clamp(field + 8u, 32u, 254u);
+        latest.acc = Acc();
+    }
+    let size = shr64(U64(leading << 31u, leading >> 1u), latest.scale - max(field, 1u));
+    latest.acc = add64(latest.acc, select(size, negated(size), x >= TOP));
+}
+    #elif sums_floats
+// The scale is that of the label's greatest magnitude, and digits far below that are dropped.
+fn gather(x: Value) {
+    let field = (x.y & ~TOP) >> 20u;
+    let digits = U64(x.x, (x.y & 0xfffffu) | (min(field, 1u) << 20u));
+    let gap = latest.scale - max(field, 1u);
+    let size = U128(select(shr64(digits, gap - 64u), shl64(digits, 64u - gap), gap < 64u), shr64(digits, gap));
+    latest.acc = add128(latest.acc, select(size, negated(size), x.y >= TOP));
+}
+    #elif t and t.size == 8
+fn gather(x: Value) { latest.acc = add128(latest.acc, U128(x, U64({{ "u32(i32(x.y) >> 31u)" if t.kind == "i" else "0u" }}))); }
+    #elif t
+fn gather(x: Value) { latest.acc = add64(latest.acc, {{ widened(t, "x") | trim }}); }
+    #endif
 #endif
 
-fn close(own: Gathered) { if own.count != 0u { flush(own_copy + own.slot, own); } }
+fn close(own: Gathered) { if own.count != 0u { flush((own_copy + own.slot) * {{ cells }}u, own); } }
 
 fn turn_to(slot: u32) {
     let oldest = earlier;
@@ -115,23 +161,19 @@ fn turn_to(slot: u32) {
     latest = oldest;
     if slot == latest.slot { return; }
     close(oldest);
-    latest = Gathered(slot, 0u, 0u, Acc());
-#if is_scaled
+    latest = Gathered();
+    latest.slot = slot;
+#if sums_floats and t.size == 8
     let keys = extremes[slot];
-    latest.scale = max((max(keys.x, keys.y) & ~TOP) >> {{ t.mantissa % 32 }}u, 1u);
+    latest.scale = max((max(keys.x, keys.y) & ~TOP) >> 20u, 1u);
+#else
+    latest.scale = earlier.scale;
 #endif
 }
 
 fn slot_of(label: {{ labels.wgsl }}, at: u32) -> u32 {
     let slot = sub64({{ widened(labels, "label") | trim }}, p.origin);
     return select(NONE, slot.x, slot.y == 0u && slot.x < p.slots && at < p.elements);
-}
-
-fn visit(slot: u32, x: Value) {
-    if slot == NONE { return; }
-    if slot != latest.slot { turn_to(slot); }
-    latest.count++;
-    latest.acc = gathered(latest.acc, x);
 }
 
 {# The four elements of an array from `first` on, as `<name>0` to `<name>3`. #}
@@ -145,15 +187,15 @@ fn visit(slot: u32, x: Value) {
     #endfor
 #endmacro
 
-#if values == "places"
+#if axes
 // A division is slow, so the four elements share two of them, unless the axis or its stride is very short.
-fn places_at(first: u32) -> vec4<u32> {
-    let steps = first / p.stride;
-    var more = vec4(first - steps * p.stride) + vec4(0u, 1u, 2u, 3u);
-    if p.stride >= 4u { more = vec4<u32>(more >= vec4(p.stride)); } else if p.stride > 1u { more /= vec4(p.stride); }
-    var places = vec4(steps % p.size) + more;
-    if places.w >= p.size { places %= vec4(p.size); }
-    return places + vec4(p.start);
+fn indices_at(first: u32, axis: Axis) -> vec4<u32> {
+    let steps = first / axis.stride;
+    var more = vec4(first - steps * axis.stride) + vec4(0u, 1u, 2u, 3u);
+    if axis.stride >= 4u { more = vec4<u32>(more >= vec4(axis.stride)); } else if axis.stride > 1u { more /= vec4(axis.stride); }
+    var indices = vec4(steps % axis.size) + more;
+    if indices.w >= axis.size { indices %= vec4(axis.size); }
+    return indices + vec4(axis.start);
 }
 #endif
 
@@ -167,7 +209,8 @@ fn invoke(group: u32, member: u32) {
     let item = group * WORKGROUP + member;
     if item >= p.items { return; }
     own_copy = item % p.copies * p.slots;
-    latest = Gathered(NONE, 0u, 0u, Acc());
+    latest = Gathered();
+    latest.slot = NONE;
     earlier = latest;
     let strips = p.pitch / 4u;
     let start = item / strips * {{ rows }}u * p.pitch + item % strips * 4u;
@@ -180,11 +223,21 @@ fn invoke(group: u32, member: u32) {
         if all(slots == vec4(NONE)) { continue; }
 #if t
 {{ four("values", t) }}
-#elif values
-        let places = places_at(first);
 #endif
+#for k in range(axes)
+        let indices{{ k }} = indices_at(first, p.axis{{ k }});
+#endfor
 #for i in range(4)
-        visit(slots[{{ i }}], {{ "values%d" % i if t else "places[%d]" % i if values else "0u" }});
+        if slots[{{ i }}] != NONE {
+            if slots[{{ i }}] != latest.slot { turn_to(slots[{{ i }}]); }
+            latest.count++;
+    #if t
+            gather(values{{ i }});
+    #endif
+    #for k in range(axes)
+            latest.along{{ k }} = with_index(latest.along{{ k }}, indices{{ k }}[{{ i }}]);
+    #endfor
+        }
 #endfor
     }
     close(earlier);

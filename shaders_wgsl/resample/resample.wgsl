@@ -19,6 +19,7 @@
 #from "numbers/cast.wgsl" import cast
 #set order = orders | max
 #set lacks = partial or mode == "grid-constant"
+#set is_bounded = order == 1 and result.size == 4 and not partial
 #set is_periodic = mode not in ("constant", "grid-constant", "nearest")
 #include "numbers/wide.wgsl"
 #include "numbers/exact.wgsl"
@@ -202,6 +203,10 @@ fn tap(at: i32, lack: i32) -> Value {
 #macro summed(i)
     #if i == orders | length
     let sum{{ i }} = tap(at{{ i }}, lack{{ i }});
+        #if is_bounded
+    low = min(low, bitcast<f32>(sum{{ i }}));
+    high = max(high, bitcast<f32>(sum{{ i }}));
+        #endif
     #else
     var sum{{ i }} = Value();
         #call repeat("j", orders[i] + 1, (order + 1) ** (orders[i:] | select | list | length) <= unrolled or not orders[i])
@@ -281,7 +286,16 @@ fn invoke(group: u32, member: u32) {
     #endfor
                 let at0 = 0;
                 let lack0 = 0;
+    #if is_bounded
+                var low = 0x1.fffffep127f;
+                var high = -low;
+    #endif
 {{ summed(0) }}
+    #if is_bounded
+                // Rounding must not take a straight line beyond its ends.
+                let found = bitcast<f32>(sum0);
+                sum0 = bitcast<u32>(select(select(found, low, found < low), high, found > high));
+    #endif
                 value{{ c }} = select(sum0, value{{ c }}, stays_outside{{ c }});
             }
 #endfor

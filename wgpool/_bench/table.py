@@ -231,7 +231,9 @@ GROUPS["everyday"] = [
         filter_call("gauss-omit", ODD, "float32", "gaussian_filter", sigma=3, nan_policy="omit", target_us=300),
         make=_with_gaps,
     ),
-    Workload("roll-std-f64", (3650, 90, 180), "float64", "rolling", ("std",), {"window": 30, "axis": 0}, target_us=1000),
+    Workload(
+        "roll-std-f64", (3650, 90, 180), "float64", "rolling", ("std",), {"window": 30, "axis": 0}, target_us=1000
+    ),
     *(
         Workload(
             f"{name}-{n}-side-{side}",

@@ -5,14 +5,13 @@ of `slots` labels from `origin` on. Elements with any other label count for noth
 """
 
 import importlib
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import reduce
 from typing import Any
 
 import numpy as np
 
 from .._form import DType, dense_strides, kind_of
-from .._ir import ElementType
 from .._primitives.index_range import IndexRange
 from .._primitives.measure import measure
 from .core import compute
@@ -45,45 +44,54 @@ def counts(labels: Any, **table: int) -> Any:
 
 
 @_with_twin
-def sums(labels: Any, values: Any, *, dtype: DType = np.dtype(float), **table: int) -> Any:  # noqa: B008
-    """The counts and the sums. With an `axis` and no values, the sums are those of the elements' indices along it.
+def sums(labels: Any, values: Any, *, dtype: Any = float, axes: Sequence[int] = (), **table: int) -> Any:
+    """The counts, the sums of any values, and with `axes` the sums of the indices, with a column for each axis.
 
     An integer `dtype` gives exact sums of integers, which wrap.
     """
-    if values is None or kind_of(values.dtype) != "f":
-        rows = compute("sums", measure, labels, *([] if values is None else [values]), op="sums", **table)
-        return rows[:, 0], (_joined(rows) if dtype.kind == "f" else rows[:, 1] + (rows[:, 2] << 32)).astype(dtype)
-    keys = compute("extremes", measure, labels, values := _wide(values), op="extremes", **table)
-    rows, element = compute("sums", measure, labels, values, keys, op="sums", **table), ElementType.of(values.dtype)
-    # measure.wgsl puts the last digit of the greatest magnitude this far above that of the sum.
-    shift, guard, infinity = (
-        element.mantissa % 32,
-        64 if element.size == 8 else 31,
-        element.infinity >> 8 * element.size - 32,
-    )
-    scale = np.maximum((np.maximum(keys[:, 0], keys[:, 1]) & TOP - 1) >> shift, 1).astype("i4")
-    total = np.ldexp(_joined(rows), scale - (2 ** (element.exponent - 1) - 1 + element.mantissa + guard))
-    rises, falls = keys[:, 0] >= TOP + infinity, keys[:, 1] >= TOP + infinity
-    return rows[:, 0], np.where(rises, np.where(falls, np.nan, np.inf), np.where(falls, -np.inf, total)).astype(dtype)
+    given = [] if values is None else [_wide(values)]
+    if given and given[0].dtype == np.float64:
+        given.append(compute("extremes", measure, labels, values, op="extremes", **table))
+    rows = compute("sums", measure, labels, *given, op="sums", axes=tuple(axes), **table)
+    end = rows.shape[1] - 2 * len(axes)
+    totals = [_total([rows[:, i] for i in range(1, end)], np.dtype(dtype), *given).astype(dtype)] if given else []
+    return rows[:, 0], *totals, *([_joined([rows[:, end::2], rows[:, end + 1 :: 2]])] if axes else [])
 
 
-def _joined(rows: Any) -> Any:
+def _total(limbs: list[Any], dtype: DType, values: Any, keys: Any = None) -> Any:
+    if values.dtype.kind != "f":
+        return _joined(limbs) if dtype.kind == "f" else limbs[0] + (limbs[1] << 32)
+    if keys is None:
+        total, rises, falls = _joined(limbs[:-2]) * 2.0**-149, limbs[-2] != 0, limbs[-1] != 0
+    else:
+        # measure.wgsl puts the last digit of the greatest magnitude 64 places above that of the sum.
+        scale = np.maximum((np.maximum(keys[:, 0], keys[:, 1]) & TOP - 1) >> 20, 1).astype("i4")
+        total = np.ldexp(_joined(limbs), scale - (1023 + 52 + 64))
+        rises, falls = (keys[:, i] >= TOP + (2047 << 20) for i in range(2))
+    return np.where(rises, np.where(falls, np.nan, np.inf), np.where(falls, -np.inf, total))
+
+
+def _joined(limbs: list[Any]) -> Any:
     """How the sum is spread over the limbs depends on the tiles. Once they have carried, even its rounding does not."""
-    limbs = [rows[:, i] for i in range(1, rows.shape[1])]
     for i in range(len(limbs) - 1):
         limbs[i : i + 2] = limbs[i] & 0xFFFFFFFF, limbs[i + 1] + (limbs[i] >> 32)
-    return reduce(lambda total, limb: total * 2.0**32 + limb, limbs[-2::-1], limbs[-1].astype(float))
+    return reduce(lambda total, limb: total * 2.0**32 + limb.astype("u4"), limbs[-2::-1], limbs[-1].astype(float))
 
 
 @_with_twin
-def extremes(labels: Any, values: Any, **table: int) -> Any:
+def extremes(labels: Any, values: Any, *, axes: Sequence[int] = (), **table: int) -> Any:
     """Whether each label occurs, and its least and greatest value, which are NaN if any is, and 0 if it has none.
 
-    With an `axis` and no values, they are the elements' indices along it.
+    With `axes`, its least and greatest indices follow, with a column for each axis. The values may then be None.
     """
-    dtype = np.dtype("u4") if values is None else (wide := _wide(values)).dtype
-    keys = compute("extremes", measure, labels, *([] if values is None else [wide]), op="extremes", **table)
-    occurs, found = (keys[:, 0] | keys[:, 1]) != 0, [~keys[:, 1], keys[:, 0]]
+    given = [] if values is None else [_wide(values)]
+    keys = compute("extremes", measure, labels, *given, op="extremes", axes=tuple(axes), **table)
+    occurs, start = (keys[:, 0] | keys[:, 1]) != 0, 2 * len(given)
+    last, inverted = keys[:, start::2], keys[:, start + 1 :: 2]
+    indices = [np.where(inverted != 0, ~inverted, 0), last] if axes else []
+    if values is None:
+        return occurs, *indices
+    dtype, found = given[0].dtype, [~keys[:, 1], keys[:, 0]]
     if dtype.itemsize == 8:
         # Those were the high words. The low ones are found among the elements that have them.
         own = ordered(values)
@@ -92,8 +100,8 @@ def extremes(labels: Any, values: Any, **table: int) -> Any:
             low = extremes(among, own.astype("u4"), slots=table["slots"])[1 + i]
             found[i] = high.astype("u8") << 32 | low
     work = np.dtype(f"{'u' if dtype.kind == 'b' else dtype.kind}{max(dtype.itemsize, 4)}")
-    sink = dtype if values is None else values.dtype
-    return occurs, *(np.where(occurs, unordered(key, work), work.type(0)).astype(sink) for key in found)
+    ends = (np.where(occurs, unordered(key, work), work.type(0)).astype(values.dtype) for key in found)
+    return occurs, *ends, *indices
 
 
 def ordered(x: Any) -> Any:

@@ -148,6 +148,10 @@ class Recording:
     def _hold(self, targets: list[Pending], work: Work, inputs: list[Any]) -> None:
         plan, on_dask = work.plan(targets), any(map(is_dask, inputs))
         options = self.options
+        if self.planned is None and self._are_on_device(inputs):
+            for target, result in zip(targets, run_or_print(options.name, plan, inputs), strict=True):
+                target.holding(result)
+            return
         if not on_dask and not any(isinstance(x, Resident) for x in inputs):
             options = options._replace(out=list(map(self._place_for, plan.results)))
         if self.planned is not None and not on_dask:
@@ -164,6 +168,11 @@ class Recording:
         for target, result in zip(targets, options.out or results, strict=True):
             target.holding(result)
 
+    def _are_on_device(self, inputs: Sequence[Any]) -> bool:
+        """If so, they need none of the questions that `execute` asks."""
+        device = self.options.device or getattr(inputs[0], "_device", None) if inputs else None
+        return device is not None and all(type(x) is Array and x._device is device for x in inputs)
+
     def _place_for(self, form: Form) -> Any:
         """Where a stream keeps a result."""
         budget = (self.options.streaming and self.options.streaming.budget) or DEFAULT_BUDGET
@@ -177,10 +186,8 @@ class Recording:
         """The results of the call, in `outs` or as new arrays of the kind that its arguments have."""
         work = Work.of(targets)
         plan, options, inputs = work.plan(targets), self.options, [leaf.elements for leaf in work.leaves]
-        if self.is_resident and outs is None and options.device is None:
-            device = self.on_device[0].elements._device if self.on_device else None
-            if all(type(x) is Array and x._device is device for x in inputs):
-                return run_or_print(options.name, plan, inputs)
+        if self.is_resident and outs is None and self._are_on_device(inputs):
+            return run_or_print(options.name, plan, inputs)
         given = [leaf.given for leaf in work.leaves]
         if not any(isinstance(x, Resident) for x in inputs) and all(leaf.uploaded is None for leaf in work.leaves):
             results = self._execute(plan, given, inputs, options._replace(out=outs))

@@ -6,7 +6,7 @@ failure takes another's commands with it.
 
 import itertools
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol, cast
 
@@ -223,9 +223,9 @@ class Batch:
         if self._calls.poll():
             self._note_idle()
 
-    def read(self, staging: Any, size: int) -> bytes:
-        """The start of a buffer that the last submit filled."""
-        data = self._calls.read(staging, size, self.pace.spin_seconds)
+    def read(self, staging: Any, size: int, copy: Callable[[Any], Any] = bytes) -> Any:
+        """What `copy` makes of the start of a buffer that the last submit filled. It must keep no view of that."""
+        data = self._calls.read(staging, size, self.pace.spin_seconds, copy)
         self._note_idle()
         return data
 

@@ -89,10 +89,10 @@ class PublicCalls:
         self.wait_for(lambda: buffer.map_async(mode, offset, size))
         return Mapping(buffer, mode, offset, size)
 
-    def read(self, staging: Any, size: int, spin_seconds: float) -> bytes:
+    def read(self, staging: Any, size: int, spin_seconds: float, copy: Callable[[Any], Any]) -> Any:
         """The start of a mappable buffer, once all submitted work is done. If this raises, never use it again."""
         self.wait_for(lambda: staging.map_async(MAP_READ, 0, size))
-        data = bytes(staging.read_mapped(0, size))
+        data = copy(staging.read_mapped(0, size))
         staging.unmap()
         return data
 

@@ -157,7 +157,7 @@ class Dispatcher:
         self.batch.submit()
         if job.fault is not UNFINISHED:
             job.check()
-        return self.batch.read(copy.sink, copy.size)
+        return bytes(self.batch.read(copy.sink, copy.size))
 
     def _read_flag(self, storage: Storage, job: Job) -> int:
         """The first word of a storage, once all that a job has queued so far is done."""

@@ -164,7 +164,7 @@ class NativeCalls(PublicCalls):
     def map(self, buffer: Any, mode: int, offset: int, size: int) -> Mapping:
         return NativeMapping(self._api, buffer, mode, offset, size)
 
-    def read(self, staging: Any, size: int, spin_seconds: float) -> bytes:
+    def read(self, staging: Any, size: int, spin_seconds: float, copy: Callable[[Any], Any]) -> Any:
         mapping = NativeMapping(self._api, staging, MAP_READ, 0, size)
         deadline = time.perf_counter() + spin_seconds
         self.poll()
@@ -172,7 +172,7 @@ class NativeCalls(PublicCalls):
             if time.perf_counter() > deadline:
                 self.wait_for(self.gpu.queue.on_submitted_work_done_async)
             self.poll()
-        data = bytes(memory)
+        data = copy(memory)
         mapping.close()
         return data
 

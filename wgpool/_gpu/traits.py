@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 
 from .._interrupts import interrupt_deferred
-from .._program import Limits
+from .._program import ALIAS_BINDING, Limits
 from .._shaders.templates import wgsl
-from .adapters import host_memory, largest_buffer
+from .adapters import STORAGE_BUFFERS, host_memory, largest_buffer
 
 NVIDIA, AMD, APPLE, MESA = 0x10DE, 0x1002, 0x106B, 0x10005
 # A subgroup's size may differ from one shader to the next. These vendors' is at least 32, and WebGPU promises 4.
@@ -49,6 +49,7 @@ def planning_limits(gpu: Any, limits: Mapping[str, int], core_only: bool = False
     immediates = "immediates" in features and info["backend_type"] != "D3D12"
     promised = Limits(
         binding_bytes=binding - binding % 256,
+        buffers=min(limits[STORAGE_BUFFERS], 8 if core_only else ALIAS_BINDING - 1),
         alignment=max(16, limits["min-storage-buffer-offset-alignment"]),
         groups=min(65535, limits["max-compute-workgroups-per-dimension"]),
         workgroup=min(widest, 256),

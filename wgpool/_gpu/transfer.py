@@ -84,17 +84,18 @@ def _download(runtime: Runtime, storage: Storage, sink: NDArray, threads: int) -
             storage = _snapshot(runtime, storage, nbytes)
         if not nbytes:
             return
-        if nbytes <= SMALL_BYTES and storage.only:
+        # A direct download holds the lock while it copies, so threads that stream side by side would take turns.
+        is_direct = threads > 1 and direct.can_read(storage)
+        if storage.only and nbytes <= (SMALL_BYTES if is_direct or threads == 1 else staging.LEAST_CHUNK_BYTES):
             buffer = staging.borrow(runtime, staging.DOWN, staging.size_for(runtime, nbytes))
             size, job = round_up(nbytes, 4), Job([storage])
             runtime.batch.add(Copy(storage.only.raw, 0, buffer, 0, size), job, 0)
             runtime.dispatcher.submit_now(job)
-            sink[...] = np.ndarray(sink.shape, dtype, runtime.batch.read(buffer, size))
+            runtime.batch.read(buffer, size, lambda memory: np.copyto(sink, np.ndarray(sink.shape, dtype, memory)))
             staging.keep(runtime, staging.DOWN, buffer)
             runtime.dispatcher.confirm_done()
             return
-        # A direct download holds the lock while it copies, so threads that stream side by side would take turns.
-        if threads > 1 and direct.can_read(storage):
+        if is_direct:
             direct.download(runtime, storage, sink, threads)
             return
     staged = StagedTransfer(runtime, 0, nbytes, threads)

@@ -264,5 +264,5 @@ class Graph:
         return [node for node, args, _ in self.steps if args and node.follows(*(self.forms[i] for i in args)) is None]
 
     def check_host(self, *inputs: NDArray | None) -> None:
-        for node, args, _ in self.steps:
+        for node, args, _ in self.steps if any(x is not None for x in inputs) else ():
             node.check_host(*(inputs[i] if i < len(inputs) else None for i in args))

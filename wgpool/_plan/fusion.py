@@ -17,7 +17,7 @@ class FusionRule(NamedTuple):
     merge: Callable[[Graph, Step, Step, Limits], Step | None]
     in_glsl: bool = True  # whether the GLSL kernels can run what it gives
     # A rule may merge too much on the way. The merges into a step are undone back to the last that passes this test.
-    keeps: Callable[[Step], bool] = lambda step: True
+    keeps: Callable[[Step, Limits], bool] = lambda step, limits: True
 
 
 def fused(graph: Graph, limits: Limits, family: str = "auto") -> list[Step]:
@@ -40,7 +40,7 @@ def _merge_all(graph: Graph, steps: dict[int, Step], rule: FusionRule, limits: L
         step, taken, kept = steps[number], list[int](), 0
         while found := next(_merges(graph, steps, step, rule, limits, users, {number, *taken}), None):
             taken.append(found[0])
-            if rule.keeps(step := found[1]):
+            if rule.keeps(step := found[1], limits):
                 steps[number], kept = step, len(taken)
         for arg in taken[:kept]:
             for earlier in steps.pop(arg).args:

@@ -1,12 +1,12 @@
 """Reduces elements by their labels: to counts and sums, or to extremes. `_frontend/by_label.py` reads the tables.
 
-Floats are summed in fixed point, below the greatest magnitude of their own label. So all sums are those of integers,
-and neither the order nor the tiles can change a bit.
+Floats are summed in fixed point: float32 exactly, and float64 below the greatest magnitude of its own label. So all
+sums are those of integers, and neither the order nor the tiles can change a bit.
 """
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -28,21 +28,22 @@ STRIP_ROWS = 32
 USUAL_PITCH = 128
 # A small table is copied until it has about this many slots, or a slot for so many elements.
 ENOUGH_SLOTS, ELEMENTS_A_SLOT = 1 << 14, 1 << 10
+# These hold a sum of float32 in units of the least subnormal.
+FLOAT32_LIMBS = 9
 
 
 @dataclass(frozen=True)
 class Measure(Bounded, Blockwise):
     """Gives a row for each label from `origin` on, and drops the elements with any other. See measure.wgsl for a row.
 
-    Its inputs are the labels; then any values, of the same shape; and for a sum of floats, their table of extremes.
+    Its inputs are the labels; then any values, of the same shape; and for a sum of float64, their table of extremes.
     """
 
     op: str  # "sums" or "extremes"
     slots: int
     cells: int  # of a row
     origin: int = 0
-    axis: int | None = None  # if it is given, the values are each element's index along it
-    start: int = 0  # that of the first element
+    axes: tuple[tuple[int, int], ...] = ()  # those whose indices are reduced too, each with the first element's index
     takes_large_blocks = True
 
     def results(self, *inputs: Form) -> tuple[Form, ...]:
@@ -63,7 +64,7 @@ class Measure(Bounded, Blockwise):
         return replace(self, slots=len(slots), origin=self.origin + slots.start), needed[: len(inputs)]
 
     def for_box(self, box: Box) -> Self:
-        return self if self.axis is None else replace(self, start=self.start + box[self.axis].start)
+        return replace(self, axes=tuple((i, start + box[i].start) for i, start in self.axes))
 
     def global_axes(self, *inputs: Form) -> list[int]:
         """Each block gives a whole table, which does not pay if the input is small beside that."""
@@ -99,15 +100,15 @@ class Measure(Bounded, Blockwise):
         zero(builder, table.view, table.form.size)
         if not labels.size:
             return
-        (pitch, items), axis = self._walk(labels), self.axis
-        params = {"items": items, "elements": labels.size, "pitch": pitch, "slots": self.slots, "copies": copies}
-        params |= {"origin": self.origin, "start": self.start}
-        params |= (
-            {"stride": 1, "size": 1} if axis is None else {"stride": labels.strides[axis], "size": labels.shape[axis]}
-        )
-        values = inputs[1].view.element if inputs[1:] else None if axis is None else "places"
-        variant = {"op": self.op, "values": values, "limbs": (self.cells - 1) * (self.op == "sums"), "rows": STRIP_ROWS}
-        shader = wgsl("measure/measure", builder.limits, labels=inputs[0].view.element, **variant)
+        pitch, items = self._walk(labels)
+        params: dict[str, Any] = {"items": items, "elements": labels.size, "pitch": pitch, "origin": self.origin}
+        params |= {"slots": self.slots, "copies": copies}
+        for k, (i, start) in enumerate(self.axes):
+            params[f"axis{k}"] = {"stride": labels.strides[i], "size": labels.shape[i], "start": start}
+        values, limbs = inputs[1].view.element if inputs[1:] else None, self.cells - 1 - 2 * len(self.axes)
+        variant = {"op": self.op, "t": values, "axes": len(self.axes), "cells": self.cells, "rows": STRIP_ROWS}
+        variant |= {"labels": inputs[0].view.element, "limbs": limbs * (self.op == "sums")}
+        shader = wgsl("measure/measure", builder.limits, **variant)
         bound = [(each.view, each.form.size) for each in (*inputs, table)]
         builder.dispatch(
             shader._replace(loops_end=True), bound, params, self.workgroups(builder.limits, labels), 16 * labels.size
@@ -149,7 +150,10 @@ class _MergeTables(HostMerge):
         return table
 
 
-def measure(labels: Value, *others: Value, op: str, slots: int, origin: int = 0, axis: int | None = None) -> Value:
-    wide = others and others[0].dtype.itemsize == 8
-    limbs = 4 if wide else 2 if others or axis is not None else 0
-    return Measure(op, slots, 2 if op == "extremes" else 1 + limbs, origin, axis)(labels, *others)
+def measure(labels: Value, *others: Value, op: str, slots: int, origin: int = 0, axes: Sequence[int] = ()) -> Value:
+    cells = 2 * len(axes) + (op == "sums")
+    if others and op == "sums" and others[0].dtype == np.float32:
+        cells += FLOAT32_LIMBS + 2  # the last two count the infinities of each sign
+    elif others:
+        cells += 4 if op == "sums" and others[0].dtype.itemsize == 8 else 2
+    return Measure(op, slots, cells, origin, tuple((i, 0) for i in axes))(labels, *others)

@@ -1,5 +1,6 @@
 """Counts, sums and extremes of the elements that have each of `slots` labels, from `origin` on."""
 
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -7,30 +8,38 @@ import numpy as np
 from ._windows import NDArray, kind_of
 
 
-def _members(
-    labels: NDArray, values: Any, slots: int, origin: int = 0, axis: int | None = None
-) -> tuple[NDArray, NDArray]:
-    """The slot and the value of each element that has one. With an `axis`, the values are the indices along that."""
+def _members(labels: NDArray, values: NDArray, slots: int, origin: int = 0) -> tuple[NDArray, NDArray]:
+    """The slot and the value of each element that has one."""
     has_slot = (labels >= origin) & (labels < origin + slots)
-    own = values[has_slot] if axis is None else np.nonzero(has_slot)[axis].astype(np.uint32)
-    return (labels[has_slot].astype(np.uint64) - np.uint64(origin % 2**64)).astype(np.int64), own
+    return (labels[has_slot].astype(np.uint64) - np.uint64(origin % 2**64)).astype(np.int64), values[has_slot]
+
+
+def _columns(labels: NDArray, values: NDArray | None, axes: Sequence[int]) -> Iterator[NDArray]:
+    """Any values, and then any indices, with a last axis for `axes`."""
+    if values is not None:
+        yield values
+    if axes:
+        yield np.stack([np.indices(labels.shape, np.uint32)[i] for i in axes], -1)
 
 
 def counts(labels: NDArray, **table: int) -> NDArray:
     return np.bincount(_members(labels, labels, **table)[0], minlength=table["slots"]).astype(np.int64)
 
 
-def sums(labels: NDArray, values: Any, dtype: Any = float, **table: int) -> tuple[NDArray, NDArray]:
-    slots, own = _members(labels, values, **table)
-    totals = np.zeros(table["slots"], np.longdouble if kind_of(dtype) == "f" or kind_of(own.dtype) == "f" else dtype)
-    np.add.at(totals, slots, own.astype(totals.dtype))
-    return np.bincount(slots, minlength=len(totals)).astype(np.int64), totals.astype(dtype)
+def sums(labels: NDArray, values: Any, dtype: Any = float, axes: Sequence[int] = (), **table: int) -> list[NDArray]:
+    found = [counts(labels, **table)]
+    for slots, own in (_members(labels, each, **table) for each in _columns(labels, values, axes)):
+        work = np.longdouble if kind_of(dtype) == "f" or kind_of(own.dtype) == "f" else dtype
+        np.add.at(totals := np.zeros((table["slots"], *own.shape[1:]), work), slots, own.astype(work))
+        found.append(totals.astype(dtype))
+    return found
 
 
-def extremes(labels: NDArray, values: Any, **table: int) -> tuple[NDArray, NDArray, NDArray]:
-    slots, own = _members(labels, values, **table)
-    least, greatest = np.zeros((2, table["slots"]), own.dtype)
-    for pick, found in (np.minimum, least), (np.maximum, greatest):
-        found[slots] = own
-        pick.at(found, slots, own)
-    return np.bincount(slots, minlength=len(least)) > 0, least, greatest
+def extremes(labels: NDArray, values: Any, axes: Sequence[int] = (), **table: int) -> list[NDArray]:
+    found = [counts(labels, **table) > 0]
+    for slots, own in (_members(labels, each, **table) for each in _columns(labels, values, axes)):
+        for pick in np.minimum, np.maximum:
+            found.append(ends := np.zeros((table["slots"], *own.shape[1:]), own.dtype))
+            ends[slots] = own
+            pick.at(ends, slots, own)
+    return found

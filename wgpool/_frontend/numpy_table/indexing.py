@@ -163,7 +163,7 @@ def _replaced_at(x: Any, values: Any, *indices: Any, place: int) -> Any:
         raise ValueError(f"{flat.size:,} indices are above the limit of 2^32 - 1 for one assignment")
     if not flat.size:
         return x
-    occurs, _, last = by_label.extremes(flat, None, slots=math.prod(sizes), axis=0)
+    occurs, _, last = by_label.extremes(flat, None, slots=math.prod(sizes), axes=[0])
     new = _picked(values.reshape(*before, flat.size, *after), last.reshape(sizes), place=place)
     return np.where(occurs.reshape(*sizes, *[1] * len(after)), new, x)
 

@@ -26,8 +26,8 @@ def _tables(name: str, function: Any, x: Any, options: RunOptions) -> list[NDArr
 @composed
 def _boxes(labels: Any, *, slots: int) -> Any:
     """For each label and each axis, its first index and the one after its last. Both are 0 if it does not occur."""
-    ends = (by_label.extremes(labels, None, slots=slots, origin=1, axis=i) for i in range(labels.ndim))
-    return np.stack([np.stack([first, last + occurs], -1) for occurs, first, last in ends], 1)
+    occurs, first, last = by_label.extremes(labels, None, slots=slots, origin=1, axes=range(labels.ndim))
+    return np.stack([first, last + occurs[:, None]], -1)
 
 
 def find_objects(input: Any, max_label: int = 0, **options: Unpack[RunOptions]) -> list[tuple[slice, ...] | None]:

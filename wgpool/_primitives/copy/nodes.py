@@ -19,9 +19,9 @@ LEAST_MAPPED = 1 << 16
 
 
 def copy(builder: Builder, source: Placed, sink: Placed) -> None:
-    """Fills all of a dense result from an array of its shape."""
+    """Fills an array from another of its shape."""
     bits, span = integer(sink.view.element.size), Strided(source.view, source.strides).reach(source.form.shape)[1]
-    if sink.form.size < LEAST_MAPPED or bits.size > 8 or span > builder.room(bits):
+    if sink.form.size < LEAST_MAPPED or bits.size > 8 or span > builder.room(bits) or not builder.is_bindable(sink):
         rearrange(builder, source, sink)
         return
     source, sink = (each._replace(view=each.view._replace(element=bits)) for each in (source, sink))
@@ -87,7 +87,7 @@ class Concatenate(Node):
     def lower(self, builder: Builder, inputs: Arrays, results: Arrays) -> None:
         whole = list(map(range, results[0].form.shape))
         for source, ends in zip(inputs, itertools.pairwise(self.starts(*(each.form for each in inputs))), strict=True):
-            rearrange(builder, source, results[0].box([*whole[: self.axis], range(*ends), *whole[self.axis + 1 :]]))
+            copy(builder, source, results[0].box([*whole[: self.axis], range(*ends), *whole[self.axis + 1 :]]))
 
     def starts(self, *inputs: Form) -> list[int]:
         return [0, *itertools.accumulate(form.shape[self.axis] for form in inputs)]
@@ -156,7 +156,7 @@ class Write(Node):
         order = sorted(range(new.form.ndim), key=lambda i: -abs(self.strides[i]))
         form = Form.of(new.form.shape, new.form.dtype, order)
         sink = Placed(memory.read_as(form).view.skip(self.offset), form, self.strides)
-        (copy if builder.is_bindable(sink) else rearrange)(builder, new, sink)
+        copy(builder, new, sink)
 
     def describe(self) -> str:
         return "assign"

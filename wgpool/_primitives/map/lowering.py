@@ -8,23 +8,26 @@ from ..._errors import WgpoolError
 from ..._form import dense_strides
 from ..._plan.builder import MAX_ELEMENTS, Builder, Placed
 from ..._plan.strided import Strided, copy_box, merged
-from ..._program import VECTOR_BYTES, ceil_div
+from ..._program import VECTOR_BYTES, Limits, ceil_div
 from ..._shaders.templates import wgsl
 from .formula import Formula, formula_params
 
 # The formula is compiled once for each element of a run, so a dear one, which memory does not hold back, gets a
 # shorter run. If that must still fill a word, it is computed in a loop.
 RUN_COST = 1024
-# Core WebGPU binds eight buffers.
-MAX_INPUTS = 6
 # If an input is transposed, a workgroup computes a tile that is this many runs wide.
 TILE_RUNS = 8
 
 
+def max_inputs(limits: Limits) -> int:
+    """The result may take two bindings."""
+    return limits.buffers - 2
+
+
 def apply_formula(formula: Formula, builder: Builder, inputs: Sequence[Placed], result: Placed) -> None:
     limits, (sink, form, _) = builder.limits, result
-    if len(inputs) > MAX_INPUTS:
-        raise WgpoolError(f"one formula takes at most {MAX_INPUTS} arrays, not {len(inputs)}")
+    if len(inputs) > max_inputs(limits):
+        raise WgpoolError(f"one formula takes at most {max_inputs(limits)} arrays, not {len(inputs)}")
     if not form.size:
         return
     shape, boxes = _boxes(builder, inputs, result)

@@ -12,9 +12,9 @@ from ..._plan.builder import Arrays, Builder
 from ..._plan.fusion import FusionRule
 from ..._program import Limits
 from .formula import Formula, Term
-from .lowering import MAX_INPUTS, apply_formula
+from .lowering import apply_formula, max_inputs
 
-MAX_TERMS = 64
+MAX_TERMS = 96
 # A formula that stands alone is compiled once, so it may cost far more than one that is folded into a window's kernel.
 MAX_COST = 2048
 
@@ -27,9 +27,7 @@ def distinct_inputs(
     return formula.with_inputs([arrays.index(arg) for arg in args]), arrays
 
 
-def _map_into_map(
-    graph: Graph, first: Step, second: Step, limits: Limits, most_inputs: int = MAX_INPUTS
-) -> Step | None:
+def _map_into_map(graph: Graph, first: Step, second: Step, limits: Limits, leeway: int = 1) -> Step | None:
     (number, *_), (result, *_) = first.results, second.results
     if not isinstance(first.node, Map) or not isinstance(second.node, Map):
         return None
@@ -37,7 +35,7 @@ def _map_into_map(
         return None  # what is broadcast would be computed many times
     outer, (_, *others) = distinct_inputs(second.node.formula, second.args, (number,))
     formula, args = distinct_inputs(outer.substituted(0, first.node.formula), (*others, *first.args))
-    if len(args) > most_inputs or len(formula.terms) > MAX_TERMS or formula.cost(limits) > MAX_COST:
+    if len(args) > leeway * max_inputs(limits) or len(formula.terms) > MAX_TERMS or formula.cost(limits) > MAX_COST:
         return None
     return Step(Map(formula), args, second.results)
 
@@ -51,7 +49,7 @@ class Map(Node):
     # Branches that part and meet again have many inputs halfway, and few once all are merged.
     fusion_rules = (
         FusionRule(
-            -1, partial(_map_into_map, most_inputs=3 * MAX_INPUTS), keeps=lambda step: len(step.args) <= MAX_INPUTS
+            -1, partial(_map_into_map, leeway=3), keeps=lambda step, limits: len(step.args) <= max_inputs(limits)
         ),
         FusionRule(0, _map_into_map),
     )

@@ -11,45 +11,71 @@ from ..._frontend import by_label
 from ..._frontend.arguments import integer
 from ..._frontend.symbolic import composed
 from .._calls import OnlyOnCpu, on_gpu
-from .._shared import as_float, extremes, float_dtype, is_float
+from .._shared import as_float, float_dtype, is_float
 from ..util._dtypes import as_unsigned
 
 # The grey levels that it works in.
 LEVELS = 1 << 14
 
 
+def _bins(x: Any, low: Any, high: Any, nbins: int) -> Any:
+    """The image is taken as uint16, stretched to the levels, and divided into bins."""
+    if is_float(x):
+        x, low, high = (np.rint(np.maximum(as_float(own), 0) * 65535) for own in (x, low, high))
+    x, low, span = x.astype("u4"), low.astype("u4"), (high - low).astype("u4")
+    # A level is rounded to the nearest, and a half to the even one.
+    doubled, divisor = (x - low) * (2 * LEVELS - 2) + span, np.maximum(2 * span, 1)
+    levels = doubled // divisor
+    levels = np.where(span > 0, levels & ~(levels * divisor == doubled).astype("u4"), np.minimum(x, LEVELS - 1))
+    return (levels // (1 + LEVELS // nbins)).astype("u2")
+
+
 @composed
-def _histograms(bins: Any, *, sides: list[int], nbins: int) -> Any:
-    """One for each tile. Those at the far edges are filled up with a mirror image."""
-    bins = np.pad(bins, [(0, -size % side) for size, side in zip(bins.shape, sides, strict=True)], "reflect")
-    grid, slots = np.array(bins.shape) // sides, bins.astype("i4")
+def _histograms(image: Any, *, sides: list[int], nbins: int) -> Any:
+    """Each element's bin, and the counts of each tile, which are 0 if floats lie beyond -1 to 1.
+
+    The tiles at the far edges are filled up with a mirror image.
+    """
+    low, high = image.min(), image.max()
+    bins, is_good = _bins(image, low, high, nbins), (low >= -1) & (high <= 1) if is_float(image) else True
+    widths = [(0, -size % side) for size, side in zip(image.shape, sides, strict=True)]
+    slots = (np.pad(bins, widths, "reflect") if np.any(widths) else bins).astype("i4")
+    grid = np.array(slots.shape) // sides
     for i, stride in enumerate(dense_strides(grid.tolist())):
-        slots = slots + by_label.indices_along(i, bins, "i4") // sides[i] * (stride * nbins)
-    return by_label.counts(slots, slots=int(grid.prod()) * nbins).reshape(*grid.tolist(), nbins)
+        slots = slots + by_label.indices_along(i, slots, "i4") // sides[i] * (stride * nbins)
+    return bins, (by_label.counts(slots, slots=int(grid.prod()) * nbins) * is_good).reshape(*grid.tolist(), nbins)
 
 
 def _limited(counts: NDArray, limit: int) -> NDArray:
     """Cuts off each row of counts, and shares the excess among its bins: evenly, and what is left at even intervals."""
-    total, places = counts.sum(1, keepdims=True), np.arange(counts.shape[1])
-    share = (total - (counts := np.minimum(counts, limit)).sum(1, keepdims=True)) // len(places)
-    counts = np.where(counts + 2 * share >= limit, limit, counts + share)
-    # A turn adds 1 to bins from its own number on. While the excess is large that is each of them, so those turns are
-    # taken together, and their number is found by bisection.
-    room, excess = (limit - counts).astype("i4"), total - counts.sum(1, keepdims=True)
-    turns, ranks = np.zeros_like(excess, "i4"), places.astype("i4") + 1
+    bins, total, counts = counts.shape[1], counts.sum(1, keepdims=True), np.minimum(counts, limit)
+    share = (total - counts.sum(1, keepdims=True)) // bins
+    room = np.where(counts < limit - 2 * share, limit - share - counts, 0).astype(
+        "i4" if total.max() < 1 << 31 else "i8"
+    )
+    excess, turns = total - bins * limit + room.sum(1, keepdims=True), np.zeros_like(total, room.dtype)
+    ranks = np.arange(1, bins + 1, dtype=room.dtype)
 
     def added(turns: NDArray) -> NDArray:
-        return np.asarray(np.minimum(room, turns // len(ranks) * ranks + np.minimum(turns % len(ranks), ranks)))
+        return np.asarray(np.minimum(room, turns // bins * ranks + np.minimum(turns % bins, ranks)))
 
-    for bit in reversed(range(min(int(excess.max(initial=0)) // 8, 1 << 16).bit_length())):
-        turns += (excess - added(turns + (1 << bit)).sum(1, keepdims=True) > len(ranks) // 2) * np.int32(1 << bit)
-    counts += added(turns)
-    while (rows := np.flatnonzero((counts.sum(1) < total[:, 0]) & (counts.min(1) < limit))).size:
-        is_low, after = (own := counts[rows]) < limit, places - turns[rows] % len(places)
-        steps = np.maximum(is_low.sum(1) // (total[rows, 0] - own.sum(1)), 1)[:, None]
-        counts[rows] += is_low & (after >= 0) & (after % steps == 0)
+    # A turn adds 1 to bins from its own number on. While the excess is large that is each of them, so those turns are
+    # taken together. Their number is found by doubling, and then by halving.
+    stride, is_rising = 1, True
+    while stride:
+        fits = excess - added(turns + stride).sum(1, keepdims=True, dtype=room.dtype) > bins // 2
+        turns[fits] += stride
+        is_rising = is_rising and fits.any() and stride < 1 << 15
+        stride = 2 * stride if is_rising else stride // 2
+    room, excess = room - (given := added(turns)), excess[:, 0] - given.sum(1)
+    while (rows := np.flatnonzero((excess > 0) & room.any(1))).size:
+        is_low = room[rows] > 0
+        steps = np.maximum(is_low.sum(1) // excess[rows], 1).astype("f4")[:, None]
+        strides = (ranks - 1 - turns[rows] % bins).astype("f4") / steps
+        room[rows] -= (given := is_low & (strides >= 0) & (strides == np.floor(strides)))
+        excess[rows] -= given.sum(1)
         turns[rows] += 1
-    return counts
+    return np.asarray(limit - room)
 
 
 @composed
@@ -59,7 +85,7 @@ def _interpolated(bins: Any, tables: Any, *, sides: list[int], dtype: Any) -> An
     coordinates = np.stack([np.broadcast_to(own, bins.shape) for own in (*places, bins.astype("f4"))])
     # Rounding must not take a level that all the tables agree on for the one below.
     levels = np.floor(ndimage.map_coordinates(tables, coordinates, order=1, mode="nearest") + 0.01)
-    low, high = levels.min().astype(dtype), levels.max().astype(dtype)
+    low, high = levels.min().astype(dtype, copy=False), levels.max().astype(dtype, copy=False)
     return np.where(high > low, (levels - low) / (high - low), np.minimum(low, 1))
 
 
@@ -68,19 +94,12 @@ def _equalised(image: Any, kernel_size: Any, clip_limit: float, nbins: int) -> A
     if np.ndim(sides) and len(sides) != image.ndim:
         raise ValueError(f"kernel_size must be one number or {image.ndim}, but is {kernel_size}")
     sides = [integer("kernel_size", int(side), 1) for side in np.broadcast_to(sides, image.ndim)]
-    span = extremes(image)
-    if is_float(image) and abs(span).max() <= 1:  # this spares a second look at the extremes
-        x, (low, high) = (
-            np.rint(np.maximum(as_float(image), 0) * 65535),
-            np.rint(np.maximum(span, 0).astype(float_dtype(image)) * 65535),
-        )
-    else:
-        low, high = extremes(x := as_unsigned(image, np.dtype("u2")))
-    x, low, high = x.astype(float), float(low), float(high)
-    levels = np.rint((x - low) * ((LEVELS - 1) / (high - low))) if high > low else np.minimum(x, LEVELS - 1)
-    bins, area = (levels.astype("u4") // (1 + LEVELS // integer("nbins", nbins, 1))).astype("u2"), math.prod(sides)
-    counts = np.asarray(_histograms(bins, sides=sides, nbins=nbins))
-    limited = _limited(counts.reshape(-1, nbins), int(max(clip_limit * area, 1)) if clip_limit > 0 else area)
+    x, area = image if is_float(image) else as_unsigned(image, np.dtype("u2")), math.prod(sides)
+    bins, counts = _histograms(x, sides=sides, nbins=integer("nbins", nbins, 1))
+    limit = min(int(max(clip_limit * area, 1)), area) if clip_limit > 0 else area
+    if not (counts := np.asarray(counts)).any():
+        raise ValueError("a float image must lie between -1 and 1, and hold no NaN")
+    limited = _limited(counts.reshape(-1, nbins), limit)
     tables = np.floor(np.minimum(limited.cumsum(1) * ((LEVELS - 1) / area), LEVELS - 1)).astype("f4")
     return _interpolated(bins, tables.reshape(counts.shape), sides=sides, dtype=float_dtype(image))
 

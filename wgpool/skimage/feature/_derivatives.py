@@ -88,7 +88,6 @@ def hessian_matrix_eigvals(H_elems: Any) -> Any:
     return np.stack(eigenvalues([as_float(own, preserve_range=True) for own in H_elems]))
 
 
-@composed
 def _crests(down: Any, right: Any, strength: Any) -> Any:
     """Whether the strength is no less than one step either way along the gradient, between the two neighbours there."""
     (height, width), padded = strength.shape, np.pad(strength, 1)
@@ -131,7 +130,12 @@ def canny(
     )
     if high < low or (use_quantiles and not 0 <= low <= high <= 1):
         raise ValueError(f"the thresholds must be in order, and quantiles from 0 to 1, but are {low} and {high}")
-    x, options = as_float(image), dict[str, Any](sigma=sigma, mode=mode, cval=cval)
+    return _edges(image, mask, low=low, high=high, use_quantiles=use_quantiles, sigma=sigma, mode=mode, cval=cval)
+
+
+@composed
+def _edges(image: Any, mask: Any, *, low: float, high: float, use_quantiles: bool, **options: Any) -> Any:
+    x, mode, cval = as_float(image), options["mode"], options["cval"]
     if mask is None:
         smooth, inside, weights = ndimage.gaussian_filter(x, **options), interior(x, 1), None
         if mode == "constant" and not cval:

@@ -62,6 +62,13 @@ def _described(places: Any, *arrays: Any) -> Any:
     return np.stack([places.astype(float), *(own.reshape(-1)[places].astype(float) for own in arrays)])
 
 
+def _falling(heights: NDArray) -> NDArray:
+    """The order from the highest down, with equals as they come. Two of numpy's quick sorts beat its stable one."""
+    order = np.argsort(-heights)
+    ranks = np.cumsum(np.append(0, heights[order[1:]] != heights[order[:-1]]))[: len(order)]
+    return np.asarray(np.sort(ranks << 32 | order) & 0xFFFFFFFF)
+
+
 def _spaced(points: NDArray, is_crowded: NDArray, distance: int, p_norm: float) -> NDArray:
     """Whether each point stays, if those that stay remove the later ones that are nearer than the distance."""
     stays, crowded = np.ones(len(points), bool), np.flatnonzero(is_crowded)
@@ -117,7 +124,7 @@ def peak_local_max(
     crowds = ndimage.uniform_filter(found.astype("f4"), side := max(2 * int(min_distance) - 1, 1), mode="constant")
     described = _described(np.flatnonzero(found), image, crowds, *([] if labels is None else [labels]))
     places, heights, crowds, *owners = np.asarray(described)
-    order = np.lexsort([-heights, *owners])
+    order = np.lexsort([-heights, *owners]) if owners else _falling(heights)
     points = np.stack(np.unravel_index(places[order].astype(np.intp), image.shape), -1)
     # Peaks of two labels are set far apart, along a further axis.
     owner = owners[0][order] if owners else np.zeros(len(order))

@@ -66,7 +66,8 @@ def threshold_otsu(image: Any = None, nbins: int = 256, *, hist: Any = None) -> 
     """
     _warn_of_colour(image)
     counts, centres = _bins(image, nbins, hist)
-    return _best_cuts(counts, centres, 2)[0] if len(counts) > 1 else centres[0]
+    below, sums = counts.cumsum(), (counts * (centres - counts @ centres / counts.sum())).cumsum()[:-1]
+    return centres[np.argmax(sums * sums / (below[:-1] * (below[-1] - below[:-1]))) if sums.size else 0]
 
 
 @on_gpu

@@ -14,24 +14,35 @@ from ..._frontend.symbolic import composed
 from ..._ops.ndimage.measurements import medians
 from ..._ops.ndimage.zones import table_length
 
-# A statistic of the GPU: its name, and then an axis or a channel; or for a moment, a channel or None and the powers.
+# A statistic of the GPU: its name, and then any channel; or for a moment, a channel or None and the powers.
 Key = tuple[Any, ...]
+BY_AXIS = ("place",), ("first",), ("last",)
 
 
 @composed
 def _statistics(labels: Any, image: Any, *, keys: Sequence[Key], slots: int) -> Any:
-    """A row of float64 for each key."""
-    table = {"slots": slots, "origin": 1}
+    """A row of float64 for each key, or for each axis."""
+    table, axes, names = {"slots": slots, "origin": 1}, range(labels.ndim), {name for name, *_ in keys}
 
     def channel(i: int) -> Any:
         return image if image.ndim == labels.ndim else image[..., i]
 
-    places = functools.cache(lambda i: by_label.sums(labels, None, axis=i, **table))
-    box = functools.cache(lambda i: by_label.extremes(labels, None, axis=i, **table))
-    span = functools.cache(lambda i: by_label.extremes(labels, channel(i), **table))
-    local = functools.cache(
-        lambda i: by_label.indices_along(i, labels, "u4") - by_label.of_each(box(i)[1], labels, **table)
-    )
+    # The indices take the same two passes as the first channel does.
+    @functools.cache
+    def sums(i: int) -> Any:
+        values = channel(i) if ("sum", i) in keys else None
+        along = axes if "place" in names and not i else ()
+        return by_label.sums(labels, values, axes=along, **table) if along or values is not None else None
+
+    @functools.cache
+    def ends(i: int) -> Any:
+        values = channel(i) if {("min", i), ("max", i)} & set(keys) else None
+        along = axes if names & {"first", "last", "moment"} and not i else ()
+        return by_label.extremes(labels, values, axes=along, **table)
+
+    @functools.cache
+    def local(i: int) -> Any:
+        return by_label.indices_along(i, labels, "u4") - by_label.of_each(ends(0)[-2][:, i], labels, **table)
 
     def moment(weight: int | None, *powers: int) -> Any:
         """From the corner of the box. Up to the second order, integers hold it exactly."""
@@ -42,18 +53,20 @@ def _statistics(labels: Any, image: Any, *, keys: Sequence[Key], slots: int) -> 
         )[1]
 
     rows: dict[str, Callable[..., Any]] = {
-        "count": lambda: places(0)[0],
-        "place": lambda i: places(i)[1],
-        "first": lambda i: box(i)[1],
-        "last": lambda i: box(i)[2],
-        "sum": lambda i: by_label.sums(labels, channel(i), **table)[1],
-        "min": lambda i: span(i)[1],
-        "max": lambda i: span(i)[2],
+        "count": lambda: sums(0)[0] if sums(0) else by_label.counts(labels, **table),
+        "place": lambda: sums(0)[-1],
+        "first": lambda: ends(0)[-2],
+        "last": lambda: ends(0)[-1],
+        "sum": lambda i: sums(i)[1],
+        "min": lambda i: ends(i)[1],
+        "max": lambda i: ends(i)[2],
         "variance": lambda i: by_label.variances(labels, channel(i), **table),
         "median": lambda i: medians(labels, channel(i), **table)[1],
         "moment": moment,
     }
-    return np.stack([rows[name](*details).astype(float) for name, *details in keys])
+    return np.concatenate(
+        [rows[name](*details).astype(float, copy=False).T.reshape(-1, slots) for name, *details in keys]
+    )
 
 
 class Columns:
@@ -66,32 +79,22 @@ class Columns:
             self._names = (names := np.asarray(np.unique(labels)))[names > 0]
             self._labels, self._count = np.searchsorted(self._names, labels, "right"), len(self._names)
         self._known: dict[Key, NDArray] = {}
-        self._wanted: dict[Key, None] | None = None
         self._used: Any = None
 
     def _fetch(self, names: Sequence[str]) -> None:
-        """Computes all that these properties need in one pass. A rehearsal finds what that is."""
-        self._wanted = {("count",): None}
-        try:
-            with np.errstate(all="ignore"):
-                for name in names:
-                    getattr(self, name)()
-        finally:
-            keys, self._wanted = [key for key in self._wanted if key not in self._known], None
-        if keys:
+        """Computes all that these properties need, with one wait."""
+        needed = _keys_for(tuple(names), self._ndim, None if self._image is None else self._image.shape[self._ndim :])
+        if keys := [key for key in needed if key not in self._known]:
             rows = np.asarray(_statistics(self._labels, self._image, keys=keys, slots=table_length(self._count)))
             self._used = np.flatnonzero(rows[0]) if self._used is None else self._used
-            is_dense = len(self._used) == self._count
-            self._known.update(zip(keys, rows[:, slice(self._count) if is_dense else self._used], strict=True))
+            rows = rows[:, slice(self._count) if len(self._used) == self._count else self._used]
+            for key in keys:
+                self._known[key], rows = (
+                    (rows[: self._ndim].T, rows[self._ndim :]) if key in BY_AXIS else (rows[0], rows[1:])
+                )
 
     def _row(self, *key: Any) -> NDArray:
-        if self._wanted is None:
-            return self._known[key]
-        self._wanted[key] = None
-        return np.ones(1)
-
-    def _by_axis(self, name: str) -> NDArray:
-        return np.stack([self._row(name, i) for i in range(self._ndim)], -1)
+        return self._known[key]
 
     def _by_channel(self, column: Callable[[int], NDArray]) -> NDArray:
         if self._image is None:
@@ -120,9 +123,7 @@ class Columns:
         return np.asarray(moments[:, *units] / moments[:, *units * 0])
 
     def label(self) -> NDArray:
-        return (
-            self._row("count") if self._wanted else self._used + 1 if self._names is None else self._names[self._used]
-        )
+        return np.asarray(self._used + 1 if self._names is None else self._names[self._used])
 
     def num_pixels(self) -> NDArray:
         return self._row("count").astype(np.int64)
@@ -131,10 +132,10 @@ class Columns:
         return np.asarray(self._row("count") * self._spacing.prod())
 
     def bbox(self) -> NDArray:
-        return np.hstack([self._by_axis("first"), self._by_axis("last") + 1]).astype(np.int64)
+        return np.vstack([self._row("first").T, self._row("last").T + 1]).astype(np.int64).T
 
     def area_bbox(self) -> NDArray:
-        return np.asarray(((self._by_axis("last") + 1 - self._by_axis("first")) * self._spacing).prod(1))
+        return np.asarray(((self._row("last") + 1 - self._row("first")) * self._spacing).prod(1))
 
     def extent(self) -> NDArray:
         return np.asarray(self.area() / self.area_bbox())
@@ -143,18 +144,16 @@ class Columns:
         return np.asarray((2 * self._ndim * self.area() / np.pi) ** (1 / self._ndim))
 
     def centroid(self) -> NDArray:
-        return np.asarray(self._by_axis("place") / self._row("count")[:, None] * self._spacing + self._offset)
+        return np.asarray(self._row("place") / self._row("count")[:, None] * self._spacing + self._offset)
 
     def centroid_local(self) -> NDArray:
-        return np.asarray(
-            (self._by_axis("place") / self._row("count")[:, None] - self._by_axis("first")) * self._spacing
-        )
+        return np.asarray((self._row("place") / self._row("count")[:, None] - self._row("first")) * self._spacing)
 
     def centroid_weighted_local(self) -> NDArray:
         return self._by_channel(lambda i: self._centres(self._moments(i, 1)))
 
     def centroid_weighted(self) -> NDArray:
-        corners = self._by_axis("first") * self._spacing + self._offset
+        corners = self._row("first") * self._spacing + self._offset
         return self._by_channel(lambda i: self._centres(self._moments(i, 1)) + corners)
 
     def moments(self) -> NDArray:
@@ -218,6 +217,25 @@ class Columns:
 
     def intensity_median(self) -> NDArray:
         return self._by_channel(functools.partial(self._row, "median"))
+
+
+class _Rehearsal(Columns):
+    """Has one made-up region, and notes the statistics that it is asked for."""
+
+    def _row(self, *key: Any) -> NDArray:
+        return self._known.setdefault(key, np.ones((1, self._ndim) if key in BY_AXIS else 1))
+
+
+@functools.lru_cache(256)
+def _keys_for(names: Sequence[str], ndim: int, channels: tuple[int, ...] | None) -> list[Key]:
+    labels = np.ones((1,) * ndim, int)
+    image = None if channels is None else np.ones(labels.shape + channels)
+    rehearsal = _Rehearsal(labels, image, np.ones(ndim), np.zeros(ndim))
+    rehearsal._used = np.flatnonzero(rehearsal.num_pixels())
+    with np.errstate(all="ignore"):
+        for name in names:
+            getattr(rehearsal, name)()
+    return list(rehearsal._known)
 
 
 NAMES = [name for name in vars(Columns) if not name.startswith("_")]

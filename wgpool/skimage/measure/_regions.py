@@ -123,5 +123,5 @@ def regionprops_table(
             found |= _props_to_dict(regions(), [name], separator)
             continue
         for entry in np.ndindex(known[own].shape[1:]):
-            found[separator.join([name, *map(str, entry)])] = known[own][:, *entry].copy()
+            found[separator.join([name, *map(str, entry)])] = np.ascontiguousarray(known[own][:, *entry])
     return found

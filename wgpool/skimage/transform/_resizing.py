@@ -77,7 +77,9 @@ def resize(
             warn("an axis that does not shrink is smoothed")
         smooth = ndimage.gaussian_filter(x, sigmas.tolist(), mode=border, cval=cval)
     result = ndimage.zoom(smooth, 1 / factors, order=order, mode=border, cval=cval, grid_mode=True)
-    return clipped(result, x, mode, cval) if clip and order else result
+    # In float32, neither the Gaussian nor a straight line between two elements leaves their range.
+    stays = not order or (order == 1 and x.dtype == np.float32 and mode != "constant")
+    return result if stays or not clip else clipped(result, x, mode, cval)
 
 
 @on_gpu
