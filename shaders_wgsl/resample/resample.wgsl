@@ -11,6 +11,7 @@
    coordinates     in place of that, the type of an array that has the positions along its first axis; else none
    precise         whether a position has 64 bits on each side of the point, or 32
    partial         whether taps that lie in the source but not in its binding count as 0
+   is_bounded      whether a result, which is float32, is kept between its taps
    rank, down      the axes of the result, and the one that an invocation moves along
    run, columns    how many results it takes along that, and in how many columns, which lie a workgroup's width apart
    unrolled        the most taps whose loops are written out
@@ -19,7 +20,6 @@
 #from "numbers/cast.wgsl" import cast
 #set order = orders | max
 #set lacks = partial or mode == "grid-constant"
-#set is_bounded = order == 1 and result.size == 4 and not partial
 #set is_periodic = mode not in ("constant", "grid-constant", "nearest")
 #include "numbers/wide.wgsl"
 #include "numbers/exact.wgsl"

@@ -32,3 +32,14 @@ def test_statistics_of_any_dtype_are_numpys(data):
             elif abs(wide[np.isfinite(wide)]).sum() < 1e308:
                 scale = float(np.nan_to_num(abs(wide).max(), posinf=0))
                 np.testing.assert_allclose(got, float(wide.sum()), 1e-15, scale * (1e-13 if x.dtype != "f4" else 1e-12))
+
+
+@pytest.mark.driver
+@pytest.mark.parametrize("way", ["resident", "tiny"])
+def test_a_sum_of_float32_is_exact_over_all_exponents(way):
+    rng = np.random.default_rng(0)
+    x = np.ldexp(rng.uniform(-1, 1, 3000), rng.integers(-149, 128, 3000)).astype("f4")
+    labels = rng.integers(0, 3, x.size)
+    # All cancel but the least subnormal, a 1 and nothing.
+    x, labels = np.concatenate([x, -x[::-1], np.float32([1e-45, 1])]), np.concatenate([labels, labels[::-1], [0, 1]])
+    assert measured(way, lambda x, labels: ndimage.sum(x, labels, [0, 1, 2]), x, labels).tolist() == [2.0**-149, 1, 0]

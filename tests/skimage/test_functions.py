@@ -280,3 +280,10 @@ def test_multiple_thresholds_leave_the_least_variance(counts):
 
     best = min(map(variance, itertools.combinations(range(len(counts) - 1), 2)))
     assert variance(wgpool.skimage.filters.threshold_multiotsu(x)) == pytest.approx(best)
+
+
+@pytest.mark.driver
+@pytest.mark.parametrize("shape", [(301, 77), (23, 31)])
+def test_a_resized_image_keeps_to_its_range(shape):
+    for value in np.float32([1, 0.1, 3e38, 0.7]):
+        assert (wgpool.skimage.transform.resize(np.full((50, 60), value), shape) == value).all()

@@ -16,7 +16,7 @@ from ..._frontend.symbolic import Symbolic
 from ..._ir import ElementType, Value
 from ..._primitives.complex_numbers import joined, part_dtype, split
 from ..._primitives.copy.nodes import Zeros
-from ..._primitives.resample.nodes import MAX_TAPS, Affine, AtCoordinates
+from ..._primitives.resample.nodes import CUBIC_CONVOLUTION, MAX_TAPS, WITHIN_RANGE, Affine, AtCoordinates
 from ..._primitives.resample.positions import BORDERS, MAX_ROUGH_RESULTS, Track
 from .complex_input import any_dtype
 from .convention import each, nearest_element, small_array
@@ -24,8 +24,6 @@ from .record import Filter, scipy_filter
 from .splines import coefficients, radius_for, spline_mode, spline_order
 
 F32, F64 = np.dtype(np.float32), np.dtype(np.float64)
-# As `prefilter` at order 3, this asks for the interpolation of scikit-image's `warp` in place of a spline.
-CUBIC_CONVOLUTION = "cubic convolution"
 
 
 class _Spline(NamedTuple):
@@ -63,13 +61,14 @@ def _resampled(x: Value, shape: tuple[int, ...], spline: _Spline, is_whole: Sequ
     if math.prod(own + 1 for own in orders) > MAX_TAPS:
         raise ValueError(f"order {order} along {x.ndim} axes is above the limit of {MAX_TAPS:,} elements for a sample")
     work = _working_dtype(x.dtype, dtype, any(orders), cval)
-    convolves = spline.prefilter == CUBIC_CONVOLUTION and any(orders)
-    axes = [i for i, own in enumerate(orders) if own > 1 and not convolves and flag("prefilter", spline.prefilter)]
+    # scikit-image's functions ask for their own kinds of interpolation through `prefilter`.
+    variety = spline.prefilter if spline.prefilter in (CUBIC_CONVOLUTION, WITHIN_RANGE) and any(orders) else ""
+    axes = [i for i, own in enumerate(orders) if own > 1 and not variety and flag("prefilter", spline.prefilter)]
     # These two borders do not repeat, so their coefficients settle only some way beyond the edge.
     margin = radius_for(order, work) if axes and mode in ("nearest", "grid-constant") else 0
     source = coefficients(x, axes, order, BORDERS[mode], work, cval, margin) if axes else x
     margins = [margin * (i in axes) for i in range(x.ndim)]
-    found = sample(source, orders, margins, shape, work, mode, fill_element(cval, work), convolves=convolves)
+    found = sample(source, orders, margins, shape, work, mode, fill_element(cval, work), variety=variety)
     return _rounded(Symbolic(found), dtype).value  # type: ignore[no-any-return]
 
 
@@ -114,13 +113,13 @@ def _mapped(
         for i, row in enumerate(rows)
     ]
 
-    def sample(source: Value, orders: list[int], margins: list[int], *fields: Any, convolves: bool) -> Value:
+    def sample(source: Value, orders: list[int], margins: list[int], *fields: Any, variety: str) -> Value:
         precise = fields[1].itemsize == 8 or not any(orders) or sum(shape) > MAX_ROUGH_RESULTS
         sides = zip(source.shape, orders, starts, margins, rows, strict=True)
         tracks = (
             Track.of(size, order, start + margin, row, shape, precise) for size, order, start, margin, row in sides
         )
-        return Affine(tuple(tracks), *fields, precise, convolves=convolves)(source)  # type: ignore[call-arg, misc, unused-ignore]
+        return Affine(tuple(tracks), *fields, precise, variety=variety)(source)  # type: ignore[call-arg, misc, unused-ignore]
 
     return _resampled(x, shape, spline, is_whole, sample)
 
@@ -310,12 +309,12 @@ def map_coordinates(
     is_narrow = supported(coordinates.dtype).itemsize <= (4 if kind_of(coordinates.dtype) == "f" else 2)
     places = Symbolic(coordinates).astype(F32 if is_narrow else F64, copy=False)
 
-    def sample(source: Value, orders: list[int], margins: list[int], *fields: Any, convolves: bool) -> Value:
+    def sample(source: Value, orders: list[int], margins: list[int], *fields: Any, variety: str) -> Value:
         tracks = tuple(
             Track.of(size, order, Fraction(margin), [], [], True)
             for size, order, margin in zip(source.shape, orders, margins, strict=True)
         )
-        return AtCoordinates(tracks, *fields, convolves=convolves)(source, places.value)  # type: ignore[misc, unused-ignore]
+        return AtCoordinates(tracks, *fields, variety=variety)(source, places.value)  # type: ignore[misc, unused-ignore]
 
     return _resampled(
         input, coordinates.shape[1:], _Spline(output, order, mode, cval, prefilter), [False] * input.ndim, sample

@@ -29,6 +29,8 @@ MOST_UNROLLED_TAPS = 64
 MAX_TAPS = 1 << 15
 # As `spline_terms`, for the cubic convolution of Keys (1981), which passes through the elements themselves.
 KEYS_TERMS = [[-0.5, 1, -0.5, 0], [1.5, -2.5, 0, 1], [-1.5, 2, 0.5, 0], [0.5, -0.5, 0, 0]]
+# Order 3 with those weights; and order 1 in float32, kept between the elements whatever the rounding.
+CUBIC_CONVOLUTION, WITHIN_RANGE = "cubic convolution", "within range"
 
 
 @functools.cache
@@ -54,7 +56,7 @@ class _Sampling(Bounded):
     constant: bytes  # an element of that dtype
     precise: bool = True  # whether the positions need more than 32 bits after the point
     partial: bool = False
-    convolves: bool = False  # whether order 3 has the weights of `KEYS_TERMS`
+    variety: str = ""  # `CUBIC_CONVOLUTION` or `WITHIN_RANGE`, if it is not a plain spline
 
     def results(self, *inputs: Form) -> tuple[Form, ...]:
         return (Form.of(self.shape, self.dtype),)
@@ -106,7 +108,9 @@ class _Sampling(Bounded):
         }
         variant |= {"coordinates": given[0].view.element if given else None, "precise": self.precise}
         variant |= {"partial": self.partial, "rank": form.ndim, "unrolled": 1 if is_slow else MOST_UNROLLED_TAPS}
-        terms = [term for weight in (KEYS_TERMS if self.convolves else spline_terms(max(orders))) for term in weight]
+        variant["is_bounded"] = self.variety == WITHIN_RANGE and not self.partial
+        weights = KEYS_TERMS if self.variety == CUBIC_CONVOLUTION else spline_terms(max(orders))
+        terms = [term for weight in weights for term in weight]
         params |= {"count": form.size, "zero": 0, "constant": {"value": int.from_bytes(self.constant, "little")}}
         params |= {
             "sides": [{"size": size} for size in form.shape],

@@ -7,6 +7,7 @@ import numpy as np
 from ... import ndimage
 from ..._errors import warn
 from ..._frontend.arguments import choice, integer
+from ..._primitives.resample.nodes import WITHIN_RANGE
 from .._calls import on_gpu
 from .._shared import BORDERS, along_space, as_float, is_float
 from ..measure._labels import block_reduce
@@ -76,10 +77,11 @@ def resize(
         if ((sigmas > 0) & (factors <= 1)).any():
             warn("an axis that does not shrink is smoothed")
         smooth = ndimage.gaussian_filter(x, sigmas.tolist(), mode=border, cval=cval)
-    result = ndimage.zoom(smooth, 1 / factors, order=order, mode=border, cval=cval, grid_mode=True)
-    # In float32, neither the Gaussian nor a straight line between two elements leaves their range.
-    stays = not order or (order == 1 and x.dtype == np.float32 and mode != "constant")
-    return result if stays or not clip else clipped(result, x, mode, cval)
+    # The Gaussian keeps to the range of the image. If the interpolation does too, that range need not be found.
+    stays = order == 1 and x.dtype == np.float32 and mode != "constant"
+    prefilter: Any = WITHIN_RANGE if stays else True
+    result = ndimage.zoom(smooth, 1 / factors, None, order, border, cval, prefilter, grid_mode=True)
+    return clipped(result, x, mode, cval) if clip and order and not stays else result
 
 
 @on_gpu

@@ -10,7 +10,7 @@ from ... import ndimage
 from ..._frontend import by_label
 from ..._frontend.arguments import choice
 from ..._frontend.symbolic import composed
-from ..._ops.ndimage.resampling import CUBIC_CONVOLUTION
+from ..._primitives.resample.nodes import CUBIC_CONVOLUTION
 from .._calls import on_gpu
 from .._shared import BORDERS, as_float, is_float, require_axes
 from ._resizing import clipped, order_for
