@@ -1,6 +1,7 @@
 import gc
 import getpass
 import os
+import shutil
 import signal
 import tempfile
 
@@ -70,6 +71,19 @@ def used_device():
     """The shared device, with its count of kernels at zero. On Direct3D 12 a new one takes most of a second."""
     shared_device("full")._runtime.dispatcher.kernels.clear()
     return shared_device("full")
+
+
+@pytest.fixture
+def glslc():
+    """In CI its absence is a failure, so that no skip can hide it."""
+    if not (path := shutil.which("glslc")):
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("glslc is not installed")
+    return path
+
+
+@pytest.fixture
+def no_glslc(monkeypatch):
+    monkeypatch.setattr(shutil, "which", lambda name: None)
 
 
 @pytest.fixture

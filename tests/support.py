@@ -3,12 +3,18 @@
 import contextlib
 import dis
 import functools
+import getpass
+import hashlib
 import importlib
+import io
 import os
 import signal
 import subprocess
 import sys
+import tarfile
+import tempfile
 import textwrap
+import urllib.request
 from pathlib import Path
 
 import hypothesis
@@ -121,3 +127,16 @@ def spiral(side):
     seed = np.zeros_like(free)
     seed[0, 0] = True
     return seed, free
+
+
+def unpacked(url, sha256, part):
+    """The folder of a source distribution's files whose paths hold `part`. They stay out of the repository."""
+    folder = Path(tempfile.gettempdir(), f"wgpool-{getpass.getuser()}-{sha256[:12]}")
+    if not folder.exists():
+        data, unfinished = urllib.request.urlopen(url).read(), Path(tempfile.mkdtemp())
+        assert hashlib.sha256(data).hexdigest() == sha256
+        with tarfile.open(fileobj=io.BytesIO(data)) as archive:
+            archive.extractall(unfinished, [each for each in archive if part in each.name], filter="data")
+        with contextlib.suppress(OSError):  # another worker was quicker
+            unfinished.rename(folder)
+    return next(folder.iterdir())

@@ -14,7 +14,7 @@ from ._inspect.explain import explain
 from ._inspect.profile import profile
 from ._ome_zarr.write import write_ome_zarr
 from ._ops import blocks, elementwise, fractional, padding, pooling, rois, sliding, windows
-from ._user_kernel import Kernel
+from ._user_kernel.kernel import Kernel
 
 globals().update(_functions_in(blocks, elementwise, fractional, padding, pooling, rois, sliding, windows))
 __all__ = sorted(name for name, value in globals().items() if callable(value) and not name.startswith("_"))

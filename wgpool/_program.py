@@ -58,6 +58,7 @@ class Shader(NamedTuple):
     loops_end: bool = False  # whether it is sure to end, so that naga need not count the trips of its loops
     in_bounds: bool = False  # if it is, whether every index is in range too, so that naga need not clamp any
     has_alias: bool = False  # whether it has `ALIAS_BINDING`, which is not among its `buffers`
+    binary: bytes = b""  # any SPIR-V, which is then compiled in the place of the code
 
 
 class Binding(NamedTuple):

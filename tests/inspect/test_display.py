@@ -143,7 +143,7 @@ def test_text_from_a_driver_is_escaped(device, monkeypatch):
 
 def test_a_kernel_shows_its_text_as_text(tmp_path):
     path = tmp_path / "<img>.wgsl"
-    path.write_text("@group(0) @binding(3) var<storage, read> x: array<T>; $$ <script>")
+    path.write_text("@group(0) @binding(3) var<storage, read> x: array<T>; $$ <script>;")
     html = wgpool.Kernel(path, language="wgsl", defines={"T": "f32"})._repr_html_()
     assert all(text in html for text in ("&lt;img&gt;.wgsl", "array&lt;f32&gt;", "&lt;script&gt;", "mathjax_ignore"))
     assert "<script" not in html and "<img" not in html

@@ -9,18 +9,12 @@ fetched.
 
 import contextlib
 import functools
-import getpass
-import hashlib
 import importlib
-import io
 import re
 import sys
-import tarfile
-import tempfile
-import urllib.request
 import warnings
-from pathlib import Path
 
+from ..support import unpacked
 from .scipy_suite import Swap, run_suite
 
 SDIST = (
@@ -61,14 +55,7 @@ KNOWN = {
 
 
 def their_tests():
-    folder = Path(tempfile.gettempdir(), f"wgpool-skimage-tests-{getpass.getuser()}")
-    if not (folder / "whole").exists():
-        data = urllib.request.urlopen(SDIST).read()
-        assert hashlib.sha256(data).hexdigest() == SHA256
-        with tarfile.open(fileobj=io.BytesIO(data)) as archive:
-            archive.extractall(folder, [each for each in archive if "/tests/" in each.name], filter="data")
-        (folder / "whole").touch()
-    return folder / "scikit_image-0.26.0/tests/skimage"
+    return unpacked(SDIST, SHA256, "/tests/") / "tests/skimage"
 
 
 @contextlib.contextmanager

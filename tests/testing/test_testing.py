@@ -158,3 +158,22 @@ def test_the_fuzz_command_fails_with_a_reproducer(capsys, monkeypatch):
 def test_the_fuzzers_first_turns_meet_every_family(seed):
     order = [family for _, family in Fuzzer(None, seed)._schedule]
     assert set(order[: len(set(order))]) == set(order)
+
+
+def test_any_function_is_held_against_a_definition_in_numpy():
+    def forgetful_product(a, b):
+        return a[:, :5] @ b[:5]
+
+    shapes = [("m", "k"), ("k", range(2, 9, 2))]
+    wgpool.testing.check(lambda a, b: (b.T @ a.T).T, np.matmul, shapes=shapes, dtypes=["f4", ("f8", "u1")], finite=True)
+    wgpool.testing.check(
+        lambda x, y: (np.maximum(x, y), x > y), lambda x, y: (np.maximum(y, x), y < x), max_examples=50
+    )
+    with pytest.raises(AssertionError, match="forgetful_product differs from matmul") as caught:
+        wgpool.testing.check(forgetful_product, np.matmul, shapes=shapes, finite=True)
+    exec(str(caught.value).split("\n\n")[1], names := {"forgetful_product": forgetful_product})
+    assert [x.shape for x in names["arrays"]] == [(1, 6), (6, 2)] and (names["got"] != names["want"]).any()
+    with pytest.raises(AssertionError, match="expected nan"):
+        wgpool.testing.check(lambda x: np.fmax(x, 0), lambda x: np.maximum(x, 0))
+    with pytest.raises(TypeError, match="a shape for each array"):
+        wgpool.testing.check(np.abs, np.abs, shapes=(3, 4))

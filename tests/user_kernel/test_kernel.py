@@ -100,7 +100,8 @@ def test_an_array_in_push_constants_is_tightly_packed():
     [
         (
             "glsl",
-            '#version 450\n/* é\n*/\nlayout(binding = 0) buffer B { int y[]; };\n#include "helper"\nvoid main() {}',
+            '#version 450\n/* é\n*/\nlayout(binding = 0) buffer B { int y[]; };\n#include "helper"\n'
+            "void main() { f(); }",
             "int f() {\n\n    return nonesuch;\n}",
         ),
         (
@@ -280,6 +281,7 @@ def test_ctrl_c_at_any_line_leaves_a_kernel_applied_once_or_not_at_all(device, f
         return interrupt
 
     kernel, outcomes = make(), set()
+    kernel(wgpool.to_device(X, device), workgroups=1)
     usual, tracer = signal.signal(signal.SIGINT, signal.default_int_handler), sys.gettrace()
     try:
         for moment in itertools.count(0, 3 if first_call else 1):  # noqa: B007
@@ -303,7 +305,7 @@ def test_ctrl_c_at_any_line_leaves_a_kernel_applied_once_or_not_at_all(device, f
 def test_a_kernel_shows_and_explains_the_text_that_is_compiled(tmp_path, kind):
     (tmp_path / "scale.glsl").write_text("float scale(float v) { return v * FACTOR; }")
     kernel = Kernel(GLSL, language="glsl", defines={"FACTOR": 3.0, "OUTPUT": 2}, include_dirs=[tmp_path])
-    assert "returnv*3.0;" in kernel.code.replace(" ", "")
+    assert "v*3.0" in kernel.code.replace(" ", "")
     assert "#include" not in kernel.code and "push_constant" in kernel.code
     device, params = shared_device(kind), [5, 0.5, (0, 10)]
     x, y = wgpool.to_device(X, device), wgpool.to_device(X, device)

@@ -11,8 +11,10 @@ import wgpool
 from wgpool import Kernel, ShaderError
 from wgpool._program import Limits
 from wgpool._shaders.loader import limits
+from wgpool._shaders.loader.glsl import GlslSource
 from wgpool._shaders.loader.integers import evaluate
-from wgpool._shaders.loader.source import Source
+from wgpool._shaders.loader.source import Build
+from wgpool._shaders.loader.wgsl import WgslSource
 
 from ..support import ROOT, examples, python, shared_device
 
@@ -32,6 +34,10 @@ def result(language, body, before=""):
     x = wgpool.to_device(np.ones(2, np.float32), shared_device("full"))
     Kernel(shader(language, body, before), language=language)(x, workgroups=1)
     return x.numpy().tolist()
+
+
+def loaded(language, text):
+    return {"glsl": GlslSource, "wgsl": WgslSource}[language](text, Build())
 
 
 def functions(language, count, calls):
@@ -70,6 +76,7 @@ def test_comments_end_where_their_language_says(language, body, expected):
         ("#define x x\n#define SAME(a) a", "SAME(SAME(x[1]))", 1),
         ("#define APPLY(f, a) f(a)\n#define TWICE(a) (2.0 * a)", "APPLY(TWICE, TWICE(3.0))", 12),
         ("#define SAME(a) a", "SAME(\n#if SAME(0)\n2.0\n#else\n3.0\n#endif\n)", 3),
+        ("#define JOIN(a, b) a ## b\n#define A2 7.0\n#define A 1", "JOIN(A, 2)", 7),
         ("#define A 1.0\n#define B A\n#undef A\n#define A \\\n 5.0", "B", 5),
     ],
 )
@@ -169,7 +176,7 @@ def test_includes_past_a_limit_are_refused_within_a_second(tmp_path):
 def test_repetitive_source_is_read_within_a_second(language, before):
     start = time.process_time()
     with contextlib.suppress(ShaderError):
-        Source(shader(language, "", before), language, {}).shader({}, Limits(immediate_bytes=128))
+        loaded(language, shader(language, "", before)).shader(Limits(immediate_bytes=128))
     assert time.process_time() - start < 1
 
 
@@ -219,7 +226,7 @@ def test_the_guide_states_every_limit():
         ("wgsl", "@group(0) var<uniform> p: f32;", r"needs @binding\(N\)"),
         ("wgsl", "var<push_constnt> p: f32;", "push_constnt"),
         ("wgsl", "@group(0) @binding(-1) var<uniform> p: f32;", "from 0 to"),
-        ("glsl", "layout(binding = 0) buffer B { float y[]; };", "binding 0 is declared twice"),
+        ("glsl", "layout(binding = 0) uniform B { float y; };", "binding 0 is declared twice"),
         ("wgsl", "/* /* */", "never closed"),
         ("glsl", "#defin A 1", "#defin is not a directive"),
         ("glsl", "#define F(a) a\nF(1, 2)", "takes 1 arguments, not 2"),
@@ -260,13 +267,13 @@ def test_damaged_source_is_read_or_refused_with_its_line(language, edits):
     for place, removed, added in edits:
         words[place : place + removed] = added
     try:
-        source = Source(shader(language, "", " ".join(words)), language, {})
-        code = source.shader({}, Limits(immediate_bytes=128)).code
+        source = loaded(language, shader(language, "", " ".join(words)))
+        code = source.shader(Limits(immediate_bytes=128)).code
     except ShaderError as error:
         assert str(error).startswith("<source>:")
     else:
-        assert code.count("\n") == len(source.lines) - (language == "wgsl")
-        assert len(source.element_types()) == len(source.buffers)
+        assert code.count("\n") <= len(source.lines) - (language == "wgsl")
+        assert len(source.element_types) == len(source.buffers)
 
 
 @pytest.mark.slow
@@ -287,9 +294,9 @@ def test_the_buffers_in_force_are_found_however_they_are_spelt(language, buffers
             words = f"@group ( 0 ) @binding ( {binding} ) var < storage , {access} > y : array < i32 > ;"
         spelt = "".join(word + data.draw(st.sampled_from(gaps)) for word in words.split())
         text += f"#if {int(in_force)}\n{spelt}\n#endif\n"
-    source = Source(text, language, {})
+    source = loaded(language, text + "void main() { y[0]; }" * (language == "glsl"))
     assert source.buffers == {number: written for number, (written, in_force, _) in buffers.items() if in_force}
-    assert all(types.declared == ("int32",) for types in source.element_types())
+    assert all(types.declared == ("int32",) for types in source.element_types)
 
 
 # These operators have the same meaning and precedence in Python as in C.

@@ -12,7 +12,9 @@ from .._errors import WgpoolError
 INSTALL_HINT = (
     "Install your GPU's Vulkan driver, or Mesa's software one (Debian and Ubuntu: apt-get install mesa-vulkan-drivers)"
 )
-OPTIONAL_FEATURES = frozenset({"immediates", "shader-f16", "shader-f64", "shader-int64", "subgroup", "timestamp-query"})
+OPTIONAL_FEATURES = frozenset(
+    {"immediates", "shader-f16", "shader-f64", "shader-int64", "subgroup", "subgroup-barrier", "timestamp-query"}
+)
 # This feature lets the host map a buffer that kernels use. It helps only where the two share their memory.
 MAPPABLE = "mappable-primary-buffers"
 STORAGE_BUFFERS = "max-storage-buffers-per-shader-stage"

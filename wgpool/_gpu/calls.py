@@ -53,7 +53,7 @@ class PublicCalls:
 
     def shader_module(self, shader: Shader) -> Any:
         # wgpu reads the stage of GLSL from the label.
-        return self.gpu.create_shader_module(label="compute", code=shader.code)
+        return self.gpu.create_shader_module(label="compute", code=shader.binary or shader.code)
 
     def new_encoder(self) -> Any:
         return self.gpu.create_command_encoder()

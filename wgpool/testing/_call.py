@@ -25,10 +25,13 @@ def function(name: str) -> Callable[..., Any]:
     return operator.attrgetter(name)(importlib.import_module("wgpool"))  # type: ignore[no-any-return]
 
 
+def operation_name(fn: Callable[..., Any] | str) -> str | None:
+    return next((name for name, own in OPERATIONS.items() if fn in (name, function(name), own.reference())), None)
+
+
 def name_of(fn: Callable[..., Any] | str) -> str:
-    for name, operation in OPERATIONS.items():
-        if fn in (name, function(name), operation.reference()):
-            return name
+    if name := operation_name(fn):
+        return name
     raise ValueError(f"wgpool.testing: {fn!r} is none of wgpool's operations: {', '.join(OPERATIONS)}")
 
 

@@ -1,18 +1,18 @@
 """Holds someone's function against the reference."""
 
 import inspect
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
 import hypothesis
-from numpy.typing import DTypeLike
 
 from .._frontend.reducer import Reducer
-from ._call import OPERATIONS, Call
+from ._call import OPERATIONS, Call, operation_name
 from ._calls import calls
+from ._functions import Side, check_function
 from ._reducers import check_reducer
-from ._search import describe, search
+from ._search import describe, name_for, search
 from ._shrink import shrunk
 
 
@@ -20,18 +20,33 @@ def check(
     candidate: Callable[..., Any] | Reducer,
     like: Callable[..., Any] | str,
     *,
-    dtypes: Iterable[DTypeLike] | None = None,
+    dtypes: Iterable[Any] | None = None,
     max_examples: int = 500,
     seed: int = 0,
     finite: bool = False,
+    shapes: Sequence[Sequence[Side]] | None = None,
+    rtol: float | None = None,
+    atol: float = 0,
 ) -> None:
-    """Fuzzes `candidate`, which should behave as the wgpool function `like`, against `wgpool.reference`.
+    """Fuzzes `candidate`, which should behave as `like`. It may raise NotImplementedError to decline a call.
 
-    The candidate gets numpy arrays in C order, and only those optional arguments that its signature
-    names. It may raise NotImplementedError to decline a call. See `calls` for `dtypes` and `finite`.
+    If `like` is a function of wgpool's, or its name, the candidate is held against `wgpool.reference`. It gets numpy
+    arrays in C order, and only those optional arguments that its signature names. See `calls` for `dtypes` and
+    `finite`.
+
+    If `like` is any other function of numpy arrays, both are given arrays of the `shapes`.
 
     The candidate may also be a `Reducer`. Then `like` is its definition in numpy: a function from the elements of one
     window, as a 1-D array of a 64-bit dtype, to their result. It is run on each family of kernels, and in tiles.
+
+    Args:
+        shapes: One for each array. A side is a number, a `range` to draw from, or a name, which has one length wherever
+            it stands. By default each of the candidate's arrays is a vector of the same length.
+        dtypes: To draw from. With `shapes` the default is float32, and an entry may be a tuple with one for each array.
+        finite: Whether to leave out NaN and infinities, and with `shapes` the ends of integer dtypes.
+        rtol: With `shapes`, the share of a float result by which it may differ, or of the result for the elements'
+            magnitudes if that is more. By default it is 1e-2, 1e-4 or 1e-10, for floats of 16, 32 or 64 bits.
+        atol: It may differ by this much more.
 
     Raises:
         AssertionError: With a failing call that is shrunk to the few plain elements that it needs, as lines to paste
@@ -40,6 +55,13 @@ def check(
     if isinstance(candidate, Reducer):
         check_reducer(candidate, like, dtypes, max_examples, seed)
         return
+    if callable(like) and (shapes is not None or not operation_name(like)):
+        check_function(candidate, like, shapes, dtypes, finite, (rtol, atol), max_examples, seed)
+        return
+    if shapes is not None or rtol is not None or atol:
+        raise TypeError(
+            "wgpool.testing.check: shapes, rtol and atol are for a `like` that is a function of numpy arrays"
+        )
     try:
         parameters = inspect.signature(candidate).parameters
         takes_all = any(each.kind == each.VAR_KEYWORD for each in parameters.values())
@@ -61,8 +83,7 @@ def check(
     strategy = calls(like, dtypes=dtypes, layouts=False, finite=finite).map(narrowed).filter(bool)
     if failure := search(strategy, test, max_examples, seed):
         call, error = shrunk(*failure, lambda call: test(call) if _is_valid(call) else None)
-        name = getattr(candidate, "__name__", "")
-        name = name if name.isidentifier() else "candidate"
+        name = name_for(candidate, "candidate")
         raise AssertionError(
             f"{name} differs from wgpool.{call.name}: {describe(error)}\n\n{reproducer(call, f'call({name})')}"
         ) from error

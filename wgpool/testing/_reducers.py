@@ -17,13 +17,12 @@ from .._primitives.window.user_reducer import SCALARS
 from ._call import Call, function
 from ._calls import calls
 from ._compare import assert_close, assert_same, finite_magnitudes
-from ._search import describe, search
+from ._functions import TOLERANCES
+from ._search import describe, name_for, search
 from ._shrink import shrunk
 from ._strategies import families
 from ._strategies.maker import installed_dtypes
 
-# The share of a result by which it may differ, or of the result for the elements' magnitudes if that is more.
-TOLERANCES = {4: 1e-4, 8: 1e-10}
 MAX_ELEMENTS = 600
 
 
@@ -72,8 +71,7 @@ def check_reducer(reducer: Reducer, like: Any, dtypes: Iterable[DTypeLike] | Non
         (call, family), error = failure
         # A 0 is not gentle to a reducer that takes logarithms or divides.
         call, error = shrunk(call, error, lambda call: test(_Trial(call, family)), blank=int(floats))
-        name = getattr(like, "__name__", "")
-        name = name if name.isidentifier() else "definition"
+        name = name_for(like, "definition")
         raise AssertionError(
             f"the Reducer differs from {name}: {describe(error)}\n\n"
             f"import numpy as np, wgpool\n"

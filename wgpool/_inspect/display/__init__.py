@@ -6,7 +6,7 @@ from typing import Any
 from ..._errors import WgpoolError
 from ..._frontend.array import Array
 from ..._gpu.device import Device, Stats
-from ..._user_kernel import Kernel
+from ..._user_kernel.kernel import Kernel
 from ..explain import Plan, format_bytes
 from ..profile import ALIGN, CLOCKS, HEADER, OPEN, Profile, columns, steps, summary
 from . import markup
@@ -32,11 +32,11 @@ def _kernel(kernel: Kernel) -> str:
     source = kernel._source
     rows = [
         (number, " and ".join(types.declared), "read and written" if written else "read")
-        for (number, written), types in zip(sorted(source.buffers.items()), kernel._element_types, strict=True)
+        for (number, written), types in zip(sorted(source.buffers.items()), source.element_types, strict=True)
     ]
     parts = [markup.table(("binding", "elements", "access"), rows, "><<")]
-    if kernel._constants:
-        parts.append(markup.note(f"constants: {kernel._constants}"))
+    if source.build.constants:
+        parts.append(markup.note(f"constants: {source.build.constants}"))
     return markup.card("Kernel", f"{source.name}, {source.language.upper()}", *parts, markup.code(kernel.code))
 
 

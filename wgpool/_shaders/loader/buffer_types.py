@@ -1,12 +1,13 @@
 """Which dtypes a shader's storage buffer is meant for, going by its declaration."""
 
 import re
-from collections.abc import Iterable, Mapping
-from typing import NamedTuple
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..._form import DType
+from .outline import Declaration
 
 # Each pattern matches the scalar, vector and matrix types that are made of one dtype.
 _TYPES = {
@@ -16,6 +17,8 @@ _TYPES = {
         "float64": r"double|d(?:vec|mat)[234x]+",
         "int32": r"int|ivec[234]",
         "uint32": r"uint|uvec[234]",
+        "int64": r"int64_t|i64vec[234]",
+        "uint64": r"uint64_t|u64vec[234]",
     },
     "wgsl": {
         "float16": r"f16|(?:vec|mat)[234x]+h",
@@ -34,7 +37,7 @@ _PATTERNS = {
 _WORD_VECTOR = re.compile(r"uvec[24]|vec[24](?:u|<u32>)")
 _RAW = "vectors of words"
 _REINTERPRETS = re.compile(r"\b(?:bitcast|u?intBitsToFloat|floatBitsToU?[iI]nt|(?:un)?pack[A-Za-z]*\dx\d|0[xX])")
-_TAKES_BITS = re.compile(r"<<|>>\s*+[\w(]|&\s*+\d|\b(?:extractBits|insertBits|bitfieldExtract|bitfieldInsert)\b")
+_TAKES_BITS = re.compile(r"<<|>>|> > [\w(]|&\s*+\d|\b(?:extractBits|insertBits|bitfieldExtract|bitfieldInsert)\b")
 
 
 class ElementTypes(NamedTuple):
@@ -48,9 +51,10 @@ class ElementTypes(NamedTuple):
 
 
 def element_types(
-    buffers: Iterable[list[str]], named: Mapping[str, list[str]], language: str, code: str
+    buffers: Iterable[Sequence[str]], named: Mapping[Any, Sequence[str]], language: str, used: Sequence[Declaration]
 ) -> list[ElementTypes]:
-    """Each of `buffers` has the tokens of a type, `named` those of each struct and alias, and `code` is the shader."""
+    """Each of `buffers` has the tokens of a type, and `named` those of each struct and alias."""
+    code = " ".join(token for declaration in used for token in declaration.tokens)
     # Shaders have no 8-bit or 16-bit integers, so such elements travel in words. Nothing declares that, but a shader
     # that does it must take the words apart. These are numpy's letters for the dtypes that its words may hold.
     in_words = "?bBhHiIef" if _REINTERPRETS.search(code) else "?bBhHiI" if _TAKES_BITS.search(code) else ""
@@ -67,7 +71,13 @@ def element_types(
     return results
 
 
-def _parts(tokens: list[str], named: Mapping[str, list[str]], language: str) -> set[str]:
+def types_in_words(declared: set[str]) -> ElementTypes:
+    """For a shader that has no text to judge by, whose integers may hold anything."""
+    packed = "?bBhHiIqQefd" if declared & {"int32", "uint32"} else ""
+    return ElementTypes(tuple(sorted(declared)), frozenset(map(np.dtype, [*declared, *packed])))
+
+
+def _parts(tokens: Sequence[str], named: Mapping[Any, Sequence[str]], language: str) -> set[str]:
     """The names of the dtypes, structs and aliases that a type mentions, and `_RAW` if it has vectors of words."""
     matches = map(_PATTERNS[language].fullmatch, set(tokens))
     parts = {match.lastgroup or "" for match in matches if match} | {token for token in tokens if token in named}

@@ -20,3 +20,4 @@ MAX_INLINED_TOKENS = 1 << 21
 # These bound the storage buffers, and the numbers in the block of parameters. A device may take fewer.
 MAX_BUFFERS = 1024
 MAX_BLOCK_NUMBERS = 1 << 16
+MAX_SPIRV_BYTES = 1 << 22

@@ -8,10 +8,10 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from .limits import MAX_CHARACTERS, MAX_MACRO_USES, MAX_NESTING
-from .lines import Line
+from .tokens import Line
 
 # Text is cut into pieces: numbers, names, the punctuation of a call, line ends, and whatever lies between those.
-_PIECE = re.compile(r"(\d[\w.]*|\w+|[(),\n])")
+_PIECE = re.compile(r"(\d[\w.]*|\w+|##|[(),\n])")
 _DEFINITION = re.compile(r"(\w+)(?:\(([^)]*)\))?(.*)")
 
 
@@ -51,7 +51,7 @@ class Macros:
         if match := _DEFINITION.match(definition):
             names = (name.strip() for name in (match[2] or "").split(",") if name.strip())
             parameters = None if match[2] is None else {name: place for place, name in enumerate(names)}
-            self._macros[match[1]] = _Macro(parameters, _pieces(match[3].strip()))
+            self._macros[match[1]] = _Macro(parameters, _pieces("##".join(map(str.strip, match[3].split("##")))))
 
     def undefine(self, name: str) -> None:
         self._macros.pop(name, None)
@@ -95,15 +95,21 @@ class Macros:
             arguments = self._take_arguments(name, pending)
             if len(arguments) != len(parameters) and (parameters or arguments != [[]]):
                 raise ValueError(f"the macro {name} takes {len(parameters)} arguments, not {len(arguments)}")
-            for used in dict.fromkeys(filter(parameters.__contains__, body)):
-                arguments[parameters[used]] = self._expand(arguments[parameters[used]], depth + 1)
-            template, body = body, []
-            for piece in template:
-                if piece in parameters:
-                    self._count(argument := arguments[parameters[piece]])
-                    body += self._separator + argument + self._separator
-                else:
+            template, body, expanded = body, [], dict[str, list[str]]()
+            for before, piece, after in zip(["", *template], template, [*template[1:], ""], strict=False):
+                if piece not in parameters:
                     body.append(piece)
+                    continue
+                if "##" in (before, after):
+                    argument = _pieces("".join(arguments[parameters[piece]]).strip())
+                else:
+                    if piece not in expanded:
+                        expanded[piece] = self._expand(arguments[parameters[piece]], depth + 1)
+                    argument = self._separator + expanded[piece] + self._separator
+                self._count(argument)
+                body += argument
+        if "##" in body:
+            body = _pieces("".join(piece for piece in body if piece != "##"))
         self._active.add(name)
         pending += [_End(name), *self._separator, *reversed(body), *self._separator]
 

@@ -1,26 +1,29 @@
 """Cuts preprocessed source into its top-level declarations, and refuses what is too deep or too long to compile.
 
-This is not a parser. It follows brackets and separators, and leaves it to the compiler to find bad syntax.
+It also finds those that the entry point needs. This is not a parser. It follows brackets and separators, and leaves it
+to the compiler to find bad syntax.
 """
 
 import itertools
+import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
 
 from . import limits
-from .lines import TOKEN, Line
+from .tokens import CLOSING, TOKEN, Items, Line, Token, grouped, tokens_of
 
 _BRANCHES = frozenset(("if", "for", "while", "do"))
 _OPERATOR_STARTS = frozenset("-+*/%&|^~=!<>?([")
+# In WGSL, `>>` and `>=` may close the brackets of types.
+_TOKENS = {"glsl": TOKEN, "wgsl": re.compile(f">|{TOKEN.pattern}")}
 
 
-class Declaration(NamedTuple):
-    text: str
-    start: int  # in the whole source
+@dataclass(eq=False)
+class Declaration:
     line: Line
-    tokens: list[str]
+    tokens: list[Token]
+    items: Items
     function: str  # the name, if this defines a function
 
 
@@ -28,6 +31,7 @@ class Declaration(NamedTuple):
 class _Bracket:
     """What has been seen within one open bracket."""
 
+    opening: Token
     outer_branches: int  # the branches and loops that the bracket lies in
     branches: int = 0  # those since its current statement began
     operators: int = 0  # since its current expression began
@@ -45,38 +49,57 @@ def outline(text: str, lines: Sequence[Line], language: str) -> list[Declaration
         line = lines[text.count("\n", 0, limits.MAX_CHARACTERS)]
         raise line.error(f"macros expand the source beyond the limit of {limits.MAX_CHARACTERS:,} characters")
     declarations: list[Declaration] = []
-    tokens: list[str] = []
-    brackets, function, start, row = [_Bracket(0)], "", 0, 0
-    for count, match in enumerate(TOKEN.finditer(text), 1):
-        token = match[0]
-        if not tokens:
-            row, start = row + text.count("\n", start, match.start()), match.start()
-        elif token == "{" and len(brackets) == 1:
+    tokens: list[Token] = []
+    brackets, function = [_Bracket(Token(), 0)], ""
+    for count, token in enumerate(tokens_of(text, _TOKENS[language]), 1):
+        if token == "{" and len(brackets) == 1 and tokens:
             function = _function_name(tokens, language)
         try:
             if count > limits.MAX_TOKENS:
                 raise ValueError(f"macros expand the source beyond the limit of {limits.MAX_TOKENS:,} tokens")
             _follow(brackets, token, tokens[-1] if tokens else "")
         except ValueError as error:
-            raise lines[text.count("\n", 0, match.start())].error(str(error)) from None
+            raise lines[token.row].error(str(error)) from None
         tokens.append(token)
         # In GLSL, the braces of a block or a struct are followed by more of the same declaration.
         if len(brackets) == 1 and (token == ";" or (token == "}" and (function or language == "wgsl"))):
             if len(tokens) > 1:
-                declarations.append(Declaration(text[start : match.end()], start, lines[row], tokens, function))
+                declarations.append(Declaration(lines[tokens[0].row], tokens, grouped(tokens), function))
             tokens, function = [], ""
+    if tokens:
+        unclosed = brackets[-1].opening
+        raise lines[(unclosed or tokens[-1]).row].error(
+            f"this {unclosed} is never closed" if unclosed else "a ; is missing"
+        )
     _check_calls(declarations)
     return declarations
 
 
-def _function_name(head: list[str], language: str) -> str:
+def needed(
+    declarations: Sequence[Declaration], roots: Iterable[Declaration], names: Callable[[Declaration], Iterable[str]]
+) -> list[Declaration]:
+    """The roots, and in turn all that declare a name which those mention."""
+    declaring: dict[str, list[Declaration]] = {}
+    for declaration in declarations:
+        for name in names(declaration):
+            declaring.setdefault(name, []).append(declaration)
+    waiting, found = list(roots), set[Declaration]()
+    while waiting:
+        if (declaration := waiting.pop()) not in found:
+            found.add(declaration)
+            for before, token in itertools.pairwise(["", *declaration.tokens]):
+                waiting += declaring.pop(token, ()) if before != "." else ()
+    return [each for each in declarations if each in found]
+
+
+def _function_name(head: Sequence[str], language: str) -> str:
     """The name of the function whose body follows the tokens `head`, or "" if there is none."""
     if language == "wgsl":
         return head[head.index("fn") + 1] if "fn" in head[:-1] else ""
     return head[head.index("(") - 1] if head[-1] == ")" and "(" in head else ""
 
 
-def _follow(brackets: list[_Bracket], token: str, previous: str) -> None:
+def _follow(brackets: list[_Bracket], token: Token, previous: str) -> None:
     """Takes one token into account. Raises ValueError if that passes a limit."""
     bracket = brackets[-1]
     if previous in (";", "}") and token != "else":
@@ -89,13 +112,19 @@ def _follow(brackets: list[_Bracket], token: str, previous: str) -> None:
         bracket.operators += 1
     elif token in (",", ";", "{"):
         bracket.end_expression()
-    elif token in (")", "]", "}") and len(brackets) > 1:
+    elif token in (")", "]", "}"):
+        if token != CLOSING.get(bracket.opening):
+            raise ValueError(
+                f"this {token} cannot close the {bracket.opening} before it"
+                if bracket.opening
+                else f"this {token} closes nothing"
+            )
         closed, bracket = brackets.pop(), brackets[-1]
         if token != "}":
             closed.end_expression()
             bracket.inner = max(bracket.inner, closed.longest)
     elif token == "#":
-        raise ValueError("# may only begin a directive; ## is not supported")
+        raise ValueError("# may only begin a directive, and ## may only join two tokens of a macro")
     else:
         return
     if bracket.operators + bracket.inner > limits.MAX_OPERATORS:
@@ -103,7 +132,7 @@ def _follow(brackets: list[_Bracket], token: str, previous: str) -> None:
     if token in ("(", "[", "{"):
         if len(brackets) > limits.MAX_NESTING:
             raise ValueError(f"brackets nest deeper than the limit of {limits.MAX_NESTING}")
-        brackets.append(_Bracket(bracket.outer_branches + bracket.branches))
+        brackets.append(_Bracket(token, bracket.outer_branches + bracket.branches))
 
 
 def _calls(function: Declaration) -> Counter[str]:

@@ -8,8 +8,8 @@ from pathlib import Path
 
 from . import limits
 from .integers import evaluate
-from .lines import TOKEN, Line
 from .macros import Macros
+from .tokens import TOKEN, Line
 
 _COMMENT_START = {
     "glsl": re.compile(r"//[^\n]*|/\*"),
@@ -21,7 +21,7 @@ _DIRECTIVE = re.compile(r"\s*+#\s*+(\w+|$)(.*)")
 _DEFINED = re.compile(r"\bdefined\s*+(?:\(\s*+(\w+)\s*+\)|(\w+))")
 _NAME = re.compile(r"\b[A-Za-z_]\w*")
 # These mean nothing to naga.
-_IGNORED = "", "version", "line", "pragma", "extension"
+_IGNORED = "", "version", "line", "pragma"
 
 
 def read_source(path: Path) -> str:
@@ -36,6 +36,7 @@ class Preprocessor:
     def __init__(self, language: str, include_dirs: Sequence[Path]) -> None:
         self.language, self.include_dirs = language, include_dirs
         self.lines: list[Line] = []
+        self.extensions: list[Line] = []  # the directives, which only glslc heeds
         self._expanded: list[str] = []  # the first of those lines, with their macros replaced
         self._macros = Macros(" " if language == "glsl" else "")
         self._once: set[Path] = set()
@@ -117,6 +118,8 @@ class Preprocessor:
             raise line.error(rest)
         elif (word, rest) == ("pragma", "once"):
             self._once.update([path] if path else [])
+        elif word == "extension":
+            self.extensions.append(line)
         elif word == "define":
             self._expand_so_far()
             self._macros.define(rest)
@@ -133,8 +136,9 @@ class Preprocessor:
             raise line.error(f"files include each other deeper than the limit of {limits.MAX_INCLUDE_DEPTH}")
         self._count("includes", 1, limits.MAX_INCLUDES, line)
         directories = [*([path.parent] if path else []), *self.include_dirs]
-        for directory in directories:
-            if os.path.isfile(found := directory / (name[1] or name[2])):
+        wanted = Path(name[1] or name[2])
+        for found in [wanted] if wanted.is_absolute() else [directory / wanted for directory in directories]:
+            if os.path.isfile(found):
                 if (found := found.resolve()) not in self._once:
                     self.feed(read_source(found), str(found), found, depth + 1)
                 return

@@ -14,7 +14,9 @@ from ...._plan.builder import Bound, Builder, View
 from ...._plan.kernels import kernel
 from ...._program import Limits, Shader, ceil_div
 from ...._shaders.loader.blocks import Block
-from ...._shaders.loader.source import Source
+from ...._shaders.loader.glsl import GlslSource
+from ...._shaders.loader.preprocess import read_source
+from ...._shaders.loader.source import Build
 from ...._shaders.templates import shader_directory
 from ..passes import Pass
 from ..reducers import Extreme, Reducer, Sum
@@ -39,9 +41,10 @@ class Compiled(NamedTuple):
 
 @functools.lru_cache(maxsize=128)
 def compiled(name: str, limits: Limits, constants: tuple[tuple[str, int], ...] = (), **defines: object) -> Compiled:
-    source = Source.read(shader_directory("glsl") / name, "glsl", {"WORKGROUP": limits.workgroup, **defines})
+    path, build = shader_directory("glsl") / name, Build({"WORKGROUP": limits.workgroup, **defines}, dict(constants))
+    source = GlslSource(read_source(path), build, path)
     assert source.block
-    return Compiled(source.shader(dict(constants), limits), source.block)
+    return Compiled(source.shader(limits), source.block)
 
 
 def op_number(reducer: Reducer) -> int:

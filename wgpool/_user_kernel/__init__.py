@@ -1,0 +1,1 @@
+"""Users' own shaders. Nothing else builds on this."""
