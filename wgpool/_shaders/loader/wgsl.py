@@ -1,5 +1,6 @@
 """Reads WGSL, and zeroes its workgroup memory, which the language promises and wgpu-native leaves undone."""
 
+import itertools
 import math
 from collections.abc import Iterator
 from pathlib import Path
@@ -68,6 +69,7 @@ class WgslSource(TextSource):
         super().__init__(text, build, path)
         self._parsed = parsed = {each: _Named.of(each.items) for each in self.declarations}
         self._types = {own.name: own for own in parsed.values() if own.keyword in ("struct", "alias")}
+        self._parameters: _Named | None = None  # their struct
         self._constants: dict[str, int | None] = {}
         keys: dict[Any, int | str] = {}
         for declaration in self.declarations:
@@ -100,6 +102,7 @@ class WgslSource(TextSource):
             )
             binding = self._binding(line, own.attributes.get("group"), own.attributes.get("binding"), lack)
         if space in (["immediate"], ["uniform"]):
+            self._parameters = self._types.get(_spelt(self._resolved(own.type)))
             members = self._members(own.type) or [own._replace(attributes={})]
             self._take_block(line, binding, list(map(self._declared, members)), padded_arrays=False)
         elif binding in self.buffers:
@@ -177,11 +180,25 @@ class WgslSource(TextSource):
         stores = "".join(self._zeroing(each.name, each.type, "wgpool_index", step) for each in self._shared)
         yield f" fn wgpool_zero(wgpool_index: u32) {{ {stores}workgroupBarrier(); }}"
 
+    def _padded(self, items: Items) -> Items:
+        """The struct of the parameters with members for its gaps, since naga drops `@align` and `@size` for OpenGL."""
+        (*head, body), end, kept = items, 0, Items()
+        pairs = (pair for each in self.declarations for pair in itertools.pairwise(each.tokens))
+        if "@" not in body or not self.block or not self.block.members or (head[-1], "(") in pairs:
+            return items
+        for own, member in zip(parted(body[1:-1], ",", nests_angles=True), self.block.members, strict=True):
+            kept += [f" wgpool_gap{at}: u32," for at in range(end, member.offsets[0], 4)]
+            kept, end = [*kept, *own[own.index(":") - 1 :], ","], member.offsets[-1] + 4
+            end += 4 * ("array" in own and "vec3" in "".join(flat(own)))
+        return [*head, body[0], *kept, body[-1]]
+
     def _written(self, uniform: int | None) -> dict[str, Any]:
         items = Items()
         for declaration in self.declarations:
             if declaration is self._entry:
                 items += self._entry_items(declaration)
+            elif self._parsed[declaration] is self._parameters:
+                items += self._padded(declaration.items)
             elif uniform is not None and self._parsed[declaration].space == ["immediate"]:
                 (first, *rest), bound = declaration.items, f"@group(0) @binding({uniform}) "
                 items += (
