@@ -7,6 +7,7 @@
 #set reads, writes = "direct", (1, true)
 #include "rank/common/ranking.wgsl"
 #set n = offsets | length
+#include "rank/common/sorted.wgsl"
 
 fn invoke(group: u32, member: u32) {
     let output = group * WORKGROUP + member;
@@ -19,24 +20,6 @@ fn invoke(group: u32, member: u32) {
 #for a, b in exchanges
     { let low = lesser(k{{ a }}, k{{ b }}); k{{ b }} = greater(k{{ a }}, k{{ b }}); k{{ a }} = low; }
 #endfor
-
-    var low = k0;
-#if pick == "mode"
-    var run = 1u;
-    var longest = 1u;
-    #for t in range(1, n)
-    run = select(1u, run + 1u, all(k{{ t }} == k{{ t - 1 }}) && {{ t }}u < count);
-    low = select(low, k{{ t }}, run > longest);
-    longest = max(longest, run);
-    #endfor
-    let high = low;
-#else
-    var high = k0;
-    let wanted = places(count);
-    #for t in range(1, n)
-    low = select(low, k{{ t }}, wanted.x == {{ t }}u);
-    high = select(high, k{{ t }}, wanted.y == {{ t }}u);
-    #endfor
-#endif
-    store_result(output, low, high, count);
+    let result = from_sorted(array({% for t in range(n) %}k{{ t }}, {% endfor %}), count);
+    store_out0(output, array(result), 1u);
 }

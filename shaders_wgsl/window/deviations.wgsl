@@ -22,6 +22,9 @@
 #set y, x = "p.axes[%d]" % along, "p.axes[%d]" % (along + 1)
 #set masked = "skip", "constant"
 #set lines = workgroup // lanes
+#set work = wrapped.reducer.work
+#set is_wide, shift, bias = work.size == 8, work.mantissa % 32, 2 ** (work.exponent - 1) - 1
+#set tiny = 400 if is_wide else 40
 
 // Elements of a window that follow each other along its line. `start` is a place in `staged`.
 struct Run { @align(16) start: u32, elements: u32 }
@@ -42,17 +45,24 @@ const LANES = {{ lanes }}u;
 const LINES = {{ lines }}u;
 const STEP = {{ 1 if contiguous else lines + halo }}u;  // in `staged`, from one element of a line to the next
 const RUN = {{ writes[0] }}u;
-const MISSING = 0xffffffffu;
-const NAN = 0x7fc00000u;
-const INFINITY = 0x7f800000u;
-// The square of an element below 2^-40 could vanish.
-const TINY = 87u << 23u;
+alias Real = {{ "f64" if is_wide else "f32" }};
+alias Result = {{ wrapped.reducer.sink.wgsl }};
+const MISSING = ~Float();
+const NAN = {{ work.literal(work.infinity + 2 ** (work.mantissa - 1)) }};
+// These two are magnitudes. The square of an element below 2^-{{ tiny }} could vanish.
+const INFINITY = {{ 2 * bias + 1 }}u << {{ shift }}u;
+const TINY = {{ bias - tiny }}u << {{ shift }}u;
 // The sum of squares may be this many times the part of it that is left when the mean is taken out.
 const MOST_CANCELLED = 32.0;
 
 // Halved elements, as the reducer keeps them. An infinity is staged as NaN.
-var<workgroup> staged: array<u32, {{ (lines + halo) * length }}>;
+var<workgroup> staged: array<Float, {{ (lines + halo) * length }}>;
 var<workgroup> has_tiny: atomic<u32>;
+
+// A word that orders as the size of a float does, and is 0 only for a zero.
+fn magnitude(x: Float) -> u32 { return {{ "(x.y | u32(x.x != 0u))" if is_wide else "x" }} & 0x7fffffffu; }
+fn power_of_two(field: u32) -> Real { return real({{ "U64(0u, field << 20u)" if is_wide else "field << 23u" }}); }
+fn is_empty(value: Value) -> bool { return all(value.count == ZERO); }
 
 fn slot(line: u32, position: u32) -> u32 {
     return {{ "line * %du + position" % length if contiguous else "position * STEP + line" }};
@@ -80,14 +90,14 @@ fn stage(number: u32, line: u32, lane: u32) {
     let inside = {{ "is_inside%d(beside)" % (along + 1) if across and axes[along + 1].border in masked else "true" }};
     let base = i32(own.outer) * {{ y }}.reach.size * stride + column;
     let first = straight({{ y }}.reach.start, own.segment * p.kernel.outputs);
-    var least = MISSING;
+    var least = 0xffffffffu;
     if inside && first >= 0 && first + i32(unskipped({{ length + stagers }}u)) <= {{ y }}.reach.size {
 #for batch in range(0, length, stagers) | batch(32)
     #for i in batch
         let element{{ i }}_ = halved(load_run(base + (first + i32(unskipped(lane + {{ i }}u))) * stride, 0)[0]);
     #endfor
     #for i in batch
-        least = min(least, (element{{ i }}_ << 1u) - 1u);
+        least = min(least, magnitude(element{{ i }}_) - 1u);
         {{ "if lane < %du " % (length - i) if i + stagers > length }}{ staged[slot(line, lane + {{ i }}u)] = element{{ i }}_; }
     #endfor
 #endfor
@@ -96,28 +106,28 @@ fn stage(number: u32, line: u32, lane: u32) {
             let at = first + i32(unskipped(position));
             let found = load_run(base + element{{ along }}(at) * stride, 0)[0];
             let element = halved(select_acc(outside(), found, inside{{ " && is_inside%d(at)" % along if axes[along].border in masked }}));
-            least = min(least, (element << 1u) - 1u);
+            least = min(least, magnitude(element) - 1u);
             staged[slot(line, position)] = element;
         }
     }
-    if least < TINY << 1u { atomicStore(&has_tiny, 1u); }
+    if least < TINY { atomicStore(&has_tiny, 1u); }
 }
 
 fn value_of(a: Acc) -> Value { return a{{ ".value" if wrapped.tag }}; }
 
-fn halved(found: Acc) -> u32 {
+fn halved(found: Acc) -> Float {
     let one = value_of(found);
-    let element = select(NAN, one.center, one.squares == ZERO);
-    return {{ "select(element, MISSING, one.count == ZERO)" if holes else "element" }};
+    let element = select(NAN, one.center, all(one.squares == ZERO));
+    return {{ "select(element, MISSING, is_empty(one))" if holes else "element" }};
 }
 
-fn is_present(element: u32) -> bool { return {{ "element != MISSING" if holes else "true" }}; }
+fn is_present(element: Float) -> bool { return {{ "any(element != MISSING)" if holes else "true" }}; }
 
 // A deviation is `element * factor - moved`, in units of 2^scale.
-struct Anchor { center: Float, scale: u32, factor: f32, moved: f32 }
+struct Anchor { center: Float, scale: u32, factor: Real, moved: Real }
 
 // Any element of the windows from `corner` on, or 0 if they have none.
-fn any_element(corner: u32) -> u32 {
+fn any_element(corner: u32) -> Float {
     for (var r = 0u; r < p.kernel.run_count; r++) {
         let run = p.kernel.runs[r];
         for (var i = 0u; i < run.elements + BLOCK - 1u; i++) {
@@ -129,19 +139,20 @@ fn any_element(corner: u32) -> u32 {
 }
 
 // `largest` is the magnitude of an element, or of a deviation, that every window has.
-fn anchor_at(center: Float, largest: Float) -> Anchor {
+fn anchor_at(center: Float, largest: u32) -> Anchor {
     // Zeros say nothing of the scale. One that is too fine only overflows, but one that is too coarse would go unseen.
-    let scale = select(scale_of(largest), select(127u, 47u, atomicLoad(&has_tiny) != 0u), largest == 0u);
-    let factor = real((254u - scale) << 23u);
+    let guess = select({{ bias }}u, {{ bias - 2 * tiny }}u, atomicLoad(&has_tiny) != 0u);
+    let scale = select(clamp(largest >> {{ shift }}u, LEAST_SCALE, {{ 2 * bias - 1 }}u), guess, largest == 0u);
+    let factor = power_of_two({{ 2 * bias }}u - scale);
     return Anchor(center, scale, factor, real(center) * factor);
 }
 
 // The mean of the middle, or else of a few elements of the core. If they are all alike, it is exactly that element.
 fn find_anchor(corner: u32, between: Value) -> Anchor {
 #if middles
-    if between.count != ZERO {
+    if !is_empty(between) {
         let center = add(between.center, between.offset);
-        return anchor_at(center, max(center & 0x7fffffffu, select(between.scale << 23u, 0u, between.squares == ZERO)));
+        return anchor_at(center, max(magnitude(center), select(between.scale << {{ shift }}u, 0u, all(between.squares == ZERO))));
     }
 #endif
     var first = MISSING;
@@ -152,34 +163,35 @@ fn find_anchor(corner: u32, between: Value) -> Anchor {
 #if holes
     if !is_finite(first) { first = any_element(corner); }
 #endif
-    var largest = first & 0x7fffffffu;
-    var mean = 0.0;
+    var largest = magnitude(first);
+    var mean = Real();
 #for i in range(samples) if samples > 1
     let sample{{ i }} = {{ "select(first, element%d_, is_finite(element%d_))" % (i, i) if holes else "element%d_" % i }};
-    largest = max(largest, sample{{ i }} & 0x7fffffffu);
+    largest = max(largest, magnitude(sample{{ i }}));
     // Adding a zero that the compiler cannot see keeps fast-math from summing the samples first, which overflows.
     mean = fma(real(subtract(sample{{ i }}, first) + p.reducer.zero), {{ 1 / samples }}, mean);
 #endfor
     return anchor_at(real_bits(real(first) + mean), largest);
 }
 
-struct Sums { count: f32, total: f32, squares: f32 }
+struct Sums { count: Real, total: Real, squares: Real }
 
 fn joined(a: Sums, b: Sums) -> Sums { return Sums(a.count + b.count, a.total + b.total, a.squares + b.squares); }
 
 fn as_sums(value: Value, anchor: Anchor) -> Sums {
-    let apart = subtract(value.center, anchor.center) ^ p.reducer.zero;
+    let apart = subtract(value.center, anchor.center) ^ Float(p.reducer.zero);
     let mean = real(add(apart, value.offset)) * anchor.factor;
-    let total = mean * real(value.count);
+    let count = real(count_float(value.count));
+    let total = mean * count;
     let squares = rescaled(value.squares, min(value.scale, anchor.scale), anchor.scale);
-    if value.count == ZERO { return Sums(); }
-    return Sums(real(value.count), total, fma(mean, total, real(squares)));
+    if is_empty(value) { return Sums(); }
+    return Sums(count, total, fma(mean, total, real(squares)));
 }
 
 fn with_element(sums: Sums, anchor: Anchor, at: u32) -> Sums {
     let element = staged[at];
-    let deviation = select(0.0, fma(real(element), anchor.factor, -anchor.moved), is_present(element));
-    let count = select(sums.count, sums.count + 1.0, is_present(element));
+    let deviation = real(select(ZERO, real_bits(fma(real(element), anchor.factor, -anchor.moved)), is_present(element)));
+    let count = real(select(real_bits(sums.count), real_bits(sums.count + 1.0), is_present(element)));
     return Sums(count, sums.total + deviation, fma(deviation, deviation, sums.squares));
 }
 
@@ -200,11 +212,11 @@ struct Attempt { value: Value, failed: bool }
 fn from_sums(sums: Sums, anchor: Anchor) -> Attempt {
     let mean = sums.total / max(sums.count, 1.0);
     let squares = real_bits(fma(-mean, sums.total, sums.squares));
-    let offset = real_bits(mean * real(anchor.scale << 23u));
-    let value = Value(anchor.center, offset, squares, real_bits(sums.count), anchor.scale);
-    let whole = real_bits(sums.squares) & 0x7fffffffu;
+    let offset = real_bits(mean * power_of_two(anchor.scale));
+    let value = Value(anchor.center, offset, squares, {{ "U64(u32(sums.count), 0u)" if is_wide else "real_bits(sums.count)" }}, anchor.scale);
+    let whole = magnitude(real_bits(sums.squares));
     // A NaN is the right result. Long before an infinity, the reducer's own arithmetic on these sums could overflow.
-    return Attempt(value, whole <= INFINITY && (whole > 227u << 23u || sums.squares > MOST_CANCELLED * real(squares)));
+    return Attempt(value, whole <= INFINITY && (whole > {{ bias + (900 if is_wide else 100) }}u << {{ shift }}u || sums.squares > MOST_CANCELLED * real(squares)));
 }
 
 // One window by the reducer alone.
@@ -214,19 +226,19 @@ fn merged(corner: u32, between: Value) -> Value {
         let run = p.kernel.runs[r];
         for (var i = 0u; i < run.elements; i++) {
             let element = staged[corner + run.start + i * STEP];
-            let one = Value(element, ZERO, select(NAN, ZERO, is_finite(element)), ONE, LEAST_SCALE);
+            let one = Value(element, ZERO, select(NAN, ZERO, is_finite(element)), {{ "U64(1u, 0u)" if is_wide else "ONE" }}, LEAST_SCALE);
             if is_present(element) { value = value_combine(value, one); }
         }
     }
     return value;
 }
 
-fn finished(value: Value) -> u32 {
-    return finish({{ "Acc(value, u32(real(value.count)))" if wrapped.tag else "value" }}, Divisor());
+fn finished(value: Value) -> Result {
+    return finish({{ "Acc(value, %s)" % ("value.count.x" if is_wide else "u32(real(value.count))") if wrapped.tag else "value" }}, Divisor());
 }
 
 // The results of the windows from `corner` on, of which the first `count` matter.
-fn block_of(corner: u32, count: u32, between: Value) -> array<u32, BLOCK> {
+fn block_of(corner: u32, count: u32, between: Value) -> array<Result, BLOCK> {
     let anchor = find_anchor(corner, between);
     var core = {{ "as_sums(between, anchor)" if middles else "Sums()" }};
 #for j in range(block)
@@ -295,7 +307,7 @@ fn invoke(group: u32, member: u32) {
 #endif
     workgroupBarrier();
 
-    var results = array<u32, BLOCK>();
+    var results = array<Result, BLOCK>();
     if lane * BLOCK < count { results = block_of(slot(line, lane * BLOCK), count - lane * BLOCK, value_of(between)); }
 #if contiguous or writes[0] > 1
     // Results go through workgroup memory again, to be stored side by side.

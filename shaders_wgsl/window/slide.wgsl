@@ -14,7 +14,7 @@
 #set reducer = wrapped.reducer
 #from "window/common/weighing.wgsl" import sums, weigher, finisher, unpacked with context
 #from "window/common/sliding.wgsl" import windows with context
-#set passes = dict(passes)
+#set passes, shares_range = dict(passes), wrapped.shader == "uncounted"
 #set tall, wide = passes.down.most, passes.across.most
 #set fetched = block, tall - 1 if tall else 0
 #include "window/common/column_strip.wgsl"
@@ -127,6 +127,9 @@ fn invoke(group: u32, member: u32) {
     let blocks = {{ "BLOCKS" if wide else "(p.kernel.strips.columns + LEAD + BLOCK - 1u) / BLOCK" }};
     let row = member / blocks;
     let block = member % blocks;
+#if shares_range
+    clear_range(member);
+#endif
 
 #if tall > 1
     var carried = fetch{{ tall - 1 }}(column, first + i32(strip.first_row));
@@ -142,7 +145,10 @@ fn invoke(group: u32, member: u32) {
 #else
         stage(member, down(Down(column, first + i32(top))));
 #endif
-#if wide != 1 or passes.across.quads
+#if shares_range
+        share_range();
+#endif
+#if wide != 1 or passes.across.quads or shares_range
     #if wide
         let windows = across(array(
         #for i in range(block + (wide - 1) * channels)

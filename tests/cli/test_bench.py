@@ -10,7 +10,7 @@ from dataclasses import replace
 import pytest
 
 import wgpool
-from wgpool._bench import peer_process, sweep_filters
+from wgpool._bench import peer_process, sweep_filters, sweep_objects
 from wgpool._bench.check import check
 from wgpool._bench.peers import PEERS, Peer
 from wgpool._bench.runner import Runner, judged
@@ -113,6 +113,21 @@ def test_the_sweep_of_filters_is_seeded_and_varied():
     assert all(8e6 <= math.prod(call.shape) < 33e6 for call in calls)
     assert len({call.function for call in calls}) > 20
     assert {call.dtype for call in calls} == {"bool", *sweep_filters.DTYPES}
+    assert any("nodata" in call.kwargs for call in calls)
+
+
+def test_the_sweep_of_objects_varies_shapes_and_dtypes():
+    calls = list(sweep_objects.sweep(3, 48))
+    assert {"label", "rotate", "canny"} <= {call.short_name for call in calls if 8e6 <= math.prod(call.shape) < 33e6}
+    double = next(call for call in calls if call.dtype == "float64" and call.short_name == "zoom")
+    assert [(x.shape, x.dtype) for x in replace(double, shape=(5, 6)).inputs()] == [((5, 6), "float64")]
+
+
+@pytest.mark.slow
+def test_the_rows_without_a_gpu_are_whole_and_beside_scipy(tmp_path):
+    assert main(["bench", "cpu-dilate", "cpu-spots", "--json", str(tmp_path / "out.json")]) == 0
+    dilation, job = json.loads((tmp_path / "out.json").read_text())["rows"]
+    assert "2000x2003" in dilation["call"] and job["target_us"] == pytest.approx(job["peers_us"]["scipy"] / 1.5)
 
 
 def _unreliable_peer(workload, arrays):

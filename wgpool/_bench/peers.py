@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._form import NDArray
-from . import npp
+from . import npp, software_rows
 from .timing import Call
 from .workload import Workload, ball
 
@@ -88,7 +88,8 @@ def _in_cupy(workload: Workload) -> tuple[Any, dict[str, Any]]:
     """CuPy, and the keywords with its arrays."""
     cupy = import_module("cupy")
     cupy.get_default_memory_pool().free_all_blocks()
-    return cupy, {name: cupy.asarray(x) if isinstance(x, np.ndarray) else x for name, x in workload.kwargs.items()}
+    kwargs = {name: x for name, x in workload.kwargs.items() if name != "nodata"}
+    return cupy, {name: cupy.asarray(x) if isinstance(x, np.ndarray) else x for name, x in kwargs.items()}
 
 
 def _cupy(workload: Workload, arrays: Sequence[NDArray]) -> Timed:
@@ -113,7 +114,7 @@ def _cucim_job(workload: Workload, arrays: Sequence[NDArray]) -> Timed:
     """It has no watershed."""
     cupy, modules = _in_cupy(workload)[0], {"ndimage": "cupyx.scipy.ndimage", "skimage": "cucim.skimage"}
     function = workload.bound(SimpleNamespace(**{name: import_module(own) for name, own in modules.items()}))
-    if workload.name in ("watershed", "nuclei"):
+    if workload.short_name in ("watershed", "nuclei"):
         return None
     if workload.from_host:
         return _at_once(lambda: function(*map(cupy.asarray, arrays)).get())
@@ -264,7 +265,15 @@ def _is_gpu_filter(group: str, row: Workload) -> bool:
 
 
 def _is_cpu_filter(group: str, row: Workload) -> bool:
-    return row.from_host and row.is_filter and not _is_beside_transfers(row)
+    return group == "host" and row.is_filter and not _is_beside_transfers(row)
+
+
+def _is_for_scipy(group: str, row: Workload) -> bool:
+    return row.from_host and (row.is_filter or group == software_rows.GROUP) and not _is_beside_transfers(row)
+
+
+def _is_for_cucim(group: str, row: Workload) -> bool:
+    return _is_gpu_filter(group, row) or group in ("skimage", "sweep of objects")
 
 
 def _is_cpu_downsample(group: str, row: Workload) -> bool:
@@ -275,6 +284,7 @@ def _is_for_cupy(group: str, row: Workload) -> bool:
     return (
         group in ("boxes", "fused", "numpy", "sweep of ndimage")
         or _is_gpu_filter(group, row)
+        or (group == "sweep of objects" and row.is_filter)
         or _is_beside_transfers(row)
     )
 
@@ -293,10 +303,10 @@ PEERS = (
     Peer("torch.compile", "torch", functools.partial(_torch, compiled=True), _is_compiled),
     Peer("torchvision", "torchvision", _torchvision, lambda _, row: "roi" in row.name),
     Peer("cupy", "cupy", _cupy, _is_for_cupy),
-    Peer("cucim", "cucim", _cucim, lambda group, row: _is_gpu_filter(group, row) or group == "skimage"),
+    Peer("cucim", "cucim", _cucim, _is_for_cucim),
     Peer("pyclesperanto", "pyclesperanto", _pyclesperanto, _is_gpu_filter),
     Peer("npp", "cupy", npp.prepare, lambda group, row: _is_gpu_filter(group, row) and row.slides),
-    Peer("scipy", "scipy", _scipy, _is_cpu_filter),
+    Peer("scipy", "scipy", _scipy, _is_for_scipy),
     Peer("opencv", "cv2", _opencv, lambda *row: _is_cpu_filter(*row) or _is_cpu_downsample(*row)),
     Peer("scikit-image", "skimage", _skimage, _is_cpu_downsample),
     Peer("tinybrain", "tinybrain", _tinybrain, _is_cpu_downsample),
@@ -304,3 +314,4 @@ PEERS = (
     Peer("to_device + numpy", "wgpu", _transfers, lambda _, row: row.name.startswith("host-filter")),
     Peer("bare wgpu", "wgpu", _bare_wgpu, lambda _, row: row.name == "small-round-trip"),
 )
+SCIPY_WITHOUT_A_GPU = Peer("scipy", "scipy", _scipy, lambda group, _: group == software_rows.GROUP)

@@ -12,6 +12,7 @@ import numpy as np
 import wgpool
 
 from .._form import NDArray
+from . import software_rows
 from .check import check
 from .peer_process import PeerProcess, Timing
 from .peers import Peer
@@ -26,7 +27,7 @@ fn main(@builtin(global_invocation_id) id: vec3<u32>) { sink[id.y * 65536u + id.
 """
 _COPY_ROW_BYTES = 16 * 65536
 COPY_BYTES = 1 << 30
-# A software adapter shows that the benchmark runs, and nothing about speed.
+# On a software adapter, most rows only show that the benchmark runs.
 SOFTWARE_BYTES = 2 << 20
 # The GPU's clock stays up through an idle time that is shorter than this, so the next row needs little warming.
 SHORT_IDLE_SECONDS, SHORT_WARM_SECONDS = 1.5, 0.1
@@ -78,7 +79,8 @@ class Runner:
         row: Row = {"group": group, "name": workload.name, "peers_us": {}, "peers_share": {}, "peers_failed": {}}
         if workload.dtype == "bfloat16" and not find_spec("ml_dtypes"):
             return row | {"left_out": "it needs the package ml_dtypes"}
-        workload = workload.cut_down(SOFTWARE_BYTES) if self.cuts_down else workload
+        is_cut = self.cuts_down and group != software_rows.GROUP
+        workload = workload.cut_down(SOFTWARE_BYTES) if is_cut else workload
         row["call"] = str(workload)
         peers = [peer for peer in self.peers if peer.takes(group, workload)]
         for peer in peers:  # they compile side by side, while wgpool does

@@ -18,6 +18,8 @@ GREY = (
     *("white_tophat", "black_tophat", "morphological_gradient", "morphological_laplace"),
 )
 BINARY = "binary_erosion", "binary_dilation", "binary_opening", "binary_closing", "binary_hit_or_miss"
+# The peers have no `nodata`, and are timed without it.
+WITH_NODATA = "gaussian_filter", "grey_erosion", "grey_dilation", "median_filter", "percentile_filter"
 
 Call = tuple[str, dict[str, Any]]
 
@@ -113,17 +115,23 @@ def _rank(rng: random.Random, image: _Image) -> Call:
     return function, kwargs
 
 
+def random_shape(rng: random.Random, ndim: int, colours: int = 0) -> tuple[int, ...]:
+    inner = [rng.choice((1920, 2048, 3001, 4096, 5000) if ndim == 2 else (200, 256, 301, 512)) for _ in range(ndim - 1)]
+    inner += [colours] * bool(colours)
+    return math.ceil(rng.choice(MILLIONS_OF_ELEMENTS) * 1e6 / math.prod(inner)), *inner
+
+
 def _call(rng: random.Random, name: str) -> Workload:
     draw = rng.choice((_weights, _gaussian, _derivative, _grey, _grey, _binary, _rank, _rank))
     ndim = rng.choice((2, 2, 2, 3))
     has_colours = ndim == 2 and draw not in (_derivative, _binary) and rng.random() < 0.3
     image = _Image(ndim, rng.choice((3, 3, 4)) * has_colours, "bool" if draw is _binary else rng.choice(DTYPES))
-    inner = [rng.choice((1920, 2048, 3001, 4096, 5000) if ndim == 2 else (200, 256, 301, 512)) for _ in range(ndim - 1)]
-    inner += [image.colours] * has_colours
-    shape = math.ceil(rng.choice(MILLIONS_OF_ELEMENTS) * 1e6 / math.prod(inner)), *inner
+    shape = random_shape(rng, ndim, image.colours)
     function, kwargs = draw(rng, image)
     if draw is not _binary and (mode := rng.choice(MODES)) != "reflect":
         kwargs["mode"] = mode
+    if function in WITH_NODATA and "structure" not in kwargs and rng.random() < 0.4:
+        kwargs["nodata"] = 0
     return filter_call(name, shape, image.dtype, function, **kwargs)
 
 

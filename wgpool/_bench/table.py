@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from .._form import NDArray
-from . import numpy_rows, object_rows, skimage_rows
+from . import numpy_rows, object_rows, skimage_rows, software_rows
 from .numpy_rows import ODD
 from .workload import Workload, ball, dense_weights, filter_call, random
 
@@ -270,4 +270,5 @@ GROUPS["host"] = [
     _SMALL,
     replace(_SMALL, name="small-round-trip", from_host=True),
 ]
+GROUPS[software_rows.GROUP] = software_rows.ROWS
 ROWS = {row.name: row for group in GROUPS.values() for row in group}

@@ -8,8 +8,8 @@ import statistics
 from collections.abc import Iterator
 
 from .. import __version__
-from .._bench import sweep, sweep_filters
-from .._bench.peers import PEERS
+from .._bench import software_rows, sweep, sweep_filters, sweep_objects
+from .._bench.peers import PEERS, SCIPY_WITHOUT_A_GPU
 from .._bench.runner import Row, Runner
 from .._bench.table import GROUPS, ROWS
 from .._bench.workload import Workload
@@ -17,6 +17,7 @@ from .._gpu.device import Device
 
 # The targets of the ladder of medians: the greatest step from one size to the next, and the longest compile.
 MOST_RATIO, MOST_COMPILE_SECONDS = 5, 3
+SWEEPS = {"sweep": sweep, "sweep of ndimage": sweep_filters, "sweep of objects": sweep_objects}
 
 
 def _chosen(options: argparse.Namespace) -> list[tuple[str, Workload]]:
@@ -26,10 +27,9 @@ def _chosen(options: argparse.Namespace) -> list[tuple[str, Workload]]:
     if options.sweep is None:
         rows = [(group, row) for group in GROUPS for row in GROUPS[group]]
         return [(group, row) for group, row in rows if not names or {group, row.name} & set(names)]
-    if options.sweep < 1 or names not in ([], ["ndimage"]):
-        raise ValueError("--sweep takes a positive number of calls, and no workload name but ndimage")
-    group, module = ("sweep of ndimage", sweep_filters) if names else ("sweep", sweep)
-    return [(group, row) for row in module.sweep(options.seed, options.sweep)]
+    if options.sweep < 1 or (group := " of ".join(["sweep", *names])) not in SWEEPS:
+        raise ValueError("--sweep takes a positive number of calls, and no workload name but ndimage or objects")
+    return [(group, row) for row in SWEEPS[group].sweep(options.seed, options.sweep)]
 
 
 def main(options: argparse.Namespace) -> int:
@@ -37,13 +37,13 @@ def main(options: argparse.Namespace) -> int:
     if options.json:
         options.json.open("a").close()  # fail now, not after the timing
     device = Device(options.adapter)
-    with_peers = not (options.no_peers or device._runtime.limits.software)
-    wanted = [peer for peer in PEERS if with_peers and any(itertools.starmap(peer.takes, chosen))]
+    peers = [SCIPY_WITHOUT_A_GPU] if device._runtime.limits.software else PEERS
+    wanted = [peer for peer in peers if not options.no_peers and any(itertools.starmap(peer.takes, chosen))]
     with contextlib.closing(Runner(device, [peer for peer in wanted if peer.is_installed])) as runner:
         rate = f"{runner.copy_rate / 1e9:,.0f} GB/s"
         print(f"{device.adapter.summary}: copies at {rate}; times are microseconds per call")
         if runner.cuts_down:
-            print("This adapter is software, so the arrays are cut down, and the times say nothing about a GPU.")
+            print(f"This adapter is software, so the arrays are cut down, except in the group {software_rows.GROUP}.")
         if missing := [peer.name for peer in wanted if not peer.is_installed]:
             print(f"These peers are not installed: {', '.join(missing)}.")
         try:

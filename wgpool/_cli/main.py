@@ -24,7 +24,7 @@ def _parser() -> argparse.ArgumentParser:
     bench = commands.add_parser("bench", help="time the workloads beside the memory floor and the installed peers")
     bench.add_argument("names", nargs="*", metavar="NAME", help="rows, or groups such as pooling; by default all")
     bench.add_argument("--json", type=Path, metavar="PATH", help="also write the results here")
-    sweep = "time N random calls instead (120); with the name ndimage, they are its filters"
+    sweep = "time N random calls instead (120); the name ndimage or objects says of which kind"
     bench.add_argument("--sweep", nargs="?", type=int, const=120, metavar="N", help=sweep)
     bench.add_argument("--seed", type=int, default=0, help="of the sweep")
     bench.add_argument("--no-peers", action="store_true", help="time wgpool alone")
@@ -34,7 +34,7 @@ def _parser() -> argparse.ArgumentParser:
     fuzz.add_argument("--seed", type=int, help="by default a random one, which is printed")
 
     for command in demo, bench, fuzz:
-        command.add_argument("--adapter", help='part of an adapter\'s summary, such as "NVIDIA" or "OpenGL"')
+        command.add_argument("--adapter", help='the number that info gives an adapter, or part of its name: "NVIDIA"')
     return parser
 
 

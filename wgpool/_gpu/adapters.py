@@ -2,6 +2,7 @@
 
 import ctypes
 import functools
+import numbers
 import os
 import sys
 from collections.abc import Iterable, Mapping
@@ -55,11 +56,14 @@ FORK_MESSAGE = (
 )
 
 
+def is_pinned() -> bool:
+    """With either variable, Mesa's device-select layer puts the GPU that the user chose first."""
+    return bool(os.environ.get("MESA_VK_DEVICE_SELECT") or os.environ.get("DRI_PRIME"))
+
+
 @functools.cache
 def _enumerated() -> tuple[Any, ...]:
-    # With either variable, Mesa's device-select layer puts the GPU that the user chose first.
-    is_pinned = bool(os.environ.get("MESA_VK_DEVICE_SELECT") or os.environ.get("DRI_PRIME"))
-    if sys.platform == "linux" and not os.environ.get("XDG_RUNTIME_DIR") and not is_pinned:
+    if sys.platform == "linux" and not os.environ.get("XDG_RUNTIME_DIR") and not is_pinned():
         # Mesa's device-select layer would complain on stderr, and we do our own selecting.
         os.environ.setdefault("NODEVICE_SELECT", "1")
     import wgpu
@@ -69,7 +73,7 @@ def _enumerated() -> tuple[Any, ...]:
 
     def rank(adapter: Any) -> tuple[bool, ...]:
         kind, backend = adapter.info["adapter_type"], adapter.info["backend_type"]
-        if is_pinned and backend == "Vulkan":
+        if is_pinned() and backend == "Vulkan":
             return ()
         return kind == "CPU", backend != "Vulkan", backend == "OpenGL", kind != "DiscreteGPU"
 
@@ -85,19 +89,22 @@ def adapters() -> list[Any]:
 
 
 def candidates(wanted: Any) -> list[Any]:
-    """An adapter itself, those whose summary holds the text `wanted`, or the default ones for None."""
+    """An adapter itself, the one with this index, those whose summary holds this text, or the default ones for None."""
     available = adapters()
     if hasattr(wanted, "request_device_sync"):
         return [wanted]
-    if wanted is not None and not isinstance(wanted, str):
-        raise TypeError(f"adapter must be a wgpu.GPUAdapter or part of one's summary, not {wanted!r}")
+    if isinstance(wanted, bool) or not isinstance(wanted, str | numbers.Integral | None):
+        raise TypeError(f"adapter must be a wgpu.GPUAdapter, its index, or part of its summary, not {wanted!r}")
     if not available:
         raise WgpoolError(f"no GPU adapter was found. {INSTALL_HINT}")
-    text = os.environ.get("WGPOOL_ADAPTER", "") if wanted is None else wanted
-    if matching := [adapter for adapter in available if text.lower() in adapter.summary.lower()]:
-        return matching
-    origin = "WGPOOL_ADAPTER" if wanted is None else "adapter"
-    raise WgpoolError(f"{origin}={text!r} matches none of {[adapter.summary for adapter in available]}")
+    origin, wanted = ("WGPOOL_ADAPTER", os.environ.get("WGPOOL_ADAPTER", "")) if wanted is None else ("adapter", wanted)
+    matching = [adapter for index, adapter in enumerate(available) if str(index) == str(wanted)]
+    # A longer number, such as 4090, is part of a name. One digit would be found in nearly any summary.
+    if not matching and isinstance(wanted, str) and not (wanted.isdecimal() and len(wanted) < 3):
+        matching = [adapter for adapter in available if wanted.lower() in adapter.summary.lower()]
+    if not matching:
+        raise WgpoolError(f"{origin}={wanted!r} matches none of {dict(enumerate(each.summary for each in available))}")
+    return matching
 
 
 def why_unable(limits: Mapping[str, int]) -> str:

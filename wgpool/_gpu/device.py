@@ -10,7 +10,7 @@ from typing import Any, NoReturn, Self
 
 from .._errors import WgpoolError, named
 from .._shown import Shown
-from . import adapters, traits
+from . import adapters, traits, workers
 from .batch import PARAMS_BUFFER_BYTES, one_line
 from .runtime import Runtime
 
@@ -25,8 +25,9 @@ class Device(Shown):
     """One GPU, with its pools and caches. It may be used from several threads at once.
 
     Args:
-        adapter: One of `adapters()`, or part of one's summary such as "NVIDIA" or "OpenGL".
-            By default `WGPOOL_ADAPTER` decides, or else the first of `adapters()` that can compute.
+        adapter: One of `adapters()`, its index there, or part of its summary such as "NVIDIA" or "OpenGL".
+            By default `WGPOOL_ADAPTER` decides, or else the first of `adapters()` that can compute. The Dask workers
+            of a host take equal GPUs in turn.
         limits: wgpu limits to lower, such as `{"max-storage-buffer-binding-size": 1 << 20}`.
         features: The wgpu features to use, in place of all the helpful ones. `[]` is core WebGPU,
             and relies on nothing that it leaves open.
@@ -45,7 +46,7 @@ class Device(Shown):
             _check_pool_bytes(pool_bytes)
             if features is not None and not isinstance(features, str):
                 features = list(features)
-            candidates = adapters.candidates(adapter)
+            candidates = workers.in_turn(adapters.candidates(adapter))
             for candidate in candidates:
                 reason = adapters.why_unable(candidate.limits) or self._open(candidate, limits, features, pool_bytes)
                 if not reason:

@@ -180,7 +180,7 @@ fn places(count: u32) -> vec2<u32> {
 const MISSING = {{ nan(reducer.sink) | trim }};
 #endif
 
-#if writes and writes[0] == 1
+#if writes
     #if pick == "quantile"
 {{ cast("to_work", reducer.source, reducer.work) }}
 {{ cast("to_sink", reducer.work, reducer.sink, true) }}
@@ -191,7 +191,7 @@ fn part_of(key: Key, share: U64) -> Float {
 }
 
     #endif
-fn store_result(output: u32, low: Key, high: Key, count: u32) {
+fn result_of(low: Key, high: Key, count: u32) -> {{ reducer.sink.wgsl }} {
     var result = picked(element_of(low));
     #if pick == "median"
     if any(low != high) {
@@ -211,6 +211,10 @@ fn store_result(output: u32, low: Key, high: Key, count: u32) {
     #if floats and not omit_nan
     result = select(result, MISSING, count < real_elements);
     #endif
-    store_out0(output, array(unless_too_few(result, count, p.missing)), 1u);
+    return unless_too_few(result, count, p.missing);
 }
+    #if writes[0] == 1
+
+fn store_result(output: u32, low: Key, high: Key, count: u32) { store_out0(output, array(result_of(low, high, count)), 1u); }
+    #endif
 #endif

@@ -1,7 +1,7 @@
 // All that a reducing kernel builds on. The kernel declares `KernelParams` and `invoke`, and is given:
-//   Acc          an accumulator, with `identity`, `combine`, `select_acc`, `weigh`, and `placed` to tell it an element's tap
-//   load_run       loads a run of elements as accumulators, and `outside` is what lies beyond the array
-//   store_run      finishes a run of accumulators, each with its `Divisor`, and stores it
+//   Acc        an accumulator, with `identity`, `combine`, `select_acc`, `weigh`, and `placed` to tell it its tap
+//   load_run   loads a run of elements as accumulators, and `outside` is what lies beyond the array
+//   store_run  finishes a run of accumulators, each with its `Divisor`, and stores it
 {# Inputs:
    wrapped                        the reducer with its wrapper, a `Wrapped` of wgpool/_primitives/window/
    sources, sinks                 the types of the arrays that this pass reads and writes
@@ -21,7 +21,7 @@
 enable f16;
 #endif
 #set reducer = wrapped.reducer
-#set missing = wrapped.missing if wrapped.shader == "omitting" else none
+#set missing = wrapped.missing if wrapped.shader in ("omitting", "uncounted") else none
 #set constant = "constant" in axes | map(attribute="border") and not (missing and missing.border_masked)
 #set repeats = constant and reads_partial and not wrapped.idempotent and not reducer.weight
 #set first_statement = "find_outside();" if repeats else ""

@@ -34,6 +34,7 @@ def weights(*shape):
 
 
 OMIT = {"nan_policy": "omit"}
+BLOTS = array((30, 101), "u1") > 8
 # The kernel, the function, the input and the other arguments.
 CASES = {
     "short weights on ragged rows": ("slide", "gaussian_filter", array((33, 301), "u1"), {"sigma": (0.8, 1.4)}),
@@ -67,6 +68,14 @@ CASES = {
         array((40, 41), "f2"),
         {"percentile": 90, "footprint": ball(8)},
     ),
+    "modes that share their sorting": ("rank_shared", "focal", array((21, 30), "u1") % 5, {"op": "mode", "size": 7}),
+    "shared sorting with gaps": ("rank_shared", "median_filter", array((21, 30), "f4", 200), {"size": 5} | OMIT),
+    "a Gaussian with gaps": ("slide", "gaussian_filter", array((40, 301), "f4", 9000), {"sigma": 1} | OMIT),
+    "variances of float64": ("deviations", "focal", array((21, 30), "f8") + 1e9, {"op": "std", "size": 5}),
+    "bits over several words": ("bit_window", "binary_opening", BLOTS, {"structure": ball(2)}),
+    "bits beside a true border": ("bit_window", "binary_erosion", BLOTS, {"iterations": 3, "border_value": 1}),
+    "bits in a volume": ("bit_window", "binary_dilation", ~BLOTS.reshape(5, 6, -1), {"origin": (0, 1, -1)}),
+    "a run of bits beyond a word": ("bit_window", "binary_closing", ~BLOTS, {"structure": np.ones((1, 41), bool)}),
     "a tile in buffers": ("sort", "median_filter", array((40, 50), "f4", 900), {"size": 67} | OMIT),
 }
 
@@ -76,10 +85,36 @@ CASES = {
 @pytest.mark.parametrize("case", CASES)
 def test_each_regime(used_device, case):
     kernel, name, x, options = CASES[case]
-    call = Call(f"ndimage.{name}", (x,), options)
+    call = Call(name if name == "focal" else f"ndimage.{name}", (x,), options)
     call.verify(run(call, used_device, "tuned"))
     # A device whose compiler is slow may take a simpler kernel.
     assert f"{kernel}.wgsl" in used_device._runtime.dispatcher.kernels or used_device._runtime.limits.compile_budget
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("name", "shape", "dtype", "options"),
+    [
+        ("gaussian_filter", (150, 70), "f4", {"sigma": (1.3, 0.7), "mode": "mirror"}),
+        ("gaussian_filter", (3, 5), "f4", {"sigma": 1.3, "mode": "wrap"}),
+        ("gaussian_filter1d", (70, 9), "u1", {"sigma": 4.3, "axis": 0, "mode": "constant"}),
+        ("uniform_filter", (70, 37, 3), "u1", {"size": (4, 5, 1)}),
+        ("minimum_filter", (9, 3, 131), "f2", {"size": (5, 1, 8), "mode": "nearest"}),
+        ("maximum_filter", (70, 67), "i2", {"footprint": ball(2), "mode": "constant", "cval": 7}),
+        ("correlate", (40, 45), "f8", {"weights": weights(4, 3)}),
+    ],
+)
+def test_the_kernel_of_software_adapters(used_device, name, shape, dtype, options):
+    call = Call(f"ndimage.{name}", (array(shape, dtype),), options)
+    call.verify(run(call, used_device, "walk"))
+    assert set(used_device._runtime.dispatcher.kernels) == {"walk.wgsl"}
+
+
+@pytest.mark.parametrize("software", [False, True])
+def test_a_software_adapter_has_its_own_choice(software):
+    graph = ndimage.gaussian_filter._operation.graph((wgpool.empty((2000, 2000), "f4"), 2), {})
+    (step,) = lower(graph, Limits(software=software)).steps
+    assert step.dispatch.shader.name == ("walk.wgsl" if software else "slide.wgsl")
 
 
 @pytest.mark.parametrize("name", ["maximum_filter", "correlate"])

@@ -112,4 +112,6 @@ def test_the_regimes_of_gradients(used_device, kernel, name, shape, dtype, args,
 )
 def test_ordinary_large_calls_take_one_pass(device, function, shape, dtype, args):
     x = wgpool.empty(shape, dtype, device)
-    assert [kernel.dispatches for call in wgpool.explain(function, x, *args).calls for kernel in call.kernels] == [1]
+    with wgpool.use_kernels("tuned"):
+        plan = wgpool.explain(function, x, *args)
+    assert [kernel.dispatches for call in plan.calls for kernel in call.kernels] == [1]

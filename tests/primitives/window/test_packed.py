@@ -87,5 +87,6 @@ def test_the_tallest_sum_of_bytes_fits_half_a_word(dtype, element):
     ],
 )
 def test_large_images_take_one_packed_pass(device, function, shape, dtype, size):
-    plan = wgpool.explain(function, wgpool.empty(shape, dtype, device), size)
+    with wgpool.use_kernels("tuned"):
+        plan = wgpool.explain(function, wgpool.empty(shape, dtype, device), size)
     assert [name for name, _ in plan.shaders] == ["packed.wgsl"]

@@ -1,6 +1,7 @@
 """Binary morphology. An element is true if it is not 0."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -10,10 +11,12 @@ from ..._form import NDArray, supported
 from ..._frontend.arguments import Ints, integer, real_number
 from ..._frontend.nodata import is_nodata
 from ..._ir import Axis, Value
+from ..._primitives.bit_windows import BitWindow
 from ..._primitives.fixed_point import fixed_point
 from ..._primitives.label.nodes import connected_to
 from ..._primitives.map.elementwise import apply
 from ..._primitives.map.node import as_dtype
+from ..._primitives.window.reductions import window_over
 from .convention import chosen_axes, true_elements
 from .flat import Neighbourhood, reduced, under
 from .labels import earlier_neighbours
@@ -22,6 +25,9 @@ from .structures import generate_binary_structure
 
 # Each iteration is a node of the graph.
 MAX_ITERATIONS = 1024
+MAX_BOX_TAPS = 1024
+# Steps are joined into one window of up to this many elements, since each dispatch costs the host.
+MAX_JOINED_TAPS = 256
 BOOL = np.dtype(bool)
 
 _binary = partial(scipy_filter, takes_dtype=False)
@@ -44,7 +50,10 @@ def _step(x: Value, around: Neighbourhood, grows: bool, border: bool) -> Value:
     """Whether any element of each window is true if it `grows`, and else whether all are."""
     if not around.taps:
         return apply("logical_and", x, False) if grows else apply("logical_or", x, True)
-    return reduced(x, "max" if grows else "min", around, BOOL, border)
+    window = window_over(x, around.windowed, fill=around.fill(border, BOOL), footprint=around.footprint)
+    # A long box is better taken an axis at a time, as reductions take it.
+    is_long = around.elements is None and window.taps > MAX_BOX_TAPS
+    return reduced(x, "max" if grows else "min", around, BOOL, border) if is_long else BitWindow(window, grows)(x)
 
 
 def _holds_its_origin(around: Neighbourhood) -> bool:
@@ -60,6 +69,16 @@ def _repeated_box(box: Neighbourhood, times: int) -> Neighbourhood:
         low, high = (min(reach * times, axis.size) for reach in (-axis.first, axis.last - 1))
         windowed[i] = Axis.sliding(axis.size, axis.size, low + 1 + high, low=low, border=axis.border)
     return Neighbourhood(windowed)
+
+
+def _repeated_cross(around: Neighbourhood, times: int) -> Neighbourhood | None:
+    """The diamond that does the work of `times` steps, if the structure is the default one and that is small."""
+    count, sides = len(around.windowed), {(axis.first, axis.last) for axis in around.windowed.values()}
+    is_cross = sides == {(-1, 2)} and np.array_equal(around.elements, generate_binary_structure(count, 1))  # type: ignore[arg-type]
+    if not is_cross or (2 * times + 1) ** count > MAX_JOINED_TAPS:
+        return None
+    windowed = {i: replace(axis, first=-times, last=times + 1) for i, axis in around.windowed.items()}
+    return Neighbourhood(windowed, abs(np.indices([2 * times + 1] * count) - times).sum(0) <= times)
 
 
 def _morphed(
@@ -81,6 +100,8 @@ def _morphed(
         raise ValueError(
             f"iterations is {times:,}, above the limit of {MAX_ITERATIONS:,}; pass 0 to repeat until nothing changes"
         )
+    elif mask is None and (joined := _repeated_cross(around, times)):
+        around, times = joined, 1
     for _ in range(times):
         x = _masked_step(around, grows, border, x, mask)
     return x

@@ -34,7 +34,9 @@ SHARED_WORKGROUP = 128
 def shared_network(ranking: Ranking) -> Emit | None:
     limits, pass_, rank = ranking.builder.limits, ranking.pass_, ranking.fixed_rank
     most_elements = SHARED_SHARE * limits.registers / ranking.source.words
-    if not ranking.slides or rank is None or ranking.taps > most_elements:
+    # Where the wanted place differs from window to window, each is sorted whole.
+    most_taps = MAX_NETWORK_WORDS // ranking.source.words * (not ranking.counts) if rank is None else most_elements
+    if not ranking.slides or ranking.taps > most_taps:
         return None
     looped, offsets = pass_.windowed, ranking.offsets
     along = dict(zip(reversed(looped), SHARED_TILE if len(looped) > 1 else SHARED_LINE, strict=False))
@@ -50,6 +52,7 @@ def shared_network(ranking: Ranking) -> Emit | None:
     workgroup = min(limits.workgroup, SHARED_WORKGROUP)
     writes = (run, True) if run * pass_.sink.size >= 4 else (tile[-1], tile[-1] == 1)
     variant: dict[str, Any] = {"network": network, "tile": tile, "holders": tuple(holders.values())}
+    variant["n"] = ranking.taps if rank is None else 0
     shader = ranking.shader("rank/rank_shared", writes=writes, workgroup=workgroup, **variant)
     if limits.compile_budget and compile_effort(shader.code) > limits.compile_budget:
         return None

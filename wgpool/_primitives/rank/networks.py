@@ -40,31 +40,33 @@ def sorting_network(n: int) -> tuple[tuple[int, int], ...]:
 
 
 @functools.lru_cache(maxsize=64)
-def rank_network(taps: tuple[Place, ...], tile: Place, rank: int) -> Network:
-    """Its results are the element of that rank in each window of a tile, in C order."""
+def rank_network(taps: tuple[Place, ...], tile: Place, rank: int | None) -> Network:
+    """Its results are the element of that rank in each window of a tile, in C order; or else all of each, in order."""
     outputs = list(itertools.product(*map(range, tile)))
     windows = {at: frozenset(tuple(map(sum, zip(at, tap, strict=True))) for tap in taps) for at in outputs}
     writer = _Writer(sorted(frozenset().union(*windows.values())))
     results = {}
 
-    def narrow(outputs: list[Place], seen: frozenset[Place], candidates: list[int], wanted: int) -> None:
+    def narrow(outputs: list[Place], seen: frozenset[Place], candidates: list[int], wanted: int | None) -> None:
         """The `wanted` rank is counted among the candidates and the elements of a window that are not yet seen."""
         shared = frozenset.intersection(*(windows[at] for at in outputs))
         unseen = len(taps) - len(shared)
         fresh, wanted = _trimmed(writer.in_order(shared - seen), wanted, unseen + len(candidates))
         candidates, wanted = _trimmed(writer.merged(candidates, fresh), wanted, unseen)
         if len(outputs) == 1:
-            (results[outputs[0]],) = candidates
+            results[outputs[0]] = candidates
             return
         for half in _halves(outputs):
             narrow(half, shared, candidates, wanted)
 
     narrow(outputs, frozenset(), [], rank)
-    return writer.network([results[at] for at in outputs])
+    return writer.network([value for at in outputs for value in results[at]])
 
 
-def _trimmed(values: list[int], wanted: int, others: int) -> tuple[list[int], int]:
+def _trimmed(values: list[int], wanted: int | None, others: int) -> tuple[list[int], int | None]:
     """The sorted values that may have the wanted place among `others` more, and that place among what is left."""
+    if wanted is None:
+        return values, None
     below = max(wanted - others, 0)
     return values[below : wanted + 1], wanted - below
 

@@ -97,7 +97,7 @@ class Ranking:
     def slides(self) -> bool:
         """Whether neighbouring windows can share their sorting."""
         sliding = all(axis.is_regular and axis.num == axis.dilation == 1 for axis in self.windowed)
-        return sliding and bool(self.windowed) and self.node.pick != "mode"
+        return sliding and bool(self.windowed)
 
     @property
     def fixed_rank(self) -> int | None:

@@ -19,7 +19,7 @@ INSTRUCTIONS = 8
 @kernel("tile", "sliding-ranks", "rank_tile")
 def sorted_tiles(ranking: Ranking) -> Emit | None:
     builder, pass_, general = ranking.builder, ranking.pass_, ranking.is_small
-    tile = sorted_tile.choose(ranking, general) if ranking.slides else None
+    tile = sorted_tile.choose(ranking, general) if ranking.slides and ranking.node.pick != "mode" else None
     if not tile:
         return None
     spans = dict(zip(pass_.windowed, tile.spans, strict=True))

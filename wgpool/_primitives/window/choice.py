@@ -12,7 +12,20 @@ from ..._plan.builder import Bound, Builder, View
 from ..._plan.kernels import forced_design
 from ..._program import Limits, ceil_div
 from . import patterns
-from .kernels import deviations, glsl, long_window, loop, packed, plane, route, slide, slide_pixels, spread, unrolled
+from .kernels import (
+    deviations,
+    glsl,
+    long_window,
+    loop,
+    packed,
+    plane,
+    route,
+    slide,
+    slide_pixels,
+    spread,
+    unrolled,
+    walk,
+)
 from .kernels.launch import Launch, is_ragged
 from .kernels.pad import design as pad_design
 from .passes import Pass
@@ -24,6 +37,8 @@ SMALL_WORK = 1 << 22
 MAX_REREADS = 5
 # Windows too long for long_window.wgsl are built from blocks of this many taps.
 BLOCK_TAPS = 64
+# On a software adapter, a pass for each axis is faster than one that loads more elements than this for an output.
+MAX_WALK_LOADS = 4
 # Windows this large that hardly overlap are read faster by several lanes each than by one.
 TEAM_TAPS, TEAM_BYTES = 49, 128
 
@@ -36,6 +51,15 @@ def choose(builder: Builder, pass_: Pass) -> Launch | None:
     tuned = builder.family in ("auto", "wgsl", "tuned") and not is_small(builder, pass_)
     if (tuned or builder.family == "deviations") and (launch := deviations.design(pass_, limits)):
         return launch
+    if builder.family == "walk" and (launch := walk.design(pass_, limits)):
+        return launch
+    # "tuned" keeps the choice of a GPU, so that its kernels can be tested without one.
+    if limits.software and tuned and builder.family != "tuned" and walk.serves(pass_):
+        launch, is_separable = walk.design(pass_, limits), pass_.is_box and len(pass_.windowed) > 1
+        if launch and not (is_separable and launch.cost > MAX_WALK_LOADS):
+            return launch
+        if is_separable:
+            return None if pass_.has_pattern else unrolled.design(pass_, limits)
     if pass_.has_pattern:
         return patterns.choose(builder, pass_, is_small(builder, pass_))
     if pass_.wrapped.reducer.is_bulky(limits):

@@ -47,6 +47,8 @@ class WeightedMean(WeightedSum):
     """It divides by the weight of the elements that it was given, and is never outside their range."""
 
     gain: float = 1.0  # the mean is then multiplied by this
+    # Whether the range is that of all the elements of a workgroup, which halves the accumulator. See `Uncounted`.
+    shares_range: bool = False
     shader = "weighted_mean"
 
     def params(self) -> dict[str, Any]:
@@ -54,7 +56,7 @@ class WeightedMean(WeightedSum):
 
     @property
     def fields(self) -> Fields:
-        return dict.fromkeys(("total", "weight", "least", "most"), self.work)
+        return dict.fromkeys(("total", "weight", "least", "most")[: 2 if self.shares_range else 4], self.work)
 
     def cost(self, limits: Limits) -> int:
         return 4 * super().cost(limits)

@@ -80,6 +80,17 @@ class Omitting(Wrapped):
 
 
 @dataclass(frozen=True)
+class Uncounted(Omitting):
+    """For a `WeightedMean` that `shares_range`, if one element is enough: its weight says whether there was any.
+
+    It notes the range of the elements. The kernel must `clear_range`, and then `share_range` between two barriers.
+    """
+
+    shader = "uncounted"
+    tag = None  # type: ignore[assignment]
+
+
+@dataclass(frozen=True)
 class _Tracking(Wrapped):
     offset: ElementType
     tracks_taps = True

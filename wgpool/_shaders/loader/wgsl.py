@@ -183,7 +183,7 @@ class WgslSource(TextSource):
     def _padded(self, items: Items) -> Items:
         """The struct of the parameters with members for its gaps, since naga drops `@align` and `@size` for OpenGL."""
         (*head, body), end, kept = items, 0, Items()
-        pairs = (pair for each in self.declarations for pair in itertools.pairwise(each.tokens))
+        pairs: Any = (pair for each in self.declarations for pair in itertools.pairwise(each.tokens))
         if "@" not in body or not self.block or not self.block.members or (head[-1], "(") in pairs:
             return items
         for own, member in zip(parted(body[1:-1], ",", nests_angles=True), self.block.members, strict=True):

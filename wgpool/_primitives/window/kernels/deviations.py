@@ -1,18 +1,19 @@
-"""deviations.wgsl: float32 variances of windows that slide by one element, along one axis or two neighbouring ones."""
+"""deviations.wgsl: variances of windows that slide by one element, along one axis or two neighbouring ones."""
 
 import itertools
 import math
 import struct
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...._ir import F32
+from ...._ir import F32, F64
 from ...._plan.kernels import kernel
 from ...._program import Limits, ceil_div, round_up
 from ..passes import Pass
-from ..statistics import Variance
+from ..statistics import IntegerVariance, Variance
 from . import middles
 from .geometry import AxisVariant
 from .launch import Launch, power_of_two_above, reduction, vector_elements
@@ -20,6 +21,7 @@ from .middles import Segment
 
 # The outputs of an invocation. Odd, so that neighbouring blocks start in different banks of workgroup memory.
 BLOCKS = 15, 7, 3, 1
+INTS = True
 WORKGROUPS = 64, 128
 # Lines that a workgroup reads side by side, if they are not contiguous. Fewer waste most of a cache line.
 LINES = 8, 16, 32, 64
@@ -50,12 +52,13 @@ class VarianceBlocks(NamedTuple):
     runs: list[Run]
 
 
-def serves(pass_: Pass) -> bool:
+def serves(pass_: Pass, limits: Limits) -> bool:
     reducer, windowed = pass_.wrapped.reducer, pass_.windowed
+    # The kernel keeps one float for an element, which does not hold every 64-bit integer.
+    is_wide = limits.native_f64 and (reducer.source.size < 8 or reducer.source == F64)
     return (
         isinstance(reducer, Variance)
-        and reducer.work == F32
-        and pass_.sink.size <= 4
+        and (pass_.sink.size <= 4 if reducer.work == F32 else is_wide and reducer.sink == F64 and pass_.sink.size >= 4)
         and not (pass_.reads_partial or pass_.writes_partial)
         and bool(pass_.elements and windowed)
         and windowed[-1] - windowed[0] < 2
@@ -65,7 +68,10 @@ def serves(pass_: Pass) -> bool:
 
 @kernel("deviations", "variances")
 def design(pass_: Pass, limits: Limits) -> Launch | None:
-    if not serves(pass_):
+    if INTS and isinstance(exact := pass_.wrapped.reducer, IntegerVariance):
+        reducer = Variance(exact.source, exact.sink, exact.work, exact.ddof, exact.rooted)
+        pass_ = replace(pass_, wrapped=replace(pass_.wrapped, reducer=reducer))
+    if not serves(pass_, limits):
         return None
     i, across = pass_.windowed[0], len(pass_.windowed) > 1
     axis, width = pass_.axes[i], math.prod(other.count for other in pass_.axes[i + 1 :])
@@ -74,7 +80,7 @@ def design(pass_: Pass, limits: Limits) -> Launch | None:
     reach = (pass_.axes[i + 1].extent - 1) * channels if across else 0
     if reach > LINES[-1]:
         return None
-    word, halo = 4 // pass_.sink.size, _rounded(reach)
+    word, halo = max(1, 4 // pass_.sink.size), _rounded(reach)
     layouts = _layouts(pass_, limits, channels, halo, contiguous)
     chosen = min(layouts, key=lambda layout: _cost(layout, axis.count, halo, contiguous), default=None)
     if chosen is None:
@@ -141,7 +147,7 @@ def _layouts(pass_: Pass, limits: Limits, channels: int, halo: int, contiguous: 
     if not 0 < len(runs) <= MAX_RUNS:
         return
     blocks = BLOCKS[-2:] if limits.software or limits.compile_budget else BLOCKS
-    word = 4 // pass_.sink.size
+    word = max(1, 4 // pass_.sink.size)
     sizes = sorted({min(size, limits.widest) for size in WORKGROUPS})
     for block, workgroup, lines in itertools.product(blocks, sizes, CONTIGUOUS_LINES if contiguous else LINES):
         lanes = workgroup // lines
@@ -157,7 +163,7 @@ def _layouts(pass_: Pass, limits: Limits, channels: int, halo: int, contiguous: 
         if segment and extent < 1 << 24 and middles.can_skip(pass_):
             choices.append((length, segment, [Run(0, 0, segment.taps)]))
         for length, segment, kept in choices:
-            fits = 4 * (lines + halo) * length + 16 <= limits.shared_bytes
+            fits = max(pass_.wrapped.reducer.sink.size, 4) * (lines + halo) * length + 16 <= limits.shared_bytes
             if fits and block <= max(run.elements for run in kept) and sum(run.elements for run in kept) <= MAX_TAPS:
                 yield VarianceBlocks(block, lanes, lines, length, segment, kept)
 

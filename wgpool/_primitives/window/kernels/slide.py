@@ -1,11 +1,14 @@
 """slide.wgsl: windows that slide by one element along the last two axes, or the last two but a pixel's channels."""
 
+from dataclasses import replace
 from typing import Any, NamedTuple
 
-from ...._ir import Axis
+from ...._ir import F32, Axis
 from ...._plan.kernels import kernel
 from ...._program import VECTOR_BYTES, Limits, ceil_div, round_up
 from ..passes import Pass
+from ..weighted_reducers import WeightedMean
+from ..wrappers import Omitting, Uncounted
 from .column_strips import Strips, as_sliding_pixels, fitted_block, strips, takes_short_blocks
 from .geometry import AxisVariant
 from .launch import Launch, is_bounded, reduction
@@ -17,6 +20,8 @@ WEIGHTS = 1, 3, 5, 7, 9, 13, 17, 21, 25, 33
 MAX_WIDE_WEIGHTS = 9
 # The vectors that the parameters have for long weights along one axis.
 LONG_QUADS = 128
+# The rows of a trip and the invocations of a workgroup, for a weighted mean that omits elements.
+UNCOUNTED_LAYOUT = 7, 256
 
 
 class Taps(NamedTuple):
@@ -27,10 +32,10 @@ class Taps(NamedTuple):
     quads: int = 0  # the vectors that hold any weights
 
     @staticmethod
-    def of(axis: Axis, words: int) -> "Taps":
+    def of(axis: Axis, is_narrow: bool) -> "Taps":
         if not axis.weights:
             return Taps(axis.extent)
-        if axis.extent > (WEIGHTS[-1] if words == 1 else MAX_WIDE_WEIGHTS):
+        if axis.extent > (WEIGHTS[-1] if is_narrow else MAX_WIDE_WEIGHTS):
             return Taps(0, 0, LONG_QUADS)
         most = next(each for each in WEIGHTS if each >= axis.extent)
         sure = max((each for each in WEIGHTS if each < most), default=0) + 1
@@ -59,6 +64,8 @@ def _layout(pass_: Pass, limits: Limits, y: Axis, tall: int, halo: int, loops: b
     elif loops and pass_.wrapped.words == 1:
         block = 23 if tall > WEIGHTS[-1] else 15
         workgroup = min(2 * workgroup, limits.widest) if halo > 48 and tall > 1 else workgroup
+    elif isinstance(pass_.wrapped, Uncounted):
+        block, workgroup = UNCOUNTED_LAYOUT[0], min(UNCOUNTED_LAYOUT[1], limits.widest)
     elif pass_.wrapped.words > 1:
         block, workgroup = (7, workgroup) if reach <= 16 or pass_.has_pattern else (15, workgroup // 2)
     elif reach <= 12:
@@ -80,13 +87,24 @@ def _cost(pass_: Pass, layout: Strips, y: Axis, block: int, tall: int, halo: int
     return cost * (rows / y.count * (1 + (max(tall, halo) / 110) ** 2))
 
 
+def _lightened(pass_: Pass) -> Pass:
+    """A weighted mean that omits elements needs only two of its five words, if this one pass does all of it."""
+    wrapped, reducer = pass_.wrapped, pass_.wrapped.reducer
+    if type(wrapped) is not Omitting or not isinstance(reducer, WeightedMean) or reducer.work != F32:
+        return pass_
+    if wrapped.missing.min_count > 1 or pass_.reads_partial or pass_.writes_partial:
+        return pass_
+    return replace(pass_, wrapped=Uncounted(replace(reducer, shares_range=True), wrapped.missing))
+
+
 @kernel("slide", "boxes weights")
 def design(pass_: Pass, limits: Limits) -> Launch | None:
-    if not pass_.is_box or not (found := as_sliding_pixels(pass_)):
+    if not pass_.is_box or not (found := as_sliding_pixels(pass_ := _lightened(pass_))):
         return None
     pixels, channels = found
     y, x = pixels.axes[-2:]
-    down, across = Taps.of(y, pass_.wrapped.words), Taps.of(x, pass_.wrapped.words)
+    is_narrow = pass_.wrapped.words == 1 or isinstance(pass_.wrapped, Uncounted)
+    down, across = Taps.of(y, is_narrow), Taps.of(x, is_narrow)
     if limits.compile_budget and not (down.most and across.most):
         return None
     tall, wide = down.most or y.extent, across.most or x.extent
@@ -102,6 +120,8 @@ def design(pass_: Pass, limits: Limits) -> Launch | None:
     bounded, products = is_bounded(pass_), sum(axis.extent for axis in (y, x) if axis.weights)
     axes = [axis.unmasked() if pass_.wrapped.idempotent else axis for axis in pixels.axes]
     variant: dict[str, Any] = layout.variant | {"passes": (("down", down), ("across", across)), "bounded": bounded}
-    variant["axes"] = tuple(AxisVariant.of(axis, beyond=bounded * max(block, 8)) for axis in axes)
+    variant["axes"] = tuple(
+        AxisVariant.of(axis, beyond=(bounded or isinstance(pass_.wrapped, Uncounted)) * max(block, 8)) for axis in axes
+    )
     loads = int(3 * cost * pass_.outputs) + pass_.outputs * products // 8
     return reduction("window/slide", pixels, limits, own, layout.groups, loads, cost, **variant)

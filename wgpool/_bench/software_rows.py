@@ -1,0 +1,57 @@
+"""The rows for a machine without a GPU. They go from numpy to numpy, beside scipy, and are never cut down."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from importlib import import_module
+from typing import Any
+
+import numpy as np
+
+from .._form import NDArray
+from .workload import Workload, filter_call
+
+GROUP = "without-a-gpu"
+# scipy is slower on sides that are powers of two.
+IMAGE, VOLUME = (2000, 2003), (150, 160, 170)
+
+
+def spots(own: Any, x: Any) -> Any:
+    """The demo's job, up to its labels: the peaks that stand out from a smooth image's background."""
+    signal = own.ndimage.white_tophat(own.ndimage.gaussian_filter(x, 2), 25)
+    return (signal == own.ndimage.maximum_filter(signal, 11)) & (signal > 0.25)
+
+
+def _deep_field(shape: tuple[int, ...]) -> list[NDArray]:
+    return [import_module("skimage.data").hubble_deep_field().mean(2, np.float32) / np.float32(255)]
+
+
+def _finds_the_same(row: Workload, arrays: Sequence[NDArray], result: NDArray) -> bool:
+    """Rounding decides between neighbours that are all but equal."""
+    expected = spots(import_module("scipy"), *arrays)
+    return bool(np.count_nonzero(result != expected) <= 0.01 * expected.sum())
+
+
+ROWS = [
+    *(
+        replace(row, from_host=True, target_lead=1)
+        for row in (
+            filter_call("cpu-gauss", IMAGE, "float32", "gaussian_filter", sigma=2),
+            filter_call("cpu-gauss-3d", VOLUME, "float32", "gaussian_filter", sigma=2),
+            filter_call("cpu-mean-5", IMAGE, "float32", "uniform_filter", size=5),
+            filter_call("cpu-mean-15", IMAGE, "float32", "uniform_filter", size=15),
+            filter_call("cpu-sobel", IMAGE, "float32", "sobel"),
+            filter_call("cpu-tophat", IMAGE, "float32", "white_tophat", size=15),
+            filter_call("cpu-dilate", IMAGE, "bool", "binary_dilation"),
+        )
+    ),
+    Workload(
+        "cpu-spots",
+        (872, 1000),
+        "float32",
+        spots,
+        from_host=True,
+        make=_deep_field,
+        verify=_finds_the_same,
+        target_lead=1.5,
+    ),
+]
