@@ -27,6 +27,7 @@ if "MESA_SHADER_CACHE_DIR" not in os.environ:
     os.environ["MESA_SHADER_CACHE_DIR"] = os.path.join(
         tempfile.gettempdir(), f"wgpool-test-shaders-{getpass.getuser()}"
     )
+os.environ.setdefault("WGPOOL_CACHE_DIR", os.path.join(os.environ["MESA_SHADER_CACHE_DIR"], "templates"))
 # Mesa's software drivers spend far longer compiling a test's shader than running it. LLVM's quick way needs both of
 # these settings. They do nothing on a real GPU, and CI's run on a current Mesa sets GALLIVM_PERF to keep the optimiser.
 if "GALLIVM_PERF" not in os.environ:

@@ -25,11 +25,14 @@ def test_every_notebook_is_listed():
 @pytest.mark.slow
 @pytest.mark.parametrize("name", SHOWN)
 def test_a_notebook_is_stored_without_outputs_and_runs(name, tmp_path):
+    """The lengths that microscopy.ipynb invites its reader to change are changed."""
     for package in "ipykernel", "ipywidgets", "matplotlib", "skimage", *ALSO_NEEDED.get(name, ()):
         needs(package)
     notebook = needs("nbformat").read(FOLDER / f"{name}.ipynb", as_version=4)
     cells = [cell for cell in notebook.cells if cell.cell_type == "code"]
     assert not any(cell.outputs or cell.execution_count for cell in cells)
+    for cell in cells:
+        cell.source = cell.source.replace("SIGMA, SIZE = 2.0, 25", "SIGMA, SIZE = 3.5, 15")
     path = os.pathsep.join([str(ROOT), os.environ.get("PYTHONPATH", "")])
     client = needs("nbclient").NotebookClient(notebook, timeout=240)
     client.execute(cwd=tmp_path, env=os.environ | {"PYTHONPATH": path})

@@ -11,9 +11,10 @@ them, and in a fused function:
 - `memory_budget`: Streams the call in tiles, which with their scratch take at most this many bytes of the host and the
   device together. Without it, a large store streams under 1 GiB, as does a numpy array or a memory map whose call
   would take more than 2 GiB of the device.
-- `progress`: Streams the call, and shows a bar over its tiles. It needs the `progress` extra.
+- `progress`: Streams the call, and shows a bar over its tiles. A call on `Array`s is one tile, and waits for its end.
+  A Dask array shows a bar over its chunks when it is computed. It needs the `progress` extra.
 
-The last two do nothing for an `Array` or a Dask array, and a Dask array refuses the first two.
+`memory_budget` does nothing for an `Array` or a Dask array, and a Dask array refuses the first two.
 
 The examples take `np`, `xr`, `wgpool` and its `ndimage` as imported.
 """

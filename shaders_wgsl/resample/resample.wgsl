@@ -11,7 +11,7 @@
    coordinates     in place of that, the type of an array that has the positions along its first axis; else none
    precise         whether a position has 64 bits on each side of the point, or 32
    partial         whether taps that lie in the source but not in its binding count as 0
-   is_bounded      whether a result, which is float32, is kept between its taps
+   is_bounded      whether a result, which is float32 or float64, is kept between its taps
    rank, down      the axes of the result, and the one that an invocation moves along
    run, columns    how many results it takes along that, and in how many columns, which lie a workgroup's width apart
    unrolled        the most taps whose loops are written out
@@ -25,6 +25,11 @@
 #include "numbers/exact.wgsl"
 #include "numbers/float16.wgsl"
 #include "common/grid.wgsl"
+#if is_bounded
+    #with keyed = result, least = false, absolute = false
+#include "numbers/keys.wgsl"
+    #endwith
+#endif
 
 // The binding has `held` of the axis's `size` elements, from `origin` on and round the end. Positions from 0 to `top`
 // are inside. A position is `offset` plus each index of the result times its step.
@@ -204,8 +209,8 @@ fn tap(at: i32, lack: i32) -> Value {
     #if i == orders | length
     let sum{{ i }} = tap(at{{ i }}, lack{{ i }});
         #if is_bounded
-    low = min(low, bitcast<f32>(sum{{ i }}));
-    high = max(high, bitcast<f32>(sum{{ i }}));
+    low = lesser(low, to_key(sum{{ i }}));
+    high = greater(high, to_key(sum{{ i }}));
         #endif
     #else
     var sum{{ i }} = Value();
@@ -287,14 +292,14 @@ fn invoke(group: u32, member: u32) {
                 let at0 = 0;
                 let lack0 = 0;
     #if is_bounded
-                var low = 0x1.fffffep127f;
-                var high = -low;
+                var low = ~Key();
+                var high = Key();
     #endif
 {{ summed(0) }}
     #if is_bounded
                 // Rounding must not take a straight line beyond its ends.
-                let found = bitcast<f32>(sum0);
-                sum0 = bitcast<u32>(select(select(found, low, found < low), high, found > high));
+                let found = to_key(sum0);
+                sum0 = select(from_key(lesser(greater(found, low), high)), sum0, is_nan_key(found));
     #endif
                 value{{ c }} = select(sum0, value{{ c }}, stays_outside{{ c }});
             }

@@ -13,7 +13,7 @@
 #}
 #include "window/common/reduction.wgsl"
 #set reducer = wrapped.reducer
-#from "window/common/weighing.wgsl" import unpacked with context
+#from "window/common/weighing.wgsl" import as_acc, is_plain, plain, plain_weight, plus, unpacked, weighed, widened with context
 #from "window/common/sliding.wgsl" import windows with context
 #set last, outputs, masked = axes | length - 1, block * channels, ("skip", "constant")
 #set count = (tall * wide if taps else tall + wide) if reducer.weight else 0
@@ -33,16 +33,21 @@ struct KernelParams {
 c{{ i }}
 #endmacro
 
-#macro weighed(value, t)
+#macro tap_of(value, t)
     #set tap, side, fewest = (t, "wide", sure[1]) if t < wide else (t - wide, "tall", sure[0])
-    #set product = "weigh(%s, weight%d)" % (value, t) if count and (taps or fewest) else value
-{{ "select_acc(identity(), %s, %du < p.kernel.%s)" % (product, tap, side) if 0 < fewest <= tap else product -}}
+    #set product = weighed(value, "weight%d" % t) if count and (taps or fewest) else value
+    #set chosen = "select(0.0, %s, %du < p.kernel.%s)" if is_plain else "select_acc(identity(), %s, %du < p.kernel.%s)"
+{{ chosen % (product, tap, side) if 0 < fewest <= tap else product -}}
 #endmacro
 
 {# Output `j` of one row of a window, whose weights start with number `first`. #}
 #macro across(j, columns, first)
-{{ "combine(" * (columns | length - 1) }}
-    {%- for x in columns %}{{ ", " if not loop.first }}{{ weighed("c%d" % (j + x * channels), first + x) }}{{ ")" if not loop.first }}{% endfor -%}
+    #set sum = namespace(text="")
+    #for x in columns
+        #set tap = tap_of("c%d" % (j + x * channels), first + x)
+        #set sum.text = tap if loop.first else plus(sum.text, tap)
+    #endfor
+{{ sum.text -}}
 #endmacro
 
 fn invoke(group: u32, member: u32) {
@@ -66,7 +71,7 @@ fn invoke(group: u32, member: u32) {
     #endif
 #endfor
 #for t in range(count)
-    let weight{{ t }} = {{ unpacked("p.kernel.weights[%d]", t) }};
+    let weight{{ t }} = {{ plain_weight(unpacked("p.kernel.weights[%d]", t)) }};
 #endfor
     let left = straight(p.axes[{{ last }}].reach.start, j{{ last }});
     let stored = (p.axes[{{ last }}].count - j{{ last }}) * {{ channels }}u;
@@ -78,11 +83,12 @@ fn invoke(group: u32, member: u32) {
 #endfor
     // `open<t>_<j>` has the first `t` rows of the window that ends `tall - t` rows on.
 #for t, j in (tall, outputs) | box if t
-    var open{{ t }}_{{ j }} = identity();
+    var open{{ t }}_{{ j }} = {{ "0.0" if is_plain else "identity()" }};
 #endfor
 #if bounded
-    var least = {{ reducer.work.literal(reducer.work.infinity) }};
-    var most = negated(least);
+    var infinity = {{ reducer.work.literal(reducer.work.infinity) }};
+    var least = {{ plain("infinity") }};
+    var most = {{ plain("negated(infinity)") }};
 #endif
     let rows = {{ "1u" if down is none else "min(p.kernel.rows, p.axes[%d].count - j%d)" % (down, down) }};
     for (var row = 0u; row < rows + {{ tall - 1 }}u; row++) {
@@ -94,16 +100,16 @@ fn invoke(group: u32, member: u32) {
 #endif
         let inside = {{ "is_inside%d(top)" % down if down is not none and axes[down].border in masked else "true" }};
 #for x, channel in (block + wide - 1, channels) | box
-        let c{{ loop.index0 }} = select_acc(
+        let found{{ loop.index0 }} = select_acc(
             outside(), load_run((first + column{{ x }}) * {{ channels }} + {{ channel }}, 0)[0],
             inside{{ " & is_inside%d(left + %d)" % (last, x) if axes[last].border in masked }},
         );
+        let c{{ loop.index0 }} = {{ plain("found%d" % loop.index0) }};
     #if bounded
-        least = lower(least, c{{ loop.index0 }});
-        most = higher(most, c{{ loop.index0 }});
+        {{ widened("c%d" % loop.index0) | trim }}
     #endif
 #endfor
-#if not taps and sure[1]
+#if not taps and (sure[1] or is_plain)
     #for j in range(outputs)
         let line{{ j }} = {{ across(j, range(wide), 0) }};
     #endfor
@@ -114,12 +120,11 @@ fn invoke(group: u32, member: u32) {
 #endif
 #for j in range(outputs)
     #for t in range(tall) | reverse
-        #set own = (across(j, taps[t], t * wide) if taps[t] else "identity()") if taps else weighed("line%d" % j, wide + t)
-        {{ "var result%d_" % j if loop.first else "open%d_%d" % (t + 1, j) }} = {{ "combine(open%d_%d, %s)" % (t, j, own) if t else own }};
+        #set own = (across(j, taps[t], t * wide) if taps[t] else plain("identity()")) if taps else tap_of("line%d" % j, wide + t)
+        {{ "let sum%d" % j if loop.first else "open%d_%d" % (t + 1, j) }} = {{ plus("open%d_%d" % (t, j), own) if t else own }};
     #endfor
-    #if bounded
-        result{{ j }}_ = if_near(result{{ j }}_, lower(higher(result{{ j }}_, least), most));
-    #endif
+    #set sum = as_acc("sum%d" % j)
+        let result{{ j }}_ = {{ "if_near(%s, lower(higher(%s, %s), %s))" % (sum, sum, as_acc("least"), as_acc("most")) if bounded else sum }};
 #endfor
         if row < {{ tall - 1 }}u { continue; }
         let at = start{{ " + (row - %du) * pitch%d" % (tall - 1, down) if down is not none }};

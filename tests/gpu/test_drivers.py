@@ -106,3 +106,15 @@ def test_a_gpu_that_is_pinned_through_mesa_stays_first(variable, monkeypatch):
     assert (order, "NODEVICE_SELECT" in environment) == (
         ([2, 1, 0], True) if variable == "UNRELATED" else ([1, 2, 0], False)
     )
+
+
+def test_the_quick_parser_finds_the_types_that_cffi_would():
+    parser = wgpu.backends.wgpu_native._ffi.ffi._parser
+    assert "parse_type" in vars(parser)
+    for text in (
+        "WGPULimits *",
+        "WGPUBindGroupEntry[]",
+        "uint8_t[4]",
+        "void(WGPUMapAsyncStatus, WGPUStringView, void *)",
+    ):
+        assert parser.parse_type(text) == type(parser).parse_type(parser, text)

@@ -26,11 +26,11 @@ def picture(html):
 
 
 def test_a_large_array_is_reduced_before_it_is_downloaded():
-    device, x = shared_device("full"), noise((2, 1024, 2048))
+    device, x = shared_device("full"), noise((2, 1024, 2048)) * np.float32([[[1]], [[0.5]]])
     array, before = wgpool.to_device(x, device), device.stats()["bytes_downloaded"]
     with wgpool.use_kernels("glsl"):
         html = array._repr_html_()
-    assert device.stats()["bytes_downloaded"] - before == pytest.approx(128 * 256 * 8, abs=64)
+    assert device.stats()["bytes_downloaded"] - before == pytest.approx((128 * 256 + 2 * 64) * 8, abs=64)
     assert all(text in html for text in ("(2, 1024, 2048) float32", "[0, :, :]", "8 x 8", device.adapter.summary))
     means = x[0].reshape(128, 8, 256, 8).mean((1, 3))
     np.testing.assert_allclose(picture(html)[..., 0], 255 * (means - means.min()) / np.ptp(means), atol=0.51)
@@ -76,6 +76,37 @@ def test_a_volume_that_starts_empty_shows_an_entry_that_is_not():
     x[0, 0], x[0, 4, 0, 0], x[1, 2, 3, 4] = np.nan, 1, 7
     assert "[1, 2, :, :]; 0 (black) to 7 (white)" in shown(x)
     assert np.argwhere(picture(shown(x))[..., 0]).tolist() == [[3, 4]]
+
+
+def test_a_volume_shows_a_slice_with_structure_rather_than_noise():
+    x = noise((9, 64, 64)) * np.float32(3)
+    x[6] = x[6] / 3 + 4 * (np.arange(64) // 16 % 2)
+    assert "[6, :, :]" in shown(x)
+
+
+@pytest.mark.parametrize("side", [10, 600])
+def test_a_hot_pixel_does_not_darken_the_rest(side):
+    x = (np.arange(side) * 100 // side + 200 * np.ones((side, 1))).astype(np.uint16)
+    x[3, 4] = 60_000
+    assert picture(html := shown(x))[-1, [0, -1], 0].tolist() == [0, 255] and "to 60000" in html
+
+
+@pytest.mark.parametrize("side", [30, 600])
+@pytest.mark.parametrize("nodata", [np.int16(-32768), np.uint16(65535), np.float32(-9999), np.float32(-3.4e38)])
+def test_nodata_is_left_out_of_the_scale(side, nodata):
+    x = (np.arange(side) + 200 * np.ones((side, 1))).astype(nodata.dtype)
+    x[: side // 3 + 1] = nodata
+    drawn = picture(html := shown(x))
+    assert drawn[-1, [0, -1], 0].tolist() == [0, 255] and drawn[0, 0].tolist() == [255, 0, 255]
+    assert f"are {nodata!s} or not finite" in html
+
+
+@pytest.mark.parametrize("side", [4, 100])
+def test_labels_have_distinct_colours_but_counts_are_grey(side):
+    labels = np.arange(25, dtype=np.int32).reshape(5, 5).repeat(side, 0).repeat(side, 1)
+    colours = np.unique(picture(shown(labels)).reshape(-1, 3), axis=0)
+    assert len(colours) == 25 and colours[0].tolist() == [0, 0, 0]
+    assert "(black) to" in shown(np.random.default_rng(0).poisson(3, labels.shape).astype(np.int32))
 
 
 @pytest.mark.parametrize("top", [np.float32(3e38), np.float64(1.7e308)])

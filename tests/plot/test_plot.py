@@ -93,13 +93,12 @@ def stretched(x):
 
 def test_each_slider_redraws_the_picture_without_an_upload(device):
     x = noise((40, 48), np.uint8)
-    picture, controls = plot.explore(x, device=device).children
+    picture, controls = plot.explore(x, device=device, vmin=0, vmax=255).children
     op, window, stride, padding, caption = controls.children[:5]
     for control, value in (window, 6), (stride, 2), (padding, 3), (op, "mean"), (window, 2):
         control.value = value
         expected = wgpool.reference.reduce_window(x, op.value, (window.value,) * 2, stride.value, padding.value)
-        np.testing.assert_allclose(levels(picture), stretched(expected), atol=0.51)
-        assert f"{expected.min()} (black) to {expected.max()} (white)" in caption.value
+        np.testing.assert_array_equal(levels(picture), expected)
         assert str(expected.shape) in caption.value
     assert padding.value == 1
     assert device.stats()["bytes_uploaded"] == x.nbytes
@@ -125,11 +124,13 @@ def test_a_function_runs_when_a_slider_is_let_go_and_shows_that_it_is_busy():
 
     status = None
     _, picture, controls = plot.explore(x, spots, size=(1, 9, 2), least=(0.0, 2.0)).children
-    size, least, status = controls.children[:3]
+    size, least, status, rescale = controls.children[:4]
     assert (size.value, least.value, size.continuous_update, least.continuous_update) == (5, 0.5, False, False)
     size.value = 9
     assert "RuntimeError: &lt;too wide&gt;" in status.value and "wgpool-stale" in picture._dom_classes
+    assert "<details>" in status.value and "in spots" in status.value
     size.value = 3
+    rescale.click()
     want = wgpool.reference.ndimage.maximum_filter(x - np.float32(0.5), 3).clip(0)
     np.testing.assert_allclose(levels(picture), stretched(want), atol=0.51)
     assert "spots(x, size=3, least=0.5)" in status.value and "wgpool-stale" not in picture._dom_classes
@@ -141,9 +142,59 @@ def test_numeric_defaults_become_sliders_and_a_result_may_have_other_axes():
         return np.asarray(image)[:rows].mean(-1) * gain
 
     _, picture, controls = plot.explore(noise((8, 9, 3)), brightness).children
-    gain, rows, flip = controls.children[:-2]
+    gain, rows, flip = controls.children[:3]
     assert (gain.min, gain.value, rows.min, rows.value, flip.value) == (0, 2, 1, 3, False)
     assert levels(picture).shape == (3, 9)
+
+
+def test_the_scale_stays_still_until_it_is_reset():
+    _, picture, controls = plot.explore(X, lambda x, gain=1.0: x * gain).children
+    gain, _, rescale = controls.children[:3]
+    gain.value = 0.5
+    np.testing.assert_allclose(levels(picture), stretched(X) / 2, atol=0.51)
+    rescale.click()
+    np.testing.assert_allclose(levels(picture), stretched(X), atol=0.51)
+
+
+def test_a_slider_chooses_the_slice_without_another_call():
+    x, calls = np.stack([X.T, 9 * X, X, X[::-1]]), []
+    _, picture, controls = plot.explore(x, lambda x: calls.append(x) or x, vmin=0, vmax=35).children
+    place = controls.children[0]
+    assert place.value == 1
+    place.value = 3
+    np.testing.assert_allclose(levels(picture), stretched(x[3]), atol=0.51)
+    assert len(calls) == 1
+
+
+def test_masked_elements_are_magenta():
+    x = np.ma.masked_equal(X.astype(np.int16), 0)
+    assert plot.pyramid([x]).axes[0].images[0].get_array()[0, :2].tolist() == [[255, 0, 255], [0, 0, 0]]
+    assert "are NaN" in plot.explore(x, lambda x: x).children[2].children[0].value
+
+
+def test_explore_tells_what_became_of_a_call():
+    def moody(x, mood):
+        print("<mood>", mood)
+        if mood == "stopped":
+            raise KeyboardInterrupt
+        return x if mood == "well" else None
+
+    _, picture, controls = plot.explore(X, moody, mood=["forgetful", "stopped", "well"]).children
+    mood, status = controls.children[:2]
+    assert "lack a `return`" in status.value and picture.layout.display == "none"
+    mood.value = "stopped"
+    assert "Stopped" in status.value and "Working" not in status.value
+    mood.value = "well"
+    assert "&lt;mood&gt; well" in status.value and picture.layout.display is None
+
+
+def test_sliders_have_fine_steps_round_values_and_whole_names():
+    seen = []
+    controls = plot.explore(X, lambda x, least_contrast: seen.append(least_contrast) or x, least_contrast=(0, 0.01))
+    slider = controls.children[2].children[0]
+    assert (slider.step, slider.style.description_width) == (pytest.approx(1e-4), "initial")
+    slider.value = 0.007299999999999999
+    assert seen[-1] == 0.0073
 
 
 @pytest.mark.parametrize(

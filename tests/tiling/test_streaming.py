@@ -149,6 +149,19 @@ def test_progress_only_on_request(capsys):
     assert "100%" in capsys.readouterr().err
 
 
+@pytest.mark.parametrize("function", [wgpool.downsample, wgpool.fuse(lambda x, n: x / n if x.max() > 0 else x)])
+def test_progress_on_the_device_and_on_dask(capsys, function):
+    needs("tqdm")
+    expected = function(x := noise((60, 60)), 2)
+    np.testing.assert_array_equal(function(wgpool.to_device(x), 2, progress=True).numpy(), expected)
+    assert " 1/1 " in capsys.readouterr().err
+    lazy = function(needs("dask.array").from_array(x, 20), 2, progress=True)
+    for _ in range(2):
+        capsys.readouterr()
+        np.testing.assert_array_equal(lazy.compute(), expected)
+        assert " 9/9 " in capsys.readouterr().err
+
+
 def test_import_is_quiet_and_a_missing_extra_is_named():
     done = python("""
         import sys, numpy as np, pytest, wgpool

@@ -17,9 +17,10 @@ from .mode import mode
 from .operands import check_in_place, checked_outs, common_device
 from .overwrite import written_safely
 from .plans import Prepared
+from .progress import counted, one_tile
 from .routes import Whole, choose_route, follow
 from .storage import Resident
-from .stream import Streaming
+from .stream import Stream, Streaming
 
 
 class Options(NamedTuple):
@@ -44,12 +45,14 @@ def execute(
     `on_cpu` computes the results from numpy arrays, if there is no adapter.
     """
     prepared.graph.check_host(*(x if isinstance(x, np.ndarray) else None for x in inputs))
+    shows_bar = bool(options.streaming and options.streaming.progress) and mode.get().planned is None
     if any(map(is_dask, inputs)):
         if options.device is not None or options.out is not None:
             raise TypeError("a Dask array takes neither device nor out: each worker opens its own device")
         if prepared.in_place:
             raise TypeError("this call does not take a Dask array; compute it first")
-        return on_dask(prepared.graph, inputs, mode.get().family)
+        lazy = on_dask(prepared.graph, inputs, mode.get().family)
+        return counted(lazy) if shows_bar else lazy
     outs, delivered = [], prepared.results[: len(prepared.results) - options.kept]
     if options.out is not None:
         outs = checked_outs(options.out, delivered, [] if options.overwrites else inputs, options.several)
@@ -67,7 +70,8 @@ def execute(
             device = resolve(device)
             whole = Whole(prepared, device) if options.kept else None
             route = whole or choose_route(prepared, inputs, sinks, device, options.streaming)
-            results = follow(options.name, route, inputs, sinks, options.kept)
+            with one_tile(shows_bar and not isinstance(route, Stream), device.synchronize):
+                results = follow(options.name, route, inputs, sinks, options.kept)
     # A sink may have been a temporary stand-in for its out.
     filled = zip(results, sinks, outs, strict=False)
     results[: len(sinks)] = [out if found is sink else found for found, sink, out in filled]

@@ -1,14 +1,12 @@
 """Streams host arrays through a device in tiles, on several threads so that transfers overlap."""
 
 import contextlib
-import threading
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple, cast
 
 import numpy as np
 
 from .. import _threads
-from .._errors import missing_extra
 from .._gpu import transfer
 from .._gpu.device import Device
 from .._interrupts import interrupt_deferred
@@ -19,6 +17,7 @@ from .._tiling.stream_schedule import Schedule, Stage, schedule
 from .._tiling.tile_choice import Setting
 from .mode import Planned, mode
 from .plans import Prepared, prepare
+from .progress import progress_bar
 from .resident import run
 from .storage import Resident
 from .stores import Merging, Writer, chunks_of, index, read_tile
@@ -135,20 +134,3 @@ class Stream:
                 advance()
 
         _threads.share(stage.tiles.boxes(), work, threads)
-
-
-@contextlib.contextmanager
-def progress_bar(total: int, shown: bool) -> Iterator[Any]:
-    if not shown:
-        yield lambda: None
-        return
-    with missing_extra("progress=True", "progress"):
-        from tqdm.auto import tqdm
-    with tqdm(total=total, unit="tile") as bar:
-        lock = threading.Lock()
-
-        def advance() -> None:
-            with lock:
-                bar.update()
-
-        yield advance

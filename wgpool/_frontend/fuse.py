@@ -13,6 +13,7 @@ from .._execute import call
 from .._execute.call import Options
 from .._execute.mode import changed
 from .._execute.operands import checked_outs, operand
+from .._execute.progress import one_tile
 from .._execute.stream import streaming
 from .._gpu.device import Device
 from .._host import as_host, is_dask
@@ -116,8 +117,13 @@ def _call(
     if device is None and not stand_ins.has_resident and not stand_ins.has_dask and call.lacks_adapter():
         return _on_cpu(fn, args, kwargs, out)
     recording.is_resident = stand_ins.has_resident
+    run = functools.partial(_recorded, functools.partial(fn, *own_args, **own_kwargs), stand_ins, out)
     try:
-        return _recorded(functools.partial(fn, *own_args, **own_kwargs), stand_ins, out)
+        if not (stream and stream.progress and recording.is_resident):
+            return run()
+        recording.options = recording.options._replace(streaming=stream._replace(progress=False))
+        with one_tile(True, recording.device.synchronize):
+            return run()
     finally:
         recording.close()
 

@@ -199,7 +199,7 @@ class Operation:
         # Arrays that are on the device, or one small array, need none of the questions that `execute` asks.
         if len(arrays) == 1 and out is None:
             (x,) = arrays
-            if type(x) is Array and device is None:
+            if type(x) is Array and device is None and stream is None:
                 return run_or_print(self.name, self.prepare((x._form,), args, kwargs), arrays)
             if type(x) is Lazy and device is None and stream is None:
                 return x._run(self.name, self.prepare((x._form,), args, kwargs), arrays)
@@ -208,7 +208,10 @@ class Operation:
                 if 0 < prepared.nbytes <= SMALL_BYTES and (device is not None or has_usable_adapter()):
                     return list(map(as_public, follow_small(self.name, prepared, resolve(device), x)))
         elif (
-            out is None and device is None and all(type(x) is Array and x._device is arrays[0]._device for x in arrays)
+            out is None
+            and device is None
+            and stream is None
+            and all(type(x) is Array and x._device is arrays[0]._device for x in arrays)
         ):
             return run_or_print(self.name, self.prepare(tuple(x._form for x in arrays), args, kwargs), arrays)
         request = Request(arrays, args, kwargs, device, out, stream)

@@ -9,6 +9,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from .._errors import WgpoolError
+from . import native
 
 INSTALL_HINT = (
     "Install your GPU's Vulkan driver, or Mesa's software one (Debian and Ubuntu: apt-get install mesa-vulkan-drivers)"
@@ -68,6 +69,7 @@ def _enumerated() -> tuple[Any, ...]:
         os.environ.setdefault("NODEVICE_SELECT", "1")
     import wgpu
 
+    native.parse_types_quickly()
     if hasattr(os, "register_at_fork"):
         os.register_at_fork(after_in_child=_note_fork)
 

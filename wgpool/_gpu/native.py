@@ -3,8 +3,10 @@
 With a wgpu whose internals are not the ones that this was written for, the calls of calls.py serve.
 """
 
+import contextlib
 import functools
 import importlib
+import re
 import time
 from collections.abc import Callable, Iterable
 from typing import Any
@@ -39,6 +41,20 @@ SLICE_SECONDS = 0.05
 _callbacks: list[Any] = []
 # Each is a list that a map's status is put in, and the callback that does so.
 _idle_listeners: list[tuple[list[int], Any]] = []
+
+
+def parse_types_quickly() -> None:
+    """Halves the wait for a first result. For each C type that wgpu uses, cffi would parse all the names of wgpu.h."""
+    with contextlib.suppress(ImportError, AttributeError):
+        parser = importlib.import_module("wgpu.backends.wgpu_native._ffi").ffi._parser
+        declarations = parser._declarations
+
+        def parse_type(text: str) -> Any:
+            small, words = type(parser)(), re.findall(r"\w+", text)
+            small._declarations = {name: each for name, each in declarations.items() if name.split()[-1] in words}
+            return small.parse_type(text)
+
+        parser.parse_type = parse_type
 
 
 def calls_for(gpu: Any) -> PublicCalls:

@@ -9,7 +9,8 @@ from .._errors import missing_extra, named
 from .._execute.call import lacks_adapter
 from .._execute.mode import mode
 from .._execute.operands import common_device
-from .._execute.stream import DEFAULT_BUDGET, Streaming, progress_bar, streaming
+from .._execute.progress import progress_bar
+from .._execute.stream import DEFAULT_BUDGET, Streaming, streaming
 from .._frontend.arguments import choice, flag, is_sequence
 from .._gpu.device import Device, resolve
 from .layout import image_layout, label_layout

@@ -26,12 +26,15 @@ def shader_directory(language: str) -> Path:
 def _environment() -> Any:
     import jinja2
 
+    from .template_cache import TemplateCache
+
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(shader_directory("wgsl")),
         undefined=jinja2.StrictUndefined,
         line_statement_prefix="#",
         keep_trailing_newline=True,
         auto_reload=False,
+        bytecode_cache=TemplateCache(),
     )
     environment.filters.update(linked=linked, product=math.prod, floordiv=operator.floordiv)
     environment.filters["box"] = lambda sizes: itertools.product(*map(range, sizes))

@@ -1,9 +1,11 @@
 """What the pictures share."""
 
 import io
+import math
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 from matplotlib.figure import Figure
 
 from .._form import NDArray, supported
@@ -28,11 +30,25 @@ def new_figure(width: float, height: float) -> Figure:
 
 
 def checked_image(name: str, x: Any) -> Array | NDArray:
-    image = x if isinstance(x, Array) else as_host(x)
+    """Masked elements become NaN."""
+    image = x if isinstance(x, Array) else as_host(x, masks=True)
     supported(image.dtype)
+    if isinstance(image, np.ma.MaskedArray):
+        image = (
+            np.where(image.mask, np.float32(np.nan), image.data.astype(np.promote_types(image.dtype, "f4")))
+            if image.mask.any()
+            else image.data
+        )
     if image.ndim < 2 or not image.size:
         raise ValueError(f"{name} must have at least two axes and one element, but has shape {image.shape}")
     return image
+
+
+def checked_ends(vmin: float | None, vmax: float | None) -> tuple[float | None, float | None]:
+    given = [end for end in (vmin, vmax) if end is not None]
+    if not all(map(math.isfinite, given)) or given != sorted(set(given)):
+        raise ValueError(f"vmin and vmax must be finite, and vmin the lesser, but they are {vmin} and {vmax}")
+    return vmin, vmax
 
 
 def same_place(entry: Sequence[int], shape: Sequence[int], other: Sequence[int]) -> tuple[int, ...]:

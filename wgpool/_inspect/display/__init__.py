@@ -107,7 +107,7 @@ def _preview(x: Array) -> list[markup.Html]:
     scale, sides = Scale.of([small]), small.values.shape[:2]
     zoom = min(SIDE // max(sides), MAX_ZOOM)
     height, width = (max(zoom * size, LEAST_SIDE) for size in sides)
-    picture = markup.image(png(pixels(small.values, scale)), width, height, "thumbnail of the array")
+    picture = markup.image(png(pixels(small, scale)), width, height, "thumbnail of the array")
     return [picture, markup.note(caption(small, scale))]
 
 

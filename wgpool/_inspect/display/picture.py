@@ -12,6 +12,8 @@ from ..._form import NDArray, kind_of
 from .thumbnail import Thumbnail
 
 NOT_FINITE = 255, 0, 255  # the colour of a block that has only NaN and infinities
+# A scale holds the values between these percentiles, and those that lie within as much again on either side.
+PERCENTILES = 0.5, 99.5
 
 
 class Scale(NamedTuple):
@@ -19,15 +21,26 @@ class Scale(NamedTuple):
     white: float
 
     @staticmethod
-    def of(pictures: Sequence[Thumbnail]) -> "Scale":
+    def of(pictures: Sequence[Thumbnail], vmin: float | None = None, vmax: float | None = None) -> "Scale":
         """Grey is stretched over the values. That would change a hue, so colour starts at zero."""
-        low, high = value_range(np.concatenate([each.values.ravel() for each in pictures]))
-        dtype = pictures[0].dtype
-        if dtype == np.bool_:
-            return Scale(0, 1)
-        if pictures[0].values.shape[2] == 1 or low < 0:
-            return Scale(low, high)
-        return Scale(0, max(high, 255 if dtype == np.uint8 else 1))
+        low, high = _without_outliers(np.concatenate([each.values.ravel() for each in pictures]))
+        if (dtype := pictures[0].dtype) == np.bool_:
+            low, high = 0, 1
+        elif pictures[0].values.shape[2] > 1 and low >= 0:
+            low, high = 0, max(high, 255 if dtype == np.uint8 else 1)
+        low = min(low, math.inf if vmax is None else vmax) if vmin is None else vmin
+        return Scale(low, max(high, low) if vmax is None else vmax)
+
+
+def _without_outliers(values: NDArray) -> tuple[float, float]:
+    """The range of the finite values, but for a few such as hot pixels, unless those are all that there is to see."""
+    if not (finite := values[np.isfinite(values)]).size:
+        return 0.0, 0.0
+    low = float(np.percentile(finite, PERCENTILES[0], method="higher"))
+    high = float(np.percentile(finite, PERCENTILES[1], method="lower"))
+    return value_range(
+        finite[(finite >= low - (high - low)) & (finite <= high + (high - low))] if low < high else finite
+    )
 
 
 def value_range(values: NDArray) -> tuple[float, float]:
@@ -62,6 +75,8 @@ def caption(picture: Thumbnail, scale: Scale) -> str:
         remarks.append("every element is NaN or infinite")
     elif picture.low == picture.high:
         remarks.append(f"every {'finite ' * bool(picture.not_finite)}element is {picture.low!s}")
+    elif picture.has_labels:
+        remarks.append(f"labels up to {picture.high:,} in colours, and 0 in black")
     else:
         remarks.append(f"means of {picture.block[0]:,} x {picture.block[1]:,} elements" * reduced)
         remarks.append(legend(scale))
@@ -71,12 +86,22 @@ def caption(picture: Thumbnail, scale: Scale) -> str:
     if 0 < picture.not_finite < 1:
         share = f"{100 * picture.not_finite:.2g}%" if picture.not_finite < 0.99 else "over 99%"
         meaning = "and a block of nothing else is magenta" if reduced else "in magenta"
-        remarks.append(f"{share} are NaN or infinite, {meaning}")
+        kind = "NaN or infinite" if picture.nodata is None else f"{picture.nodata!s} or not finite"
+        remarks.append(f"{share} are {kind}, {meaning}")
     return "; ".join(filter(None, remarks))
 
 
-def pixels(values: NDArray, scale: Scale) -> NDArray:
+def _label_colours(labels: NDArray) -> NDArray:
+    """Hues that step by the golden angle, so that neighbouring numbers differ most."""
+    turns = labels * 0.6180339887 % 1 + np.array([0, 1 / 3, 2 / 3])
+    return np.asarray((165 - 30 * (labels % 3) + 90 * np.cos(2 * np.pi * turns)) * (labels > 0)).astype(np.uint8)
+
+
+def pixels(picture: Thumbnail, scale: Scale) -> NDArray:
     """8-bit RGB."""
+    values = picture.values
+    if picture.has_labels:
+        return _label_colours(values)
     with np.errstate(all="ignore"):
         # Halved, since the difference of two float64 may overflow.
         span = scale.white / 2 - scale.black / 2

@@ -22,6 +22,8 @@ from .ranking import MAX_TRIPS, Emit, Ranking
 MAX_NETWORK_WORDS = 64
 # The windows that share a network, from the innermost axis that has any, and if only one axis has.
 SHARED_TILE, SHARED_LINE = (4, 2), (8,)
+# Where windows are sorted whole, the larger tile is a tenth faster, but compiles four times as long.
+SORTED_TILE = 2, 2
 # The share of an invocation's registers that their elements may take: on NVIDIA's GPUs, enough for 11x11.
 SHARED_SHARE = 21 / 32
 # A driver compiles this many steps in about a second.
@@ -39,7 +41,8 @@ def shared_network(ranking: Ranking) -> Emit | None:
     if not ranking.slides or ranking.taps > most_taps:
         return None
     looped, offsets = pass_.windowed, ranking.offsets
-    along = dict(zip(reversed(looped), SHARED_TILE if len(looped) > 1 else SHARED_LINE, strict=False))
+    sides = SHARED_LINE if len(looped) == 1 else SORTED_TILE if rank is None else SHARED_TILE
+    along = dict(zip(reversed(looped), sides, strict=False))
     tile, shape = tuple(along.get(i, 1) for i in range(len(pass_.axes))), tuple(along.get(i, 1) for i in looped)
     network = rank_network(offsets, shape, rank)
     if len(network.elements) > most_elements or len(network.steps) * ranking.source.words > MAX_SHARED_STEPS:

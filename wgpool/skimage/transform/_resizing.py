@@ -78,7 +78,7 @@ def resize(
             warn("an axis that does not shrink is smoothed")
         smooth = ndimage.gaussian_filter(x, sigmas.tolist(), mode=border, cval=cval)
     # The Gaussian keeps to the range of the image. If the interpolation does too, that range need not be found.
-    stays = order == 1 and x.dtype == np.float32 and mode != "constant"
+    stays = order == 1 and x.dtype in (np.float32, np.float64) and mode != "constant"
     prefilter: Any = WITHIN_RANGE if stays else True
     result = ndimage.zoom(smooth, 1 / factors, None, order, border, cval, prefilter, grid_mode=True)
     return clipped(result, x, mode, cval) if clip and order and not stays else result

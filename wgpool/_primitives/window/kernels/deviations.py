@@ -4,7 +4,6 @@ import itertools
 import math
 import struct
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,7 +12,7 @@ from ...._ir import F32, F64
 from ...._plan.kernels import kernel
 from ...._program import Limits, ceil_div, round_up
 from ..passes import Pass
-from ..statistics import IntegerVariance, Variance
+from ..statistics import Variance
 from . import middles
 from .geometry import AxisVariant
 from .launch import Launch, power_of_two_above, reduction, vector_elements
@@ -21,7 +20,6 @@ from .middles import Segment
 
 # The outputs of an invocation. Odd, so that neighbouring blocks start in different banks of workgroup memory.
 BLOCKS = 15, 7, 3, 1
-INTS = True
 WORKGROUPS = 64, 128
 # Lines that a workgroup reads side by side, if they are not contiguous. Fewer waste most of a cache line.
 LINES = 8, 16, 32, 64
@@ -68,9 +66,6 @@ def serves(pass_: Pass, limits: Limits) -> bool:
 
 @kernel("deviations", "variances")
 def design(pass_: Pass, limits: Limits) -> Launch | None:
-    if INTS and isinstance(exact := pass_.wrapped.reducer, IntegerVariance):
-        reducer = Variance(exact.source, exact.sink, exact.work, exact.ddof, exact.rooted)
-        pass_ = replace(pass_, wrapped=replace(pass_.wrapped, reducer=reducer))
     if not serves(pass_, limits):
         return None
     i, across = pass_.windowed[0], len(pass_.windowed) > 1

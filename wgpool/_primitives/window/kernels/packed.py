@@ -16,6 +16,8 @@ from .launch import Launch, reduction
 TILE, SMALL_TILE = (16, 8), (8, 4)
 # With registers to spare, windows of these heights gain by loading fewer rows twice.
 TALL_TILE_ROWS, TALL_WINDOWS = 32, range(7, 49)
+# Planes of so few rows take whichever of these tiles wastes the least.
+SHORT_PLANE_ROWS, SHORT_PLANE_TILES = 128, (TILE, (24, 8), (35, 7), (42, 14))
 # The workgroup is doubled if the windows span more than a quarter of it.
 WORKGROUP = 128
 # The middle rows of tall windows are reduced this many at a time.
@@ -50,6 +52,8 @@ def _repeats_own_elements(axis: Axis) -> bool:
 def _tile(pass_: Pass, y: Axis, limits: Limits) -> tuple[int, int]:
     if limits.software:
         return SMALL_TILE
+    if limits.registers >= 256 and y.count < SHORT_PLANE_ROWS and y.extent < TILE[0] and pass_.source.size > 1:
+        return min(SHORT_PLANE_TILES, key=lambda tile: round_up(y.count, tile[0]) * (1 + 2 / tile[0]))
     # Sums take twice the workgroup memory, so their trips stay short. Those of bytes gain nothing from a tall tile.
     idempotent, fills_tiles = pass_.wrapped.idempotent, round_up(y.count, TALL_TILE_ROWS) <= 1.1 * y.count
     if limits.registers >= 256 and y.extent in TALL_WINDOWS and fills_tiles and (idempotent or pass_.source.size > 1):

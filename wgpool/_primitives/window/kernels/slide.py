@@ -20,8 +20,6 @@ WEIGHTS = 1, 3, 5, 7, 9, 13, 17, 21, 25, 33
 MAX_WIDE_WEIGHTS = 9
 # The vectors that the parameters have for long weights along one axis.
 LONG_QUADS = 128
-# The rows of a trip and the invocations of a workgroup, for a weighted mean that omits elements.
-UNCOUNTED_LAYOUT = 7, 256
 
 
 class Taps(NamedTuple):
@@ -59,13 +57,12 @@ def _layout(pass_: Pass, limits: Limits, y: Axis, tall: int, halo: int, loops: b
     All are odd, so that neighbours start in different banks of workgroup memory.
     """
     reach, workgroup = max(tall - 1, halo), limits.workgroup
-    if limits.compile_budget or (pass_.has_pattern and takes_short_blocks(pass_, limits)):
+    is_short = isinstance(pass_.wrapped, Uncounted) or (pass_.has_pattern and takes_short_blocks(pass_, limits))
+    if limits.compile_budget or is_short:
         block = 7
     elif loops and pass_.wrapped.words == 1:
-        block = 23 if tall > WEIGHTS[-1] else 15
+        block = 11 if tall > WEIGHTS[-1] else 15
         workgroup = min(2 * workgroup, limits.widest) if halo > 48 and tall > 1 else workgroup
-    elif isinstance(pass_.wrapped, Uncounted):
-        block, workgroup = UNCOUNTED_LAYOUT[0], min(UNCOUNTED_LAYOUT[1], limits.widest)
     elif pass_.wrapped.words > 1:
         block, workgroup = (7, workgroup) if reach <= 16 or pass_.has_pattern else (15, workgroup // 2)
     elif reach <= 12:
