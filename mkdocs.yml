@@ -4,6 +4,7 @@ use_directory_urls: false
 theme: readthedocs
 nav:
   - Getting started: index.md
+  - Gallery: gallery/index.md
   - Work on your data:
       - Pool in a neural network: guides/pooling.md
       - Filter an image: guides/filters.md

@@ -1,4 +1,4 @@
-"""Window operations on numpy arrays, on any GPU. Importing this opens no device.
+"""Analyses images, volumes, rasters and series on any GPU. Importing this opens no device.
 
 An `Array` gives an `Array`, a Dask array a lazy Dask array, and anything else a numpy array. A result that has the
 shape of a pandas or xarray input has its type and labels. These keywords mean the same in each operation that has
@@ -24,7 +24,7 @@ import typing as _typing
 
 from ._shown import Shown as _Shown
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 if _typing.TYPE_CHECKING:
     from . import (

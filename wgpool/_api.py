@@ -1,6 +1,7 @@
 """What `wgpool` itself offers. It is imported when the first of these names is used."""
 
 # ruff: noqa: F401
+from ._docstrings import complete as _complete
 from ._errors import NoAdapterWarning, OutOfMemoryError, ShaderError, WgpoolError
 from ._execute.mode import use_kernels
 from ._frontend.array import Array, empty, to_device
@@ -18,3 +19,4 @@ from ._user_kernel.kernel import Kernel
 
 globals().update(_functions_in(blocks, elementwise, fractional, padding, pooling, rois, sliding, windows))
 __all__ = sorted(name for name, value in globals().items() if callable(value) and not name.startswith("_"))
+_complete(globals(), "wgpool")

@@ -4,6 +4,7 @@ Unlike scipy's, its filters keep a NaN inside the windows that hold it, are exac
 """
 
 # ruff: noqa: F401, F403
+from ._docstrings import complete as _complete
 from ._frontend.operation import functions_in as _functions_in
 from ._ops.ndimage import binary, distances, generic, grey, labels, ranks, resampling, smoothing, splines, weights
 from ._ops.ndimage.in_scipy import *
@@ -16,3 +17,4 @@ globals().update(
 )
 del binary, distances, generic, grey, labels, ranks, resampling, smoothing, splines, weights
 __all__ = sorted(name for name, value in globals().items() if callable(value) and not name.startswith("_"))
+_complete(globals(), "ndimage")

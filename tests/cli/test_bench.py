@@ -125,7 +125,7 @@ def test_the_sweep_of_objects_varies_shapes_and_dtypes():
 
 @pytest.mark.slow
 def test_the_rows_without_a_gpu_are_whole_and_beside_scipy(tmp_path):
-    assert main(["bench", "cpu-dilate", "cpu-spots", "--json", str(tmp_path / "out.json")]) == 0
+    assert main(["bench", "cpu-dilate", "cpu-demo", "--json", str(tmp_path / "out.json")]) == 0
     dilation, job = json.loads((tmp_path / "out.json").read_text())["rows"]
     assert "2000x2003" in dilation["call"] and job["target_us"] == pytest.approx(job["peers_us"]["scipy"] / 1.5)
 

@@ -42,7 +42,7 @@ def test_demo(tmp_path, capsys, own):
     assert len(re.findall(r"^(wgpool|scipy), .* \d+\.\d\d$", printed, re.MULTILINE)) == 3
     picture = np.asarray(image.open(tmp_path / "out.png"))
     assert picture.std() > 10
-    spots = int(re.search(r"spots: (\d+) found", printed)[1])
+    spots = int(re.search(r"are shown, of (\d+)", printed)[1])
     assert own is not None or spots > 10
     has_rings = (picture[-300:, -550:] == (255, 165, 0)).all(axis=-1).any()
     assert has_rings == (spots > 0)

@@ -17,7 +17,7 @@ import numpy as np
 from .._form import NDArray
 from . import npp, software_rows
 from .timing import Call
-from .workload import Workload, ball
+from .workload import Workload, ball, on_the_cpu
 
 Timed = tuple[Call, Call] | None
 # pyclesperanto sorts a window in an array of this length, and does not check that it fits.
@@ -188,7 +188,8 @@ def _pyclesperanto(workload: Workload, arrays: Sequence[NDArray]) -> Timed:
 
 
 def _scipy(workload: Workload, arrays: Sequence[NDArray]) -> Timed:
-    return _at_once(functools.partial(workload.bound(import_module("scipy")), *arrays))
+    package = on_the_cpu() if callable(workload.function) else import_module("scipy")
+    return _at_once(functools.partial(workload.bound(package), *arrays))
 
 
 def _opencv(workload: Workload, arrays: Sequence[NDArray]) -> Timed:

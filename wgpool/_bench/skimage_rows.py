@@ -3,8 +3,6 @@
 import warnings
 from collections.abc import Callable, Sequence
 from functools import partial
-from importlib import import_module
-from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -13,7 +11,7 @@ import wgpool
 
 from .._form import NDArray
 from .object_rows import IMAGE, LARGE, Shape, blobs
-from .workload import Workload, random
+from .workload import Workload, on_the_cpu, random
 
 # The CPU would take minutes over the whole array, so a row is checked on a corner with this side.
 CHECKED_SIDE = 512
@@ -120,9 +118,8 @@ def _cells(shape: Shape) -> list[NDArray]:
 def _as_on_cpu(row: Workload, arrays: Sequence[NDArray], result: NDArray) -> bool:
     """Rounding may tip a comparison here and there, and ties may part a watershed otherwise."""
     corner = [x[:CHECKED_SIDE, :CHECKED_SIDE].copy() for x in arrays]
-    peers = SimpleNamespace(ndimage=import_module("scipy.ndimage"), skimage=import_module("skimage"))
     with warnings.catch_warnings(action="ignore"):
-        found, expected = (np.asarray(row.bound(module)(*corner)) for module in (wgpool, peers))
+        found, expected = (np.asarray(row.bound(module)(*corner)) for module in (wgpool, on_the_cpu()))
     return found.shape == expected.shape and bool(np.isclose(found, expected, 1e-3, 1e-3).mean() >= 0.99)
 
 

@@ -8,17 +8,24 @@ from typing import Any
 import numpy as np
 
 from .._form import NDArray
-from .workload import Workload, filter_call
+from .workload import Workload, filter_call, on_the_cpu
 
 GROUP = "without-a-gpu"
+COLUMNS = ["label", "area", "centroid", "intensity_mean"]
 # scipy is slower on sides that are powers of two.
 IMAGE, VOLUME = (2000, 2003), (150, 160, 170)
 
 
-def spots(own: Any, x: Any) -> Any:
-    """The demo's job, up to its labels: the peaks that stand out from a smooth image's background."""
-    signal = own.ndimage.white_tophat(own.ndimage.gaussian_filter(x, 2), 25)
-    return (signal == own.ndimage.maximum_filter(signal, 11)) & (signal > 0.25)
+def signal_of(own: Any, x: Any) -> Any:
+    return own.ndimage.white_tophat(own.ndimage.gaussian_filter(x, 2), 25)
+
+
+def table_of(own: Any, signal: Any, x: Any) -> Any:
+    return own.skimage.measure.regionprops_table(own.ndimage.label(signal > 0.1)[0], x, COLUMNS)
+
+
+def demo_job(own: Any, x: Any) -> Any:
+    return table_of(own, signal_of(own, x), x)["area"]
 
 
 def _deep_field(shape: tuple[int, ...]) -> list[NDArray]:
@@ -26,9 +33,9 @@ def _deep_field(shape: tuple[int, ...]) -> list[NDArray]:
 
 
 def _finds_the_same(row: Workload, arrays: Sequence[NDArray], result: NDArray) -> bool:
-    """Rounding decides between neighbours that are all but equal."""
-    expected = spots(import_module("scipy"), *arrays)
-    return bool(np.count_nonzero(result != expected) <= 0.01 * expected.sum())
+    """Rounding decides for an element that lies at the threshold."""
+    expected = demo_job(on_the_cpu(), *arrays)
+    return bool(abs(len(result) - len(expected)) <= 2 and abs(result.sum() - expected.sum()) <= 2)
 
 
 ROWS = [
@@ -45,10 +52,10 @@ ROWS = [
         )
     ),
     Workload(
-        "cpu-spots",
+        "cpu-demo",
         (872, 1000),
         "float32",
-        spots,
+        demo_job,
         from_host=True,
         make=_deep_field,
         verify=_finds_the_same,

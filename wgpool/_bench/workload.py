@@ -5,6 +5,8 @@ import math
 import operator
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from importlib import import_module
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -106,6 +108,11 @@ class Workload:
         parts += [*map(repr, self.args), *(f"{name}={_brief(value)}" for name, value in self.kwargs.items())]
         prefix = "gradient of " * self.backward + "fused " * self.is_fused
         return f"{prefix}{self.short_name}({', '.join(parts)})"
+
+
+def on_the_cpu() -> Any:
+    """It stands for `wgpool`, with scipy's `ndimage` and scikit-image."""
+    return SimpleNamespace(ndimage=import_module("scipy.ndimage"), skimage=import_module("skimage"))
 
 
 def filter_call(name: str, shape: tuple[int, ...], dtype: str, function: str, **kwargs: Any) -> Workload:

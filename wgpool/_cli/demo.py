@@ -1,4 +1,4 @@
-"""`wgpool demo`: three small kernels in GLSL and in WGSL, and then a fused job beside scipy."""
+"""`wgpool demo`: three small kernels in GLSL and in WGSL, and then a whole job beside scipy and scikit-image."""
 
 import argparse
 from collections.abc import Callable
@@ -9,12 +9,13 @@ import numpy as np
 
 import wgpool
 
+from .._bench.software_rows import COLUMNS, signal_of, table_of
 from .._bench.timing import seconds_per_call
+from .._bench.workload import on_the_cpu
 from .._errors import missing_extra
 from .._form import NDArray
 
 with missing_extra("the demo", "demo"):
-    import scipy.ndimage
     import skimage.data
 
     from .demo_pictures import Panel, read, save
@@ -56,44 +57,47 @@ def _show_kernels(name: str, photograph: NDArray, device: wgpool.Device) -> tupl
     return panels, right
 
 
-def _peaks(ndimage: Any, signal: Any) -> Any:
-    return (signal == ndimage.maximum_filter(signal, 11)) & (signal > 0.25)
+def _job(own: Any, x: Any) -> Any:
+    """With the `ndimage` and the `skimage` of either wgpool or its peers."""
+    return table_of(own, signal_of(own, x), x)
 
 
-def _find_spots(ndimage: Any, x: Any) -> tuple[Any, Any]:
-    """The job, with the filters of either scipy or wgpool."""
-    signal = ndimage.white_tophat(ndimage.gaussian_filter(x, 2), 25)
-    return signal, _peaks(ndimage, signal)
+def _print_largest(table: dict[str, NDArray]) -> None:
+    print("".join(f"{name:>16}" for name in table))
+    for row in np.argsort(-table["area"], kind="stable")[:5]:
+        print("".join(f"{column[row]:16.5g}" for column in table.values()))
+    print(f"The largest are shown, of {len(table['area']):,}.\n")
 
 
 def _show_job(name: str, x: NDArray, device: wgpool.Device) -> tuple[list[Panel], bool]:
-    """Prints the job's checks and times. Returns its pictures, and whether it was right."""
-    print(f"\nA fused job that finds bright spots, on {name}, {x.shape}\n")
+    """Prints the job's table, checks and times. Returns its pictures, and whether it was right."""
+    print(f"\nA fused job that measures bright objects, on {name}, {x.shape}\n")
     print("  signal = white_tophat(gaussian_filter(x, 2), 25)")
-    print("  spots = (signal == maximum_filter(signal, 11)) & (signal > 0.25)\n")
-    fused = wgpool.fuse(partial(_find_spots, wgpool.ndimage))
-    signal, spots = fused(x, device=device)
-    error = np.abs(signal - _find_spots(scipy.ndimage, x)[0]).max()
-    # Rounding decides between neighbours that are all but equal, so scipy picks its peaks from our signal.
-    differing = np.count_nonzero(spots != _peaks(scipy.ndimage, signal))
-    checks = {
-        f"signal: within {error:.1e} of scipy's": bool(error <= 1e-5),
-        f"spots: {spots.sum():,} found, {differing:,} unlike scipy's": differing == 0,
-    }
+    print("  labels, count = label(signal > 0.1)")
+    print(f"  table = regionprops_table(labels, x, {COLUMNS})\n")
+    fused = wgpool.fuse(partial(_job, wgpool))
+    signal, table = wgpool.fuse(partial(signal_of, wgpool))(x, device=device), fused(x, device=device)
+    _print_largest(table)
+    error = np.abs(signal - signal_of(on_the_cpu(), x)).max()
+    # Rounding decides for an element that lies at the threshold, so the peers label our signal.
+    theirs = table_of(on_the_cpu(), signal, x)
+    same = all(table[key].shape == own.shape and np.allclose(table[key], own, 1e-5) for key, own in theirs.items())
+    checks = {f"signal: within {error:.1e} of scipy's": bool(error <= 1e-5), "table: as scikit-image's": same}
     for text, agrees in checks.items():
         print(f"{text:46}  {'ok' if agrees else 'WRONG'}")
     ways = {
-        "wgpool, from numpy to numpy": partial(fused, x, device=device),
-        "wgpool, resident on the device": partial(fused, wgpool.to_device(x, device)),
-        "scipy, on one core": partial(_find_spots, scipy.ndimage, x),
+        "wgpool, from numpy to the table": partial(fused, x, device=device),
+        "wgpool, from the device": partial(fused, wgpool.to_device(x, device)),
+        "scipy, with scikit-image": partial(_job, on_the_cpu(), x),
     }
     print(f"\n{'the whole job':33}{'milliseconds':>13}")
     for way, call in ways.items():
         print(f"{way:33}{_seconds(call, device) * 1e3:13.2f}")
+    centres = np.column_stack([table["centroid-0"], table["centroid-1"]])
     panels = [
         Panel("x", x),
         Panel("signal: smoothed, less its background", signal),
-        Panel(f"spots: the signal's peaks ({spots.sum():,})", x, spots),
+        Panel(f"the centroids of the table ({len(centres):,})", x, centres),
     ]
     return panels, all(checks.values())
 

@@ -16,7 +16,7 @@ WIDTH, GAP, CAPTION, RING = 1648, 8, 28, 6
 class Panel(NamedTuple):
     title: str
     planes: NDArray  # (3, H, W) or (H, W), from 0 to 1
-    marks: NDArray | None = None  # (H, W), true at each element to draw a ring around
+    marks: NDArray | None = None  # a row and a column for each ring that is drawn
 
 
 def read(path: Path) -> NDArray:
@@ -36,7 +36,7 @@ def _drawn(panel: Panel, size: tuple[int, int]) -> Image.Image:
     picture = Image.fromarray(pixels.transpose(1, 2, 0)).resize(size, Image.Resampling.BOX)
     if panel.marks is not None:
         pen = ImageDraw.Draw(picture)
-        for y, x in (np.argwhere(panel.marks) + 0.5) * (size[1] / rows, size[0] / columns):
+        for y, x in (panel.marks + 0.5) * (size[1] / rows, size[0] / columns):
             pen.ellipse((x - RING, y - RING, x + RING, y + RING), outline="orange")
     return picture
 

@@ -1,5 +1,6 @@
 """Smoothing, edges, ridges and thresholds."""
 
+from ..._docstrings import complete as _complete
 from .._others import peers_names as _peers_names
 from ._local_thresholds import apply_hysteresis_threshold, threshold_local, threshold_niblack, threshold_sauvola
 from ._ridges import frangi, sato
@@ -21,3 +22,4 @@ __all__ = [
     "threshold_yen", "unsharp_mask",
 ]  # fmt: skip
 __getattr__ = _peers_names(__name__)
+_complete(globals(), "skimage")

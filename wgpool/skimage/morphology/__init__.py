@@ -1,5 +1,6 @@
 """Erosions and dilations, small objects, reconstruction and skeletons."""
 
+from ..._docstrings import complete as _complete
 from .._others import peers_names as _peers_names
 from ._footprints import (
     binary_closing,
@@ -22,3 +23,4 @@ __all__ = [
     "remove_small_objects", "skeletonize", "white_tophat",
 ]  # fmt: skip
 __getattr__ = _peers_names(__name__)
+_complete(globals(), "skimage")
