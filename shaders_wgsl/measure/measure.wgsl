@@ -12,6 +12,7 @@
    limbs    how many the sum of the values has
    cells    of a slot
    rows     of a strip
+   device   the `Limits`
 #}
 #from "common/memory.wgsl" import source with context
 #from "numbers/cast.wgsl" import widened, is_nan
@@ -218,6 +219,13 @@ fn invoke(group: u32, member: u32) {
     // Each row's labels are loaded a turn ahead, since they decide whether its values are.
     var next = slots_at(start, end);
     for (var first = start; first < end; first += p.pitch) {
+#if device.software
+        // A software driver runs all of a loop's body, even for rows that skip it. So empty rows get a loop of their own.
+        while first < end && all(next == vec4(NONE)) {
+            first += p.pitch;
+            next = slots_at(first, end);
+        }
+#endif
         let slots = next;
         next = slots_at(first + p.pitch, end);
         if all(slots == vec4(NONE)) { continue; }
