@@ -47,9 +47,9 @@ def use_kernels(name: str) -> contextlib.AbstractContextManager[None]:
     A call that the family cannot serve raises `WgpoolError`.
 
     Args:
-        name: "auto" lets the planner choose. "tuned" gives a small array the kernels that a large one would get.
-            "glsl" and "wgsl" are the kernels in each language. The names of single kernels are for diagnosis and may
-            change.
+        name: "auto" lets the planner choose. "tuned" gives a small array the kernels that a large one would get
+            on a GPU. "glsl" and "wgsl" are the kernels in each language. The names of single kernels are for diagnosis
+            and may change.
     """
     if not isinstance(name, str) or name not in KERNELS:
         raise ValueError(f"use_kernels: name must be one of {list(KERNELS)}, not {name!r}")
