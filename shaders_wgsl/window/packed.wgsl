@@ -7,7 +7,7 @@
 //   store    each writes a column of words
 // Planes lie side by side in one run of words, each with its borders, so small ones fill a tile.
 {# Inputs:
-   height, block  the rows of a tile, and of a trip, which are a power of two
+   height, block  the rows of a tile, and of a trip. Those of a trip are a power of two, and divide the tile's.
    tall, wide     the sides of the window
    chunk, chunks  all the windows of a tile share `chunks` runs of `chunk` rows, which a loop reduces
    channels       of a pixel, so the elements of a window lie that far apart
@@ -37,6 +37,7 @@ struct KernelParams {
 const HEIGHT = {{ height }}u;
 const BLOCK = {{ block }}u;
 const RUNS = WORKGROUP / BLOCK;
+const_assert RUNS * BLOCK == WORKGROUP && HEIGHT % BLOCK == 0u;
 const ELEMENTS = {{ elements }}u;  // of a word
 const CHANNELS = {{ channels }}u;
 const ELEMENT = {{ t.literal(-1) }};  // the bits of a word that hold its highest element

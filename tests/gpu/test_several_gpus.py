@@ -41,7 +41,7 @@ def test_an_adapter_is_chosen_by_its_index():
 def test_info_numbers_the_adapters(three_gpus):
     command, environment = [sys.executable, "-m", "wgpool", "info"], os.environ | {"WGPOOL_ADAPTER": "1"}
     lines = subprocess.run(command, env=environment, capture_output=True, text=True, check=True).stdout.splitlines()
-    assert [line[2:15] for line in lines[2:5]] == ["  0  llvmpipe", "* 1  llvmpipe", "  2  llvmpipe"]
+    assert [line[2:14] for line in lines[2:5]] == ["0   llvmpipe", "1 * llvmpipe", "2   llvmpipe"]
 
 
 @pytest.mark.slow

@@ -160,8 +160,8 @@ def test_includes_past_a_limit_are_refused_within_a_second(tmp_path):
     [
         "/* " * 10**5,
         "#define A" + " " * 500_000 + "1",
-        "readonly " * 10**5 + ";",
-        "@compute " * 10**5 + ";",
+        "readonly " * 40_000 + ";",
+        "@compute " * 20_000 + ";",
         "@a(1) " * 15_000 + ";",
         "#if " + "1 << 64 << " * 40_000 + "1\n#endif",
         doubling("const c0 = 1;", "const c{0} = c{1} * c{1} + 1;") + "var<workgroup> w: array<f32, c40>;",

@@ -94,7 +94,7 @@ def check(workload: Workload, arrays: Sequence[NDArray], result: NDArray) -> Non
         raise wrong
     for found, expected in [] if workload.verify else _pairs(workload, arrays, result):
         # A filter's sum may cancel, so its error follows the size of its input.
-        scale = np.abs(arrays[0].flat[:1000].astype(float)).max() if share and workload.is_filter else 1
+        scale = np.nanmax(np.abs(arrays[0].flat[:1000].astype(float))) if share and workload.is_filter else 1
         scale = np.abs(expected).max(initial=0) if workload.eager else scale
         is_close = np.allclose(found.astype(float), expected.astype(float), share, margin * scale, equal_nan=True)
         if found.dtype != expected.dtype or not is_close:

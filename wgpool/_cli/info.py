@@ -22,11 +22,9 @@ def main(options: argparse.Namespace) -> int:
     device = default_device()
     print("adapters (* is the default; set WGPOOL_ADAPTER to another's number, or to part of its name):")
     for index, adapter in enumerate(adapters.adapters()):
-        print(
-            f"  {'*' if adapter is device.adapter else ' '} {index}  {adapter.summary}: {adapter.info['description']}"
-        )
+        print(f"  {index} {'*' if adapter is device.adapter else ' '} {adapter.summary}: {adapter.info['description']}")
         if reason := adapters.passed_over.get(adapter) or adapters.why_unable(adapter.limits):
-            print(f"       passed over: {reason}")
+            print(f"        passed over: {reason}")
     print(f"features in use: {', '.join(sorted(device.features)) or 'none'}")
     limits = device._runtime.limits
     shortcuts = {

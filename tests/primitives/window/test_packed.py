@@ -64,12 +64,22 @@ def test_each_regime(case):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("name", "dtype"), [("maximum", "u1"), ("uniform", "i2")])
-def test_the_tall_tiles_that_a_gpu_gets(device, name, dtype):
+@pytest.mark.parametrize(
+    ("name", "shape", "dtype", "height"),
+    [
+        ("maximum", (61, 301), "u1", 32),
+        ("uniform", (150, 301), "i2", 32),
+        ("maximum", (9, 23, 71), "f2", 24),
+        ("uniform", (9, 79, 99), "f2", 40),
+        ("uniform", (17, 41, 41), "f2", 48),
+        ("minimum", (17, 41, 41), "u2", 48),
+    ],
+)
+def test_the_tall_tiles_that_a_gpu_gets(device, name, shape, dtype, height):
     device._runtime.limits = device._runtime.limits._replace(software=False, registers=256)
-    call = Call(f"ndimage.{name}_filter", (elements((61, 301), dtype), (7, 3)))
+    call = Call(f"ndimage.{name}_filter", (elements(shape, dtype), (7, 7)), {"axes": (-2, -1)})
     call.verify(run(call, device, "packed"))
-    assert any("const HEIGHT = 32u" in shader.code for shader in device._runtime.dispatcher.pipelines)
+    assert any(f"const HEIGHT = {height}u" in shader.code for shader in device._runtime.dispatcher.pipelines)
 
 
 @pytest.mark.parametrize(("dtype", "element"), [("u1", 255), ("i1", -128)])

@@ -12,12 +12,13 @@ from .column_strips import as_sliding_pixels
 from .geometry import AxisVariant
 from .launch import Launch, reduction
 
-# The rows of a tile, and of one trip through workgroup memory. Software drivers compile slowly, and get a smaller tile.
+# The rows of a tile, and of one trip through workgroup memory, which must divide both those and the workgroup.
+# Software drivers compile slowly, and get a smaller tile.
 TILE, SMALL_TILE = (16, 8), (8, 4)
 # With registers to spare, windows of these heights gain by loading fewer rows twice.
 TALL_TILE_ROWS, TALL_WINDOWS = 32, range(7, 49)
 # Planes of so few rows take whichever of these tiles wastes the least.
-SHORT_PLANE_ROWS, SHORT_PLANE_TILES = 128, (TILE, (24, 8), (35, 7), (42, 14))
+SHORT_PLANE_ROWS, SHORT_PLANE_TILES = 128, (TILE, (24, 8), (40, 8), (48, 16))
 # The workgroup is doubled if the windows span more than a quarter of it.
 WORKGROUP = 128
 # The middle rows of tall windows are reduced this many at a time.
