@@ -7,16 +7,18 @@ import matplotlib.pyplot as plt
 
 DOCS = Path(__file__).parents[1] / "docs"
 # The first cell of a row of those tables, and what the chart calls it.
+JOBS = {"count": "Count and measure objects"}
 ON_THE_GPU = {
-    "stem": "3x3 max pool",
-    "inception": "3x3 average pool",
-    "stem-backward": "Gradient of a max pool",
-    "dense-5": "5x5 correlation",
+    "regionprops": "Table of regions",
+    "canny": "Canny's edges",
+    "label-blobs": "Labels",
+    "edt-blobs": "Distance transform",
+    "rotate-1": "Rotation",
     "gauss-2": "Gaussian, sigma 2",
-    "median-5": "5x5 median",
     "median-31": "31x31 median",
-    "disk-7": "Dilation by a disk of radius 7",
-    "fused-max-3": "A filter and arithmetic, fused",
+    "stem": "3x3 max pool",
+    "nonzero": "Indices of a mask",
+    "power": "Power of float64",
 }
 FROM_THE_HOST = {
     "rolling median of 101 over 256x65536": "Rolling median of 101",
@@ -46,9 +48,13 @@ def leads():
 
 
 found = dict(leads())
-groups = {"Data on the GPU, against CUDA libraries": ON_THE_GPU, "numpy to numpy, against CPU libraries": FROM_THE_HOST}
+groups = {
+    "A whole job, from numpy to the table": JOBS,
+    "Data on the GPU, against CUDA libraries": ON_THE_GPU,
+    "numpy to numpy, against CPU libraries": FROM_THE_HOST,
+}
 heights = [len(labels) for labels in groups.values()]
-figure, panels = plt.subplots(2, figsize=(8.5, 4.8), sharex=True, height_ratios=heights, layout="constrained")
+figure, panels = plt.subplots(3, figsize=(8.5, 5.6), sharex=True, height_ratios=heights, layout="constrained")
 for panel, (title, labels) in zip(panels, groups.items(), strict=True):
     for y, name in enumerate(labels):
         peer, lead = found[name]

@@ -94,7 +94,8 @@ def large_calls(device, seed, count):
     rows = [
         row for group in ("pooling", "bfloat16", "boxes", "statistics") for row in GROUPS[group] if not row.from_host
     ]
-    for each in *rows, *GROUPS["narrow"][::3], *GROUPS["gradients"][::3], *sweep(seed, count):
+    filters = *GROUPS["everyday"][:9], *GROUPS["ndimage"][:5]
+    for each in *rows, *GROUPS["narrow"][::3], *GROUPS["gradients"][::3], *filters, *sweep(seed, count):
         order = (0, *range(2, len(each.shape)), 1) if each.channels_last else None
         x = wgpool.Array._of(device, Form.of(each.shape, supported(each.dtype), order), None)
         fn = function(each.function)

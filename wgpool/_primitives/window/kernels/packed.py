@@ -53,12 +53,12 @@ def _repeats_own_elements(axis: Axis) -> bool:
 def _tile(pass_: Pass, y: Axis, limits: Limits) -> tuple[int, int]:
     if limits.software:
         return SMALL_TILE
-    if limits.registers >= 256 and y.count < SHORT_PLANE_ROWS and y.extent < TILE[0] and pass_.source.size > 1:
-        return min(SHORT_PLANE_TILES, key=lambda tile: round_up(y.count, tile[0]) * (1 + 2 / tile[0]))
     # Sums take twice the workgroup memory, so their trips stay short. Those of bytes gain nothing from a tall tile.
     idempotent, fills_tiles = pass_.wrapped.idempotent, round_up(y.count, TALL_TILE_ROWS) <= 1.1 * y.count
     if limits.registers >= 256 and y.extent in TALL_WINDOWS and fills_tiles and (idempotent or pass_.source.size > 1):
         return TALL_TILE_ROWS, TILE[1] * (2 if idempotent else 1)
+    if limits.registers >= 256 and y.count < SHORT_PLANE_ROWS and y.extent < TILE[0] and pass_.source.size > 1:
+        return min(SHORT_PLANE_TILES, key=lambda tile: round_up(y.count, tile[0]) * (1 + 2 / tile[0]))
     return TILE
 
 
