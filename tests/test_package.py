@@ -55,6 +55,8 @@ def check_installed(folder, *requirements):
     run(sys.executable, "-m", "pip", "--python", python, "install", "--no-compile", *requirements, cwd=folder)
     assert run(python, "-c", PROGRAM, cwd=folder).stderr == ""
     assert run(python.with_name("wgpool"), "--version", cwd=folder).stdout.startswith("wgpool ")
+    run(sys.executable, "-m", "pip", "--python", python, "install", "--no-compile", "wgpool[skimage]", cwd=folder)
+    run(python, "-c", re.search(r"```python\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL)[1], cwd=folder)
 
 
 def test_a_wheel_from_the_sdist_with_the_oldest_dependencies(tmp_path):

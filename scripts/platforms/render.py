@@ -105,7 +105,7 @@ def large_calls(device, seed, count):
 def object_calls(x):
     k = x.astype("i4")
     ndimage.binary_fill_holes(x), ndimage.label(x), ndimage.distance_transform_edt(x, 0.3, return_indices=True)
-    by_label.variances(k, x, slots=9), by_label.extremes(k, None, slots=9, axis=0), by_label.sums(k, k, slots=9)
+    by_label.variances(k, x, slots=9), by_label.extremes(k, None, slots=9, axes=(0,)), by_label.sums(k, k, slots=9)
     ndimage.rotate(x, 30), ndimage.zoom(x, 2, order=1), ndimage.map_coordinates(x, x[:2], mode="wrap")
     compute("label", labelled, x != 0, k.astype("u4"), offsets=((-1, 0), (0, -1)))
     (
