@@ -31,7 +31,7 @@ template <class V, class... ViewAsReal> constexpr V make(ViewAsReal...) {
 #define UNARY(name) template <class T> T name(T);
 #define BINARY(name) template <class T> T name(T, T);
 #define TERNARY(name) template <class T> T name(T, T, T);
-UNARY(abs) UNARY(clz) UNARY(ctz) UNARY(sqrt) UNARY(exp) UNARY(exp2) UNARY(log) UNARY(log2) UNARY(floor) UNARY(rsqrt)
+UNARY(abs) UNARY(popcount) UNARY(clz) UNARY(ctz) UNARY(sqrt) UNARY(exp) UNARY(exp2) UNARY(log) UNARY(log2) UNARY(floor) UNARY(rsqrt)
 BINARY(min) BINARY(max) TERNARY(clamp) TERNARY(fma)
 template <class T> bool all(T);
 template <class T> bool any(T);
@@ -39,6 +39,8 @@ template <class T> T simd_shuffle_xor(T, uint);
 
 // Unlike WGSL's, Metal's select takes numbers and vectors only.
 template <class T, class C> T select(T a, T b, C) { return a + b; }
+// Metal widens a scalar to a vector, as naga's guard against a division by zero needs.
+template <int N, class C> vec<uint, N> select(vec<uint, N>, uint, C);
 
 struct atomic_uint { uint value; };
 enum { memory_order_relaxed };
@@ -47,6 +49,8 @@ void atomic_store_explicit(atomic_uint *, uint, int);
 uint atomic_fetch_and_explicit(atomic_uint *, uint, int);
 uint atomic_fetch_or_explicit(atomic_uint *, uint, int);
 uint atomic_fetch_max_explicit(atomic_uint *, uint, int);
+uint atomic_fetch_min_explicit(atomic_uint *, uint, int);
+uint atomic_fetch_add_explicit(atomic_uint *, uint, int);
 
 enum class mem_flags { mem_device, mem_threadgroup };
 void threadgroup_barrier(mem_flags);
