@@ -38,7 +38,7 @@ def test_statistics_of_any_dtype_are_numpys(data):
 @pytest.mark.parametrize("way", ["resident", "tiny"])
 def test_a_sum_of_float32_is_exact_over_all_exponents(way):
     rng = np.random.default_rng(0)
-    x = np.ldexp(rng.uniform(-1, 1, 3000), rng.integers(-149, 128, 3000)).astype("f4")
+    x = np.ldexp(rng.uniform(-1, 1, 3000), rng.integers(-149, 128, 3000).astype("i4")).astype("f4")
     labels = rng.integers(0, 3, x.size)
     # All cancel but the least subnormal, a 1 and nothing.
     x, labels = np.concatenate([x, -x[::-1], np.float32([1e-45, 1])]), np.concatenate([labels, labels[::-1], [0, 1]])
