@@ -24,8 +24,14 @@ def table_of(own: Any, signal: Any, x: Any) -> Any:
     return own.skimage.measure.regionprops_table(own.ndimage.label(signal > 0.1)[0], x, COLUMNS)
 
 
+def whole_job(own: Any, x: Any) -> Any:
+    """The demo's, with the `ndimage` and the `skimage` of either wgpool or its peers."""
+    return table_of(own, signal_of(own, x), x)
+
+
 def demo_job(own: Any, x: Any) -> Any:
-    return table_of(own, signal_of(own, x), x)["area"]
+    """A row's result is one array."""
+    return whole_job(own, x)["area"]
 
 
 def _deep_field(shape: tuple[int, ...]) -> list[NDArray]:

@@ -3,13 +3,12 @@
 import argparse
 from collections.abc import Callable
 from functools import partial
-from typing import Any
 
 import numpy as np
 
 import wgpool
 
-from .._bench.software_rows import COLUMNS, signal_of, table_of
+from .._bench.software_rows import COLUMNS, signal_of, table_of, whole_job
 from .._bench.timing import seconds_per_call
 from .._bench.workload import on_the_cpu
 from .._errors import missing_extra
@@ -57,11 +56,6 @@ def _show_kernels(name: str, photograph: NDArray, device: wgpool.Device) -> tupl
     return panels, right
 
 
-def _job(own: Any, x: Any) -> Any:
-    """With the `ndimage` and the `skimage` of either wgpool or its peers."""
-    return table_of(own, signal_of(own, x), x)
-
-
 def _print_largest(table: dict[str, NDArray]) -> None:
     print("".join(f"{name:>16}" for name in table))
     for row in np.argsort(-table["area"], kind="stable")[:5]:
@@ -75,7 +69,7 @@ def _show_job(name: str, x: NDArray, device: wgpool.Device) -> tuple[list[Panel]
     print("  signal = white_tophat(gaussian_filter(x, 2), 25)")
     print("  labels, count = label(signal > 0.1)")
     print(f"  table = regionprops_table(labels, x, {COLUMNS})\n")
-    fused = wgpool.fuse(partial(_job, wgpool))
+    fused = wgpool.fuse(partial(whole_job, wgpool))
     signal, table = wgpool.fuse(partial(signal_of, wgpool))(x, device=device), fused(x, device=device)
     _print_largest(table)
     error = np.abs(signal - signal_of(on_the_cpu(), x)).max()
@@ -88,7 +82,7 @@ def _show_job(name: str, x: NDArray, device: wgpool.Device) -> tuple[list[Panel]
     ways = {
         "wgpool, from numpy to the table": partial(fused, x, device=device),
         "wgpool, from the device": partial(fused, wgpool.to_device(x, device)),
-        "scipy, with scikit-image": partial(_job, on_the_cpu(), x),
+        "scipy, with scikit-image": partial(whole_job, on_the_cpu(), x),
     }
     print(f"\n{'the whole job':33}{'milliseconds':>13}")
     for way, call in ways.items():

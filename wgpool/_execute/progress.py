@@ -60,6 +60,7 @@ class _ChunkCounter:
         return chunk
 
     def __reduce__(self) -> tuple[Any, ...]:
+        # Unpickling calls the first with the second, and so gives the function `_unchanged` in place of a counter.
         return _unchanged, (_unchanged,)
 
 
