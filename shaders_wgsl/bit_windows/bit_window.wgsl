@@ -14,14 +14,20 @@ struct Params { first_group: u32, items: u32, runs: u32, inverted: u32, border: 
 @group(0) @binding(0) var<uniform> p: Params;
 @group(0) @binding(1) var<storage, read> words: array<u32>;
 @group(0) @binding(2) var<storage, read_write> results: array<u32>;
-// For each run: its offset along each axis, and its length.
+// For each run: its offset along each axis, and its length. Runs that differ only in their rows follow each other, and
+// all but the last have the length 0: their words are joined first, and then slid once.
 @group(0) @binding(3) var<storage, read> table: array<i32>;
 
 fn word_at(row: u32, is_inside: bool, word: i32) -> u32 {
+    let found = words[select(0u, row + min(u32(word), p.axes[{{ rank - 1 }}].stride - 1u), is_inside)];
+    return select(p.border, found, is_inside) ^ p.inverted;
+}
+
+// Word number `word` of a row, with the border in the bits that lie beyond its ends.
+fn bordered(bits: u32, word: i32) -> u32 {
     let left = p.axes[{{ rank - 1 }}].size - 32u * u32(word);
-    let has_bits = is_inside & (u32(word) < p.axes[{{ rank - 1 }}].stride);
-    let real = select(0u, 0xffffffffu >> (32u - min(left, 32u)), has_bits);
-    return ((words[select(0u, row + u32(word), has_bits)] & real) | (p.border & ~real)) ^ p.inverted;
+    let real = select(0u, 0xffffffffu >> (32u - min(left, 32u)), u32(word) < p.axes[{{ rank - 1 }}].stride);
+    return (bits & real) | ((p.border ^ p.inverted) & ~real);
 }
 
 fn invoke(group: u32, member: u32) {
@@ -33,6 +39,7 @@ fn invoke(group: u32, member: u32) {
     rest /= p.axes[{{ i }}].count;
 #endfor
     var found = 0u;
+    var joined = vec3(0u);
     for (var at = 0u; at < {{ rank + 1 }}u * p.runs; at += {{ rank + 1 }}u) {
         var row = 0u;
         var is_inside = true;
@@ -43,11 +50,14 @@ fn invoke(group: u32, member: u32) {
 #endfor
         let offset = table[at + {{ rank - 1 }}u];
         let first = j{{ rank - 1 }} + (offset >> 5u);
-        let middle = word_at(row, is_inside, first + 1);
-        let shift = u32(offset) & 31u;
-        var bits = U64(shr64(U64(word_at(row, is_inside, first), middle), shift).x, shr64(U64(middle, word_at(row, is_inside, first + 2)), shift).x);
-        // Each step doubles the run that a bit stands for.
+        joined |= vec3(word_at(row, is_inside, first), word_at(row, is_inside, first + 1), word_at(row, is_inside, first + 2));
         let length = u32(table[at + {{ rank }}u]);
+        if length == 0u { continue; }
+        let middle = bordered(joined.y, first + 1);
+        let shift = u32(offset) & 31u;
+        var bits = U64(shr64(U64(bordered(joined.x, first), middle), shift).x, shr64(U64(middle, bordered(joined.z, first + 2)), shift).x);
+        joined = vec3(0u);
+        // Each step doubles the run that a bit stands for.
         for (var done = 1u; done < length; done *= 2u) {
             let step = min(done, length - done);
             bits |= U64((bits.x >> step) | (bits.y << (32u - step)), bits.y >> step);

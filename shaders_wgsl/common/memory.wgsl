@@ -85,8 +85,9 @@ fn store_{{ name }}(at: u32, elements: array<u32, {{ n }}>, count: u32) {
 }
 #endmacro
 
-{# Defines `store_<name>(at, elements, count)`, which writes the first `count` elements of a run. #}
-#macro sink(name, binding, t, n=1, aligned=true)
+{# Defines `store_<name>(at, elements, count)`, which writes the first `count` elements of a run. An aligned run is
+   written whole, unless the array `ends_early`, within its last one. #}
+#macro sink(name, binding, t, n=1, aligned=true, ends_early=false)
     #set size = (n * t.size + 3) // 4
     #set whole = aligned and n * t.size >= 4
 @group(0) @binding({{ binding }}) var<storage, read_write> {{ name }}: array<
@@ -105,6 +106,10 @@ fn store_bytes_{{ name }}(at: u32, word: u32, low: u32, high: i32) {
     }
 }
 
+    #elif ends_early
+// The bits of a word that hold its first `count` bytes.
+fn first_bytes(count: i32) -> u32 { return select(~(0xffffffffu << (8u * u32(clamp(count, 0, 3)))), 0xffffffffu, count > 3); }
+
     #endif
 fn store_{{ name }}(at: u32, elements: array<{{ t.wgsl }}, {{ n }}>, count: u32) {
     #if t.size < 4
@@ -113,7 +118,17 @@ fn store_{{ name }}(at: u32, elements: array<{{ t.wgsl }}, {{ n }}>, count: u32)
             {%- for i in range(n) if i * t.size // 4 == w %} | ((elements[{{ i }}] >> {{ t.junk_bits }}u) << {{ i * t.size % 4 * 8 }}u){% endfor %};
         #endfor
     #endif
-    #if whole
+    #if ends_early
+    // The last vector may reach beyond the array, into bytes of a user's buffer that must stay as they are.
+    let vector = {{ words(size) }}({% for w in range(size if t.size < 4 else n) %}{{ ("w%d" if t.size < 4 else "elements[%d]") % w }}, {% endfor %});
+    if count < {{ n }}u {
+        let bytes = i32(count) * {{ t.size }};
+        let inside = {{ words(size) }}({% for w in range(size) %}first_bytes(bytes - {{ 4 * w }}), {% endfor %});
+        {{ name }}[at / {{ n }}u] = (vector & inside) | ({{ name }}[at / {{ n }}u] & ~inside);
+        return;
+    }
+    {{ name }}[at / {{ n }}u] = vector;
+    #elif whole
         #for vector in range(size if t.size < 4 else n) | batch(4 // t.words)
     {{ name }}[at / {{ n // loop.length }}u + {{ loop.index0 }}u] = {{ words([size, 4] | min) }}(
         {%- for w in vector %}{% if t.size < 4 %}w{{ w }}{% else %}elements[{{ w }}]{% endif %},{% endfor %});

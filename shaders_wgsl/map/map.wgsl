@@ -44,7 +44,7 @@ struct Params {
 @group(0) @binding(0) var<uniform> p: Params;
 
 {{ functions({"compute": formula}) }}
-{{ sink("out0", layouts | length + 1, result, run) }}
+{{ sink("out0", layouts | length + 1, result, run, ends_early=run > 1) }}
 
 #if rank
 alias Place = array<u32, {{ rank }}>;
@@ -110,9 +110,6 @@ fn elements{{ k }}(first: u32) -> array<{{ t.wgsl }}, {{ run }}> {
 }
 
 #endfor
-// The bits of a word that hold its first `count` bytes.
-fn first_bytes(count: i32) -> u32 { return select(~(0xffffffffu << (8u * u32(clamp(count, 0, 3)))), 0xffffffffu, count > 3); }
-
 fn invoke(group: u32, member: u32) {
 #if tile_runs
     // A run belongs to the row in which it starts.
@@ -139,17 +136,5 @@ fn invoke(group: u32, member: u32) {
     #endfor
     );
 #endif
-#if run > 1
-    // The last vector may reach beyond the array, into bytes of a user's buffer that must stay as they are.
-    if p.elements - first < {{ run }}u {
-        #set words = run * result.size // 4
-        let bytes = i32(p.elements - first) * {{ result.size }};
-        let inside = {{ "vec%d" % words if words > 1 }}({% for w in range(words) %}{{ ", " if w }}first_bytes(bytes - {{ 4 * w }}){% endfor %});
-        let beyond = out0[index] & ~inside;
-        store_out0(first, results, {{ run }}u);
-        out0[index] = (out0[index] & inside) | beyond;
-        return;
-    }
-#endif
-    store_out0(first, results, {{ run }}u);
+    store_out0(first, results, p.elements - first);
 }

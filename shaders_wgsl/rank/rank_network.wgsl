@@ -16,7 +16,7 @@ fn invoke(group: u32, member: u32) {
 #for offset in offsets
     var k{{ loop.index0 }} = key_at({{ offset | join(", ") }});
 #endfor
-    let count = numbers(0u{% for t in range(n) %} + u32(!is_missing(k{{ t }})){% endfor %});
+    let count = numbers(vec2(0u){% for t in range(n) %} + counts_of(k{{ t }}){% endfor %});
 #for a, b in exchanges
     { let low = lesser(k{{ a }}, k{{ b }}); k{{ b }} = greater(k{{ a }}, k{{ b }}); k{{ a }} = low; }
 #endfor

@@ -23,14 +23,14 @@ fn invoke(group: u32, member: u32) {
     let output = group * WORKGROUP + member;
     if output >= p.items { return; }
     find_window(output);
-    var below_missing = 0u;
+    var by_keys = vec2(0u);
     var least = ABSENT;
     for (var t = 0u; t < p.taps; t++) {
         let key = tap(t);
-        below_missing += u32(!is_missing(key));
+        by_keys += counts_of(key);
         least = lesser(least, key);
     }
-    let count = numbers(below_missing);
+    let count = numbers(by_keys);
 
 #if pick == "mode"
     // Each distinct value in turn, upward.

@@ -45,7 +45,7 @@ fn invoke(group: u32, member: u32) {
     #for i in looped if not footprint
     real_elements *= u32(window{{ i }}(j{{ i }} + {{ place[i] }}u).stop - window{{ i }}(j{{ i }} + {{ place[i] }}u).first);
     #endfor
-    let count{{ number }} = numbers(0u{% for holder in holders %}{% if holder // 2 ** number % 2 %} + u32(!is_missing(v{{ loop.index0 }})){% endif %}{% endfor %});
+    let count{{ number }} = numbers(vec2(0u){% for holder in holders %}{% if holder // 2 ** number % 2 %} + counts_of(v{{ loop.index0 }}){% endif %}{% endfor %});
     let result{{ number }} = from_sorted(array({% for value in keys %}v{{ value }}, {% endfor %}), count{{ number }});
 #endfor
 #for value in network.results if not n

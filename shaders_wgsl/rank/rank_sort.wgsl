@@ -5,7 +5,7 @@
 //   choose    writes the results
 {# Inputs:
    stage                        one of those
-   pick, footprint, marks_missing  as in rank/common/ranking.wgsl, which takes more
+   pick, footprint, marks_missing, tells_nan  as in rank/common/ranking.wgsl, which takes more
 #}
 #set reads, writes = stage == "collect" and ("tabled" if footprint else "counted"), stage == "choose" and (1, true)
 #include "rank/common/ranking.wgsl"
@@ -29,7 +29,7 @@ fn place_of(row: u32, key: Key, after: bool) -> u32 {
 
 fn numbers_in(row: u32) -> u32 {
     find_window(row);
-    return numbers({{ "place_of(row, FIRST_MISSING, false)" if marks_missing else "0u" }});
+    return numbers(vec2({{ "place_of(row, FIRST_MISSING, false)" if marks_missing else "0u" }}, {{ "place_of(row, ABSENT, false)" if tells_nan else "0u" }}));
 }
 
 fn invoke(group: u32, member: u32) {

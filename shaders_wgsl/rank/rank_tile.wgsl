@@ -9,7 +9,7 @@
    stage    "collect", "number", "pick", or "whole" for a small tile
    elements    of a small tile
    words    of workgroup memory
-   axes, looped, reducer, marks_missing  as in rank/common/ranking.wgsl; that and rank/common/members.wgsl take more
+   axes, looped, reducer, marks_missing, tells_nan  as in rank/common/ranking.wgsl; that and rank/common/members.wgsl take more
 #}
 #set small = stage == "whole"
 #set reads, writes = "direct", stage in ("whole", "pick") and (1, true)
@@ -141,14 +141,15 @@ fn ranks_of{{ n }}(wanted: array<Key, {{ n }}>) -> array<u32, {{ n }}> {
 }
 
 #endfor
-// The elements that are missing, if they are known by their keys.
-fn missing_elements() -> u32 {
-#if marks_missing
-    let first_number = key_add(~FIRST_MISSING, Key({{ "1u, 0u" if reducer.source.size == 8 else "1u" }}));
-    return ranks_of1(array(first_number))[0] + u32(below(load_key(spaced(element_count() - 1u)), first_number));
-#else
-    return 0u;
-#endif
+// How many of the tile's elements have this key or a greater.
+fn at_least(key: Key) -> u32 {
+    let next = key_add(~key, Key({{ "1u, 0u" if reducer.source.size == 8 else "1u" }}));
+    return ranks_of1(array(next))[0] + u32(below(load_key(spaced(element_count() - 1u)), next));
+}
+
+// The elements that are missing, if they are known by their keys; and those of them that are no NaN.
+fn missing_elements() -> vec2<u32> {
+    return vec2({{ "at_least(FIRST_MISSING)" if marks_missing else "0u" }}, {{ "at_least(ABSENT)" if tells_nan else "0u" }});
 }
 
 #if stage in ("whole", "number")

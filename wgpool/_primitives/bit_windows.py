@@ -106,7 +106,10 @@ def _runs(window: Window) -> NDArray:
     is_next = (np.diff(places, axis=0) == np.eye(len(box), dtype=int)[-1]).all(1) & (places[1:, -1] % WORD != 0)
     starts = np.flatnonzero(np.append(True, ~is_next))
     offsets = places[starts] + [axis.first for axis in window.axes]
-    return np.column_stack([offsets, np.diff(starts, append=len(places))]).astype(np.int32)
+    runs = np.column_stack([offsets, np.diff(starts, append=len(places))]).astype(np.int32)
+    runs = runs[np.lexsort(runs.T[-2:])]
+    runs[:-1, -1] *= np.diff(runs[:, -2:], axis=0).any(1)
+    return np.asarray(runs)
 
 
 def _stepped(builder: Builder, words: Placed, window: Window, grows: bool) -> Placed:

@@ -38,7 +38,7 @@ def _environment() -> Any:
     )
     environment.filters.update(linked=linked, product=math.prod, floordiv=operator.floordiv)
     environment.filters["box"] = lambda sizes: itertools.product(*map(range, sizes))
-    environment.globals.update(ALIAS_BINDING=ALIAS_BINDING)
+    environment.globals.update(ALIAS_BINDING=ALIAS_BINDING, divmod=divmod)
     return environment
 
 

@@ -7,7 +7,7 @@
 {# Inputs:
    test   one of those
    turns  the most results of one invocation, or 0 if there is just one chunk
-   axes, looped, footprint, pick, marks_missing, counted  as in rank/common/ranking.wgsl
+   axes, looped, footprint, pick, marks_missing, tells_nan, counted  as in rank/common/ranking.wgsl
 #}
 #set sets = test == "sets"
 #set group = 8 if sets else 1
@@ -124,14 +124,14 @@ fn search(handle: Place, first_rank: u32, seen: u32, wanted: u32) -> u32 {
 
 fn key_found(search: u32) -> Key { return ~key_of(spot_word(search & ~FOUND) >> SPOT_SHIFT); }
 
-// Writes the results of one part of the tile. The first `missing` ranks are of elements that are no numbers.
-fn pick(part: u32, member: u32, missing: u32) {
+// Writes the results of one part of the tile. The first `missing.x` ranks are of elements that are no numbers.
+fn pick(part: u32, member: u32, missing: vec2<u32>) {
     var first = by_parts(part);
 #for k in range(looped | length)
     first[{{ k }}] *= p.kernel.sides[{{ k }}].outputs;
 #endfor
     // For each result: its missing elements, and the searches for the two elements that it comes from.
-#set kept = ["missing"] * marks_missing + ["low"] + ["high"] * (pick in ("median", "quantile"))
+#set kept = ["missing"] * marks_missing + ["absent"] * tells_nan + ["low"] + ["high"] * (pick in ("median", "quantile"))
 #for name in kept if turns
     var all_{{ name }} = array<u32, {{ turns }}>();
 #endfor
@@ -164,13 +164,16 @@ fn pick(part: u32, member: u32, missing: u32) {
             real_elements = counts[select(0u, at, inside)];
 #endif
             let handle = handle_of(first, output);
-#for name in "missing", "low", "high"
+#for name in "missing", "absent", "low", "high"
             var own_{{ name }} = {{ "all_%s[number / WORKGROUP]" % name if turns and name in kept else "0u" }};
 #endfor
-            own_missing += count_members(handle, min(max(missing, first_rank) - first_rank, ranks));
-            let count = numbers(p.taps - own_missing);
+            own_missing += count_members(handle, min(max(missing.x, first_rank) - first_rank, ranks));
+#if tells_nan
+            own_absent += count_members(handle, min(max(missing.y, first_rank) - first_rank, ranks));
+#endif
+            let count = numbers(p.taps - vec2(own_missing, own_absent));
             // Until the missing elements have all been counted, the wanted ones are not known, and are further on.
-            let wanted = select(p.taps - 1u - places(count), vec2(FOUND - 1u), missing > first_rank + ranks);
+            let wanted = select(p.taps - 1u - places(count), vec2(FOUND - 1u), missing.x > first_rank + ranks);
             own_low = search(handle, first_rank, own_low, wanted.x);
             own_high = {{ "search(handle, first_rank, own_high, wanted.y)" if "high" in kept else "own_low" }};
 #for name in kept if turns

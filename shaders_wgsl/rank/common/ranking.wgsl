@@ -6,6 +6,7 @@
    nodata      and whether some other value is
    marks_missing  whether missing elements are known by their keys
    counted     if not, whether a buffer has each window's count of the others, or else the axes give it
+   tells_nan   whether the keys must also tell a NaN, which spoils its windows, from an element that is left out
    footprint   whether only some elements of the box count
    axes        an `AxisVariant` for each axis
    looped      the numbers of the axes that have windows
@@ -145,8 +146,16 @@ fn tap(t: u32) -> Key {
 }
 #endif
 
-// How many of the window's elements are there, given how many keys are not missing.
-fn numbers(below_missing: u32) -> u32 { return {{ "below_missing" if marks_missing else "real_elements" }}; }
+// What a key adds to its window's counts: that of the numbers, and that of the numbers and NaNs.
+fn counts_of(key: Key) -> vec2<u32> { return vec2(u32(!is_missing(key)), u32(any(key != ABSENT))); }
+
+// How many numbers the window has, given those counts.
+fn numbers(by_keys: vec2<u32>) -> u32 {
+#if tells_nan
+    real_elements = by_keys.y;
+#endif
+    return {{ "by_keys.x" if marks_missing else "real_elements" }};
+}
 
 // The share of `n` in fixed point: its fraction in two words, then its whole part. Within 2^-40 it is a whole number,
 // as it is when floats compute 0.3 * 10.
@@ -209,9 +218,10 @@ fn result_of(low: Key, high: Key, count: u32) -> {{ reducer.sink.wgsl }} {
     }
     #endif
     #if floats and not omit_nan
-    result = select(result, MISSING, count < real_elements);
-    #endif
+    return unless_too_few(select(result, MISSING, count < real_elements), real_elements, p.missing);
+    #else
     return unless_too_few(result, count, p.missing);
+    #endif
 }
     #if writes[0] == 1
 

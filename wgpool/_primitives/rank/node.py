@@ -14,7 +14,7 @@ from ..window.passes import Pass
 from ..window.reducers import Sum, headroom_for
 from ..window.windowed import Windowed
 from ..window.wrappers import Wrapped
-from . import in_registers, sorting
+from . import histogram, in_registers, sorting
 from .in_registers import top_k
 from .ranking import Emit, Ranking
 
@@ -25,7 +25,6 @@ class Select(Windowed):
     dtype: DType  # of the result
     rank: int = 0
     share: float = 0.0  # of a quantile or a percentile, from 0 to 1
-    # See `selections.py` for what the kernels cannot tell apart.
     missing: Missing = Missing()  # noqa: RUF009 (a tuple)
 
     @property
@@ -74,5 +73,7 @@ def _choose(ranking: Ranking) -> Emit:
             # A search sweeps its window once for each bit, and beyond 16 bits a sort is faster. For a mode it sweeps
             # once for each distinct value, of which labels have few.
             designs.remove(in_registers.search)
+        if histogram.is_fastest(ranking):
+            designs.insert(0, histogram.sliding_histogram)
     forced = forced_design(ranking.builder.family, __package__)
     return next(emit for design in (forced, *designs) if design and (emit := design(ranking)))

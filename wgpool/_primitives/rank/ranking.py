@@ -81,6 +81,13 @@ class Ranking:
         return may_lack and not self.counts
 
     @property
+    def tells_nan(self) -> bool:
+        """Whether the keys must tell a NaN, which spoils its windows, from an element that is left out."""
+        missing = self.node.missing
+        leaves_out = bool(missing.nodata) or self.node.window.has_cut_footprint
+        return self.source.kind == "f" and not missing.nan and leaves_out
+
+    @property
     def is_small(self) -> bool:
         return is_small(self.builder, self.pass_)
 
@@ -119,6 +126,7 @@ class Ranking:
             omit_nan=self.node.missing.nan,
             nodata=bool(self.node.missing.nodata),
             marks_missing=self.marks_missing,
+            tells_nan=self.tells_nan,
             counted=bool(self.counts),
             steps_aside=bool(self.node.missing.beside),
             footprint=not self.pass_.is_box,

@@ -19,6 +19,7 @@ from .kernels import (
     loop,
     packed,
     plane,
+    ragged,
     route,
     slide,
     slide_pixels,
@@ -101,6 +102,8 @@ def _compiled_in(pass_: Pass, limits: Limits, small: int) -> Launch | None:
     # A shader that is made for one adaptive window hardly serves another shape, and loops can be shared.
     if any(axis.is_adaptive for axis in pass_.axes) and not have_simple_ratio(pass_.axes):
         return plane.design(pass_, limits) if many_planes else None
+    if ragged.is_worth_a_shader(pass_) and (launch := ragged.design(pass_, limits)):
+        return launch
     if launch := pad_design(pass_, limits) or (plane.design(pass_, limits) if many_planes else None):
         return launch
     large = pass_.taps >= TEAM_TAPS and (pass_.axes[-1].is_plain or pass_.taps * pass_.source.size >= TEAM_BYTES)

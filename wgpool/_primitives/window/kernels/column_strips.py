@@ -1,8 +1,10 @@
 """column_strip.wgsl: how the last two axes, or the last two but a pixel's channels, are shared out in strips."""
 
 import math
+from dataclasses import replace
 from typing import Any, NamedTuple
 
+from ...._ir import Axis
 from ...._program import Limits, ceil_div, round_up
 from ..passes import Pass
 from .launch import moves, vector_elements
@@ -40,6 +42,25 @@ def as_sliding_pixels(pass_: Pass) -> tuple[Pass, int] | None:
         if flat and len(last) == 2 and slides:
             return pixels, channels
     return None
+
+
+def repeats_own_elements(axis: Axis) -> bool:
+    """Whether the border gives each window only copies of elements that the window holds anyway."""
+    beyond = max(axis.overhang)
+    needed = {"edge": 1, "symmetric": beyond, "reflect": beyond + 1}
+    return axis.border in needed and beyond + needed[axis.border] <= axis.extent
+
+
+def with_one_outside(pixels: Pass) -> list[Axis] | None:
+    """The last two axes, for a kernel in which one value stands for all that is skipped or constant.
+
+    A border that changes no result is skipped.
+    """
+    axes = list(pixels.axes[-2:])
+    if any(axis.border == "constant" for axis in axes):
+        return None if any(axis.is_cut_by_edge for axis in axes) else axes
+    idempotent = pixels.wrapped.idempotent
+    return [replace(axis, border="skip") if idempotent and repeats_own_elements(axis) else axis for axis in axes]
 
 
 def takes_short_blocks(pixels: Pass, limits: Limits) -> bool:

@@ -141,7 +141,8 @@ def _layouts(pass_: Pass, limits: Limits, channels: int, halo: int, contiguous: 
     extent, runs = pass_.axes[pass_.windowed[0]].extent, _runs(pass_, channels)
     if not 0 < len(runs) <= MAX_RUNS:
         return
-    blocks = BLOCKS[-2:] if limits.software or limits.compile_budget else BLOCKS
+    # In float64 the longest block fills the registers.
+    blocks = BLOCKS[2 if limits.software or limits.compile_budget else 1 if pass_.wrapped.reducer.sink == F64 else 0 :]
     word = max(1, 4 // pass_.sink.size)
     sizes = sorted({min(size, limits.widest) for size in WORKGROUPS})
     for block, workgroup, lines in itertools.product(blocks, sizes, CONTIGUOUS_LINES if contiguous else LINES):

@@ -1,14 +1,13 @@
 """packed.wgsl: maxima, minima, sums and means of boxes that slide by one element, on elements of one or two bytes."""
 
 import math
-from dataclasses import replace
 
 from ...._ir import Axis
 from ...._plan.kernels import kernel
 from ...._program import Limits, ceil_div, round_up
 from ..passes import Pass
 from ..reducers import Extreme, Sum
-from .column_strips import as_sliding_pixels
+from .column_strips import as_sliding_pixels, repeats_own_elements, with_one_outside
 from .geometry import AxisVariant
 from .launch import Launch, reduction
 
@@ -43,13 +42,6 @@ def held_bytes(pass_: Pass) -> int:
     return pass_.source.size * (1 if pass_.wrapped.idempotent else 2)
 
 
-def _repeats_own_elements(axis: Axis) -> bool:
-    """Whether the border gives each window only copies of elements that the window holds anyway."""
-    beyond = max(axis.overhang)
-    needed = {"edge": 1, "symmetric": beyond, "reflect": beyond + 1}
-    return axis.border in needed and beyond + needed[axis.border] <= axis.extent
-
-
 def _tile(pass_: Pass, y: Axis, limits: Limits) -> tuple[int, int]:
     if limits.software:
         return SMALL_TILE
@@ -58,7 +50,8 @@ def _tile(pass_: Pass, y: Axis, limits: Limits) -> tuple[int, int]:
     if limits.registers >= 256 and y.extent in TALL_WINDOWS and fills_tiles and (idempotent or pass_.source.size > 1):
         return TALL_TILE_ROWS, TILE[1] * (2 if idempotent else 1)
     if limits.registers >= 256 and y.count < SHORT_PLANE_ROWS and y.extent < TILE[0] and pass_.source.size > 1:
-        return min(SHORT_PLANE_TILES, key=lambda tile: round_up(y.count, tile[0]) * (1 + 2 / tile[0]))
+        rows, trip = min(SHORT_PLANE_TILES, key=lambda tile: round_up(y.count, tile[0]) * (1 + 2 / tile[0]))
+        return rows, trip if idempotent else TILE[1]
     return TILE
 
 
@@ -76,14 +69,9 @@ def design(pass_: Pass, limits: Limits) -> Launch | None:
         return None
     pixels, channels = found
     *outer, y, x = pixels.axes
-    if any(axis.counted for axis in outer) or y.extent > MAX_TALL:
+    if any(axis.counted for axis in outer) or y.extent > MAX_TALL or not (bordered := with_one_outside(pixels)):
         return None
-    # One word stands for all that is beyond the array, so that must be either skipped or constant.
-    constant, idempotent = "constant" in (y.border, x.border), pass_.wrapped.idempotent
-    if constant and any(axis.is_cut_by_edge for axis in (y, x)):
-        return None
-    if idempotent and not constant:
-        y, x = (replace(axis, border="skip") if _repeats_own_elements(axis) else axis for axis in (y, x))
+    y, x = bordered
 
     size = pass_.source.size
     elements, parts = 4 // size, held // size
@@ -124,7 +112,7 @@ def design(pass_: Pass, limits: Limits) -> Launch | None:
         held=held,
         offset=offset,
         whole_rows=whole_rows,
-        mirrors=_repeats_own_elements(x),
+        mirrors=repeats_own_elements(x),
         divisor=pixels.constant_divisor,
         writes=(elements, not lead),
         workgroup=workgroup,
