@@ -18,7 +18,6 @@ struct Params {
     first_group: u32, items: u32, size: i32, inner: u32, blocks: u32, block: i32, first: i32, last: i32,
     spans: u32, span: i32, all_lanes: i32, first_lane: u32, lanes: u32, stride: U64, origin: U64,
 }
-@group(0) @binding(0) var<uniform> p: Params;
 {{ source("elements", 1, keyed) }}
 #if indexed
 @group(0) @binding(2) var<storage, read> indices: array<U64>;

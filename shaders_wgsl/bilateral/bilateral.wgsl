@@ -7,7 +7,6 @@
 // The result has `pixels`, in rows of `width`. The other two are the bits of floats: a squared distance times `spatial`
 // is the logarithm of its weight, and a difference times `colour` counts in sigmas.
 struct Params { first_group: u32, pixels: u32, width: u32, reach: u32, spatial: u32, colour: u32 }
-@group(0) @binding(0) var<uniform> p: Params;
 @group(0) @binding(1) var<storage, read> image: array<f32>;
 @group(0) @binding(2) var<storage, read_write> results: array<f32>;
 

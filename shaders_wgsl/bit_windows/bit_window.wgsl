@@ -4,6 +4,7 @@
    rank  the number of axes
 #}
 #include "numbers/wide.wgsl"
+#set copies_params = true
 #include "common/grid.wgsl"
 
 // The last axis counts bits in `size`, and words in `stride` and `count`. The other strides are in words.
@@ -11,7 +12,6 @@ struct Axis { @align(16) size: u32, count: u32, stride: u32 }
 // The bits of `inverted` are flipped before and after, which asks for all the bits instead. `border` lies beyond the
 // array.
 struct Params { first_group: u32, items: u32, runs: u32, inverted: u32, border: u32, @align(16) axes: array<Axis, {{ rank }}> }
-@group(0) @binding(0) var<uniform> p: Params;
 @group(0) @binding(1) var<storage, read> words: array<u32>;
 @group(0) @binding(2) var<storage, read_write> results: array<u32>;
 // For each run: its offset along each axis, and its length. Runs that differ only in their rows follow each other, and

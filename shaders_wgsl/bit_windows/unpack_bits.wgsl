@@ -2,7 +2,6 @@
 #include "common/grid.wgsl"
 
 struct Params { first_group: u32, items: u32, width: u32, row_words: u32, last_word: u32 }
-@group(0) @binding(0) var<uniform> p: Params;
 @group(0) @binding(1) var<storage, read> words: array<u32>;
 @group(0) @binding(2) var<storage, read_write> bools: array<vec4<u32>>;
 

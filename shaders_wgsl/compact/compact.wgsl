@@ -14,7 +14,6 @@
 // `origin` is where the mask's first element lies along the axis, and `count` is the number of results.
 struct Axis { @align(16) size: U64, origin: U64 }
 struct Params { first_group: u32, blocks: u32, block: u32, size: u32, count: u32, @align(16) axes: array<Axis, {{ rank }}> }
-@group(0) @binding(0) var<uniform> p: Params;
 // For each block, the number of its first result. That is negative if the block starts with some that are not wanted.
 @group(0) @binding(1) var<storage, read> starts: array<u32>;
 @group(0) @binding(2) var<storage, read> mask: array<vec4<u32>>;

@@ -11,7 +11,6 @@
 
 struct Axis { @align(16) size: u32, from_stride: i32, to_stride: i32 }
 struct Params { first_group: u32, elements: u32, from_start: i32, to_start: i32, axes: array<Axis, {{ rank }}> }
-@group(0) @binding(0) var<uniform> p: Params;
 
 #if reads
 {{ source("in0", 1, element) }}

@@ -2,7 +2,6 @@
 #include "common/grid.wgsl"
 
 struct Params { first_group: u32, words: u32, from_start: u32, to_start: u32 }
-@group(0) @binding(0) var<uniform> p: Params;
 @group(0) @binding(1) var<storage, read> source: array<u32>;
 @group(0) @binding(2) var<storage, read_write> sink: array<u32>;
 

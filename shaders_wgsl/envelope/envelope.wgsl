@@ -17,6 +17,7 @@
 #include "numbers/wide.wgsl"
 #include "numbers/exact.wgsl"
 #include "numbers/float16.wgsl"
+#set copies_params = true
 #include "common/grid.wgsl"
 
 // A line has `size` elements, which lie `step` apart in the metric. The level has `count` places, which lie `spacing`
@@ -29,7 +30,6 @@ struct Params {
 #endif
 }
 alias Value = {{ work.wgsl }};
-@group(0) @binding(0) var<uniform> p: Params;
 @group(0) @binding(1) var<storage, read> values: array<Value>;
 #if bounded
 @group(0) @binding(2) var<storage, read> bounds: array<u32>;

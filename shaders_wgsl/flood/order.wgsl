@@ -13,7 +13,6 @@
 
 // `sources` has a bit for each neighbour, by its place in C order in the block of 3 x 3 x 3 around an element.
 struct Params { first_group: u32, depth: u32, height: u32, width: u32, sources: u32 }
-@group(0) @binding(0) var<uniform> p: Params;
 @group(0) @binding(1) var<storage, read_write> results: array<u32>;
 @group(0) @binding(2) var<storage, read> levels: array<{{ level.wgsl }}>;
 @group(0) @binding(3) var<storage, read> steps: array<u32>;

@@ -16,7 +16,6 @@
 #set held = (tile[0] + 2 * rim[0]) * high * wide
 
 struct Params { first_group: u32, depth: u32, height: u32, width: u32, tiles: u32, cost: u32, all_are_due: u32 }
-@group(0) @binding(0) var<uniform> p: Params;
 @group(0) @binding(1) var<storage, read> due: array<u32>;
 @group(0) @binding(2) var<storage, read_write> due_next: array<atomic<u32>>;
 @group(0) @binding(3) var<storage, read_write> due_after: array<u32>;

@@ -3,7 +3,6 @@
 #include "common/grid.wgsl"
 
 struct Params { first_group: u32, count: u32, start: U64 }
-@group(0) @binding(0) var<uniform> p: Params;
 @group(0) @binding(1) var<storage, read_write> numbers: array<U64>;
 
 fn invoke(group: u32, member: u32) {

@@ -27,7 +27,6 @@ struct Params {
     axes: array<Axis, {{ rank }}>,
 #endif
 }
-@group(0) @binding(0) var<uniform> p: Params;
 @group(0) @binding(1) var<storage, read> mask: array<u32>;
 @group(0) @binding(2) var<storage, read_write> parents: array<atomic<u32>>;
 #if stage == "join" and seeded

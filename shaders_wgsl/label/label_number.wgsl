@@ -8,7 +8,6 @@
 #include "label/common/runs.wgsl"
 
 struct Params { first_group: u32, @align(16) mask: Mask }
-@group(0) @binding(0) var<uniform> p: Params;
 @group(0) @binding(1) var<storage, read> mask: array<u32>;
 @group(0) @binding(2) var<storage, read_write> parents: array<u32>;
 // For each word, counted from 1: a bit for each run that is a root, and the number of roots up to its end.

@@ -8,7 +8,6 @@
 #include "label/common/runs.wgsl"
 
 struct Params { first_group: u32, elements: u32, @align(16) mask: Mask }
-@group(0) @binding(0) var<uniform> p: Params;
 @group(0) @binding(1) var<storage, read> mask: array<u32>;
 @group(0) @binding(2) var<storage, read> numbers: array<u32>;
 {{ sink("labels", 3, result, 4, aligned) }}

@@ -13,7 +13,6 @@
 
 // The whole axis has `size` entries, and the table has `entries` of them from `origin` on.
 struct Params { first_group: u32, items: u32, count: u32, inner: u32, entries: u32, size: U64, origin: U64 }
-@group(0) @binding(0) var<uniform> p: Params;
 {{ source("table", 1, element) }}
 {{ source("indices", 2, index) }}
 {{ sink("results", 3, element, run, false) }}

@@ -12,7 +12,6 @@
 #include "lookup/common/search.wgsl"
 
 struct Params { first_group: u32, items: u32, @align(16) search: SearchParams }
-@group(0) @binding(0) var<uniform> p: Params;
 {{ source("edges", 1, keyed) }}
 {{ source("elements", 2, keyed) }}
 @group(0) @binding(3) var<storage, read_write> places: array<U64>;

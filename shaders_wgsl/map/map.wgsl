@@ -41,7 +41,6 @@ struct Params {
     @align(16) axes: array<Axis, {{ rank }}>,
 #endif
 }
-@group(0) @binding(0) var<uniform> p: Params;
 
 {{ functions({"compute": formula}) }}
 {{ sink("out0", layouts | length + 1, result, run, ends_early=run > 1) }}

@@ -30,7 +30,6 @@ struct Params {
     axis{{ i }}: Axis,
 #endfor
 }
-@group(0) @binding(0) var<uniform> p: Params;
 {{ source("labels", 1, labels, 16 // labels.size if labels.size == 8 else 4) }}
 #if t
 {{ source("values", 2, t, 16 // t.size if t.size == 8 else 4) }}
@@ -220,7 +219,8 @@ fn invoke(group: u32, member: u32) {
     var next = slots_at(start, end);
     for (var first = start; first < end; first += p.pitch) {
 #if device.software
-        // A software driver runs all of a loop's body, even for rows that skip it. So empty rows get a loop of their own.
+        // A software driver runs all of a loop's body, even for rows that skip it. So empty rows get a loop of their
+        // own.
         while first < end && all(next == vec4(NONE)) {
             first += p.pitch;
             next = slots_at(first, end);

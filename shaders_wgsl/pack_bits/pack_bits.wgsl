@@ -9,7 +9,6 @@
 
 // The axis has `size` bools and `words` words. The bits of `inverted` are flipped.
 struct Params { first_group: u32, items: u32, size: u32, words: u32, inner: u32, inverted: u32 }
-@group(0) @binding(0) var<uniform> p: Params;
 @group(0) @binding(1) var<storage, read> bools: array<u32>;
 @group(0) @binding(2) var<storage, read_write> words: array<u32>;
 

@@ -12,7 +12,6 @@
 #include "rank/common/bitonic.wgsl"
 
 struct Params { first_group: u32, items: u32, row: u32, level: u32, bit: u32 }
-@group(0) @binding(0) var<uniform> p: Params;
 @group(0) @binding(1) var<storage, read_write> keys: array<Key>;
 
 fn spaced(at: u32) -> u32 { return at; }

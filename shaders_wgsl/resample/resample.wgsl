@@ -24,6 +24,7 @@
 #include "numbers/wide.wgsl"
 #include "numbers/exact.wgsl"
 #include "numbers/float16.wgsl"
+#set copies_params = true
 #include "common/grid.wgsl"
 #if is_bounded
     #with keyed = result, least = false, absolute = false
@@ -46,7 +47,6 @@ struct Params {
     terms: array<Term, {{ (order + 1) ** 2 }}>,
 }
 alias Value = {{ result.wgsl }};
-@group(0) @binding(0) var<uniform> p: Params;
 {{ reading("elements", 1, source) }}
 #if coordinates
 {{ reading("coordinates", 2, coordinates) }}

@@ -47,7 +47,6 @@ struct Params {
     ratio: i32, aligned: u32, most_taps: u32, scale: Real, farthest: Real,
     @align(16) axes: array<Axis, {{ rank }}>,
 }
-@group(0) @binding(0) var<uniform> p: Params;
 #if transposed
 @group(0) @binding(1) var<storage, read_write> marks: array<atomic<u32>>;
 #else

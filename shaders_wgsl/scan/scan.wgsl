@@ -17,7 +17,6 @@
 #include "common/grid.wgsl"
 
 struct Params { first_group: u32, items: u32, size: u32, inner: u32, block: u32, blocks: u32 }
-@group(0) @binding(0) var<uniform> p: Params;
 {{ source("elements", 1, element) }}
 #if carried
 {{ source("carries", 2, result) }}

@@ -30,7 +30,6 @@ struct Params {
     @align(16) search: SearchParams,
 #endif
 }
-@group(0) @binding(0) var<uniform> p: Params;
 {{ source("elements", 1, keyed, run) }}
 #if slot_by == "edges"
 {{ source("edges", 2, keyed) }}

@@ -10,7 +10,6 @@
 
 // `batch` and `vectors` count 16-byte vectors, `back` the whole ones in the shift; the rest, elements.
 struct Params { first_group: u32, elements: u32, row: u32, pad: u32, width: u32, batch: u32, vectors: u32, back: u32 }
-@group(0) @binding(0) var<uniform> p: Params;
 @group(0) @binding(1) var<storage, read_write> data: array<vec4<u32>>;
 
 #set per_word = 4 // size

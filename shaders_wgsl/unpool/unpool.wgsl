@@ -17,7 +17,6 @@ struct Params {
     first_group: u32, values: u32, elements: u32, plane_values: u32, plane_elements: U64, start: U64,
     skipped: u32, first_index: u32, first_value: u32, first_element: u32,
 }
-@group(0) @binding(0) var<uniform> p: Params;
 @group(0) @binding(1) var<storage, read> indices: array<U64>;
 #if stage == "claim"
 @group(0) @binding(2) var<storage, read_write> claims: array<atomic<u32>>;

@@ -10,7 +10,6 @@
 #include "common/grid.wgsl"
 #include "window/common/accumulator.wgsl"
 
-@group(0) @binding(0) var<uniform> p: Params;
 @group(0) @binding(1) var partials: texture_3d<f32>;
 @group(0) @binding(2) var sink: texture_storage_3d<{{ format }}, write>;
 struct Params { first_group: u32, width: u32, packs: u32, size: U64 }

@@ -16,7 +16,6 @@ struct Params {
     axes: array<Axis, {{ axes | length }}>,
     steps: array<Step, {{ axes | length }}>,
 }
-@group(0) @binding(0) var<uniform> p: Params;
 {{ source("offsets", 1, element) }}
 @group(0) @binding(2) var<storage, read_write> indices: array<U64>;
 

@@ -10,6 +10,7 @@
    block, channels  as in window/common/column_strip.wgsl, which takes more
    axes, wrapped    as in window/common/reduction.wgsl, which takes more
 #}
+#set shares_results = true
 #include "window/common/reduction.wgsl"
 #set reducer = wrapped.reducer
 #from "window/common/weighing.wgsl" import sums, weigher, finisher, unpacked with context
@@ -146,7 +147,7 @@ fn invoke(group: u32, member: u32) {
         stage(member, down(Down(column, first + i32(top))));
 #endif
 #if shares_range
-        share_range();
+        share_range(member);
 #endif
 #if wide != 1 or passes.across.quads or shares_range
     #if wide

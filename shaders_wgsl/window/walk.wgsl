@@ -11,9 +11,10 @@
    bounded   whether results are kept between the elements that the invocation has loaded
    axes, wrapped, writes  as in window/common/reduction.wgsl, which takes more
 #}
+#set copies_params = true
 #include "window/common/reduction.wgsl"
 #set reducer = wrapped.reducer
-#from "window/common/weighing.wgsl" import as_acc, is_plain, plain, plain_weight, plus, unpacked, weighed, widened with context
+#from "window/common/weighing.wgsl" import as_acc, is_plain, plain, plain_weight, plain_zero, plus, unpacked, weighed, widened with context
 #from "window/common/sliding.wgsl" import windows with context
 #set last, outputs, masked = axes | length - 1, block * channels, ("skip", "constant")
 #set count = (tall * wide if taps else tall + wide) if reducer.weight else 0
@@ -36,8 +37,8 @@ c{{ i }}
 #macro tap_of(value, t)
     #set tap, side, fewest = (t, "wide", sure[1]) if t < wide else (t - wide, "tall", sure[0])
     #set product = weighed(value, "weight%d" % t) if count and (taps or fewest) else value
-    #set chosen = "select(0.0, %s, %du < p.kernel.%s)" if is_plain else "select_acc(identity(), %s, %du < p.kernel.%s)"
-{{ chosen % (product, tap, side) if 0 < fewest <= tap else product -}}
+    #set chosen = "select(%s, %s, %du < p.kernel.%s)" if is_plain else "select_acc(%s, %s, %du < p.kernel.%s)"
+{{ chosen % (plain_zero, product, tap, side) if 0 < fewest <= tap else product -}}
 #endmacro
 
 {# Output `j` of one row of a window, whose weights start with number `first`. #}
@@ -83,7 +84,7 @@ fn invoke(group: u32, member: u32) {
 #endfor
     // `open<t>_<j>` has the first `t` rows of the window that ends `tall - t` rows on.
 #for t, j in (tall, outputs) | box if t
-    var open{{ t }}_{{ j }} = {{ "0.0" if is_plain else "identity()" }};
+    var open{{ t }}_{{ j }} = {{ plain_zero }};
 #endfor
 #if bounded
     var infinity = {{ reducer.work.literal(reducer.work.infinity) }};
@@ -120,7 +121,7 @@ fn invoke(group: u32, member: u32) {
 #endif
 #for j in range(outputs)
     #for t in range(tall) | reverse
-        #set own = (across(j, taps[t], t * wide) if taps[t] else plain("identity()")) if taps else tap_of("line%d" % j, wide + t)
+        #set own = (across(j, taps[t], t * wide) if taps[t] else plain_zero) if taps else tap_of("line%d" % j, wide + t)
         {{ "let sum%d" % j if loop.first else "open%d_%d" % (t + 1, j) }} = {{ plus("open%d_%d" % (t, j), own) if t else own }};
     #endfor
     #set sum = as_acc("sum%d" % j)

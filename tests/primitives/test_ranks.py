@@ -26,10 +26,7 @@ def windows_of_bytes(draw):
     footprint = np.random.default_rng(draw(st.integers(0, 9))).random(box) < draw(st.sampled_from([1, 0.6]))
     footprint[tuple(side // 2 for side in box)] = footprint.flat[0] = footprint.flat[-1] = True
     options = {"footprint": footprint} | ({"nodata": 1} if x.dtype != bool and draw(st.booleans()) else {})
-    if draw(st.booleans()):
-        return Call("focal", (x, draw(st.sampled_from(["mode", "mode", "median"]))), options)
-    options["mode"] = draw(st.sampled_from(["reflect", "wrap", "constant"]))
-    return Call("ndimage.percentile_filter", (x, 50), options)
+    return Call("focal", (x, "mode"), options)
 
 
 @pytest.mark.slow
@@ -37,7 +34,7 @@ def test_sliding_histograms_agree_with_the_reference():
     @examples(30)
     @given(windows_of_bytes())
     def agrees(call):
-        call.verify(run(call, family="histogram"))
+        call.verify(run(call, family="mode"))
 
     agrees()
 
@@ -45,22 +42,16 @@ def test_sliding_histograms_agree_with_the_reference():
 @pytest.mark.slow
 @pytest.mark.driver
 @pytest.mark.parametrize(
-    ("op", "options"),
-    [
-        ("mode", {"footprint": disk(3), "nodata": 2}),
-        ("mode", {"size": 15}),  # a byte just holds a count of 225
-        ("mode", {"size": 16}),
-        ("quantile", {"size": 16, "q": 0.3}),
-    ],
+    "options",
+    # Counts of 63 and 255 just fit their bins, and one more takes wider ones.
+    [{"footprint": disk(3), "nodata": 2}, {"size": (7, 9)}, {"size": 8}, {"size": (15, 17)}, {"size": 16}],
 )
-def test_a_histogram_counts_a_window_of_one_value(used_device, op, options):
+def test_a_histogram_counts_a_window_of_one_value(used_device, options):
     x = classes((150, 24), 256)
     x[20:50], x[60:90], x[100:130] = 0, 255, 2
-    call = Call("focal", (x, op), options)
+    call = Call("focal", (x, "mode"), options)
     call.verify(run(call, used_device, "tuned"))
-    assert (
-        "rank_histogram.wgsl" in used_device._runtime.dispatcher.kernels or used_device._runtime.limits.compile_budget
-    )
+    assert "rank_mode.wgsl" in used_device._runtime.dispatcher.kernels or used_device._runtime.limits.compile_budget
 
 
 @pytest.mark.slow

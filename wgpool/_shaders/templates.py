@@ -47,7 +47,7 @@ def wgsl(name: str, device: Limits, **variant: Any) -> Shader:
     """One variant of a template. Its parameters are at binding 0, and its buffers follow."""
     template = _environment().get_template(f"{name}.wgsl")
     code = template.render({"device": device, "workgroup": device.workgroup} | variant)
-    code = re.sub(r"\n\s*\n", "\n\n", _without_aliases(code)).strip() + "\n"
+    code = re.sub(r"\n\s*\n", "\n\n", _without_forwarding(_without_aliases(code))).strip() + "\n"
     buffers = {int(number): access != "read" for number, access in _STORAGE.findall(code)}
     has_alias = buffers.pop(ALIAS_BINDING, False)
     return Shader(f"{name.rpartition('/')[2]}.wgsl", code, tuple(sorted(buffers.items())), has_alias=has_alias)
@@ -60,6 +60,23 @@ def _without_aliases(code: str) -> str:
         # A pattern that starts with the name itself is found many times faster than one that starts with `\b`.
         code = re.sub(rf"{alias[1]}\b(?<!\w{alias[1]})", alias[2], rest)
     return code
+
+
+_FORWARDING = re.compile(r"^fn (\w+)\((.*)\) -> \S+ { return (\w+)\(([\w, ]+)\); }\n", re.MULTILINE)
+
+
+def _without_forwarding(code: str) -> str:
+    """Calls skip the functions that only hand on their arguments. Drivers spend most of their time on inlining."""
+    targets = {}
+    for name, parameters, target, arguments in _FORWARDING.findall(code):
+        if re.findall(r"(\w+):", parameters) == arguments.split(", "):
+            targets[name] = target
+
+    def final(name: str) -> str:
+        return final(targets[name]) if name in targets else name
+
+    code = _FORWARDING.sub(lambda found: "" if found[1] in targets else found[0], code)
+    return _CALL.sub(lambda call: final(call[0]), code)
 
 
 # A function starts at the left margin. Its other lines are indented or empty, but for the closing brace.

@@ -53,7 +53,6 @@ struct Params {
     @align(16) kernel: KernelParams,
 #endif
 }
-@group(0) @binding(0) var<uniform> p: Params;
 
 // Sorts last. Unless missing elements are marked, it may equal the key of the greatest integer.
 const ABSENT = ~Key();

@@ -34,7 +34,6 @@ struct Params {
     is_first: u32, is_last: u32,  // of the passes
     @align(16) axes: array<Along, {{ rank + 2 }}>,
 }
-@group(0) @binding(0) var<uniform> p: Params;
 {{ (half_sink if halves else sink)("results", 1, result, 1, true) }}
 @group(0) @binding(2) var<storage, read_write> states: array<State>;
 

@@ -8,7 +8,8 @@
    middles                        as in window/common/middles.wgsl
 #}
 #set fields = wrapped.reducer.fields
-#set value = "a.value" if wrapped.tag else "a"
+#set holds_means = wrapped.shader == "uncounted"
+#set value = "a.value" if wrapped.tag else "to_mean(a)" if holds_means else "a"
 #set words = wrapped.words - (1 if wrapped.tag else 0)
 
 #set read = sources if reads_partial else middles
@@ -31,7 +32,7 @@ fn from_partial({% for t in read %}element{{ loop.index0 }}: {{ t.wgsl }}, {% en
     #if wrapped.tag
     return Acc(value, read_tag(element{{ read | length - 1 }}));
     #else
-    return value;
+    return {{ "to_total(value)" if holds_means else "value" }};
     #endif
 }
 #endif
@@ -43,9 +44,10 @@ fn partial{{ loop.index0 }}(a: Acc) -> {{ t.wgsl }} {
     #elif fields | length == 1
     return {{ value }};
     #else
+    let value = {{ value }};
     let words = array(
         #for name, field in fields.items()
-        {% for w in range(field.words) %}{{ value }}.{{ name }}{{ "[%d]" % w if field.words > 1 }}, {% endfor %}
+        {% for w in range(field.words) %}value.{{ name }}{{ "[%d]" % w if field.words > 1 }}, {% endfor %}
         #endfor
         0u,
     );

@@ -71,7 +71,6 @@ struct Params {
     @align(16) formulas: FormulaParams,
 #endif
 }
-@group(0) @binding(0) var<uniform> p: Params;
 
 #for t in sources
 {{ source("in%d" % loop.index0, loop.index, t, *reads) }}

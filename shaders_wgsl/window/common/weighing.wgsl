@@ -9,8 +9,9 @@
 
 {# Sums in float32 are written with plain operators, since drivers take seconds to inline the calls of a thousand taps.
    `plain` and `as_acc` convert between an accumulator and the form that `plus`, `weighed` and `widened` take. #}
-#set is_pair = wrapped.shader == "uncounted"
+#set is_pair = wrapped.shader == "uncounted" and wrapped.words == 2
 #set is_plain = is_pair or (reducer.shader == "weighted_sum" and wrapped.words == 1 and reducer.work.kind == "f")
+#set plain_zero = "vec2(0.0)" if is_pair else "0.0" if is_plain else "identity()"
 #macro plain(acc)
 {{ "bitcast<vec2<f32>>(vec2(%s.total, %s.weight))" % (acc, acc) if is_pair else "bitcast<f32>(%s)" % acc if is_plain else acc -}}
 #endmacro

@@ -26,12 +26,13 @@ fn value_combine(a: Value, b: Value) -> Value {
     return Value(add(a.total, b.total), add(a.weight, b.weight){{ ", lesser(a.least, b.least), greater(a.most, b.most)" if own }});
 }
 
-fn mean_within(a: Value, least: Key, most: Key) -> {{ reducer.sink.wgsl }} {
+fn mean_within(a: Value, least: Key, most: Key) -> Float {
     let mean = to_key(quotient(a.total, a.weight));
-    let bounded = from_key(select(lesser(greater(mean, least), most), mean, is_nan_key(mean)));
-    return to_sink({{ "bounded" if reducer.gain == 1 else "multiply(bounded, p.reducer.gain)" }});
+    return from_key(select(lesser(greater(mean, least), most), mean, is_nan_key(mean)));
 }
+
+fn with_gain(mean: Float) -> {{ reducer.sink.wgsl }} { return to_sink({{ "mean" if reducer.gain == 1 else "multiply(mean, p.reducer.gain)" }}); }
 #if own
 
-fn value_finish(a: Value, divisor: Divisor) -> {{ reducer.sink.wgsl }} { return mean_within(a, a.least, a.most); }
+fn value_finish(a: Value, divisor: Divisor) -> {{ reducer.sink.wgsl }} { return with_gain(mean_within(a, a.least, a.most)); }
 #endif

@@ -17,19 +17,18 @@ fn value_finish(a: Value, divisor: Divisor) -> {{ reducer.sink.wgsl }} { return 
     #if reducer.work.size == 4
 fn lower(a: Float, b: Float) -> Float { return real_bits(min(real(a), real(b))); }
 fn higher(a: Float, b: Float) -> Float { return real_bits(max(real(a), real(b))); }
+    #elif device.native_f64
+// Whether `a - b` is negative and no NaN. A comparison of the floats themselves would abort Mesa 22's compiler.
+fn is_less(a: U64, b: U64) -> bool { return i32(real_bits(real(a) - real(b)).y) <= i32(0xfff00000u); }
     #else
-fn number_or(x: U64, other: U64) -> U64 { return select(x, other, {{ is_nan(reducer.work, "x") | trim }}); }
-fn lower(a: U64, b: U64) -> U64 { return lower_number(a, number_or(b, a)); }
-fn higher(a: U64, b: U64) -> U64 { return higher_number(a, number_or(b, a)); }
-        #if device.native_f64
-// A comparison and a `select` here would abort Mesa 22's compiler.
-fn lower_number(a: U64, b: U64) -> U64 { return real_bits(min(real(a), real(b))); }
-fn higher_number(a: U64, b: U64) -> U64 { return real_bits(max(real(a), real(b))); }
-        #else
 fn in_order(x: U64) -> U64 { return x ^ (U64(u32(i32(x.y) >> 31u)) | negated(ZERO)); }
-fn lower_number(a: U64, b: U64) -> U64 { return select(b, a, less64(in_order(a), in_order(b))); }
-fn higher_number(a: U64, b: U64) -> U64 { return select(a, b, less64(in_order(a), in_order(b))); }
-        #endif
+fn is_less(a: U64, b: U64) -> bool {
+    return less64(in_order(a), in_order(b)) & !({{ is_nan(reducer.work, "a") | trim }}) & !({{ is_nan(reducer.work, "b") | trim }});
+}
+    #endif
+    #if reducer.work.size == 8
+fn lower(a: U64, b: U64) -> U64 { return select(a, b, is_less(b, a)); }
+fn higher(a: U64, b: U64) -> U64 { return select(a, b, is_less(a, b)); }
     #endif
 
 // `other` if it is at most 32 floats away from `sum`, and else `sum`. The bits of a NaN may lie next to those of a

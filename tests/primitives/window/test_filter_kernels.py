@@ -69,10 +69,15 @@ CASES = {
         {"percentile": 90, "footprint": ball(8)},
     ),
     "modes that share their sorting": ("rank_shared", "focal", array((21, 30), "u2") % 5, {"op": "mode", "size": 7}),
-    "modes of bytes": ("rank_histogram", "focal", array((70, 30), "u1"), {"op": "mode", "size": 7}),
-    "medians of bytes": ("rank_histogram", "median_filter", array((40, 30), "u1"), {"size": 17}),
+    "modes of bytes": ("rank_mode", "focal", array((70, 30), "u1"), {"op": "mode", "size": 7}),
     "shared sorting with gaps": ("rank_shared", "median_filter", array((21, 30), "f4", 200), {"size": 5} | OMIT),
     "a Gaussian with gaps": ("slide", "gaussian_filter", array((40, 301), "f4", 9000), {"sigma": 1} | OMIT),
+    "a volume of float64 with gaps": (
+        "slide",
+        "gaussian_filter",
+        array((9, 20, 70), "f8", 6000),
+        {"sigma": 0.7} | OMIT,
+    ),
     "variances of float64": ("deviations", "focal", array((21, 30), "f8") + 1e9, {"op": "std", "size": 5}),
     "bits over several words": ("bit_window", "binary_opening", BLOTS, {"structure": ball(2)}),
     "bits beside a true border": ("bit_window", "binary_erosion", BLOTS, {"iterations": 3, "border_value": 1}),
@@ -101,6 +106,7 @@ def test_each_regime(used_device, case):
     [
         ("gaussian_filter", (150, 70), "f4", {"sigma": (1.3, 0.7), "mode": "mirror"}),
         ("gaussian_filter", (3, 5), "f4", {"sigma": 1.3, "mode": "wrap"}),
+        ("gaussian_filter", (9, 40, 20), "f4", {"sigma": 0.7, "mode": "constant"} | OMIT),
         ("gaussian_filter1d", (70, 9), "u1", {"sigma": 4.3, "axis": 0, "mode": "constant"}),
         ("uniform_filter", (70, 37, 3), "u1", {"size": (4, 5, 1)}),
         ("minimum_filter", (9, 3, 131), "f2", {"size": (5, 1, 8), "mode": "nearest"}),
@@ -161,6 +167,22 @@ def test_a_gaussian_stays_in_range_beside_the_windows_of_a_nan(dtype, sigma, fea
             smooth = ndimage.gaussian_filter(x, sigma, device=device)
             x[31 - 4 * sigma : 32 + 4 * sigma, 43 - 4 * sigma : 44 + 4 * sigma] = np.nan
             np.testing.assert_array_equal(smooth, x)
+
+
+@pytest.mark.slow
+@pytest.mark.driver
+@pytest.mark.parametrize("family", ["auto", "tuned"])
+@pytest.mark.parametrize(
+    ("shape", "dtype", "sigma"), [((9, 20, 70), "f4", 2), ((9, 20, 70), "f8", 0.7), ((30, 80), "f8", 3)]
+)
+def test_a_gaussian_that_omits_elements_stays_in_range_from_pass_to_pass(family, shape, dtype, sigma):
+    # Levels that differ only in their low bits tell whether all of each end of the range is kept.
+    level = np.dtype(dtype).type(-0.1)
+    x = np.random.default_rng(0).choice([0, 0, level, np.nextafter(level, level + level)], shape).astype(dtype)
+    with wgpool.use_kernels(family):
+        smooth = ndimage.gaussian_filter(x, sigma, mode="constant", nodata=0)
+    assert np.isin(smooth, x).all()
+    np.testing.assert_array_equal(smooth == 0, x == 0)
 
 
 @pytest.mark.driver

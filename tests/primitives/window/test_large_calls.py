@@ -89,7 +89,7 @@ def test_each_regime(used_device, case):
 @pytest.mark.parametrize(
     ("kernel", "name", "shape", "dtype", "args", "options"),
     [
-        ("plane", "avg_pool2d", (9, 11, 13), "f4", (3, 1, 1), {}),
+        ("ragged", "avg_pool2d", (9, 11, 13), "f4", (3, 1, 1), {}),
         ("plane", "avg_pool2d", (9, 11, 13), "f2", (5, 1, 2), {"count_include_pad": False}),
         ("spread", "global_avg_pool", (2, 6, 45, 47), "f4", (), {}),
         ("loop", "global_avg_pool", (3, 7, 7, 16), "f2", (), {"channels_last": True}),

@@ -24,6 +24,8 @@ MAX_NETWORK_WORDS = 64
 SHARED_TILE, SHARED_LINE = (4, 2), (8,)
 # Where windows are sorted whole, the larger tile is a tenth faster, but compiles four times as long.
 SORTED_TILE = 2, 2
+# With more words of elements than this in such a tile, its sorted windows spill from the registers.
+MAX_SORTED_WORDS = 80
 # The share of an invocation's registers that their elements may take: on NVIDIA's GPUs, enough for 11x11.
 SHARED_SHARE = 21 / 32
 # A driver compiles this many steps in about a second.
@@ -45,6 +47,8 @@ def shared_network(ranking: Ranking) -> Emit | None:
     along = dict(zip(reversed(looped), sides, strict=False))
     tile, shape = tuple(along.get(i, 1) for i in range(len(pass_.axes))), tuple(along.get(i, 1) for i in looped)
     network = rank_network(offsets, shape, rank)
+    if rank is None:
+        most_elements = min(most_elements, MAX_SORTED_WORDS / ranking.source.words)
     if len(network.elements) > most_elements or len(network.steps) * ranking.source.words > MAX_SHARED_STEPS:
         return None
     holders = dict.fromkeys(network.elements, 0)

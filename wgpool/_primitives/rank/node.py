@@ -14,7 +14,7 @@ from ..window.passes import Pass
 from ..window.reducers import Sum, headroom_for
 from ..window.windowed import Windowed
 from ..window.wrappers import Wrapped
-from . import histogram, in_registers, sorting
+from . import byte_modes, in_registers, sorting
 from .in_registers import top_k
 from .ranking import Emit, Ranking
 
@@ -73,7 +73,7 @@ def _choose(ranking: Ranking) -> Emit:
             # A search sweeps its window once for each bit, and beyond 16 bits a sort is faster. For a mode it sweeps
             # once for each distinct value, of which labels have few.
             designs.remove(in_registers.search)
-        if histogram.is_fastest(ranking):
-            designs.insert(0, histogram.sliding_histogram)
+        if ranking.taps >= byte_modes.LEAST_TAPS:
+            designs.insert(0, byte_modes.sliding_histogram)
     forced = forced_design(ranking.builder.family, __package__)
     return next(emit for design in (forced, *designs) if design and (emit := design(ranking)))

@@ -120,7 +120,7 @@ def _compiled_in(pass_: Pass, limits: Limits, small: int) -> Launch | None:
 
 def reduce(builder: Builder, pass_: Pass, sources: Sequence[View], sinks: Sequence[View]) -> None:
     pass_.wrapped.reducer.require(builder.limits)
-    pass_ = pass_.simplified()
+    pass_ = patterns.lightened(pass_.simplified(), builder.limits)
     if not pass_.outputs:
         return
     # A binding must hold a window and, where windows overlap, enough more for a tile not to be all halo.

@@ -47,7 +47,7 @@ class WeightedMean(WeightedSum):
     """It divides by the weight of the elements that it was given, and is never outside their range."""
 
     gain: float = 1.0  # the mean is then multiplied by this
-    # Whether the range is that of all the elements of a workgroup, which halves the accumulator. See `Uncounted`.
+    # Whether all of an invocation's windows have one range, which halves the accumulator. See `Uncounted`.
     shares_range: bool = False
     shader = "weighted_mean"
 

@@ -83,7 +83,8 @@ class Omitting(Wrapped):
 class Uncounted(Omitting):
     """For a `WeightedMean` that `shares_range`, if one element is enough: its weight says whether there was any.
 
-    It notes the range of the elements. The kernel must `clear_range`, and then `share_range` between two barriers.
+    It notes the range of the elements that an invocation loads. A kernel whose invocations exchange sums must
+    `clear_range`, and then `share_range` between two barriers.
     """
 
     shader = "uncounted"

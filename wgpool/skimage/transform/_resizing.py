@@ -59,7 +59,8 @@ def resize(
     shape = tuple(output_shape)
     if len(shape) < image.ndim - 1:
         raise ValueError(f"output_shape has too few entries for an image of shape {image.shape}")
-    shape, x = (*shape, *image.shape[len(shape) :]), image.reshape(*image.shape, *[1] * (len(shape) - image.ndim))
+    x = image.reshape(*image.shape, *[1] * (len(shape) - image.ndim)) if len(shape) > image.ndim else image
+    shape = *shape, *image.shape[len(shape) :]
     order, border, factors = order_for(x, order), BORDERS[choice("mode", mode, BORDERS)], np.divide(x.shape, shape)
     if anti_aliasing is None:
         anti_aliasing = bool((order or is_float(x)) and (factors > 1).any())

@@ -1,14 +1,12 @@
 """slide.wgsl: windows that slide by one element along the last two axes, or the last two but a pixel's channels."""
 
-from dataclasses import replace
 from typing import Any, NamedTuple
 
-from ...._ir import F32, Axis
+from ...._ir import Axis
 from ...._plan.kernels import kernel
 from ...._program import VECTOR_BYTES, Limits, ceil_div, round_up
 from ..passes import Pass
-from ..weighted_reducers import WeightedMean
-from ..wrappers import Omitting, Uncounted
+from ..wrappers import Uncounted
 from .column_strips import Strips, as_sliding_pixels, fitted_block, strips, takes_short_blocks
 from .geometry import AxisVariant
 from .launch import Launch, is_bounded, reduction
@@ -58,7 +56,9 @@ def _layout(pass_: Pass, limits: Limits, y: Axis, tall: int, halo: int, loops: b
     """
     reach, workgroup = max(tall - 1, halo), limits.workgroup
     is_short = isinstance(pass_.wrapped, Uncounted) or (pass_.has_pattern and takes_short_blocks(pass_, limits))
-    if limits.compile_budget or is_short:
+    if isinstance(pass_.wrapped, Uncounted) and pass_.wrapped.words > 2 and reach <= workgroup // 16:
+        block, workgroup = 7 if loops else 3, workgroup // 2
+    elif limits.compile_budget or is_short:
         block = 7
     elif loops and pass_.wrapped.words == 1:
         block = 11 if tall > WEIGHTS[-1] else 15
@@ -84,23 +84,13 @@ def _cost(pass_: Pass, layout: Strips, y: Axis, block: int, tall: int, halo: int
     return cost * (rows / y.count * (1 + (max(tall, halo) / 110) ** 2))
 
 
-def _lightened(pass_: Pass) -> Pass:
-    """A weighted mean that omits elements needs only two of its five words, if this one pass does all of it."""
-    wrapped, reducer = pass_.wrapped, pass_.wrapped.reducer
-    if type(wrapped) is not Omitting or not isinstance(reducer, WeightedMean) or reducer.work != F32:
-        return pass_
-    if wrapped.missing.min_count > 1 or pass_.reads_partial or pass_.writes_partial:
-        return pass_
-    return replace(pass_, wrapped=Uncounted(replace(reducer, shares_range=True), wrapped.missing))
-
-
 @kernel("slide", "boxes weights")
 def design(pass_: Pass, limits: Limits) -> Launch | None:
-    if not pass_.is_box or not (found := as_sliding_pixels(pass_ := _lightened(pass_))):
+    if not pass_.is_box or not (found := as_sliding_pixels(pass_)):
         return None
     pixels, channels = found
     y, x = pixels.axes[-2:]
-    is_narrow = pass_.wrapped.words == 1 or isinstance(pass_.wrapped, Uncounted)
+    is_narrow = pass_.wrapped.words == (2 if isinstance(pass_.wrapped, Uncounted) else 1)
     down, across = Taps.of(y, is_narrow), Taps.of(x, is_narrow)
     if limits.compile_budget and not (down.most and across.most):
         return None

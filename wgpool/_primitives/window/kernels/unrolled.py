@@ -62,7 +62,9 @@ def _design(pass_: Pass, limits: Limits, channels: int) -> Launch | None:
     tiles.append(row)
     elements = math.prod(len(tile.elements) for tile in tiles)
     rereads = math.prod(len(tile.elements) / max(tile.step, tile.outputs) for tile in tiles[:-1])
-    if elements * pass_.wrapped.words > MAX_TILE_WORDS[limits.registers]:
+    # A run that is not aligned takes two loads a word.
+    loads = elements * (1 if reads[1] else 2)
+    if loads * pass_.wrapped.words > MAX_TILE_WORDS[limits.registers]:
         return None
     if rereads > MAX_REREADS and len(pass_.windowed) > 1:
         return None
@@ -75,8 +77,8 @@ def _design(pass_: Pass, limits: Limits, channels: int) -> Launch | None:
     per_axis = [ceil_div(axis.count, tile.outputs) for axis, tile in zip(axes, tiles, strict=True)]
     items = math.prod(per_axis)
     outer = [axis.unmasked() if pass_.wrapped.idempotent else axis for axis in axes[:-1]]
-    # A run that is not aligned takes two loads a word. Stores are dear if atomic, or of a few channels at a time.
-    loaded = items * elements * pass_.source.size * (1 if reads[1] else 2) / pass_.outputs / channels
+    loaded = items * loads * pass_.source.size / pass_.outputs / channels
+    # Stores are dear if atomic, or of a few channels at a time.
     scattered = not (writes[1] or stores_halves(pass_, limits)) or (channels == 1 and pass_.as_pixels()[1] > 1)
     # A large tile takes many registers, which small workgroups pack better.
     workgroup = min(limits.workgroup, 128) if overlapping_axes(pass_) > 1 else limits.workgroup
