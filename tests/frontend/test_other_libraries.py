@@ -1,5 +1,7 @@
 """Other libraries take an `Array` where they take an ndarray."""
 
+import operator
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
@@ -116,3 +118,25 @@ def test_numpy_saves_it_and_pandas_reads_it(tmp_path):
     np.save(tmp_path / "x.npy", x := wgpool.to_device(X))
     assert_array_equal(np.load(tmp_path / "x.npy"), X, strict=True)
     assert_array_equal(needs("pandas").DataFrame({"mean": x.max(1)})["mean"], X.max(1))
+
+
+@pytest.mark.filterwarnings("ignore:you are shuffling")
+@pytest.mark.parametrize("shuffle", [np.random.shuffle, np.random.default_rng(0).shuffle])
+def test_numpy_s_shuffle_loses_no_row(shuffle):
+    rows = np.arange(40).reshape(20, 2)
+    x, line = wgpool.to_device(rows), wgpool.to_device(rows[:, 0])
+    # Python specialises the instructions of a loop after some turns.
+    for _ in range(100):
+        with pytest.raises(TypeError, match="permutation"):
+            shuffle(x)
+    np.testing.assert_array_equal(x, rows)
+    with pytest.raises(TypeError, match="permutation"):
+        wgpool.fuse(lambda x: shuffle(x))(rows)
+    shuffle(line)
+    np.testing.assert_array_equal(np.sort(line), rows[:, 0])
+
+
+def test_a_row_can_be_assigned_by_a_call():
+    x = wgpool.to_device(np.arange(6).reshape(3, 2))
+    operator.setitem(x, 0, x[2])
+    assert x.tolist() == [[4, 5], [2, 3], [4, 5]]

@@ -12,7 +12,7 @@ from .._errors import WgpoolError
 from .._form import NDArray, is_scalar
 from .._labelled import is_labelled, is_xarray
 from .._store import as_store
-from .callers import for_caller, refuse_as_output
+from .callers import for_caller, refuse_as_output, refuse_shuffle
 from .core import ArrayCore
 from .dispatch import TABLE, call, call_on_host, call_ufunc, call_ufunc_with
 
@@ -123,6 +123,7 @@ class Operators(ArrayCore):
     def __setitem__(self, key: Any, value: Any) -> None:
         if self._is_scalar:
             raise TypeError("this Array is a scalar, so it cannot be assigned to")
+        refuse_shuffle(key, value)
         with self._writing():
             TABLE[operator.setitem](self, key, value)
 
