@@ -62,14 +62,14 @@ def _without_aliases(code: str) -> str:
     return code
 
 
-_FORWARDING = re.compile(r"^fn (\w+)\((.*)\) -> \S+ { return (\w+)\(([\w, ]+)\); }\n", re.MULTILINE)
+_FORWARDING = re.compile(r"^fn (\w+)\((.*)\) -> \S+ { return (\w+)\(([\w, ]*)\); }\n", re.MULTILINE)
 
 
 def _without_forwarding(code: str) -> str:
     """Calls skip the functions that only hand on their arguments. Drivers spend most of their time on inlining."""
     targets = {}
     for name, parameters, target, arguments in _FORWARDING.findall(code):
-        if re.findall(r"(\w+):", parameters) == arguments.split(", "):
+        if re.findall(r"(\w+):", parameters) == re.findall(r"\w+", arguments):
             targets[name] = target
 
     def final(name: str) -> str:

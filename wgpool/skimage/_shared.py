@@ -44,7 +44,7 @@ def as_float(x: Any, preserve_range: bool = False, dtype: Any = None) -> Any:
     """Unless the range is preserved, that of an integer dtype becomes 0 or -1 to 1."""
     dtype = np.dtype(dtype or float_dtype(x))
     if preserve_range or x.dtype.kind not in "iu":
-        return x.astype(dtype, copy=False)
+        return x if x.dtype == dtype else x.astype(dtype)
     scaled = x.astype(dtype if x.itemsize <= 4 else "f8") * (1 / nominal_range(x.dtype)[1])
     return (np.maximum(scaled, -1) if x.dtype.kind == "i" else scaled).astype(dtype, copy=False)
 

@@ -94,9 +94,11 @@ def test_each_regime(used_device, case):
     kernel, name, x, options = CASES[case]
     call = Call(name if name == "focal" else f"ndimage.{name}", (x,), options)
     call.verify(run(call, used_device, "tuned"))
-    # A device may take a simpler kernel if its compiler is slow, or for variances of a float64 that it emulates.
+    # A device may take a simpler kernel if its compiler is slow, or for sums of a float64 that it emulates.
     limits = used_device._runtime.limits
-    is_simpler = limits.compile_budget or (kernel == "deviations" and not limits.native_f64)
+    is_simpler = limits.compile_budget or (
+        kernel in ("deviations", "slide") and x.dtype == "f8" and not limits.native_f64
+    )
     assert f"{kernel}.wgsl" in used_device._runtime.dispatcher.kernels or is_simpler
 
 

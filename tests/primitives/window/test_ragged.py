@@ -49,6 +49,13 @@ def test_pools_of_odd_planes(used_device, name, shape, options):
     assert set(used_device._runtime.dispatcher.kernels) == {"ragged.wgsl"}
 
 
+@pytest.mark.driver
+def test_the_first_pass_over_a_volume_hands_on_bytes(used_device):
+    call = Call("ndimage.maximum_filter", (elements((9, 21, 23), "u1"), 5))
+    call.verify(run(call, used_device, "tuned"))
+    assert "ragged.wgsl" in used_device._runtime.dispatcher.kernels
+
+
 def test_the_last_vector_leaves_what_follows_the_result():
     x, stack = elements((5, 21), "u1"), wgpool.to_device(np.full((2, 5, 21), 7, np.uint8))
     with wgpool.use_kernels("ragged"):

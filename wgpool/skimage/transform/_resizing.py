@@ -61,27 +61,27 @@ def resize(
         raise ValueError(f"output_shape has too few entries for an image of shape {image.shape}")
     x = image.reshape(*image.shape, *[1] * (len(shape) - image.ndim)) if len(shape) > image.ndim else image
     shape = *shape, *image.shape[len(shape) :]
-    order, border, factors = order_for(x, order), BORDERS[choice("mode", mode, BORDERS)], np.divide(x.shape, shape)
+    order, border = order_for(x, order), BORDERS[choice("mode", mode, BORDERS)]
+    factors = np.divide(x.shape, shape).tolist()
     if anti_aliasing is None:
-        anti_aliasing = bool((order or is_float(x)) and (factors > 1).any())
+        anti_aliasing = bool((order or is_float(x)) and max(factors, default=0) > 1)
     if anti_aliasing and x.dtype == bool:
         raise ValueError("bools cannot be smoothed; pass anti_aliasing=False")
     smooth = x = as_float(x, preserve_range) if order or is_float(x) else x
     if anti_aliasing:
-        sigmas = (
-            np.maximum(factors - 1, 0) / 2
-            if anti_aliasing_sigma is None
-            else np.broadcast_to(anti_aliasing_sigma, x.ndim)
-        )
-        if (sigmas < 0).any():
+        if anti_aliasing_sigma is None:
+            sigmas = [max(factor - 1, 0) / 2 for factor in factors]
+        else:
+            sigmas = np.broadcast_to(anti_aliasing_sigma, x.ndim).tolist()
+        if any(sigma < 0 for sigma in sigmas):
             raise ValueError(f"anti_aliasing_sigma must not be negative, but is {anti_aliasing_sigma}")
-        if ((sigmas > 0) & (factors <= 1)).any():
+        if any(sigma > 0 and factor <= 1 for sigma, factor in zip(sigmas, factors, strict=True)):
             warn("an axis that does not shrink is smoothed")
-        smooth = ndimage.gaussian_filter(x, sigmas.tolist(), mode=border, cval=cval)
+        smooth = ndimage.gaussian_filter(x, sigmas, mode=border, cval=cval)
     # The Gaussian keeps to the range of the image. If the interpolation does too, that range need not be found.
     stays = order == 1 and x.dtype in (np.float32, np.float64) and mode != "constant"
     prefilter: Any = WITHIN_RANGE if stays else True
-    result = ndimage.zoom(smooth, 1 / factors, None, order, border, cval, prefilter, grid_mode=True)
+    result = ndimage.zoom(smooth, np.reciprocal(factors).tolist(), None, order, border, cval, prefilter, grid_mode=True)
     return clipped(result, x, mode, cval) if clip and order and not stays else result
 
 

@@ -14,7 +14,9 @@ MAX_TAPS = 9
 
 def is_worth_a_shader(pass_: Pass) -> bool:
     """Whether other kernels would have to load and store an element at a time, or parts of words."""
-    return pass_.source.size <= 4 and pass_.as_pixels()[0].axes[-1].size % 2 == 1
+    is_odd = pass_.as_pixels()[0].axes[-1].size % 2 == 1
+    # packed.wgsl is a little faster for boxes of bytes.
+    return is_odd and (pass_.source.size in (2, 4) or (pass_.source.size == 1 and len(pass_.windowed) == 1))
 
 
 def _keeps_its_size(axis: Axis) -> bool:

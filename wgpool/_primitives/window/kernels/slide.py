@@ -56,8 +56,8 @@ def _layout(pass_: Pass, limits: Limits, y: Axis, tall: int, halo: int, loops: b
     """
     reach, workgroup = max(tall - 1, halo), limits.workgroup
     is_short = isinstance(pass_.wrapped, Uncounted) or (pass_.has_pattern and takes_short_blocks(pass_, limits))
-    if isinstance(pass_.wrapped, Uncounted) and pass_.wrapped.words > 2 and reach <= workgroup // 16:
-        block, workgroup = 7 if loops else 3, workgroup // 2
+    if isinstance(pass_.wrapped, Uncounted) and pass_.wrapped.words > 2:
+        block, workgroup = 5 if loops else 3, workgroup // 2 if halo <= workgroup // 8 else workgroup
     elif limits.compile_budget or is_short:
         block = 7
     elif loops and pass_.wrapped.words == 1:

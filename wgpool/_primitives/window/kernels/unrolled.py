@@ -64,7 +64,8 @@ def _design(pass_: Pass, limits: Limits, channels: int) -> Launch | None:
     rereads = math.prod(len(tile.elements) / max(tile.step, tile.outputs) for tile in tiles[:-1])
     # A run that is not aligned takes two loads a word.
     loads = elements * (1 if reads[1] else 2)
-    if loads * pass_.wrapped.words > MAX_TILE_WORDS[limits.registers]:
+    # Extremes are then faster in two passes, whose partial results are as narrow as the elements.
+    if (loads if pass_.wrapped.idempotent else elements) * pass_.wrapped.words > MAX_TILE_WORDS[limits.registers]:
         return None
     if rereads > MAX_REREADS and len(pass_.windowed) > 1:
         return None
