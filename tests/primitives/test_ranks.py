@@ -55,8 +55,9 @@ def test_a_histogram_counts_a_window_of_one_value(used_device, options):
 
 
 @pytest.mark.slow
-@pytest.mark.driver
-@pytest.mark.parametrize("dtype", ["f4", "f8", "f2", "bfloat16"])
+@pytest.mark.parametrize(
+    "dtype", [*(pytest.param(each, marks=pytest.mark.driver) for each in ("f4", "f8", "f2")), "bfloat16"]
+)
 @pytest.mark.parametrize("family", ["network", "search", "sort", "tile", "shared"])
 def test_a_nan_spoils_its_windows_and_a_missing_element_does_not(family, dtype):
     x = classes((12, 13), 6, needs("ml_dtypes").bfloat16 if dtype == "bfloat16" else dtype)
