@@ -1,6 +1,7 @@
 """Times a row: checks its result, and sets its time beside the floor, its target and the peers."""
 
 import functools
+import math
 import time
 from collections.abc import Sequence
 from dataclasses import replace
@@ -31,6 +32,8 @@ COPY_BYTES = 1 << 30
 SOFTWARE_BYTES = 2 << 20
 # The GPU's clock stays up through an idle time that is shorter than this, so the next row needs little warming.
 SHORT_IDLE_SECONDS, SHORT_WARM_SECONDS = 1.5, 0.1
+# A row that is further than this from its floor may wait for the host, and so let the clock fall.
+MOST_BUSY_X_FLOOR = 10
 
 Row = dict[str, Any]
 
@@ -39,7 +42,7 @@ class Runner:
     def __init__(self, device: wgpool.Device, peers: Sequence[Peer]) -> None:
         self.device, self.peers, self.cuts_down = device, peers, device._runtime.limits.software
         self._processes = {peer.name: PeerProcess(peer.package, peer.prepare) for peer in peers}
-        self._busy_at = -SHORT_IDLE_SECONDS
+        self._busy_at = -math.inf
         self.copy_rate = self._copy_rate()
 
     def close(self) -> None:
@@ -49,7 +52,6 @@ class Runner:
     def _seconds(self, call: Call) -> float:
         warm = SHORT_WARM_SECONDS if time.monotonic() - self._busy_at < SHORT_IDLE_SECONDS else WARM_SECONDS
         seconds = seconds_per_call(call, self.device.synchronize, 0 if self.cuts_down else warm)
-        self._busy_at = time.monotonic()
         return seconds
 
     def _copy_rate(self) -> float:
@@ -102,6 +104,8 @@ class Runner:
             if read:
                 floor = (read + result.nbytes) / self.copy_rate
                 row |= {"floor_us": floor * 1e6, "x_floor": seconds / floor}
+            is_busy = row.get("x_floor", math.inf) <= MOST_BUSY_X_FLOOR
+            self._busy_at = time.monotonic() if is_busy else -math.inf
         for peer in ready:
             self._processes[peer.name].ask(None)
             self._hear(peer, row)
