@@ -30,7 +30,7 @@ def selected_among(node: Select, x: Value, mask: Value | None, hides_border: boo
     # A masked element becomes one that sorts last: NaN, or the greatest integer of a wider type if there is one.
     constant = np.frombuffer(node.window.fill, x.dtype)
     if kind_of(x.dtype) == "f":
-        # That NaN is a negative one, and the array's own are made positive.
+        # A negative NaN marks the masked floats, so the array's own NaNs are made positive.
         nan, last = np.array([np.nan, -np.nan]).astype(x.dtype)
         missing = node.missing._replace(nodata=last.tobytes())
         x, constant = apply("where", apply("isnan", x), nan, x), np.where(constant == constant, constant, nan)

@@ -166,8 +166,8 @@ def _split(builder: Builder, pass_: Pass, sources: Sequence[View], sinks: Sequen
     axis = pass_.axes[i]
     if len(pass_.windowed) > 1:
         head, tail = pass_.split_axis(i)
-        # Rows of narrow accumulators that end within a word would have to be stored with atomics, but by one kernel.
-        if is_ragged(simple := head.simplified(), builder.limits) and not _takes_one_row(simple, builder.limits):
+        # Rows of narrow accumulators that end within a word take atomics, unless ragged.wgsl stores them.
+        if is_ragged(simple := head.simplified(), builder.limits) and not _goes_to_ragged(simple, builder.limits):
             head, tail = pass_.split_axis(i, whole_words=True)
     elif builder.family != "glsl" and (taps := _block_taps(axis)):
         _slide_by_blocks(builder, pass_, i, taps, sources, sinks)
@@ -182,7 +182,7 @@ def _split(builder: Builder, pass_: Pass, sources: Sequence[View], sinks: Sequen
     reduce(builder, tail, partials, sinks)
 
 
-def _takes_one_row(pass_: Pass, limits: Limits) -> bool:
+def _goes_to_ragged(pass_: Pass, limits: Limits) -> bool:
     return ragged.is_worth_a_shader(pass_) and ragged.design(pass_, limits) is not None
 
 

@@ -57,6 +57,7 @@ def _layout(pass_: Pass, limits: Limits, y: Axis, tall: int, halo: int, loops: b
     reach, workgroup = max(tall - 1, halo), limits.workgroup
     is_short = isinstance(pass_.wrapped, Uncounted) or (pass_.has_pattern and takes_short_blocks(pass_, limits))
     if isinstance(pass_.wrapped, Uncounted) and pass_.wrapped.words > 2:
+        # A pair of float64 takes so much workgroup memory that only small layouts keep the GPU busy.
         block, workgroup = 5 if loops else 3, workgroup // 2 if halo <= workgroup // 8 else workgroup
     elif limits.compile_budget or is_short:
         block = 7

@@ -64,7 +64,7 @@ def _design(pass_: Pass, limits: Limits, channels: int) -> Launch | None:
     rereads = math.prod(len(tile.elements) / max(tile.step, tile.outputs) for tile in tiles[:-1])
     # A run that is not aligned takes two loads a word.
     loads = elements * (1 if reads[1] else 2)
-    # Extremes are then faster in two passes, whose partial results are as narrow as the elements.
+    # A large tile of such runs is slower than two passes for an extreme, whose partial results stay narrow.
     if (loads if pass_.wrapped.idempotent else elements) * pass_.wrapped.words > MAX_TILE_WORDS[limits.registers]:
         return None
     if rereads > MAX_REREADS and len(pass_.windowed) > 1:
