@@ -52,6 +52,7 @@ fn invoke(group: u32, member: u32) {
 #endfor
     let divisor = as_divisor({% if divisor %}U64({{ divisor }}u, 0u){% else %}p.divisor{% endif %});
 #if axes[y].counted
+    // The rows that a window counts: in the row after the seam that `in_row` is measured from, and in the one before.
     let later = (at + {{ run + reach }}u) / p.kernel.row + p.axes[{{ y }}].count;
     let counts = vec2(count_elements{{ y }}(later % p.axes[{{ y }}].count), count_elements{{ y }}((later - 1u) % p.axes[{{ y }}].count));
 #endif

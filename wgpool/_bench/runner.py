@@ -51,8 +51,7 @@ class Runner:
 
     def _seconds(self, call: Call) -> float:
         warm = SHORT_WARM_SECONDS if time.monotonic() - self._busy_at < SHORT_IDLE_SECONDS else WARM_SECONDS
-        seconds = seconds_per_call(call, self.device.synchronize, 0 if self.cuts_down else warm)
-        return seconds
+        return seconds_per_call(call, self.device.synchronize, 0 if self.cuts_down else warm)
 
     def _copy_rate(self) -> float:
         """Bytes read and written per second."""

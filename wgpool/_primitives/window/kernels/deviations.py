@@ -141,8 +141,11 @@ def _layouts(pass_: Pass, limits: Limits, channels: int, halo: int, contiguous: 
     extent, runs = pass_.axes[pass_.windowed[0]].extent, _runs(pass_, channels)
     if not 0 < len(runs) <= MAX_RUNS:
         return
-    # In float64 the longest block fills the registers.
-    blocks = BLOCKS[2 if limits.software or limits.compile_budget else 1 if pass_.wrapped.reducer.sink == F64 else 0 :]
+    if limits.software or limits.compile_budget:
+        blocks: tuple[int, ...] = BLOCKS[-2:]
+    else:
+        # In float64 the longest block fills the registers.
+        blocks = BLOCKS[1:] if pass_.wrapped.reducer.sink == F64 else BLOCKS
     word = max(1, 4 // pass_.sink.size)
     sizes = sorted({min(size, limits.widest) for size in WORKGROUPS})
     for block, workgroup, lines in itertools.product(blocks, sizes, CONTIGUOUS_LINES if contiguous else LINES):
